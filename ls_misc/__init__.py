@@ -1,0 +1,3 @@
+"""Consensus labels, agreement and annotator quality for Label Studio."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,1 @@
+"""Methods that turn votes into a consensus, one to a file."""

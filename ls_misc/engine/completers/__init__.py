@@ -1,0 +1,1 @@
+"""Low-rank models that fill in the vote tensor, one to a file."""

@@ -1,0 +1,231 @@
+"""What goes into a method, what comes out, and the shape that every method has."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+
+from ls_misc.errors import InputError
+
+FloatArray = NDArray[np.floating[Any]]
+IntArray = NDArray[np.integer[Any]]
+BoolArray = NDArray[np.bool_]
+
+NO_GOLD = -1
+# Probabilities this close count as equal, so that rounding error never decides a label.
+TIE_TOLERANCE = 1e-9
+
+
+class Votes:
+    """Who gave which class to which task, as three parallel arrays.
+
+    Votes are stored by task and then by annotator, so no method can depend on the order in which
+    they arrived. A task, annotator or class may have no vote at all.
+
+    Parameters
+    ----------
+    annotators, tasks, labels : array of int, shape (n_votes,)
+        At most one vote for each annotator and task.
+    shape : (n_annotators, n_tasks, n_classes), optional
+        Inferred from the largest indices when left out.
+    gold : array of int, shape (n_tasks,), optional
+        The known class of each task, or ``NO_GOLD``.
+    ordered : bool
+        Whether the classes are steps of a scale, in the order of their indices.
+    """
+
+    def __init__(
+        self,
+        annotators: ArrayLike,
+        tasks: ArrayLike,
+        labels: ArrayLike,
+        *,
+        shape: tuple[int, int, int] | None = None,
+        gold: ArrayLike | None = None,
+        ordered: bool = False,
+    ) -> None:
+        names = ("annotators", "tasks", "labels")
+        columns = [_indices(*pair) for pair in zip(names, (annotators, tasks, labels), strict=True)]
+        if len({len(column) for column in columns}) != 1:
+            raise InputError("annotators, tasks and labels must have one entry for each vote.")
+        if not len(columns[0]):
+            raise InputError("There are no votes to aggregate.")
+        sizes = shape or tuple(int(column.max()) + 1 for column in columns)
+        for name, column, size in zip(names, columns, sizes, strict=True):
+            if column.min() < 0 or column.max() >= size:
+                raise InputError(f"{name} must be indices from 0 to {size - 1}.")
+        self.n_annotators, self.n_tasks, self.n_classes = sizes
+
+        cells = columns[1] * self.n_annotators + columns[0]
+        if not (cells[1:] > cells[:-1]).all():
+            order = np.argsort(cells)
+            if not np.diff(cells[order]).all():
+                raise InputError("An annotator votes twice on one task. Keep one of the votes.")
+            columns = [column[order] for column in columns]
+        self.annotators, self.tasks, self.labels = columns
+        self.gold = self._checked_gold(gold)
+        self.ordered = ordered
+
+    def _checked_gold(self, gold: ArrayLike | None) -> IntArray:
+        known = np.full(self.n_tasks, NO_GOLD) if gold is None else _indices("gold", gold)
+        if len(known) != self.n_tasks or known.min() < NO_GOLD or known.max() >= self.n_classes:
+            raise InputError(f"gold must hold a class index or {NO_GOLD} for every task.")
+        return known
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __repr__(self) -> str:
+        return f"Votes({len(self)} votes, shape={self.shape})"
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """``(n_annotators, n_tasks, n_classes)``."""
+        return self.n_annotators, self.n_tasks, self.n_classes
+
+    @cached_property
+    def per_task(self) -> IntArray:
+        """The number of votes on each task."""
+        return np.bincount(self.tasks, minlength=self.n_tasks)
+
+    @cached_property
+    def per_annotator(self) -> IntArray:
+        """The number of votes by each annotator."""
+        return np.bincount(self.annotators, minlength=self.n_annotators)
+
+    @cached_property
+    def counts(self) -> IntArray:
+        """The number of votes for each class, shape ``(n_tasks, n_classes)``."""
+        cells = self.tasks * self.n_classes + self.labels
+        flat = np.bincount(cells, minlength=self.n_tasks * self.n_classes)
+        return flat.reshape(self.n_tasks, self.n_classes)
+
+    @cached_property
+    def unfolded(self) -> sparse.csr_array:
+        """The one-hot tensor unfolded along tasks: ``(n_tasks, n_annotators * n_classes)``."""
+        width = self.n_annotators * self.n_classes
+        index = sparse.get_index_dtype(maxval=max(width, len(self)))
+        columns = (self.annotators * self.n_classes + self.labels).astype(index)
+        row_starts = np.concatenate([[0], np.cumsum(self.per_task)]).astype(index)
+        return sparse.csr_array((np.ones(len(self)), columns, row_starts), (self.n_tasks, width))
+
+    def select(self, keep: BoolArray) -> Votes:
+        """The votes marked in ``keep``, with the same shape and gold."""
+        return Votes(
+            self.annotators[keep],
+            self.tasks[keep],
+            self.labels[keep],
+            shape=self.shape,
+            gold=self.gold,
+            ordered=self.ordered,
+        )
+
+
+def _indices(name: str, values: ArrayLike) -> IntArray:
+    array = np.asarray(values)
+    if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
+        raise InputError(f"{name} must be a one-dimensional array of integers.")
+    return array.astype(np.int64, copy=False)
+
+
+@dataclass(frozen=True, eq=False)
+class WarmStart:
+    """What a method keeps of a fit so that the next one, on similar votes, is quick.
+
+    Its layout is the method's own affair, within three rules that let callers store it and line
+    it up with new votes: arrays in ``by_task`` have a row for each task, arrays in
+    ``by_annotator`` have a row for each annotator, and ``notes`` is plain JSON data. Rows of NaN
+    stand for tasks and annotators that the last fit did not see.
+    """
+
+    by_task: Mapping[str, FloatArray] = field(default_factory=dict)
+    by_annotator: Mapping[str, FloatArray] = field(default_factory=dict)
+    notes: Mapping[str, Any] = field(default_factory=dict)
+
+    def reindex(self, tasks: IntArray, annotators: IntArray) -> WarmStart:
+        """Line up with new votes, given each new task's and annotator's old index (-1 if none)."""
+        return WarmStart(
+            {name: _take_rows(array, tasks) for name, array in self.by_task.items()},
+            {name: _take_rows(array, annotators) for name, array in self.by_annotator.items()},
+            self.notes,
+        )
+
+
+def _take_rows(array: FloatArray, rows: IntArray) -> FloatArray:
+    taken = array[rows]
+    taken[rows < 0] = np.nan
+    return taken
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """What a method that chooses for itself chose, as one line and as plain JSON data."""
+
+    summary: str
+    details: Mapping[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Consensus:
+    """The result of every method.
+
+    Attributes
+    ----------
+    probabilities : array, shape (n_tasks, n_classes)
+        Each row sums to one.
+    n_iter : int
+        The rounds that were run.
+    converged : bool
+        False when the method stopped at its cap on rounds.
+    """
+
+    probabilities: FloatArray
+    n_iter: int = 0
+    converged: bool = True
+    explanation: Explanation | None = None
+    warm_start: WarmStart | None = None
+
+    @cached_property
+    def confidence(self) -> FloatArray:
+        """The probability of each task's label."""
+        top: FloatArray = self.probabilities.max(axis=1)
+        return top
+
+    @cached_property
+    def leaders(self) -> BoolArray:
+        """Which classes share the highest probability, shape ``(n_tasks, n_classes)``."""
+        return self.probabilities >= self.confidence[:, None] - TIE_TOLERANCE
+
+    @cached_property
+    def labels(self) -> IntArray:
+        """The most probable class of each task. A tie goes to the lowest index."""
+        first: IntArray = self.leaders.argmax(axis=1)
+        return first
+
+    @cached_property
+    def tied(self) -> BoolArray:
+        """Which tasks have more than one most probable class."""
+        several: BoolArray = self.leaders.sum(axis=1) > 1
+        return several
+
+
+class Aggregator(Protocol):
+    """Infers the true classes. Settings go in the constructor, and no state is kept."""
+
+    def aggregate(self, votes: Votes) -> Consensus: ...
+
+
+@runtime_checkable
+class Resumable(Aggregator, Protocol):
+    """An aggregator that can continue from the ``warm_start`` of an earlier result.
+
+    A warm start that it cannot use, such as one from another release, means a cold fit.
+    """
+
+    def resume(self, votes: Votes, warm_start: WarmStart) -> Consensus: ...

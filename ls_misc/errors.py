@@ -1,0 +1,46 @@
+"""The errors that ls-misc raises on purpose.
+
+Each message is complete as it stands: it says what happened, to which item, and what to do.
+
+::
+
+    LsMiscError
+    ├── InputError          votes, a file, a labeling config or a setting cannot be used
+    │   └── TooLargeError   ... because it is past a limit, or would not fit in memory
+    └── ServerError         Label Studio refused a request or could not be reached
+        ├── AuthError
+        ├── NotFoundError
+        └── UnavailableError
+"""
+
+
+class LsMiscError(Exception):
+    """Base class of every error that ls-misc raises on purpose."""
+
+
+class InputError(LsMiscError, ValueError):
+    """Votes, a file, a labeling config or a setting cannot be used."""
+
+
+class TooLargeError(InputError):
+    """The input is past a stated limit, or the work would not fit in memory."""
+
+
+class ServerError(LsMiscError):
+    """Label Studio refused a request or could not be reached."""
+
+    def __init__(self, message: str, *, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class AuthError(ServerError):
+    """The token is wrong, revoked, or of a kind that the server has turned off."""
+
+
+class NotFoundError(ServerError):
+    """The project, task or prediction does not exist."""
+
+
+class UnavailableError(ServerError):
+    """The server timed out or failed. A write that ends this way may still have been applied."""
