@@ -1,0 +1,3 @@
+from ls_misc.cli import main
+
+main(prog_name="ls-misc")

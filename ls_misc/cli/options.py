@@ -1,0 +1,173 @@
+"""Options that several commands share. Each group reaches the command as one settings object."""
+
+import csv
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from ls_misc.settings import Job, Method, Rules, Server
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def bundle(name: str, build: Callable[..., Any], *options: Decorator) -> Decorator:
+    """Add ``options``, and pass the command ``build(their values)`` as the argument ``name``."""
+    taken = list(inspect.signature(build).parameters)
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(command)
+        def wrapper(*args: Any, **values: Any) -> Any:
+            settings = build(**{key: values.pop(key) for key in taken if key in values})
+            return command(*args, **values, **{name: settings})
+
+        return functools.reduce(lambda inner, option: option(inner), reversed(options), wrapper)
+
+    return decorate
+
+
+def _ranks(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[int, ...] | None:
+    try:
+        return None if text is None else tuple(int(rank) for rank in text.split(","))
+    except ValueError:
+        raise click.BadParameter("give whole numbers and commas, such as 8,40,5.") from None
+
+
+def _labels(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[str, ...]:
+    return tuple(next(csv.reader(text.splitlines(), skipinitialspace=True))) if text else ()
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+dry_run_option = click.option(
+    "--dry-run", is_flag=True, help="Show what would change, and change nothing."
+)
+
+
+def project_option(**overrides: Any) -> Decorator:
+    settings = {"required": True, "help": "The number after /projects/ in its URL.", **overrides}
+    return click.option("--project", type=click.IntRange(1), metavar="ID", **settings)
+
+
+server_options = bundle(
+    "server",
+    Server,
+    click.option(
+        "--url",
+        envvar="LABEL_STUDIO_URL",
+        show_envvar=True,
+        default="",
+        metavar="URL",
+        help="Label Studio's address.",
+    ),
+    click.option(
+        "--api-key",
+        envvar="LABEL_STUDIO_API_KEY",
+        show_envvar=True,
+        default="",
+        metavar="TOKEN",
+        help="A personal access token or a legacy one.",
+    ),
+    click.option(
+        "--timeout",
+        type=click.FloatRange(0, 86400, min_open=True),
+        default=Server.timeout,
+        show_default=True,
+        metavar="SECONDS",
+        help="How long to wait for each reply.",
+    ),
+)
+
+method_options = bundle(
+    "method",
+    Method,
+    click.option(
+        "--method",
+        "name",
+        default=Method.name,
+        show_default=True,
+        metavar="METHOD",
+        help="auto, an aggregator (mv, ds-em, ds-mf, ds-shrunk, mmce-c, mmce-o, bwa, ebcc), or a "
+        "completer (tucker, lrtc, tenals) with an aggregator, such as tucker+ds-em.",
+    ),
+    click.option(
+        "--ranks",
+        callback=_ranks,
+        metavar="R1,R2,R3",
+        help="The completer's ranks: annotators, tasks and classes for tucker, one for tenals.",
+    ),
+    click.option("--initial-rank", type=int, metavar="R", help="The rank that tucker starts from."),
+    click.option("--rounds", type=int, metavar="N", help="Rounds of completion."),
+    click.option(
+        "--class-prior",
+        type=click.Choice(["uniform", "learned"]),
+        help="Learn how common each class is, where the paper's methods assume all alike.",
+    ),
+)
+
+rule_options = bundle(
+    "rules",
+    Rules,
+    click.option(
+        "--question",
+        "questions",
+        multiple=True,
+        metavar="NAME",
+        help="Only this question. Repeatable.",
+    ),
+    click.option(
+        "--exclude-annotator",
+        "exclude_annotators",
+        multiple=True,
+        metavar="ID|EMAIL",
+        help="Leave out this annotator. Repeatable.",
+    ),
+    click.option(
+        "--ground-truth",
+        type=click.Choice(["auto", "trust", "ignore"]),
+        default=Rules.ground_truth,
+        show_default=True,
+        help="Which ground-truth flags count. auto ignores those that an import set.",
+    ),
+    click.option(
+        "--class-order",
+        callback=_labels,
+        metavar="LOW,...,HIGH",
+        help="The order of the labels, for a choice that is a scale.",
+    ),
+)
+
+min_votes_option = click.option(
+    "--min-votes",
+    type=click.IntRange(1),
+    default=Job.min_votes,
+    show_default=True,
+    metavar="N",
+    help="The votes that a task needs for a prediction.",
+)
+
+merge_project_option = click.option(
+    "--merge-project",
+    "merge_projects",
+    type=click.IntRange(1),
+    multiple=True,
+    metavar="ID",
+    help="Pool this project's votes too. Repeatable.",
+)
+
+match_on_option = click.option(
+    "--match-on", metavar="FIELD", help="The task data field that pairs up merged tasks."
+)
+
+job_options = bundle(
+    "job",
+    Job,
+    project_option(),
+    method_options,
+    rule_options,
+    min_votes_option,
+    merge_project_option,
+    match_on_option,
+)

@@ -1,0 +1,51 @@
+"""Results go to standard output, progress to standard error."""
+
+import json
+import logging
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import Any, ClassVar, Protocol
+
+import click
+
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+class Printable(Protocol):
+    """A dataclass of plain data that can also describe itself to a person."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    def lines(self) -> Iterable[str]: ...
+
+
+def show(result: Printable, as_json: bool, *, err: bool = False) -> None:
+    """Print a command's result. ``err`` is for when standard output carries a file."""
+    if as_json:
+        click.echo(json.dumps(asdict(result), indent=2), err=err)
+    else:
+        click.echo(printable("\n".join(result.lines())), err=err)
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a label cannot drive the terminal."""
+    return _CONTROL_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+class _ProgressHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(printable(self.format(record)), err=True)
+
+
+@contextmanager
+def show_progress() -> Iterator[None]:
+    """Send the library's log to standard error."""
+    logger, handler = logging.getLogger("ls_misc"), _ProgressHandler()
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)

@@ -1,0 +1,1 @@
+"""The questions in a labeling config: how each is read, decided and written back."""

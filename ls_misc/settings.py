@@ -1,0 +1,87 @@
+"""What the admin asked for, as plain frozen values. Importing this module costs nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ls_misc.errors import InputError
+
+
+@dataclass(frozen=True)
+class Server:
+    """Where Label Studio is, and a personal access token or a legacy one."""
+
+    url: str
+    api_key: str = field(repr=False)
+    timeout: float = 120.0
+
+
+@dataclass(frozen=True)
+class Method:
+    """An aggregator, or ``completer+aggregator``, by name. ``None`` leaves a default."""
+
+    name: str = "auto"
+    ranks: tuple[int, ...] | None = None
+    initial_rank: int | None = None
+    rounds: int | None = None
+    class_prior: Literal["uniform", "learned"] | None = None
+
+    @property
+    def needs_order(self) -> bool:
+        """Whether the method works only on classes that form a scale."""
+        return self.name.endswith("mmce-o")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """Which votes count.
+
+    Attributes
+    ----------
+    questions
+        Only these questions. Empty means all that can be aggregated.
+    exclude_annotators
+        Ids or emails, as text.
+    ground_truth
+        ``trust`` every flag, ``ignore`` them all, or (``auto``) ignore those set by an import.
+    class_order
+        The labels of a single choice from lowest to highest, which makes it a scale.
+    """
+
+    questions: Sequence[str] = ()
+    exclude_annotators: Sequence[str] = ()
+    ground_truth: Literal["auto", "trust", "ignore"] = "auto"
+    class_order: Sequence[str] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """Everything that decides which predictions a project should have.
+
+    Attributes
+    ----------
+    min_votes
+        An answer with fewer votes, and no ground truth, gets no prediction.
+    merge_projects, match_on
+        Other projects whose votes are pooled in, by equal values of this task data field.
+    """
+
+    project: int
+    method: Method = Method()
+    rules: Rules = Rules()
+    min_votes: int = 2
+    merge_projects: Sequence[int] = ()
+    match_on: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.min_votes < 1:
+            raise InputError(f"--min-votes must be at least 1, not {self.min_votes}.")
+        if bool(self.merge_projects) != bool(self.match_on):
+            raise InputError(
+                "--merge-project and --match-on go together: name the projects to pool, and the "
+                "task data field that is equal for the same task in each."
+            )
+        if self.project in self.merge_projects:
+            raise InputError(
+                f"Project {self.project} is always read. Leave it out of --merge-project."
+            )
