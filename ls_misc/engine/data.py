@@ -109,11 +109,19 @@ class Votes:
     @cached_property
     def unfolded(self) -> sparse.csr_array:
         """The one-hot tensor unfolded along tasks: ``(n_tasks, n_annotators * n_classes)``."""
-        width = self.n_annotators * self.n_classes
-        index = sparse.get_index_dtype(maxval=max(width, len(self)))
-        columns = (self.annotators * self.n_classes + self.labels).astype(index)
-        row_starts = np.concatenate([[0], np.cumsum(self.per_task)]).astype(index)
-        return sparse.csr_array((np.ones(len(self)), columns, row_starts), (self.n_tasks, width))
+        columns = self.annotators * self.n_classes + self.labels
+        return _ones(self.per_task, columns, self.n_annotators * self.n_classes)
+
+    @cached_property
+    def stacked(self) -> sparse.csr_array:
+        """The one-hot tensor, a slice to a column: ``(n_tasks * n_classes, n_annotators)``."""
+        order = np.argsort(self.tasks * self.n_classes + self.labels, kind="stable")
+        return _ones(self.counts.ravel(), self.annotators[order], self.n_annotators)
+
+    @cached_property
+    def gold_tasks(self) -> IntArray:
+        """The tasks whose class is known."""
+        return np.flatnonzero(self.gold != NO_GOLD)
 
     def select(self, keep: BoolArray) -> Votes:
         """The votes marked in ``keep``, with the same shape and gold."""
@@ -125,6 +133,14 @@ class Votes:
             gold=self.gold,
             ordered=self.ordered,
         )
+
+
+def _ones(per_row: IntArray, columns: IntArray, width: int) -> sparse.csr_array:
+    index = np.int32 if max(width, len(per_row), len(columns)) < 2**31 else np.int64
+    row_starts = np.zeros(len(per_row) + 1, index)
+    np.cumsum(per_row, out=row_starts[1:])
+    entries = (np.ones(len(columns)), columns.astype(index), row_starts)
+    return sparse.csr_array(entries, (len(per_row), width))
 
 
 def _indices(name: str, values: ArrayLike) -> IntArray:

@@ -1,0 +1,122 @@
+"""MiSC: tensor completion looped with label aggregation.
+
+Ko, Lin, Li and Wong, "MiSC: Mixed Strategies Crowdsourcing", IJCAI 2019.
+
+1. Aggregate the votes. The one-hot result is the consensus slice.
+2. Append that slice to the vote tensor as one more annotator.
+3. Complete the tensor.
+4. Take the real-valued last slice of the result as the new consensus slice, and go to 2.
+5. Take the arg max over classes for every annotator and task, and aggregate those labels.
+
+Step 5 is tasks x annotators in size. So that it stays linear in the votes, a large problem fills
+in only a panel: the busiest annotators and the consensus.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ls_misc.engine.data import (
+    TIE_TOLERANCE,
+    Aggregator,
+    Consensus,
+    FloatArray,
+    IntArray,
+    Votes,
+)
+from ls_misc.engine.memory import blocks
+from ls_misc.engine.tensor import Completer, Completion, VoteTensor, consensus_slice
+from ls_misc.errors import InputError
+
+# The panel is as large as fits in this many labels, and never smaller than MIN_PANEL.
+PANEL_LABELS = 1_000_000
+MIN_PANEL = 16
+_NO_VOTE = -1
+
+
+@dataclass(frozen=True)
+class MiSC:
+    """An aggregator that runs ``aggregator`` before and after ``rounds`` of completion.
+
+    ``rounds`` is a setting of the model and not a cap, since Tucker's consensus slice drifts for
+    as long as it is fed back. The result has converged when the last completion and the last
+    aggregation have.
+    """
+
+    aggregator: Aggregator
+    completer: Completer
+    rounds: int = 5
+
+    def __post_init__(self) -> None:
+        if self.rounds < 1:
+            raise InputError(f"--rounds must be at least 1, not {self.rounds}.")
+
+    def aggregate(self, votes: Votes) -> Consensus:
+        first = self.aggregator.aggregate(votes)
+        tensor = VoteTensor(votes, consensus_slice(votes, first))
+        completion, n_rounds = refine(tensor, self.completer, self.rounds)
+        filled = fill(votes, completion, choose_panel(tensor))
+        if filled is None:
+            return Consensus(first.probabilities, n_rounds, first.converged)
+        last = self.aggregator.aggregate(filled)
+        # A task that the low-rank model says nothing about keeps its first consensus.
+        covered = filled.per_task[:, None] > 0
+        probabilities = np.where(covered, last.probabilities, first.probabilities)
+        return Consensus(probabilities, n_rounds, completion.converged and last.converged)
+
+
+def refine(tensor: VoteTensor, completer: Completer, rounds: int) -> tuple[Completion, int]:
+    """Steps 2 to 4. Returns the last completion and the rounds run, fewer if the slice settles."""
+    completion = completer.complete(tensor)
+    for done in range(1, rounds):
+        consensus = completed_consensus(tensor.votes, completion)
+        if np.allclose(consensus, tensor.consensus, rtol=0, atol=TIE_TOLERANCE):
+            return completion, done
+        tensor = VoteTensor(tensor.votes, consensus)
+        completion = completer.complete(tensor, completion)
+    return completion, rounds
+
+
+def completed_consensus(votes: Votes, completion: Completion) -> FloatArray:
+    """The real-valued last slice, zero where nobody voted and one-hot where gold is known."""
+    last = np.array([votes.n_annotators])
+    consensus = np.empty((votes.n_tasks, votes.n_classes))
+    for tasks in blocks(votes.n_tasks, votes.n_classes):
+        consensus[tasks] = completion.block(last, tasks)[0]
+    known = votes.gold_tasks
+    consensus[known] = 0
+    consensus[known, votes.gold[known]] = 1
+    consensus[votes.per_task == 0] = 0
+    return consensus
+
+
+def choose_panel(tensor: VoteTensor) -> IntArray:
+    """The slices that step 5 fills in: the busiest annotators, and last the consensus."""
+    votes = tensor.votes
+    size = max(MIN_PANEL, PANEL_LABELS // np.count_nonzero(votes.per_task))
+    # Among the equally busy, prefer those who side with the others, whatever their index.
+    support = np.bincount(
+        votes.annotators, votes.counts[votes.tasks, votes.labels], votes.n_annotators
+    )
+    busiest = np.lexsort((-support, -votes.per_annotator))[: size - 1]
+    return np.append(np.sort(busiest[votes.per_annotator[busiest] > 0]), votes.n_annotators)
+
+
+def fill(votes: Votes, completion: Completion, panel: IntArray) -> Votes | None:
+    """The panel's completed labels as votes, or None if there are none. A tie is no vote."""
+    labels = np.empty((votes.n_tasks, len(panel)), np.min_scalar_type(-votes.n_classes))
+    for tasks in blocks(votes.n_tasks, len(panel) * votes.n_classes):
+        labels[tasks] = _clear_winners(completion.block(panel, tasks)).T
+    labels[votes.per_task == 0] = _NO_VOTE
+    cast = labels != _NO_VOTE
+    if not cast.any():
+        return None
+    shape = (len(panel), votes.n_tasks, votes.n_classes)
+    voted, members = np.nonzero(cast)
+    return Votes(members, voted, labels[cast], shape=shape, gold=votes.gold, ordered=votes.ordered)
+
+
+def _clear_winners(scores: FloatArray) -> IntArray:
+    by_class = np.ascontiguousarray(np.moveaxis(scores, 2, 0))
+    leaders = by_class >= by_class.max(axis=0) - TIE_TOLERANCE
+    return np.where(leaders.sum(axis=0) == 1, leaders.argmax(axis=0), _NO_VOTE)

@@ -1,0 +1,93 @@
+"""Build a method from its name: an aggregator, or ``completer+aggregator``."""
+
+import dataclasses
+import pkgutil
+from collections.abc import Mapping
+from typing import Any
+
+from ls_misc.engine.data import Aggregator
+from ls_misc.engine.loop import MiSC
+from ls_misc.engine.posterior import ClassPrior
+from ls_misc.errors import InputError
+
+# Named and not imported, so that a run pays only for the libraries that its method needs.
+AGGREGATORS = {
+    "mv": "aggregators.majority_vote:MajorityVote",
+    "ds-em": "aggregators.dawid_skene:DawidSkene",
+    "ds-mf": "aggregators.dawid_skene:MeanFieldDawidSkene",
+}
+COMPLETERS = {
+    "tucker": "completers.tucker:Tucker",
+}
+_AUTO = "aggregators.dawid_skene:DawidSkene"
+
+_WHO_TAKES = {
+    "ranks": "tucker+ds-em",
+    "initial_rank": "tucker+ds-em",
+    "rounds": "tucker+ds-em",
+    "class_prior": "ds-em",
+}
+
+
+def build_method(
+    name: str = "auto",
+    *,
+    ranks: tuple[int, ...] | None = None,
+    initial_rank: int | None = None,
+    rounds: int | None = None,
+    class_prior: ClassPrior | None = None,
+) -> Aggregator:
+    """The method called ``name``. An option left as None takes the method's default.
+
+    Raises ``InputError`` for an unknown name, an option that the method does not take, or a value
+    that no votes could make right. Ranks too high for the votes are refused by ``aggregate``.
+    """
+    if class_prior not in (None, "uniform", "learned"):
+        raise InputError(f"--class-prior is uniform or learned, not {class_prior!r}.")
+    options = {
+        "ranks": None if ranks is None else tuple(ranks),
+        "initial_rank": initial_rank,
+        "rounds": rounds,
+        "class_prior": class_prior,
+    }
+    unused = {option: value for option, value in options.items() if value is not None}
+    method = _assemble(name, unused)
+    if unused:
+        option = next(iter(unused))
+        raise InputError(
+            f"--method {name} does not take --{option.replace('_', '-')}. Leave it out, or choose "
+            f"a method that does, such as --method {_WHO_TAKES[option]}."
+        )
+    return method
+
+
+def _assemble(name: str, unused: dict[str, Any]) -> Aggregator:
+    """Build each part of the method, removing from ``unused`` the options that it takes."""
+    method: Aggregator
+    match name.split("+"):
+        case ["auto"]:
+            method = _load(_AUTO)()
+        case [aggregator] if aggregator in AGGREGATORS:
+            method = _build(_load(AGGREGATORS[aggregator]), unused)
+        case [completer, aggregator] if completer in COMPLETERS and aggregator in AGGREGATORS:
+            parts = {
+                "aggregator": _build(_load(AGGREGATORS[aggregator]), unused),
+                "completer": _build(_load(COMPLETERS[completer]), unused),
+            }
+            method = _build(MiSC, unused, parts)
+        case _:
+            raise InputError(
+                f"There is no method {name!r}. --method takes auto, an aggregator "
+                f"({', '.join(AGGREGATORS)}), or a completer ({', '.join(COMPLETERS)}) followed by "
+                "an aggregator, such as tucker+ds-em."
+            )
+    return method
+
+
+def _load(path: str) -> Any:
+    return pkgutil.resolve_name(f"ls_misc.engine.{path}")
+
+
+def _build(kind: Any, unused: dict[str, Any], parts: Mapping[str, Any] | None = None) -> Any:
+    names = [field.name for field in dataclasses.fields(kind)]
+    return kind(**(parts or {}), **{name: unused.pop(name) for name in names if name in unused})

@@ -1,0 +1,75 @@
+"""Steps shared by the aggregators that keep a probability for each task and class."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+
+from ls_misc.engine.data import Consensus, FloatArray, Votes, WarmStart
+
+ClassPrior = Literal["uniform", "learned"]
+
+# exp() is several times slower where its result underflows, and e^-200 is as good as zero.
+_LOWEST_LOG = -200.0
+
+
+def vote_shares(votes: Votes) -> FloatArray:
+    """Each class's share of a task's votes. A task without votes is undecided."""
+    shares: FloatArray = votes.counts / np.maximum(votes.per_task, 1)[:, None]
+    shares[votes.per_task == 0] = 1 / votes.n_classes
+    return shares
+
+
+def clamp(votes: Votes, probabilities: FloatArray) -> FloatArray:
+    """Make the tasks with a gold class certain of it, in place."""
+    known = votes.gold_tasks
+    probabilities[known] = 0
+    probabilities[known, votes.gold[known]] = 1
+    return probabilities
+
+
+def softmax(scores: FloatArray) -> FloatArray:
+    """Turn each row of log scores into probabilities, in place."""
+    # NumPy is slow to reduce along short rows, so work on transposed blocks that fit in cache.
+    step = max(1, 2**15 // scores.shape[1])
+    for start in range(0, len(scores), step):
+        rows = scores[start : start + step]
+        block = rows.T.copy()
+        block -= block.max(axis=0)
+        np.exp(np.maximum(block, _LOWEST_LOG, out=block), out=block)
+        block /= block.sum(axis=0)
+        rows[:] = block.T
+    return scores
+
+
+def log_class_prior(votes: Votes, probabilities: FloatArray, kind: ClassPrior) -> FloatArray | None:
+    """The log of each class's share of the voted tasks, or None where all are alike."""
+    if kind == "uniform":
+        return None
+    # One imagined task of each class keeps a rare class possible.
+    sizes = (votes.per_task > 0).astype(float) @ probabilities + 1
+    log_prior: FloatArray = np.log(sizes / sizes.sum())
+    return log_prior
+
+
+def iterate(
+    update: Callable[[FloatArray], FloatArray], start: FloatArray, *, max_iter: int, tol: float
+) -> Consensus:
+    """Apply ``update`` until no probability moves by ``tol``. ``start`` is overwritten."""
+    current, n_iter, converged = start, 0, False
+    while n_iter < max_iter and not converged:
+        previous, current = current, update(current)
+        previous -= current
+        converged = bool(max(previous.max(), -previous.min()) < tol)
+        n_iter += 1
+    warm_start = WarmStart(by_task={"probabilities": current})
+    return Consensus(current, n_iter, converged, warm_start=warm_start)
+
+
+def starting_point(votes: Votes, warm_start: WarmStart) -> FloatArray:
+    """The saved probabilities where there are any, the vote elsewhere, and gold over both."""
+    start = vote_shares(votes)
+    saved = warm_start.by_task.get("probabilities")
+    if saved is not None and saved.shape == start.shape:
+        np.copyto(start, saved, where=np.isfinite(saved).all(axis=1, keepdims=True))
+    return clamp(votes, start)

@@ -1,0 +1,113 @@
+"""Votes as a label matrix and as a tensor, and the shape that every completer has.
+
+The label matrix is annotators x tasks, with classes numbered from 1 and 0 for no vote. Its tensor
+is one-hot along a third axis of classes, and all zeros where there is no vote.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from ls_misc.engine.data import Consensus, FloatArray, IntArray, Votes
+from ls_misc.errors import InputError
+
+
+def from_label_matrix(
+    matrix: ArrayLike, n_classes: int | None = None, *, ordered: bool = False
+) -> Votes:
+    """The votes in a label matrix. ``n_classes`` defaults to the highest label."""
+    labels = np.asarray(matrix)
+    if labels.ndim != 2 or labels.dtype.kind not in "iu" or labels.min(initial=0) < 0:
+        raise InputError(
+            "A label matrix is annotators x tasks of integers: classes from 1, and 0 for no vote."
+        )
+    tasks, annotators = np.nonzero(labels.T)
+    shape = (labels.shape[0], labels.shape[1], n_classes or int(labels.max(initial=0)))
+    return Votes(annotators, tasks, labels[annotators, tasks] - 1, shape=shape, ordered=ordered)
+
+
+def to_label_matrix(votes: Votes) -> IntArray:
+    """The dense label matrix, for inspection and small problems."""
+    matrix = np.zeros((votes.n_annotators, votes.n_tasks), dtype=np.int64)
+    matrix[votes.annotators, votes.tasks] = votes.labels + 1
+    return matrix
+
+
+def to_tensor(votes: Votes) -> FloatArray:
+    """The dense one-hot tensor, for inspection and small problems."""
+    tensor = np.zeros(votes.shape)
+    tensor[votes.annotators, votes.tasks, votes.labels] = 1
+    return tensor
+
+
+def consensus_slice(votes: Votes, consensus: Consensus) -> FloatArray:
+    """A consensus as an annotator's slice: one-hot, shared in a tie, zero where nobody voted."""
+    share = (votes.per_task > 0) / consensus.leaders.sum(axis=1)
+    one_hot: FloatArray = consensus.leaders * share[:, None]
+    return one_hot
+
+
+@dataclass(frozen=True, eq=False)
+class VoteTensor:
+    """The sparse one-hot votes, with a real-valued consensus slice as one last annotator.
+
+    Attributes
+    ----------
+    consensus : array, shape (n_tasks, n_classes)
+        It counts as observed on the tasks that have a vote, and is zero on the others.
+    """
+
+    votes: Votes
+    consensus: FloatArray
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """``(n_annotators + 1, n_tasks, n_classes)``."""
+        return self.votes.n_annotators + 1, self.votes.n_tasks, self.votes.n_classes
+
+    @cached_property
+    def unfolded(self) -> sparse.csr_array:
+        """Unfolded along tasks: ``(n_tasks, (n_annotators + 1) * n_classes)``."""
+        return sparse.hstack([self.votes.unfolded, sparse.csr_array(self.consensus)], format="csr")
+
+    def mix(self, weights: FloatArray, tasks: slice = slice(None)) -> FloatArray:
+        """Weighted sums of the slices: ``(n_annotators + 1, n) -> (n_tasks, n_classes, n)``."""
+        start, stop, _ = tasks.indices(self.votes.n_tasks)
+        stacked, n_classes = self.votes.stacked, self.votes.n_classes
+        if stop - start < self.votes.n_tasks:
+            stacked = stacked[start * n_classes : stop * n_classes]
+        mixed: FloatArray = stacked @ weights[:-1]
+        mixed += self.consensus[tasks].reshape(-1, 1) * weights[-1]
+        return mixed.reshape(stop - start, n_classes, weights.shape[1])
+
+    def match(self, slices: FloatArray) -> FloatArray:
+        """The transpose of ``mix``: ``(n_tasks, n_classes, n) -> (n_annotators + 1, n)``."""
+        flat = slices.reshape(self.consensus.size, slices.shape[2])
+        return np.vstack([self.votes.stacked.T @ flat, self.consensus.ravel() @ flat])
+
+    def to_dense(self) -> FloatArray:
+        """The whole tensor, for inspection and small problems."""
+        return np.concatenate([to_tensor(self.votes), self.consensus[None]])
+
+
+class Completion(Protocol):
+    """A completed tensor, kept in a compact form and read a block at a time."""
+
+    @property
+    def converged(self) -> bool: ...
+
+    def block(self, annotators: IntArray, tasks: slice) -> FloatArray:
+        """The entries for these annotators and tasks, ``(annotators, tasks, n_classes)``."""
+
+
+class Completer(Protocol):
+    """Fits a low-rank model. Settings go in the constructor, and no state is kept."""
+
+    def complete(self, tensor: VoteTensor, start: Completion | None = None) -> Completion:
+        """``start`` is this completer's result on the same votes with another consensus slice."""
