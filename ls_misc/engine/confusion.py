@@ -18,8 +18,9 @@ def confusion_counts(votes: Votes, probabilities: FloatArray) -> FloatArray:
 
 def log_confusion(counts: FloatArray) -> FloatArray:
     """The log probability of each vote given the true class, from positive counts."""
-    rates = counts / counts.sum(axis=1, keepdims=True)
-    return np.log(rates, out=rates)
+    rates: FloatArray = counts / counts.sum(axis=1, keepdims=True)
+    np.log(rates, out=rates)
+    return rates
 
 
 def log_likelihood(votes: Votes, log_rates: FloatArray) -> FloatArray:

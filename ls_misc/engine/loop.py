@@ -25,7 +25,7 @@ from ls_misc.engine.data import (
     Votes,
 )
 from ls_misc.engine.memory import blocks
-from ls_misc.engine.tensor import Completer, Completion, VoteTensor, consensus_slice
+from ls_misc.engine.tensor import Checkable, Completer, Completion, VoteTensor, consensus_slice
 from ls_misc.errors import InputError
 
 # The panel is as large as fits in this many labels, and never smaller than MIN_PANEL.
@@ -52,6 +52,8 @@ class MiSC:
             raise InputError(f"--rounds must be at least 1, not {self.rounds}.")
 
     def aggregate(self, votes: Votes) -> Consensus:
+        if isinstance(self.completer, Checkable):
+            self.completer.check(votes)
         first = self.aggregator.aggregate(votes)
         tensor = VoteTensor(votes, consensus_slice(votes, first))
         completion, n_rounds = refine(tensor, self.completer, self.rounds)

@@ -15,9 +15,13 @@ AGGREGATORS = {
     "mv": "aggregators.majority_vote:MajorityVote",
     "ds-em": "aggregators.dawid_skene:DawidSkene",
     "ds-mf": "aggregators.dawid_skene:MeanFieldDawidSkene",
+    "mmce-c": "aggregators.minimax_entropy:MinimaxEntropy",
+    "mmce-o": "aggregators.minimax_entropy:OrdinalMinimaxEntropy",
 }
 COMPLETERS = {
     "tucker": "completers.tucker:Tucker",
+    "lrtc": "completers.lrtc:LRTC",
+    "tenals": "completers.tenals:TenALS",
 }
 _AUTO = "aggregators.dawid_skene:DawidSkene"
 

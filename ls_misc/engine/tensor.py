@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -76,6 +76,11 @@ class VoteTensor:
         """Unfolded along tasks: ``(n_tasks, (n_annotators + 1) * n_classes)``."""
         return sparse.hstack([self.votes.unfolded, sparse.csr_array(self.consensus)], format="csr")
 
+    @cached_property
+    def squared_norm(self) -> float:
+        """The sum of the squares of all entries."""
+        return len(self.votes) + float(np.vdot(self.consensus, self.consensus))
+
     def mix(self, weights: FloatArray, tasks: slice = slice(None)) -> FloatArray:
         """Weighted sums of the slices: ``(n_annotators + 1, n) -> (n_tasks, n_classes, n)``."""
         start, stop, _ = tasks.indices(self.votes.n_tasks)
@@ -111,3 +116,11 @@ class Completer(Protocol):
 
     def complete(self, tensor: VoteTensor, start: Completion | None = None) -> Completion:
         """``start`` is this completer's result on the same votes with another consensus slice."""
+
+
+@runtime_checkable
+class Checkable(Protocol):
+    """A completer that can refuse votes before any work has been done on them."""
+
+    def check(self, votes: Votes) -> None:
+        """Raise ``InputError`` if the ranks are too high for the votes, or memory too small."""

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ls_misc.engine.data import FloatArray, IntArray
+from ls_misc.engine.data import FloatArray, IntArray, Votes
 from ls_misc.engine.memory import blocks, require_memory
 from ls_misc.engine.spectral import leading_annotators, leading_eigenpairs, leading_vectors
 from ls_misc.engine.tensor import Completion, VoteTensor
@@ -85,22 +85,9 @@ class Tucker:
         if self.initial_rank is not None and self.initial_rank < 1:
             raise InputError(f"--initial-rank must be at least 1, not {self.initial_rank}.")
 
-    def complete(self, tensor: VoteTensor, start: Completion | None = None) -> TuckerFit:
-        ranks = self._fitting_ranks(tensor.shape)
-        only_annotators = _binds_only_annotators(ranks, tensor.shape)
-        widest = max(ranks[0], self.initial_rank or 0)
-        require_memory(_peak_floats(tensor, widest, only_annotators), "tucker", tensor.votes)
-        if only_annotators:
-            # The optimum is then one truncated SVD (Eckart-Young), and no sweep can improve on it.
-            return TuckerFit(tensor, leading_annotators(tensor, ranks[0]))
-        if isinstance(start, TuckerFit):
-            annotators = start.annotators
-        else:
-            annotators = leading_annotators(tensor, self.initial_rank or ranks[0])
-        return hooi(tensor, ranks, annotators, max_iter=self.max_iter, tol=self.tol)
-
-    def _fitting_ranks(self, shape: tuple[int, int, int]) -> Ranks:
-        ranks = self.ranks or default_ranks(shape)
+    def check(self, votes: Votes) -> None:
+        shape = (votes.n_annotators + 1, votes.n_tasks, votes.n_classes)
+        ranks = self._ranks(shape)
         if any(rank > size for rank, size in zip(ranks, shape, strict=True)):
             raise InputError(
                 f"--ranks {','.join(map(str, ranks))} is too high for {shape[0] - 1} annotators "
@@ -112,7 +99,27 @@ class Tucker:
                 f"--initial-rank {self.initial_rank} is too high for {shape[0] - 1} annotators and "
                 f"their consensus. Use at most {shape[0]}, or leave --initial-rank out."
             )
-        return ranks[0], ranks[1], ranks[2]
+        rank = max(ranks[0], self.initial_rank or 0)
+        floats = 8 * shape[1] * shape[2] + 4 * len(votes) + 4 * shape[0] * min(4 * rank, shape[0])
+        if not _binds_only_annotators(ranks, shape):
+            floats += 5 * (shape[0] + rank) * rank * votes.n_classes**2
+        require_memory(floats, "tucker", votes)
+
+    def complete(self, tensor: VoteTensor, start: Completion | None = None) -> TuckerFit:
+        self.check(tensor.votes)
+        ranks = self._ranks(tensor.shape)
+        if _binds_only_annotators(ranks, tensor.shape):
+            # The optimum is then one truncated SVD (Eckart-Young), and no sweep can improve on it.
+            return TuckerFit(tensor, leading_annotators(tensor, ranks[0]))
+        if isinstance(start, TuckerFit):
+            annotators = start.annotators
+        else:
+            annotators = leading_annotators(tensor, self.initial_rank or ranks[0])
+        return hooi(tensor, ranks, annotators, max_iter=self.max_iter, tol=self.tol)
+
+    def _ranks(self, shape: tuple[int, int, int]) -> Ranks:
+        annotators, tasks, classes = self.ranks or default_ranks(shape)
+        return annotators, tasks, classes
 
 
 def default_ranks(shape: tuple[int, int, int]) -> Ranks:
@@ -167,11 +174,3 @@ def _task_step(
 
 def _binds_only_annotators(ranks: Ranks, shape: tuple[int, int, int]) -> bool:
     return ranks[2] == shape[2] and ranks[1] >= min(ranks[0] * ranks[2], shape[1])
-
-
-def _peak_floats(tensor: VoteTensor, rank: int, only_annotators: bool) -> int:
-    n_slices, n_tasks, n_classes = tensor.shape
-    common = (
-        8 * n_tasks * n_classes + 4 * len(tensor.votes) + 4 * n_slices * min(4 * rank, n_slices)
-    )
-    return common if only_annotators else common + 5 * (n_slices + rank) * rank * n_classes**2
