@@ -15,15 +15,17 @@ AGGREGATORS = {
     "mv": "aggregators.majority_vote:MajorityVote",
     "ds-em": "aggregators.dawid_skene:DawidSkene",
     "ds-mf": "aggregators.dawid_skene:MeanFieldDawidSkene",
+    "ds-shrunk": "aggregators.shrunk_dawid_skene:ShrunkDawidSkene",
     "mmce-c": "aggregators.minimax_entropy:MinimaxEntropy",
     "mmce-o": "aggregators.minimax_entropy:OrdinalMinimaxEntropy",
+    "bwa": "aggregators.bwa:BWA",
+    "ebcc": "aggregators.ebcc:EBCC",
 }
 COMPLETERS = {
     "tucker": "completers.tucker:Tucker",
     "lrtc": "completers.lrtc:LRTC",
     "tenals": "completers.tenals:TenALS",
 }
-_AUTO = "aggregators.dawid_skene:DawidSkene"
 
 _WHO_TAKES = {
     "ranks": "tucker+ds-em",
@@ -55,7 +57,7 @@ def build_method(
         "class_prior": class_prior,
     }
     unused = {option: value for option, value in options.items() if value is not None}
-    method = _assemble(name, unused)
+    method: Aggregator = _assemble(name, unused)
     if unused:
         option = next(iter(unused))
         raise InputError(
@@ -65,27 +67,25 @@ def build_method(
     return method
 
 
-def _assemble(name: str, unused: dict[str, Any]) -> Aggregator:
+def _assemble(name: str, unused: dict[str, Any]) -> Any:
     """Build each part of the method, removing from ``unused`` the options that it takes."""
-    method: Aggregator
     match name.split("+"):
         case ["auto"]:
-            method = _load(_AUTO)()
+            return _load("auto:Auto")()
         case [aggregator] if aggregator in AGGREGATORS:
-            method = _build(_load(AGGREGATORS[aggregator]), unused)
+            return _build(_load(AGGREGATORS[aggregator]), unused)
         case [completer, aggregator] if completer in COMPLETERS and aggregator in AGGREGATORS:
             parts = {
                 "aggregator": _build(_load(AGGREGATORS[aggregator]), unused),
                 "completer": _build(_load(COMPLETERS[completer]), unused),
             }
-            method = _build(MiSC, unused, parts)
+            return _build(MiSC, unused, parts)
         case _:
             raise InputError(
                 f"There is no method {name!r}. --method takes auto, an aggregator "
                 f"({', '.join(AGGREGATORS)}), or a completer ({', '.join(COMPLETERS)}) followed by "
                 "an aggregator, such as tucker+ds-em."
             )
-    return method
 
 
 def _load(path: str) -> Any:

@@ -88,7 +88,7 @@ class LRTC:
 
     ranks: tuple[int, ...] | None = None
     weights: tuple[float, float, float] = (1.0, 0.0, 0.0)
-    shrinkage: float = 0.1
+    shrinkage: float = 0.3
     max_iter: int = 100
     tol: float = 1e-4
 

@@ -59,7 +59,7 @@ class TenALS:
     """
 
     ranks: tuple[int, ...] | None = None
-    ridge: float = 0.1
+    ridge: float = 1.0
     max_iter: int = 100
     tol: float = 1e-4
 

@@ -123,9 +123,14 @@ class Tucker:
 
 
 def default_ranks(shape: tuple[int, int, int]) -> Ranks:
-    """Compress the annotators, to at most half their number, and leave the other modes whole."""
+    """Compress the annotators, and leave the other two modes whole.
+
+    A rank just short of the number of slices fills the gaps with noise. So a small team keeps its
+    full rank, and a larger one at most half of it.
+    """
     n_slices, n_tasks, n_classes = shape
-    rank = min(DEFAULT_ANNOTATOR_RANK, n_slices // 2)
+    small_team = n_slices <= DEFAULT_ANNOTATOR_RANK
+    rank = n_slices if small_team else min(DEFAULT_ANNOTATOR_RANK, n_slices // 2)
     return rank, min(rank * n_classes, n_tasks), n_classes
 
 
