@@ -18,6 +18,8 @@ from ls_misc.errors import InputError
 from ls_misc.polls.poll import AnnotatorId, TaskId
 
 MODEL_VERSION = "ls-misc"
+# How many distinct results are remembered, so that equal ones are shared and read only once.
+CACHED_RESULTS = 8192
 
 Json = Mapping[str, Any]
 # Result items without their ids. Equal results are one shared object: never modify them.
@@ -98,7 +100,7 @@ def parse_annotation(raw: Json) -> Annotation:
         ground_truth=bool(raw.get("ground_truth")),
         created_at=parse_time(raw.get("created_at")),
         updated_at=parse_time(raw.get("updated_at")),
-        lead_time=_number(raw.get("lead_time")),
+        lead_time=parse_number(raw.get("lead_time")),
         parent_prediction=_integer(raw.get("parent_prediction")),
         signed=signed,
         unedited=signed and signature.is_intact(items),
@@ -112,7 +114,7 @@ def parse_own_predictions(raw: object, task: int = 0) -> tuple[Prediction, ...]:
             id=_integer(prediction.get("id")) or 0,
             task=_integer(prediction.get("task")) or task,
             digest=signature.digest(_objects(prediction.get("result"))),
-            score=_number(prediction.get("score")),
+            score=parse_number(prediction.get("score")),
             updated_at=parse_time(prediction.get("updated_at")),
         )
         for prediction in _objects(raw)
@@ -129,17 +131,19 @@ def parse_time(text: object) -> float:
     return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=CACHED_RESULTS)
 def shared_result(text: str) -> Result:
     """Parse a result from JSON. Most annotations repeat one of a few results."""
     return tuple(json.loads(text))
 
 
 def _essentials(item: Json) -> Json:
+    """What votes are read from. Of a region or free text, only the control's name is kept."""
     keys = ["from_name", "to_name", "type"]
     if signature.is_answer(item):
         keys += ["value", "item_index"]
-    return {key: item[key] for key in keys if key in item}
+    kept = {key: item[key] for key in keys if key in item}
+    return {**kept, "region": True} if signature.is_about_region(item) else kept
 
 
 def _annotator(raw: object) -> AnnotatorId | None:
@@ -155,12 +159,13 @@ def _objects(raw: object) -> list[Json]:
 
 
 def _integer(raw: object) -> int | None:
-    return raw if isinstance(raw, int) else None
+    return raw if type(raw) is int and abs(raw) < 2**63 else None
 
 
-def _number(raw: Any) -> float | None:
+def parse_number(raw: Any) -> float | None:
+    """A finite number, given as one or as text."""
     try:
         number = float(raw)
     except (TypeError, ValueError, OverflowError):
         return None
-    return number if math.isfinite(number) else None
+    return number if math.isfinite(number) and not isinstance(raw, bool) else None

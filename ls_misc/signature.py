@@ -22,12 +22,20 @@ _ANSWER_KEYS = {
     "taxonomy": "taxonomy",
 }
 
+# A region's place, in a text, an image, a recording or a video.
+_REGION_KEYS = frozenset({"start", "x", "points", "vertices", "rle", "ranges", "sequence"})
+
 _Item = Mapping[str, Any]
 
 
 def is_answer(item: _Item) -> bool:
     """Whether the item answers a question, rather than holding a region or free text."""
-    return str(item.get("type")) in _ANSWER_KEYS and isinstance(item.get("value"), dict)
+    return _has_answer(item) and _REGION_KEYS.isdisjoint(item["value"])
+
+
+def is_about_region(item: _Item) -> bool:
+    """Whether the item would be an answer, but is given for one region."""
+    return _has_answer(item) and not _REGION_KEYS.isdisjoint(item["value"])
 
 
 def digest(items: Iterable[_Item]) -> str:
@@ -55,6 +63,10 @@ def is_intact(items: Sequence[_Item]) -> bool:
     """Whether the answers are exactly those of the prediction that they came from."""
     mark = _mark(items)
     return any(str(item.get("id")).startswith(mark) for item in items)
+
+
+def _has_answer(item: _Item) -> bool:
+    return str(item.get("type")) in _ANSWER_KEYS and isinstance(item.get("value"), dict)
 
 
 def _mark(items: Iterable[_Item]) -> str:

@@ -37,6 +37,14 @@ def _item_key(item: Item) -> tuple[Any, ...]:
     return key if item.part is None else key + natural_key(item.part)
 
 
+def join(keys: IntArray, sorted_keys: IntArray) -> tuple[IntArray, IntArray]:
+    """Every pair of positions at which the two arrays hold the same key, in order."""
+    starts = sorted_keys.searchsorted(keys, "left")
+    counts = sorted_keys.searchsorted(keys, "right") - starts
+    left = np.repeat(np.arange(len(keys)), counts)
+    return left, np.arange(len(left)) + (starts - (np.cumsum(counts) - counts))[left]
+
+
 @dataclass(frozen=True, eq=False)
 class Column(Generic[T]):
     """A value for each vote, stored as the distinct ``names`` and an index into them."""

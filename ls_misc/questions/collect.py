@@ -1,67 +1,110 @@
 """Turn tasks into a poll for each question."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from __future__ import annotations
 
-from ls_misc.errors import InputError
-from ls_misc.polls.poll import Column, Item, Poll
-from ls_misc.questions.base import Question, UnusableAnswerError
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ls_misc.polls.poll import Column, Item, Poll, TaskId
+from ls_misc.questions.ballots import UNKNOWN_CONTROL, WHOLE_TASK, Ballots
+from ls_misc.questions.base import Question
 from ls_misc.questions.config import LabelConfig
+from ls_misc.questions.form import Form
 from ls_misc.questions.ledger import Ledger
-from ls_misc.records import Annotation, Task
+from ls_misc.questions.roll import Roll, call_roll
+from ls_misc.questions.scope import choose_questions
+from ls_misc.questions.selection import Selection
+from ls_misc.records import Task
 from ls_misc.settings import Rules
+from ls_misc.text import listing
 
 
 @dataclass(frozen=True)
 class Collection:
-    """Questions and their polls. A question that nobody has answered has no poll."""
+    """Questions and their polls. A question that nobody has answered has no poll.
+
+    ``forms`` has the questions as each task asks them, if their options come from the tasks.
+    """
 
     questions: Sequence[Question]
     polls: Mapping[str, Poll]
     ledger: Ledger
+    forms: Mapping[TaskId, Form] = field(default_factory=dict)
 
 
-def collect(tasks: Iterable[Task], config: LabelConfig, rules: Rules) -> Collection:
-    """Gather the votes. Raises ``InputError`` if the config has no question to aggregate."""
-    if not config.questions:
-        raise InputError("The labeling config has no question that can be aggregated.")
+def collect(
+    tasks: Iterable[Task], config: LabelConfig, rules: Rules, *, ordinal: bool = False
+) -> Collection:
+    """Gather the votes, in one pass over the tasks.
+
+    ``ordinal`` takes every single choice for a scale, as the ordinal methods need. Raises
+    ``InputError``, before it reads a task, if the config and the rules leave nothing to aggregate.
+    """
     ledger = Ledger(not_aggregated=dict(config.not_aggregated))
-    rows: dict[str, list[tuple[Item, object, object]]] = {q.name: [] for q in config.questions}
-    for task in tasks:
-        ledger.tasks += 1
-        ledger.unlabelled_tasks += not task.annotations
-        ledger.annotations += len(task.annotations)
-        for annotation in _voting(task, ledger):
-            values = {item.get("from_name"): item.get("value") for item in annotation.result}
-            for question in config.questions:
-                try:
-                    answer = question.read(values.get(question.name), task.data)
-                except UnusableAnswerError as reason:
-                    ledger.left_out[str(reason)] += 1
-                    continue
-                if answer is not None:
-                    rows[question.name].append((Item(task.id), annotation.annotator, answer))
-    polls = {
-        name: Poll.build(*map(Column.of, zip(*votes, strict=True)))
-        for name, votes in rows.items()
-        if votes
-    }
-    ledger.votes = sum(map(len, polls.values()))
-    ledger.annotators = len({name for poll in polls.values() for name in poll.annotators.names})
-    return Collection(config.questions, polls, ledger)
+    questions = choose_questions(config, rules, ledger, ordinal=ordinal)
+    ballots = Ballots(questions, config)
+    roll = call_roll(tasks, ballots, rules, ledger)
+    polls = {q.name: poll for q in questions if (poll := _poll(q, roll, ballots))}
+    _report_faults(roll, ballots, ledger)
+    voters = {name for poll in polls.values() for name in poll.annotators.names}
+    ledger.votes, ledger.annotators = sum(map(len, polls.values())), len(voters)
+    if len(voters) == 1:
+        ledger.warnings.append(
+            f"Every vote is by annotator {listing(voters)}, so there is nothing to compare. If "
+            "several people share that login, or the annotations were imported without "
+            "completed_by, give each person a user of their own."
+        )
+    return Collection(questions, polls, ledger, ballots.forms)
 
 
-def _voting(task: Task, ledger: Ledger) -> Iterable[Annotation]:
-    latest = {}
-    for annotation in sorted(task.annotations, key=lambda a: (a.updated_at, a.id)):
-        if annotation.cancelled:
-            ledger.left_out["skipped"] += 1
-        elif annotation.annotator is None:
-            ledger.left_out["no annotator"] += 1
-        elif annotation.unedited:
-            ledger.left_out["our own prediction, unchanged"] += 1
-        else:
-            if annotation.annotator in latest:
-                ledger.left_out["replaced by the annotator's later annotation"] += 1
-            latest[annotation.annotator] = annotation
-    return latest.values()
+def _poll(question: Question, roll: Roll, ballots: Ballots) -> Poll | None:
+    rows = roll.rows
+    voted, indices, answers = ballots.votes(question.name, rows["ballot"])
+    if not len(voted):
+        return None
+    width = int(indices.max()) - WHOLE_TASK + 1
+    cells = rows["task"][voted].astype(np.int64) * width + (indices - WHOLE_TASK)
+    cells, item_codes = np.unique(cells, return_inverse=True)
+    items = [
+        Item(roll.tasks[cell // width], cell % width + WHOLE_TASK if cell % width else None)
+        for cell in cells.tolist()
+    ]
+    cast_at = np.where(rows["created_at"] > 0, rows["created_at"], rows["updated_at"])[voted]
+    asked = {task: form.questions[question.name] for task, form in ballots.forms.items()}
+    return Poll.build(
+        Column(items, item_codes),
+        Column(roll.annotators, rows["annotator"][voted]),
+        answers,
+        is_gold=rows["gold"][voted],
+        lead_time=rows["lead_time"][voted],
+        cast_at=np.where(cast_at > 0, cast_at, np.nan),
+        offered={t: q.options for t, q in asked.items() if isinstance(q, Selection) and q.menu},
+    )
+
+
+def _report_faults(roll: Roll, ballots: Ballots, ledger: Ledger) -> None:
+    """Account for the answers, in annotations that vote, that could not be counted."""
+    cast = np.bincount(roll.rows["ballot"], minlength=len(ballots))
+    ledger.leave_out("no answer", int(cast[ballots.blank].sum()))
+    labels: dict[str, set[str]] = defaultdict(set)
+    controls = set()
+    for fault, numbers in ballots.faults.items():
+        if count := int(cast[numbers].sum()):
+            ledger.leave_out(fault.reason, count)
+            if fault.labels:
+                labels[fault.question].update(fault.labels)
+            if fault.reason == UNKNOWN_CONTROL:
+                controls.add(fault.question)
+    for question, names in sorted(labels.items()):
+        ledger.warnings.append(
+            f"Question {question!r} does not offer {listing(map(repr, sorted(names)))}, so those "
+            "votes are left out. If an option was renamed, give it its old name as alias."
+        )
+    if controls:
+        ledger.warnings.append(
+            f"Annotations answer {listing(map(repr, sorted(controls)))}, which the labeling config "
+            "does not have. If a control was renamed, its earlier votes need the old name."
+        )

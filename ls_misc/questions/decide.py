@@ -11,10 +11,14 @@ from ls_misc import signature
 from ls_misc.engine.data import NO_GOLD
 from ls_misc.polls.fitter import Fit, Fitter
 from ls_misc.polls.outcome import Outcome, Status
-from ls_misc.polls.poll import TaskId
+from ls_misc.polls.poll import Answer, TaskId
 from ls_misc.questions.base import Question
 from ls_misc.questions.collect import Collection
+from ls_misc.questions.form import Form, Slot
 from ls_misc.records import Json
+
+# A question's name, the item's index under ``perItem``, and the answer.
+_Entry = tuple[str, Any, Answer]
 
 
 class Row(NamedTuple):
@@ -30,7 +34,10 @@ class Row(NamedTuple):
 
 
 class Proposal(NamedTuple):
-    """The prediction that a task should have. Its score is that of its least certain answer."""
+    """The prediction that a task should have. Its score is that of its least certain answer.
+
+    Tasks with equal answers share one ``result``: never modify it.
+    """
 
     result: Sequence[Json]
     score: float
@@ -61,25 +68,27 @@ class Decision:
 
     def proposals(self, min_votes: int) -> dict[TaskId, Proposal]:
         """A prediction for each task, of its answers that have enough votes or ground truth."""
-        results: dict[TaskId, list[Json]] = defaultdict(list)
+        answers: dict[TaskId, tuple[_Entry, ...]] = defaultdict(tuple)
         scores: dict[TaskId, float] = {}
         for question, outcome in self:
-            head = {
-                "from_name": question.name,
-                "to_name": question.to_name,
-                "type": question.result_type,
-            }
-            for item, answer, confidence, votes, status in _entries(outcome):
-                if status == "hidden" or (votes < min_votes and status != "ground-truth"):
-                    continue
-                scores[item.task] = min(confidence, scores.get(item.task, 1.0))
-                if (value := question.write(answer)) is not None:
-                    where = {} if item.part is None else {"item_index": item.part}
-                    results[item.task].append({**head, "value": value, **where})
-        return {
-            task: Proposal(signature.sign(results[task]), round(score, 4))
-            for task, score in scores.items()
-        }
+            for (task, index), answer, confidence, votes, status in _entries(outcome):
+                if status != "hidden" and (votes >= min_votes or status == "ground-truth"):
+                    answers[task] += ((question.name, index, answer),)
+                    scores[task] = min(confidence, scores.get(task, 1.0))
+        questions = {question.name: question for question in self.collection.questions}
+        results = {entries: _result(entries, questions) for entries in set(answers.values())}
+        return {task: Proposal(results[answers[task]], round(scores[task], 4)) for task in scores}
+
+
+def _result(entries: Sequence[_Entry], questions: Mapping[str, Question]) -> list[dict[str, Any]]:
+    items = []
+    for name, index, answer in entries:
+        question = questions[name]
+        if (value := question.write(answer)) is not None:
+            head = {"from_name": name, "to_name": question.to_name, "type": question.result_type}
+            where = {} if index is None else {"item_index": index}
+            items.append({**head, "value": value, **where})
+    return signature.sign(items)
 
 
 def _entries(outcome: Outcome) -> Iterator[tuple[Any, ...]]:
@@ -99,7 +108,7 @@ def decide(collection: Collection, fitter: Fitter) -> Decision:
         for question in collection.questions
         if question.name in collection.polls
     }
-    return Decision(collection, outcomes)
+    return Decision(collection, _hide(collection, outcomes))
 
 
 def _settle(outcome: Outcome) -> Outcome:
@@ -110,3 +119,23 @@ def _settle(outcome: Outcome) -> Outcome:
     for index in np.flatnonzero(known).tolist():
         answers[index] = poll.answers.names[poll.gold[index]]
     return replace(outcome, answers=answers, confidence=np.where(known, 1.0, outcome.confidence))
+
+
+def _hide(collection: Collection, outcomes: Mapping[str, Outcome]) -> Mapping[str, Outcome]:
+    """Withdraw the answers to questions that the consensus on another question hides."""
+    conditional = {q.name for q in collection.questions if q.conditions} & outcomes.keys()
+    if not conditional:
+        return outcomes
+    answers: dict[TaskId, dict[Slot, Answer | None]] = defaultdict(dict)
+    for name, outcome in outcomes.items():
+        for (task, index), answer in zip(outcome.poll.items.names, outcome.answers, strict=True):
+            answers[task][name, index] = answer
+    form = Form({question.name: question for question in collection.questions})
+    hidden = {task: collection.forms.get(task, form).hidden(answers[task]) for task in answers}
+
+    def withdrawn(name: str, outcome: Outcome) -> Outcome:
+        pairs = zip(outcome.poll.items.names, outcome.answers, strict=True)
+        shown = [None if (name, index) in hidden[task] else a for (task, index), a in pairs]
+        return replace(outcome, answers=shown)
+
+    return {**outcomes, **{name: withdrawn(name, outcomes[name]) for name in conditional}}

@@ -16,3 +16,7 @@ class Ledger:
     left_out: Counter[str] = field(default_factory=Counter)
     not_aggregated: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+
+    def leave_out(self, reason: str, count: int) -> None:
+        if count:
+            self.left_out[reason] += count

@@ -1,0 +1,98 @@
+"""The questions as one task asks them: read an annotation's answers, and tell which are hidden."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ls_misc.polls.poll import Answer
+from ls_misc.questions.base import MALFORMED, Question, UnusableAnswerError
+from ls_misc.records import Json, Result
+
+# A place for one answer: a question's name, and the item's index under ``perItem``.
+Slot = tuple[str, Any]
+
+
+class Fault(NamedTuple):
+    """Why an answer to a question, or a part of the answer, is not a vote."""
+
+    question: str
+    reason: str
+    labels: Collection[str] = ()
+
+
+@dataclass(frozen=True)
+class Form:
+    """Questions by name, and the indices of the task's items for those that are ``perItem``."""
+
+    questions: Mapping[str, Question]
+    items: Mapping[str, Collection[int]] = field(default_factory=dict)
+
+    def read(self, result: Result) -> tuple[dict[Slot, Answer], list[Fault]]:
+        """The votes in an annotation's result, and what in it cannot be one."""
+        given, faults = self._sort(result)
+        answers: dict[Slot, Answer | None] = {}
+        for name, question in self.questions.items():
+            for index in self.items.get(name, [None]):
+                try:
+                    answers[name, index] = question.read(_value(given.get((name, index), [])))
+                except UnusableAnswerError as error:
+                    answers[name, index] = error.remainder
+                    faults.append(Fault(name, error.reason, error.labels))
+        for slot in self.hidden(answers):
+            if answers.pop(slot):
+                faults.append(Fault(slot[0], "answer to a question that was hidden"))
+        return {slot: answer for slot, answer in answers.items() if answer is not None}, faults
+
+    def _sort(self, result: Result) -> tuple[dict[Slot, list[Json]], list[Fault]]:
+        """The items of a result by slot."""
+        given, faults = defaultdict(list), []
+        for item in result:
+            name, index = item.get("from_name"), item.get("item_index")
+            if not isinstance(name, str) or name not in self.questions:
+                continue
+            if isinstance(index, int | None) and index in self.items.get(name, [None]):
+                given[name, index].append(item)
+            else:
+                faults.append(Fault(name, "answer for an item that the task does not have"))
+        return given, faults
+
+    def hidden(self, answers: Mapping[Slot, Answer | None]) -> set[Slot]:
+        """The slots that these answers hide. An answer that is hidden counts as not given."""
+        conditional = [slot for slot in answers if self.questions[slot[0]].conditions]
+        hidden: set[Slot] = set()
+        # Each pass settles one more link of a chain. The bound is for conditions in a circle.
+        for _ in {name for name, _ in conditional}:
+            ticks = self._ticks({slot: a for slot, a in answers.items() if slot not in hidden})
+            before, hidden = hidden, {slot for slot in conditional if not self._shown(slot, ticks)}
+            if hidden == before:
+                break
+        return hidden
+
+    def _ticks(self, answers: Mapping[Slot, Answer | None]) -> dict[Slot, set[str]]:
+        """What is ticked in each slot. A question's slot for the whole task has all its items'."""
+        ticks: dict[Slot, set[str]] = defaultdict(set)
+        for (name, index), answer in answers.items():
+            if answer is not None:
+                ticks[name, index] |= self.questions[name].ticked(answer)
+                ticks[name, None] |= ticks[name, index]
+        return ticks
+
+    def _shown(self, slot: Slot, ticks: Mapping[Slot, set[str]]) -> bool:
+        name, index = slot
+        for condition in self.questions[name].conditions:
+            slots = ((p, index if self.questions[p].per_item else None) for p in condition.parents)
+            if not condition.holds({tick for parent in slots for tick in ticks.get(parent, ())}):
+                return False
+        return True
+
+
+def _value(items: list[Json]) -> Json | None:
+    if not items:
+        return None
+    value = items[0].get("value")
+    if not isinstance(value, dict) or any(item.get("value") != value for item in items[1:]):
+        raise UnusableAnswerError(MALFORMED)
+    return value

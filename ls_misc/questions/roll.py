@@ -1,0 +1,148 @@
+"""Every annotation as a row of one compact table, and the rules for which of them vote."""
+
+from __future__ import annotations
+
+import math
+import struct
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ls_misc import signature
+from ls_misc.engine.data import BoolArray
+from ls_misc.polls.poll import AnnotatorId, TaskId
+from ls_misc.questions.ballots import Ballots
+from ls_misc.questions.ground_truth import find_gold
+from ls_misc.questions.ledger import Ledger
+from ls_misc.questions.merge import login_of
+from ls_misc.records import Annotation, Task
+from ls_misc.settings import Rules
+from ls_misc.text import listing, plural
+
+_COLUMNS = {
+    "task": "i",
+    "annotator": "i",
+    "ballot": "i",
+    "id": "d",
+    "created_at": "d",
+    "updated_at": "d",
+    "lead_time": "d",
+    "cancelled": "?",
+    "gold": "?",
+    "echo": "?",
+}
+_ROW = struct.Struct("=" + "".join(_COLUMNS.values()))
+_NOBODY = 0
+
+Rows = NDArray[np.void]
+
+
+@dataclass(frozen=True, eq=False)
+class Roll:
+    """Annotations, whose ``task`` and ``annotator`` columns are indices into the two lists."""
+
+    rows: Rows
+    tasks: list[TaskId]
+    annotators: list[Any]
+
+
+def call_roll(tasks: Iterable[Task], ballots: Ballots, rules: Rules, ledger: Ledger) -> Roll:
+    """The annotations that vote, at most one for each annotator and task."""
+    roll = _read(tasks, ballots, ledger)
+
+    def without(rows: Rows, out: BoolArray, reason: str) -> Rows:
+        ledger.leave_out(reason, int(out.sum()))
+        return rows[~out] if out.any() else rows
+
+    # Sorted so, an annotator's annotations on a task stand together, with the latest last.
+    rows = roll.rows
+    rows = rows[np.lexsort([rows[key] for key in ("updated_at", "id", "annotator", "task")])]
+    repeated = _has_successor(rows, "task", "annotator", "id") & (rows["id"] != 0)
+    rows = without(rows, repeated, "repeated annotation")
+    rows["gold"] = find_gold(rows, rules, ledger)
+    rows = without(rows, rows["cancelled"], "skipped")
+    rows = without(rows, rows["annotator"] == _NOBODY, "no annotator")
+    rows = without(rows, _excluded(roll, rules, ledger)[rows["annotator"]], "excluded annotator")
+    rows = without(rows, rows["echo"] & ~rows["gold"], "our own prediction, unchanged")
+    if _has_successor(rows, "task", "annotator").any():
+        rows = rows[np.lexsort([rows[key] for key in ("updated_at", "gold", "annotator", "task")])]
+    replaced = _has_successor(rows, "task", "annotator")
+    rows = without(rows, replaced, "replaced by the annotator's later annotation")
+    return Roll(rows, roll.tasks, roll.annotators)
+
+
+def _read(tasks: Iterable[Task], ballots: Ballots, ledger: Ledger) -> Roll:
+    """One pass, which keeps no task, so that an export can be streamed through it."""
+    task_codes: dict[TaskId, int] = {}
+    annotator_codes: dict[AnnotatorId | None, int] = {None: _NOBODY}
+    repeated: dict[TaskId, None] = {}
+    table = bytearray()
+    for task in tasks:
+        if task.id in task_codes:
+            repeated[task.id] = None
+        elif task.n_drafts:
+            ledger.leave_out("draft", task.n_drafts)
+        task_code = task_codes.setdefault(task.id, len(task_codes))
+        ballots.turn_to(task)
+        for annotation in task.annotations:
+            table += _ROW.pack(
+                task_code,
+                annotator_codes.setdefault(annotation.annotator, len(annotator_codes)),
+                ballots.number(annotation.result),
+                annotation.id,
+                annotation.created_at,
+                annotation.updated_at or annotation.created_at,
+                math.nan if annotation.lead_time is None else annotation.lead_time,
+                annotation.cancelled,
+                annotation.ground_truth,
+                annotation.unedited or (annotation.parent_prediction and _copies(annotation, task)),
+            )
+    rows = np.frombuffer(table, np.dtype(list(_COLUMNS.items())))
+    ledger.tasks, ledger.annotations = len(task_codes), len(rows)
+    ledger.unlabelled_tasks = ledger.tasks - int(np.count_nonzero(np.bincount(rows["task"])))
+    if repeated:
+        ledger.warnings.append(
+            f"{plural(len(repeated), 'task')} came more than once, and each was counted once: "
+            f"{listing(repeated)}."
+        )
+    return Roll(rows, list(task_codes), list(annotator_codes))
+
+
+def _copies(annotation: Annotation, task: Task) -> bool:
+    """Whether an annotation with no signature is still the prediction of ours that it began as.
+
+    A prediction that ticks nothing has no item to sign. One that was updated afterwards may have
+    come round to the annotation, which then is a vote.
+    """
+    return not annotation.signed and any(
+        prediction.id == annotation.parent_prediction
+        and prediction.updated_at <= annotation.created_at
+        and prediction.digest == signature.digest(annotation.result)
+        for prediction in task.predictions
+    )
+
+
+def _has_successor(rows: Rows, *columns: str) -> BoolArray:
+    """Which rows are followed by one that is equal in these columns."""
+    same = np.zeros(len(rows), bool)
+    same[:-1] = np.logical_and.reduce([rows[key][1:] == rows[key][:-1] for key in columns])
+    return same
+
+
+def _excluded(roll: Roll, rules: Rules, ledger: Ledger) -> BoolArray:
+    """Which of the roll's annotators the rules leave out."""
+    excluded = np.zeros(len(roll.annotators), bool)
+    for wanted in rules.exclude_annotators:
+        text = str(wanted).strip().casefold()
+        matches = [text in (str(a).casefold(), login_of(a).casefold()) for a in roll.annotators]
+        matches[_NOBODY] = False
+        excluded |= matches
+        if not any(matches):
+            ledger.warnings.append(
+                f"--exclude-annotator {wanted} matches nobody. The annotators are "
+                f"{listing(sorted(map(str, roll.annotators[1:]))) or 'none'}."
+            )
+    return excluded

@@ -1,0 +1,57 @@
+"""Which of a config's questions a run aggregates, and which of those are scales."""
+
+from collections.abc import Mapping, Sequence
+
+from ls_misc.errors import InputError
+from ls_misc.questions.base import Question
+from ls_misc.questions.config import SUPPORTED, LabelConfig
+from ls_misc.questions.ledger import Ledger
+from ls_misc.questions.single_choice import SingleChoice, check_class_order
+from ls_misc.settings import Rules
+from ls_misc.text import listing
+
+
+def choose_questions(
+    config: LabelConfig, rules: Rules, ledger: Ledger, *, ordinal: bool = False
+) -> list[Question]:
+    """The questions that the rules ask for, in the config's order."""
+    questions = {question.name: question for question in config.questions}
+    _check_names(config, rules.questions)
+    names = _with_parents(rules.questions or list(questions), questions)
+    if rules.questions and (added := sorted(names - set(rules.questions))):
+        ledger.warnings.append(
+            f"Also aggregated {listing(added)}, whose answer decides whether a question that you "
+            "named is shown."
+        )
+    chosen = [question for name, question in questions.items() if name in names]
+    check_class_order(rules.class_order, [q for q in chosen if isinstance(q, SingleChoice)])
+    as_listed = ordinal and not config.inferred
+    return [
+        q.in_order(rules.class_order, ordinal=as_listed) if isinstance(q, SingleChoice) else q
+        for q in chosen
+    ]
+
+
+def _check_names(config: LabelConfig, wanted: Sequence[str]) -> None:
+    names = [question.name for question in config.questions]
+    if not names:
+        source = "The annotations answer" if config.inferred else "The labeling config has"
+        found = listing(f"{name} ({kind})" for name, kind in config.not_aggregated.items())
+        raise InputError(
+            f"{source} no question that can be aggregated{', only ' + found if found else ''}. "
+            f"These can be, unless they are per region: {listing(SUPPORTED)}."
+        )
+    for name in wanted:
+        if name not in names:
+            kind = config.not_aggregated.get(name)
+            problem = f"is a control that cannot be aggregated ({kind})" if kind else "is unknown"
+            raise InputError(f"--question {name} {problem}. Choose from: {listing(names, 50)}.")
+
+
+def _with_parents(names: Sequence[str], questions: Mapping[str, Question]) -> set[str]:
+    """Add the questions that these depend on: the editor cannot show an answer without them."""
+    found, waiting = set(), set(names)
+    while waiting:
+        found.add(name := waiting.pop())
+        waiting |= {p for c in questions[name].conditions for p in c.parents} - found
+    return found

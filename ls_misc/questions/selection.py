@@ -1,0 +1,91 @@
+"""What ``Choices`` and ``Taxonomy`` share: an answer is made of options that were offered."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from ls_misc.questions.base import MALFORMED, Question, UnusableAnswerError
+from ls_misc.questions.options import Label, Menu, as_path, show_label
+from ls_misc.records import Json
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection(Question):
+    """A question that is answered by ticking options.
+
+    Attributes
+    ----------
+    options
+        As they are stored: by the alias, where an option has one.
+    titles
+        What annotators see for each option, where that is known.
+    nested
+        Whether options are stored as paths.
+    menu
+        Where each task's options come from, if tasks differ.
+    """
+
+    options: Sequence[Label]
+    titles: Mapping[Label, Label] = field(default_factory=dict)
+    nested: bool = False
+    menu: Menu | None = None
+
+    @property
+    def variables(self) -> Sequence[str]:
+        return self.menu.variables if self.menu else ()
+
+    def on_task(self, data: Json) -> Selection:
+        if self.menu is None:
+            return self
+        titles = self.menu.labels(data, nested=self.nested)
+        return replace(self, options=list(titles), titles=titles)
+
+    def labels(self, answer: Any) -> Sequence[Label]:
+        """The options that an answer consists of."""
+        labels: Sequence[Label] = answer
+        return labels
+
+    def write(self, answer: Any) -> Json | None:
+        labels = [label if isinstance(label, str) else list(label) for label in self.labels(answer)]
+        return {self.result_type: labels} if labels else None
+
+    def show(self, answer: Any) -> str:
+        return "; ".join(map(show_label, self.labels(answer)))
+
+    def ticked(self, answer: Any) -> Set[str]:
+        forms = (form for one in self.labels(answer) for form in (one, self.titles.get(one, one)))
+        return {as_path(form)[-1] for form in forms}
+
+    def stored_form(self, label: Label) -> Label | None:
+        """The option that a label stands for, if it is offered."""
+        return self._stored_forms.get(label)
+
+    @cached_property
+    def _stored_forms(self) -> dict[Label, Label]:
+        # Annotations that were imported, or made before an alias was added, hold the title.
+        by_title = {title: option for option, title in self.titles.items()}
+        return by_title | {option: option for option in self.options}
+
+    def _read_labels(self, value: Json | None) -> tuple[Label, ...]:
+        """The ticked options, sorted."""
+        raw = [] if value is None else value.get(self.result_type)
+        labels = parse_labels(raw, nested=self.nested)
+        stored = {label: self.stored_form(label) for label in labels}
+        known = tuple(sorted({form for form in stored.values() if form is not None}, key=as_path))
+        if unknown := [show_label(label) for label, form in stored.items() if form is None]:
+            raise UnusableAnswerError.not_offered(unknown, remainder=known or None)
+        return known
+
+
+def parse_labels(raw: object, *, nested: bool) -> list[Label]:
+    """The labels in a result's list: all as paths if ``nested``, else as names where they fit."""
+    if not isinstance(raw, list):
+        raise UnusableAnswerError(MALFORMED)
+    paths = [entry if isinstance(entry, list) else [entry] for entry in raw]
+    # Imports sometimes hold the label "3" as a number.
+    if not all(path and all(type(step) in (str, int) for step in path) for path in paths):
+        raise UnusableAnswerError(MALFORMED)
+    return [tuple(map(str, path)) if nested or len(path) > 1 else str(path[0]) for path in paths]

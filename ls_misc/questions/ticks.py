@@ -1,0 +1,120 @@
+"""Weigh a poll in which every vote ticks any number of options."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ls_misc.engine.data import NO_GOLD, FloatArray, IntArray, Votes
+from ls_misc.polls.fitter import Fit, Fitter, Problem
+from ls_misc.polls.poll import Poll, join
+from ls_misc.questions.options import Label, as_path, show_label
+
+# With more options than this, each is too rare for a fit of its own, and all share one.
+_MOST_SEPARATE_FITS = 30
+_CLASSES = ("no", "yes")
+
+
+@dataclass(frozen=True, eq=False)
+class Ticks:
+    """How probable each option is on each item where somebody ticked it.
+
+    Attributes
+    ----------
+    items, options, probabilities
+        An entry for each such pair, sorted. ``options`` are indices into ``labels``.
+    rest
+        For each item, the probability that no option was missed by everybody.
+    """
+
+    labels: Sequence[Label]
+    items: IntArray
+    options: IntArray
+    probabilities: FloatArray
+    rest: FloatArray
+    fits: Sequence[Fit]
+
+    def on_item(self, item: int) -> dict[Label, float]:
+        rows = slice(*self.items.searchsorted([item, item + 1]))
+        pairs = zip(self.options[rows].tolist(), self.probabilities[rows].tolist(), strict=True)
+        return {self.labels[option]: probability for option, probability in pairs}
+
+
+def weigh_ticks(
+    name: str, poll: Poll, fitter: Fitter, labels_of: Callable[[Any], Iterable[Label]]
+) -> Ticks:
+    """Fit each option as a yes-or-no question. ``labels_of`` gives what an answer ticks."""
+    ticked = [list(labels_of(answer)) for answer in poll.answers.names]
+    labels = sorted({label for answer in ticked for label in answer}, key=as_path)
+    index = {label: option for option, label in enumerate(labels)}
+    columns = np.array([index[label] for answer in ticked for label in answer], np.int64)
+    starts = np.cumsum([0, *map(len, ticked)])
+    # (n_answers, n_labels + 1). The last column stands for the options that nobody ticked.
+    table = sparse.csr_array(
+        (np.ones(len(columns), np.int8), columns, starts), (len(ticked), len(labels) + 1)
+    )
+    votes, options = table[poll.answers.codes].nonzero()
+    pairs = np.unique(poll.items.codes[votes] * table.shape[1] + options)
+    separate = len(labels) <= _MOST_SEPARATE_FITS and not poll.offered
+    weigh = _weigh_separately if separate else _weigh_together
+    return weigh(name, poll, fitter, labels, table, pairs)
+
+
+def _weigh_separately(
+    name: str,
+    poll: Poll,
+    fitter: Fitter,
+    labels: Sequence[Label],
+    table: sparse.csr_array,
+    pairs: IntArray,
+) -> Ticks:
+    """A fit for each option, since an annotator may be good at one and miss another."""
+    names, fits = poll.items.names, []
+    yes = np.empty((len(names), len(labels)))
+    for option, label in enumerate(labels):
+        says = table[:, [option]].toarray().ravel()
+        votes = Votes(
+            poll.annotators.codes,
+            poll.items.codes,
+            says[poll.answers.codes],
+            shape=(len(poll.annotators.names), len(names), 2),
+            gold=np.where(poll.gold == NO_GOLD, NO_GOLD, says[poll.gold]),
+        )
+        title, every_item = f"{name}: {show_label(label)}", np.arange(len(names))
+        problem = Problem(title, votes, names, poll.annotators.names, _CLASSES, every_item)
+        fits.append(fitter.fit(problem))
+        yes[:, option] = fits[-1].consensus.probabilities[:, 1]
+    items, options = np.divmod(pairs, table.shape[1])
+    no = 1 - yes
+    no[items, options] = 1
+    return Ticks(labels, items, options, yes[items, options], no.prod(axis=1), fits)
+
+
+def _weigh_together(
+    name: str,
+    poll: Poll,
+    fitter: Fitter,
+    labels: Sequence[Label],
+    table: sparse.csr_array,
+    pairs: IntArray,
+) -> Ticks:
+    """One fit, whose tasks are the pairs of an item and an option that somebody ticked on it."""
+    names, width = poll.items.names, table.shape[1]
+    # Each item also gets a task for the rest, where all say no. Without those, annotators would
+    # never be seen to agree on a no.
+    items, options = np.divmod(np.union1d(pairs, np.arange(1, len(names) + 1) * width - 1), width)
+    tasks, rows = join(items, poll.items.codes)
+    says = table[poll.answers.codes[rows], options[tasks]]
+    gold = np.full(len(items), NO_GOLD)
+    gold[tasks[poll.is_gold[rows]]] = says[poll.is_gold[rows]]
+    shape = (len(poll.annotators.names), len(items), 2)
+    votes = Votes(poll.annotators.codes[rows], tasks, says, shape=shape, gold=gold)
+    titles = [*labels, None]
+    keys = [(names[i], titles[o]) for i, o in zip(items.tolist(), options.tolist(), strict=True)]
+    fit = fitter.fit(Problem(name, votes, keys, poll.annotators.names, _CLASSES, items))
+    yes, real = fit.consensus.probabilities[:, 1], options < len(labels)
+    return Ticks(labels, items[real], options[real], yes[real], 1 - yes[~real], [fit])
