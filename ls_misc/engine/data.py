@@ -119,6 +119,11 @@ class Votes:
         return _ones(self.counts.ravel(), self.annotators[order], self.n_annotators)
 
     @cached_property
+    def agreements(self) -> sparse.csr_array:
+        """On how many tasks each two annotators agree: ``(n_annotators, n_annotators)``."""
+        return sparse.csr_array(self.stacked.T @ self.stacked)
+
+    @cached_property
     def gold_tasks(self) -> IntArray:
         """The tasks whose class is known."""
         return np.flatnonzero(self.gold != NO_GOLD)

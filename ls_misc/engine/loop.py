@@ -9,7 +9,7 @@ Ko, Lin, Li and Wong, "MiSC: Mixed Strategies Crowdsourcing", IJCAI 2019.
 5. Take the arg max over classes for every annotator and task, and aggregate those labels.
 
 Step 5 is tasks x annotators in size. So that it stays linear in the votes, a large problem fills
-in only a panel: the busiest annotators and the consensus.
+in only a panel: the consensus, and annotators sampled in proportion to their votes.
 """
 
 from dataclasses import dataclass
@@ -93,15 +93,18 @@ def completed_consensus(votes: Votes, completion: Completion) -> FloatArray:
 
 
 def choose_panel(tensor: VoteTensor) -> IntArray:
-    """The slices that step 5 fills in: the busiest annotators, and last the consensus."""
+    """The slices that step 5 fills in: all who voted or a sample, and last the consensus."""
     votes = tensor.votes
-    size = max(MIN_PANEL, PANEL_LABELS // np.count_nonzero(votes.per_task))
-    # Among the equally busy, prefer those who side with the others, whatever their index.
-    support = np.bincount(
-        votes.annotators, votes.counts[votes.tasks, votes.labels], votes.n_annotators
-    )
-    busiest = np.lexsort((-support, -votes.per_annotator))[: size - 1]
-    return np.append(np.sort(busiest[votes.per_annotator[busiest] > 0]), votes.n_annotators)
+    seats = max(MIN_PANEL, PANEL_LABELS // np.count_nonzero(votes.per_task)) - 1
+    members = np.flatnonzero(votes.per_annotator)
+    if len(members) > seats:
+        # Line up the votes by annotator, and seat whoever cast every n-th. The equally busy go in
+        # order of how much support their votes have, so that no index decides.
+        support = votes.stacked.T @ (votes.stacked @ np.sqrt(votes.per_annotator))
+        order = np.lexsort((support, votes.per_annotator))
+        picks = (np.arange(seats) + 0.5) * len(votes) / seats
+        members = np.unique(order[np.searchsorted(np.cumsum(votes.per_annotator[order]), picks)])
+    return np.append(members, votes.n_annotators)
 
 
 def fill(votes: Votes, completion: Completion, panel: IntArray) -> Votes | None:

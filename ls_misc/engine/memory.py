@@ -9,7 +9,7 @@ from pathlib import Path
 from ls_misc.engine.data import Votes
 from ls_misc.errors import TooLargeError
 
-# 8 MiB of floats: large enough to hide Python's overhead, small enough to stay in cache.
+# 8 MiB of floats: large enough to hide Python's overhead, and nothing beside a large problem.
 BLOCK_FLOATS = 2**20
 _FLOAT_BYTES = 8
 _GIB = 2**30
@@ -17,9 +17,9 @@ _ASSUMED_MEMORY = 8 * _GIB
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
-def blocks(n_rows: int, floats_per_row: int) -> Iterator[slice]:
-    """Consecutive runs of rows, each of about ``BLOCK_FLOATS`` floats."""
-    step = max(1, BLOCK_FLOATS // max(1, floats_per_row))
+def blocks(n_rows: int, floats_per_row: int, *, size: int = BLOCK_FLOATS) -> Iterator[slice]:
+    """Consecutive runs of rows, each of about ``size`` floats."""
+    step = max(1, size // max(1, floats_per_row))
     return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
 
 

@@ -1,16 +1,18 @@
 """Steps shared by the aggregators that keep a probability for each task and class."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Literal
 
 import numpy as np
 
 from ls_misc.engine.data import Consensus, FloatArray, Votes, WarmStart
+from ls_misc.engine.memory import blocks
 
 ClassPrior = Literal["uniform", "learned"]
 
 # exp() is several times slower where its result underflows, and e^-200 is as good as zero.
 _LOWEST_LOG = -200.0
+_CACHED_FLOATS = 2**15
 
 
 def vote_shares(votes: Votes) -> FloatArray:
@@ -31,15 +33,17 @@ def clamp(votes: Votes, probabilities: FloatArray) -> FloatArray:
 def softmax(scores: FloatArray) -> FloatArray:
     """Turn each row of log scores into probabilities, in place."""
     # NumPy is slow to reduce along short rows, so work on transposed blocks that fit in cache.
-    step = max(1, 2**15 // scores.shape[1])
-    for start in range(0, len(scores), step):
-        rows = scores[start : start + step]
-        block = rows.T.copy()
+    for rows in _cached_rows(scores):
+        block = scores[rows].T.copy()
         block -= block.max(axis=0)
         np.exp(np.maximum(block, _LOWEST_LOG, out=block), out=block)
         block /= block.sum(axis=0)
-        rows[:] = block.T
+        scores[rows] = block.T
     return scores
+
+
+def _cached_rows(array: FloatArray) -> Iterator[slice]:
+    return blocks(len(array), array.shape[1], size=_CACHED_FLOATS)
 
 
 def log_class_prior(votes: Votes, probabilities: FloatArray, kind: ClassPrior) -> FloatArray | None:
@@ -55,12 +59,13 @@ def log_class_prior(votes: Votes, probabilities: FloatArray, kind: ClassPrior) -
 def iterate(
     update: Callable[[FloatArray], FloatArray], start: FloatArray, *, max_iter: int, tol: float
 ) -> Consensus:
-    """Apply ``update`` until no probability moves by ``tol``. ``start`` is overwritten."""
+    """Apply ``update`` until no probability moves by ``tol``."""
     current, n_iter, converged = start, 0, False
     while n_iter < max_iter and not converged:
         previous, current = current, update(current)
-        previous -= current
-        converged = bool(max(previous.max(), -previous.min()) < tol)
+        # Until the last rounds, the first block already shows a move and the rest are skipped.
+        moves = (np.abs(current[rows] - previous[rows]).max() for rows in _cached_rows(current))
+        converged = all(move < tol for move in moves)
         n_iter += 1
     warm_start = WarmStart(by_task={"probabilities": current})
     return Consensus(current, n_iter, converged, warm_start=warm_start)

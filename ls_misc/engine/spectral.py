@@ -5,14 +5,18 @@ left out too: rounding error would decide which of those came back. So there may
 ``rank`` of them, and their span never depends on how the rows are numbered.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
-from ls_misc.engine.data import FloatArray
+from ls_misc.engine.data import FloatArray, Votes
 from ls_misc.engine.tensor import VoteTensor
 
 _RELATIVE_GAP = 1e-10
 # Up to this many slices, the exact decomposition of their Gram matrix is quicker than Lanczos.
 _EXACT_SLICES = 600
+_PAIRS_PER_VOTE = 5
+_KRYLOV_BLOCKS = 3
 
 
 def leading_eigenpairs(gram: FloatArray, rank: int) -> tuple[FloatArray, FloatArray]:
@@ -29,30 +33,50 @@ def leading_vectors(matrix: FloatArray, rank: int) -> FloatArray:
     return left
 
 
+def improved_vectors(matrix: FloatArray, rank: int, start: FloatArray) -> FloatArray:
+    """Nearly the top left singular vectors, from vectors near them, and never worse than those.
+
+    These are the best vectors in a small Krylov space around ``start``.
+    """
+    if min(matrix.shape) <= _KRYLOV_BLOCKS * start.shape[1] or start.shape[1] < rank:
+        return leading_vectors(matrix, rank)
+    powers = [start]
+    while len(powers) < _KRYLOV_BLOCKS:
+        powers.append(matrix @ (matrix.T @ powers[-1]))
+    space = np.linalg.qr(np.hstack(powers))[0]
+    vectors: FloatArray = space @ leading_vectors(space.T @ matrix, rank)
+    return vectors
+
+
 def leading_annotators(tensor: VoteTensor, rank: int) -> FloatArray:
     """The top left singular vectors of the annotator unfolding: ``(n_annotators + 1, rank)``."""
     n_slices = tensor.shape[0]
+    # The last row of the slices' Gram matrix. The rest is the same in every round of MiSC.
+    border = tensor.match(tensor.consensus[:, :, None])[:, 0]
     if n_slices <= max(_EXACT_SLICES, 4 * rank):
-        return leading_eigenpairs(_slice_gram(tensor), rank)[1]
+        gram = np.pad(tensor.votes.agreements.toarray(), (0, 1))
+        gram[-1] = gram[:, -1] = border
+        return leading_eigenpairs(gram, rank)[1]
 
     from scipy.sparse.linalg import LinearOperator, eigsh
 
-    def times_gram(vector: FloatArray) -> FloatArray:
-        return tensor.match(tensor.mix(vector.reshape(-1, 1)))
+    times_agreements = _agreement_product(tensor.votes)
 
-    gram = LinearOperator((n_slices, n_slices), times_gram, dtype=float)
+    def times_gram(vector: FloatArray) -> FloatArray:
+        return np.append(times_agreements(vector[:-1]) + border[:-1] * vector[-1], border @ vector)
+
     # Lanczos runs until it converges, so the start shows only in the last digits.
     start = np.random.default_rng(0).random(n_slices)
-    values, vectors = eigsh(gram, rank + 1, v0=start, tol=1e-9)
+    operator = LinearOperator((n_slices, n_slices), times_gram, dtype=float)
+    values, vectors = eigsh(operator, rank + 1, v0=start, tol=1e-9)
     return _distinct(values, vectors, rank)[1]
 
 
-def _slice_gram(tensor: VoteTensor) -> FloatArray:
-    stacked = tensor.votes.stacked
-    gram = np.empty((tensor.shape[0], tensor.shape[0]))
-    gram[:-1, :-1] = (stacked.T @ stacked).toarray()
-    gram[-1] = gram[:, -1] = tensor.match(tensor.consensus[:, :, None])[:, 0]
-    return gram
+def _agreement_product(votes: Votes) -> Callable[[FloatArray], FloatArray]:
+    """Multiplies by ``votes.agreements``, without forming it where it would dwarf the votes."""
+    if np.vdot(votes.counts, votes.counts) <= _PAIRS_PER_VOTE * len(votes):
+        return lambda vector: votes.agreements @ vector
+    return lambda vector: votes.stacked.T @ (votes.stacked @ vector)
 
 
 def _distinct(values: FloatArray, vectors: FloatArray, rank: int) -> tuple[FloatArray, FloatArray]:

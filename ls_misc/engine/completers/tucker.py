@@ -16,7 +16,12 @@ import numpy as np
 
 from ls_misc.engine.data import FloatArray, IntArray, Votes
 from ls_misc.engine.memory import blocks, require_memory
-from ls_misc.engine.spectral import leading_annotators, leading_eigenpairs, leading_vectors
+from ls_misc.engine.spectral import (
+    improved_vectors,
+    leading_annotators,
+    leading_eigenpairs,
+    leading_vectors,
+)
 from ls_misc.engine.tensor import Completion, VoteTensor
 from ls_misc.errors import InputError
 
@@ -143,7 +148,8 @@ def hooi(
     kept, along_tasks, fit = _task_step(tensor, annotators, classes, ranks[1])
     n_iter, converged = 0, False
     while n_iter < max_iter and not converged:
-        annotators = leading_vectors((classes.T @ along_tasks).reshape(n_slices, -1), ranks[0])
+        by_annotator = (classes.T @ along_tasks).reshape(n_slices, -1)
+        annotators = improved_vectors(by_annotator, ranks[0], annotators)
         if ranks[2] < n_classes:
             by_class = np.tensordot(along_tasks, annotators, axes=(0, 0)).reshape(n_classes, -1)
             classes = leading_vectors(by_class, ranks[2])
