@@ -1,0 +1,55 @@
+"""Measure time and memory, and print tables.
+
+Times are CPU seconds on one thread, which stay comparable on a machine that is doing other work.
+"""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+
+
+@dataclass(frozen=True)
+class Run:
+    """What some work returned, and what it cost. Only a process has a peak memory."""
+
+    result: Any
+    seconds: float
+    peak_mib: float | None = None
+
+
+def run_call(work: Callable[[], Any]) -> Run:
+    """Time a call in this process."""
+    with threadpool_limits(1):
+        started = time.process_time()
+        result = work()
+        return Run(result, time.process_time() - started)
+
+
+def run_python(*arguments: object) -> Run:
+    """Time a whole Python process, start-up included. Its result is what it printed."""
+    command = [sys.executable, *map(str, arguments)]
+    environment = os.environ | _ONE_THREAD
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
+        printed = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
+    peak_mib = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return Run(printed, usage.ru_utime + usage.ru_stime, peak_mib)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a Markdown table, each row as soon as it is ready."""
+    print("|", " | ".join(header), "|")
+    print("|" + "---|" * len(header), flush=True)
+    for row in rows:
+        print("|", " | ".join(map(str, row)), "|", flush=True)
+    print()
