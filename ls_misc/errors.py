@@ -6,7 +6,8 @@ Each message is complete as it stands: it says what happened, to which item, and
 
     LsMiscError
     ├── InputError          votes, a file, a labeling config or a setting cannot be used
-    │   └── TooLargeError   ... because it is past a limit, or would not fit in memory
+    │   ├── TooLargeError   ... because it is past a limit, or would not fit in memory
+    │   └── TooFewVotesError    ... because no task has enough votes yet
     └── ServerError         Label Studio refused a request or could not be reached
         ├── AuthError
         ├── NotFoundError
@@ -24,6 +25,10 @@ class InputError(LsMiscError, ValueError):
 
 class TooLargeError(InputError):
     """The input is past a stated limit, or the work would not fit in memory."""
+
+
+class TooFewVotesError(InputError):
+    """No task has enough votes for a prediction yet."""
 
 
 class ServerError(LsMiscError):

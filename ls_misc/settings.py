@@ -1,10 +1,15 @@
 """What the admin asked for, as plain frozen values. Importing this module costs nothing."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from ls_misc.errors import InputError
+
+if TYPE_CHECKING:
+    from ls_misc.engine.data import Aggregator
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,17 @@ class Method:
     def needs_order(self) -> bool:
         """Whether the method works only on classes that form a scale."""
         return self.name.endswith("mmce-o")
+
+    def build(self) -> Aggregator:
+        from ls_misc.engine.methods import build_method
+
+        return build_method(
+            self.name,
+            ranks=self.ranks,
+            initial_rank=self.initial_rank,
+            rounds=self.rounds,
+            class_prior=self.class_prior,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

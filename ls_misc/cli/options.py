@@ -23,7 +23,10 @@ def bundle(name: str, build: Callable[..., Any], *options: Decorator) -> Decorat
             settings = build(**{key: values.pop(key) for key in taken if key in values})
             return command(*args, **values, **{name: settings})
 
-        return functools.reduce(lambda inner, option: option(inner), reversed(options), wrapper)
+        decorated: Callable[..., Any] = wrapper
+        for option in reversed(options):
+            decorated = option(decorated)
+        return decorated
 
     return decorate
 

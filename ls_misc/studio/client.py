@@ -1,0 +1,229 @@
+"""The reads and the prediction writes that we need from Label Studio."""
+
+from __future__ import annotations
+
+import json
+import logging
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from ls_misc.errors import NotFoundError, ServerError
+from ls_misc.questions.decide import Proposal
+from ls_misc.records import (
+    MODEL_VERSION,
+    Json,
+    Prediction,
+    Task,
+    parse_own_predictions,
+    parse_task,
+)
+from ls_misc.settings import Server
+from ls_misc.studio.connection import Connection
+from ls_misc.text import listing
+
+logger = logging.getLogger(__name__)
+
+PAGE_SIZE = 1000
+# Ids travel in the URL, and proxies commonly cut a request line at 4 or 8 kB.
+_IDS_PER_REQUEST = 200
+# One flat list serves both a task and its annotations. Naming them triples the rate of a pull.
+_TASK_FIELDS = (
+    "id",
+    "updated_at",
+    "overlap",
+    "annotations",
+    "result",
+    "completed_by",
+    "was_cancelled",
+    "ground_truth",
+    "lead_time",
+    "parent_prediction",
+    "created_at",
+)
+
+
+@dataclass(frozen=True)
+class Project:
+    """A project's settings.
+
+    Attributes
+    ----------
+    model_version
+        The model selected in the project's settings, or ``""``.
+    prefills
+        Whether the label stream opens tasks with that model's prediction filled in.
+    """
+
+    id: int
+    title: str
+    label_config: str
+    overlap: int
+    model_version: str
+    prefills: bool
+    created_at: str
+
+    @property
+    def prefills_consensus(self) -> bool:
+        return self.prefills and self.model_version == MODEL_VERSION
+
+
+@dataclass(frozen=True)
+class User:
+    id: int
+    email: str
+    name: str
+
+
+class Studio:
+    """One Label Studio server. Use it as a context manager."""
+
+    def __init__(self, server: Server) -> None:
+        self._connection = Connection(server)
+        self.url = self._connection.url
+        self.request = self._connection.request
+
+    def __enter__(self) -> Studio:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._connection.close()
+
+    def project(self, project: int) -> Project:
+        try:
+            raw = self.request("GET", f"api/projects/{project}/")
+        except NotFoundError:
+            raise NotFoundError(self._no_such_project(project), status=404) from None
+        if not isinstance(raw, dict) or "label_config" not in raw:
+            raise self._connection.not_label_studio()
+        return Project(
+            id=project,
+            title=raw.get("title") or f"Project {project}",
+            label_config=raw["label_config"] or "<View/>",
+            overlap=raw.get("maximum_annotations") or 1,
+            model_version=raw.get("model_version") or "",
+            prefills=bool(raw.get("show_collab_predictions")),
+            created_at=raw.get("created_at") or "",
+        )
+
+    def _no_such_project(self, project: int) -> str:
+        known = ""
+        with suppress(ServerError):
+            query = {"page_size": 10, "include": "id,title"}
+            newest = self.request("GET", "api/projects/", params=query)["results"]
+            known = listing(f"{entry['id']} ({entry['title']})" for entry in newest)
+        return (
+            f"There is no project {project} on {self.url}. Give the number that follows "
+            f"/projects/ in the project's address.{known and f' Recent projects: {known}.'}"
+        )
+
+    def users(self) -> list[User]:
+        return [
+            User(
+                raw["id"],
+                raw.get("email") or "",
+                f"{raw.get('first_name') or ''} {raw.get('last_name') or ''}".strip(),
+            )
+            for raw in self.request("GET", "api/users/")
+        ]
+
+    def tasks(
+        self,
+        project: int,
+        data_fields: Collection[str] | None = (),
+        *,
+        ids: Iterable[int] | None = None,
+    ) -> Iterator[Task]:
+        """The project's tasks, or those of ``ids`` that exist, by id and without predictions.
+
+        Only ``data_fields`` of their data is kept, or all of it if that is ``None``.
+        """
+        fields = [*_TASK_FIELDS, "data"] if data_fields is None or data_fields else _TASK_FIELDS
+        for query in [{}] if ids is None else _selections(sorted(ids)):
+            for raw in self.list_tasks(project, fields, query):
+                yield parse_task(raw, data_fields)
+
+    def task_ids(self, project: int) -> set[int]:
+        return {raw["id"] for raw in self.list_tasks(project, ["id"], {})}
+
+    def list_tasks(
+        self, project: int, fields: Sequence[str], query: Json, filters: Sequence[Json] = ()
+    ) -> Iterator[Json]:
+        """Every task that matches a Data Manager query, as the server sends it.
+
+        Pages follow the last id seen. Numbered pages would skip a task whenever an earlier one
+        was deleted during the pull.
+        """
+        last, seen = 0, 0
+        while True:
+            page = self._page(project, fields, query, [*filters, task_filter("id", last)])
+            tasks, remaining = page["tasks"], page["total"]
+            if remaining and (not tasks or tasks[0]["id"] <= last):
+                raise ServerError(
+                    f"Label Studio counts {remaining:,} tasks after task {last} in project "
+                    f"{project}, but does not list them. Try again, or check for a caching proxy."
+                )
+            yield from tasks
+            if len(tasks) >= remaining:
+                return
+            logger.info("Read %s of %s tasks", f"{seen + len(tasks):,}", f"{seen + remaining:,}")
+            last, seen = tasks[-1]["id"], seen + len(tasks)
+
+    def _page(
+        self, project: int, fields: Sequence[str], query: Json, filters: Sequence[Json]
+    ) -> Any:
+        ordered = {"filters": {"conjunction": "and", "items": filters}, "ordering": ["tasks:id"]}
+        params = {
+            "project": project,
+            "page_size": PAGE_SIZE,
+            "fields": "all" if "annotations" in fields else "task_only",
+            "include": ",".join(fields),
+            "resolve_uri": "false",
+            "query": json.dumps({**query, **ordered}, separators=(",", ":")),
+        }
+        return self.request("GET", "api/tasks/", params=params)
+
+    def predictions(self, project: int, task: int | None = None) -> tuple[Prediction, ...]:
+        """Our predictions in a project, or on one of its tasks."""
+        params = {"project": project} if task is None else {"task": task}
+        return parse_own_predictions(self.request("GET", "api/predictions/", params=params))
+
+    def create_prediction(self, task: int, proposal: Proposal) -> Prediction:
+        reply = self.request("POST", "api/predictions/", body=_body(task, proposal))
+        return parse_own_predictions([reply])[0]
+
+    def import_predictions(self, project: int, proposals: Mapping[int, Proposal]) -> int:
+        """Create many in one call, and return how many the server kept."""
+        body = [_body(task, proposal) for task, proposal in proposals.items()]
+        reply = self.request("POST", f"api/projects/{project}/import/predictions", body=body)
+        return int(reply["created"])
+
+    def update_prediction(self, prediction: Prediction, proposal: Proposal) -> Prediction:
+        body = _body(prediction.task, proposal)
+        reply = self.request("PATCH", f"api/predictions/{prediction.id}/", body=body)
+        return parse_own_predictions([reply])[0]
+
+    def delete_prediction(self, prediction: Prediction) -> None:
+        with suppress(NotFoundError):
+            self.request("DELETE", f"api/predictions/{prediction.id}/")
+
+
+def task_filter(field: str, above: object, kind: str = "Number") -> Json:
+    """A Data Manager filter for the tasks whose ``field`` is greater than ``above``."""
+    return {"filter": f"filter:tasks:{field}", "operator": "greater", "type": kind, "value": above}
+
+
+def _selections(ids: Sequence[int]) -> Iterator[Json]:
+    for start in range(0, len(ids), _IDS_PER_REQUEST):
+        yield {"selectedItems": {"all": False, "included": ids[start : start + _IDS_PER_REQUEST]}}
+
+
+def _body(task: int, proposal: Proposal) -> Json:
+    return {
+        "task": task,
+        "model_version": MODEL_VERSION,
+        "result": proposal.result,
+        # Bulk import silently drops a score that rounding has put a hair above 1.
+        "score": min(max(proposal.score, 0.0), 1.0),
+    }

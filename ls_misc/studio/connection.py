@@ -1,0 +1,186 @@
+"""Requests to one server: tokens, time-outs, retries and errors. Only this module knows the SDK.
+
+We use the SDK's request layer, which tells the two kinds of token apart and exchanges a personal
+one, rather than its generated client. That takes seconds to import, refuses a whole reply over a
+field that we never read, repeats failed POSTs, and ends a listing silently on a 404.
+"""
+
+import json
+import logging
+import re
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import httpx
+
+from ls_misc.errors import AuthError, InputError, NotFoundError, ServerError, UnavailableError
+from ls_misc.settings import Server
+
+logger = logging.getLogger(__name__)
+
+RETRY_WAITS = (0.5, 1.0, 3.0)
+# An access token lasts 300 s, and the SDK would use it up to its last instant.
+_SESSION_SECONDS = 240
+_TRANSIENT = {408, 409, 429}
+_LOOPBACK = {"localhost", "127.0.0.1", "::1"}
+_NEW_TOKEN = (
+    "Copy a token from Account & Settings in Label Studio, and set LABEL_STUDIO_API_KEY or "
+    "--api-key to it."
+)
+_CHECK_URL = "Check LABEL_STUDIO_URL or --url."
+
+
+class Connection:
+    """An authenticated JSON connection. Use each from one thread at a time."""
+
+    def __init__(self, server: Server) -> None:
+        address = _checked_url(server.url)
+        self.url = str(address).rstrip("/")
+        self._key = _checked_key(server.api_key)
+        self._timeout = server.timeout
+        self._http = httpx.Client(
+            timeout=server.timeout,
+            trust_env=address.host not in _LOOPBACK,
+            # A hook, because it also sees the token exchange, which the SDK sends by itself.
+            event_hooks={"response": [self._raise_for_status]},
+        )
+        self._session: Any = None
+        self._session_ends = 0.0
+
+    def close(self) -> None:
+        self._http.close()
+
+    def request(
+        self, method: str, path: str, *, params: Mapping[str, Any] | None = None, body: Any = None
+    ) -> Any:
+        """Send a request and return its JSON reply.
+
+        Passing failures are retried, except for a POST: it may have been applied, and only the
+        caller can find out.
+        """
+        for wait in () if method == "POST" else RETRY_WAITS:
+            try:
+                return self._authorised(method, path, params, body)
+            except UnavailableError as error:
+                logger.debug("Trying again in %g s: %s", wait, error)
+                time.sleep(wait)
+        return self._authorised(method, path, params, body)
+
+    def _authorised(self, *request: Any) -> Any:
+        try:
+            return self._send(*request)
+        except AuthError:
+            self._session_ends = 0.0  # The access token may have expired on the way.
+            return self._send(*request)
+
+    def _send(self, method: str, path: str, params: Mapping[str, Any] | None, body: Any) -> Any:
+        try:
+            response = self._current_session().request(
+                path,
+                method=method,
+                params=params,
+                content=None if body is None else json.dumps(body, allow_nan=False).encode(),
+                headers={"Content-Type": "application/json", "Accept": "application/json"},
+                request_options={"max_retries": 0},
+            )
+            return None if response.status_code == 204 else response.json()
+        except httpx.TimeoutException:
+            raise UnavailableError(
+                f"{self.url} did not answer within {self._timeout:g} s. Try again when the server "
+                "is less busy, or raise --timeout."
+            ) from None
+        except httpx.HTTPError as error:
+            raise UnavailableError(
+                f"Could not reach {self.url}: {self._scrub(error)}. Is Label Studio running "
+                f"there? {_CHECK_URL}"
+            ) from None
+        except (json.JSONDecodeError, UnicodeDecodeError):
+            raise self.not_label_studio() from None
+
+    def _current_session(self) -> Any:
+        from label_studio_sdk.core.api_error import ApiError
+        from label_studio_sdk.core.client_wrapper import SyncClientWrapper
+
+        if time.monotonic() >= self._session_ends:
+            try:
+                # Without the slash, the SDK's token exchange loses a path prefix.
+                sdk = SyncClientWrapper(
+                    api_key=self._key, base_url=f"{self.url}/", httpx_client=self._http
+                )
+            except ApiError:
+                raise AuthError(f"The personal access token has expired. {_NEW_TOKEN}") from None
+            self._session = sdk.httpx_client
+            self._session_ends = time.monotonic() + _SESSION_SECONDS
+        return self._session
+
+    def not_label_studio(self) -> ServerError:
+        return ServerError(f"{self.url} does not answer as Label Studio does. {_CHECK_URL}")
+
+    def _raise_for_status(self, response: httpx.Response) -> None:
+        if response.is_success:
+            return
+        status, request = response.status_code, response.request
+        detail = self._scrub(_detail(response))
+        reply = f"{status} to {request.method} {request.url.path}{detail and f' ({detail})'}"
+        if response.has_redirect_location:
+            target = self._scrub(response.headers["location"].split("?")[0])
+            raise ServerError(f"{self.url} redirects to {target}. {_CHECK_URL}", status=status)
+        if status >= 500 or status in _TRANSIENT:
+            raise UnavailableError(
+                f"Label Studio answered {reply}. Try again, and see its log if this lasts.",
+                status=status,
+            )
+        if status == 401 or (detail and request.url.path.endswith("/token/refresh/")):
+            raise AuthError(_token_advice(detail), status=status)
+        if status in (404, 405, 501) and not detail:
+            raise self.not_label_studio()
+        error = NotFoundError if status == 404 else ServerError
+        raise error(f"Label Studio answered {reply}.", status=status)
+
+    def _scrub(self, text: object) -> str:
+        return str(text).replace(self._key, "[token]")[:300].rstrip(".")
+
+
+def _detail(response: httpx.Response) -> str:
+    try:
+        reply = json.loads(response.read())
+        return str(reply.get("validation_errors") or reply.get("detail") or "")
+    except (ValueError, AttributeError):
+        return ""
+
+
+def _token_advice(detail: str) -> str:
+    if "legacy token" in detail:
+        return (
+            "This server has legacy tokens turned off. Use a personal access token from Account & "
+            "Settings, or turn legacy tokens on under Organization > API Tokens Settings."
+        )
+    return f"Label Studio refused the token{detail and f' ({detail})'}. {_NEW_TOKEN}"
+
+
+def _checked_url(text: str) -> httpx.URL:
+    """The server's root, also when given the address of one of its pages."""
+    advice = "Set LABEL_STUDIO_URL or --url to an address such as http://localhost:8080."
+    if not text.strip():
+        raise InputError(f"No Label Studio address was given. {advice}")
+    try:
+        url = httpx.URL(text.strip())
+    except httpx.InvalidURL:
+        url = httpx.URL()
+    # The text is never repeated: it may be a token that was pasted in the wrong place.
+    if url.scheme not in ("http", "https") or not url.host or not 0 < (url.port or 80) < 65536:
+        raise InputError(f"The Label Studio address is not a valid http(s) URL. {advice}")
+    if url.userinfo:
+        raise InputError("Remove the user name and password from the URL: the token signs in.")
+    root = re.sub(r"/(projects(/.*)?|api/?)$", "", url.path)
+    return url.copy_with(path=root, query=None, fragment=None)
+
+
+def _checked_key(text: str) -> str:
+    key = text.strip()
+    if not key:
+        raise InputError(f"No token was given. {_NEW_TOKEN}")
+    if not re.fullmatch(r"[!-~]+", key):
+        raise InputError(f"The token holds a space or a character that no token has. {_NEW_TOKEN}")
+    return key

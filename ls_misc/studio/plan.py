@@ -1,0 +1,49 @@
+"""Work out the fewest writes that give each task exactly the prediction it should have."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from ls_misc import signature
+from ls_misc.questions.decide import Proposal
+from ls_misc.records import Prediction
+
+# Every new vote moves every score a little, and each rewrite is a request to a live server.
+SCORE_TOLERANCE = 0.05
+
+
+@dataclass
+class Plan:
+    """Changes to our predictions, as plain data."""
+
+    relabel: list[tuple[Prediction, Proposal]] = field(default_factory=list)
+    create: dict[int, Proposal] = field(default_factory=dict)
+    remove: list[Prediction] = field(default_factory=list)
+    rescore: list[tuple[Prediction, Proposal]] = field(default_factory=list)
+    unchanged: list[Prediction] = field(default_factory=list)
+
+    @property
+    def n_writes(self) -> int:
+        return len(self.relabel) + len(self.create) + len(self.remove) + len(self.rescore)
+
+
+def make_plan(proposals: Mapping[int, Proposal], existing: Iterable[Prediction]) -> Plan:
+    plan = Plan()
+    by_task = defaultdict(list)
+    for prediction in sorted(existing):
+        by_task[prediction.task].append(prediction)
+    for task, proposal in proposals.items():
+        if task not in by_task:
+            plan.create[task] = proposal
+            continue
+        # The oldest is kept, so that two runs that meet the same duplicates keep the same one.
+        kept, *duplicates = by_task.pop(task)
+        plan.remove += duplicates
+        if kept.digest != signature.digest(proposal.result):
+            plan.relabel.append((kept, proposal))
+        elif kept.score is None or abs(kept.score - proposal.score) > SCORE_TOLERANCE:
+            plan.rescore.append((kept, proposal))
+        else:
+            plan.unchanged.append(kept)
+    plan.remove += [stale for predictions in by_task.values() for stale in predictions]
+    return plan
