@@ -1,0 +1,74 @@
+import signal
+from contextlib import suppress
+from pathlib import Path
+
+import click
+import platformdirs
+
+from ls_misc.cli.options import json_option, method_options, min_votes_option
+from ls_misc.cli.output import show
+from ls_misc.settings import Job, Method, Rules, Server
+
+
+@click.command("demo")
+@click.option(
+    "--votes",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Load this file of votes, and not the simulated project.",
+)
+@method_options
+@min_votes_option
+@click.option(
+    "--data-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=lambda: platformdirs.user_data_path("ls-misc") / "demo",
+    help="Where the server keeps its data.  [default: in your user data folder]",
+)
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="[default: a free one]")
+@click.option(
+    "--no-wait", is_flag=True, help="Stop the server at once, without waiting for Ctrl-C."
+)
+@json_option
+def command(
+    votes: Path | None,
+    method: Method,
+    min_votes: int,
+    data_dir: Path,
+    port: int,
+    no_wait: bool,
+    as_json: bool,
+) -> None:
+    """Try ls-misc on a throw-away Label Studio.
+
+    Starts a real server on this machine, loads a project with simulated annotators, syncs it, and
+    says where to log in and look. Needs the demo extra.
+
+    \b
+    Examples:
+      ls-misc demo
+      ls-misc demo --votes votes.csv --method tucker+ds-em
+    """
+    from ls_misc.demo.project import load_sample, load_votes
+    from ls_misc.demo.run import run_demo
+    from ls_misc.demo.server import local_server
+    from ls_misc.files import FileOptions, read_votes
+    from ls_misc.studio.client import Studio
+
+    # A mistake in the options or the file should not cost the minute that the server takes.
+    method.build()
+    collection = read_votes([votes], Rules(), FileOptions()) if votes else None
+    # Without this, a plain `kill` would leave the server running.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+    with local_server(data_dir, port) as server:
+        with Studio(Server(server.url, server.token)) as studio:
+            if votes and collection:
+                project, truth = load_votes(studio, votes.name, collection), None
+            else:
+                project, truth = load_sample(studio)
+            job = Job(project=project, method=method, min_votes=min_votes)
+            show(run_demo(studio, server, job, truth, data_dir), as_json)
+        if not no_wait:
+            click.echo("Label Studio is running. Press Ctrl-C to stop it.", err=True)
+            with suppress(KeyboardInterrupt):
+                server.process.wait()

@@ -1,0 +1,31 @@
+import click
+
+from ls_misc.cli.options import dry_run_option, job_options, json_option, server_options
+from ls_misc.cli.output import show
+from ls_misc.settings import Job, Server
+
+
+@click.command("sync")
+@job_options
+@dry_run_option
+@server_options
+@json_option
+def command(job: Job, dry_run: bool, server: Server, as_json: bool) -> None:
+    """Write a project's consensus back to it as predictions.
+
+    Each task with enough votes gets one prediction, whose score is the confidence. Annotations,
+    task data, settings and other models' predictions are never changed.
+
+    \b
+    Examples:
+      ls-misc sync --project 3 --dry-run
+      ls-misc sync --project 3 --method tucker+ds-em --ranks 8,40,5
+    """
+    from ls_misc.pipeline.sync import sync
+    from ls_misc.studio.client import Studio
+
+    with Studio(server) as studio:
+        summary = sync(studio, job, dry_run=dry_run)
+    show(summary, as_json)
+    if summary.refused:
+        raise SystemExit(1)

@@ -1,0 +1,113 @@
+"""Load votes into a new project on the demo's server."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from ls_misc.demo import sample
+from ls_misc.polls.poll import TaskId, natural_key
+from ls_misc.questions.collect import Collection
+from ls_misc.records import Json
+from ls_misc.studio.client import Studio
+from ls_misc.text import plural
+
+logger = logging.getLogger(__name__)
+
+_IMPORT_SIZE = 1000
+_TEXT = "task_text"
+
+
+def load_sample(studio: Studio) -> tuple[int, dict[TaskId, str]]:
+    """A project with simulated annotators, and the true label of each of its tasks."""
+    messages = list(sample.messages())
+    users = _users(studio, "Simulated", sample.ANNOTATORS)
+    tasks = [
+        {
+            "data": {"text": message.text},
+            "annotations": [
+                _annotation(users[name], {"topic": label}, lead_time=round(seconds, 1))
+                for name, (label, seconds) in message.votes.items()
+            ],
+        }
+        for message in messages
+    ]
+    title = "Shop messages (simulated annotators)"
+    project, ids = _load(studio, title, {"topic": list(sample.TOPICS)}, tasks)
+    return project, {task: message.topic for task, message in zip(ids, messages, strict=True)}
+
+
+def load_votes(studio: Studio, title: str, collection: Collection) -> int:
+    """A project with these votes. Each task's ``task`` field holds its id in the file."""
+    answers: dict[TaskId, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
+    labels = {}
+    for question in collection.questions:
+        if poll := collection.polls.get(question.name):
+            labels[question.name] = shown = [question.show(name) for name in poll.answers.names]
+            codes = zip(poll.items.codes, poll.annotators.codes, poll.answers.codes, strict=True)
+            for item, annotator, answer in codes:
+                task, name = poll.items.names[item].task, str(poll.annotators.names[annotator])
+                answers[task][name][question.name] = shown[answer]
+    names = sorted({name for votes in answers.values() for name in votes}, key=natural_key)
+    users = _users(studio, "Annotator", names)
+    tasks = [
+        {
+            "data": {"text": f"Task {task}", "task": task},
+            "annotations": [_annotation(users[name], given) for name, given in votes.items()],
+        }
+        for task, votes in answers.items()
+    ]
+    return _load(studio, f"Votes from {title}"[:50], labels, tasks)[0]
+
+
+def _users(studio: Studio, kind: str, names: Iterable[str]) -> dict[str, int]:
+    """A user for each name, made unless an earlier demo already has."""
+    existing = studio.users()
+    ids = {user.name: user.id for user in existing}
+    users = {}
+    for number, name in enumerate(names, len(existing)):
+        if (user := ids.get(f"{kind} {name}")) is None:
+            email = f"{kind.lower()}.{number}@example.com"
+            body = {"email": email, "username": email, "first_name": kind, "last_name": name[:256]}
+            user = studio.request("POST", "api/users/", body=body)["id"]
+        users[name] = user
+    return users
+
+
+def _annotation(user: int, answers: Mapping[str, str], **fields: Any) -> Json:
+    result = [
+        {"from_name": question, "to_name": _TEXT, "type": "choices", "value": {"choices": [label]}}
+        for question, label in answers.items()
+    ]
+    return {"completed_by": user, "result": result, "ground_truth": False, **fields}
+
+
+def _config(labels: Mapping[str, Sequence[str]]) -> str:
+    view = Element("View")
+    SubElement(view, "Text", name=_TEXT, value="$text")
+    for question, options in labels.items():
+        choices = SubElement(view, "Choices", name=question, toName=_TEXT)
+        for label in options:
+            # A "$" in a value would name a data field. An alias is stored as it stands.
+            alias = {"alias": label} if "$" in label else {}
+            SubElement(choices, "Choice", alias, value=label.replace("$", "\N{SMALL DOLLAR SIGN}"))
+    return tostring(view, encoding="unicode")
+
+
+def _load(
+    studio: Studio, title: str, labels: Mapping[str, Sequence[str]], tasks: Sequence[Json]
+) -> tuple[int, list[int]]:
+    logger.info("Loading %s", plural(len(tasks), "task"))
+    overlap = max(len(task["annotations"]) for task in tasks)
+    settings = {"title": title, "label_config": _config(labels), "maximum_annotations": overlap}
+    project = studio.request("POST", "api/projects/", body=settings)["id"]
+    ids = []
+    for start in range(0, len(tasks), _IMPORT_SIZE):
+        ids += studio.request(
+            "POST",
+            f"api/projects/{project}/import",
+            params={"return_task_ids": "true"},
+            body=tasks[start : start + _IMPORT_SIZE],
+        )["task_ids"]
+    return project, ids

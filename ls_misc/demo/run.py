@@ -1,0 +1,81 @@
+"""The demo's story: load a project, sync it, and compare the result with majority vote."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ls_misc.demo.server import ADMIN, LocalServer
+from ls_misc.pipeline.analyse import analyse
+from ls_misc.pipeline.sync import SyncSummary, publish
+from ls_misc.polls.fitter import Fitter
+from ls_misc.polls.poll import TaskId
+from ls_misc.questions.decide import Decision, decide
+from ls_misc.settings import Job, Method
+from ls_misc.studio.client import Studio
+
+
+@dataclass(frozen=True)
+class DemoSummary:
+    """Errors are in %, and known only for the simulated project."""
+
+    sync: SyncSummary
+    error: float | None
+    majority_error: float | None
+    differ_from_majority: int
+    url: str
+    email: str
+    password: str
+    environment_file: str
+
+    def lines(self) -> Iterable[str]:
+        yield from self.sync.lines()
+        yield ""
+        if self.error is not None:
+            yield (
+                f"Error against the simulation's true labels: {self.sync.method} "
+                f"{self.error:.1f} %, majority vote {self.majority_error:.1f} %"
+            )
+        yield f"Labels that differ from majority vote: {self.differ_from_majority:,}"
+        yield ""
+        yield f"Log in at {self.url} as {self.email} with the password {self.password}"
+        yield f"To try other commands in a second terminal: . '{self.environment_file}'"
+
+
+def run_demo(
+    studio: Studio,
+    server: LocalServer,
+    job: Job,
+    truth: Mapping[TaskId, str] | None,
+    folder: Path,
+) -> DemoSummary:
+    analysis = analyse(studio, job)
+    synced = publish(studio, analysis)
+    ours = analysis.decision
+    majority = decide(ours.collection, Fitter(Method("mv").build()))
+    pairs = zip(ours.rows(), majority.rows(), strict=True)
+    return DemoSummary(
+        sync=synced,
+        error=_error(ours, truth) if truth else None,
+        majority_error=_error(majority, truth) if truth else None,
+        differ_from_majority=sum(one.label != other.label for one, other in pairs),
+        url=f"{server.url}/projects/{job.project}/data",
+        email=ADMIN,
+        password=server.password,
+        environment_file=str(_write_environment(folder.resolve() / "env.sh", server)),
+    )
+
+
+def _error(decision: Decision, truth: Mapping[TaskId, str]) -> float:
+    """A k-way tie that holds the true label counts as 1/k right."""
+    ((_, outcome),) = decision
+    (fit,) = outcome.fits
+    items = outcome.poll.items.names
+    classes = [fit.problem.classes.index(truth[item.task]) for item in items]
+    leaders = fit.consensus.leaders
+    return float(100 * (1 - (leaders[range(len(items)), classes] / leaders.sum(axis=1)).mean()))
+
+
+def _write_environment(path: Path, server: LocalServer) -> Path:
+    path.touch(mode=0o600)
+    path.write_text(f"export LABEL_STUDIO_URL={server.url} LABEL_STUDIO_API_KEY={server.token}\n")
+    return path

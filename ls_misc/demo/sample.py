@@ -1,0 +1,89 @@
+"""The demo's data: generated messages to a shop, and simulated annotators who sort them."""
+
+import random
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
+TOPICS = {
+    "Billing": (
+        "I was charged twice for the {}.",
+        "The invoice for the {} shows the wrong tax.",
+        "My discount code was not applied to the {}.",
+        "The refund for the {} has not reached my card.",
+        "Why did I pay more for the {} than the listed price?",
+    ),
+    "Delivery": (
+        "The {} was due on Monday and has not arrived.",
+        "Tracking says that the {} was delivered, but it is not here.",
+        "Can you send the {} to my office instead?",
+        "The courier left the {} outside in the rain.",
+        "My {} has been at the depot for a week.",
+    ),
+    "Fault": (
+        "The {} stopped working after two days.",
+        "My {} makes a loud buzzing noise.",
+        "The {} gets too hot to touch.",
+        "The switch on the {} has come off.",
+        "The {} turns itself off every few minutes.",
+    ),
+    "Account": (
+        "I can't log in to see my order for the {}.",
+        "Please stop sending me emails about the {}.",
+        "The password reset link fails, so I can't review the {}.",
+        "The {} has vanished from my wish list.",
+        "Please delete my profile. I only made it to buy the {}.",
+    ),
+}
+_PRODUCTS = (
+    *("kettle", "desk lamp", "blender", "radio", "printer", "toaster", "hair dryer", "monitor"),
+    *("coffee grinder", "fan", "drill", "speaker"),
+)
+VOTES_PER_TASK = 4
+
+
+class Annotator(NamedTuple):
+    """Knows the topic with probability ``skill``, and guesses otherwise."""
+
+    skill: float
+    seconds: float
+    swaps: tuple[str, ...] = ()
+
+    def vote(self, topic: str, rng: random.Random) -> str:
+        answer = topic if rng.random() < self.skill else rng.choice(list(TOPICS))
+        return self.swaps[1 - self.swaps.index(answer)] if answer in self.swaps else answer
+
+
+ANNOTATORS = {
+    "1": Annotator(skill=0.92, seconds=11),
+    "2": Annotator(skill=0.85, seconds=9),
+    "3": Annotator(skill=0.75, seconds=7),
+    "4": Annotator(skill=0.65, seconds=6),
+    "5": Annotator(skill=0.85, seconds=8, swaps=("Delivery", "Fault")),
+    "6": Annotator(skill=0.0, seconds=1.5),
+}
+
+
+class Message(NamedTuple):
+    """A text, its true topic, and each annotator's vote and seconds spent."""
+
+    text: str
+    topic: str
+    votes: dict[str, tuple[str, float]]
+
+
+def messages(seed: int = 0) -> Iterator[Message]:
+    rng = random.Random(seed)
+    texts = [
+        (template.format(name), topic)
+        for topic, templates in TOPICS.items()
+        for template, name in product(templates, _PRODUCTS)
+    ]
+    rng.shuffle(texts)
+    for text, topic in texts:
+        chosen = rng.sample(list(ANNOTATORS.items()), VOTES_PER_TASK)
+        votes = {
+            name: (annotator.vote(topic, rng), annotator.seconds * rng.lognormvariate(0, 0.4))
+            for name, annotator in chosen
+        }
+        yield Message(text, topic, votes)

@@ -1,0 +1,1 @@
+"""Pull, decide, push: the one path that every command and the listener take."""

@@ -1,0 +1,30 @@
+"""Take our predictions out of a project."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ls_misc.records import MODEL_VERSION
+from ls_misc.studio.client import Studio
+from ls_misc.studio.plan import make_plan
+from ls_misc.studio.push import push
+from ls_misc.text import plural
+
+
+@dataclass(frozen=True)
+class ClearSummary:
+    project: int
+    dry_run: bool
+    removed: int
+
+    def lines(self) -> Iterable[str]:
+        yield (
+            f"{'Would remove' if self.dry_run else 'Removed'} {plural(self.removed, 'prediction')} "
+            f'of model version "{MODEL_VERSION}" from project {self.project}.'
+        )
+
+
+def clear(studio: Studio, project: int, *, dry_run: bool = False) -> ClearSummary:
+    """Remove our predictions and no others."""
+    plan = make_plan({}, studio.predictions(studio.project(project).id))
+    removed = len(plan.remove) if dry_run else push(studio, project, plan, n_tasks=0).removed
+    return ClearSummary(project, dry_run, removed)

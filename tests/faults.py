@@ -1,0 +1,84 @@
+"""Faults that a real server will not produce on demand, injected into traffic to a real one."""
+
+import re
+from dataclasses import dataclass, field
+
+import httpx
+import requests
+from responses import _real_send as real_send
+
+SERVER_ERROR = (500, {}, "<h1>Server Error (500)</h1>")
+
+
+def send_with_requests(transport, request):
+    """Stand in for httpx's transport, because ``responses`` sees only ``requests`` traffic."""
+    with requests.Session() as http:
+        http.trust_env = False
+        try:
+            reply = http.request(
+                request.method,
+                str(request.url),
+                headers=dict(request.headers),
+                data=request.read(),
+                timeout=request.extensions["timeout"]["read"],
+                allow_redirects=False,
+            )
+        except requests.Timeout as error:
+            raise httpx.ReadTimeout(str(error)) from error
+        except requests.ConnectionError as error:
+            raise httpx.ReadError(str(error)) from error
+    headers = {name: reply.headers[name] for name in ("location",) if name in reply.headers}
+    return httpx.Response(reply.status_code, headers=headers, content=reply.content)
+
+
+def forward(request):
+    """Let the real server answer."""
+    reply = real_send(requests.adapters.HTTPAdapter(), request, timeout=300)
+    return reply.status_code, {}, reply.content
+
+
+def lose_reply(request):
+    """The server does the work, and its reply never arrives."""
+    forward(request)
+    raise requests.ConnectionError("connection reset")
+
+
+@dataclass
+class Faults:
+    """Passes our requests on to the real server, and notes each as ``(method, path)``."""
+
+    mock: object
+    url: str
+    sent: list = field(default_factory=list)
+    _scripts: list = field(default_factory=list)
+
+    def __post_init__(self):
+        for method in ("GET", "POST", "PATCH", "DELETE"):
+            self.mock.add_callback(method, re.compile(f"{re.escape(self.url)}/"), self._answer)
+
+    def inject(self, method, path, replies):
+        """Answer matching requests with ``replies`` in turn, then let them through again.
+
+        A reply is ``(status, headers, body)``, an exception, or a function of the request.
+        """
+        self._scripts.append((method, re.compile(path), iter(replies)))
+
+    def heal(self):
+        self._scripts.clear()
+
+    @property
+    def writes(self):
+        return [(m, path) for m, path in self.sent if m != "GET" and "/token/" not in path]
+
+    def _answer(self, request):
+        if request.headers["User-Agent"].startswith("python-requests"):
+            return forward(request)  # The test's own calls.
+        path = request.path_url.split("?")[0]
+        self.sent.append((request.method, path))
+        for method, pattern, replies in self._scripts:
+            matches = method == request.method and pattern.search(path)
+            if matches and (reply := next(replies, None)) is not None:
+                if isinstance(reply, BaseException):
+                    raise reply
+                return reply(request) if callable(reply) else reply
+        return forward(request)

@@ -1,0 +1,157 @@
+"""Addresses, tokens and errors."""
+
+import base64
+import json
+import re
+import socket
+import time
+
+import pytest
+import requests
+
+from ls_misc.errors import AuthError, InputError, ServerError, UnavailableError
+from ls_misc.settings import Server
+from ls_misc.studio.client import Studio
+from tests.faults import SERVER_ERROR
+from tests.live import run
+
+MOCK = "http://127.0.0.1:1/studio"
+EXPIRED = (401, {}, json.dumps({"detail": "Authentication credentials were not provided."}))
+
+
+def made_up_jwt(lifetime=300, **claims):
+    parts = ({"alg": "HS256"}, {"exp": int(time.time()) + lifetime, **claims}, "unsigned")
+    return ".".join(
+        base64.urlsafe_b64encode(json.dumps(part).encode()).decode().rstrip("=") for part in parts
+    )
+
+
+def users(url, key="legacy-token"):
+    with Studio(Server(url, key)) as studio:
+        return studio.users()
+
+
+@pytest.fixture
+def personal_token(live):
+    return live.personal_token or pytest.skip("this server has no personal access tokens")
+
+
+@pytest.mark.parametrize("kind", ["legacy", "personal"])
+def test_both_kinds_of_token_sync(live, request, kind):
+    token = live.token if kind == "legacy" else request.getfixturevalue("personal_token")
+    project, (task,) = live.pets("cat cat")
+    live.run("sync", "--project", project, "--api-key", f" {token}\n")
+    assert live.labels(project) == {task: "cat"}
+
+
+def test_an_access_token_that_expires_mid_run_is_refreshed_once(live, faults, personal_token):
+    project, _ = live.pets("cat cat")
+    faults.inject("GET", "/api/tasks/", [EXPIRED])
+    assert live.json("sync", "--project", project, "--api-key", personal_token)["created"] == 1
+    assert faults.sent.count(("POST", "/api/token/refresh/")) == 2
+
+
+def test_a_wrong_token_is_named_but_never_printed(live):
+    for token in ("f" * 40, *([made_up_jwt(token_type="refresh")] if live.personal_token else [])):
+        output = live.run("sync", "--project", 1, "--api-key", token, ok=False).output
+        assert "refused the token" in output
+        assert "LABEL_STUDIO_API_KEY" in output
+        assert token not in output
+
+
+def test_a_wrong_project_is_an_error_that_lists_others(live):
+    project = live.project()
+    for command in ("sync", "clear"):
+        error = live.run(command, "--project", 999_999, ok=False).stderr
+        assert "no project 999999" in error
+        assert f"{project} (Test" in error
+
+
+def test_the_address_of_a_project_page_works_as_the_url(live):
+    assert users(f"{live.url}/projects/3/data?tab=1", live.token) == users(live.url, live.token)
+
+
+def test_a_wrong_path_on_the_right_server(live):
+    with pytest.raises(ServerError, match="LABEL_STUDIO_URL"):
+        users(f"{live.url}/nothing-here", live.token)
+
+
+def test_nothing_listening(monkeypatch):
+    monkeypatch.setattr("ls_misc.studio.connection.RETRY_WAITS", ())
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        with pytest.raises(UnavailableError, match="Is Label Studio running there"):
+            users(f"http://127.0.0.1:{silent.getsockname()[1]}")
+
+
+@pytest.mark.parametrize(
+    ("url", "key", "advice"),
+    [
+        ("", "secret", "No Label Studio address"),
+        ("localhost:8080", "secret", "such as http://localhost:8080"),
+        ("secret", "secret", "not a valid"),
+        ("http://127.0.0.1:port", "secret", "not a valid"),
+        ("http://127.0.0.1:99999", "secret", "not a valid"),
+        ("http://admin:secret@127.0.0.1:1", "secret", "Remove the user name"),
+        (MOCK, "", "No token"),
+        (MOCK, "Token secret", "holds a space"),
+        (MOCK, "secret\u2026", "holds a space"),
+    ],
+)
+def test_unusable_settings_are_refused_before_any_request(url, key, advice):
+    with pytest.raises(InputError, match=advice) as raised:
+        Studio(Server(url, key))
+    assert "secret" not in str(raised.value)
+
+
+def test_a_personal_token_is_exchanged_under_a_path_prefix(mock_http):
+    access = made_up_jwt(token_type="access")
+    mock_http.post(f"{MOCK}/api/token/refresh/", json={"access": access})
+    mock_http.get(f"{MOCK}/api/users/", json=[])
+    assert users(MOCK, made_up_jwt(token_type="refresh")) == []
+    assert mock_http.calls[1].request.headers["Authorization"] == f"Bearer {access}"
+
+
+def test_a_revoked_token_stops_the_run(mock_http):
+    mock_http.post(
+        f"{MOCK}/api/token/refresh/", status=401, json={"detail": "Token is blacklisted"}
+    )
+    with pytest.raises(AuthError, match="blacklisted"):
+        users(MOCK, made_up_jwt(token_type="refresh"))
+
+
+def test_an_expired_personal_token():
+    with pytest.raises(AuthError, match="has expired"):
+        users(MOCK, made_up_jwt(lifetime=-10, token_type="refresh"))
+
+
+@pytest.mark.parametrize(
+    ("reply", "advice"),
+    [
+        (
+            {"status": 401, "json": {"detail": "legacy token authentication has been disabled"}},
+            "Use a personal access token",
+        ),
+        ({"body": "<html>Welcome</html>"}, "does not answer as Label Studio"),
+        ({"json": ["something", "else"]}, "does not answer as Label Studio"),
+        ({"status": 301, "headers": {"location": "https://127.0.0.1:1/"}}, "redirects to https"),
+        ({"status": 400, "json": {"detail": "bad header legacy-token"}}, "bad header [token]"),
+        ({"body": requests.Timeout()}, "raise --timeout"),
+    ],
+)
+def test_odd_replies_get_one_clear_message(mock_http, reply, advice):
+    mock_http.get(re.compile(MOCK), **reply)
+    result = run("sync", "--project", 1, "--url", MOCK, "--api-key", "legacy-token", ok=False)
+    assert advice in result.stderr
+    assert "legacy-token" not in result.output
+
+
+def test_a_post_is_never_repeated_blindly(mock_http):
+    mock_http.add_callback("POST", f"{MOCK}/api/predictions/", lambda request: SERVER_ERROR)
+    with Studio(Server(MOCK, "key")) as studio, pytest.raises(UnavailableError, match="500"):
+        studio.request("POST", "api/predictions/", body={})
+    assert len(mock_http.calls) == 1
+
+
+def test_settings_never_show_the_token():
+    assert "secret" not in repr(Server(MOCK, "secret"))

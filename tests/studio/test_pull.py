@@ -1,0 +1,83 @@
+"""Reading every task exactly once, or failing loudly."""
+
+import json
+import re
+from itertools import chain, repeat
+
+import pytest
+
+from ls_misc.errors import LsMiscError
+from ls_misc.studio import client
+from ls_misc.studio.client import Studio
+from tests.faults import SERVER_ERROR, forward
+
+
+@pytest.fixture
+def pull(live, monkeypatch):
+    monkeypatch.setattr(client, "PAGE_SIZE", 4)
+    with Studio(live.server) as studio:
+        yield lambda project, **options: [task.id for task in studio.tasks(project, **options)]
+
+
+@pytest.mark.parametrize(("n_tasks", "n_requests"), [(0, 1), (4, 1), (8, 2), (9, 3)])
+def test_the_list_ends_without_asking_for_a_page_too_many(live, faults, pull, n_tasks, n_requests):
+    project, tasks = live.pets(*["cat"] * n_tasks)
+    assert pull(project) == tasks
+    assert len(faults.sent) == n_requests
+
+
+def test_a_server_that_caps_the_page_size(live, faults, pull):
+    def capped(request):
+        request.url = re.sub(r"page_size=\d+", "page_size=3", request.url)
+        return forward(request)
+
+    project, tasks = live.pets(*["cat"] * 10)
+    faults.inject("GET", "/api/tasks/", repeat(capped))
+    assert pull(project) == tasks
+
+
+def test_deleting_a_task_mid_pull_hides_no_other(live, faults, pull):
+    def after_a_delete(request):
+        live.api("DELETE", f"tasks/{tasks[0]}/")
+        return forward(request)
+
+    project, tasks = live.pets(*["cat"] * 6)
+    faults.inject("GET", "/api/tasks/", [forward, after_a_delete])
+    assert pull(project) == tasks
+
+
+def test_chosen_tasks_come_only_from_their_project(live, pull):
+    project, tasks = live.pets(*["cat"] * 7)
+    _, others = live.pets("cat")
+    assert pull(project, ids=[*tasks[1:], *others]) == tasks[1:]
+    assert pull(project, ids=[]) == []
+
+
+@pytest.mark.parametrize(
+    ("page", "advice"),
+    [
+        ({"total": 5, "tasks": []}, "does not list them"),
+        ({"total": 5, "tasks": [{"id": 1, "annotations": []}]}, "does not list them"),
+        ({"total": 1, "tasks": [{"id": 1}]}, "without its list of annotations"),
+    ],
+)
+def test_a_listing_that_falls_short_is_an_error(faults, pull, page, advice):
+    faults.inject("GET", "/api/tasks/", repeat((200, {}, json.dumps(page))))
+    with pytest.raises(LsMiscError, match=advice):
+        pull(1)
+
+
+def test_passing_failures_are_retried(live, faults, pull):
+    project, tasks = live.pets(*["cat"] * 6)
+    faults.inject("GET", "/api/tasks/", [forward, (504, {}, "Gateway Timeout"), SERVER_ERROR])
+    assert pull(project) == tasks
+
+
+@pytest.mark.parametrize("failure", [SERVER_ERROR, (404, {}, '{"detail": "Invalid page."}')])
+def test_a_pull_that_fails_part_way_writes_nothing(live, faults, monkeypatch, failure):
+    monkeypatch.setattr(client, "PAGE_SIZE", 4)
+    project, _ = live.pets(*["cat cat"] * 6)
+    faults.inject("GET", "/api/tasks/", chain([forward], repeat(failure)))
+    assert str(failure[0]) in live.run("sync", "--project", project, ok=False).stderr
+    assert faults.writes == []
+    assert len(faults.sent) < 12
