@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from ls_misc.files import FileOptions
 
 input_file = click.Path(exists=True, dir_okay=False, allow_dash=True)
+output_file = click.Path(dir_okay=False, allow_dash=True, readable=False)
 
 
 def _build(

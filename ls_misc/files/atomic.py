@@ -24,7 +24,7 @@ def atomic_write(path: str | Path) -> AbstractContextManager[TextIO]:
     target = Path(path)
     if target.exists() and not target.is_file():
         # A pipe or a device, such as /dev/null, must be written to and never replaced.
-        return target.open("w", **_TEXT)
+        return io.TextIOWrapper(target.open("wb"), **_TEXT)
     return _replacing(target)
 
 

@@ -1,41 +1,181 @@
-"""Read the votes in some files."""
+"""Recognise each file, and pool the votes of all of them."""
 
-import csv
-from collections.abc import Sequence
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import cached_property, partial
+from itertools import chain, islice
 from pathlib import Path
 
 from ls_misc.errors import InputError
+from ls_misc.files import flat_rows
+from ls_misc.files.encoding import WINDOWS
+from ls_misc.files.flat_export import Expected, FlatExport
+from ls_misc.files.header import is_export
+from ls_misc.files.json_export import JsonExport
+from ls_misc.files.json_stream import json_objects
+from ls_misc.files.label_config import read_markup, without
 from ls_misc.files.options import FileOptions
-from ls_misc.polls.poll import Column, Item, Poll
-from ls_misc.questions.collect import Collection
+from ls_misc.files.source import Source, open_source
+from ls_misc.files.table import Table, open_table
+from ls_misc.files.table_polls import collect_table
+from ls_misc.files.table_votes import pool, table_votes
+from ls_misc.polls.poll import AnnotatorId, TaskId
+from ls_misc.questions.collect import Collection, collect
+from ls_misc.questions.config import LabelConfig, parse_config
+from ls_misc.questions.infer import infer_config
 from ls_misc.questions.ledger import Ledger
-from ls_misc.questions.single_choice import SingleChoice
+from ls_misc.questions.variables import field_of, variables_in
+from ls_misc.records import Json, Task
 from ls_misc.settings import Rules
+from ls_misc.text import listing, plural
+
+logger = logging.getLogger(__name__)
+
+_Export = JsonExport | FlatExport
+# JSON-MIN leaves out unanswered controls, so one record does not show them all.
+_SAMPLE_RECORDS = 100
+_PROGRESS_TASKS = 100_000
 
 
 def read_votes(
     paths: Sequence[str | Path], rules: Rules, options: FileOptions, *, ordinal: bool = False
 ) -> Collection:
-    """Pool the votes in these files."""
-    rows = []
-    for path in paths:
-        with Path(path).open(encoding="utf-8-sig", newline="") as stream:
-            table = csv.DictReader(stream)
-            if not {"task", "annotator", "label"} <= set(table.fieldnames or ()):
-                raise InputError(f"{path} needs the columns task, annotator and label.")
-            rows += [(Item(row["task"]), row["annotator"], row["label"]) for row in table]
-    if not rows:
-        raise InputError("There are no votes to aggregate.")
-    poll = Poll.build(*map(Column.of, zip(*rows, strict=True)))
-    options_ = rules.class_order or [str(name) for name in poll.answers.names]
-    question = SingleChoice(
-        name="label", options=options_, ordered=ordinal or bool(rules.class_order)
-    )
-    ledger = Ledger(
-        tasks=len(poll.items.names),
-        annotations=len(rows),
-        votes=len(poll),
-        annotators=len(poll.annotators.names),
-    )
-    ledger.left_out["replaced by the annotator's later row"] = len(rows) - len(poll)
-    return Collection([question], {question.name: poll}, ledger)
+    """Pool the votes in these files. ``-`` is standard input."""
+    with VoteFiles(paths, options) as files:
+        return files.votes(rules, ordinal=ordinal)
+
+
+class VoteFiles:
+    """Files of votes, held open so that their task data can be fetched after their votes."""
+
+    def __init__(self, paths: Sequence[str | Path], options: FileOptions) -> None:
+        self._paths, self._options = paths, options
+        self._cleanup = ExitStack()
+        self._exports: list[_Export] = []
+
+    def __enter__(self) -> VoteFiles:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._cleanup.close()
+
+    def votes(self, rules: Rules, *, ordinal: bool = False) -> Collection:
+        """Raises ``InputError`` if a file cannot be read, or if no vote is left."""
+        try:
+            collection = self._collect(rules, ordinal)
+        except RecursionError:
+            raise InputError(f"{listing(self._paths)}: a value is nested too deeply.") from None
+        collection.ledger.warnings += [
+            f"{source.name} is not UTF-8, and was read as Windows-1252. If accents come out wrong, "
+            "name its encoding with --encoding."
+            for source in self._sources
+            if source.encoding == WINDOWS and not self._options.encoding
+        ]
+        if not collection.polls:
+            raise InputError(self._why_no_votes(collection.ledger))
+        return collection
+
+    def all_task_data(self) -> Iterator[tuple[TaskId, Json]]:
+        """After :meth:`votes`: each task of the exports once, with its data. Tables have none."""
+        seen = set()
+        for task, data in chain.from_iterable(export.data() for export in self._exports):
+            if task not in seen:
+                seen.add(task)
+                yield task, data
+
+    def task_data(self, tasks: Iterable[TaskId]) -> dict[TaskId, Json]:
+        """After :meth:`votes`: the data of just these tasks."""
+        wanted = set(tasks)
+        return dict(
+            islice((pair for pair in self.all_task_data() if pair[0] in wanted), len(wanted))
+        )
+
+    @property
+    def emails(self) -> dict[AnnotatorId, str]:
+        """After :meth:`votes`: annotators' emails by id, where an export has both."""
+        exports = (export for export in self._exports if isinstance(export, JsonExport))
+        return {user: email for export in exports for user, email in export.emails.items()}
+
+    @cached_property
+    def _sources(self) -> list[Source]:
+        return [open_source(path, self._options.encoding, self._cleanup) for path in self._paths]
+
+    def _collect(self, rules: Rules, ordinal: bool) -> Collection:
+        markup = read_markup(self._options.label_config) if self._options.label_config else ""
+        config = parse_config(markup) if markup else None
+        expected = Expected(config, set(map(field_of, variables_in(markup))), rules.questions)
+        opened = [self._open(source, expected) for source in self._sources]
+        tables = [entry for entry in opened if isinstance(entry, Table)]
+        self._exports = [entry for entry in opened if not isinstance(entry, Table)]
+        if tables and self._exports:
+            raise InputError(
+                f"{self._exports[0].name} is a Label Studio export and {tables[0].name} is a table "
+                "of votes, whose ids need not mean the same. Aggregate them separately."
+            )
+        if self._exports:
+            return self._collect_exports(config, rules, ordinal)
+        ledger = Ledger()
+        votes = pool([table_votes(table, self._options, ledger) for table in tables])
+        return collect_table(votes, config, rules, ledger, ordinal=ordinal)
+
+    def _open(self, source: Source, expected: Expected) -> _Export | Table:
+        if source.kind != "json":
+            table = open_table(source, self._options)
+            layout = table.header.layout
+            logger.info("Reading %s: %s", table.name, table.header.describe())
+            if layout != "export":
+                return table
+            rows = partial(flat_rows.table_rows, table)
+            return FlatExport(table.name, rows, expected, is_json=False)
+        with closing(json_objects(source)) as records:
+            first = next(records, {})
+            if "annotations" in first or not is_export(list(first)):
+                logger.info("Reading %s: a JSON export", source.name)
+                return JsonExport(source)
+            sample = [first, *islice(records, _SAMPLE_RECORDS)]
+        logger.info("Reading %s: a JSON-MIN export", source.name)
+        likely = {key for record in sample for key in flat_rows.answer_keys(record)}
+        rows = partial(flat_rows.json_rows, source)
+        return FlatExport(source.name, rows, expected, is_json=True, likely=likely)
+
+    def _collect_exports(
+        self, config: LabelConfig | None, rules: Rules, ordinal: bool
+    ) -> Collection:
+        flat = [export for export in self._exports if isinstance(export, FlatExport)]
+        if config is None or not all(name.isdecimal() for name in rules.exclude_annotators):
+            # A first pass, for the questions and for the emails.
+            inferred = infer_config(self._tasks((), "Looked over"))
+            if not (config or inferred.questions or inferred.not_aggregated):
+                return Collection([], {}, Ledger())
+            config = config or inferred
+        if flat:
+            per_item = [question.name for question in config.questions if question.per_item]
+            config = without(config, dict.fromkeys(per_item, "per item: needs a JSON export"))
+
+        ids = {email.casefold(): str(user) for user, email in self.emails.items()}
+        excluded = [ids.get(name.casefold(), name) for name in rules.exclude_annotators]
+        rules = replace(rules, exclude_annotators=excluded)
+        collection = collect(
+            self._tasks(config.data_fields, "Read"), config, rules, ordinal=ordinal
+        )
+        collection.ledger.warnings += [warning for export in flat for warning in export.warnings]
+        return collection
+
+    def _tasks(self, data_fields: Iterable[str], verb: str) -> Iterator[Task]:
+        fields = set(data_fields)
+        tasks = chain.from_iterable(export.tasks(fields) for export in self._exports)
+        for count, task in enumerate(tasks, 1):
+            if count % _PROGRESS_TASKS == 0:
+                logger.info("%s %s", verb, plural(count, "task"))
+            yield task
+
+    def _why_no_votes(self, ledger: Ledger) -> str:
+        left_out = listing(f"{why} ({n:,})" for why, n in ledger.left_out.items())
+        details = [f"Left out: {left_out}.", *ledger.warnings] if left_out else []
+        names = listing(source.name for source in self._sources)
+        advice = "Check that it is the right file, and that it was saved after the labelling."
+        return " ".join([f"There are no votes in {names}.", *(details or [advice])])

@@ -1,11 +1,10 @@
-"""``ls-misc aggregate``: from files of votes to a file of labels, with no server."""
-
+import sys
 from typing import TYPE_CHECKING
 
 import click
 
-from ls_misc.cli.file_options import file_options, input_file
-from ls_misc.cli.options import json_option, method_options, rule_options
+from ls_misc.cli.file_options import file_options, input_file, output_file
+from ls_misc.cli.options import json_option, method_options, min_votes_option, rule_options
 from ls_misc.cli.output import show
 from ls_misc.settings import Method, Rules
 
@@ -14,47 +13,54 @@ if TYPE_CHECKING:
 
 
 @click.command("aggregate")
-@click.argument("files", nargs=-1, required=True, type=input_file)
-@click.option("--output", "-o", default="-", help="The file to write.")
+@click.argument("files", nargs=-1, type=input_file)
+@click.option(
+    "--output", default="-", type=output_file, help="The file to write. By default standard output."
+)
+@click.option(
+    "--format",
+    "file_format",
+    type=click.Choice(["csv", "json", "jsonl", "predictions", "label-studio"]),
+    help="By default csv, or what the name of the output ends in. Label Studio imports "
+    "predictions into the same project through its API, and label-studio as new tasks.",
+)
 @file_options
 @method_options
 @rule_options
+@min_votes_option
 @json_option
 def command(
     files: tuple[str, ...],
     output: str,
+    file_format: str | None,
     file_options: "FileOptions",
     method: Method,
     rules: Rules,
+    min_votes: int,
     as_json: bool,
 ) -> None:
     """Infer labels from files of votes, with no server.
 
+    FILES are Label Studio exports (JSON, JSON-MIN, CSV, TSV), or tables (CSV, TSV, xlsx) with the
+    columns task, annotator and label, or with a column for each annotator. - is standard input.
+
     \b
-    Example:
+    Examples:
       ls-misc aggregate votes.csv --output labels.csv
+      ls-misc aggregate export.json --label-config config.xml --output labels.json
     """
-    import csv
+    if not files and sys.stdin.isatty():
+        raise click.UsageError("Name a file of votes, or pipe one in.")
 
-    from ls_misc.engine.methods import build_method
-    from ls_misc.files import read_votes
-    from ls_misc.files.atomic import atomic_write, check_output
-    from ls_misc.polls.fitter import Fitter
-    from ls_misc.questions.decide import Row, decide
-    from ls_misc.summary import Summary
+    from ls_misc.aggregate_files import aggregate_files
 
-    check_output(output, files)
-    aggregator = build_method(
-        method.name,
-        ranks=method.ranks,
-        initial_rank=method.initial_rank,
-        rounds=method.rounds,
-        class_prior=method.class_prior,
+    summary = aggregate_files(
+        files or ["-"],
+        output,
+        options=file_options,
+        method=method,
+        rules=rules,
+        file_format=file_format,
+        min_votes=min_votes,
     )
-    collection = read_votes(files, rules, file_options, ordinal=method.needs_order)
-    decision = decide(collection, Fitter(aggregator))
-    with atomic_write(output) as stream:
-        writer = csv.writer(stream, lineterminator="\n")
-        writer.writerow(Row._fields[:-1])
-        writer.writerows(row[:-1] for row in decision.rows())
-    show(Summary.of(decision, method.name), as_json, err=output == "-")
+    show(summary, as_json, err=output == "-")

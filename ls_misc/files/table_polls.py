@@ -1,0 +1,190 @@
+"""From the text in tables to a poll for each question, without a record for each vote."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ls_misc.engine.data import BoolArray, IntArray
+from ls_misc.errors import InputError, TooLargeError
+from ls_misc.files.cells import typed_value
+from ls_misc.files.label_config import without
+from ls_misc.files.limits import MAX_QUESTIONS
+from ls_misc.files.table_votes import TableVotes, holds
+from ls_misc.polls.poll import AnnotatorId, Answer, Column, Item, Poll
+from ls_misc.questions.base import Question, UnusableAnswerError
+from ls_misc.questions.collect import Collection
+from ls_misc.questions.config import LabelConfig
+from ls_misc.questions.ledger import Ledger
+from ls_misc.questions.scope import choose_questions
+from ls_misc.questions.single_choice import SingleChoice
+from ls_misc.settings import Rules
+from ls_misc.text import listing
+
+DEFAULT_QUESTION = "label"
+
+
+def collect_table(
+    votes: TableVotes, config: LabelConfig | None, rules: Rules, ledger: Ledger, *, ordinal: bool
+) -> Collection:
+    """What ``collect`` is to tasks. Without a config, every question is a single choice."""
+    ledger.tasks, ledger.annotations = _n_used(votes.tasks), len(votes.tasks.codes)
+    ledger.unlabelled_tasks = ledger.tasks - _n_used(votes.select(~holds(votes.labels)).tasks)
+    votes = _leave_out(votes, holds(votes.labels), "no label", ledger)
+    votes = _leave_out(votes, holds(votes.annotators), "no annotator", ledger)
+    votes = _leave_out(votes, _excluded(votes, rules, ledger), "excluded annotator", ledger)
+    if not len(votes.tasks.codes):
+        return Collection([], {}, ledger)
+
+    by_question = _by_question(votes, _unnamed_question(config, rules, votes))
+    config = _for_table(config, by_question) if config else _infer(by_question, rules)
+    ledger.not_aggregated = dict(config.not_aggregated)
+    questions = choose_questions(config, rules, ledger, ordinal=ordinal)
+    polls = {q.name: poll for q in questions if (poll := _poll(q, by_question[q.name], ledger))}
+    ledger.votes = sum(map(len, polls.values()))
+    ledger.annotators = len({name for poll in polls.values() for name in poll.annotators.names})
+    if ledger.annotators == 1:
+        ledger.warnings.append("Every vote is by one annotator, so there is nothing to compare.")
+    _warn_of_lookalikes("annotators", _used(votes.annotators), ledger)
+    return Collection(questions, polls, ledger)
+
+
+def _leave_out(votes: TableVotes, out: BoolArray, reason: str, ledger: Ledger) -> TableVotes:
+    ledger.leave_out(reason, int(out.sum()))
+    return votes.select(~out)
+
+
+def _excluded(votes: TableVotes, rules: Rules, ledger: Ledger) -> BoolArray:
+    names, excluded = votes.annotators.names, []
+    for wanted in rules.exclude_annotators:
+        matches = [name for name in names if name.casefold() == wanted.strip().casefold()]
+        excluded += matches
+        if not matches:
+            ledger.warnings.append(
+                f"--exclude-annotator {wanted} matches nobody. The annotators are "
+                f"{listing(sorted(filter(None, names)))}."
+            )
+    return holds(votes.annotators, excluded)
+
+
+def _unnamed_question(config: LabelConfig | None, rules: Rules, votes: TableVotes) -> str:
+    """The question that rows answer when they name none."""
+    if config is None or not holds(votes.questions).any():
+        return DEFAULT_QUESTION
+    names = [question.name for question in config.questions]
+    wanted = rules.questions or names
+    if len(wanted) != 1 or wanted[0] not in names:
+        raise InputError(
+            "The table does not say which question its labels answer. Add a question column, or "
+            f"name one with --question: {listing(names, 50) or 'the labeling config has none'}."
+        )
+    return wanted[0]
+
+
+def _by_question(votes: TableVotes, unnamed: str) -> dict[str, TableVotes]:
+    names = Column.of([name or unnamed for name in votes.questions.names])
+    if len(names.names) == 1:
+        return {names.names[0]: votes}
+    if len(names.names) > MAX_QUESTIONS:
+        raise TooLargeError(
+            f"The question column has {len(names.names):,} different values, and the limit is "
+            f"{MAX_QUESTIONS:,}. If it holds each task's text, rename it."
+        )
+    codes = names.codes[votes.questions.codes]
+    return {name: votes.select(codes == code) for name, code in _codes(names.names, codes)}
+
+
+def _infer(by_question: Mapping[str, TableVotes], rules: Rules) -> LabelConfig:
+    questions = []
+    for name, votes in by_question.items():
+        labels = _used(votes.labels) if name in (rules.questions or by_question) else []
+        # A scale may have a step that nobody chose.
+        if set(labels) <= set(rules.class_order):
+            labels = list(rules.class_order)
+        questions.append(SingleChoice.of_labels(name, labels, Rules()))
+    return LabelConfig(questions, inferred=True)
+
+
+def _for_table(config: LabelConfig, by_question: Mapping[str, TableVotes]) -> LabelConfig:
+    known = {question.name for question in config.questions} | {*config.not_aggregated}
+    lost = dict.fromkeys(sorted(by_question.keys() - known), "not in the labeling config")
+    for question in config.questions:
+        if question.name not in by_question:
+            lost[question.name] = "not in the table"
+        elif question.per_item or question.variables:
+            lost[question.name] = "needs task data, which a table lacks"
+    return without(config, lost)
+
+
+def _poll(question: Question, votes: TableVotes, ledger: Ledger) -> Poll | None:
+    answer_of = _read_labels(question, votes.labels, ledger)
+    answers = Column.of(answer_of)
+    votes = votes.select(np.array([answer is not None for answer in answer_of])[votes.labels.codes])
+    if not len(votes.tasks.codes):
+        return None
+    tasks = _compact(votes.tasks)
+    poll = Poll.build(
+        Column(list(map(Item, tasks.names)), tasks.codes),
+        Column[AnnotatorId](votes.annotators.names, votes.annotators.codes),
+        Column(answers.names, answers.codes[votes.labels.codes]),
+    )
+    ledger.leave_out("replaced by the annotator's later row", len(tasks.codes) - len(poll))
+    return poll
+
+
+def _read_labels(question: Question, labels: Column[str], ledger: Ledger) -> list[Answer | None]:
+    """The answer for each of the column's names, or ``None`` for one that is not a vote."""
+    answers: list[Answer | None] = [None] * len(labels.names)
+    counts, refused = np.bincount(labels.codes), []
+    for text, code in _codes(labels.names, labels.codes):
+        try:
+            answers[code] = question.read(typed_value(text, question))
+            ledger.leave_out("no label", int(counts[code]) if answers[code] is None else 0)
+        except UnusableAnswerError as error:
+            answers[code] = error.remainder
+            ledger.leave_out(error.reason, int(counts[code]))
+            refused.append(repr(text))
+    if refused:
+        ledger.warnings.append(
+            f"Question {question.name!r} does not offer {listing(refused)}, so those votes are "
+            "left out."
+        )
+    if not question.to_name:
+        _warn_of_lookalikes("labels", _used(labels), ledger)
+    return answers
+
+
+def _warn_of_lookalikes(what: str, names: Sequence[str], ledger: Ledger) -> None:
+    """Cat and cat, or 1 and 1.0, stay apart. They are more often a slip than not."""
+    groups = defaultdict(list)
+    for name in names:
+        plain = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+        groups[plain.removesuffix(".0").rstrip(".")].append(repr(name))
+    if alike := [" and ".join(group) for group in groups.values() if len(group) > 1]:
+        ledger.warnings.append(
+            f"These count as different {what}: {listing(alike, 5)}. If they are not, spell them "
+            "alike."
+        )
+
+
+def _codes(names: Sequence[str], codes: IntArray) -> list[tuple[str, int]]:
+    """The names in use, sorted, each with its code."""
+    return sorted((names[code], code) for code in np.flatnonzero(np.bincount(codes)).tolist())
+
+
+def _used(column: Column[str]) -> list[str]:
+    return [name for name, _ in _codes(column.names, column.codes)]
+
+
+def _n_used(column: Column[str]) -> int:
+    return int(np.count_nonzero(np.bincount(column.codes)))
+
+
+def _compact(column: Column[str]) -> Column[str]:
+    """Without the names of other questions' tasks."""
+    used = np.bincount(column.codes, minlength=len(column.names)) > 0
+    if used.all():
+        return column
+    names = [column.names[code] for code in np.flatnonzero(used).tolist()]
+    return Column(names, (np.cumsum(used) - 1)[column.codes])

@@ -1,0 +1,70 @@
+"""The cells of an xlsx workbook, as text."""
+
+import warnings
+import zipfile
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from datetime import datetime, time
+from typing import Any
+
+from ls_misc.errors import InputError, TooLargeError
+from ls_misc.files.limits import MAX_SHEET_ROWS, MAX_UNPACKED_WORKBOOK_BYTES, MB
+from ls_misc.files.source import Source
+
+
+def sheet_names(source: Source) -> list[str]:
+    with _open(source) as workbook:
+        return [sheet.title for sheet in workbook.worksheets]
+
+
+def sheet_rows(source: Source, name: str) -> Generator[list[str], None, None]:
+    with _open(source) as workbook:
+        sheet = workbook[name]
+        sheet.reset_dimensions()  # Some programs state a size that leaves rows out.
+        width = 0
+        for number, cells in enumerate(sheet.iter_rows(), 1):
+            if number > MAX_SHEET_ROWS:
+                raise TooLargeError(
+                    f"{source.name} has more than {MAX_SHEET_ROWS:,} rows. Save it as CSV."
+                )
+            # A sheet leaves out the empty cells at the end of a row.
+            width = max(width, len(cells))
+            yield [_shown(cell) for cell in cells] + [""] * (width - len(cells))
+
+
+@contextmanager
+def _open(source: Source) -> Iterator[Any]:
+    import openpyxl  # Slow to import, and only workbooks need it.
+
+    try:
+        with source.path.open("rb") as stream, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="openpyxl")  # About styles, not values.
+            unpacked = sum(part.file_size for part in zipfile.ZipFile(stream).infolist())
+            if unpacked > MAX_UNPACKED_WORKBOOK_BYTES:
+                raise TooLargeError(
+                    f"{source.name} unpacks to more than the limit of "
+                    f"{MAX_UNPACKED_WORKBOOK_BYTES // MB:,} MiB. Save the votes as CSV."
+                )
+            yield openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # openpyxl reports damage with every type of exception.
+        raise InputError(
+            f"{source.name} is a zip archive, but not an xlsx workbook that can be read "
+            f"({type(error).__name__}). Unpack it, or save it again as xlsx or CSV."
+        ) from None
+
+
+def _shown(cell: Any) -> str:
+    """A value as the spreadsheet shows it, and would save it as CSV."""
+    value = cell.value
+    if value is None or isinstance(value, str):
+        return value or ""
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, datetime) and value.time() == time():
+        return value.date().isoformat()
+    if isinstance(value, int | float) and value % 1 == 0:
+        padded = set(cell.number_format) == {"0"}  # The format 000 shows 7 as 007.
+        return str(int(value)).zfill(len(cell.number_format) if padded else 0)
+    return str(value)

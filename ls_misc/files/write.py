@@ -1,0 +1,99 @@
+"""Write answers as CSV, as JSON, or in the forms that Label Studio imports."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TextIO
+
+from ls_misc.errors import InputError
+from ls_misc.files.csv_text import csv_cell, csv_line
+from ls_misc.questions.decide import Decision, Proposal, Row
+from ls_misc.records import MODEL_VERSION, Json
+
+DECIMALS = 4
+
+
+class Verdict(NamedTuple):
+    """A row, with the probability of each class or option."""
+
+    row: Row
+    probabilities: Mapping[str, float]
+
+    def as_json(self) -> dict[str, Any]:
+        row = self.row
+        return {
+            "task": row.task,
+            "question": row.question,
+            **({} if row.item is None else {"item": row.item}),
+            "label": row.label,
+            "confidence": round(row.confidence, DECIMALS),
+            "votes": row.votes,
+            "status": row.status,
+            "probabilities": {name: round(p, DECIMALS) for name, p in self.probabilities.items()},
+        }
+
+
+def verdicts(decision: Decision) -> Iterator[Verdict]:
+    probabilities = (
+        outcome.probabilities(index)
+        for _, outcome in decision
+        for index in range(len(outcome.answers))
+    )
+    return map(Verdict, decision.rows(), probabilities)
+
+
+def choose_format(path: str | Path, by_extension: Mapping[str, str]) -> str:
+    """The format that a file's name asks for. CSV, unless the name promises something else."""
+    extension = Path(path).suffix.lower()
+    if extension in {".tsv", ".xls", ".xlsx", ".parquet", ".gz", ".zip"}:
+        raise InputError(
+            f"Cannot write a {extension} file. End the name in .csv, which spreadsheets open, or "
+            f"in {' or '.join(by_extension)}."
+        )
+    return by_extension.get(extension, "csv")
+
+
+def row_columns(decision: Decision) -> Sequence[str]:
+    """The fields of a row, without ``item`` unless some question is asked of each item."""
+    polls = decision.collection.polls.values()
+    per_item = any(item.part is not None for poll in polls for item in poll.items.names)
+    return Row._fields if per_item else Row._fields[:-1]
+
+
+def write_rows(stream: TextIO, decision: Decision) -> None:
+    columns = row_columns(decision)
+    stream.write(csv_line(columns))
+    per_item = "item" in columns
+    stream.writelines(row_cells(row, per_item) + "\n" for row in decision.rows())
+
+
+def row_cells(row: Row, per_item: bool) -> str:
+    """A row as CSV, without a line end."""
+    task, question, label, confidence, votes, status, item = row
+    cells = (
+        f"{csv_cell(str(task))},{csv_cell(question)},{csv_cell(label)},"
+        f"{confidence:.{DECIMALS}f},{votes},{status}"
+    )
+    return f"{cells},{'' if item is None else csv_cell(str(item))}" if per_item else cells
+
+
+def write_json(stream: TextIO, objects: Iterable[Json]) -> None:
+    """A list, with an object on each line."""
+    stream.write("[")
+    for position, entry in enumerate(objects):
+        stream.write((",\n" if position else "\n") + to_json(entry))
+    stream.write("\n]\n")
+
+
+def write_json_lines(stream: TextIO, objects: Iterable[Json]) -> None:
+    stream.writelines(to_json(entry) + "\n" for entry in objects)
+
+
+def to_json(value: object) -> str:
+    # Python's splitlines, among others, would end a line at these three.
+    text = json.dumps(value, ensure_ascii=False)
+    return text.replace("\x85", r"\u0085").replace("\u2028", r"\u2028").replace("\u2029", r"\u2029")
+
+
+def prediction(proposal: Proposal) -> Json:
+    return {"model_version": MODEL_VERSION, "score": proposal.score, "result": proposal.result}
