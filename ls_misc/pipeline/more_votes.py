@@ -101,16 +101,19 @@ def request_more_votes(
 
 
 def _doubts(analysis: Analysis, target: Target) -> dict[TaskId, float]:
-    """The tasks with an answer in doubt, each with the lowest confidence among those answers."""
+    """The tasks with an answer in doubt and no ground truth, each with its lowest confidence."""
     doubts: dict[TaskId, float] = {}
+    settled: set[TaskId] = set()
     for _, outcome in analysis.decision:
-        n_votes = outcome.poll.votes_per_item
-        wanted = in_doubt(outcome.confidence, n_votes, target.confidence)
-        for index in np.flatnonzero(wanted | (n_votes < analysis.job.min_votes)).tolist():
-            if outcome.status[index] not in ("ground-truth", "hidden"):
-                task = outcome.poll.items.names[index].task
+        poll, items = outcome.poll, outcome.poll.items.names
+        settled.update(items[index].task for index in poll.items.codes[poll.is_gold].tolist())
+        wanted = in_doubt(outcome.confidence, poll.votes_per_item, target.confidence)
+        wanted |= poll.votes_per_item < analysis.job.min_votes
+        for index in np.flatnonzero(wanted).tolist():
+            if outcome.status[index] != "hidden":
+                task = items[index].task
                 doubts[task] = min(outcome.confidence[index], doubts.get(task, 1.0))
-    return doubts
+    return {task: confidence for task, confidence in doubts.items() if task not in settled}
 
 
 def _team(decision: Decision) -> Set[AnnotatorId | None]:

@@ -1,9 +1,67 @@
 """Overlap: how many annotators the label stream gives a task to."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from ls_misc.records import Annotation, Task
-from ls_misc.studio.client import Studio
+from ls_misc.studio.client import Project, Studio
+from ls_misc.studio.views import condition, count_tasks
+
+
+@dataclass(frozen=True)
+class OverlapChange:
+    """What setting a project's overlap does.
+
+    Attributes
+    ----------
+    reopened
+        Finished tasks that return to the label stream. Unknown where only a share has overlap.
+    reset
+        Tasks that lose a higher overlap of their own, such as one raised for more votes.
+    steps
+        The values to set, in turn.
+    """
+
+    before: int
+    after: int
+    reopened: int | None
+    reset: int
+    steps: tuple[int, ...]
+
+
+def plan_overlap(studio: Studio, project: Project, overlap: int) -> OverlapChange | None:
+    """``None`` if the project and its tasks have this overlap already."""
+
+    def count(*conditions: tuple[str, str, int]) -> int:
+        return count_tasks(studio, project.id, [condition(*parts) for parts in conditions])
+
+    for_all = overlap_share(studio, project.id) == 100
+    if project.overlap == overlap and not (for_all and count(("overlap", "less", overlap))):
+        return None
+    steps = [overlap]
+    # Once any task has an overlap above 1, Label Studio applies a new value to such tasks only.
+    # A change to 1 is the exception, so going by way of it reaches every task.
+    mixed = for_all and count(("overlap", "equal", 1)) and count(("overlap", "greater", 1))
+    if overlap > 1 and (mixed or project.overlap == overlap):
+        steps = [overlap, 1, overlap] if project.overlap == 1 else [1, overlap]
+    unfinished = (("is_labeled", "equal", True), ("total_annotations", "less", overlap))
+    return OverlapChange(
+        before=project.overlap,
+        after=overlap,
+        reopened=count(*unfinished) if for_all else None,
+        reset=count(("overlap", "greater", max(overlap, project.overlap))),
+        steps=tuple(steps),
+    )
+
+
+def set_overlap(studio: Studio, project: int, change: OverlapChange) -> None:
+    for overlap in change.steps:
+        studio.request("PATCH", f"api/projects/{project}/", body={"maximum_annotations": overlap})
+
+
+def overlap_share(studio: Studio, project: int) -> int:
+    """The percentage of tasks that get the project's overlap. The others get one annotator."""
+    return int(studio.request("GET", f"api/projects/{project}/")["overlap_cohort_percentage"])
 
 
 def skips_take_places(studio: Studio, project: int) -> bool:

@@ -1,0 +1,117 @@
+"""The Data Manager: its filters, its tabs (views, in the API), and whose scores it shows."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from ls_misc.records import MODEL_VERSION, Json
+from ls_misc.studio.client import Studio
+
+# Label Studio's own defaults, but for the prediction score, which it hides.
+_HIDDEN_COLUMNS = [
+    f"tasks:{column}"
+    for column in (
+        "inner_id",
+        "completed_at",
+        "cancelled_annotations",
+        "total_predictions",
+        "annotations_results",
+        "annotations_ids",
+        "predictions_model_versions",
+        "predictions_results",
+        "file_upload",
+        "storage_filename",
+        "created_at",
+        "updated_at",
+        "updated_by",
+        "avg_lead_time",
+        "draft_exists",
+    )
+]
+_SCORE_COLUMN = "tasks:predictions_score"
+
+
+@dataclass(frozen=True)
+class Tab:
+    """One of a project's tabs. ``data`` holds its title, query and layout."""
+
+    id: int
+    data: Json
+
+    @property
+    def title(self) -> object:
+        return self.data.get("title")
+
+    def shows(self, query: Json) -> bool:
+        """Whether the tab lists these tasks in this order, however a user has laid it out."""
+        return _essence(self.data) == _essence(query)
+
+
+def _essence(query: Json) -> object:
+    filters = query.get("filters") or {}
+    items = [(i["filter"], i["operator"], i["value"]) for i in filters.get("items", ())]
+    return filters.get("conjunction"), items, query.get("ordering")
+
+
+def condition(field: str, operator: str, value: float) -> Json:
+    """A filter on a task's field, with an operator such as ``less`` or ``equal``."""
+    kind = "Boolean" if isinstance(value, bool) else "Number"
+    return {"filter": f"filter:tasks:{field}", "operator": operator, "type": kind, "value": value}
+
+
+def _filters(conjunction: Literal["and", "or"], conditions: Sequence[Json]) -> Json:
+    return {"filters": {"conjunction": conjunction, "items": list(conditions)}}
+
+
+def count_tasks(studio: Studio, project: int, conditions: Sequence[Json]) -> int:
+    query = json.dumps(_filters("and", conditions))
+    params = {"project": project, "page_size": 1, "include": "id", "query": query}
+    return int(studio.request("GET", "api/tasks/", params=params)["total"])
+
+
+def scores_below(limit: float) -> Json:
+    """The query for the tasks that the selected model scores below ``limit``, the lowest first."""
+    below = condition("predictions_score", "less", limit)
+    return {**_filters("and", [below]), "ordering": [_SCORE_COLUMN]}
+
+
+def these_tasks(ids: Sequence[int]) -> Json:
+    """The query for a fixed set of tasks. The Data Manager cannot keep them in a given order."""
+    # No filter at all would list every task, and no task has the id 0.
+    matches = [condition("id", "equal", task) for task in sorted(ids) or [0]]
+    return {**_filters("or", matches), "ordering": ["tasks:id"]}
+
+
+def list_tabs(studio: Studio, project: int) -> list[Tab]:
+    found = studio.request("GET", "api/dm/views/", params={"project": project})
+    return [Tab(raw["id"], raw.get("data") or {}) for raw in found]
+
+
+def create_tab(studio: Studio, project: int, data: Json) -> Tab:
+    reply = studio.request("POST", "api/dm/views/", body={"project": project, "data": data})
+    return Tab(reply["id"], reply["data"])
+
+
+def update_tab(studio: Studio, project: int, tab: Tab, changes: Json) -> None:
+    # The server replaces the whole of data, so the rest of it goes back as it came.
+    body = {"project": project, "data": {**tab.data, **changes}}
+    studio.request("PATCH", f"api/dm/views/{tab.id}/", body=body)
+
+
+def columns(*, score: bool) -> Json:
+    """A short list of columns, with or without the selected model's score."""
+    hidden = _HIDDEN_COLUMNS if score else [*_HIDDEN_COLUMNS, _SCORE_COLUMN]
+    return {"hiddenColumns": {"explore": hidden, "labeling": [*hidden, "tasks:annotators"]}}
+
+
+def has_unversioned_predictions(studio: Studio, project: int) -> bool:
+    """Predictions without a model version pre-label tasks for as long as no version is selected."""
+    return bool(studio.request("GET", f"api/projects/{project}/model-versions/").get(""))
+
+
+def select_our_scores(studio: Studio, project: int) -> None:
+    """Make our confidence the Data Manager's prediction score, and keep the label stream blind."""
+    # In one request: turning pre-filling off by itself clears the selected version.
+    body = {"model_version": MODEL_VERSION, "show_collab_predictions": False}
+    studio.request("PATCH", f"api/projects/{project}/", body=body)
