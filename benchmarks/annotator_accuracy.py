@@ -1,0 +1,100 @@
+"""How close the report's annotator accuracies come to the truth, beside two peers.
+
+    python -m benchmarks.annotator_accuracy DATASETS
+
+An annotator's true accuracy is the share of their gold-scored votes that are right. Errors are in
+percentage points, averaged over the annotators with 30 or more such votes.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from crowdkit.aggregation import DawidSkene
+
+from benchmarks.datasets import Dataset, load_all
+from ls_misc.engine.aggregators.majority_vote import MajorityVote
+from ls_misc.engine.data import NO_GOLD, FloatArray, Votes
+from ls_misc.engine.quality.accuracy import Marks, accuracy
+from ls_misc.engine.quality.evidence import judge
+from ls_misc.engine.quality.intervals import mean_by
+from ls_misc.settings import Method
+
+MIN_SCORED = 30
+
+
+def agreement_with(votes: Votes, probabilities: FloatArray) -> FloatArray:
+    """The mean probability of each annotator's own answers."""
+    own = probabilities[votes.tasks, votes.labels]
+    return mean_by(votes.annotators, own, votes.n_annotators).value
+
+
+def majority(votes: Votes) -> FloatArray:
+    leaders = MajorityVote().aggregate(votes).leaders
+    return agreement_with(votes, leaders / leaders.sum(axis=1, keepdims=True))
+
+
+def crowd_kit(votes: Votes) -> FloatArray:
+    """The diagonal of each confusion matrix, weighted by the class prior."""
+    table = {"task": votes.tasks, "worker": votes.annotators, "label": votes.labels}
+    model = DawidSkene().fit(pd.DataFrame(table))
+    estimate = np.zeros(votes.n_annotators)
+    for label, prior in model.priors_.items():
+        diagonal = model.errors_[label].xs(label, level="label")
+        estimate[diagonal.index] += prior * diagonal.to_numpy()
+    return estimate
+
+
+def measure(dataset: Dataset, probabilities: FloatArray) -> dict[str, float] | None:
+    """The mean absolute error of each estimator, and how our intervals did."""
+    votes = dataset.votes
+    scored = dataset.truth[votes.tasks] != NO_GOLD
+    right = dataset.truth[votes.tasks] == votes.labels
+    truth = mean_by(votes.annotators[scored], right[scored], votes.n_annotators)
+    keep = truth.n >= MIN_SCORED
+    if not keep.any():
+        return None
+    marks = Marks.of(judge(votes, probabilities))
+    ours = accuracy(marks)
+    estimates = {
+        "majority": majority(votes),
+        "crowd-kit": crowd_kit(votes),
+        "ls-misc": ours.value,
+        "consensus": agreement_with(votes, probabilities),
+        "low mark": mean_by(marks.annotators, marks.agreement, votes.n_annotators).value,
+        "high mark": mean_by(marks.annotators, marks.corrected, votes.n_annotators).value,
+    }
+    percentages = {
+        **{name: np.abs(value - truth.value) for name, value in estimates.items()},
+        "covered %": (ours.low <= truth.value) & (truth.value <= ours.high),
+        "too high %": truth.value < ours.low,
+        "width": ours.high - ours.low,
+    }
+    means = {name: 100 * values[keep].mean() for name, values in percentages.items()}
+    return {"annotators": keep.sum(), **means}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("datasets", type=Path)
+    parser.add_argument("--method", default="auto")
+    arguments = parser.parse_args()
+    method = Method(arguments.method).build()
+    rows = {
+        dataset.name: row
+        for dataset in load_all(arguments.datasets)
+        if (row := measure(dataset, method.aggregate(dataset.votes).probabilities))
+    }
+    table = pd.DataFrame(rows).T
+    is_team = table.index.str.endswith("-team")
+    means = {"full sets": table[~is_team], "team sets": table[is_team], "all sets": table}
+    summary = pd.DataFrame({f"{len(sets)} {name}": sets.mean() for name, sets in means.items()}).T
+    print(pd.concat([table, summary]).round(2).to_string())
+    for peer in ("majority", "crowd-kit"):
+        wins = (table["ls-misc"] < table[peer]).sum()
+        print(f"Closer than {peer} on {wins} of {len(table)} sets")
+
+
+if __name__ == "__main__":
+    main()

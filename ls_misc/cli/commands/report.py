@@ -1,0 +1,86 @@
+from typing import TYPE_CHECKING
+
+import click
+
+from ls_misc.cli.file_options import file_options, input_file, output_file
+from ls_misc.cli.options import (
+    json_option,
+    match_on_option,
+    merge_project_option,
+    method_options,
+    project_option,
+    rule_options,
+    server_options,
+)
+from ls_misc.cli.output import show
+from ls_misc.settings import Job, Method, Rules, Server
+
+if TYPE_CHECKING:
+    from ls_misc.files import FileOptions
+
+
+@click.command("report")
+@click.argument("files", nargs=-1, type=input_file)
+@project_option(required=False)
+@click.option(
+    "--output",
+    type=output_file,
+    default="report.html",
+    show_default=True,
+    help="The .html or .json file to write, or - for the page on standard output.",
+)
+@method_options
+@rule_options
+@merge_project_option
+@match_on_option
+@file_options
+@server_options
+@json_option
+def command(
+    files: tuple[str, ...],
+    project: int | None,
+    output: str,
+    method: Method,
+    rules: Rules,
+    merge_projects: tuple[int, ...],
+    match_on: str | None,
+    file_options: "FileOptions",
+    server: Server,
+    as_json: bool,
+) -> None:
+    """Report on agreement, annotators and disputed tasks.
+
+    The report is one page that needs no network, and opens with what needs attention. It is made
+    from a project, which is only read, or from FILES of votes.
+
+    \b
+    Examples:
+      ls-misc report --project 3 --output report.html
+      ls-misc report export.json --output figures.json
+    """
+    if bool(files) == (project is not None):
+        raise click.UsageError("Give either --project ID or a file of votes.")
+    if files and (merge_projects or match_on):
+        raise click.UsageError("--merge-project and --match-on need --project.")
+
+    from ls_misc import reporting
+    from ls_misc.files import FileOptions
+    from ls_misc.pipeline.analyse import analyse
+    from ls_misc.studio.client import Studio
+
+    reporting.check_destination(output, files)
+    if project is None:
+        report = reporting.report_on_files(files, method, rules, file_options)
+    elif file_options != FileOptions():
+        raise click.UsageError("The options for reading a file do not apply to --project.")
+    else:
+        job = Job(
+            project=project,
+            method=method,
+            rules=rules,
+            merge_projects=merge_projects,
+            match_on=match_on,
+        )
+        with Studio(server) as studio:
+            report = reporting.report_on_project(studio, analyse(studio, job))
+    show(reporting.write_report(report, output), as_json, err=output == "-")

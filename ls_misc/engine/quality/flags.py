@@ -1,0 +1,107 @@
+"""Patterns of answers that an admin should look into: constant, random and swapped.
+
+A flag is an accusation, so it is raised only where the pattern is beyond chance. Each function
+takes several sets of evidence where a multiple choice has one for each option.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ls_misc.engine.data import NO_GOLD, BoolArray, IntArray
+from ls_misc.engine.quality.evidence import NO_VERDICT, Evidence
+from ls_misc.engine.quality.intervals import ratio, share
+
+_FIRM = 0.7
+# Constant: the verdict called for another answer this often, and they gave one a tenth as often.
+_MIN_CALLS = 5
+_CONSTANT_SHARE = 0.1
+# Random: informedness (0 is guessing, 1 perfect) is under the first, and surely under the second.
+_GUESSING = 0.15
+_SURELY_UNDER = 0.35
+_Z_ONE_SIDED = 1.645
+
+
+class Swap(NamedTuple):
+    """On ``times`` of the ``out_of`` tasks of class ``verdict``, the annotator gave ``answer``."""
+
+    annotator: int
+    part: int
+    verdict: int
+    answer: int
+    times: int
+    out_of: int
+
+
+class _Firm:
+    """The votes with a firm verdict, and their counts by annotator and class."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        votes = evidence.votes
+        keep = (evidence.verdicts != NO_VERDICT) & (evidence.certainty >= _FIRM)
+        if evidence.is_duel:
+            keep &= votes.gold[votes.tasks] != NO_GOLD
+        self.shape = votes.n_annotators, votes.n_classes
+        self.annotators = votes.annotators[keep]
+        self.verdicts, self.answers = evidence.verdicts[keep], votes.labels[keep]
+        right = self.verdicts == self.answers
+        self.called = _table(self.annotators, self.verdicts, self.shape)
+        self.given = _table(self.annotators, self.answers, self.shape)
+        self.hits = _table(self.annotators[right], self.answers[right], self.shape)
+
+
+def _table(annotators: IntArray, classes: IntArray, shape: tuple[int, int]) -> IntArray:
+    cells = annotators * shape[1] + classes
+    return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+
+
+def constant(parts: Sequence[Evidence]) -> BoolArray:
+    """Who keeps to one answer, although their tasks call for others."""
+    calls, departures = np.zeros((2, parts[0].votes.n_annotators))
+    for evidence in parts:
+        votes, known = evidence.votes, evidence.verdicts != NO_VERDICT
+        shape = votes.n_annotators, votes.n_classes
+        given = _table(votes.annotators, votes.labels, shape)
+        called = _table(votes.annotators[known], evidence.verdicts[known], shape)
+        favourite = np.arange(len(given)), given.argmax(axis=1)
+        calls += called.sum(axis=1) - called[favourite]
+        departures += given.sum(axis=1) - given[favourite]
+    found: BoolArray = (calls >= _MIN_CALLS) & (departures <= _CONSTANT_SHARE * calls)
+    return found
+
+
+def random(parts: Sequence[Evidence]) -> BoolArray:
+    """Who matches the verdict no more often than their own answers would if shuffled."""
+    excess, possible, variance = np.zeros((3, parts[0].votes.n_annotators))
+    for firm in map(_Firm, parts):
+        n = firm.called.sum(axis=1)
+        called, given = (table / np.maximum(n, 1)[:, None] for table in (firm.called, firm.given))
+        chance = (called * given).sum(axis=1)
+        excess += firm.hits.sum(axis=1) - n * chance
+        possible += n * (1 - (called**2).sum(axis=1))
+        # The variance of the number of matches under shuffling (Fleiss, Cohen and Everitt 1969).
+        variance += n * (chance + chance**2 - (called * given * (called + given)).sum(axis=1))
+    possible[possible < 2 * _MIN_CALLS] = 0
+    informedness, error = ratio(excess, possible), ratio(np.sqrt(variance.clip(0)), possible)
+    return (informedness < _GUESSING) & (informedness + _Z_ONE_SIDED * error < _SURELY_UNDER)
+
+
+def swaps(parts: Sequence[Evidence]) -> list[Swap]:
+    """Where an annotator mostly gives one class for another, and mostly not for itself.
+
+    The second condition tells a swap from a mere fondness for an answer.
+    """
+    found = []
+    for part, firm in enumerate(map(_Firm, parts)):
+        k = firm.shape[1]
+        cells, times = np.unique(
+            (firm.annotators * k + firm.verdicts) * k + firm.answers, return_counts=True
+        )
+        who, verdicts, answers = np.unravel_index(cells, (*firm.shape, k))
+        out_of = firm.called[who, verdicts]
+        mostly = share(times, out_of).low > 0.5
+        not_for_itself = share(firm.hits[who, answers], firm.called[who, answers]).high < 0.5
+        rows = np.column_stack([who, np.full_like(who, part), verdicts, answers, times, out_of])
+        found += [Swap(*row) for row in rows[mostly & not_for_itself].tolist()]
+    return found

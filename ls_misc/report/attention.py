@@ -1,0 +1,135 @@
+"""What needs a person's attention, in plain words and most pressing first."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ls_misc.report.disputes import UNCERTAIN_BELOW
+from ls_misc.report.figures import Finding, FlagKind, QuestionReport
+from ls_misc.report.wording import decimal, percent, quoted
+from ls_misc.summary import Summary
+from ls_misc.text import listing, plural
+
+# Krippendorff's own marks: rely on data from the first, draw tentative conclusions from the second.
+RELIABLE, TENTATIVE = 0.8, 0.667
+_NAMED_ONE_BY_ONE = 2
+_OFTEN_CONFUSED = 0.1
+_ENOUGH_MIX_UPS = 10
+_STANDS_OUT = 1.3
+
+# What several annotators do, and what to do about it.
+_FLAGS: dict[FlagKind, tuple[str, str]] = {
+    "constant": (
+        "keep to one answer",
+        "These votes say nothing about the tasks. Ask what happened before assigning more work.",
+    ),
+    "swapped": (
+        "give one class for another",
+        "A mistake this regular is usually a misread instruction or a wrong hotkey.",
+    ),
+    "random": (
+        "do no better than guessing",
+        "Go through a few of their tasks together before assigning more work.",
+    ),
+    "declining": (
+        "have become less accurate",
+        "Compare their early and recent tasks: the work may have changed, or their attention.",
+    ),
+    "below-team": (
+        "are well below the team's accuracy",
+        "Their confusion matrix shows which classes to go over with them.",
+    ),
+}
+
+
+def findings(
+    questions: Sequence[QuestionReport], summary: Summary, project: int | None
+) -> list[Finding]:
+    found = [
+        replace(finding, question=question.name)
+        for question in questions
+        for finding in (
+            *_on_agreement(question, project),
+            *_on_annotators(question),
+            *_on_tasks(question, project),
+            *_on_classes(question),
+        )
+    ]
+    if not questions:
+        found.append(Finding("act", "There are no votes yet", "Report again once work has begun."))
+    found += [Finding("note", "A warning on the votes read", text) for text in summary.warnings]
+    return sorted(found, key=lambda finding: finding.level != "act")
+
+
+def _command(project: int | None, text: str) -> str | None:
+    return None if project is None else "ls-misc " + text.format(project=f"--project {project}")
+
+
+def _on_agreement(question: QuestionReport, project: int | None) -> Iterator[Finding]:
+    alpha, lone = question.agreement.alpha, question.statuses.get("single-vote", 0)
+    if alpha and alpha.value < TENTATIVE:
+        yield Finding(
+            "act",
+            "Agreement is low",
+            f"It is {decimal(alpha.value)}, where 0 is chance and {decimal(RELIABLE)} is the "
+            f"usual aim. {_cause_of_disagreement(question)}",
+            section="agreement",
+        )
+    if lone:
+        yield Finding(
+            "note" if question.agreement.compared else "act",
+            f"{plural(lone, 'task')} {'has' if lone == 1 else 'have'} only one vote",
+            "A lone vote is not a consensus, and nothing checks it. Have more people label each.",
+            _command(project, "setup {project} --overlap 3"),
+        )
+
+
+def _cause_of_disagreement(question: QuestionReport) -> str:
+    if without := question.agreement.alpha_without_flagged:
+        return f"Without the annotators named here it would be {decimal(without.value)}."
+    if any(annotator.flags for annotator in question.annotators):
+        return "Start with the annotators named here."
+    return "No one annotator stands out, so look at the instructions and the classes."
+
+
+def _on_annotators(question: QuestionReport) -> Iterator[Finding]:
+    for kind, (habit, advice) in _FLAGS.items():
+        flagged = [(a.name, f.text) for a in question.annotators for f in a.flags if f.kind == kind]
+        if len(flagged) <= _NAMED_ONE_BY_ONE:
+            for name, text in flagged:
+                yield Finding("act", f"{name} {text}", advice, section="annotators")
+        else:
+            names = listing((name for name, _ in flagged), 3)
+            title = f"{len(flagged):,} annotators {habit}"
+            yield Finding("act", title, f"{names}. {advice}", section="annotators")
+
+
+def _on_tasks(question: QuestionReport, project: int | None) -> Iterator[Finding]:
+    if uncertain := question.confidence.uncertain:
+        share = percent(uncertain / sum(question.confidence.histogram))
+        yield Finding(
+            "note",
+            f"{plural(uncertain, 'task')} {'needs' if uncertain == 1 else 'need'} a second look",
+            f"The consensus is less than {percent(UNCERTAIN_BELOW)} sure on {share} of the tasks "
+            "with several votes.",
+            _command(project, "review {project}"),
+            section="disputed",
+        )
+
+
+def _on_classes(question: QuestionReport) -> Iterator[Finding]:
+    # With two classes, or on a scale, it is no news which classes are confused.
+    if not question.confused or question.confused.total < 2 or question.scale != "nominal":
+        return
+    if any(flag.kind == "swapped" for annotator in question.annotators for flag in annotator.flags):
+        return  # That explains the mix-up, and has been said.
+    worst, runner_up = question.confused.rows[:2]
+    if worst.votes < _STANDS_OUT * runner_up.votes:
+        return
+    if worst.share and worst.share >= _OFTEN_CONFUSED and worst.votes >= _ENOUGH_MIX_UPS:
+        yield Finding(
+            "note",
+            f"{' and '.join(map(quoted, worst.classes))} are often mixed up",
+            f"{percent(worst.share)} of the votes on either go to the other. An example of each "
+            "in the instructions may help.",
+            section="classes",
+        )

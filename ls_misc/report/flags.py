@@ -1,0 +1,70 @@
+"""Put the patterns found in an annotator's answers into words."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ls_misc.engine.quality import flags
+from ls_misc.engine.quality.accuracy import Drift
+from ls_misc.engine.quality.intervals import Estimates
+from ls_misc.report.figures import Flag
+from ls_misc.report.subject import Part, Subject
+from ls_misc.report.wording import percent, quoted
+from ls_misc.text import listing
+
+# Below the team: even the top of the annotator's interval is this far under the team's median.
+_BELOW_TEAM_BY = 0.05
+
+
+def find_flags(subject: Subject, accuracy: Estimates, drift: Drift) -> dict[int, list[Flag]]:
+    """The flags of each annotator who has any."""
+    found: dict[int, list[Flag]] = {}
+    for code, flag in _patterns(subject):
+        # A constant or swapped answer also looks like guessing. The first pattern says the most.
+        found.setdefault(code, [flag])
+    for code in np.flatnonzero(drift.drifting & (drift.change < 0)).tolist():
+        earlier, later = map(percent, drift.periods[code].reshape(2, -1).mean(axis=1))
+        text = f"has become less accurate, from about {earlier} to {later}"
+        found.setdefault(code, []).append(Flag("declining", text))
+    if np.isfinite(accuracy.value).any():
+        team = float(np.nanmedian(accuracy.value))
+        for code in np.flatnonzero(accuracy.high < team - _BELOW_TEAM_BY).tolist():
+            own = percent(accuracy.value[code])
+            text = f"is right about {own} of the time, against {percent(team)} for the team"
+            found.setdefault(code, [Flag("below-team", text)])
+    return found
+
+
+def _patterns(subject: Subject) -> Iterator[tuple[int, Flag]]:
+    parts, evidence = list(subject.evidence), list(subject.evidence.values())
+    if not parts:
+        return
+    votes = subject.answers
+    for code in np.flatnonzero(flags.constant(evidence)).tolist():
+        counts = np.bincount(votes.labels[votes.annotators == code])
+        answer, share = quoted(subject.show(int(counts.argmax()))), counts.max() / counts.sum()
+        where = "every task" if share == 1 else f"{percent(share)} of tasks"
+        yield code, Flag("constant", f"answers {answer} on {where}")
+    if any(part.votes.n_tasks > votes.n_tasks for part in parts):
+        return  # Only the options that somebody ticked were fitted, so chance is unknown.
+    swaps = defaultdict(list)
+    for swap in flags.swaps(evidence):
+        swaps[swap.annotator].append(swap)
+    for code, own in swaps.items():
+        yield code, Flag("swapped", _describe_swaps(own, parts))
+    for code in np.flatnonzero(flags.random(evidence)).tolist():
+        yield code, Flag("random", "does no better than guessing")
+
+
+def _describe_swaps(swaps: Sequence[flags.Swap], parts: Sequence[Part]) -> str:
+    if parts[0].option is not None:
+        options = dict.fromkeys(quoted(str(parts[swap.part].option)) for swap in swaps)
+        return f"ticks {listing(options, 3)} the wrong way round"
+    names = parts[0].classes
+    pairs = {(swap.verdict, swap.answer) for swap in swaps}
+    if len(pairs) == 2 and pairs == {pair[::-1] for pair in pairs}:
+        first, second = min(pairs)
+        return f"swaps {quoted(names[first])} and {quoted(names[second])}"
+    habits = (f"{quoted(names[swap.answer])} for {quoted(names[swap.verdict])}" for swap in swaps)
+    return f"answers {listing(habits, 3)}"

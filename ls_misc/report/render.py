@@ -1,0 +1,67 @@
+"""A report as one self-contained page, or as JSON."""
+
+import base64
+import hashlib
+import json
+from functools import cache
+from importlib import resources
+
+import jinja2
+
+from ls_misc.engine.quality.accuracy import MIN_JUDGED
+from ls_misc.report import wording
+from ls_misc.report.attention import RELIABLE, TENTATIVE
+from ls_misc.report.disputes import UNCERTAIN_BELOW
+from ls_misc.report.figures import Report
+from ls_misc.text import plural
+
+
+def render_json(report: Report) -> str:
+    return json.dumps(report, default=vars, allow_nan=False, indent=1) + "\n"
+
+
+def render_html(report: Report) -> str:
+    """The page. Its policy lets it run its own style and script, and load nothing at all."""
+    style, script = _asset("report.css"), _asset("report.js")
+    policy = (
+        f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; "
+        "img-src data:; base-uri 'none'; form-action 'none'"
+    )
+    template = _templates().get_template("report.html")
+    page = template.render(report=report, style=style, script=script, policy=policy)
+    # Label Studio stores half an emoji where a text was cut short, and UTF-8 has no form for that.
+    return page.encode(errors="replace").decode()
+
+
+def _asset(name: str) -> str:
+    return (resources.files("ls_misc.report") / "templates" / name).read_text("utf-8")
+
+
+def _digest(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("ls_misc.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        thousands="{:,}".format,
+        decimal=wording.decimal,
+        duration=wording.duration,
+        percent=wording.percent,
+        plural=plural,
+        shortened=wording.shortened,
+    )
+    environment.globals.update(
+        MIN_JUDGED=MIN_JUDGED,
+        RELIABLE=RELIABLE,
+        TENTATIVE=TENTATIVE,
+        UNCERTAIN_BELOW=UNCERTAIN_BELOW,
+    )
+    return environment
