@@ -135,9 +135,8 @@ def _write_csv(stream: TextIO, entries: Sequence[_Entry], row_columns: Sequence[
     for task, verdicts in entries:
         data = [_as_text(task.data.get(field)) for field in fields]
         for verdict in verdicts:
-            probabilities = write.to_json(verdict.as_json()["probabilities"])
-            stream.write(write.row_cells(verdict.row, "item" in ours) + ",")
-            stream.write(csv_line([probabilities, *data]))
+            answer = verdict.as_json()
+            stream.write(csv_line([*(_as_text(answer.get(column)) for column in ours), *data]))
 
 
 def _headings(fields: Sequence[str], ours: Sequence[str]) -> Iterator[str]:

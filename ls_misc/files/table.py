@@ -3,11 +3,11 @@
 import csv
 import io
 import logging
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
+from typing import NamedTuple
 
 from ls_misc.errors import InputError
 from ls_misc.files.header import Header, likeness, read_header
@@ -23,6 +23,8 @@ Row = list[str]
 Rows = Generator[Row, None, None]
 
 _DELIMITERS = ",;\t|"
+# The header must end within this many characters.
+_OPENING = MB // 2
 # Small enough that a chunk is freed before the garbage collector looks at it.
 _CHUNK_ROWS = 256
 
@@ -31,10 +33,15 @@ _CHUNK_ROWS = 256
 class Table:
     """Rows are numbered as a spreadsheet shows them, from 1."""
 
-    name: str
+    source: Source
     header: Header
     header_row: int
-    open_rows: Callable[[], Rows]
+    delimiter: str = ""
+    sheet: str = ""
+
+    @property
+    def name(self) -> str:
+        return _name(self.source, self.sheet)
 
     def where(self, index: int) -> str:
         """Name the row at this index among those below the header."""
@@ -43,7 +50,9 @@ class Table:
     def chunks(self, min_cells: int = 0) -> Iterator[list[Row]]:
         """Every row below the header, as wide as the header. Empty rows keep their place."""
         width, n_done = len(self.header.names), 0
-        with closing(self.open_rows()) as rows:
+        source = self.source
+        rows = sheet_rows(source, self.sheet) if self.sheet else _text_rows(source, self.delimiter)
+        with closing(rows):
             heading = next(islice(rows, self.header_row - 1, None))
             # Files joined with cat repeat their header, byte-order mark and all.
             repeats = [heading, ["\ufeff" + heading[0], *heading[1:]]]
@@ -68,56 +77,63 @@ class Table:
         return row[:width] + [""] * (width - len(row))
 
 
-@dataclass(frozen=True)
-class _Reading:
-    """One way to see rows in a file (a separator, or a sheet), with its most likely header."""
+class _Candidate(NamedTuple):
+    """The row that looks most like a header, with one separator or on one sheet."""
 
-    name: str
-    open_rows: Callable[[], Rows]
     likeness: int
-    header_row: int
+    breadth: int
+    row: int
     cells: Row
 
-    @classmethod
-    def of(
-        cls, name: str, open_rows: Callable[[], Rows], top: Sequence[Row], options: FileOptions
-    ) -> "_Reading":
-        scores = [(likeness(row, options), _breadth(row)) for row in top]
-        best = scores.index(max(scores)) if scores else 0
-        return cls(name, open_rows, scores[best][0] if top else 0, best + 1, [*top, []][best])
+
+def _candidate(top: Iterable[Row], options: FileOptions) -> _Candidate:
+    rows = enumerate(islice(top, MAX_TITLE_ROWS), 1)
+    found = (_Candidate(likeness(row, options), _breadth(row), at, row) for at, row in rows)
+    return max(found, key=_rank, default=_Candidate(0, 0, 1, []))
+
+
+def _rank(candidate: _Candidate) -> tuple[int, ...]:
+    return candidate.likeness, candidate.breadth, -candidate.row, len(candidate.cells)
 
 
 def _breadth(row: Row) -> int:
-    """Tell a header from a title or a "name, value" line, and no more: earlier rows win ties."""
+    """Tell a header from a title or a "name, value" line, and no more: an earlier row wins."""
     return min(sum(bool(cell.strip()) for cell in row), 3)
 
 
+def _name(source: Source, sheet: str) -> str:
+    return f"{source.name}, sheet {sheet!r}" if sheet else source.name
+
+
 def open_table(source: Source, options: FileOptions) -> Table:
-    choose = _choose_sheet if source.kind == "workbook" else _choose_delimiter
-    reading = choose(source, options)
-    if not _breadth(reading.cells):
-        raise InputError(f"{reading.name} has no header in its first {MAX_TITLE_ROWS} rows.")
-    header = read_header(reading.cells, options, f"{reading.name}, row {reading.header_row}")
-    if reading.header_row > 1:
-        logger.info("%s: the table starts at row %d", reading.name, reading.header_row)
-    return Table(reading.name, header, reading.header_row, reading.open_rows)
+    delimiter = sheet = ""
+    if source.kind == "workbook":
+        sheet, top = _choose_sheet(source, options)
+    else:
+        delimiter, top = _choose_delimiter(source, options)
+    name = _name(source, sheet)
+    if not top.breadth:
+        raise InputError(f"{name} has no header in its first {MAX_TITLE_ROWS} rows. Add one.")
+    header = read_header(top.cells, options, f"{name}, row {top.row}")
+    if top.row > 1:
+        logger.info("%s: the table starts at row %d", name, top.row)
+    return Table(source, header, top.row, delimiter, sheet)
 
 
-def _choose_delimiter(source: Source, options: FileOptions) -> _Reading:
+def _choose_delimiter(source: Source, options: FileOptions) -> tuple[str, _Candidate]:
     # The limit belongs to the whole process, so never lower it.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS))
     with source.text() as stream:
-        opening = stream.read(MB).replace("\0", "")
-    readings = []
+        opening = stream.read(_OPENING).replace("\0", "")
+    found = {}
     for delimiter in _DELIMITERS:
         text = io.StringIO(opening, newline="")
-        top = islice(csv.reader(text, delimiter=delimiter, skipinitialspace=True), MAX_TITLE_ROWS)
-        open_rows = partial(_delimited_rows, source, delimiter)
-        readings.append(_Reading.of(source.name, open_rows, list(top), options))
-    return max(readings, key=lambda r: (r.likeness, _breadth(r.cells), -r.header_row, len(r.cells)))
+        rows = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
+        found[delimiter] = _candidate(rows, options)
+    return max(found.items(), key=lambda pair: _rank(pair[1]))
 
 
-def _delimited_rows(source: Source, delimiter: str) -> Rows:
+def _text_rows(source: Source, delimiter: str) -> Rows:
     with source.text() as stream:
         # Strict, or a stray quote would swallow the rows after it without a word.
         reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True, strict=True)
@@ -133,30 +149,26 @@ def _delimited_rows(source: Source, delimiter: str) -> Rows:
             ) from None
 
 
-def _choose_sheet(source: Source, options: FileOptions) -> _Reading:
-    sheets = sheet_names(source)
-    readings = {}
+def _choose_sheet(source: Source, options: FileOptions) -> tuple[str, _Candidate]:
+    sheets, found = sheet_names(source), {}
     for sheet in sheets:
         if options.sheet is None or sheet.casefold() == options.sheet.casefold():
-            open_rows = partial(sheet_rows, source, sheet)
-            with closing(open_rows()) as rows:
-                top = list(islice(rows, MAX_TITLE_ROWS))
-            name = f"{source.name}, sheet {sheet!r}"
-            readings[sheet] = _Reading.of(name, open_rows, top, options)
-    if not readings:
+            with closing(sheet_rows(source, sheet)) as rows:
+                found[sheet] = _candidate(rows, options)
+    if not found:
         raise InputError(f"{source.name} has no sheet {options.sheet!r}, only {listing(sheets)}.")
-    tables = [sheet for sheet, reading in readings.items() if _holds_votes(reading, options)]
+    tables = {sheet: top for sheet, top in found.items() if _is_header(top.cells, options)}
     if len(tables) > 1:
         raise InputError(
             f"{source.name} has several sheets that could hold the votes: {listing(tables)}. "
             "Choose one with --sheet."
         )
-    return readings[tables[0]] if tables else max(readings.values(), key=lambda r: r.likeness)
+    return max((tables or found).items(), key=lambda pair: _rank(pair[1]))
 
 
-def _holds_votes(reading: _Reading, options: FileOptions) -> bool:
+def _is_header(cells: Row, options: FileOptions) -> bool:
     try:
-        read_header(reading.cells, options, reading.name)
+        read_header(cells, options, "")
     except InputError:
         return False
-    return bool(reading.cells)
+    return bool(cells)

@@ -6,12 +6,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ls_misc.engine.data import BoolArray, IntArray
+from ls_misc.engine.data import BoolArray
 from ls_misc.errors import InputError, TooLargeError
 from ls_misc.files.cells import typed_value
+from ls_misc.files.columns import compact, counted, holds, n_used
 from ls_misc.files.label_config import without
 from ls_misc.files.limits import MAX_QUESTIONS
-from ls_misc.files.table_votes import TableVotes, holds
+from ls_misc.files.table_votes import TableVotes
 from ls_misc.polls.poll import AnnotatorId, Answer, Column, Item, Poll
 from ls_misc.questions.base import Question, UnusableAnswerError
 from ls_misc.questions.collect import Collection
@@ -29,9 +30,9 @@ def collect_table(
     votes: TableVotes, config: LabelConfig | None, rules: Rules, ledger: Ledger, *, ordinal: bool
 ) -> Collection:
     """What ``collect`` is to tasks. Without a config, every question is a single choice."""
-    ledger.tasks, ledger.annotations = _n_used(votes.tasks), len(votes.tasks.codes)
-    ledger.unlabelled_tasks = ledger.tasks - _n_used(votes.select(~holds(votes.labels)).tasks)
+    ledger.tasks, ledger.annotations = n_used(votes.tasks), len(votes.tasks.codes)
     votes = _leave_out(votes, holds(votes.labels), "no label", ledger)
+    ledger.unlabelled_tasks = ledger.tasks - n_used(votes.tasks)
     votes = _leave_out(votes, holds(votes.annotators), "no annotator", ledger)
     votes = _leave_out(votes, _excluded(votes, rules, ledger), "excluded annotator", ledger)
     if not len(votes.tasks.codes):
@@ -91,8 +92,8 @@ def _by_question(votes: TableVotes, unnamed: str) -> dict[str, TableVotes]:
             f"The question column has {len(names.names):,} different values, and the limit is "
             f"{MAX_QUESTIONS:,}. If it holds each task's text, rename it."
         )
-    codes = names.codes[votes.questions.codes]
-    return {name: votes.select(codes == code) for name, code in _codes(names.names, codes)}
+    asked = Column(names.names, names.codes[votes.questions.codes])
+    return {name: votes.select(asked.codes == code) for name, code, _ in counted(asked)}
 
 
 def _infer(by_question: Mapping[str, TableVotes], rules: Rules) -> LabelConfig:
@@ -123,7 +124,7 @@ def _poll(question: Question, votes: TableVotes, ledger: Ledger) -> Poll | None:
     votes = votes.select(np.array([answer is not None for answer in answer_of])[votes.labels.codes])
     if not len(votes.tasks.codes):
         return None
-    tasks = _compact(votes.tasks)
+    tasks = compact(votes.tasks)
     poll = Poll.build(
         Column(list(map(Item, tasks.names)), tasks.codes),
         Column[AnnotatorId](votes.annotators.names, votes.annotators.codes),
@@ -136,14 +137,14 @@ def _poll(question: Question, votes: TableVotes, ledger: Ledger) -> Poll | None:
 def _read_labels(question: Question, labels: Column[str], ledger: Ledger) -> list[Answer | None]:
     """The answer for each of the column's names, or ``None`` for one that is not a vote."""
     answers: list[Answer | None] = [None] * len(labels.names)
-    counts, refused = np.bincount(labels.codes), []
-    for text, code in _codes(labels.names, labels.codes):
+    refused = []
+    for text, code, count in counted(labels):
         try:
             answers[code] = question.read(typed_value(text, question))
-            ledger.leave_out("no label", int(counts[code]) if answers[code] is None else 0)
+            ledger.leave_out("no label", count if answers[code] is None else 0)
         except UnusableAnswerError as error:
             answers[code] = error.remainder
-            ledger.leave_out(error.reason, int(counts[code]))
+            ledger.leave_out(error.reason, count)
             refused.append(repr(text))
     if refused:
         ledger.warnings.append(
@@ -168,23 +169,5 @@ def _warn_of_lookalikes(what: str, names: Sequence[str], ledger: Ledger) -> None
         )
 
 
-def _codes(names: Sequence[str], codes: IntArray) -> list[tuple[str, int]]:
-    """The names in use, sorted, each with its code."""
-    return sorted((names[code], code) for code in np.flatnonzero(np.bincount(codes)).tolist())
-
-
 def _used(column: Column[str]) -> list[str]:
-    return [name for name, _ in _codes(column.names, column.codes)]
-
-
-def _n_used(column: Column[str]) -> int:
-    return int(np.count_nonzero(np.bincount(column.codes)))
-
-
-def _compact(column: Column[str]) -> Column[str]:
-    """Without the names of other questions' tasks."""
-    used = np.bincount(column.codes, minlength=len(column.names)) > 0
-    if used.all():
-        return column
-    names = [column.names[code] for code in np.flatnonzero(used).tolist()]
-    return Column(names, (np.cumsum(used) - 1)[column.codes])
+    return [name for name, _, _ in counted(column)]

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import re
-import unicodedata
-from array import array
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
-from itertools import count
-from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from ls_misc.engine.data import BoolArray, IntArray
+from ls_misc.engine.data import BoolArray
 from ls_misc.errors import InputError
+from ls_misc.files.columns import holds, joined, read_columns
 from ls_misc.files.header import fold
 from ls_misc.files.options import FileOptions
 from ls_misc.files.table import Table
@@ -53,21 +50,14 @@ def table_votes(table: Table, options: FileOptions, ledger: Ledger) -> TableVote
 
 def pool(parts: Sequence[TableVotes]) -> TableVotes:
     """The votes of several tables, one after the other."""
-    return TableVotes(*(_joined(columns) for columns in zip(*parts, strict=True)))
-
-
-def holds(column: Column[str], names: Sequence[str] = ("",)) -> BoolArray:
-    """Which entries are one of ``names``: by default, which are empty."""
-    wanted = set(names)
-    by_name = np.fromiter(map(wanted.__contains__, column.names), bool, len(column.names))
-    return by_name[column.codes]
+    return TableVotes(*(joined(columns) for columns in zip(*parts, strict=True)))
 
 
 def _long(table: Table) -> TableVotes:
     header = table.header
     positions = [header.task, header.annotator, header.label, header.question]
     needed = max(at for at in positions if at is not None) + 1
-    votes = TableVotes(*_read_columns(table, positions, min_cells=needed))
+    votes = TableVotes(*read_columns(table, positions, min_cells=needed))
     no_task, no_label = holds(votes.tasks), holds(votes.labels)
     _check_tasks(table, no_task & ~no_label)
     return votes.select(~no_task)
@@ -76,7 +66,7 @@ def _long(table: Table) -> TableVotes:
 def _wide(table: Table, ledger: Ledger, *, trusted: bool) -> TableVotes:
     header = table.header
     others = [at for at in range(len(header.names)) if at not in (header.task, header.question)]
-    tasks, questions, *cells = _read_columns(table, [header.task, header.question, *others])
+    tasks, questions, *cells = read_columns(table, [header.task, header.question, *others])
     if not trusted:
         _check_one_row_per_task(table, tasks, questions)
     chosen = _annotator_columns(table, [header.names[at] for at in others], cells, trusted, ledger)
@@ -93,7 +83,7 @@ def _wide(table: Table, ledger: Ledger, *, trusted: bool) -> TableVotes:
     return TableVotes(
         Column(tasks.names, tasks.codes[row]),
         Column(list(chosen), np.repeat(np.arange(len(chosen)), [len(r) for r in rows])),
-        _joined(labels),
+        joined(labels),
         Column(questions.names, questions.codes[row]),
     )
 
@@ -143,56 +133,3 @@ def _check_one_row_per_task(table: Table, tasks: Column[str], questions: Column[
             "--annotator-column and --label-column, or pass --layout wide if each annotator has "
             "a column."
         )
-
-
-def _read_columns(
-    table: Table, positions: Sequence[int | None], min_cells: int = 0
-) -> list[Column[str]]:
-    """Number each column's values as they arrive, so that a vote costs a few bytes."""
-    coders = {at: _Coder(at) for at in positions if at is not None}
-    n_rows = 0
-    for chunk in table.chunks(min_cells):
-        n_rows += len(chunk)
-        for coder in coders.values():
-            coder.add(chunk)
-    absent = Column([""], np.zeros(n_rows, np.int8))
-    return [absent if at is None else coders[at].column() for at in positions]
-
-
-class _Coder:
-    def __init__(self, position: int) -> None:
-        self._cell = itemgetter(position)
-        self._index: dict[str, int] = defaultdict(count().__next__)
-        self._codes = array("q")
-
-    def add(self, rows: Sequence[Sequence[str]]) -> None:
-        self._codes.fromlist(list(map(self._index.__getitem__, map(self._cell, rows))))
-
-    def column(self) -> Column[str]:
-        names = [name.strip().strip("\0\ufeff\u200b") for name in self._index]
-        return _renamed(names, np.frombuffer(self._codes, np.int64))
-
-
-def _joined(columns: Sequence[Column[str]]) -> Column[str]:
-    if len(columns) == 1:
-        return columns[0]
-    names: list[str] = []
-    codes = []
-    for column in columns:
-        codes.append(column.codes.astype(np.int64) + len(names))
-        names += column.names
-    return _renamed(names, np.concatenate(codes))
-
-
-def _renamed(names: Sequence[str], codes: IntArray) -> Column[str]:
-    """Merge equal names, and names that differ only in how Unicode spells an accent."""
-    spelling: dict[str, str] = {}
-    if not all(map(str.isascii, names)):
-        forms = defaultdict(list)
-        for name in set(names):
-            forms[unicodedata.normalize("NFC", name)].append(name)
-        spelling = {name: nfc for nfc, group in forms.items() if len(group) > 1 for name in group}
-    if not spelling and len(set(names)) == len(names):
-        return Column(names, codes)
-    merged = Column.of([spelling.get(name, name) for name in names])
-    return Column(merged.names, merged.codes[codes])
