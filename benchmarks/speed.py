@@ -4,6 +4,7 @@ python -m benchmarks.speed DATA_FOLDER
 """
 
 import argparse
+import compileall
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+import ls_misc
 from benchmarks.datasets import load
 from benchmarks.measure import Run, print_table, run_call, run_python
 from benchmarks.simulate import simulate, write_votes
@@ -74,7 +76,8 @@ def tucker(votes: Votes, ranks: Ranks, repeats: int) -> list[str]:
 
     def ours():
         tensor = VoteTensor(fresh(votes), consensus)
-        return hooi(tensor, ranks, leading_annotators(tensor, ranks[0]), max_iter=SWEEPS, tol=-1)
+        start = leading_annotators(tensor, 2 * ranks[0])
+        return hooi(tensor, ranks, start, max_iter=SWEEPS, tol=-1)
 
     peer = partial(decomposition.tucker, dense, ranks, n_iter_max=SWEEPS, tol=0)
     runs = race(partial(run_call, ours), partial(run_call, peer), repeats)
@@ -90,6 +93,8 @@ def tucker(votes: Votes, ranks: Ranks, repeats: int) -> list[str]:
 def whole_process(votes: Votes, truth: np.ndarray, repeats: int) -> list[str]:
     import pandas as pd
 
+    # An installed package has its bytecode compiled, as the peer's is. A checkout may not.
+    compileall.compile_dir(Path(ls_misc.__file__).parent, quiet=2)
     with tempfile.TemporaryDirectory() as folder:
         source, *outputs = (Path(folder, f"{name}.csv") for name in ("votes", "ours", "peer"))
         write_votes(votes, source)

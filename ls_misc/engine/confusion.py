@@ -33,7 +33,4 @@ def posterior(
     votes: Votes, log_rates: FloatArray, log_prior: FloatArray | None = None
 ) -> FloatArray:
     """The probability of each class given a task's votes, or given its gold class."""
-    scores = log_likelihood(votes, log_rates)
-    if log_prior is not None:
-        scores += log_prior
-    return clamp(votes, softmax(scores))
+    return clamp(votes, softmax(log_likelihood(votes, log_rates), log_prior))

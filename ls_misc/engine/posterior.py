@@ -11,7 +11,8 @@ from ls_misc.engine.memory import blocks
 ClassPrior = Literal["uniform", "learned"]
 
 # exp() is several times slower where its result underflows, and e^-200 is as good as zero.
-_LOWEST_LOG = -200.0
+_SAFE_LOG = 200.0
+_SHORT_ROW = 32
 _CACHED_FLOATS = 2**15
 
 
@@ -30,15 +31,32 @@ def clamp(votes: Votes, probabilities: FloatArray) -> FloatArray:
     return probabilities
 
 
-def softmax(scores: FloatArray) -> FloatArray:
-    """Turn each row of log scores into probabilities, in place."""
-    # NumPy is slow to reduce along short rows, so work on transposed blocks that fit in cache.
+def softmax(scores: FloatArray, log_prior: FloatArray | None = None) -> FloatArray:
+    """Turn each row of log scores, plus ``log_prior``, into probabilities in place."""
+    n_classes = scores.shape[1]
+    offsets = np.zeros(n_classes) if log_prior is None else log_prior
+    # NumPy is slow along short rows. Where exp() is safe as it stands, one matrix product finds
+    # every divisor. Elsewhere, the block is transposed to take out each row's maximum.
+    direct = n_classes <= _SHORT_ROW and _within(offsets, _SAFE_LOG / 4)
+    to_divisors = np.exp(offsets[:, None] - offsets) if direct else None
     for rows in _cached_rows(scores):
-        block = scores[rows].T.copy()
-        block -= block.max(axis=0)
-        np.exp(np.maximum(block, _LOWEST_LOG, out=block), out=block)
-        block /= block.sum(axis=0)
-        scores[rows] = block.T
+        block = scores[rows]
+        if to_divisors is not None and _within(block, _SAFE_LOG):
+            np.exp(block, out=block)
+            block /= block @ to_divisors
+        else:
+            block[:] = _column_softmax(np.add(block.T, offsets[:, None], order="C")).T
+    return scores
+
+
+def _within(logs: FloatArray, limit: float) -> bool:
+    return bool(-limit < logs.min() and logs.max() < limit)
+
+
+def _column_softmax(scores: FloatArray) -> FloatArray:
+    scores -= scores.max(axis=0)
+    np.exp(np.maximum(scores, -_SAFE_LOG, out=scores), out=scores)
+    scores /= scores.sum(axis=0)
     return scores
 
 

@@ -64,9 +64,8 @@ class MinimaxEntropy:
 
         def update(probabilities: FloatArray) -> FloatArray:
             model.fit(probabilities)
-            scores = model.log_likelihood()
             log_prior = log_class_prior(votes, probabilities, self.class_prior)
-            return clamp(votes, softmax(scores if log_prior is None else scores + log_prior))
+            return clamp(votes, softmax(model.log_likelihood(), log_prior))
 
         result = iterate(
             update, clamp(votes, vote_shares(votes)), max_iter=self.max_iter, tol=self.tol

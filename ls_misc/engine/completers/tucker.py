@@ -70,8 +70,8 @@ class Tucker:
     ranks : (annotators, tasks, classes), optional
         ``default_ranks`` when left out.
     initial_rank : int, optional
-        Where the annotator mode's SVD is cut to start the iteration. The annotator rank when left
-        out.
+        Where the annotator mode's SVD is cut to start the iteration. Twice the annotator rank when
+        left out: a start that is no wider than the result can end in a poorer local optimum.
     tol : float
         Stop when a sweep raises the squared norm of the core by less than this share.
     """
@@ -104,7 +104,7 @@ class Tucker:
                 f"--initial-rank {self.initial_rank} is too high for {shape[0] - 1} annotators and "
                 f"their consensus. Use at most {shape[0]}, or leave --initial-rank out."
             )
-        rank = max(ranks[0], self.initial_rank or 0)
+        rank = max(ranks[0], self._initial_rank(shape))
         floats = 8 * shape[1] * shape[2] + 4 * len(votes) + 4 * shape[0] * min(4 * rank, shape[0])
         if not _binds_only_annotators(ranks, shape):
             floats += 5 * (shape[0] + rank) * rank * votes.n_classes**2
@@ -119,8 +119,11 @@ class Tucker:
         if isinstance(start, TuckerFit):
             annotators = start.annotators
         else:
-            annotators = leading_annotators(tensor, self.initial_rank or ranks[0])
+            annotators = leading_annotators(tensor, self._initial_rank(tensor.shape))
         return hooi(tensor, ranks, annotators, max_iter=self.max_iter, tol=self.tol)
+
+    def _initial_rank(self, shape: tuple[int, int, int]) -> int:
+        return self.initial_rank or min(2 * self._ranks(shape)[0], shape[0])
 
     def _ranks(self, shape: tuple[int, int, int]) -> Ranks:
         annotators, tasks, classes = self.ranks or default_ranks(shape)
@@ -173,7 +176,7 @@ def _task_step(
     R2)``, and the squared norm of the core.
     """
     n_slices, n_tasks, n_classes = tensor.shape
-    both = np.kron(annotators, classes)
+    both = np.einsum("ar,kc->akrc", annotators, classes).reshape(n_slices * n_classes, -1)
     back = np.zeros_like(both)
     for tasks in blocks(n_tasks, both.shape[1]):
         rows = tensor.unfolded if tasks == slice(0, n_tasks) else tensor.unfolded[tasks]
