@@ -1,3 +1,63 @@
-"""Consensus labels, agreement and annotator quality for Label Studio."""
+"""Consensus labels, agreement and annotator quality for Label Studio.
+
+The names in ``__all__`` are the public API, and keep working in later releases. The modules behind
+them are private. They load on first use, so that the command line starts without SciPy.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from ls_misc.errors import InputError, LsMiscError, ServerError
+from ls_misc.settings import Method, Rules
+
+if TYPE_CHECKING:
+    from ls_misc.api import Aggregation, TaskResult, aggregate, sync
+    from ls_misc.engine.completers.tucker import Tucker
+    from ls_misc.engine.data import Aggregator, Consensus, Votes
+    from ls_misc.engine.loop import MiSC
+    from ls_misc.engine.tensor import Completer
+    from ls_misc.pipeline.sync import SyncSummary
+    from ls_misc.summary import Summary
 
 __version__ = "0.1.0"
+
+__all__ = [
+    "Aggregation",
+    "Aggregator",
+    "Completer",
+    "Consensus",
+    "InputError",
+    "LsMiscError",
+    "Method",
+    "MiSC",
+    "Rules",
+    "ServerError",
+    "Summary",
+    "SyncSummary",
+    "TaskResult",
+    "Tucker",
+    "Votes",
+    "aggregate",
+    "sync",
+]
+
+_LAZY = {
+    "api": ("Aggregation", "TaskResult", "aggregate", "sync"),
+    "engine.completers.tucker": ("Tucker",),
+    "engine.data": ("Aggregator", "Consensus", "Votes"),
+    "engine.loop": ("MiSC",),
+    "engine.tensor": ("Completer",),
+    "pipeline.sync": ("SyncSummary",),
+    "summary": ("Summary",),
+}
+
+if not TYPE_CHECKING:  # A type checker that saw this would accept any misspelt name.
+
+    def __getattr__(name: str) -> object:
+        for module, names in _LAZY.items():
+            if name in names:
+                return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

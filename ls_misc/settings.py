@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 from ls_misc.errors import InputError
 
 if TYPE_CHECKING:
     from ls_misc.engine.data import Aggregator
+
+URL_VARIABLE = "LABEL_STUDIO_URL"
+API_KEY_VARIABLE = "LABEL_STUDIO_API_KEY"
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Method:
     """An aggregator, or ``completer+aggregator``, by name. ``None`` leaves a default."""
 
     name: str = "auto"
+    _: KW_ONLY
     ranks: tuple[int, ...] | None = None
     initial_rank: int | None = None
     rounds: int | None = None
@@ -57,7 +61,7 @@ class Rules:
     questions
         Only these questions. Empty means all that can be aggregated.
     exclude_annotators
-        Ids or emails, as text.
+        Ids or emails.
     ground_truth
         ``trust`` every flag, ``ignore`` them all, or (``auto``) ignore those set by an import.
     class_order
@@ -68,6 +72,15 @@ class Rules:
     exclude_annotators: Sequence[str] = ()
     ground_truth: Literal["auto", "trust", "ignore"] = "auto"
     class_order: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if self.ground_truth not in ("auto", "trust", "ignore"):
+            raise InputError(f"ground_truth is auto, trust or ignore, not {self.ground_truth!r}.")
+        for name in ("questions", "exclude_annotators", "class_order"):
+            values = getattr(self, name)
+            if isinstance(values, str):
+                raise InputError(f"{name} takes a list, such as [{values!r}].")
+            object.__setattr__(self, name, tuple(map(str, values)))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from ls_misc.settings import Job, Method, Rules, Server
+from ls_misc.settings import API_KEY_VARIABLE, URL_VARIABLE, Job, Method, Rules, Server
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -59,7 +59,7 @@ server_options = bundle(
     Server,
     click.option(
         "--url",
-        envvar="LABEL_STUDIO_URL",
+        envvar=URL_VARIABLE,
         show_envvar=True,
         default="",
         metavar="URL",
@@ -67,7 +67,7 @@ server_options = bundle(
     ),
     click.option(
         "--api-key",
-        envvar="LABEL_STUDIO_API_KEY",
+        envvar=API_KEY_VARIABLE,
         show_envvar=True,
         default="",
         metavar="TOKEN",
