@@ -1,8 +1,9 @@
-"""The demo's story: load a project, sync it, and compare the result with majority vote."""
+"""The demo's story: sync a project, report on it, and compare the result with majority vote."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from shlex import quote
 
 from ls_misc.demo.server import ADMIN, LocalServer
 from ls_misc.pipeline.analyse import analyse
@@ -10,6 +11,7 @@ from ls_misc.pipeline.sync import SyncSummary, publish
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.poll import TaskId
 from ls_misc.questions.decide import Decision, decide
+from ls_misc.reporting import report_on_project, write_report
 from ls_misc.settings import Job, Method
 from ls_misc.studio.client import Studio
 
@@ -22,6 +24,7 @@ class DemoSummary:
     error: float | None
     majority_error: float | None
     differ_from_majority: int
+    report: str
     url: str
     email: str
     password: str
@@ -37,8 +40,9 @@ class DemoSummary:
             )
         yield f"Labels that differ from majority vote: {self.differ_from_majority:,}"
         yield ""
+        yield f"Open the quality report: {Path(self.report).as_uri()}"
         yield f"Log in at {self.url} as {self.email} with the password {self.password}"
-        yield f"To try other commands in a second terminal: . '{self.environment_file}'"
+        yield f"To try other commands in a second terminal: . {quote(self.environment_file)}"
 
 
 def run_demo(
@@ -50,6 +54,8 @@ def run_demo(
 ) -> DemoSummary:
     analysis = analyse(studio, job)
     synced = publish(studio, analysis)
+    folder = folder.resolve()
+    report = write_report(report_on_project(studio, analysis), folder / "report.html")
     ours = analysis.decision
     majority = decide(ours.collection, Fitter(Method("mv").build()))
     pairs = zip(ours.rows(), majority.rows(), strict=True)
@@ -58,10 +64,11 @@ def run_demo(
         error=_error(ours, truth) if truth else None,
         majority_error=_error(majority, truth) if truth else None,
         differ_from_majority=sum(one.label != other.label for one, other in pairs),
+        report=report.output,
         url=f"{server.url}/projects/{job.project}/data",
         email=ADMIN,
         password=server.password,
-        environment_file=str(_write_environment(folder.resolve() / "env.sh", server)),
+        environment_file=str(_write_environment(folder / "env.sh", server)),
     )
 
 

@@ -40,8 +40,8 @@ def command(
 ) -> None:
     """Try ls-misc on a throw-away Label Studio.
 
-    Starts a real server on this machine, loads a project with simulated annotators, syncs it, and
-    says where to log in and look. Needs the demo extra.
+    Starts a real server on this machine, loads a project with simulated annotators, syncs it,
+    writes a quality report, and says where to log in and look. Needs the demo extra.
 
     \b
     Examples:

@@ -1,0 +1,56 @@
+"""The demo, on the server that the other tests use. The ``live`` fixture starts it the same way."""
+
+import json
+import socket
+from contextlib import nullcontext
+from pathlib import Path
+
+import pytest
+
+from ls_misc.demo import server
+from tests.live import run
+
+
+@pytest.fixture
+def demo(live, monkeypatch, tmp_path):
+    running = server.LocalServer(live.url, live.password, live.token, process=None)
+    monkeypatch.setattr(server, "local_server", lambda folder, port: nullcontext(running))
+    monkeypatch.setattr("signal.signal", lambda number, handler: None)
+    return lambda *options: run("demo", "--no-wait", "--data-dir", tmp_path, *options)
+
+
+def test_the_demo_beats_majority_vote_and_ends_with_a_report(live, demo):
+    result = demo("--json")
+    summary = json.loads(result.stdout)
+    assert summary["error"] < summary["majority_error"]
+    assert len(live.labels(summary["sync"]["project"])) == summary["sync"]["tasks"]
+    assert "Simulated 6" in Path(summary["report"]).read_text(encoding="utf-8")
+    assert live.token in Path(summary["environment_file"]).read_text()
+    assert live.token not in result.output
+
+
+def test_a_votes_file_keeps_its_labels(live, demo, tmp_path):
+    labels = ["<b>&", "$5", "007"]
+    rows = [f"t{task},{name},{label}" for task, label in enumerate(labels) for name in "ab"]
+    (tmp_path / "votes.csv").write_text("\n".join(["task,annotator,label", *rows]))
+    output = demo("--votes", tmp_path / "votes.csv", "--method", "mv").stdout
+    assert "Log in at" in output
+    project = int(output.split("/projects/")[1].split("/")[0])
+    assert list(live.labels(project).values()) == labels
+
+
+def test_a_busy_port_is_refused(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        options = ("--port", busy.getsockname()[1], "--data-dir", tmp_path)
+        assert "--port" in run("demo", *options, ok=False).stderr
+
+
+def test_a_folder_with_other_files_is_left_alone(tmp_path):
+    (tmp_path / "label_studio.sqlite3").write_text("a real installation")
+    assert "--data-dir" in run("demo", "--data-dir", tmp_path, ok=False).stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["label_studio.sqlite3"]
+
+
+def test_the_server_inherits_no_database_settings(monkeypatch, tmp_path):
+    monkeypatch.setenv("POSTGRE_HOST", "production")
+    assert "production" not in server._environment(tmp_path, "password", "token").values()
