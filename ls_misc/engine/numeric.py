@@ -79,7 +79,7 @@ def estimate(
     compared = sizes[tasks] > 1
     start = _spread(offsets[compared]) if compared.any() else spread
     variances = np.full(annotators.max() + 1, max(start**2, floor))
-    shifts = np.zeros(len(sizes))
+    shifts: FloatArray = np.zeros(len(sizes))
     for _ in range(_ROUNDS):
         weights = _weights(offsets - shifts[tasks], variances[annotators])
         totals = np.bincount(tasks, weights)
@@ -138,7 +138,8 @@ def _variances(
     counts = np.bincount(annotators, minlength=len(variances))
     sums = np.bincount(annotators, expected, minlength=len(variances))
     common = np.median((sums / np.maximum(counts, 1))[annotators])
-    return np.maximum((sums + _PRIOR_VOTES * common) / (counts + _PRIOR_VOTES), floor)
+    shrunk: FloatArray = (sums + _PRIOR_VOTES * common) / (counts + _PRIOR_VOTES)
+    return np.maximum(shrunk, floor)
 
 
 def _confidence(

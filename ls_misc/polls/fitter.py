@@ -4,11 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from ls_misc.engine.data import Aggregator, Consensus, IntArray, Resumable, Votes, WarmStart
+from ls_misc.engine.data import (
+    Aggregator,
+    Consensus,
+    FloatArray,
+    IntArray,
+    Resumable,
+    Votes,
+    WarmStart,
+)
 from ls_misc.polls.poll import AnnotatorId
+
+# Enough to break a tie, and too little to show in a confidence.
+_TIP = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +73,19 @@ class Fit:
 
     problem: Problem
     consensus: Consensus
+
+    @cached_property
+    def probabilities(self) -> FloatArray:
+        """The method's probabilities, with its ties tipped toward the class with more votes.
+
+        On thin evidence a method may rate all classes alike, even where the votes are unanimous.
+        """
+        probabilities, tied = self.consensus.probabilities, self.consensus.tied
+        if tied.any():
+            votes, probabilities = self.problem.votes, probabilities.copy()
+            shares = votes.counts[tied] / votes.per_task[tied, None]
+            probabilities[tied] += _TIP * (shares - probabilities[tied])
+        return probabilities
 
     def save(self) -> SavedFit | None:
         """What the next run can start from, if the method keeps anything."""

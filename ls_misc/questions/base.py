@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
@@ -113,6 +113,10 @@ class Question(ABC):
     def show(self, answer: Any) -> str:
         """The answer as text, for a table."""
         return str(answer)
+
+    def certainty(self, answer: Any) -> Mapping[str, float]:
+        """An item's probabilities when this answer is known to be right."""
+        return {self.show(answer): 1.0}
 
     def ticked(self, answer: Any) -> Set[str]:
         """The names by which another question's condition can refer to this answer."""

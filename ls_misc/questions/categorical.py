@@ -110,7 +110,7 @@ def weigh_classes(
     classes = np.argsort(codes)[poll.answers.codes]
     titles = [show(voted[code]) for code in codes]
     fit = _fit(name, poll, fitter, classes, titles, ordered=order is not None)
-    probabilities = fit.consensus.probabilities
+    probabilities = fit.probabilities
     answers = np.broadcast_to(codes, probabilities.shape)
     if poll.offered:
         possible = _offered(poll, labels)[:, codes]
@@ -164,7 +164,7 @@ def _restricted(fit: Fit, possible: BoolArray) -> FloatArray:
     """The probabilities of the possible classes. The votes decide where the method allows none."""
     votes = fit.problem.votes
     shares = votes.counts / votes.per_task[:, None]
-    probabilities: FloatArray = np.where(possible, fit.consensus.probabilities, 0.0)
+    probabilities: FloatArray = np.where(possible, fit.probabilities, 0.0)
     stranded = probabilities.max(axis=1) < 1e-6
     probabilities[stranded] = shares[stranded]
     return probabilities

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from ls_misc.questions.base import Condition, Question
 from ls_misc.questions.markup import Tag, parse_markup
 from ls_misc.questions.multiple_choice import MultipleChoice
-from ls_misc.questions.number import Number
+from ls_misc.questions.number import Number, usable_number
 from ls_misc.questions.options import Menu, Option
 from ls_misc.questions.pairwise import Pairwise
 from ls_misc.questions.rating import Rating
@@ -101,7 +101,7 @@ def _question(tag: Tag, named: Mapping[str, _Placed]) -> Question:
     if tag.kind == "rating":
         return Rating(**common, highest=parse_number(tag.get("maxrating")) or Rating.highest)
     if tag.kind == "number":
-        lowest, highest, step = (parse_number(tag.get(key)) for key in ("min", "max", "step"))
+        lowest, highest, step = (usable_number(tag.get(key)) for key in ("min", "max", "step"))
         return Number(**common, lowest=lowest, highest=highest, step=step)
     return _selection(tag, common)
 

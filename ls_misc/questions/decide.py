@@ -104,21 +104,29 @@ def _entries(outcome: Outcome) -> Iterator[tuple[Any, ...]]:
 
 def decide(collection: Collection, fitter: Fitter) -> Decision:
     outcomes = {
-        question.name: _settle(question.decide(collection.polls[question.name], fitter))
+        question.name: _settle(question, question.decide(collection.polls[question.name], fitter))
         for question in collection.questions
         if question.name in collection.polls
     }
     return Decision(collection, _hide(collection, outcomes))
 
 
-def _settle(outcome: Outcome) -> Outcome:
+def _settle(question: Question, outcome: Outcome) -> Outcome:
     """Let ground truth win on its own item, whatever the method made of it."""
     poll = outcome.poll
     known = poll.gold != NO_GOLD
     answers = list(outcome.answers)
     for index in np.flatnonzero(known).tolist():
         answers[index] = poll.answers.names[poll.gold[index]]
-    return replace(outcome, answers=answers, confidence=np.where(known, 1.0, outcome.confidence))
+
+    def probabilities(index: int) -> Mapping[str, float]:
+        fitted = outcome.probabilities(index)
+        if not known[index]:
+            return fitted
+        return {**dict.fromkeys(fitted, 0.0), **question.certainty(answers[index])}
+
+    confidence = np.where(known, 1.0, outcome.confidence)
+    return replace(outcome, answers=answers, confidence=confidence, probabilities=probabilities)
 
 
 def _hide(collection: Collection, outcomes: Mapping[str, Outcome]) -> Mapping[str, Outcome]:

@@ -42,7 +42,7 @@ class Form:
                     answers[name, index] = error.remainder
                     faults.append(Fault(name, error.reason, error.labels))
         for slot in self.hidden(answers):
-            if answers.pop(slot):
+            if answers.pop(slot) not in (None, ()):
                 faults.append(Fault(slot[0], "answer to a question that was hidden"))
         return {slot: answer for slot, answer in answers.items() if answer is not None}, faults
 

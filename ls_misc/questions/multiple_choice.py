@@ -1,5 +1,6 @@
 """``Choices`` with ``choice="multiple"``."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ from ls_misc.engine.data import TIE_TOLERANCE
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Answer, Poll
-from ls_misc.questions.options import show_label
+from ls_misc.questions.options import Label, show_label
 from ls_misc.questions.selection import Selection
 from ls_misc.questions.ticks import weigh_ticks
 from ls_misc.records import Json
@@ -26,6 +27,9 @@ class MultipleChoice(Selection):
 
     def read(self, value: Json | None) -> Answer:
         return self._read_labels(value)
+
+    def certainty(self, answer: Sequence[Label]) -> Mapping[str, float]:
+        return dict.fromkeys(map(show_label, answer), 1.0)
 
     def decide(self, poll: Poll, fitter: Fitter) -> Outcome:
         ticks = weigh_ticks(self.name, poll, fitter, self.labels)

@@ -9,6 +9,9 @@ from ls_misc.questions.base import MALFORMED, Question, UnusableAnswerError
 from ls_misc.questions.categorical import decide_classes
 from ls_misc.records import Json
 
+# Two classes are always a scale, so ordinal methods can fit them too.
+_SIDES = ("left", "right")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Pairwise(Question):
@@ -18,12 +21,12 @@ class Pairwise(Question):
 
     def read(self, value: Json | None) -> str | None:
         side = "none" if value is None else value.get("selected")
-        if side not in ("left", "right", "none"):
+        if side not in (*_SIDES, "none"):
             raise UnusableAnswerError(MALFORMED)
         return None if side == "none" else str(side)
 
     def decide(self, poll: Poll, fitter: Fitter) -> Outcome:
-        return decide_classes(self.name, poll, fitter)
+        return decide_classes(self.name, poll, fitter, order=_SIDES)
 
     def write(self, answer: str) -> Json:
         return {"selected": answer}

@@ -7,6 +7,7 @@ from ls_misc.questions.base import Question
 from ls_misc.questions.config import SUPPORTED, LabelConfig
 from ls_misc.questions.ledger import Ledger
 from ls_misc.questions.single_choice import SingleChoice, check_class_order
+from ls_misc.questions.taxonomy import Taxonomy
 from ls_misc.settings import Rules
 from ls_misc.text import listing
 
@@ -26,10 +27,13 @@ def choose_questions(
     chosen = [question for name, question in questions.items() if name in names]
     check_class_order(rules.class_order, [q for q in chosen if isinstance(q, SingleChoice)])
     as_listed = ordinal and not config.inferred
-    return [
+    chosen = [
         q.in_order(rules.class_order, ordinal=as_listed) if isinstance(q, SingleChoice) else q
         for q in chosen
     ]
+    if ordinal:
+        _check_scales(chosen)
+    return chosen
 
 
 def _check_names(config: LabelConfig, wanted: Sequence[str]) -> None:
@@ -46,6 +50,16 @@ def _check_names(config: LabelConfig, wanted: Sequence[str]) -> None:
             kind = config.not_aggregated.get(name)
             problem = f"is a control that cannot be aggregated ({kind})" if kind else "is unknown"
             raise InputError(f"--question {name} {problem}. Choose from: {listing(names, 50)}.")
+
+
+def _check_scales(questions: Sequence[Question]) -> None:
+    for question in questions:
+        if isinstance(question, SingleChoice | Taxonomy) and question.scale == "nominal":
+            raise InputError(
+                f"The method needs classes that form a scale, and those of {question.name!r} have "
+                "no order. Give one with --class-order, name the other questions with --question, "
+                "or use a method such as mmce-c."
+            )
 
 
 def _with_parents(names: Sequence[str], questions: Mapping[str, Question]) -> set[str]:

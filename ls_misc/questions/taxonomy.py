@@ -56,6 +56,9 @@ class Taxonomy(Selection):
     def read(self, value: Json | None) -> Answer | None:
         return self._read_labels(value) or None
 
+    def certainty(self, answer: Sequence[Path]) -> Mapping[str, float]:
+        return dict.fromkeys(map(show_label, _nodes_on(answer)), 1.0)
+
     def decide(self, poll: Poll, fitter: Fitter) -> Outcome:
         answers: Sequence[Any] = poll.answers.names
         nodes = {answer: _nodes_on(answer) for answer in answers}

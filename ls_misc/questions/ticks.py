@@ -16,6 +16,7 @@ from ls_misc.questions.options import Label, as_path, show_label
 
 # With more options than this, each is too rare for a fit of its own, and all share one.
 _MOST_SEPARATE_FITS = 30
+# Two classes are always a scale, so ordinal methods can fit them too.
 _CLASSES = ("no", "yes")
 
 
@@ -83,11 +84,12 @@ def _weigh_separately(
             says[poll.answers.codes],
             shape=(len(poll.annotators.names), len(names), 2),
             gold=np.where(poll.gold == NO_GOLD, NO_GOLD, says[poll.gold]),
+            ordered=True,
         )
         title, every_item = f"{name}: {show_label(label)}", np.arange(len(names))
         problem = Problem(title, votes, names, poll.annotators.names, _CLASSES, every_item)
         fits.append(fitter.fit(problem))
-        yes[:, option] = fits[-1].consensus.probabilities[:, 1]
+        yes[:, option] = fits[-1].probabilities[:, 1]
     items, options = np.divmod(pairs, table.shape[1])
     no = 1 - yes
     no[items, options] = 1
@@ -112,9 +114,9 @@ def _weigh_together(
     gold = np.full(len(items), NO_GOLD)
     gold[tasks[poll.is_gold[rows]]] = says[poll.is_gold[rows]]
     shape = (len(poll.annotators.names), len(items), 2)
-    votes = Votes(poll.annotators.codes[rows], tasks, says, shape=shape, gold=gold)
+    votes = Votes(poll.annotators.codes[rows], tasks, says, shape=shape, gold=gold, ordered=True)
     titles = [*labels, None]
     keys = [(names[i], titles[o]) for i, o in zip(items.tolist(), options.tolist(), strict=True)]
     fit = fitter.fit(Problem(name, votes, keys, poll.annotators.names, _CLASSES, items))
-    yes, real = fit.consensus.probabilities[:, 1], options < len(labels)
+    yes, real = fit.probabilities[:, 1], options < len(labels)
     return Ticks(labels, items[real], options[real], yes[real], 1 - yes[~real], [fit])

@@ -1,0 +1,73 @@
+"""Named votes, and warm starts that follow their names."""
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ls_misc.engine.data import NO_GOLD, Consensus, Votes, WarmStart
+from ls_misc.polls.fitter import Fitter, Problem
+from ls_misc.polls.poll import Column, Item, Poll, join, natural_key
+
+
+def poll_of(*votes, **arrays):
+    tasks, annotators, answers = zip(*votes, strict=True)
+    columns = [Item(task) for task in tasks], annotators, answers
+    return Poll.build(*map(Column.of, columns), **arrays)
+
+
+def listed(poll):
+    columns = [
+        [c.names[code] for code in c.codes] for c in (poll.items, poll.annotators, poll.answers)
+    ]
+    return [(item.task, *rest) for item, *rest in zip(*columns, strict=True)]
+
+
+def test_whole_numbers_sort_by_value_and_before_text():
+    assert sorted(["b", 10, "9", "a10"], key=natural_key) == ["9", 10, "a10", "b"]
+
+
+@given(st.permutations([(2, "x", "cat"), (2, "y", "dog"), (10, "x", "ant"), ("a", "y", "cat")]))
+def test_a_poll_is_the_same_in_any_order(votes):
+    poll = poll_of(*votes)
+    assert listed(poll) == [(2, "x", "cat"), (2, "y", "dog"), (10, "x", "ant"), ("a", "y", "cat")]
+    assert poll.answers.names == ["ant", "cat", "dog"]
+
+
+def test_the_later_of_two_votes_stands_with_its_own_flag():
+    flags = np.array([False, False, True])
+    poll = poll_of((2, "x", "cat"), (1, "x", "ant"), (2, "x", "dog"), is_gold=flags)
+    assert listed(poll) == [(1, "x", "ant"), (2, "x", "dog")]
+    assert (poll.answers.names, poll.gold.tolist()) == (["ant", "dog"], [NO_GOLD, 1])
+
+
+@given(st.lists(st.integers(0, 4)), st.lists(st.integers(0, 4)).map(sorted))
+def test_join_finds_every_pair_of_equal_keys(left, right):
+    found = join(np.array(left, int), np.array(right, int))
+    pairs = [(i, j) for i, a in enumerate(left) for j, b in enumerate(right) if a == b]
+    assert list(zip(*found, strict=True)) == pairs
+
+
+class Remembers:
+    """Keeps each task's index, and hands back the warm start that it is given."""
+
+    def aggregate(self, votes):
+        return self.resume(votes, WarmStart({"index": np.arange(votes.n_tasks, dtype=float)}))
+
+    def resume(self, votes, warm_start):
+        return Consensus(votes.counts / 1, warm_start=warm_start)
+
+
+def problem(tasks, classes):
+    indices = np.arange(len(tasks))
+    return Problem("pet", Votes(0 * indices, indices, 0 * indices), tasks, ["x"], classes, indices)
+
+
+def test_a_warm_start_follows_its_tasks_and_needs_the_same_classes():
+    saved = Fitter(Remembers()).fit(problem(["a", "b"], ["cat"])).save()
+    fitter = Fitter(Remembers(), {"pet": saved})
+
+    def start(classes):
+        return fitter.fit(problem(["b", "new", "a"], classes)).consensus.warm_start.by_task["index"]
+
+    np.testing.assert_array_equal(start(["cat"]), [1, np.nan, 0])
+    np.testing.assert_array_equal(start(["dog"]), [0, 1, 2])
