@@ -128,6 +128,13 @@ class Votes:
         """The tasks whose class is known."""
         return np.flatnonzero(self.gold != NO_GOLD)
 
+    @cached_property
+    def used_classes(self) -> BoolArray:
+        """Which classes some vote or gold label names."""
+        used = np.zeros(self.n_classes, dtype=bool)
+        used[self.labels] = used[self.gold[self.gold_tasks]] = True
+        return used
+
     def select(self, keep: BoolArray) -> Votes:
         """The votes marked in ``keep``, with the same shape and gold."""
         return Votes(

@@ -13,6 +13,8 @@ ClassPrior = Literal["uniform", "learned"]
 # exp() is several times slower where its result underflows, and e^-200 is as good as zero.
 _SAFE_LOG = 200.0
 _SHORT_ROW = 32
+# A log of zero that is still safe in sums and products.
+_RULED_OUT = -1e9
 _CACHED_FLOATS = 2**15
 
 
@@ -64,14 +66,17 @@ def _cached_rows(array: FloatArray) -> Iterator[slice]:
     return blocks(len(array), array.shape[1], size=_CACHED_FLOATS)
 
 
-def log_class_prior(votes: Votes, probabilities: FloatArray, kind: ClassPrior) -> FloatArray | None:
-    """The log of each class's share of the voted tasks, or None where all are alike."""
-    if kind == "uniform":
-        return None
-    # One imagined task of each class keeps a rare class possible.
-    sizes = (votes.per_task > 0).astype(float) @ probabilities + 1
-    log_prior: FloatArray = np.log(sizes / sizes.sum())
-    return log_prior
+def log_class_prior(votes: Votes, probabilities: FloatArray, kind: ClassPrior) -> FloatArray:
+    """The log of each class's share: all alike, or as learned from the voted tasks.
+
+    A class that no vote or gold label names is ruled out. Its confusion rates would be flat, so it
+    would collect the disputed tasks.
+    """
+    sizes = np.ones(votes.n_classes)
+    if kind == "learned":
+        # The one imagined task of each class keeps a rare class possible.
+        sizes += (votes.per_task > 0).astype(float) @ probabilities
+    return np.where(votes.used_classes, np.log(sizes / sizes.sum()), _RULED_OUT)
 
 
 def iterate(

@@ -96,6 +96,13 @@ class VoteTensor:
         flat = slices.reshape(self.consensus.size, slices.shape[2])
         return np.vstack([self.votes.stacked.T @ flat, self.consensus.ravel() @ flat])
 
+    def block(self, annotators: IntArray, tasks: slice) -> FloatArray:
+        """The entries for these annotators and tasks, ``(annotators, tasks, n_classes)``."""
+        n_classes = self.votes.n_classes
+        columns = (annotators[:, None] * n_classes + np.arange(n_classes)).ravel()
+        entries: FloatArray = self.unfolded[tasks][:, columns].toarray()
+        return entries.reshape(-1, len(annotators), n_classes).transpose(1, 0, 2)
+
     def to_dense(self) -> FloatArray:
         """The whole tensor, for inspection and small problems."""
         return np.concatenate([to_tensor(self.votes), self.consensus[None]])

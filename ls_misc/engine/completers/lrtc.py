@@ -51,8 +51,7 @@ class LowRankFit:
 
     def block(self, annotators: IntArray, tasks: slice) -> FloatArray:
         """The entries for these annotators and tasks, ``(annotators, tasks, n_classes)``."""
-        chosen = np.arange(len(self.annotators))[:, None] == annotators
-        given = np.moveaxis(self.tensor.mix(chosen.astype(float), tasks), 2, 0)
+        given = self.tensor.block(annotators, tasks)
         estimates = np.tensordot(self.annotators[annotators], self.slices[tasks], axes=(1, 2))
         return np.where(given.any(axis=2, keepdims=True), given, estimates)
 
