@@ -13,7 +13,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtr
+from scipy.special import expit, stdtr
 
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray
 
@@ -22,6 +22,8 @@ _DEGREES_OF_FREEDOM = 4.0
 _PRIOR_VOTES = 5.0
 # An estimate counts as right within this share of the standard deviation of all votes.
 _TOLERANCE = 0.25
+# A task is tied if a vote far from its value is at least this likely to be the right one.
+_CLOSE_RIVAL = 1 / 3
 _ROUNDS = 20
 
 
@@ -34,7 +36,7 @@ class Estimate:
     confidence
         The probability that the value is within ``tolerance`` of the truth.
     tied
-        Whether the votes fall into two camps of equal weight, with the value near neither.
+        Whether the votes fall into two camps of about equal weight.
     noise : array, shape (n_annotators,)
         The scale of each annotator's errors.
     """
@@ -69,35 +71,49 @@ def estimate(
     sizes = np.bincount(tasks)
     starts = np.cumsum(sizes) - sizes
     known = np.full(len(sizes), np.nan) if gold is None else gold
+    is_gold = ~np.isnan(known)
     medians = (values[starts + (sizes - 1) // 2] + values[starts + sizes // 2]) / 2
     # Working from the medians keeps a unanimous task exact, however large its value.
-    centres = np.where(np.isnan(known), medians, known)
-    offsets, is_gold = values - centres[tasks], ~np.isnan(known)
-
+    centres = np.where(is_gold, known, medians)
+    offsets = values - centres[tasks]
     spread = _spread(values)
-    floor = resolution**2 / 12  # The variance of rounding to the resolution.
-    compared = sizes[tasks] > 1
-    start = _spread(offsets[compared]) if compared.any() else spread
-    variances = np.full(annotators.max() + 1, max(start**2, floor))
-    shifts: FloatArray = np.zeros(len(sizes))
-    for _ in range(_ROUNDS):
-        weights = _weights(offsets - shifts[tasks], variances[annotators])
-        totals = np.bincount(tasks, weights)
-        shifts = np.where(is_gold, 0.0, np.bincount(tasks, weights * offsets) / totals)
-        if compared.any():
-            errors, doubts = _held_out(tasks, offsets, weights, is_gold)
-            variances = _variances(
-                annotators[compared], errors[compared], doubts[compared], variances, floor
-            )
+    # The variance of rounding to the resolution is the least that anyone can have.
+    shifts, variances = _fit(annotators, tasks, offsets, is_gold, spread, resolution**2 / 12)
 
-    residuals = offsets - shifts[tasks]
+    residuals, own = offsets - shifts[tasks], variances[annotators]
     tolerance = max(_TOLERANCE * spread, resolution / 2)
-    confidence = _confidence(tasks, residuals, variances[annotators], tolerance)
-    balance = np.bincount(tasks, np.sign(residuals) / variances[annotators])
-    nearest = np.minimum.reduceat(np.abs(residuals), starts)
-    tied = (np.abs(balance) <= 1e-6 * totals) & (nearest >= tolerance)
-    confidence = np.where(is_gold, 1.0, confidence)
+    lowest, highest = starts, starts + sizes - 1
+    furthest = np.where(-residuals[lowest] > residuals[highest], lowest, highest)
+    rival = _rival(tasks, residuals, own, furthest, tolerance)
+    confidence = np.where(is_gold, 1.0, _closeness(tasks, residuals, own, tolerance) * (1 - rival))
+    in_between = (np.bincount(tasks, np.sign(residuals)) == 0) & (
+        np.minimum.reduceat(np.abs(residuals), starts) > tolerance
+    )
+    tied = ~is_gold & ((rival > _CLOSE_RIVAL) | (in_between & (confidence < 0.5)))
     return Estimate(centres + shifts, confidence, tied, np.sqrt(variances), tolerance)
+
+
+def _fit(
+    annotators: IntArray,
+    tasks: IntArray,
+    offsets: FloatArray,
+    is_gold: BoolArray,
+    spread: float,
+    floor: float,
+) -> tuple[FloatArray, FloatArray]:
+    """How far each task's value is from its centre, and each annotator's variance."""
+    compared = np.bincount(tasks)[tasks] > 1
+    start = _spread(offsets[compared]) if compared.any() else spread
+    variances: FloatArray = np.full(annotators.max() + 1, max(start**2, floor))
+    shifts: FloatArray = np.zeros(len(is_gold))
+    for _ in range(_ROUNDS if compared.any() else 0):
+        weights = _weights(offsets - shifts[tasks], variances[annotators])
+        means = np.bincount(tasks, weights * offsets) / np.bincount(tasks, weights)
+        shifts = np.where(is_gold, 0.0, means)
+        errors, doubts = _held_out(tasks, offsets, weights, is_gold)
+        learned = _variances(annotators[compared], errors[compared], doubts[compared], variances)
+        variances = np.maximum(learned, floor)
+    return shifts, variances
 
 
 def _spread(values: FloatArray) -> float:
@@ -123,11 +139,7 @@ def _held_out(
 
 
 def _variances(
-    annotators: IntArray,
-    errors: FloatArray,
-    doubts: FloatArray,
-    variances: FloatArray,
-    floor: float,
+    annotators: IntArray, errors: FloatArray, doubts: FloatArray, variances: FloatArray
 ) -> FloatArray:
     """One EM step: an error is the annotator's noise plus that of the estimate it is held to."""
     own = variances[annotators]
@@ -139,16 +151,38 @@ def _variances(
     sums = np.bincount(annotators, expected, minlength=len(variances))
     common = np.median((sums / np.maximum(counts, 1))[annotators])
     shrunk: FloatArray = (sums + _PRIOR_VOTES * common) / (counts + _PRIOR_VOTES)
-    return np.maximum(shrunk, floor)
+    return shrunk
 
 
-def _confidence(
+def _closeness(
     tasks: IntArray, residuals: FloatArray, variances: FloatArray, tolerance: float
 ) -> FloatArray:
-    """From the standard error, widened on tasks whose votes scatter more than expected."""
+    """The chance of an error within tolerance. It falls where votes scatter more than expected."""
     weights = _weights(residuals, variances)
     freedom = _DEGREES_OF_FREEDOM + np.bincount(tasks) - 1
     scatter = (_DEGREES_OF_FREEDOM + np.bincount(tasks, weights * residuals**2)) / freedom
-    error = np.sqrt(scatter / np.bincount(tasks, weights))
-    confidence: FloatArray = 2 * stdtr(freedom, tolerance / error) - 1
-    return confidence
+    # Not knowing which votes are the slips costs this share of their Fisher information.
+    efficiency = (_DEGREES_OF_FREEDOM + 1) / (_DEGREES_OF_FREEDOM + 3)
+    error = np.sqrt(scatter / (efficiency * np.bincount(tasks, weights)))
+    closeness: FloatArray = 2 * stdtr(freedom, tolerance / error) - 1
+    return closeness
+
+
+def _rival(
+    tasks: IntArray,
+    residuals: FloatArray,
+    variances: FloatArray,
+    furthest: IntArray,
+    tolerance: float,
+) -> FloatArray:
+    """The chance that each task's furthest vote is the right one, if it stands well apart."""
+
+    def log_likelihood(errors: FloatArray) -> FloatArray:
+        terms = np.log1p(errors**2 / (_DEGREES_OF_FREEDOM * variances))
+        return -(_DEGREES_OF_FREEDOM + 1) / 2 * np.bincount(tasks, terms)
+
+    gaps = residuals[furthest]
+    # Nearer than this, the vote is on the slope of the same peak of the likelihood.
+    apart = gaps**2 > np.maximum(4 * _DEGREES_OF_FREEDOM * variances[furthest], tolerance**2)
+    log_odds = log_likelihood(residuals - gaps[tasks]) - log_likelihood(residuals)
+    return np.where(apart, expit(log_odds), 0.0)

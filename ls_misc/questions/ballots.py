@@ -90,7 +90,7 @@ class Ballots:
             code = self._answers[name].setdefault(answer, len(self._answers[name]))
             self._votes[name].extend((ballot, WHOLE_TASK if index is None else index, code))
         for fault in faults:
-            self.faults[fault._replace(labels=tuple(fault.labels))].append(ballot)
+            self.faults[fault].append(ballot)
         if not votes and not faults:
             self.blank.append(ballot)
 

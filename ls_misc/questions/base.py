@@ -87,6 +87,11 @@ class Question(ABC):
         return "nominal"
 
     @property
+    def parents(self) -> set[str]:
+        """The questions whose answers decide whether this one is shown."""
+        return {parent for condition in self.conditions for parent in condition.parents}
+
+    @property
     def variables(self) -> Sequence[str]:
         """The variables through which a task's data changes what can be answered."""
         return ()

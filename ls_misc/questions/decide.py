@@ -11,7 +11,7 @@ from ls_misc import signature
 from ls_misc.engine.data import NO_GOLD
 from ls_misc.polls.fitter import Fit, Fitter
 from ls_misc.polls.outcome import Outcome, Status
-from ls_misc.polls.poll import Answer, TaskId
+from ls_misc.polls.poll import Answer, Item, TaskId
 from ls_misc.questions.base import Question
 from ls_misc.questions.collect import Collection
 from ls_misc.questions.form import Form, Slot
@@ -131,19 +131,23 @@ def _settle(question: Question, outcome: Outcome) -> Outcome:
 
 def _hide(collection: Collection, outcomes: Mapping[str, Outcome]) -> Mapping[str, Outcome]:
     """Withdraw the answers to questions that the consensus on another question hides."""
-    conditional = {q.name for q in collection.questions if q.conditions} & outcomes.keys()
-    if not conditional:
-        return outcomes
+    questions = {question.name: question for question in collection.questions}
+    children = [name for name in outcomes if questions[name].conditions]
+    parents = {parent for name in children for parent in questions[name].parents}
     answers: dict[TaskId, dict[Slot, Answer | None]] = defaultdict(dict)
-    for name, outcome in outcomes.items():
-        for (task, index), answer in zip(outcome.poll.items.names, outcome.answers, strict=True):
+    for name in outcomes.keys() & {*children, *parents}:
+        for (task, index), answer in _answers(outcomes[name]):
             answers[task][name, index] = answer
-    form = Form({question.name: question for question in collection.questions})
+    form = Form(questions)
     hidden = {task: collection.forms.get(task, form).hidden(answers[task]) for task in answers}
 
-    def withdrawn(name: str, outcome: Outcome) -> Outcome:
-        pairs = zip(outcome.poll.items.names, outcome.answers, strict=True)
+    def withdrawn(name: str) -> Outcome:
+        pairs = _answers(outcomes[name])
         shown = [None if (name, index) in hidden[task] else a for (task, index), a in pairs]
-        return replace(outcome, answers=shown)
+        return replace(outcomes[name], answers=shown)
 
-    return {**outcomes, **{name: withdrawn(name, outcomes[name]) for name in conditional}}
+    return {**outcomes, **{name: withdrawn(name) for name in children}}
+
+
+def _answers(outcome: Outcome) -> Iterator[tuple[Item, Answer | None]]:
+    return zip(outcome.poll.items.names, outcome.answers, strict=True)

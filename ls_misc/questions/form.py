@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from ls_misc.polls.poll import Answer
@@ -20,7 +21,7 @@ class Fault(NamedTuple):
 
     question: str
     reason: str
-    labels: Collection[str] = ()
+    labels: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Form:
                     answers[name, index] = question.read(_value(given.get((name, index), [])))
                 except UnusableAnswerError as error:
                     answers[name, index] = error.remainder
-                    faults.append(Fault(name, error.reason, error.labels))
+                    faults.append(Fault(name, error.reason, tuple(error.labels)))
         for slot in self.hidden(answers):
             if answers.pop(slot) not in (None, ()):
                 faults.append(Fault(slot[0], "answer to a question that was hidden"))
@@ -75,10 +76,14 @@ class Form:
         """What is ticked in each slot. A question's slot for the whole task has all its items'."""
         ticks: dict[Slot, set[str]] = defaultdict(set)
         for (name, index), answer in answers.items():
-            if answer is not None:
+            if answer is not None and name in self._parents:
                 ticks[name, index] |= self.questions[name].ticked(answer)
                 ticks[name, None] |= ticks[name, index]
         return ticks
+
+    @cached_property
+    def _parents(self) -> set[str]:
+        return {parent for question in self.questions.values() for parent in question.parents}
 
     def _shown(self, slot: Slot, ticks: Mapping[Slot, set[str]]) -> bool:
         name, index = slot

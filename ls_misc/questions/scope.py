@@ -67,5 +67,5 @@ def _with_parents(names: Sequence[str], questions: Mapping[str, Question]) -> se
     found, waiting = set(), set(names)
     while waiting:
         found.add(name := waiting.pop())
-        waiting |= {p for c in questions[name].conditions for p in c.parents} - found
+        waiting |= questions[name].parents - found
     return found

@@ -71,3 +71,14 @@ def test_a_lone_vote_stands_and_is_less_certain_than_three_equal_ones():
     found = estimate(annotators, tasks, np.array([5.0, 9, 9, 9, 1, 3]), resolution=1)
     assert found.values[:2].tolist() == [5, 9]
     assert found.confidence[0] < found.confidence[1]
+
+
+def test_a_slip_by_one_of_two_like_annotators_is_a_tie_not_a_confident_guess():
+    _, votes = simulate([2, 2, 2])
+    tasks, annotators = np.indices(votes.shape).reshape(2, -1)
+    votes[0, 0] += 40
+    cast = (tasks > 0) | (annotators < 2)
+    found = estimate(annotators[cast], tasks[cast], votes.ravel()[cast], resolution=1e-6)
+    assert found.tied[0]
+    assert found.confidence[0] < 0.6
+    assert found.tied.mean() < 0.01

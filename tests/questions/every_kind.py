@@ -29,7 +29,8 @@ CONFIG = """
     <Choice value="Asia"><Choice value="Japan"/></Choice>
   </Choices>
   <Choices name="meal" toName="text" allowNested="true">
-    <Choice value="Warm"><Choice value="Soup"/><Choice value="Stew"/></Choice><Choice value="Salad"/>
+    <Choice value="Warm"><Choice value="Soup"/><Choice value="Stew"/></Choice>
+    <Choice value="Salad"/>
   </Choices>
   <Choices name="reply" toName="text" value="$options"/>
   <Rating name="stars" toName="text" maxRating="7"/>
