@@ -7,6 +7,7 @@ of values, such as ``[{"rating": 4}]``.
 
 import json
 import re
+import unicodedata
 from typing import Any, Literal
 
 from ls_misc.questions.base import Question
@@ -76,12 +77,22 @@ def values_in(cell: Any, result_type: str, *, nested: bool) -> list[Json]:
     return [{key: [cell] if nested and cell and shape_of(cell) == "labels" else cell}]
 
 
+def as_offered(text: str, question: Selection) -> str:
+    """The option that a label stands for, though one of them has stray spaces or split accents."""
+    if question.stored_form(text):
+        return text
+    wanted = unicodedata.normalize("NFC", text.strip())
+    names = (option for option in question.options if isinstance(option, str))
+    return next((n for n in names if unicodedata.normalize("NFC", n.strip()) == wanted), text)
+
+
 def typed_value(text: str, question: Question) -> Json:
     """The value for a label in a table: ``cat``, ``cat; dog`` or ``Animal / Cat``."""
     if not isinstance(question, Selection):
         return {_KEYS[question.result_type]: text}
+    text = as_offered(text, question)
     if question.stored_form((text,) if question.nested else text):
         return {question.result_type: [text]}
-    labels = [label.strip() for label in text.split(";")]
+    labels = [as_offered(label.strip(), question) for label in text.split(";")]
     paths = [label.split(" / ") for label in labels]
     return {question.result_type: paths if question.nested else labels}

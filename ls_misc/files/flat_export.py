@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ls_misc.errors import InputError
-from ls_misc.files.cells import type_of, values_in
+from ls_misc.files.cells import as_offered, type_of, values_in
 from ls_misc.files.flat_rows import FlatRow
 from ls_misc.files.header import fold
 from ls_misc.files.survey import Survey, survey
@@ -34,6 +34,17 @@ class _Control(NamedTuple):
     result_type: str = "choices"
     nested: bool = False
     unread: str = ""
+    choices: Selection | None = None
+
+    def items(self, cell: Any) -> list[Json]:
+        if self.unread:
+            return [{"from_name": self.name, "type": self.unread}]
+        if self.choices and isinstance(cell, str):
+            cell = as_offered(cell, self.choices)
+        values = values_in(cell, self.result_type, nested=self.nested)
+        return [
+            {"from_name": self.name, "type": type_of(v) or "choices", "value": v} for v in values
+        ]
 
 
 @dataclass(frozen=True)
@@ -91,17 +102,8 @@ class FlatExport:
         return ((row.task, self._data(row.cells)) for row in self._rows())
 
     def _result(self, cells: Json) -> list[Json]:
-        items: list[Json] = []
-        for column, control in self._controls.items():
-            if column in cells and control.unread:
-                items.append({"from_name": control.name, "type": control.unread})
-            elif column in cells:
-                values = values_in(cells[column], control.result_type, nested=control.nested)
-                items += [
-                    {"from_name": control.name, "type": type_of(v) or "choices", "value": v}
-                    for v in values
-                ]
-        return items
+        answered = (column for column in self._controls if column in cells)
+        return [item for column in answered for item in self._controls[column].items(cells[column])]
 
     def _data(self, cells: Json) -> dict[str, Any]:
         fields = (name for name in cells if name not in self._controls)
@@ -162,7 +164,9 @@ class FlatExport:
 def _configured(config: LabelConfig, found: Survey) -> Mapping[str, _Control]:
     controls = [_Control(name, unread=what) for name, what in config.not_aggregated.items()]
     controls += [
-        _Control(q.name, q.result_type, nested=isinstance(q, Selection) and q.nested)
+        _Control(q.name, q.result_type, q.nested, choices=q)
+        if isinstance(q, Selection)
+        else _Control(q.name, q.result_type)
         for q in config.questions
     ]
     by_name = {control.name: control for control in controls}

@@ -18,6 +18,7 @@ from ls_misc.files.header import is_export
 from ls_misc.files.json_export import JsonExport
 from ls_misc.files.json_stream import json_objects
 from ls_misc.files.label_config import read_markup, without
+from ls_misc.files.lookalikes import lookalike_warnings
 from ls_misc.files.options import FileOptions
 from ls_misc.files.source import Source, open_source
 from ls_misc.files.table import Table, open_table
@@ -28,6 +29,8 @@ from ls_misc.questions.collect import Collection, collect
 from ls_misc.questions.config import LabelConfig, parse_config
 from ls_misc.questions.infer import infer_config
 from ls_misc.questions.ledger import Ledger
+from ls_misc.questions.options import show_label
+from ls_misc.questions.selection import Selection
 from ls_misc.questions.variables import field_of, variables_in
 from ls_misc.records import Json, Task
 from ls_misc.settings import Rules
@@ -162,7 +165,11 @@ class VoteFiles:
         collection = collect(
             self._tasks(config.data_fields, "Read"), config, rules, ordinal=ordinal
         )
-        collection.ledger.warnings += [warning for export in flat for warning in export.warnings]
+        warnings = collection.ledger.warnings
+        warnings += [warning for export in flat for warning in export.warnings]
+        for question in collection.questions:
+            if config.inferred and isinstance(question, Selection):
+                warnings += lookalike_warnings("labels", map(show_label, question.options))
         return collection
 
     def _tasks(self, data_fields: Iterable[str], verb: str) -> Iterator[Task]:

@@ -1,8 +1,6 @@
 """From the text in tables to a poll for each question, without a record for each vote."""
 
-import unicodedata
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -12,6 +10,7 @@ from ls_misc.files.cells import typed_value
 from ls_misc.files.columns import compact, counted, holds, n_used
 from ls_misc.files.label_config import without
 from ls_misc.files.limits import MAX_QUESTIONS
+from ls_misc.files.lookalikes import lookalike_warnings, retyped_ids
 from ls_misc.files.table_votes import TableVotes
 from ls_misc.polls.poll import AnnotatorId, Answer, Column, Item, Poll
 from ls_misc.questions.base import Question, UnusableAnswerError
@@ -47,7 +46,8 @@ def collect_table(
     ledger.annotators = len({name for poll in polls.values() for name in poll.annotators.names})
     if ledger.annotators == 1:
         ledger.warnings.append("Every vote is by one annotator, so there is nothing to compare.")
-    _warn_of_lookalikes("annotators", _used(votes.annotators), ledger)
+    ledger.warnings += lookalike_warnings("annotators", _used(votes.annotators))
+    ledger.warnings += lookalike_warnings("tasks", retyped_ids(votes.tasks.names))
     return Collection(questions, polls, ledger)
 
 
@@ -152,21 +152,8 @@ def _read_labels(question: Question, labels: Column[str], ledger: Ledger) -> lis
             "left out."
         )
     if not question.to_name:
-        _warn_of_lookalikes("labels", _used(labels), ledger)
+        ledger.warnings += lookalike_warnings("labels", _used(labels))
     return answers
-
-
-def _warn_of_lookalikes(what: str, names: Sequence[str], ledger: Ledger) -> None:
-    """Cat and cat, or 1 and 1.0, stay apart. They are more often a slip than not."""
-    groups = defaultdict(list)
-    for name in names:
-        plain = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-        groups[plain.removesuffix(".0").rstrip(".")].append(repr(name))
-    if alike := [" and ".join(group) for group in groups.values() if len(group) > 1]:
-        ledger.warnings.append(
-            f"These count as different {what}: {listing(alike, 5)}. If they are not, spell them "
-            "alike."
-        )
 
 
 def _used(column: Column[str]) -> list[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -97,10 +97,8 @@ def _annotator_columns(
     if twice := [name for name, n in Counter(names).items() if n > 1 and name in chosen]:
         raise InputError(f"{table.name} has several columns named {twice[0]!r}. Rename one.")
     if not trusted:
-        users = Counter(label for column in chosen.values() for label in column.names if label)
-        shared = [label for label, n in users.items() if n > 1]
-        alike = {n: c for n, c in chosen.items() if 2 * holds(c, shared).sum() >= (~holds(c)).sum()}
-        chosen = alike if len(alike) > 1 else chosen
+        strays = _strays(chosen)
+        chosen = {name: column for name, column in chosen.items() if name not in strays}
     if not chosen:
         raise InputError(f"{table.name} has no votes: no annotator's column holds a label.")
     if ignored := [repr(name) for name, _ in named if name not in chosen]:
@@ -109,6 +107,25 @@ def _annotator_columns(
             f"{listing(ignored)}. If one is, give it the annotator's name and pass --layout wide."
         )
     return chosen
+
+
+def _strays(columns: Mapping[str, Column[str]]) -> set[str]:
+    """The columns whose values and heading are both unlike those of the annotators."""
+    users = Counter(label for column in columns.values() for label in column.names if label)
+    shared = [label for label, n in users.items() if n > 1]
+    # One stray value proves nothing.
+    alike = {
+        name
+        for name, column in columns.items()
+        if (~holds(column)).sum() <= max(2 * holds(column, shared).sum(), 1)
+    }
+    patterns = set(map(_pattern, alike))
+    return {name for name in columns if _pattern(name) not in patterns} if shared else set()
+
+
+def _pattern(heading: str) -> str:
+    """What rater 1 has in common with rater 2, or one email with another."""
+    return "@" if "@" in heading else re.sub(r"\d+", "#", heading)
 
 
 def _check_tasks(table: Table, orphans: BoolArray) -> None:

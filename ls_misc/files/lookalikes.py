@@ -1,0 +1,30 @@
+"""Names that differ only in how they are written: Cat and cat, or 1 and 1.0.
+
+They stay apart, since labels and ids are text. But they are more often a slip than not.
+"""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from ls_misc.text import listing
+
+
+def lookalike_warnings(what: str, names: Iterable[str]) -> list[str]:
+    groups = defaultdict(list)
+    for name in sorted(names):
+        groups[_plain(name)].append(repr(name))
+    alike = [" and ".join(group) for group in groups.values() if len(group) > 1]
+    advice = "If they are not, spell them alike."
+    return [f"These count as different {what}: {listing(alike, 5)}. {advice}"] if alike else []
+
+
+def retyped_ids(ids: Sequence[str]) -> set[str]:
+    """Among many ids, the few worth comparing: those retyped as numbers, and their originals."""
+    odd = [name for name in ids if name.endswith(".0")]
+    return {*odd, *set(map(_plain, odd)).intersection(ids)} if odd else set()
+
+
+def _plain(name: str) -> str:
+    words = unicodedata.normalize("NFKC", name).casefold().split()
+    return " ".join(words).removesuffix(".0").rstrip(".")

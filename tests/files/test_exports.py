@@ -1,0 +1,188 @@
+import json
+import tracemalloc
+
+import pytest
+
+from ls_misc.errors import InputError, TooLargeError
+from ls_misc.files import FileOptions, VoteFiles, json_stream
+from ls_misc.files.source import Source
+from ls_misc.settings import Rules
+from tests.files.samples import (
+    LONG,
+    PET_VOTES,
+    ROWS,
+    TASKS,
+    as_csv,
+    flat_row,
+    votes_in,
+    warnings_of,
+    workbook,
+)
+from tests.live import PETS
+
+EXPORT = json.dumps(TASKS)
+TAGS = PETS.replace('toName="text"', 'toName="text" choice="multiple"').replace("bird", "café, x")
+FORMS = {
+    "JSON": EXPORT,
+    "indented, with a BOM": json.dumps(TASKS, indent=2).encode("utf-8-sig"),
+    "UTF-16": EXPORT.encode("utf-16"),
+    "JSON Lines": "\n".join(map(json.dumps, TASKS)),
+    "a page of the API": json.dumps({"total": 2, "tasks": TASKS}),
+    "two lists in a row": json.dumps(TASKS[:1]) + json.dumps(TASKS[1:]),
+    "JSON-MIN": json.dumps(ROWS),
+    "CSV": as_csv(ROWS),
+    "TSV": as_csv(ROWS).replace(",", "\t"),
+    "CSV sorted by annotator": as_csv(sorted(ROWS, key=lambda row: row["annotator"])),
+    "CSV saved by pandas": as_csv([{**row, "annotator": float(row["annotator"])} for row in ROWS]),
+    "CSV with retyped headings": as_csv(ROWS).replace("annotation_id", "Annotation ID"),
+    "CSV saved as xlsx": workbook(Export=as_csv(ROWS)),
+}
+
+
+@pytest.mark.parametrize("config", [None, PETS], ids=["inferred", "configured"])
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_of_an_export_gives_the_same_votes(read, form, config):
+    collection = read(FORMS[form], config=config)
+    assert votes_in(collection) == PET_VOTES
+    is_flat = any(word in form for word in ("SV", "MIN"))
+    assert ("loses ground-truth flags" in warnings_of(collection)) == is_flat
+    assert "more than once" not in warnings_of(collection)
+
+
+def test_overlapping_exports_count_each_annotation_once(read):
+    collection = read(EXPORT, as_csv(ROWS))
+    assert votes_in(collection) == PET_VOTES
+    assert collection.ledger.left_out == {"repeated annotation": 4}
+
+
+def test_an_export_and_a_table_are_not_pooled(read):
+    with pytest.raises(InputError, match="Aggregate them separately"):
+        read(EXPORT, LONG)
+
+
+def test_a_column_may_mix_bare_labels_and_json(read):
+    cells = ["café, x", {"choices": ["cat", "café, x"]}, ["dog", "cat"], ""]
+    export = as_csv([flat_row(1, n, pet=cell) for n, cell in enumerate(cells, 1)])
+    assert r"caf\u00e9" in export
+    answers = {vote[2]: vote[3] for vote in votes_in(read(export, config=TAGS))}
+    assert answers == {1: ("café, x",), 2: ("café, x", "cat"), 3: ("cat", "dog"), 4: ()}
+
+    with pytest.raises(InputError, match=r"row 4: the list in column 'pet'.*--label-config"):
+        read(export)
+    assert votes_in(read(export, rules=Rules(questions=["pet"]))) == votes_in(
+        read(export, config=TAGS)
+    )
+
+
+def test_an_option_with_a_stray_space_is_still_found(read):
+    collection = read(as_csv(ROWS), config=PETS.replace('"cat"', '"cat "'))
+    assert ("pet", 1, 1, "cat ") in votes_in(collection)
+
+
+def test_a_data_field_named_id_stands_in_for_the_task_id(read):
+    collection = read(as_csv([{**row, "id": f"00{row['id']}"} for row in ROWS]))
+    assert {vote[1] for vote in votes_in(collection)} == {"001", "002"}
+    assert "data field named id" in warnings_of(collection)
+
+
+@pytest.mark.parametrize(("shared", "config", "row"), [(7, PETS, 4), ("x", None, 5)])
+def test_tasks_that_share_a_data_id_are_refused(read, shared, config, row):
+    with pytest.raises(InputError, match=f"row {row}.*field named id.*as JSON"):
+        read(as_csv([{**record, "id": shared} for record in ROWS]), config=config)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (as_csv(ROWS) + '31,1,3,1.5,"cat",Pet,three\n', "row 6: the header has 6 cells"),
+        (as_csv([*ROWS, flat_row(3, 1, pet='{"choices": ["cat')]), "row 6 .* cut short"),
+        (as_csv(ROWS) + "Total,,,6.0,,\n", "row 6 has no task id"),
+        (as_csv(ROWS[2:]), "no column differs.*--label-config"),
+        (EXPORT[:-30], r"\(record 2\).*ends too soon"),
+        (json.dumps(TASKS, indent=1).replace('"id": 2,', '"id" 2,'), r"line \d\d \(record 2\)"),
+        ("[]", "no votes"),
+        ("[[1]]", "expecting an object"),
+        ('[{"id": 1, "data": {}}]', "record 1: Task 1 came without its list of annotations"),
+        pytest.param('[{"id":' + "[" * 100_000, "nested too deeply", id="deep"),
+    ],
+)
+def test_a_damaged_export_is_refused_with_the_place(read, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content)
+
+
+def test_a_unanimous_question_is_found_by_its_place_or_its_name(read):
+    unanimous = {vote for vote in PET_VOTES if vote[1] == 2}
+    assert votes_in(read(json.dumps(ROWS[2:]))) == unanimous
+    assert votes_in(read(as_csv(ROWS[2:]), rules=Rules(questions=["pet"]))) == unanimous
+
+
+def test_free_text_and_regions_do_not_stop_the_rest(read):
+    rows = [
+        flat_row(task, n, pet=pet, why=f"Reason {task} {n}", box=[{"x": n, "labels": ["A"]}])
+        for task in range(1, 7)
+        for n, pet in enumerate(["cat", "dog"], 1)
+    ]
+    collection = read(as_csv(rows))
+    assert list(collection.polls) == ["pet"]
+    assert collection.ledger.not_aggregated == {"box": "not a choice", "why": "free text"}
+
+
+def test_a_deleted_user_is_not_an_annotator_named_none(read):
+    collection = read(as_csv([*ROWS, {**flat_row(1, 3, pet="cat"), "annotator": "None"}]))
+    assert votes_in(collection) == PET_VOTES
+    assert collection.ledger.left_out == {"no annotator": 1}
+
+
+def test_the_config_of_another_project_is_refused(read):
+    with pytest.raises(InputError, match="no column for any control"):
+        read(as_csv(ROWS), config=PETS.replace('"pet"', '"animal"'))
+
+
+def test_a_config_expands_no_entities(read):
+    with pytest.raises(InputError, match="entities"):
+        read(EXPORT, config='<!DOCTYPE View [<!ENTITY a "cat">]>' + PETS.replace("cat", "&a;"))
+
+
+def test_emails_name_and_exclude_annotators(tmp_path):
+    path, user = tmp_path / "snapshot.json", {"id": 2, "email": "annotator-2@example.com"}
+    path.write_text(EXPORT.replace('"completed_by": 2', f'"completed_by": {json.dumps(user)}'))
+    with VoteFiles([path], FileOptions()) as files:
+        collection = files.votes(Rules(exclude_annotators=["Annotator-2@example.com"]))
+        assert files.emails == {2: "annotator-2@example.com"}
+    assert votes_in(collection) == {vote for vote in PET_VOTES if vote[2] == 1}
+
+
+@pytest.mark.parametrize("form", ["JSON", "JSON-MIN", "CSV"])
+def test_task_data_is_fetched_by_id(tmp_path, form):
+    (tmp_path / "export").write_text(FORMS[form])
+    with VoteFiles([tmp_path / "export"], FileOptions()) as files:
+        files.votes(Rules())
+        assert files.task_data([2, 99]) == {2: {"text": "Pet 2"}}
+
+
+@pytest.mark.parametrize("block", range(1, 24))
+def test_json_is_read_alike_wherever_a_block_ends(tmp_path, monkeypatch, block):
+    values = [10**30, -1.5e-7, True, False, None, float("-inf"), "😀 \ud83d", 'a"]}', {"b": [[]]}]
+    records = [{"v" * padding: value} for padding in range(4) for value in values]
+    monkeypatch.setattr(json_stream, "_BLOCK", block)
+    (tmp_path / "in").write_text(json.dumps(records, indent=1))
+    assert list(json_stream.json_objects(Source("", tmp_path / "in", "json", "utf-8"))) == records
+
+
+def test_a_task_past_the_size_limit_is_refused(read, monkeypatch):
+    monkeypatch.setattr(json_stream, "_BLOCK", 10)
+    monkeypatch.setattr(json_stream, "MAX_RECORD_CHARACTERS", 100)
+    with pytest.raises(TooLargeError, match="record 1 is larger than the limit"):
+        read(EXPORT)
+
+
+def test_task_data_is_not_held_while_an_export_is_read(read):
+    tasks = [{**TASKS[0], "id": task, "data": {"text": "x" * 100_000}} for task in range(400)]
+    export = json.dumps(tasks).encode()
+    tracemalloc.start()
+    try:
+        assert read(export).ledger.votes == 800
+        assert tracemalloc.get_traced_memory()[1] < len(export) / 4
+    finally:
+        tracemalloc.stop()

@@ -1,0 +1,244 @@
+import unicodedata
+import zipfile
+from datetime import datetime
+from io import BytesIO
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ls_misc.errors import InputError, TooLargeError
+from ls_misc.files import plain_csv, source, workbook
+from ls_misc.files.source import Source
+from ls_misc.settings import Rules
+from tests.files import samples
+from tests.files.samples import LONG, VOTES, WIDE, votes_in, warnings_of
+from tests.live import PETS
+
+SAVED_AS = {
+    "as it is": str,
+    "semicolons": lambda text: text.replace(",", ";"),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "Excel's sep line": lambda text: "sep=;\n" + text.replace(",", ";"),
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "CR": lambda text: text.replace("\n", "\r"),
+    "no last line end": str.rstrip,
+    "BOM": lambda text: text.encode("utf-8-sig"),
+    "UTF-16": lambda text: text.replace(",", "\t").encode("utf-16"),
+    "UTF-16 without a mark": lambda text: text.encode("utf-16-be"),
+    "Windows-1252": lambda text: text.encode("cp1252"),
+    "header case": lambda text: text.replace("task", " Task ID ").replace("label", "LABEL"),
+    "stray spaces": lambda text: text.replace(",", " ,\xa0"),
+    "quoted": lambda text: '"' + text.replace(",", '", "').replace("\n", '"\n"')[:-1],
+    "empty rows": lambda text: text.replace("\n", "\n\n  \n,,\n"),
+    "title": lambda text: "Votes, by task, 3 March\nExported by: admin\n\n" + text,
+    "trailing separator": lambda text: text.replace("\n", ",\n"),
+    "one accent split": lambda text: text.replace("é", unicodedata.normalize("NFD", "é"), 1),
+    "header repeated": lambda text: text + text.partition("\n")[0] + "\n",
+    "xlsx": lambda text: samples.workbook(Notes="Ask the lead", Votes="Round 1\n\n" + text),
+}
+
+
+@pytest.mark.parametrize("table", [LONG, WIDE], ids=["long", "wide"])
+@pytest.mark.parametrize("way", SAVED_AS)
+def test_a_table_gives_the_same_votes_however_it_was_saved(read, table, way):
+    collection = read(SAVED_AS[way](table))
+    assert votes_in(collection) == VOTES
+    assert not collection.ledger.left_out
+    assert bool(collection.ledger.warnings) == (way == "Windows-1252")
+
+
+@pytest.mark.parametrize(
+    "header", ["item,worker,answer", "question,worker,answer", "item_id,Rater Name,response"]
+)
+def test_the_usual_column_names_are_recognised(read, header):
+    assert votes_in(read(LONG.replace("task,annotator,label", header))) == VOTES
+
+
+def test_other_columns_are_ignored_in_any_order(read):
+    table = "id,label,note,annotator,task\n7,cat,,a,1\n8,dog,unsure,b,1\n"
+    assert votes_in(read(table)) == {("label", "1", "a", "cat"), ("label", "1", "b", "dog")}
+
+
+def test_columns_can_be_named(read):
+    table = LONG.replace("task,annotator,label", "Photo,Person,Verdict")
+    names = {"task_column": "photo", "annotator_column": "Person", "label_column": "Verdict"}
+    assert votes_in(read(table, **names)) == VOTES
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("task,annotator,label\n", "no votes"),
+        ("1,a,cat\n1,b,dog\n", "row 1: there is no task column"),
+        ("task,annotator\n1,a\n", "no label column.*--label-column"),
+        ("task,worker,label,answer\n1,a,x,y\n", "could hold the label: 'label', 'answer'"),
+        ("task,person,verdict\n1,a,x\n1,b,x\n", "row 3 repeats task '1'.*--annotator-column"),
+        (LONG + "3,a,red, white\n", "row 7: the header has 3 cells and this row has 4"),
+        (LONG + "3,a", "row 7: the header has 3 cells and this row has 2"),
+        ("Title\n\n" + LONG + ",b,cat\n", "row 9 has a label but no task"),
+        (WIDE + ",cat,,\n", "row 4 has a label but no task"),
+        (LONG.replace("1,b,cat", '1,b,"cat'), "line 3 cannot be split"),
+        ("task,a,a\n1,x,y\n", "several columns named 'a'"),
+        (LONG.encode() + b"3,a,caf\xe9\n", "line 7: the text is not valid utf-8.*--encoding"),
+        (b"\xd0\xcf\x11\xe0" + bytes(20), r"\.xls workbook"),
+        (b"PK\x03\x04" + bytes(20), "not an xlsx workbook"),
+    ],
+)
+def test_a_doubtful_table_is_refused_with_the_cause_and_the_row(read, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content)
+
+
+def test_another_encoding_can_be_named(read):
+    content = "task,annotator,label\n1,a,кошка\n".encode("cp1251")
+    assert votes_in(read(content, encoding="cp1251")) == {("label", "1", "a", "кошка")}
+    with pytest.raises(InputError, match="'base64' is not a text encoding"):
+        read(content, encoding="base64")
+
+
+def test_rows_that_do_not_vote_are_counted(read):
+    rows = "1,a,dog\n3,a,\n2,,cat\n2,Spam,dog\n"
+    collection = read(LONG + rows, rules=Rules(exclude_annotators=["spam", "nobody"]))
+    assert votes_in(collection) == VOTES - {("label", "1", "a", "cat")} | {
+        ("label", "1", "a", "dog")
+    }
+    ledger = collection.ledger
+    assert (ledger.tasks, ledger.unlabelled_tasks, ledger.annotations, ledger.votes) == (3, 1, 9, 5)
+    assert ledger.left_out == {
+        "no label": 1,
+        "no annotator": 1,
+        "excluded annotator": 1,
+        "replaced by the annotator's later row": 1,
+    }
+    assert "nobody matches nobody" in warnings_of(collection)
+
+
+def test_tables_are_pooled_and_the_later_file_stands(read):
+    collection = read(WIDE, "item;worker;answer\n2;b;café\n3;d;dog\n")
+    changed = {("label", "2", "b", "café"), ("label", "3", "d", "dog")}
+    assert votes_in(collection) == VOTES - {("label", "2", "b", "cat")} | changed
+
+
+def test_lookalikes_stay_apart_with_a_warning(read):
+    collection = read(LONG + "1.0,A,Cat\n")
+    assert ("label", "1.0", "A", "Cat") in votes_in(collection)
+    for pair in ("labels: 'Cat' and 'cat'", "annotators: 'A' and 'a'", "tasks: '1' and '1.0'"):
+        assert pair in warnings_of(collection)
+
+
+def test_a_question_column_makes_a_poll_for_each_question(read):
+    table = "task,question,annotator,label\n1,size,a,3\n1,pet,a,cat\n2,size,a,10\n"
+    collection = read(table)
+    assert [(q.name, q.scale) for q in collection.questions] == [
+        ("pet", "nominal"),
+        ("size", "ordinal"),
+    ]
+    assert votes_in(read(table, rules=Rules(questions=["pet"]))) == {("pet", "1", "a", "cat")}
+    assert len(votes_in(collection)) == 3
+
+
+def test_a_class_order_may_have_a_step_that_nobody_chose(read):
+    (question,) = read(LONG, rules=Rules(class_order=["cat", "dog", "café"])).questions
+    assert (question.scale, list(question.options)) == ("ordinal", ["cat", "dog", "café"])
+
+
+def test_a_labeling_config_gives_a_table_its_question(read):
+    collection = read(LONG, config=PETS)
+    assert {vote[::3] for vote in votes_in(collection)} == {("pet", "cat")}
+    assert collection.ledger.left_out == {"label not in the labeling config": 2}
+    assert "does not offer 'café'" in warnings_of(collection)
+
+
+def test_with_a_config_a_table_holds_any_kind_of_answer(read):
+    config = """<View><Number name="kg" toName="t"/>
+      <Choices name="tags" toName="t" choice="multiple">
+        <Choice value="x"/><Choice value="y"/>
+      </Choices>
+      <Taxonomy name="kind" toName="t"><Choice value="A"><Choice value="B"/></Choice></Taxonomy>
+    </View>"""
+    table = "task,question,a\n1,kg,2.50\n1,tags,y; x\n1,kind,A / B\n1,other,z\n"
+    collection = read(table, config=config)
+    answers = {vote[0]: vote[3] for vote in votes_in(collection)}
+    assert answers == {"kg": 2.5, "tags": ("x", "y"), "kind": (("A", "B"),)}
+    assert list(collection.ledger.not_aggregated) == ["other"]
+    with pytest.raises(InputError, match="name one with --question: kg, tags, kind"):
+        read(LONG, config=config)
+
+
+def test_a_wide_table_may_have_other_columns(read):
+    table = ",review,a,b,c,gold\n1,So soft,cat,cat,,cat\n2,Strong,café,cat,café,café\n"
+    collection = read(table)
+    assert votes_in(collection) == VOTES
+    assert "left out: 'review', 'gold'" in warnings_of(collection)
+    assert ("label", "2", "review", "Strong") in votes_in(read(table, layout="wide"))
+
+
+def test_an_annotator_who_agrees_with_nobody_still_votes(read):
+    collection = read("task,u1,u2,u3\n1,cat,cat,bird\n2,dog,dog,fish\n")
+    assert (collection.ledger.votes, collection.ledger.warnings) == (6, [])
+
+
+def test_na_in_a_wide_table_is_a_label_with_a_warning(read):
+    collection = read(WIDE.replace("cat,\n", "cat,NA\n"))
+    assert votes_in(collection) == VOTES | {("label", "1", "c", "NA")}
+    assert "NA counts as a label" in warnings_of(collection)
+
+
+def test_workbook_cells_are_read_as_they_are_shown(read):
+    cells = [1, 2.0, -0.5, True, "007", datetime(2026, 3, 1)]
+    rows = [["task", "annotator", "label"], *([1, n, cell] for n, cell in enumerate(cells))]
+    labels = {vote[3] for vote in votes_in(read(samples.workbook(Votes=rows)))}
+    assert labels == {"1", "2", "-0.5", "TRUE", "007", "2026-03-01"}
+
+
+def test_several_sheets_of_votes_need_a_choice(read):
+    book = samples.workbook(First="task,a,b\n1,x,x\n", Second=LONG)
+    with pytest.raises(InputError, match=r"First, Second\. Choose one with --sheet"):
+        read(book)
+    with pytest.raises(InputError, match="no sheet 'Third', only First, Second"):
+        read(book, sheet="Third")
+    assert votes_in(read(book, sheet="second")) == VOTES
+
+
+def test_a_file_past_the_size_limit_is_refused(read, monkeypatch):
+    monkeypatch.setattr(source, "MAX_FILE_BYTES", len(LONG) - 1)
+    with pytest.raises(TooLargeError, match="larger than the limit"):
+        read(LONG)
+
+
+def test_a_workbook_that_unpacks_past_the_limit_is_refused(read, monkeypatch):
+    monkeypatch.setattr(workbook, "MAX_UNPACKED_WORKBOOK_BYTES", 100_000)
+    stream = BytesIO(samples.workbook(Votes=LONG))
+    with zipfile.ZipFile(stream, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/media/padding", bytes(100_000))
+    with pytest.raises(TooLargeError, match="unpacks to more than"):
+        read(stream.getvalue())
+
+
+@pytest.mark.parametrize(("row", "what"), [("{0},q,a,{0}", "labels"), ("{0},{0},a,x", "values")])
+def test_too_many_classes_or_questions_are_refused(read, row, what):
+    table = "\n".join(["task,question,annotator,label", *map(row.format, range(1001))])
+    with pytest.raises(TooLargeError, match=f"1,001 different {what}"):
+        read(table)
+
+
+CELLS = st.text("ab0 é猫;", max_size=30)
+
+
+@given(st.lists(st.tuples(CELLS, CELLS, CELLS), min_size=1), st.sampled_from(["\n", "\r\n"]))
+def test_the_plain_reader_gives_every_cell_as_it_stands(tmp_path_factory, rows, line_end):
+    path = tmp_path_factory.getbasetemp() / "plain.csv"
+    path.write_bytes(line_end.join(map(",".join, ["xyz", *rows])).encode())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(plain_csv, "_BLOCK", 300)
+        columns = plain_csv.plain_columns(Source("", path, "delimited", "utf-8"), ",", 3, [0, 1, 2])
+    assert list(zip(*([c.names[code] for code in c.codes] for c in columns), strict=True)) == rows
+
+
+def test_ids_that_share_a_key_in_the_plain_reader_stay_apart(read, monkeypatch):
+    monkeypatch.setattr(plain_csv, "_MIXER", 0)
+    tasks = ["photo-number-1", "photo-number-2"]
+    collection = read("task,annotator,label\n" + "".join(f"{task},a,cat\n" for task in tasks))
+    assert sorted(vote[1] for vote in votes_in(collection)) == tasks

@@ -1,0 +1,104 @@
+import csv
+import json
+
+import pytest
+
+from tests.live import PETS, choice
+
+DATA = {"text": "=1+1, café", "label": "from the shop", "data.label": 5, "tags": ["a", "b"]}
+TWO_QUESTIONS = PETS.replace("</View>", '<Rating name="stars" toName="text"/></View>')
+
+
+@pytest.fixture(scope="module")
+def pets(live):
+    """A project with a clear task, a doubtful one, a lone vote and no vote, and its task ids."""
+    project = live.project()
+    tasks = [
+        {"data": DATA, "annotations": [live.annotation(*vote) for vote in enumerate(votes, 1)]}
+        for votes in (["cat"] * 3, ["dog", "dog", "cat"], ["bird"], [])
+    ]
+    return project, live.add_tasks(project, tasks)
+
+
+def export(live, project, output, *options):
+    return live.json("export", "--project", project, "--method", "mv", "--output", output, *options)
+
+
+def test_csv_has_the_answers_beside_all_the_task_data(live, pets, tmp_path):
+    project, tasks = pets
+    summary = export(live, project, tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open(encoding="utf-8", newline="") as stream:
+        first, second = csv.DictReader(stream)
+    assert (first["task"], first["label"]) == (str(tasks[0]), "cat")
+    assert json.loads(second.pop("probabilities")) == {"bird": 0, "cat": 0.3333, "dog": 0.6667}
+    assert second == {
+        "task": str(tasks[1]),
+        "question": "pet",
+        "label": "dog",
+        "confidence": "0.6667",
+        "votes": "3",
+        "status": "consensus",
+        "text": "'=1+1, café",
+        "data.data.label": "from the shop",
+        "data.label": "5",
+        "tags": '["a", "b"]',
+    }
+    assert (summary["exported_tasks"], summary["not_exported"]) == (2, {"below --min-votes": 1})
+    assert live.predictions(project) == []
+
+
+def test_json_lines_keep_only_confident_answers(live, pets, tmp_path):
+    project, tasks = pets
+    output = tmp_path / "out.jsonl"
+    summary = export(live, project, output, "--min-confidence", 0.9, "--min-votes", 1)
+    records = list(map(json.loads, output.read_text(encoding="utf-8").splitlines()))
+    assert [(r["task"], r["label"], r["status"], r["data"]) for r in records] == [
+        (tasks[0], "cat", "consensus", DATA),
+        (tasks[2], "bird", "single-vote", DATA),
+    ]
+    assert summary["not_exported"] == {"below --min-confidence": 1}
+
+
+def test_label_studio_imports_its_json(live, pets, tmp_path):
+    export(live, pets[0], tmp_path / "out.json")
+    copy = live.project()
+    tasks = live.add_tasks(copy, json.loads((tmp_path / "out.json").read_text(encoding="utf-8")))
+    assert live.labels(copy) == dict(zip(tasks, ["cat", "dog"], strict=True))
+    task = live.api("GET", f"tasks/{tasks[1]}/")
+    (annotation,) = task["annotations"]
+    assert annotation["result"][0]["value"] == {"choices": ["dog"]}
+    assert not annotation["ground_truth"]
+    assert (task["data"], task["meta"]["consensus"][0]["confidence"]) == (DATA, 0.6667)
+
+
+def test_an_annotation_is_exported_whole_or_not_at_all(live, tmp_path):
+    def answers(pet, stars):
+        rating = {"from_name": "stars", "to_name": "text", "type": "rating"}
+        return [*choice(pet), {**rating, "value": {"rating": stars}}]
+
+    project = live.project(TWO_QUESTIONS)
+    votes = [[answers("cat", 5), answers("cat", 5)], [answers("dog", 1), answers("dog", 2)]]
+    annotations = [[live.annotation(*vote) for vote in enumerate(task, 1)] for task in votes]
+    tasks = live.add_tasks(project, [{"data": DATA, "annotations": a} for a in annotations])
+    rows = export(live, project, tmp_path / "out.csv", "--min-confidence", 0.9)
+    whole = export(live, project, tmp_path / "out.json", "--min-confidence", 0.9)
+    assert (rows["exported_answers"], whole["exported_answers"]) == (3, 2)
+    assert sum(whole["not_exported"].values()) == 2
+    assert [task["id"] for task in json.loads((tmp_path / "out.json").read_bytes())] == tasks[:1]
+
+
+def test_standard_output_carries_only_the_file(live, pets):
+    options = ["--output", "-", "--format", "jsonl"]
+    result = live.run("export", "--project", pets[0], "--method", "mv", *options)
+    assert [json.loads(line)["label"] for line in result.stdout.splitlines()] == ["cat", "dog"]
+    assert "Exported 2 answers on 2 tasks to standard output" in result.stderr
+
+
+def test_an_export_with_nothing_in_it_leaves_the_old_file(live, pets, tmp_path):
+    output = tmp_path / "out.csv"
+    output.write_text("old")
+    result = live.run(
+        "export", "--project", pets[0], "--output", output, "--min-votes", 4, ok=False
+    )
+    assert "3 answers below --min-votes" in result.stderr
+    assert output.read_text() == "old"
