@@ -80,7 +80,8 @@ class Poll:
     lead_time, cast_at
         Seconds spent and Unix time, NaN where unknown.
     offered
-        The options that each task showed, for questions whose options come from the task.
+        For a question whose options come from the tasks: options that each task showed, which its
+        consensus may be even if nobody voted for them.
     """
 
     items: Column[Item]

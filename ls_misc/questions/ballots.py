@@ -14,11 +14,13 @@ from ls_misc.polls.poll import Answer, Column, TaskId, join
 from ls_misc.questions.base import Question
 from ls_misc.questions.config import LabelConfig
 from ls_misc.questions.form import Fault, Form
+from ls_misc.questions.selection import Selection
 from ls_misc.questions.variables import look_up
 from ls_misc.records import CACHED_RESULTS, Result, Task
 
-WHOLE_TASK = -1
 UNKNOWN_CONTROL = "answer to a control that is not in the labeling config"
+# Longer lists would fill memory. The consensus on such a task is one of the options voted for.
+_MOST_OPTIONS_KEPT = 200
 
 
 class Ballots:
@@ -30,13 +32,16 @@ class Ballots:
         For each fault, the ballots that have it.
     blank
         The ballots that have neither a vote nor a fault.
+    offered
+        For each question whose options come from the tasks, what each task offers.
     forms
-        Each task's form, if the options come from the tasks.
+        Each task's form, if conditions refer to such options.
     """
 
     def __init__(self, questions: Sequence[Question], config: LabelConfig) -> None:
         self.faults: dict[Fault, list[int]] = defaultdict(list)
         self.blank: list[int] = []
+        self.offered: dict[str, dict[TaskId, Sequence[Answer]]] = defaultdict(dict)
         self.forms: dict[TaskId, Form] = {}
         self._questions = questions
         self._controls = {question.name for question in config.questions} | {*config.not_aggregated}
@@ -45,11 +50,12 @@ class Ballots:
         self._variables = [variable for question in questions for variable in question.variables]
         self._per_item = [question for question in questions if question.per_item]
         self._form = Form({question.name: question for question in questions})
+        self._parents = self._form.parents
         self._setting: object = None
         # Equal results are one object. Holding on to it keeps its id from being used again.
         self._numbers: dict[int, tuple[int, Result]] = {}
         self._count = 0
-        # For each question: its distinct answers, and (ballot, item, answer) for each vote.
+        # For each question: its distinct answers, and (ballot, item index, answer) for each vote.
         self._answers: dict[str, dict[Answer, int]] = defaultdict(dict)
         self._votes = {question.name: array("q") for question in questions}
 
@@ -65,8 +71,12 @@ class Ballots:
             self._form = Form({q.name: q.on_task(task.data) for q in self._questions}, items)
             self._setting = setting
             self._numbers.clear()
-        if self._variables:
-            self.forms[task.id] = self._form
+        for name, question in self._form.questions.items():
+            if isinstance(question, Selection) and question.menu:
+                short = len(question.options) <= _MOST_OPTIONS_KEPT
+                self.offered[name][task.id] = question.options if short else ()
+                if name in self._parents:
+                    self.forms[task.id] = self._form
 
     def number(self, result: Result) -> int:
         if known := self._numbers.get(id(result)):
@@ -88,7 +98,7 @@ class Ballots:
             votes = {}  # It was made under another config, so nothing ticked does not mean none.
         for (name, index), answer in votes.items():
             code = self._answers[name].setdefault(answer, len(self._answers[name]))
-            self._votes[name].extend((ballot, WHOLE_TASK if index is None else index, code))
+            self._votes[name].extend((ballot, index or 0, code))
         for fault in faults:
             self.faults[fault].append(ballot)
         if not votes and not faults:

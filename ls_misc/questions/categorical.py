@@ -114,7 +114,7 @@ def weigh_classes(
     answers = np.broadcast_to(codes, probabilities.shape)
     if poll.offered:
         possible = _offered(poll, labels)[:, codes]
-        # Two copies of a task may differ in their options. What got a vote was on offer.
+        # What got a vote was on offer, whether or not the poll lists it.
         possible[poll.items.codes, classes] = True
         answers = np.where(possible, answers, _NO_ANSWER)
         probabilities = _restricted(fit, possible)

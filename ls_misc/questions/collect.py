@@ -9,14 +9,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ls_misc.polls.poll import Column, Item, Poll, TaskId
-from ls_misc.questions.ballots import UNKNOWN_CONTROL, WHOLE_TASK, Ballots
+from ls_misc.questions.ballots import UNKNOWN_CONTROL, Ballots
 from ls_misc.questions.base import Question
 from ls_misc.questions.config import LabelConfig
 from ls_misc.questions.form import Form
 from ls_misc.questions.ledger import Ledger
 from ls_misc.questions.roll import Roll, call_roll
 from ls_misc.questions.scope import choose_questions
-from ls_misc.questions.selection import Selection
 from ls_misc.records import Task
 from ls_misc.settings import Rules
 from ls_misc.text import listing
@@ -26,7 +25,7 @@ from ls_misc.text import listing
 class Collection:
     """Questions and their polls. A question that nobody has answered has no poll.
 
-    ``forms`` has the questions as each task asks them, if their options come from the tasks.
+    ``forms`` has the questions as each task asks them, where conditions depend on that.
     """
 
     questions: Sequence[Question]
@@ -65,15 +64,14 @@ def _poll(question: Question, roll: Roll, ballots: Ballots) -> Poll | None:
     voted, indices, answers = ballots.votes(question.name, rows["ballot"])
     if not len(voted):
         return None
-    width = int(indices.max()) - WHOLE_TASK + 1
-    cells = rows["task"][voted].astype(np.int64) * width + (indices - WHOLE_TASK)
+    width = int(indices.max()) + 1
+    cells = rows["task"][voted].astype(np.int64) * width + indices
     cells, item_codes = np.unique(cells, return_inverse=True)
     items = [
-        Item(roll.tasks[cell // width], cell % width + WHOLE_TASK if cell % width else None)
+        Item(roll.tasks[cell // width], cell % width if question.per_item else None)
         for cell in cells.tolist()
     ]
     cast_at = np.where(rows["created_at"] > 0, rows["created_at"], rows["updated_at"])[voted]
-    asked = {task: form.questions[question.name] for task, form in ballots.forms.items()}
     return Poll.build(
         Column(items, item_codes),
         Column(roll.annotators, rows["annotator"][voted]),
@@ -81,7 +79,7 @@ def _poll(question: Question, roll: Roll, ballots: Ballots) -> Poll | None:
         is_gold=rows["gold"][voted],
         lead_time=rows["lead_time"][voted],
         cast_at=np.where(cast_at > 0, cast_at, np.nan),
-        offered={t: q.options for t, q in asked.items() if isinstance(q, Selection) and q.menu},
+        offered=ballots.offered.get(question.name),
     )
 
 

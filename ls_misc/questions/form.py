@@ -31,6 +31,11 @@ class Form:
     questions: Mapping[str, Question]
     items: Mapping[str, Collection[int]] = field(default_factory=dict)
 
+    @cached_property
+    def parents(self) -> set[str]:
+        """The questions that a condition refers to."""
+        return {parent for question in self.questions.values() for parent in question.parents}
+
     def read(self, result: Result) -> tuple[dict[Slot, Answer], list[Fault]]:
         """The votes in an annotation's result, and what in it cannot be one."""
         given, faults = self._sort(result)
@@ -76,14 +81,10 @@ class Form:
         """What is ticked in each slot. A question's slot for the whole task has all its items'."""
         ticks: dict[Slot, set[str]] = defaultdict(set)
         for (name, index), answer in answers.items():
-            if answer is not None and name in self._parents:
+            if answer is not None and name in self.parents:
                 ticks[name, index] |= self.questions[name].ticked(answer)
                 ticks[name, None] |= ticks[name, index]
         return ticks
-
-    @cached_property
-    def _parents(self) -> set[str]:
-        return {parent for question in self.questions.values() for parent in question.parents}
 
     def _shown(self, slot: Slot, ticks: Mapping[Slot, set[str]]) -> bool:
         name, index = slot

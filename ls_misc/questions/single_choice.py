@@ -57,12 +57,13 @@ class SingleChoice(Selection):
         """
         if self.nested or self.menu:
             return self
-        order = self._arranged_as(class_order) or self._by_number()
+        order = self.arranged_as(class_order) or self._by_number()
         if order or ordinal:
             return replace(self, options=order or self.options, ordered=True)
         return self
 
-    def _arranged_as(self, class_order: Sequence[str]) -> list[Label]:
+    def arranged_as(self, class_order: Sequence[str]) -> list[Label]:
+        """The options in this order, or none if it leaves one out."""
         order = [form for form in dict.fromkeys(map(self.stored_form, class_order)) if form]
         return order if not self.menu and set(order) == set(self.options) else []
 
@@ -100,7 +101,7 @@ def check_class_order(class_order: Sequence[str], choices: Sequence[SingleChoice
     """Refuse an order that fits none of these questions."""
     if len(set(class_order)) < len(class_order):
         raise InputError("--class-order names a label twice. List each once, lowest first.")
-    if not class_order or any(choice._arranged_as(class_order) for choice in choices):
+    if not class_order or any(choice.arranged_as(class_order) for choice in choices):
         return
     found = [
         f"{c.name} has {listing(map(show_label, c.options), 20)}" for c in choices if c.options

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -114,7 +114,7 @@ class Taxonomy(Selection):
 
 
 def _best_guess(probability: Mapping[Path, float]) -> _Verdict:
-    """Where not even the top level is agreed: its most probable node, as deep as is as likely."""
+    """Where nothing is agreed: the likeliest top node, down to where most of its weight goes."""
     best = max(p for node, p in probability.items() if len(node) == 1)
     leaders = _tips([node for node, p in probability.items() if p > best / 2 + TIE_TOLERANCE])
     tops = [node for node, p in probability.items() if len(node) == 1 and _equal(p, best)]
@@ -127,7 +127,7 @@ def _nodes_on(paths: Iterable[Path]) -> list[Path]:
     return sorted({path[: depth + 1] for path in paths for depth in range(len(path))})
 
 
-def _tips(nodes: Iterable[Path]) -> set[Path]:
+def _tips(nodes: Collection[Path]) -> set[Path]:
     """The nodes that have no child among them."""
     return set(nodes) - {node[:-1] for node in nodes}
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -18,6 +18,8 @@ from ls_misc.questions.options import Label, as_path, show_label
 _MOST_SEPARATE_FITS = 30
 # Two classes are always a scale, so ordinal methods can fit them too.
 _CLASSES = ("no", "yes")
+
+_LabelsOf = Callable[[Any], Sequence[Label]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,35 +47,45 @@ class Ticks:
         return {self.labels[option]: probability for option, probability in pairs}
 
 
-def weigh_ticks(
-    name: str, poll: Poll, fitter: Fitter, labels_of: Callable[[Any], Iterable[Label]]
-) -> Ticks:
+class _Sheet(NamedTuple):
+    """What was ticked.
+
+    Attributes
+    ----------
+    table : sparse array, shape (n_answers, n_labels + 1)
+        What each answer ticks. The last column is empty, and stands for all other options.
+    pairs
+        Each item and option that a vote ticks, as ``item * (n_labels + 1) + option``, sorted.
+    """
+
+    labels: Sequence[Label]
+    table: sparse.csr_array
+    pairs: IntArray
+
+
+def weigh_ticks(name: str, poll: Poll, fitter: Fitter, labels_of: _LabelsOf) -> Ticks:
     """Fit each option as a yes-or-no question. ``labels_of`` gives what an answer ticks."""
-    ticked = [list(labels_of(answer)) for answer in poll.answers.names]
+    sheet = _sheet(poll, labels_of)
+    if len(sheet.labels) <= _MOST_SEPARATE_FITS and not poll.offered:
+        return _weigh_separately(name, poll, fitter, sheet)
+    return _weigh_together(name, poll, fitter, sheet)
+
+
+def _sheet(poll: Poll, labels_of: _LabelsOf) -> _Sheet:
+    ticked = [labels_of(answer) for answer in poll.answers.names]
     labels = sorted({label for answer in ticked for label in answer}, key=as_path)
     index = {label: option for option, label in enumerate(labels)}
     columns = np.array([index[label] for answer in ticked for label in answer], np.int64)
-    starts = np.cumsum([0, *map(len, ticked)])
-    # (n_answers, n_labels + 1). The last column stands for the options that nobody ticked.
-    table = sparse.csr_array(
-        (np.ones(len(columns), np.int8), columns, starts), (len(ticked), len(labels) + 1)
-    )
+    starts, width = np.cumsum([0, *map(len, ticked)]), len(labels) + 1
+    ones = np.ones(len(columns), np.int8)
+    table = sparse.csr_array((ones, columns, starts), (len(ticked), width))
     votes, options = table[poll.answers.codes].nonzero()
-    pairs = np.unique(poll.items.codes[votes] * table.shape[1] + options)
-    separate = len(labels) <= _MOST_SEPARATE_FITS and not poll.offered
-    weigh = _weigh_separately if separate else _weigh_together
-    return weigh(name, poll, fitter, labels, table, pairs)
+    return _Sheet(labels, table, np.unique(poll.items.codes[votes] * width + options))
 
 
-def _weigh_separately(
-    name: str,
-    poll: Poll,
-    fitter: Fitter,
-    labels: Sequence[Label],
-    table: sparse.csr_array,
-    pairs: IntArray,
-) -> Ticks:
+def _weigh_separately(name: str, poll: Poll, fitter: Fitter, sheet: _Sheet) -> Ticks:
     """A fit for each option, since an annotator may be good at one and miss another."""
+    labels, table, pairs = sheet
     names, fits = poll.items.names, []
     yes = np.empty((len(names), len(labels)))
     for option, label in enumerate(labels):
@@ -96,15 +108,9 @@ def _weigh_separately(
     return Ticks(labels, items, options, yes[items, options], no.prod(axis=1), fits)
 
 
-def _weigh_together(
-    name: str,
-    poll: Poll,
-    fitter: Fitter,
-    labels: Sequence[Label],
-    table: sparse.csr_array,
-    pairs: IntArray,
-) -> Ticks:
+def _weigh_together(name: str, poll: Poll, fitter: Fitter, sheet: _Sheet) -> Ticks:
     """One fit, whose tasks are the pairs of an item and an option that somebody ticked on it."""
+    labels, table, pairs = sheet
     names, width = poll.items.names, table.shape[1]
     # Each item also gets a task for the rest, where all say no. Without those, annotators would
     # never be seen to agree on a no.

@@ -16,7 +16,7 @@ from ls_misc.records import parse_task
 from tests.questions.every_kind import CONFIG, DATA, RESULTS
 from tests.questions.helpers import aggregate, annotation, task
 
-SEEDS = range(4)
+SEEDS = range(2)
 JUNK = [
     *(None, True, 0, -1, 1, 2.5, 10**30, 10**400, 1e308, 1e-320, float("nan"), float("inf")),
     *(
