@@ -101,12 +101,13 @@ def _prominence(annotator: Annotator) -> tuple[bool, int]:
 
 def _confusion(subject: Subject, annotator: int) -> Confusion:
     """Summed over the options, for a multiple choice."""
-    classes = subject.parts[0].classes
+    classes = list(subject.parts[0].classes)
     counts = np.sum([found.confusion(annotator) for found in subject.evidence.values()], axis=0)
     if len(classes) <= _CLASSES_IN_MATRIX:
         return Confusion(classes, counts.tolist(), 0)
-    usage = counts.sum(axis=0) + counts.sum(axis=1)
-    kept = np.sort(np.argsort(-usage, kind="stable")[: _CLASSES_IN_MATRIX - 1])
+    mistakes = counts - np.diag(counts.diagonal())
+    worst = np.maximum(mistakes.max(axis=0), mistakes.max(axis=1))
+    kept = np.sort(np.lexsort((-counts.sum(axis=1), -worst))[: _CLASSES_IN_MATRIX - 1])
     places = np.full(len(classes), len(kept))
     places[kept] = np.arange(len(kept))
     grouping = np.eye(len(kept) + 1, dtype=np.int64)[places]

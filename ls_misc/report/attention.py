@@ -27,7 +27,7 @@ _FLAGS: dict[FlagKind, tuple[str, str]] = {
         "A mistake this regular is usually a misread instruction or a wrong hotkey.",
     ),
     "random": (
-        "do no better than guessing",
+        "do little better than guessing",
         "Go through a few of their tasks together before assigning more work.",
     ),
     "declining": (
@@ -35,7 +35,7 @@ _FLAGS: dict[FlagKind, tuple[str, str]] = {
         "Compare their early and recent tasks: the work may have changed, or their attention.",
     ),
     "below-team": (
-        "are well below the team's accuracy",
+        "are well below the rest of the team",
         "Their confusion matrix shows which classes to go over with them.",
     ),
 }

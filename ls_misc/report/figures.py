@@ -84,7 +84,7 @@ class Flag:
 class Confusion:
     """Votes by the others' verdict (rows) and by answer (columns).
 
-    If ``merged`` is not 0, a last row and column hold that many rarer classes together.
+    If ``merged`` is not 0, a last row and column hold that many less confused classes together.
     """
 
     classes: Sequence[str]

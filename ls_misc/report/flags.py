@@ -14,7 +14,7 @@ from ls_misc.report.wording import percent, quoted
 from ls_misc.text import listing
 
 # Below the team: even the top of the annotator's interval is this far under the team's median.
-_BELOW_TEAM_BY = 0.05
+_BELOW_TEAM_BY = 0.1
 
 
 def find_flags(subject: Subject, accuracy: Estimates, drift: Drift) -> dict[int, list[Flag]]:
@@ -54,7 +54,7 @@ def _patterns(subject: Subject) -> Iterator[tuple[int, Flag]]:
     for code, own in swaps.items():
         yield code, Flag("swapped", _describe_swaps(own, parts))
     for code in np.flatnonzero(flags.random(evidence)).tolist():
-        yield code, Flag("random", "does no better than guessing")
+        yield code, Flag("random", "does little better than guessing")
 
 
 def _describe_swaps(swaps: Sequence[flags.Swap], parts: Sequence[Part]) -> str:

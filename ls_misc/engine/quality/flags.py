@@ -20,7 +20,7 @@ _CONSTANT_SHARE = 0.1
 # Random: informedness (0 is guessing, 1 perfect) is under the first, and surely under the second.
 _GUESSING = 0.15
 _SURELY_UNDER = 0.35
-_Z_ONE_SIDED = 1.645
+_Z_ONE_SIDED = 2.326
 
 
 class Swap(NamedTuple):
@@ -72,18 +72,19 @@ def constant(parts: Sequence[Evidence]) -> BoolArray:
 
 
 def random(parts: Sequence[Evidence]) -> BoolArray:
-    """Who matches the verdict no more often than their own answers would if shuffled."""
+    """Who matches the verdict hardly more often than their own answers would if shuffled."""
     excess, possible, variance = np.zeros((3, parts[0].votes.n_annotators))
     for firm in map(_Firm, parts):
         n = firm.called.sum(axis=1)
         called, given = (table / np.maximum(n, 1)[:, None] for table in (firm.called, firm.given))
-        chance = (called * given).sum(axis=1)
+        chance, room = (called * given).sum(axis=1), 1 - (called**2).sum(axis=1)
         excess += firm.hits.sum(axis=1) - n * chance
-        possible += n * (1 - (called**2).sum(axis=1))
-        # The variance of the number of matches under shuffling (Fleiss, Cohen and Everitt 1969).
-        variance += n * (chance + chance**2 - (called * given * (called + given)).sum(axis=1))
+        possible += n * room
+        # How often somebody right at the bound would match: that is who must be ruled out.
+        at_bound = (chance + _SURELY_UNDER * room).clip(0, 1)
+        variance += n * at_bound * (1 - at_bound)
     possible[possible < 2 * _MIN_CALLS] = 0
-    informedness, error = ratio(excess, possible), ratio(np.sqrt(variance.clip(0)), possible)
+    informedness, error = ratio(excess, possible), ratio(np.sqrt(variance), possible)
     return (informedness < _GUESSING) & (informedness + _Z_ONE_SIDED * error < _SURELY_UNDER)
 
 

@@ -1,0 +1,64 @@
+"""Make a report from a few lines of votes."""
+
+from xml.sax.saxutils import quoteattr
+
+from ls_misc.polls.fitter import Fitter
+from ls_misc.questions.collect import collect
+from ls_misc.questions.config import parse_config
+from ls_misc.questions.decide import decide
+from ls_misc.records import Annotation, Task
+from ls_misc.report import Origin, build_report
+from ls_misc.settings import Method, Rules
+
+
+def choices(labels, tag="Choices", attributes=""):
+    options = "".join(f"<Choice value={quoteattr(label)}/>" for label in labels)
+    return f'<{tag} name="q" toName="text" {attributes}>{options}</{tag}>'
+
+
+def report_on(control, kind, rows, *, gold=(), method="ds-shrunk", origin=None):
+    """``rows`` has ``{annotator: value}`` for each task, and ``gold`` has (task, annotator) pairs.
+
+    Tasks are numbered from 1, and annotator ``n`` takes ``n`` seconds over each.
+    """
+    tasks = [
+        Task(
+            task,
+            tuple(
+                Annotation(
+                    id=task * 100 + number,
+                    annotator=annotator,
+                    result=({"from_name": "q", "type": kind, "value": {kind: value}},),
+                    ground_truth=(task, annotator) in gold,
+                    created_at=1e9 + 600 * task,
+                    updated_at=1e9 + 600 * task,
+                    lead_time=float(annotator),
+                )
+                for number, (annotator, value) in enumerate(row.items())
+            ),
+            {},
+        )
+        for task, row in enumerate(rows, 1)
+    ]
+    config = parse_config(f'<View><Text name="text" value="$text"/>{control}</View>')
+    collection = collect(tasks, config, Rules(ground_truth="trust"))
+    decision = decide(collection, Fitter(Method(method).build()))
+    return build_report(decision, method, origin or Origin("Test"))
+
+
+def pets(*votes, **options):
+    """A task for each string such as ``"cat - dog"``, whose n-th word is annotator n's vote."""
+    rows = [{n: [word] for n, word in enumerate(line.split(), 1) if word != "-"} for line in votes]
+    return report_on(choices(["cat", "dog", "bird"]), "choices", rows, **options)
+
+
+def rows_of(votes, value_of):
+    """Simulated votes as rows, with annotators numbered from 1."""
+    rows = [{} for _ in range(votes.n_tasks)]
+    for annotator, task, label in zip(votes.annotators, votes.tasks, votes.labels, strict=True):
+        rows[task][int(annotator) + 1] = value_of(int(label))
+    return rows
+
+
+def by_id(report):
+    return {annotator.id: annotator for annotator in report.questions[0].annotators}
