@@ -13,7 +13,7 @@ from benchmarks.measure import print_table
 from ls_misc.engine.completers.lrtc import LRTC
 from ls_misc.engine.completers.tenals import TenALS
 from ls_misc.engine.completers.tucker import Tucker
-from ls_misc.engine.data import Votes
+from ls_misc.engine.data import Aggregator, Consensus, Votes
 from ls_misc.engine.loop import MiSC
 from ls_misc.engine.methods import build_method
 from ls_misc.engine.tensor import Completer
@@ -56,6 +56,16 @@ PUBLISHED = {
 }
 
 
+class Remembering:
+    """An aggregator that solves the raw votes once, since every point of a grid starts there."""
+
+    def __init__(self, aggregator: Aggregator, raw: Votes) -> None:
+        self.aggregator, self.raw, self.first = aggregator, raw, aggregator.aggregate(raw)
+
+    def aggregate(self, votes: Votes) -> Consensus:
+        return self.first if votes is self.raw else self.aggregator.aggregate(votes)
+
+
 def load_ordered(folder: Path) -> Dataset:
     """The paper runs the ordinal method on every set, with the classes in their numbered order."""
     dataset = load(folder)
@@ -67,20 +77,20 @@ def load_ordered(folder: Path) -> Dataset:
 def settings(completer: str, n_classes: int) -> Iterator[tuple[str, Completer, int]]:
     """The grid that hindsight picks from: a description, a completer and its rounds."""
     if completer == "tucker":
-        for rank in (*range(2, 11), 12, 14, 16, 20):
+        for rank in (*range(2, 11), 12, 16, 20):
             for task_rank in sorted(
                 {math.ceil(share * rank * n_classes) for share in (0.5, 0.75, 1)}
             ):
-                for rounds in (1, 2, 5):
+                for rounds in (1, 5):
                     ranks = (rank, task_rank, n_classes)
                     yield f"{rank},{task_rank},{n_classes} x{rounds}", Tucker(ranks), rounds
     elif completer == "tenals":
-        for rank in range(n_classes, n_classes + 6):
+        for rank in range(n_classes, n_classes + 4):
             for rounds in (1, 5):
                 yield f"{rank} x{rounds}", TenALS((rank,)), rounds
     else:
         for shrinkage in (0.1, 0.2, 0.3, 0.5):
-            for rank in (1, 2, 4, 8):
+            for rank in (2, 8):
                 yield f"{rank} s{shrinkage}", LRTC((rank,), shrinkage=shrinkage), 1
         yield "dense", LRTC(weights=(1, 1, 0)), 1
 
@@ -88,8 +98,9 @@ def settings(completer: str, n_classes: int) -> Iterator[tuple[str, Completer, i
 def best_in_hindsight(dataset: Dataset, completer: str, aggregator: str) -> tuple[float, str]:
     """The lowest error on the grid. It is chosen with the gold labels, so no user can have it."""
     votes = dataset.votes
+    method = Remembering(build_method(aggregator), votes)
     scored = (
-        (dataset.error(MiSC(build_method(aggregator), model, rounds).aggregate(votes)), setting)
+        (dataset.error(MiSC(method, model, rounds).aggregate(votes)), setting)
         for setting, model, rounds in settings(completer, votes.n_classes)
     )
     return min(scored, key=lambda pair: pair[0])

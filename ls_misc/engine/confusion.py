@@ -18,7 +18,7 @@ def confusion_counts(votes: Votes, probabilities: FloatArray) -> FloatArray:
 
 def log_confusion(counts: FloatArray) -> FloatArray:
     """The log probability of each vote given the true class, from positive counts."""
-    rates: FloatArray = counts / counts.sum(axis=1, keepdims=True)
+    rates: FloatArray = counts / np.einsum("avt->at", counts)[:, None]
     np.log(rates, out=rates)
     return rates
 

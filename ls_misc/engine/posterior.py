@@ -82,16 +82,30 @@ def log_class_prior(votes: Votes, probabilities: FloatArray, kind: ClassPrior) -
 def iterate(
     update: Callable[[FloatArray], FloatArray], start: FloatArray, *, max_iter: int, tol: float
 ) -> Consensus:
-    """Apply ``update`` until no probability moves by ``tol``."""
+    """Apply ``update`` until the probabilities have settled to within ``tol``."""
     current, n_iter, converged = start, 0, False
     while n_iter < max_iter and not converged:
         previous, current = current, update(current)
-        # Until the last rounds, the first block already shows a move and the rest are skipped.
-        moves = (np.abs(current[rows] - previous[rows]).max() for rows in _cached_rows(current))
-        converged = all(move < tol for move in moves)
+        converged = _settled(previous, current, tol)
         n_iter += 1
     warm_start = WarmStart(by_task={"probabilities": current})
     return Consensus(current, n_iter, converged, warm_start=warm_start)
+
+
+def _settled(previous: FloatArray, current: FloatArray, tol: float) -> bool:
+    """Whether no probability moved by ``tol``, or the mean task by a hundredth of that.
+
+    Among a million tasks a few are always drifting, so by the first rule alone the number of rounds
+    would grow with the project.
+    """
+    largest = total = 0.0
+    for rows in _cached_rows(current):
+        moves = np.abs(current[rows] - previous[rows])
+        # What one class gains another loses, so the sum counts every move twice.
+        largest, total = max(largest, moves.max()), total + moves.sum() / 2
+        if largest >= tol and total >= tol / 100 * len(current):
+            return False
+    return True
 
 
 def starting_point(votes: Votes, warm_start: WarmStart) -> FloatArray:

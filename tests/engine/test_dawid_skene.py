@@ -5,7 +5,7 @@ from scipy import special
 from ls_misc.engine.aggregators.dawid_skene import DawidSkene, MeanFieldDawidSkene
 from ls_misc.engine.confusion import confusion_counts, log_confusion, log_likelihood
 from ls_misc.engine.data import WarmStart
-from ls_misc.engine.posterior import softmax
+from ls_misc.engine.posterior import iterate, softmax
 from ls_misc.engine.tensor import from_label_matrix
 from tests.simulate import simulate
 
@@ -63,6 +63,17 @@ def test_a_warm_start_reaches_the_same_labels_sooner(method):
 def test_an_unusable_warm_start_means_a_cold_fit():
     warm = DawidSkene().resume(WORKED, WarmStart(by_task={"probabilities": np.ones((4, 7))}))
     np.testing.assert_array_equal(warm.probabilities, DawidSkene().aggregate(WORKED).probabilities)
+
+
+@pytest.mark.parametrize(("n_tasks", "converged"), [(100, False), (100_000, True)])
+def test_one_drifting_task_holds_up_only_a_small_project(n_tasks, converged):
+    def drift(probabilities):
+        moved = probabilities.copy()
+        moved[-1] += [0.01, -0.01]
+        return moved
+
+    start = np.full((n_tasks, 2), 0.5)
+    assert iterate(drift, start, max_iter=3, tol=1e-3).converged is converged
 
 
 @pytest.mark.parametrize("spread", [1, 1000])
