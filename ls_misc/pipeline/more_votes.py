@@ -117,8 +117,13 @@ def _doubts(analysis: Analysis, target: Target) -> dict[TaskId, float]:
 
 
 def _team(decision: Decision) -> Set[AnnotatorId | None]:
-    """Those whose votes count. A member who has never voted may be a manager, and never will."""
-    return {name for _, outcome in decision for name in outcome.poll.annotators.names}
+    """Those who have cast an ordinary vote. Any other user may be a manager or a reviewer."""
+    polls = (outcome.poll for _, outcome in decision)
+    return {
+        poll.annotators.names[code]
+        for poll in polls
+        for code in np.unique(poll.annotators.codes[~poll.is_gold]).tolist()
+    }
 
 
 def _without_new_votes(studio: Studio, project: int, tasks: list[Task]) -> Iterator[Task]:

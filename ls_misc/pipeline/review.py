@@ -92,7 +92,7 @@ def review(
 
     listed = [doubt.task for doubt in doubts[:FIXED_LIST_SIZE]]
     query = views.scores_below(max_confidence) if live else views.these_tasks(listed)
-    tab, change = _ensure_tab(studio, project.id, query, views.columns(score=live), dry_run)
+    tab, change = _ensure_tab(studio, project.id, query, live=live, dry_run=dry_run)
     if change != "unchanged":
         what = "by rising confidence" if live else f"a fixed list of {plural(len(listed), 'task')}"
         changes.append(f'tab "{TITLE}" {change}, {what}')
@@ -138,7 +138,7 @@ def _selection_change(project: Project, other: str | None) -> str:
 
 
 def _ensure_tab(
-    studio: Studio, project: int, query: Json, columns: Json, dry_run: bool
+    studio: Studio, project: int, query: Json, *, live: bool, dry_run: bool
 ) -> tuple[views.Tab | None, TabChange]:
     tabs = views.list_tabs(studio, project)
     ours = next((tab for tab in tabs if tab.title == TITLE), None)
@@ -146,6 +146,7 @@ def _ensure_tab(
         return ours, "unchanged"
     if dry_run:
         return ours, "updated" if ours else "created"
+    columns = views.columns(studio, project, score=live)
     if ours:
         same_kind = ours.data.get("ordering") == query["ordering"]
         views.update_tab(studio, project, ours, query if same_kind else {**query, **columns})
@@ -153,7 +154,8 @@ def _ensure_tab(
     if not tabs:
         # Label Studio adds this on a first visit, unless there is a tab. Everyone would then land
         # on ours, and find most of the tasks gone.
-        views.create_tab(studio, project, {"title": "Default"})
+        default = {"title": "Default", **views.columns(studio, project, score=False)}
+        views.create_tab(studio, project, default)
     return views.create_tab(studio, project, {"title": TITLE, **query, **columns}), "created"
 
 

@@ -8,27 +8,6 @@ from typing import Literal
 from ls_misc.records import MODEL_VERSION, Json
 from ls_misc.studio.client import Studio
 
-# Label Studio's own defaults, but for the prediction score, which it hides.
-_HIDDEN_COLUMNS = [
-    f"tasks:{column}"
-    for column in (
-        "inner_id",
-        "completed_at",
-        "cancelled_annotations",
-        "total_predictions",
-        "annotations_results",
-        "annotations_ids",
-        "predictions_model_versions",
-        "predictions_results",
-        "file_upload",
-        "storage_filename",
-        "created_at",
-        "updated_at",
-        "updated_by",
-        "avg_lead_time",
-        "draft_exists",
-    )
-]
 _SCORE_COLUMN = "tasks:predictions_score"
 
 
@@ -99,10 +78,16 @@ def update_tab(studio: Studio, project: int, tab: Tab, changes: Json) -> None:
     studio.request("PATCH", f"api/dm/views/{tab.id}/", body=body)
 
 
-def columns(*, score: bool) -> Json:
-    """A short list of columns, with or without the selected model's score."""
-    hidden = _HIDDEN_COLUMNS if score else [*_HIDDEN_COLUMNS, _SCORE_COLUMN]
-    return {"hiddenColumns": {"explore": hidden, "labeling": [*hidden, "tasks:annotators"]}}
+def columns(studio: Studio, project: int, *, score: bool) -> Json:
+    """The server's default columns for a tab, and the selected model's score if asked for."""
+    hidden: dict[str, list[str]] = {"explore": [], "labeling": []}
+    for column in studio.request("GET", "api/dm/columns/", params={"project": project})["columns"]:
+        name = "tasks:" + ".".join(filter(None, [column.get("parent"), column["id"]]))
+        shown = column.get("visibility_defaults", {})
+        for mode, names in hidden.items():
+            if not (shown.get(mode, True) or (score and name == _SCORE_COLUMN)):
+                names.append(name)
+    return {"hiddenColumns": hidden}
 
 
 def has_unversioned_predictions(studio: Studio, project: int) -> bool:
