@@ -21,6 +21,7 @@ def annotators(subject: Subject) -> list[Annotator]:
     """Everybody, in the poll's order."""
     votes = subject.answers
     seconds = median_by(votes.annotators, subject.poll.lead_time, votes.n_annotators).tolist()
+    given = np.bincount(votes.annotators[subject.poll.is_gold], minlength=votes.n_annotators)
     on_gold = _on_ground_truth(subject)
     quality = _of_numbers(subject) if subject.is_numeric else _of_classes(subject)
     return [
@@ -30,6 +31,7 @@ def annotators(subject: Subject) -> list[Annotator]:
             votes=int(votes.per_annotator[code]),
             too_little_data=quality[code]["judged"] < MIN_JUDGED,
             median_seconds=figure(seconds[code]),
+            ground_truth_given=int(given[code]),
             ground_truth_votes=int(on_gold.n[code]),
             ground_truth_accuracy=None if subject.is_numeric else _estimate(on_gold, code),
             **quality[code],

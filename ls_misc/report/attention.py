@@ -74,10 +74,13 @@ def _on_agreement(question: QuestionReport, project: int | None) -> Iterator[Fin
             f"usual aim. {_cause_of_disagreement(question)}",
             section="agreement",
         )
+    if question.agreement.compared > 1 and not alpha:
+        advice = "So agreement is undefined. Check that the other answers can be chosen."
+        yield Finding("note", "Everybody gives the same answer", advice, section="agreement")
     if lone:
         yield Finding(
             "note" if question.agreement.compared else "act",
-            f"{plural(lone, 'task')} {'has' if lone == 1 else 'have'} only one vote",
+            f"{plural(lone, question.unit)} {'has' if lone == 1 else 'have'} only one vote",
             "A lone vote is not a consensus, and nothing checks it. Have more people label each.",
             _command(project, "setup {project} --overlap 3"),
         )
@@ -88,7 +91,7 @@ def _cause_of_disagreement(question: QuestionReport) -> str:
         return f"Without the annotators named here it would be {decimal(without.value)}."
     if any(annotator.flags for annotator in question.annotators):
         return "Start with the annotators named here."
-    return "No one annotator stands out, so look at the instructions and the classes."
+    return "No annotator is flagged, so look at the instructions first."
 
 
 def _on_annotators(question: QuestionReport) -> Iterator[Finding]:
@@ -108,9 +111,9 @@ def _on_tasks(question: QuestionReport, project: int | None) -> Iterator[Finding
         share = percent(uncertain / sum(question.confidence.histogram))
         yield Finding(
             "note",
-            f"{plural(uncertain, 'task')} {'needs' if uncertain == 1 else 'need'} a second look",
-            f"The consensus is less than {percent(UNCERTAIN_BELOW)} sure on {share} of the tasks "
-            "with several votes.",
+            f"{plural(uncertain, question.unit)} could do with a second look",
+            f"The consensus on {'it' if uncertain == 1 else 'each'} is less than "
+            f"{percent(UNCERTAIN_BELOW)} sure. That is {share} of those with several votes.",
             _command(project, "review {project}"),
             section="disputed",
         )

@@ -74,6 +74,7 @@ def _question(subject: Subject, n_questions: int) -> QuestionReport:
     return QuestionReport(
         name=subject.question.name,
         scale=subject.scale,
+        unit="item" if subject.question.per_item else "task",
         items=subject.answers.n_tasks,
         votes=len(subject.poll),
         statuses=dict(Counter(subject.outcome.status).most_common()),

@@ -103,7 +103,11 @@ class Drift:
 
 @dataclass(frozen=True, kw_only=True)
 class Annotator:
-    """One annotator on one question. A number has ``offset`` and ``distance`` for accuracy."""
+    """One annotator on one question. A number has ``offset`` and ``distance`` for accuracy.
+
+    Of their votes, ``ground_truth_given`` are themselves ground truth, ``ground_truth_votes`` are
+    scored against somebody else's, and ``judged`` have any evidence but themselves.
+    """
 
     id: AnnotatorId
     name: str
@@ -111,6 +115,7 @@ class Annotator:
     judged: int
     too_little_data: bool
     median_seconds: float | None
+    ground_truth_given: int
     ground_truth_votes: int
     ground_truth_accuracy: Estimate | None
     accuracy: Estimate | None = None
@@ -165,6 +170,7 @@ class QuestionReport:
 
     name: str
     scale: str
+    unit: Literal["task", "item"]
     items: int
     votes: int
     statuses: Mapping[str, int]

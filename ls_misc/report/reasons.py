@@ -3,18 +3,20 @@
 The reason is the plainest fact that supports the answer, not a trace of the method.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
 from ls_misc.engine.data import NO_GOLD
+from ls_misc.engine.quality.evidence import Evidence
 from ls_misc.report.figures import Annotator
 from ls_misc.report.subject import Part, Subject
 from ls_misc.report.wording import percent, quoted
 from ls_misc.text import listing
 
 _CLEARLY_BETTER = 0.05
-_OFTEN = 0.2
+_OFTEN = 1 / 3
+_FEWEST_TIMES = 3
 _MUCH_MORE_COMMON = 2
 
 
@@ -25,12 +27,25 @@ def explain(subject: Subject, part: Part, task: int, annotators: Sequence[Annota
         return "Ground truth settles this task."
     ours, theirs = int(part.labels[task]), int(votes.counts[task].argmax())
     rows = slice(*np.searchsorted(votes.tasks, [task, task + 1]))
-    backers, outvoted = (votes.annotators[rows][votes.labels[rows] == k] for k in (ours, theirs))
-    reason = _better_record([annotators[a] for a in backers], [annotators[a] for a in outvoted])
-    if part.is_literal and not reason:
-        reason = _known_mistake(subject, part, outvoted.tolist(), ours, theirs)
-        reason = reason or _more_common(part, ours, theirs)
-    return reason or "Going by how these annotators answer elsewhere, this answer is the likelier."
+    backers, outvoted = (
+        {code: annotators[code] for code in votes.annotators[rows][votes.labels[rows] == label]}
+        for label in (ours, theirs)
+    )
+    return (
+        _empty_vote(outvoted.values())
+        or _known_mistake(subject.evidence[part], part, outvoted, ours, theirs)
+        or _better_record(backers.values(), outvoted.values())
+        or _more_common(part, ours, theirs)
+        or "Going by how these annotators answer elsewhere, this answer is the likelier."
+    )
+
+
+def _empty_vote(outvoted: Iterable[Annotator]) -> str | None:
+    for annotator in outvoted:
+        for flag in annotator.flags:
+            if flag.kind in ("constant", "random"):
+                return f"The majority includes {annotator.name}, who {flag.text}."
+    return None
 
 
 def _answer(part: Part, label: int) -> str:
@@ -38,35 +53,38 @@ def _answer(part: Part, label: int) -> str:
     return answer if part.option is None else f"{answer} for {quoted(part.option)}"
 
 
-def _better_record(backers: Sequence[Annotator], outvoted: Sequence[Annotator]) -> str | None:
+def _better_record(backers: Collection[Annotator], outvoted: Collection[Annotator]) -> str | None:
     ours, theirs = ([a.accuracy.value for a in side if a.accuracy] for side in (backers, outvoted))
     if not ours or not theirs or np.mean(ours) < np.mean(theirs) + _CLEARLY_BETTER:
         return None
     verb = "is" if len(backers) == 1 else "are"
-    return f"{_records(backers)} {verb} more often right than {_records(outvoted)}."
+    hedge = "" if min(ours) > max(theirs) else ", on average"
+    return f"{_records(backers)} {verb} more often right than {_records(outvoted)}{hedge}."
 
 
-def _records(side: Sequence[Annotator]) -> str:
+def _records(side: Iterable[Annotator]) -> str:
     names = [f"{a.name} ({percent(a.accuracy.value)})" if a.accuracy else a.name for a in side]
     return " and ".join(names) if len(names) == 2 else listing(names, 3)
 
 
 def _known_mistake(
-    subject: Subject, part: Part, outvoted: Sequence[int], ours: int, theirs: int
+    evidence: Evidence, part: Part, outvoted: Mapping[int, Annotator], ours: int, theirs: int
 ) -> str | None:
-    evidence = subject.evidence[part]
-    answers = np.sum([evidence.confusion(code)[ours] for code in outvoted], axis=0)
-    if answers[theirs] < max(_OFTEN * answers.sum(), 3):
+    if not part.is_literal:
         return None
-    return (
-        f"Those in the majority answer {_answer(part, theirs)} on "
-        f"{percent(answers[theirs] / answers.sum())} of the tasks that others find to be "
-        f"{quoted(part.classes[ours])}."
-    )
+    for code, annotator in outvoted.items():
+        answers = evidence.confusion(code)[ours]
+        if answers[theirs] >= max(_OFTEN * answers.sum(), _FEWEST_TIMES):
+            return (
+                f"{annotator.name} answers {_answer(part, theirs)} on "
+                f"{percent(answers[theirs] / answers.sum())} of the tasks that the others find to "
+                f"be {quoted(part.classes[ours])}."
+            )
+    return None
 
 
 def _more_common(part: Part, ours: int, theirs: int) -> str | None:
     sizes = part.fit.consensus.probabilities[:, [ours, theirs]].sum(axis=0)
-    if sizes[0] < _MUCH_MORE_COMMON * sizes[1]:
+    if not part.is_literal or sizes[0] < _MUCH_MORE_COMMON * sizes[1]:
         return None
-    return f"{_answer(part, ours)} is far more common in this project, which outweighs the vote."
+    return f"In this project {_answer(part, ours)} is far more common, which tips the balance."

@@ -59,6 +59,9 @@ def test_attention_names_the_faults_and_puts_them_first():
     assert question.confused.rows[0].classes == ("cat", "dog")
     assert question.agreement.alpha_without_flagged.value > 0.7
     assert by_id(report)[3].median_seconds == 3
+    reasons = " ".join(row.reason for row in question.differs_from_majority.rows)
+    assert "The majority includes Annotator 7, who does little better than guessing." in reasons
+    assert "annotator-6@example.com answers “dog” on " in reasons
 
 
 def test_a_good_project_needs_no_attention():
@@ -72,6 +75,7 @@ def test_a_ground_truth_annotation_earns_its_author_nothing():
     people = by_id(pets(*["cat dog cat", "dog dog dog"] * 10, gold=gold))
     assert [people[n].ground_truth_accuracy.value for n in (1, 2)] == [1, 0.5]
     assert (people[3].ground_truth_votes, people[3].judged, people[3].accuracy) == (0, 0, None)
+    assert people[3].ground_truth_given == 20
     assert people[2].confusion.counts == [[0, 10], [0, 10]]
 
 
@@ -101,7 +105,7 @@ def test_disputes_come_least_certain_first_with_their_votes_and_content():
 
 
 def test_an_overruled_majority_comes_with_the_reason():
-    votes = simulate(400, 5, 3, votes_per_task=5, accuracy=[0.97, 0.97, 0.45, 0.45, 0.45]).votes
+    votes = simulate(400, 5, 3, votes_per_task=5, accuracy=[0.98, 0.98, 0.55, 0.55, 0.55]).votes
     rows = rows_of(votes, lambda label: ["abc"[label]])
     rows.append({1: ["a"], 3: ["b"], 4: ["b"]})
     report = report_on(choices("abc"), "choices", rows)
@@ -193,6 +197,12 @@ def test_without_overlap_agreement_is_undefined():
     assert ">undefined<" in render_html(report)
     assert report.attention[0].level == "act"
     assert report.attention[0].command == "ls-misc setup --project 3 --overlap 3"
+
+
+def test_a_single_answer_in_use_is_not_perfect_agreement():
+    report = pets("cat cat", "cat cat")
+    assert report.questions[0].agreement.alpha is None
+    assert titles(report) == ["Everybody gives the same answer"]
 
 
 def test_a_project_without_votes_says_so():
