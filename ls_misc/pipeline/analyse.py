@@ -1,17 +1,18 @@
 """Pull a project's votes and decide its questions. Nothing here writes to the server."""
 
+from __future__ import annotations
+
 import logging
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from ls_misc.pipeline.refresh import read_in_full
 from ls_misc.polls.fitter import Fitter
-from ls_misc.polls.poll import TaskId
 from ls_misc.questions.collect import collect
-from ls_misc.questions.config import parse_config
+from ls_misc.questions.config import LabelConfig, parse_config
 from ls_misc.questions.decide import Decision, decide
 from ls_misc.questions.merge import merge_tasks
-from ls_misc.records import Prediction, Task
+from ls_misc.records import Task
 from ls_misc.settings import Job, Rules
 from ls_misc.studio.client import Project, Studio
 from ls_misc.text import plural
@@ -29,37 +30,58 @@ class Analysis:
     decision: Decision
 
 
+@dataclass(frozen=True)
+class Brief:
+    """A job, checked against its project's labeling config."""
+
+    job: Job
+    project: Project
+    sources: Sequence[Project]
+    config: LabelConfig
+    rules: Rules
+
+    @classmethod
+    def read(cls, studio: Studio, job: Job) -> Brief:
+        project = studio.project(job.project)
+        config = parse_config(project.label_config)
+        rules = _with_ids_for_emails(studio, job.rules)
+        # Refuse a config or a rule that cannot work before the long pull, not after it.
+        collect([], config, rules, ordinal=job.method.needs_order)
+        return cls(job, project, list(map(studio.project, job.merge_projects)), config, rules)
+
+    @property
+    def data_fields(self) -> set[str]:
+        """The fields of a task's data that deciding needs."""
+        return {*self.config.data_fields, *filter(None, [self.job.match_on])}
+
+    def analyse(self, pulled: Mapping[int, Sequence[Task]], fitter: Fitter) -> Analysis:
+        """Decide, given the tasks of the project and of each of its sources, by project id."""
+        job, tasks = self.job, pulled[self.project.id]
+        warnings: list[str] = []
+        if job.match_on:
+            others = {source.id: pulled[source.id] for source in self.sources}
+            tasks, warnings = merge_tasks(tasks, others, job.match_on)
+        collection = collect(tasks, self.config, self.rules, ordinal=job.method.needs_order)
+        collection.ledger.warnings += warnings
+        logger.info("Aggregating %s", plural(collection.ledger.votes, "vote"))
+        return Analysis(job, self.project, tasks, decide(collection, fitter))
+
+
 def analyse(studio: Studio, job: Job, *, data_fields: Collection[str] | None = ()) -> Analysis:
-    """Tasks keep ``data_fields`` of their data besides what we need, or all of it if ``None``."""
+    """Read everything from the server, and fit from nothing.
+
+    Tasks keep ``data_fields`` of their data besides what we need, or all of it if ``None``.
+    """
     fitter = Fitter(job.method.build())
-    project = studio.project(job.project)
-    config = parse_config(project.label_config)
-    rules = _with_ids_for_emails(studio, job.rules)
-    # Refuse a config or a rule that cannot work before the long pull, not after it.
-    collect([], config, rules, ordinal=job.method.needs_order)
-
-    fields = {*config.data_fields, *filter(None, [job.match_on])}
-    logger.info("Reading project %d (%s)", project.id, project.title)
-    tasks = _pull(studio, project.id, None if data_fields is None else {*fields, *data_fields})
-    warnings: list[str] = []
-    if job.match_on:
-        others = {
-            other: _pull(studio, studio.project(other).id, fields) for other in job.merge_projects
-        }
-        tasks, warnings = merge_tasks(tasks, others, job.match_on)
-
-    collection = collect(tasks, config, rules, ordinal=job.method.needs_order)
-    collection.ledger.warnings += warnings
-    logger.info("Aggregating %s", plural(collection.ledger.votes, "vote"))
-    return Analysis(job, project, tasks, decide(collection, fitter))
+    brief = Brief.read(studio, job)
+    kept = None if data_fields is None else {*brief.data_fields, *data_fields}
+    pulled = {job.project: _pull(studio, brief.project, kept)}
+    pulled |= {source.id: _pull(studio, source, brief.data_fields) for source in brief.sources}
+    return brief.analyse(pulled, fitter)
 
 
-def _pull(studio: Studio, project: int, data_fields: Collection[str] | None) -> list[Task]:
-    tasks = list(studio.tasks(project, data_fields))
-    ours: dict[TaskId, list[Prediction]] = defaultdict(list)
-    for prediction in studio.predictions(project):
-        ours[prediction.task].append(prediction)
-    return [task._replace(predictions=tuple(ours[task.id])) for task in tasks]
+def _pull(studio: Studio, project: Project, data_fields: Collection[str] | None) -> list[Task]:
+    return list(read_in_full(studio, project, data_fields).tasks.values())
 
 
 def _with_ids_for_emails(studio: Studio, rules: Rules) -> Rules:

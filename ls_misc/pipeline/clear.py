@@ -1,9 +1,12 @@
 """Take our predictions out of a project."""
 
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass
+from pathlib import Path
 
 from ls_misc.records import MODEL_VERSION
+from ls_misc.state.folder import StateFolder
 from ls_misc.studio.client import Studio
 from ls_misc.studio.plan import make_plan
 from ls_misc.studio.push import push
@@ -23,8 +26,11 @@ class ClearSummary:
         )
 
 
-def clear(studio: Studio, project: int, *, dry_run: bool = False) -> ClearSummary:
-    """Remove our predictions and no others."""
-    plan = make_plan({}, studio.predictions(studio.project(project).id))
-    removed = len(plan.remove) if dry_run else push(studio, project, plan, n_tasks=0).removed
+def clear(
+    studio: Studio, project: int, *, dry_run: bool = False, state_dir: str | Path | None = None
+) -> ClearSummary:
+    """Remove our predictions and no others. The server says which they are, never the state."""
+    with nullcontext() if dry_run else StateFolder(state_dir).lock(project):
+        plan = make_plan({}, studio.predictions(studio.project(project).id))
+        removed = len(plan.remove) if dry_run else push(studio, project, plan, n_tasks=0).removed
     return ClearSummary(project, dry_run, removed)

@@ -1,129 +1,187 @@
 """Make a project's predictions match its consensus."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from pathlib import Path
 
+from ls_misc import __version__
 from ls_misc.errors import TooFewVotesError
-from ls_misc.pipeline.analyse import Analysis, analyse
-from ls_misc.records import MODEL_VERSION
+from ls_misc.pipeline.analyse import Analysis, Brief
+from ls_misc.pipeline.more_votes import request_more_votes
+from ls_misc.pipeline.refresh import refresh
+from ls_misc.pipeline.sync_summary import SyncSummary, summarise, why_no_predictions
+from ls_misc.pipeline.target import Target
+from ls_misc.questions.decide import Proposal
+from ls_misc.records import Prediction
 from ls_misc.settings import Job
-from ls_misc.studio.client import Project, Studio
+from ls_misc.state.file import StateFile
+from ls_misc.state.fits import KeepingFitter
+from ls_misc.state.folder import StateFolder
+from ls_misc.state.snapshot import Snapshot
+from ls_misc.state.tables import State
+from ls_misc.studio.client import Studio
 from ls_misc.studio.plan import Plan, make_plan
-from ls_misc.studio.push import Pushed, push
-from ls_misc.summary import Summary
-from ls_misc.text import listing, plural
+from ls_misc.studio.push import push
+
+__all__ = ["SyncSummary", "Syncer", "publish", "sync"]
+
+# A run that can give way writes at most this many scores, and then looks for new votes.
+SCORES_PER_RUN = 40
 
 
-@dataclass(frozen=True, kw_only=True)
-class SyncSummary(Summary):
-    """A summary, and what became of the predictions. In a dry run, what would have.
+def sync(
+    studio: Studio,
+    job: Job,
+    *,
+    dry_run: bool = False,
+    full: bool = False,
+    state_dir: str | Path | None = None,
+    target: Target | None = None,
+) -> SyncSummary:
+    """Read what changed, then plan, then write: a pull that fails part-way writes nothing.
 
-    Attributes
-    ----------
-    too_few_votes
-        The tasks that have votes, but not enough for a prediction.
-    refused
-        The server's reason, for each task whose prediction it refused.
+    ``full`` ignores the saved state. A dry run reads that state, and leaves it as it was.
     """
-
-    project: int
-    dry_run: bool
-    created: int
-    updated: int
-    removed: int
-    unchanged: int
-    too_few_votes: int
-    refused: Mapping[int, str]
-    where_to_look: str
-
-    def lines(self) -> Iterable[str]:
-        yield from super().lines()
-        if self.too_few_votes:
-            yield f"No prediction yet: {plural(self.too_few_votes, 'task')} below --min-votes"
-        yield (
-            f"Predictions{' (dry run, nothing written)' if self.dry_run else ''}: "
-            f"{self.created:,} created, {self.updated:,} updated, {self.removed:,} removed, "
-            f"{self.unchanged:,} unchanged"
-        )
-        if self.refused:
-            reason = next(iter(self.refused.values()))
-            yield f"Refused: the predictions for tasks {listing(self.refused)}. {reason}"
-        yield self.where_to_look
-
-
-def sync(studio: Studio, job: Job, *, dry_run: bool = False) -> SyncSummary:
-    """Read everything, then plan, then write: a pull that fails part-way writes nothing."""
-    return publish(studio, analyse(studio, job), dry_run=dry_run)
+    return Syncer(studio, job, state_dir, target, dry_run=dry_run).run(full=full)
 
 
 def publish(studio: Studio, analysis: Analysis, *, dry_run: bool = False) -> SyncSummary:
-    """Write an analysis to its project."""
-    project, decision = analysis.project, analysis.decision
-    proposals = {int(task): p for task, p in decision.proposals(analysis.job.min_votes).items()}
-    plan = make_plan(proposals, (p for task in analysis.tasks for p in task.predictions))
-    if not proposals and not plan.remove:
-        raise TooFewVotesError(_why_no_predictions(analysis))
-    pushed = _as_planned(plan) if dry_run else push(studio, project.id, plan, len(analysis.tasks))
-
-    summary = Summary.of(decision, analysis.job.method.name)
-    summary.warnings.extend(_warnings(project, pushed))
-    voted = {item.task for _, outcome in decision for item in outcome.poll.items.names}
-    return SyncSummary(
-        **vars(summary),
-        project=project.id,
-        dry_run=dry_run,
-        created=pushed.created,
-        updated=pushed.updated,
-        removed=pushed.removed,
-        unchanged=len(plan.unchanged),
-        too_few_votes=len(voted) - len(proposals),
-        refused=pushed.refused,
-        where_to_look=_where_to_look(studio.url, project),
-    )
+    """Write an analysis that was just made to its project, without any saved state."""
+    existing = (prediction for task in analysis.tasks for prediction in task.predictions)
+    plan = make_plan(_proposals(analysis), existing)
+    if plan == Plan():
+        raise TooFewVotesError(why_no_predictions(analysis))
+    pushed = None if dry_run else push(studio, analysis.project.id, plan, len(analysis.tasks))
+    return summarise(studio.url, analysis, plan, pushed)
 
 
-def _as_planned(plan: Plan) -> Pushed:
-    return Pushed(len(plan.create), len(plan.relabel) + len(plan.rescore), len(plan.remove))
+class Syncer:
+    """Syncs one project, again and again, each time from where the last run left off.
+
+    Attributes
+    ----------
+    analysis
+        That of the latest run.
+    has_backlog
+        Whether the latest run gave way before it had written every score.
+    """
+
+    def __init__(
+        self,
+        studio: Studio,
+        job: Job,
+        state_dir: str | Path | None = None,
+        target: Target | None = None,
+        *,
+        dry_run: bool = False,
+    ) -> None:
+        self.analysis: Analysis | None = None
+        self.has_backlog = False
+        self._studio, self._job, self._target, self._dry_run = studio, job, target, dry_run
+        self._method = job.method.build()
+        self._folder = StateFolder(state_dir)
+        self._file = StateFile(self._folder.file_for(studio.url, job.project))
+        self._state = State()
+        # The tasks whose predictions the server has shown us during this run.
+        self._confirmed: set[int] = set()
+        # What the projects looked like when a run last left nothing to do.
+        self._settled: Mapping[int, Snapshot] = {}
+
+    def run(self, *, full: bool = False) -> SyncSummary:
+        with self._up_to_date(full) as brief:
+            return self._decide_and_write(brief, None)
+
+    def run_if_changed(self, give_way: Callable[[], bool]) -> SyncSummary | None:
+        """Run, unless the last call ended well and nothing has changed since.
+
+        Scores that are still to be written wait for the next call when ``give_way`` says so.
+        """
+        settled, self._settled = self._settled, {}
+        with self._up_to_date(full=False) as brief:
+            snapshots = self._state.snapshots
+            if settled and all(new.says_the_same_as(settled[p]) for p, new in snapshots.items()):
+                self._settled = snapshots
+                return None
+            return self._decide_and_write(brief, give_way)
+
+    @contextmanager
+    def _up_to_date(self, full: bool) -> Iterator[Brief]:
+        """Hold the project's lock, with the state refreshed. It is saved however the block ends."""
+        with nullcontext() if self._dry_run else self._folder.lock(self._job.project):
+            brief = Brief.read(self._studio, self._job)
+            old = State() if full else self._file.load(read_only=self._dry_run)
+            refreshed = {
+                p.id: refresh(self._studio, p, brief.data_fields, old.snapshots.get(p.id))
+                for p in (brief.project, *brief.sources)
+            }
+            self._state = State({p: new.snapshot for p, new in refreshed.items()}, old.fits)
+            self._confirmed = set(refreshed[brief.project.id].confirmed)
+            try:
+                yield brief
+            finally:
+                if not self._dry_run:
+                    self._file.save(self._state)
+
+    def _decide_and_write(self, brief: Brief, give_way: Callable[[], bool] | None) -> SyncSummary:
+        studio, dry_run = self._studio, self._dry_run
+        self.analysis = analysis = self._analyse(brief)
+        plan = self._confirmed_plan(analysis, SCORES_PER_RUN if give_way else None)
+        pushed = None
+        if not dry_run:
+            pushed = push(studio, brief.project.id, plan, len(analysis.tasks), give_way)
+            self._note_predictions(pushed.predictions.values())
+        more = None
+        if self._target:
+            more = request_more_votes(studio, analysis, self._target, dry_run=dry_run)
+        self.has_backlog = bool(plan.deferred)
+        self._settled = {} if self.has_backlog else self._state.snapshots
+        if plan == Plan() and not (more and (more.raised or more.waiting)):
+            raise TooFewVotesError(why_no_predictions(analysis))
+        return summarise(studio.url, analysis, plan, pushed, more)
+
+    def _analyse(self, brief: Brief) -> Analysis:
+        settings = ascii((__version__, self._job.method, brief.rules))
+        fitter = KeepingFitter(self._method, settings=settings, earlier=self._state.fits)
+        pulled = {
+            project: [snapshot.tasks[key] for key in sorted(snapshot.tasks)]
+            for project, snapshot in self._state.snapshots.items()
+        }
+        analysis = brief.analyse(pulled, fitter)
+        self._state = replace(self._state, fits=fitter.latest)
+        return analysis
+
+    def _confirmed_plan(self, analysis: Analysis, max_scores: int | None) -> Plan:
+        """A plan that writes only where the server has just shown us what is there.
+
+        An id from the saved state might by now be another model's, in a restored database.
+        """
+        project, proposals = analysis.project.id, _proposals(analysis)
+        voted_at = {
+            task.id: max((annotation.updated_at for annotation in task.annotations), default=0.0)
+            for task in analysis.tasks
+        }
+        while True:
+            plan = make_plan(proposals, self._state.snapshots[project].predictions)
+            for updates in (plan.relabel, plan.rescore):
+                updates.sort(key=lambda update: -voted_at[update[0].task])
+            if max_scores is not None:
+                plan.defer_scores_after(max_scores)
+            if not (unconfirmed := plan.tasks_written - self._confirmed):
+                return plan
+            self._note_predictions(self._studio.predictions_on(project, unconfirmed), unconfirmed)
+            self._confirmed |= unconfirmed
+
+    def _note_predictions(
+        self, predictions: Iterable[Prediction], on: Collection[int] | None = None
+    ) -> None:
+        snapshots, project = self._state.snapshots, self._job.project
+        new = snapshots[project].with_predictions(predictions, on)
+        clock = new.clock.having_seen((p.updated_at for p in new.predictions), time.time())
+        self._state = State({**snapshots, project: replace(new, clock=clock)}, self._state.fits)
 
 
-def _why_no_predictions(analysis: Analysis) -> str:
-    project, collection = analysis.project.id, analysis.decision.collection
-    most = max((int(poll.votes_per_item.max()) for poll in collection.polls.values()), default=0)
-    left_out = listing(f"{why} ({n:,})" for why, n in collection.ledger.left_out.items())
-    aside = f" Left out: {left_out}." if left_out else ""
-    if most == 0:
-        return (
-            f"Project {project} has no votes yet on its {plural(len(analysis.tasks), 'task')}."
-            f"{aside} Run this again once annotators have submitted some."
-        )
-    if most > 1:
-        return (
-            f"No task in project {project} has {analysis.job.min_votes} votes; the most is {most}."
-            f"{aside} Lower --min-votes, or collect more votes."
-        )
-    fix = (
-        f"Its overlap is {analysis.project.overlap}, so wait for a second annotator"
-        if analysis.project.overlap > 1
-        else f"Turn overlap on with `ls-misc setup --project {project} --overlap 3`"
-    )
-    return (
-        f"Project {project} has no overlap: no task has votes from two annotators.{aside} {fix}, "
-        "pool other projects with --merge-project, or accept lone votes with --min-votes 1."
-    )
-
-
-def _warnings(project: Project, pushed: Pushed) -> Iterable[str]:
-    if pushed.deleted_tasks:
-        yield f"These tasks were deleted during the run: {listing(pushed.deleted_tasks)}."
-    if project.prefills_consensus:
-        yield (
-            "The project pre-fills the label stream with the consensus, which sways later votes. "
-            'Turn off "Use predictions to prelabel tasks" under Settings > Annotation.'
-        )
-
-
-def _where_to_look(url: str, project: Project) -> str:
-    where = f'Open a task at {url}/projects/{project.id}/data to see its "{MODEL_VERSION}" tab.'
-    if project.model_version == MODEL_VERSION:
-        return where
-    return f"{where} To sort tasks by confidence, run `ls-misc review --project {project.id}`."
+def _proposals(analysis: Analysis) -> dict[int, Proposal]:
+    proposals = analysis.decision.proposals(analysis.job.min_votes)
+    return {int(task): proposal for task, proposal in proposals.items()}

@@ -42,6 +42,7 @@ _TASK_FIELDS = (
     "parent_prediction",
     "created_at",
 )
+_PREDICTION_FIELDS = ("id", "updated_at", "predictions", "result", "score", "model_version")
 
 
 @dataclass(frozen=True)
@@ -134,12 +135,16 @@ class Studio:
         data_fields: Collection[str] | None = (),
         *,
         ids: Iterable[int] | None = None,
+        with_predictions: bool = False,
     ) -> Iterator[Task]:
-        """The project's tasks, or those of ``ids`` that exist, by id and without predictions.
+        """The project's tasks, or those of ``ids`` that exist, by id.
 
-        Only ``data_fields`` of their data is kept, or all of it if that is ``None``.
+        Only ``data_fields`` of their data is kept, or all of it if that is ``None``. For a whole
+        project, :meth:`predictions` is much quicker than ``with_predictions``.
         """
-        fields = [*_TASK_FIELDS, "data"] if data_fields is None or data_fields else _TASK_FIELDS
+        fields = list(dict.fromkeys(_TASK_FIELDS + _PREDICTION_FIELDS * with_predictions))
+        if data_fields is None or data_fields:
+            fields.append("data")
         for query in [{}] if ids is None else _selections(sorted(ids)):
             for raw in self.list_tasks(project, fields, query):
                 yield parse_task(raw, data_fields)
@@ -177,7 +182,7 @@ class Studio:
         params = {
             "project": project,
             "page_size": PAGE_SIZE,
-            "fields": "all" if "annotations" in fields else "task_only",
+            "fields": "all" if {"annotations", "predictions"} & {*fields} else "task_only",
             "include": ",".join(fields),
             "resolve_uri": "false",
             "query": json.dumps({**query, **ordered}, separators=(",", ":")),
@@ -188,6 +193,17 @@ class Studio:
         """Our predictions in a project, or on one of its tasks."""
         params = {"project": project} if task is None else {"task": task}
         return parse_own_predictions(self.request("GET", "api/predictions/", params=params))
+
+    def predictions_on(self, project: int, tasks: Collection[int]) -> list[Prediction]:
+        """Our predictions on these tasks."""
+        if len(tasks) > _IDS_PER_REQUEST:
+            return [found for found in self.predictions(project) if found.task in tasks]
+        return [
+            found
+            for query in _selections(sorted(tasks))
+            for raw in self.list_tasks(project, _PREDICTION_FIELDS, query)
+            for found in parse_own_predictions(raw["predictions"], raw["id"])
+        ]
 
     def create_prediction(self, task: int, proposal: Proposal) -> Prediction:
         reply = self.request("POST", "api/predictions/", body=_body(task, proposal))

@@ -14,17 +14,27 @@ SCORE_TOLERANCE = 0.05
 
 @dataclass
 class Plan:
-    """Changes to our predictions, as plain data."""
+    """Changes to our predictions, as plain data. ``deferred`` scores wait for a later run."""
 
     relabel: list[tuple[Prediction, Proposal]] = field(default_factory=list)
     create: dict[int, Proposal] = field(default_factory=dict)
     remove: list[Prediction] = field(default_factory=list)
     rescore: list[tuple[Prediction, Proposal]] = field(default_factory=list)
     unchanged: list[Prediction] = field(default_factory=list)
+    deferred: list[Prediction] = field(default_factory=list)
 
     @property
     def n_writes(self) -> int:
         return len(self.relabel) + len(self.create) + len(self.remove) + len(self.rescore)
+
+    @property
+    def tasks_written(self) -> set[int]:
+        updated = (prediction for prediction, _ in self.relabel + self.rescore)
+        return {*self.create, *(prediction.task for prediction in (*updated, *self.remove))}
+
+    def defer_scores_after(self, count: int) -> None:
+        self.deferred += [prediction for prediction, _ in self.rescore[count:]]
+        del self.rescore[count:]
 
 
 def make_plan(proposals: Mapping[int, Proposal], existing: Iterable[Prediction]) -> Plan:
@@ -32,6 +42,9 @@ def make_plan(proposals: Mapping[int, Proposal], existing: Iterable[Prediction])
     by_task = defaultdict(list)
     for prediction in sorted(existing):
         by_task[prediction.task].append(prediction)
+    # Proposals with the same answers share one result.
+    results = {id(proposal.result): proposal.result for proposal in proposals.values()}
+    digests = {key: signature.digest(result) for key, result in results.items()}
     for task, proposal in proposals.items():
         if task not in by_task:
             plan.create[task] = proposal
@@ -39,7 +52,7 @@ def make_plan(proposals: Mapping[int, Proposal], existing: Iterable[Prediction])
         # The oldest is kept, so that two runs that meet the same duplicates keep the same one.
         kept, *duplicates = by_task.pop(task)
         plan.remove += duplicates
-        if kept.digest != signature.digest(proposal.result):
+        if kept.digest != digests[id(proposal.result)]:
             plan.relabel.append((kept, proposal))
         elif kept.score is None or abs(kept.score - proposal.score) > SCORE_TOLERANCE:
             plan.rescore.append((kept, proposal))

@@ -6,7 +6,7 @@ long enough to make annotators' submits fail.
 
 import logging
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import TypeVar
@@ -15,6 +15,7 @@ from ls_misc.errors import NotFoundError, ServerError, UnavailableError
 from ls_misc.questions.decide import Proposal
 from ls_misc.records import Prediction
 from ls_misc.studio import connection
+from ls_misc.studio.changes import prediction_count
 from ls_misc.studio.client import Studio
 from ls_misc.studio.plan import Plan, make_plan
 from ls_misc.text import plural
@@ -27,6 +28,8 @@ BULK_SIZE = 5000
 # A bulk import recounts every task in the project. For this many, that costs one single write.
 _TASKS_PER_WRITE = 100
 _PROGRESS_SECONDS = 5
+# Scores get this long in every push, so that a steady stream of votes cannot starve them.
+RESCORE_SECONDS = 0.3
 
 
 @dataclass
@@ -41,10 +44,20 @@ class Pushed:
     refused: dict[int, str] = field(default_factory=dict)
 
 
-def push(studio: Studio, project: int, plan: Plan, n_tasks: int) -> Pushed:
-    """Apply ``plan``, wrong labels first and mere scores last."""
+def push(
+    studio: Studio,
+    project: int,
+    plan: Plan,
+    n_tasks: int,
+    give_way: Callable[[], bool] | None = None,
+) -> Pushed:
+    """Apply ``plan``, wrong labels first and mere scores last.
+
+    Once ``give_way`` says that newer votes are waiting, the scores that are left are deferred.
+    """
     writer = _Writer(studio, project)
-    writer.done.predictions = {prediction.task: prediction for prediction in plan.unchanged}
+    standing = (*plan.unchanged, *plan.deferred, *(prediction for prediction, _ in plan.rescore))
+    writer.done.predictions = {prediction.task: prediction for prediction in standing}
     for prediction, proposal in _with_progress(plan.relabel, "Relabelled"):
         writer.update(prediction, proposal)
     for prediction in _with_progress(plan.remove, "Removed"):
@@ -54,8 +67,14 @@ def push(studio: Studio, project: int, plan: Plan, n_tasks: int) -> Pushed:
         missing = writer.create_in_bulk(missing)
     for task, proposal in _with_progress(missing.items(), "Created"):
         writer.create(task, proposal)
-    for prediction, proposal in _with_progress(plan.rescore, "Rescored"):
+    started = time.monotonic()
+    for count, (prediction, proposal) in enumerate(_with_progress(plan.rescore, "Rescored")):
+        if give_way and time.monotonic() - started > RESCORE_SECONDS and give_way():
+            plan.defer_scores_after(count)
+            break
         writer.update(prediction, proposal)
+    if writer.done.created:
+        writer.remove_duplicates()
     return writer.done
 
 
@@ -97,6 +116,16 @@ class _Writer:
                 if stored := self.studio.predictions(self.project, task):
                     return stored[0]
         return self.studio.create_prediction(task, proposal)
+
+    def remove_duplicates(self) -> None:
+        """A run that shares no lock with us, on another machine say, may have made them too."""
+        if prediction_count(self.studio, self.project).total <= len(self.done.predictions):
+            return
+        oldest: dict[int, Prediction] = {}
+        for prediction in sorted(self.studio.predictions(self.project)):
+            if oldest.setdefault(prediction.task, prediction) is not prediction:
+                self.remove(prediction)
+        self.done.predictions = oldest
 
     def _note_refusal(self, task: int, error: ServerError) -> None:
         """One bad task does not cost the others their predictions. Any other error ends the run."""

@@ -1,16 +1,22 @@
+from pathlib import Path
+
 import click
 
 from ls_misc.cli.options import dry_run_option, json_option, project_option, server_options
 from ls_misc.cli.output import show
+from ls_misc.cli.state_options import state_dir_option
 from ls_misc.settings import Server
 
 
 @click.command("clear")
 @project_option()
 @dry_run_option
+@state_dir_option
 @server_options
 @json_option
-def command(project: int, dry_run: bool, server: Server, as_json: bool) -> None:
+def command(
+    project: int, dry_run: bool, state_dir: Path | None, server: Server, as_json: bool
+) -> None:
     """Remove our predictions from a project, and no others.
 
     They go one at a time, so that annotators can keep working. It is safe to interrupt.
@@ -23,4 +29,4 @@ def command(project: int, dry_run: bool, server: Server, as_json: bool) -> None:
     from ls_misc.studio.client import Studio
 
     with Studio(server) as studio:
-        show(clear(studio, project, dry_run=dry_run), as_json)
+        show(clear(studio, project, dry_run=dry_run, state_dir=state_dir), as_json)

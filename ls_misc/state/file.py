@@ -1,0 +1,96 @@
+"""One project's state file. Whatever is wrong with it costs time, and never a run."""
+
+import logging
+import secrets
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from ls_misc.state import tables
+from ls_misc.state.folder import PRIVATE_FILE, make_private_folder
+from ls_misc.state.tables import APPLICATION_ID, FORMAT, State
+
+logger = logging.getLogger(__name__)
+
+
+class StateFile:
+    """Loads and saves the state, and holds it in memory in between. Save under the lock."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._state = State()
+        # Names the save that left ``_state`` in the file. None if the file holds anything else.
+        self._revision: str | None = None
+        self._last_warning = ""
+
+    def load(self, *, read_only: bool = False) -> State:
+        """The file's state if another run has saved since, or else the one in memory."""
+        known, self._revision = self._revision, None
+        try:
+            if self._format() == FORMAT:
+                self._read(known, read_only)
+        except Exception as error:  # Damaged bytes can fail in any of the parsers.
+            self._warn(f"Cannot use {self.path} ({error}), so it is rebuilt from the server.")
+        return self._state
+
+    def _read(self, known: str | None, read_only: bool) -> None:
+        address = f"{self.path.absolute().as_uri()}?mode={'ro' if read_only else 'rw'}"
+        with closing(sqlite3.connect(address, uri=True)) as db:
+            db.execute("BEGIN")
+            ((revision,),) = db.execute("SELECT token FROM revision")
+            if revision != known:
+                self._state = tables.read(db)
+            self._revision = revision
+
+    def save(self, state: State) -> None:
+        """Write what has changed since the load. Without a good load, write a new file."""
+        stored = None if self._revision is None else self._state
+        self._state, self._revision = state, None
+        try:
+            if self._format() > FORMAT:
+                self._warn(
+                    f"{self.path} is from a newer ls-misc, and is left as it is. Upgrade, or "
+                    "give --state-dir another folder, so that runs can be incremental."
+                )
+            else:
+                self._write(stored, state)
+        except (OSError, sqlite3.Error) as error:
+            self._warn(
+                f"Cannot save {self.path} ({error}), so the next start reads the whole project "
+                "again. Give --state-dir a folder that this user can write to."
+            )
+
+    def _write(self, stored: State | None, state: State) -> None:
+        if stored is None:
+            self._make_empty()
+        revision = secrets.token_hex(8)
+        with closing(sqlite3.connect(self.path)) as db, db:
+            db.execute("BEGIN IMMEDIATE")
+            if stored is None:
+                tables.create(db)
+            tables.write(db, stored or State(), state)
+            db.execute("UPDATE revision SET token = ?", [revision])
+        self._revision = revision
+
+    def _make_empty(self) -> None:
+        make_private_folder(self.path.parent)
+        Path(f"{self.path}-journal").unlink(missing_ok=True)
+        self.path.unlink(missing_ok=True)
+        self.path.touch(PRIVATE_FILE)
+
+    def _format(self) -> int:
+        """The version in the file's header, or 0 if there is no state file of ours.
+
+        Read as bytes, because SQLite may write to a file that it merely opens.
+        """
+        if not self.path.is_file():
+            return 0
+        with self.path.open("rb") as file:
+            header = file.read(72)
+        version, application = (int.from_bytes(header[at : at + 4], "big") for at in (60, 68))
+        return version if application == APPLICATION_ID else 0
+
+    def _warn(self, message: str) -> None:
+        if message != self._last_warning:
+            logger.warning("%s", message)
+        self._last_warning = message

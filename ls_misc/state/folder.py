@@ -1,0 +1,72 @@
+"""The private folder that holds state files, locks and the webhook secret."""
+
+import hashlib
+import logging
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from platformdirs import user_state_path
+
+logger = logging.getLogger(__name__)
+
+PRIVATE_FILE = 0o600
+_PRIVATE_FOLDER = 0o700
+
+
+class StateFolder:
+    """``path``, or else ``LS_MISC_STATE_DIR``, or else the user's own state folder."""
+
+    def __init__(self, path: str | Path | None = None) -> None:
+        chosen = path or os.environ.get("LS_MISC_STATE_DIR") or user_state_path("ls-misc", False)
+        self.path = Path(chosen).expanduser()
+        self.secret_path = self.path / "webhook-secret"
+
+    def file_for(self, url: str, project: int) -> Path:
+        server = hashlib.sha256(url.encode()).hexdigest()[:12]
+        return self.path / f"project-{project}-{server}.sqlite3"
+
+    @contextmanager
+    def lock(self, project: int) -> Iterator[None]:
+        """Take turns with other runs on the project. The system frees the lock of a killed run.
+
+        It goes by the project's number alone, because one server may have several addresses.
+        """
+        with ExitStack() as held:
+            try:
+                lock = self._lock(f"project-{project}")
+                try:
+                    held.enter_context(lock.acquire(blocking=False))
+                except Timeout:
+                    logger.info("Waiting for another run on project %d to finish", project)
+                    held.enter_context(lock.acquire())
+            except (OSError, NotImplementedError) as error:
+                # A push mends duplicates, so a folder that cannot lock is no reason to stop.
+                logger.debug("Going on without a lock: %s", error)
+            yield
+
+    def secret(self) -> str:
+        """The webhook secret, made on first use. Raises ``OSError`` if it cannot be kept."""
+        with suppress(FileNotFoundError):
+            if kept := self._read_secret():
+                return kept
+        with self._lock("webhook-secret"):
+            self.secret_path.touch(PRIVATE_FILE)
+            if not self._read_secret():
+                self.secret_path.write_text(f"{secrets.token_hex(24)}\n")
+            return self._read_secret()
+
+    def _read_secret(self) -> str:
+        text = self.secret_path.read_bytes().strip()
+        return text.decode() if text.isalnum() else ""
+
+    def _lock(self, name: str) -> FileLock:
+        make_private_folder(self.path)
+        return FileLock(self.path / f"{name}.lock", mode=PRIVATE_FILE)
+
+
+def make_private_folder(path: Path) -> None:
+    path.mkdir(_PRIVATE_FOLDER, parents=True, exist_ok=True)
