@@ -151,7 +151,7 @@ def _annotator(raw: object) -> AnnotatorId | None:
         raw = raw.get("id") or raw.get("email")
     if isinstance(raw, str) and raw.isdecimal() and len(raw) < 19:
         return int(raw)
-    return raw if isinstance(raw, int | str) and raw != "" else None
+    return (raw or None) if isinstance(raw, str) else _integer(raw)
 
 
 def _objects(raw: object) -> list[Json]:
