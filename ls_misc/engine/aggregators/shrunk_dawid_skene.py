@@ -7,12 +7,11 @@ not to be perfect or hopeless.
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from ls_misc.engine.aggregators.dawid_skene import _ConfusionModel
 from ls_misc.engine.confusion import log_confusion
 from ls_misc.engine.data import FloatArray
 from ls_misc.engine.posterior import ClassPrior
+from ls_misc.engine.subtypes import shrink
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,8 +22,4 @@ class ShrunkDawidSkene(_ConfusionModel):
     class_prior: ClassPrior = "learned"
 
     def _log_rates(self, counts: FloatArray) -> FloatArray:
-        n_classes = counts.shape[1]
-        # One right vote and one at random keep the crowd's rates positive for an unused class.
-        crowd = counts.sum(axis=0) + np.eye(n_classes) + 1 / n_classes
-        counts += self.strength * crowd / crowd.sum(axis=0)
-        return log_confusion(counts)
+        return log_confusion(shrink(counts, self.strength))

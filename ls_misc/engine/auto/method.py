@@ -1,27 +1,55 @@
-"""Average the posteriors of aggregators that fail on different votes."""
+"""The default method: fit several candidates, score them on votes left out, and blend them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from ls_misc.engine.aggregators.bwa import BWA
-from ls_misc.engine.aggregators.shrunk_dawid_skene import ShrunkDawidSkene
-from ls_misc.engine.data import Consensus, Explanation, Votes, WarmStart
+from ls_misc.engine.auto.candidates import Opinions
+from ls_misc.engine.auto.choice import Tuning, choose
+from ls_misc.engine.auto.confidence import calibrate
+from ls_misc.engine.auto.explanation import explain
+from ls_misc.engine.auto.models import models_for
+from ls_misc.engine.auto.solution import Solution
+from ls_misc.engine.data import Consensus, FloatArray, Votes, WarmStart
+from ls_misc.engine.memory import require_memory, vote_floats
+from ls_misc.engine.posterior import clamp
 
 
 @dataclass(frozen=True)
 class Auto:
-    """The default method."""
+    """MiSC that chooses its ranks, and how far to trust completion, from the votes alone.
+
+    The candidates stop after set numbers of rounds by design, so the result always counts as
+    converged. Its ``n_iter`` is the rounds of the slowest one, and 1 after a warm fit.
+    """
+
+    tuning: Tuning = field(default_factory=Tuning)
 
     def aggregate(self, votes: Votes) -> Consensus:
-        return self.resume(votes, WarmStart())
+        models = models_for(votes, self.tuning.n_subtypes)
+        floats = 3 * vote_floats(votes) + sum(model.peak_floats(votes) for model in models)
+        require_memory(floats, "auto", votes)
+        fits = {model: model.fit(votes) for model in models}
+        rates = {model: own for model, (own, _) in fits.items()}
+        opinions = Opinions.gather(votes, rates)
+        choice = choose(opinions, self.tuning)
+        explanation = explain(votes, choice)
+        solution = Solution(rates, choice.weights, choice.ballots, choice.doubt, explanation)
+        return Consensus(
+            _probabilities(opinions, solution),
+            n_iter=1 + max((n_iter for _, n_iter in fits.values()), default=0),
+            explanation=explanation,
+            warm_start=solution.save(votes),
+        )
 
     def resume(self, votes: Votes, warm_start: WarmStart) -> Consensus:
-        first = ShrunkDawidSkene().resume(votes, warm_start)
-        second = BWA().aggregate(votes)
-        candidates = [{"name": name, "weight": 0.5} for name in ("ds-shrunk", "bwa")]
-        return Consensus(
-            (first.probabilities + second.probabilities) / 2,
-            first.n_iter,
-            first.converged and second.converged,
-            Explanation("Averaged ds-shrunk and bwa.", {"candidates": candidates}),
-            first.warm_start,
-        )
+        solution = Solution.load(warm_start, votes, models_for(votes, self.tuning.n_subtypes))
+        if solution is None:
+            return self.aggregate(votes)
+        probabilities = _probabilities(Opinions.gather(votes, solution.rates), solution)
+        return Consensus(probabilities, 1, explanation=solution.explanation, warm_start=warm_start)
+
+
+def _probabilities(opinions: Opinions, solution: Solution) -> FloatArray:
+    votes = opinions.votes
+    probabilities = calibrate(opinions.blend(solution.weights, solution.ballots), solution.doubt)
+    probabilities[votes.per_task == 0] = 1 / votes.n_classes
+    return clamp(votes, probabilities)

@@ -1,0 +1,187 @@
+"""Decide how much weight each candidate gets.
+
+Scores tell bad candidates from good ones, but not the good from the best, so the choice is a blend.
+Every weight is a continuous function of the votes: there is no switch for one more vote to flip.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+import numpy as np
+
+from ls_misc.engine.auto.candidates import (
+    GOLD_VOTE,
+    TUCKER,
+    VOTE,
+    WEIGHTED_VOTE,
+    Opinions,
+    plain_vote,
+)
+from ls_misc.engine.auto.completion import effective_annotators, tucker_votes, volume_tracks_skill
+from ls_misc.engine.auto.confidence import USUAL_DOUBT, calibrate, learn_doubt
+from ls_misc.engine.auto.gold import gold_chances, gold_evidence, gold_vote
+from ls_misc.engine.auto.scoring import score_states, score_weights
+from ls_misc.engine.data import NO_GOLD, FloatArray, Votes
+from ls_misc.engine.posterior import softmax
+
+# The sampling error of a difference in scores, times the root of the number of votes.
+_SCORE_NOISE = 0.2
+# Over what range of correlation, and of its share of the best score, Tucker takes the lead.
+_LEAD_RAMP = 0.3
+_LEAD_SCORES = (0.5, 0.75)
+# No evidence takes all the weight, so the others still decide where the leader has nothing to say.
+_MOST_WEIGHT = 0.9
+_GOLD_VOTE_ODDS = 0.1
+# With this many tasks on which annotators can be compared, the plain vote keeps half the weight.
+_FEW_TASKS = 15
+# This many gold tasks do as much as one more annotator to show who errs.
+_GOLD_PER_ANNOTATOR = 10
+
+_Key = TypeVar("_Key")
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The constants that matter most. The accuracy benchmark varies them to check for overfit.
+
+    Attributes
+    ----------
+    n_subtypes
+        For each class in ``ds-subtypes``.
+    margin
+        A candidate this share of the best score behind it gets 1/e of its weight.
+    ebcc_odds
+        EBCC's weight against another candidate with the same score.
+    lead_from
+        The correlation of volume and skill above which Tucker starts to take the lead.
+    """
+
+    n_subtypes: int = 4
+    margin: float = 0.04
+    ebcc_odds: float = 2.0
+    lead_from: float = 0.45
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """The weights, and the evidence for them.
+
+    Attributes
+    ----------
+    ballots
+        The annotators' weights in the candidates that are votes with weights of their own.
+    rank_scores, rank_weights
+        For each annotator rank of Tucker. The weights sum to one.
+    """
+
+    weights: Mapping[str, float]
+    doubt: float = USUAL_DOUBT
+    ballots: Mapping[str, FloatArray] = field(default_factory=dict)
+    scores: Mapping[str, float] = field(default_factory=dict)
+    gold_scores: Mapping[str, float] = field(default_factory=dict)
+    rank_scores: Mapping[int, float] = field(default_factory=dict)
+    rank_weights: Mapping[int, float] = field(default_factory=dict)
+    volume_tracks_skill: float = 0.0
+    tucker_lead: float = 0.0
+
+
+def choose(opinions: Opinions, tuning: Tuning) -> Choice:
+    """Weigh the candidates by the votes, then by the gold, and keep a share for the plain vote."""
+    votes = opinions.votes
+    if opinions.states:
+        choice, on_gold = _by_votes(opinions, tuning)
+    else:
+        choice = Choice({WEIGHTED_VOTE: 1.0})
+        on_gold = {WEIGHTED_VOTE: opinions.by_skill.probabilities(votes)[votes.gold_tasks]}
+    has_gold = votes.per_task[votes.gold_tasks].any()
+    if has_gold:
+        candidate, on_gold[GOLD_VOTE] = gold_vote(votes, opinions.consensus, opinions.by_skill)
+        choice = replace(choice, ballots={**choice.ballots, GOLD_VOTE: candidate.weights})
+        choice = _by_gold(votes, choice, on_gold)
+    choice = replace(choice, weights=_favour(choice.weights, VOTE, _thinness(votes)))
+    return replace(choice, doubt=_doubt(votes, choice, on_gold)) if has_gold else choice
+
+
+def _by_votes(opinions: Opinions, tuning: Tuning) -> tuple[Choice, dict[str, FloatArray]]:
+    """The choice by score, and each candidate's say on the gold tasks."""
+    votes, by_skill = opinions.votes, opinions.by_skill
+    ranks = tucker_votes(votes, opinions.consensus, by_skill)
+    scored = {name: score_states(votes, states) for name, states in opinions.states.items()}
+    scored[WEIGHTED_VOTE], *rank_gains = score_weights(
+        votes, opinions.consensus, by_skill, list(ranks.values())
+    )
+    scores = {name: score.gain for name, score in scored.items()}
+    on_gold = {name: score.on_gold for name, score in scored.items()}
+    best = max(*scores.values(), 0)
+    margin = tuning.margin * best + _SCORE_NOISE / np.sqrt(len(votes))
+
+    def weigh(scores: Mapping[str, float]) -> dict[str, float]:
+        odds = {"ebcc": np.log(tuning.ebcc_odds)}
+        return _shares({name: gain / margin + odds.get(name, 0) for name, gain in scores.items()})
+
+    if not ranks:
+        return Choice(weigh(scores), scores=scores), on_gold
+    rank_scores = {rank: score.gain for rank, score in zip(ranks, rank_gains, strict=True)}
+    rank_weights = _shares({rank: gain / margin for rank, gain in rank_scores.items()})
+    mixture = np.array(list(rank_weights.values()))
+    ballots = mixture @ np.array([candidate.weights for candidate in ranks.values()])
+    scores[TUCKER] = float(mixture @ list(rank_scores.values()))
+    on_gold[TUCKER] = np.tensordot(mixture, [score.on_gold for score in rank_gains], axes=1)
+
+    # A reliable core's own majority beats its blend with a crowd that shares its mistakes. Scores
+    # cannot show that, since those mistakes are predictable, so they need only not rule it out.
+    correlation = volume_tracks_skill(votes, by_skill)
+    lead = _MOST_WEIGHT * _ramp(correlation, tuning.lead_from, tuning.lead_from + _LEAD_RAMP)
+    lead *= _ramp(scores[TUCKER] / best, *_LEAD_SCORES) if best else 0
+    choice = Choice(
+        _favour(weigh(scores), TUCKER, lead),
+        ballots={TUCKER: ballots},
+        scores=scores,
+        rank_scores=rank_scores,
+        rank_weights=rank_weights,
+        volume_tracks_skill=correlation,
+        tucker_lead=lead,
+    )
+    return choice, on_gold
+
+
+def _by_gold(votes: Votes, choice: Choice, on_gold: Mapping[str, FloatArray]) -> Choice:
+    """Bayes' rule, with the weights so far as the prior."""
+    evidence = {name: gold_evidence(votes, said) for name, said in on_gold.items()}
+    prior = {**choice.weights, GOLD_VOTE: _GOLD_VOTE_ODDS}
+    tiny = np.finfo(float).tiny
+    weights = _shares({name: np.log(prior[name] + tiny) + evidence[name] for name in prior})
+    return replace(choice, weights=weights, gold_scores=evidence)
+
+
+def _thinness(votes: Votes) -> float:
+    """The plain vote's weight: high with few tasks, or too few annotators to tell who errs."""
+    n_gold = np.count_nonzero(votes.per_task[votes.gold_tasks])
+    compared = np.count_nonzero(votes.per_task + (votes.gold != NO_GOLD) * votes.per_task > 1)
+    annotators = effective_annotators(votes) + n_gold / _GOLD_PER_ANNOTATOR
+    trust = 1 - _MOST_WEIGHT * min(2 / annotators, 1) ** 3
+    return float(1 - trust * compared / (compared + _FEW_TASKS))
+
+
+def _doubt(votes: Votes, choice: Choice, on_gold: Mapping[str, FloatArray]) -> float:
+    said = {**on_gold, VOTE: plain_vote(votes)[votes.gold_tasks]}
+    blended = np.sum([weight * said[name] for name, weight in choice.weights.items()], axis=0)
+    return learn_doubt(gold_chances(votes, calibrate(blended, 0)), votes.n_classes)
+
+
+def _shares(log_weights: Mapping[_Key, float]) -> dict[_Key, float]:
+    shares = softmax(np.array([list(log_weights.values())], dtype=float))[0]
+    return dict(zip(log_weights, map(float, shares), strict=True))
+
+
+def _favour(weights: Mapping[str, float], name: str, share: float) -> dict[str, float]:
+    """Take ``share`` of every weight and give it to one candidate."""
+    rest = {other: (1 - share) * weight for other, weight in weights.items()}
+    return {**rest, name: rest.get(name, 0) + share}
+
+
+def _ramp(value: float, low: float, high: float) -> float:
+    return float(min(max((value - low) / (high - low), 0), 1))

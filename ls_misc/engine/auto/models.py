@@ -1,0 +1,74 @@
+"""The candidates that give every annotator a table of confusion rates."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ls_misc.engine.aggregators.ebcc import EBCC
+from ls_misc.engine.confusion import log_confusion
+from ls_misc.engine.data import FloatArray, Votes
+from ls_misc.engine.subtypes import Learner, Rates, fit_states, shrink, state_counts, state_sizes
+
+# The crowd's weight in what is learned about one annotator, in votes.
+CROWD_VOTES = 5.0
+_TOL = 1e-3
+# A model whose tables or states would outgrow these many floats is left out. Its tables would then
+# have far more cells than there are votes to fill them, or its rounds would take minutes.
+_MOST_RATES = 2**22
+_MOST_STATES = 2**24
+
+
+@dataclass(frozen=True)
+class Model:
+    """A way to learn rates from states, and for how many rounds to alternate between the two."""
+
+    name: str
+    learner: Callable[[Votes], Learner]
+    n_subtypes: int
+    max_iter: int
+
+    def rates_shape(self, votes: Votes) -> tuple[int, int, int]:
+        return votes.n_annotators, votes.n_classes, votes.n_classes * self.n_subtypes
+
+    def fits(self, votes: Votes) -> bool:
+        n_annotators, n_classes, n_states = self.rates_shape(votes)
+        small_tables = n_annotators * n_classes * n_states <= _MOST_RATES
+        return small_tables and votes.n_tasks * n_states <= _MOST_STATES
+
+    def peak_floats(self, votes: Votes) -> int:
+        n_annotators, n_classes, n_states = self.rates_shape(votes)
+        return 3 * (n_annotators * n_classes + votes.n_tasks) * n_states
+
+    def fit(self, votes: Votes) -> tuple[Rates, int]:
+        """The rates, and the rounds that it took to learn them."""
+        learn = self.learner(votes)
+        fit = fit_states(votes, learn, self.n_subtypes, max_iter=self.max_iter, tol=_TOL)
+        return learn(fit.probabilities), fit.n_iter
+
+    def last_round(self, votes: Votes, rates: Rates) -> FloatArray:
+        """The states after one more round, which is all that a warm fit repeats."""
+        return self.learner(votes)(rates.states(votes)).states(votes)
+
+
+def shrunk_learner(votes: Votes) -> Learner:
+    """The EM update of Dawid-Skene, with each annotator pulled toward the crowd."""
+
+    def learn(states: FloatArray) -> Rates:
+        counts = shrink(state_counts(votes, states), CROWD_VOTES)
+        sizes = state_sizes(votes, states) + 1
+        return Rates(log_confusion(counts), np.log(sizes / sizes.sum()))
+
+    return learn
+
+
+def models_for(votes: Votes, n_subtypes: int) -> list[Model]:
+    """The models that are small enough for these votes, simplest first."""
+    ebcc = EBCC()
+    models = [
+        Model("ds-shrunk", shrunk_learner, 1, max_iter=30),
+        # Only its start ties a subtype to its class, so this one is stopped before they drift.
+        Model("ds-subtypes", shrunk_learner, n_subtypes, max_iter=9),
+        Model("ebcc", ebcc.learner, ebcc.n_subtypes, ebcc.max_iter),
+    ]
+    return [model for model in models if model.fits(votes)]

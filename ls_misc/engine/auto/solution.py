@@ -1,0 +1,94 @@
+"""What a cold fit learns, and how it is kept as a warm start.
+
+A warm fit changes none of it. It repeats the cold fit's last round on the new votes, so the same
+votes give the same result, and a chain of warm fits cannot drift. Once the votes have moved too far
+from those of the cold fit, the warm start is refused.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ls_misc.engine.auto.models import Model
+from ls_misc.engine.data import NO_GOLD, Explanation, FloatArray, IntArray, Votes, WarmStart
+from ls_misc.engine.subtypes import Rates
+
+# Raise this whenever a stored value changes its meaning.
+_LAYOUT = "auto-1"
+# The share of the votes, or of the gold, that may change before everything is chosen anew.
+MOST_CHANGE = 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """Each model's rates, and what ``Choice`` decided."""
+
+    rates: Mapping[Model, Rates]
+    weights: Mapping[str, float]
+    ballots: Mapping[str, FloatArray]
+    doubt: float
+    explanation: Explanation
+
+    def save(self, votes: Votes) -> WarmStart:
+        """The solution, with enough of ``votes`` to tell how far later ones differ."""
+        tables = {model.name: rates.log_votes for model, rates in self.rates.items()}
+        notes = {
+            "layout": _LAYOUT,
+            "n_votes": len(votes),
+            "n_gold": len(votes.gold_tasks),
+            "priors": {model.name: rates.log_prior.tolist() for model, rates in self.rates.items()},
+            "weights": dict(self.weights),
+            "doubt": self.doubt,
+            "summary": self.explanation.summary,
+            "details": self.explanation.details,
+        }
+        by_task = {"counts": votes.counts.astype(np.float32), "gold": votes.gold.astype(np.float32)}
+        by_annotator = {**tables, **self.ballots, "volume": votes.per_annotator.astype(float)}
+        return WarmStart(by_task, by_annotator, notes)
+
+    @classmethod
+    def load(cls, saved: WarmStart, votes: Votes, models: Sequence[Model]) -> Solution | None:
+        """The saved solution, or None if it is not ours or does not suit these votes."""
+        if not _matches(saved, votes, models) or _is_stale(saved, votes):
+            return None
+        # A new annotator has no say until the last round has learned about them.
+        arrays = {name: np.nan_to_num(array) for name, array in saved.by_annotator.items()}
+        notes = saved.notes
+        rates = {
+            model: Rates(arrays.pop(model.name), np.array(notes["priors"][model.name]))
+            for model in models
+        }
+        ballots = {name: array for name, array in arrays.items() if name in notes["weights"]}
+        explanation = Explanation(notes["summary"], notes["details"])
+        return cls(rates, notes["weights"], ballots, notes["doubt"], explanation)
+
+
+def _matches(saved: WarmStart, votes: Votes, models: Sequence[Model]) -> bool:
+    return (
+        saved.notes.get("layout") == _LAYOUT
+        and saved.by_task["counts"].shape == votes.counts.shape
+        and len(saved.by_annotator["volume"]) == votes.n_annotators
+        and set(saved.notes["priors"]) == {model.name for model in models}
+        and all(saved.by_annotator[m.name].shape == m.rates_shape(votes) for m in models)
+    )
+
+
+def _is_stale(saved: WarmStart, votes: Votes) -> bool:
+    n_votes, n_gold = saved.notes["n_votes"], saved.notes["n_gold"]
+    pairs = (
+        (saved.by_task["counts"], votes.counts),
+        (saved.by_annotator["volume"], votes.per_annotator),
+    )
+    changed_votes = max(_changes(np.nan_to_num(old), new, n_votes) for old, new in pairs)
+    old_gold = np.nan_to_num(saved.by_task["gold"], nan=NO_GOLD)
+    gone = n_gold - np.count_nonzero(old_gold != NO_GOLD)
+    changed_gold = gone + np.count_nonzero(old_gold != votes.gold)
+    return bool(changed_votes > MOST_CHANGE * n_votes or changed_gold > MOST_CHANGE * n_gold)
+
+
+def _changes(old: FloatArray, new: IntArray, n_votes: int) -> float:
+    """The votes added and removed, those whose whole row is gone included."""
+    return float(np.abs(new - old).sum() + n_votes - old.sum(dtype=float))

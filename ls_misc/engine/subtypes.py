@@ -1,0 +1,91 @@
+"""Steps shared by the models in which a class may be a mixture of subtypes.
+
+A state is one subtype of one class, and a class's subtypes lie side by side, so an array of states
+has the shape ``(n_tasks, n_classes * n_subtypes)``. With one subtype, states are classes.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import comb
+
+import numpy as np
+
+from ls_misc.engine.data import Consensus, FloatArray, Votes
+from ls_misc.engine.posterior import clamp, iterate, softmax, vote_shares
+
+# Counts of right and wrong votes that keep the crowd's rates positive for an unused state.
+_RIGHT, _WRONG = 4.0, 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Rates:
+    """How likely each state is, and each annotator's votes in it.
+
+    Attributes
+    ----------
+    log_votes : array, shape (n_annotators, n_classes, n_states)
+    log_prior : array, shape (n_states,)
+    """
+
+    log_votes: FloatArray
+    log_prior: FloatArray
+
+    def states(self, votes: Votes) -> FloatArray:
+        """The probability of each state given a task's votes, and its gold class if it has one."""
+        scores = votes.unfolded @ self.log_votes.reshape(-1, len(self.log_prior))
+        if len(known := votes.gold_tasks):
+            classes = np.arange(votes.n_classes).repeat(scores.shape[1] // votes.n_classes)
+            scores[known] = np.where(classes == votes.gold[known, None], scores[known], -np.inf)
+        return softmax(scores, self.log_prior)
+
+
+Learner = Callable[[FloatArray], Rates]
+
+
+def fit_states(
+    votes: Votes, learn: Learner, n_subtypes: int, *, max_iter: int, tol: float
+) -> Consensus:
+    """Alternate between rates and states, from the vote. The result's columns are states."""
+    start = _split(clamp(votes, vote_shares(votes)), n_subtypes)
+    return iterate(lambda states: learn(states).states(votes), start, max_iter=max_iter, tol=tol)
+
+
+def _split(shares: FloatArray, n_subtypes: int) -> FloatArray:
+    """Deal each class's share of the vote out to its subtypes, from contested to unanimous."""
+    ease, top = 0.05 + 0.9 * shares, n_subtypes - 1
+    parts = [comb(top, n) * ease**n * (1 - ease) ** (top - n) * shares for n in range(n_subtypes)]
+    return np.stack(parts, axis=2).reshape(len(shares), -1)
+
+
+def merge(states: FloatArray, n_classes: int) -> FloatArray:
+    """The probability of each class, as a new array."""
+    n_subtypes = states.shape[1] // n_classes
+    return (states.reshape(-1, n_subtypes) @ np.ones(n_subtypes)).reshape(-1, n_classes)
+
+
+def state_counts(votes: Votes, states: FloatArray) -> FloatArray:
+    """Each annotator's expected votes in each state: ``(n_annotators, n_classes, n_states)``."""
+    counts: FloatArray = votes.unfolded.T @ states
+    return counts.reshape(votes.n_annotators, votes.n_classes, -1)
+
+
+def state_sizes(votes: Votes, states: FloatArray) -> FloatArray:
+    """The expected number of voted tasks in each state."""
+    sizes: FloatArray = (votes.per_task > 0).astype(float) @ states
+    return sizes
+
+
+def vote_prior(n_classes: int, n_states: int, right: float, wrong: float) -> FloatArray:
+    """``right`` where a vote names the state's class, else ``wrong``: ``(n_classes, n_states)``."""
+    names_it = np.arange(n_classes)[:, None] == np.arange(n_states) // (n_states // n_classes)
+    return np.where(names_it, right, wrong)
+
+
+def shrink(counts: FloatArray, strength: float) -> FloatArray:
+    """Give every annotator ``strength`` more votes in each state, cast as the crowd casts them.
+
+    Changes ``counts`` in place, and returns it.
+    """
+    crowd = counts.sum(axis=0) + vote_prior(counts.shape[1], counts.shape[2], _RIGHT, _WRONG)
+    counts += strength * crowd / crowd.sum(axis=0)
+    return counts
