@@ -98,6 +98,15 @@ class FlatExport:
                 data = self._data(row.cells)
                 yield Task(row.task, annotations, {k: data[k] for k in data_fields if k in data})
 
+    def specimens(self) -> Iterator[Task]:
+        """A task for each different answer, which is all that inferring the questions needs."""
+        seen = set()
+        for row in self._rows():
+            answers = {name: row.cells[name] for name in self._controls if name in row.cells}
+            if row.annotation is not None and (gist := hash(repr(answers))) not in seen:
+                seen.add(gist)
+                yield Task(row.task, (parse_annotation({"result": self._result(answers)}),), {})
+
     def data(self) -> Iterator[tuple[TaskId, Json]]:
         return ((row.task, self._data(row.cells)) for row in self._rows())
 

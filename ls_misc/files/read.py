@@ -32,16 +32,15 @@ from ls_misc.questions.ledger import Ledger
 from ls_misc.questions.options import show_label
 from ls_misc.questions.selection import Selection
 from ls_misc.questions.variables import field_of, variables_in
-from ls_misc.records import Json, Task
+from ls_misc.records import Json
 from ls_misc.settings import Rules
-from ls_misc.text import listing, plural
+from ls_misc.text import listing
 
 logger = logging.getLogger(__name__)
 
 _Export = JsonExport | FlatExport
 # JSON-MIN leaves out unanswered controls, so one record does not show them all.
 _SAMPLE_RECORDS = 100
-_PROGRESS_TASKS = 100_000
 
 
 def read_votes(
@@ -126,24 +125,13 @@ class VoteFiles:
         return collect_table(votes, config, rules, ledger, ordinal=ordinal)
 
     def _open(self, source: Source, expected: Expected) -> _Export | Table:
-        if source.kind != "json":
-            table = open_table(source, self._options)
-            layout = table.header.layout
-            logger.info("Reading %s: %s", table.name, table.header.describe())
-            if layout != "export":
-                return table
-            rows = partial(flat_rows.table_rows, table)
-            return FlatExport(table.name, rows, expected, is_json=False)
-        with closing(json_objects(source)) as records:
-            first = next(records, {})
-            if "annotations" in first or not is_export(list(first)):
-                logger.info("Reading %s: a JSON export", source.name)
-                return JsonExport(source)
-            sample = [first, *islice(records, _SAMPLE_RECORDS)]
-        logger.info("Reading %s: a JSON-MIN export", source.name)
-        likely = {key for record in sample for key in flat_rows.answer_keys(record)}
-        rows = partial(flat_rows.json_rows, source)
-        return FlatExport(source.name, rows, expected, is_json=True, likely=likely)
+        if source.kind == "json":
+            return _open_json(source, expected)
+        table = open_table(source, self._options)
+        logger.info("Reading %s: %s", table.name, table.header.describe())
+        if table.header.layout != "export":
+            return table
+        return FlatExport(table.name, partial(flat_rows.table_rows, table), expected, is_json=False)
 
     def _collect_exports(
         self, config: LabelConfig | None, rules: Rules, ordinal: bool
@@ -151,7 +139,7 @@ class VoteFiles:
         flat = [export for export in self._exports if isinstance(export, FlatExport)]
         if config is None or not all(name.isdecimal() for name in rules.exclude_annotators):
             # A first pass, for the questions and for the emails.
-            inferred = infer_config(self._tasks((), "Looked over"))
+            inferred = infer_config(chain.from_iterable(e.specimens() for e in self._exports))
             if not (config or inferred.questions or inferred.not_aggregated):
                 return Collection([], {}, Ledger())
             config = config or inferred
@@ -162,9 +150,8 @@ class VoteFiles:
         ids = {email.casefold(): str(user) for user, email in self.emails.items()}
         excluded = [ids.get(name.casefold(), name) for name in rules.exclude_annotators]
         rules = replace(rules, exclude_annotators=excluded)
-        collection = collect(
-            self._tasks(config.data_fields, "Read"), config, rules, ordinal=ordinal
-        )
+        tasks = chain.from_iterable(export.tasks(config.data_fields) for export in self._exports)
+        collection = collect(tasks, config, rules, ordinal=ordinal)
         warnings = collection.ledger.warnings
         warnings += [warning for export in flat for warning in export.warnings]
         for question in collection.questions:
@@ -172,17 +159,27 @@ class VoteFiles:
                 warnings += lookalike_warnings("labels", map(show_label, question.options))
         return collection
 
-    def _tasks(self, data_fields: Iterable[str], verb: str) -> Iterator[Task]:
-        fields = set(data_fields)
-        tasks = chain.from_iterable(export.tasks(fields) for export in self._exports)
-        for count, task in enumerate(tasks, 1):
-            if count % _PROGRESS_TASKS == 0:
-                logger.info("%s %s", verb, plural(count, "task"))
-            yield task
-
     def _why_no_votes(self, ledger: Ledger) -> str:
         left_out = listing(f"{why} ({n:,})" for why, n in ledger.left_out.items())
         details = [f"Left out: {left_out}.", *ledger.warnings] if left_out else []
         names = listing(source.name for source in self._sources)
         advice = "Check that it is the right file, and that it was saved after the labelling."
         return " ".join([f"There are no votes in {names}.", *(details or [advice])])
+
+
+def _open_json(source: Source, expected: Expected) -> _Export:
+    with closing(json_objects(source)) as records:
+        first = next(records, {})
+        is_flat = is_export(list(first))
+        sample = [first, *islice(records, _SAMPLE_RECORDS if is_flat else 0)]
+    if first and not is_flat and first.keys().isdisjoint({"annotations", "data", "tasks"}):
+        raise InputError(
+            f"{source.name} is not a Label Studio export: its first record has only "
+            f"{listing(first)}. Export the project as JSON, or save a table of votes as CSV."
+        )
+    logger.info("Reading %s: a %s export", source.name, "JSON-MIN" if is_flat else "JSON")
+    if not is_flat:
+        return JsonExport(source)
+    likely = {key for record in sample for key in flat_rows.answer_keys(record)}
+    rows = partial(flat_rows.json_rows, source)
+    return FlatExport(source.name, rows, expected, is_json=True, likely=likely)

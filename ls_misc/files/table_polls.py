@@ -1,6 +1,6 @@
 """From the text in tables to a poll for each question, without a record for each vote."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -44,11 +44,20 @@ def collect_table(
     polls = {q.name: poll for q in questions if (poll := _poll(q, by_question[q.name], ledger))}
     ledger.votes = sum(map(len, polls.values()))
     ledger.annotators = len({name for poll in polls.values() for name in poll.annotators.names})
-    if ledger.annotators == 1:
-        ledger.warnings.append("Every vote is by one annotator, so there is nothing to compare.")
-    ledger.warnings += lookalike_warnings("annotators", _used(votes.annotators))
-    ledger.warnings += lookalike_warnings("tasks", retyped_ids(votes.tasks.names))
+    ledger.warnings += _doubts(votes, polls, ledger)
     return Collection(questions, polls, ledger)
+
+
+def _doubts(votes: TableVotes, polls: Mapping[str, Poll], ledger: Ledger) -> Iterator[str]:
+    if ledger.annotators == 1:
+        yield "Every vote is by one annotator, so there is nothing to compare."
+    if len(polls) == ledger.tasks == sum(len(poll.items.names) for poll in polls.values()) > 1:
+        yield (
+            "Each task has a question of its own, so nothing is learnt across tasks. If the "
+            "question column holds the task's text, rename it."
+        )
+    yield from lookalike_warnings("annotators", _used(votes.annotators))
+    yield from lookalike_warnings("tasks", retyped_ids(votes.tasks.names))
 
 
 def _leave_out(votes: TableVotes, out: BoolArray, reason: str, ledger: Ledger) -> TableVotes:

@@ -139,6 +139,11 @@ def test_a_question_column_makes_a_poll_for_each_question(read):
     assert len(votes_in(collection)) == 3
 
 
+def test_a_question_column_that_holds_the_text_is_pointed_out(read):
+    table = "task,question,annotator,label\n1,Is it red?,a,yes\n2,Is it big?,b,no\n"
+    assert "Each task has a question of its own" in warnings_of(read(table))
+
+
 def test_a_class_order_may_have_a_step_that_nobody_chose(read):
     (question,) = read(LONG, rules=Rules(class_order=["cat", "dog", "café"])).questions
     assert (question.scale, list(question.options)) == ("ordinal", ["cat", "dog", "café"])
