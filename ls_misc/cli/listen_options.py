@@ -1,0 +1,116 @@
+"""The listener's own options. Each has a variable, so that a container needs no arguments."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+from ls_misc.cli.options import (
+    Decorator,
+    bundle,
+    match_on_option,
+    merge_project_option,
+    method_options,
+    min_votes_option,
+    rule_options,
+)
+from ls_misc.errors import InputError
+from ls_misc.listener.settings import POLL_SECONDS, POLL_SECONDS_WITH_WEBHOOK, Listening
+from ls_misc.settings import Job, Method, Rules
+
+
+class _ProjectNumber(click.IntRange):
+    def split_envvar_value(self, rv: str) -> Sequence[str]:
+        return rv.replace(",", " ").split()
+
+
+def _jobs(
+    projects: Sequence[int],
+    method: Method,
+    rules: Rules,
+    min_votes: int,
+    merge_projects: Sequence[int],
+    match_on: str | None,
+) -> list[Job]:
+    if merge_projects and len(set(projects)) > 1:
+        raise InputError("--merge-project pools votes into one project. Give only one --project.")
+    return [
+        Job(
+            project=project,
+            method=method,
+            rules=rules,
+            min_votes=min_votes,
+            merge_projects=merge_projects,
+            match_on=match_on,
+        )
+        for project in dict.fromkeys(projects)
+    ]
+
+
+def _option(flag: str, variable: str, *names: str, **settings: Any) -> Decorator:
+    return click.option(flag, *names, envvar=f"LS_MISC_{variable}", show_envvar=True, **settings)
+
+
+def _seconds(ctx: click.Context, param: click.Parameter, seconds: float | None) -> float | None:
+    if seconds is not None and math.isnan(seconds):
+        raise click.BadParameter("give a number of seconds.")
+    return seconds
+
+
+jobs_options = bundle(
+    "jobs",
+    _jobs,
+    _option(
+        "--project",
+        "PROJECTS",
+        "projects",
+        type=_ProjectNumber(1),
+        multiple=True,
+        required=True,
+        metavar="ID",
+        help="The number after /projects/ in its URL. Repeatable.",
+    ),
+    method_options,
+    rule_options,
+    min_votes_option,
+    merge_project_option,
+    match_on_option,
+)
+
+poll_option = _option(
+    "--poll",
+    "POLL",
+    type=click.FloatRange(0, 86400, min_open=True),
+    callback=_seconds,
+    metavar="SECONDS",
+    help=f"How often to check for changes.  [default: {POLL_SECONDS:g}, or "
+    f"{POLL_SECONDS_WITH_WEBHOOK:g} once the webhook is in place]",
+)
+
+
+def address_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    host = _option(
+        "--host",
+        "HOST",
+        default=Listening.host,
+        show_default=True,
+        metavar="HOST",
+        help="The address to listen on.",
+    )
+    port = _option(
+        "--port",
+        "PORT",
+        type=click.IntRange(0, 65535),
+        default=Listening.port,
+        show_default=True,
+        metavar="PORT",
+        help="0 picks a free one.",
+    )
+    public_url = _option(
+        "--public-url",
+        "PUBLIC_URL",
+        metavar="URL",
+        help="Register a webhook to this address, at which Label Studio can reach the listener.",
+    )
+    return host(port(public_url(command)))

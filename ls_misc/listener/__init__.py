@@ -1,0 +1,6 @@
+"""Keep projects' predictions current, from webhooks and by polling.
+
+Two processes share the work. One answers HTTP (``serve``, ``app``) and does nothing slow, because
+Label Studio makes the annotator wait for its webhook. The other (``worker``) has a thread for each
+project (``watcher``), which runs the same sync as the command line does.
+"""

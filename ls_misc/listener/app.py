@@ -1,0 +1,143 @@
+"""The listener's routes. A payload may hold a project's credentials, so none is ever logged."""
+
+import hmac
+import json
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import Any
+
+from flask import Flask, Response, abort, jsonify, request
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Counter, generate_latest
+from werkzeug.exceptions import HTTPException
+
+from ls_misc import __version__
+from ls_misc.errors import LsMiscError
+from ls_misc.listener.metrics import StatusCollector
+from ls_misc.listener.settings import Listening, projects_read_by
+from ls_misc.listener.status import Projects
+from ls_misc.studio.webhooks import ROUTE, SECRET_HEADER
+from ls_misc.text import listing
+
+# The largest real payload lists 5,000 imported tasks with their data.
+MAX_BODY_BYTES = 64 * 2**20
+# Parsing more than this would hold up other acknowledgements, only to learn a project's number.
+MAX_PARSED_BYTES = 256 * 2**10
+# Requests that wait for the worker may take only some of the threads, so webhooks always get one.
+_REPORTS, _STATUSES = 2, 4
+THREADS = _REPORTS + _STATUSES + 4
+
+
+def create_app(settings: Listening, projects: Projects) -> Flask:
+    app = Flask(__name__, static_folder=None)
+    app.config["MAX_CONTENT_LENGTH"] = MAX_BODY_BYTES
+    synced = [job.project for job in settings.jobs]
+    watched = {project for job in settings.jobs for project in projects_read_by(job)}
+    reports, statuses = threading.Semaphore(_REPORTS), threading.Semaphore(_STATUSES)
+    registry = CollectorRegistry()
+    registry.register(StatusCollector(projects))
+    events = Counter("ls_misc_events", "Webhooks received.", ["outcome"], registry=registry)
+
+    @app.before_request
+    def require_secret() -> None:
+        if request.endpoint != "health" and not _holds(settings.secret):
+            abort(401, f"Send the listener's secret as a Bearer token, or in {SECRET_HEADER}.")
+
+    @app.get("/health")
+    def health() -> Any:
+        return {"status": "UP"}
+
+    @app.post(ROUTE)
+    def webhook() -> Any:
+        in_body = _project_in(request.get_data())
+        named = _project_in_query() or in_body
+        changed = watched if named is None else watched & {named}
+        for project in changed:
+            projects.notify(project)
+        outcome = "accepted" if changed else "ignored"
+        events.labels(outcome).inc()
+        return {"status": outcome}
+
+    @app.get("/status")
+    def status() -> Any:
+        with _one_of(statuses):
+            return {"version": __version__, "projects": list(map(asdict, projects.status()))}
+
+    @app.get("/metrics")
+    def metrics() -> Any:
+        with _one_of(statuses):
+            return Response(generate_latest(registry), content_type=CONTENT_TYPE_LATEST)
+
+    @app.get("/report")
+    def report() -> Any:
+        project = _project_in_query() or (synced[0] if len(synced) == 1 else None)
+        if project is None or project not in synced:
+            abort(404, f"Ask for /report?project=ID, with one of: {listing(synced)}.")
+        with _one_of(reports):
+            page = projects.report(project)
+        return Response(page.encode(errors="backslashreplace"), mimetype="text/html")
+
+    @app.errorhandler(HTTPException)
+    def refuse(error: HTTPException) -> Any:
+        if request.endpoint == "webhook":
+            events.labels("refused").inc()
+        return jsonify(error=error.description), error.code
+
+    app.after_request(_with_headers)
+    return app
+
+
+def _holds(secret: str) -> bool:
+    """Whether the request has the secret: in our header, as a token, or as a browser's password."""
+    given = [request.headers.get(SECRET_HEADER)]
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        given.append(token.strip())
+    elif request.authorization:
+        given.append(request.authorization.password)
+    return any(text and hmac.compare_digest(text.encode(), secret.encode()) for text in given)
+
+
+def _project_in_query() -> int | None:
+    text = request.args.get("project")
+    if text is not None and not re.fullmatch(r"[1-9][0-9]{0,17}", text):
+        abort(400, "project must be the number of a project.")
+    return None if text is None else int(text)
+
+
+def _project_in(body: bytes) -> int | None:
+    """The project that an event names, if it does. Nothing else in a payload is believed."""
+    if len(body) > MAX_PARSED_BYTES and body[:1] == b"{" and body[-8:].rstrip()[-1:] == b"}":
+        return None
+    try:
+        event = json.loads(body) if len(body) <= MAX_PARSED_BYTES else None
+    except (ValueError, RecursionError):
+        event = None
+    if not isinstance(event, dict) or not isinstance(event.get("action"), str):
+        abort(400, "The body must be a JSON object with an action, as Label Studio sends.")
+    project = event.get("project")
+    number = project.get("id") if isinstance(project, dict) else project
+    return number if isinstance(number, int) else None
+
+
+@contextmanager
+def _one_of(places: threading.Semaphore) -> Iterator[None]:
+    if not places.acquire(blocking=False):
+        abort(503, "Busy with other such requests. Try again in a moment.")
+    try:
+        yield
+    except LsMiscError as error:
+        abort(503, str(error))
+    finally:
+        places.release()
+
+
+def _with_headers(response: Response) -> Response:
+    response.headers["Cache-Control"] = "no-store"
+    response.headers["X-Content-Type-Options"] = "nosniff"
+    response.headers["X-Frame-Options"] = "DENY"
+    if response.status_code == 401:
+        response.headers["WWW-Authenticate"] = 'Basic realm="ls-misc"'
+    return response

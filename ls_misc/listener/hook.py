@@ -1,0 +1,43 @@
+"""Keep our webhook on the projects that a job reads."""
+
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ls_misc.errors import ServerError
+from ls_misc.studio.client import Studio
+from ls_misc.studio.webhooks import AddressRefusedError, ensure_webhook
+
+logger = logging.getLogger(__name__)
+
+# A refusal lasts until the server is restarted with other settings.
+_ASK_AGAIN_SECONDS = 300
+
+
+@dataclass
+class HookKeeper:
+    """``error`` says why the webhook is not in place. Polling does not depend on it."""
+
+    studio: Studio
+    projects: Sequence[int]
+    public_url: str
+    secret: str = field(repr=False)
+    error: str | None = None
+    _not_before: float = float("-inf")
+
+    def mend(self) -> None:
+        if time.monotonic() < self._not_before:
+            return
+        try:
+            for project in self.projects:
+                outcome = ensure_webhook(self.studio, project, self.public_url, self.secret)
+                if outcome != "unchanged":
+                    logger.info("%s the webhook of project %d", outcome.capitalize(), project)
+            self.error = None
+        except ServerError as error:
+            if isinstance(error, AddressRefusedError):
+                self._not_before = time.monotonic() + _ASK_AGAIN_SECONDS
+            if str(error) != self.error:
+                logger.warning("Polling, as the webhook could not be put in place. %s", error)
+            self.error = str(error)

@@ -1,0 +1,65 @@
+"""When to look at a project next. Times are given by the caller, on any steady clock."""
+
+from math import inf
+
+# A burst is over once it has been quiet this long. A steady stream is never waited out.
+QUIET = 0.05
+LONGEST_WAIT = 0.5
+# Between two checks, the server and any run that waits for the project's lock get a turn.
+REST = 0.1
+# Label Studio announces some changes a moment before it stamps their tasks.
+SECOND_LOOK = 2.0
+FIRST_BACKOFF, LONGEST_BACKOFF = 1.0, 60.0
+# An event shows that the server is back, so it cuts a longer backoff down to this.
+BACKOFF_WITH_EVENT = 5.0
+
+
+class Schedule:
+    """Merges events into checks, adds one on a timer, and backs off after a failure."""
+
+    def __init__(self) -> None:
+        self._first_event = inf
+        self._last_event = -inf
+        # The oldest event that a check has taken up, until one succeeds.
+        self._taken_event = inf
+        self._timer = self._began = self._ended = -inf
+        self._backoff = 0.0
+        self._backlog = False
+
+    @property
+    def has_event(self) -> bool:
+        """Whether an event has come since the last check began."""
+        return self._first_event < inf
+
+    def lag(self, now: float) -> float:
+        """How long the oldest event that is not yet reflected has waited."""
+        return max(now - min(self._first_event, self._taken_event), 0.0)
+
+    def note_event(self, now: float) -> None:
+        self._first_event, self._last_event = min(self._first_event, now), now
+
+    @property
+    def due(self) -> float:
+        if self._backoff:
+            return self._ended + min(self._backoff, BACKOFF_WITH_EVENT if self.has_event else inf)
+        times = [-inf if self._backlog else self._timer]
+        if self.has_event:
+            times.append(min(self._last_event + QUIET, self._first_event + LONGEST_WAIT))
+        elif self._began < self._last_event + SECOND_LOOK:
+            times.append(self._last_event + SECOND_LOOK)
+        return max(min(times), self._ended + REST)
+
+    def begin(self, now: float) -> bool:
+        """Take up the events so far, and tell whether the timer has run out."""
+        self._taken_event, self._first_event = min(self._taken_event, self._first_event), inf
+        self._began = now
+        return now >= self._timer
+
+    def succeed(self, now: float, poll: float, *, backlog: bool = False) -> None:
+        if self._began >= self._timer:
+            self._timer = now + poll
+        self._ended, self._taken_event, self._backoff, self._backlog = now, inf, 0.0, backlog
+
+    def fail(self, now: float) -> None:
+        self._ended = now
+        self._backoff = min(max(2 * self._backoff, FIRST_BACKOFF), LONGEST_BACKOFF)

@@ -1,0 +1,40 @@
+"""How each project is doing, and what the HTTP side may ask of the side that syncs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProjectStatus:
+    """Times are Unix times, and counts start with the listener. docs/listener.md has each field."""
+
+    project: int
+    state: Literal["starting", "ok", "waiting", "failing"] = "starting"
+    detail: str | None = None
+    webhook: Literal["off", "active", "failing"] = "off"
+    webhook_error: str | None = None
+    lag_seconds: float = 0.0
+    last_check: float | None = None
+    last_run: float | None = None
+    last_run_seconds: float | None = None
+    last_error: str | None = None
+    last_error_at: float | None = None
+    checks: int = 0
+    runs: int = 0
+    failures: int = 0
+    created: int = 0
+    updated: int = 0
+    removed: int = 0
+
+
+class Projects(Protocol):
+    """The watched projects."""
+
+    def notify(self, project: int) -> None:
+        """Note that a project has changed. Never waits."""
+
+    def status(self) -> Sequence[ProjectStatus]: ...
+
+    def report(self, project: int) -> str:
+        """The current report as a page. Raises ``LsMiscError`` if there is none to give."""

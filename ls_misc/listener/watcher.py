@@ -1,0 +1,157 @@
+"""Keep one project current, on a thread of its own."""
+
+import logging
+import threading
+import time
+from dataclasses import replace
+from typing import Any
+
+from ls_misc.errors import LsMiscError, TooFewVotesError
+from ls_misc.listener.hook import HookKeeper
+from ls_misc.listener.schedule import Schedule
+from ls_misc.listener.settings import (
+    POLL_SECONDS,
+    POLL_SECONDS_WITH_WEBHOOK,
+    Listening,
+    projects_read_by,
+)
+from ls_misc.listener.status import ProjectStatus
+from ls_misc.pipeline.sync import Syncer, SyncSummary
+from ls_misc.settings import Job
+from ls_misc.studio.client import Studio
+from ls_misc.text import listing, plural
+
+logger = logging.getLogger(__name__)
+
+
+class Watcher(threading.Thread):
+    """Checks a project whenever its schedule says so, and syncs it if it has changed.
+
+    A daemon, because a long pull or fit must not hold up the exit. A run may stop at any point.
+    """
+
+    def __init__(self, job: Job, settings: Listening) -> None:
+        super().__init__(name=f"project {job.project}", daemon=True)
+        self.job = job
+        self._studio = Studio(settings.server)
+        self.syncer = Syncer(self._studio, job, settings.state_dir, settings.target)
+        self._hook = None
+        if url := settings.public_url:
+            self._hook = HookKeeper(self._studio, projects_read_by(job), url, settings.secret)
+        self._poll = settings.poll
+        self._schedule = Schedule()
+        self._changed = threading.Condition()
+        self._stopping = False
+        self._status = ProjectStatus(project=job.project)
+        self._warnings: list[str] = []
+
+    def notify(self) -> None:
+        with self._changed:
+            self._schedule.note_event(time.monotonic())
+            self._changed.notify()
+
+    def stop(self) -> None:
+        with self._changed:
+            self._stopping = True
+            self._changed.notify()
+
+    def status(self) -> ProjectStatus:
+        with self._changed:
+            lag = self._schedule.lag(time.monotonic())
+            return replace(self._status, lag_seconds=round(lag, 3))
+
+    def run(self) -> None:
+        with self._studio:
+            while self._wait_until_due():
+                try:
+                    self._check()
+                except Exception as error:  # Whatever it is, the next check may do better.
+                    self._note_failure(error)
+
+    def _wait_until_due(self) -> bool:
+        with self._changed:
+            while not self._stopping and (wait := self._schedule.due - time.monotonic()) > 0:
+                self._changed.wait(wait)
+            return not self._stopping
+
+    def _check(self) -> None:
+        with self._changed:
+            on_timer = self._schedule.begin(started := time.monotonic())
+        if self._hook and on_timer:
+            self._hook.mend()
+            error = self._hook.error
+            self._update(webhook="failing" if error else "active", webhook_error=error)
+        try:
+            if summary := self.syncer.run_if_changed(self._has_better_to_do):
+                self._note_run(summary, time.monotonic() - started)
+        except TooFewVotesError as reason:
+            if self._status.state != "waiting":
+                logger.info("Waiting for votes. %s", reason)
+            self._update(state="waiting", detail=str(reason))
+        with self._changed:
+            poll, backlog = self._poll_seconds(), self.syncer.has_backlog
+            self._schedule.succeed(time.monotonic(), poll, backlog=backlog)
+            self._update(last_check=time.time(), checks=self._status.checks + 1)
+
+    def _has_better_to_do(self) -> bool:
+        return self._stopping or self._schedule.has_event
+
+    def _poll_seconds(self) -> float:
+        hooked = self._status.webhook == "active"
+        return self._poll or (POLL_SECONDS_WITH_WEBHOOK if hooked else POLL_SECONDS)
+
+    def _note_run(self, summary: SyncSummary, seconds: float) -> None:
+        before = self._status
+        self._update(
+            state="ok",
+            detail=None,
+            last_run=time.time(),
+            last_run_seconds=round(seconds, 3),
+            runs=before.runs + 1,
+            created=before.created + summary.created,
+            updated=before.updated + summary.updated,
+            removed=before.removed + summary.removed,
+        )
+        if before.state != "ok":
+            for line in summary.lines():
+                logger.info("%s", line)
+        else:
+            logger.info("%s, in %.1f s", _in_brief(summary), seconds)
+            for warning in summary.warnings:
+                if warning not in self._warnings:
+                    logger.warning("Warning: %s", warning)
+        self._warnings = summary.warnings
+        if summary.refused:
+            reason = next(iter(summary.refused.values()))
+            message = f"Refused: the predictions for tasks {listing(summary.refused)}. {reason}"
+            self._update(last_error=message, last_error_at=time.time())
+
+    def _note_failure(self, error: Exception) -> None:
+        expected = isinstance(error, LsMiscError)
+        message = str(error) if expected else f"Unexpected {type(error).__name__}. See the log."
+        if message != self._status.detail:
+            logger.error("Failed, and will keep trying. %s", message, exc_info=not expected)
+        with self._changed:
+            self._schedule.fail(time.monotonic())
+            self._update(
+                state="failing",
+                detail=message,
+                last_error=message,
+                last_error_at=time.time(),
+                failures=self._status.failures + 1,
+            )
+
+    def _update(self, **fields: Any) -> None:
+        self._status = replace(self._status, **fields)
+
+
+def _in_brief(summary: SyncSummary) -> str:
+    text = (
+        f"{plural(summary.votes, 'vote')}: {summary.created:,} created, {summary.updated:,} "
+        f"updated, {summary.removed:,} removed"
+    )
+    if summary.more_votes and summary.more_votes.raised:
+        text += f", {len(summary.more_votes.raised):,} sent back for another vote"
+    if summary.refused:
+        text += f", {len(summary.refused):,} refused"
+    return text
