@@ -1,0 +1,248 @@
+"""Events and the timer end in the right predictions, whatever else is going on."""
+
+import threading
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+
+import pytest
+
+from ls_misc.engine.aggregators.majority_vote import MajorityVote
+from ls_misc.listener import schedule
+from ls_misc.listener.app import create_app
+from ls_misc.listener.settings import Listening
+from ls_misc.listener.watchers import Watchers
+from ls_misc.pipeline import sync
+from ls_misc.pipeline.target import Target
+from ls_misc.settings import Job, Method
+from ls_misc.studio import push
+from tests.listener.process import SECRET, eventually
+
+NEVER = 3600
+# Nothing is sent there: the stand-in stores webhooks, and delivers none.
+LISTENER = "http://127.0.0.1:1"
+
+
+class Running:
+    def __init__(self, settings, watchers):
+        self.watchers, self._client = watchers, create_app(settings, watchers).test_client()
+
+    def send(self, action="ANNOTATION_CREATED", **payload):
+        reply = self._client.post("/webhook", json={"action": action, **payload}, auth=("", SECRET))
+        assert reply.status_code == 200
+
+    def status(self, index=0):
+        return self.watchers.status()[index]
+
+    def settle(self):
+        """Wait until every event so far is reflected."""
+        eventually(lambda: self.status().checks and not self.status().lag_seconds)
+
+
+@pytest.fixture
+def listen(fake, monkeypatch):
+    monkeypatch.setattr(schedule, "FIRST_BACKOFF", 0.05)
+    monkeypatch.setattr(schedule, "SECOND_LOOK", 0.3)
+    with ExitStack() as running:
+
+        def listen(*projects, poll=NEVER, job=(), **options):
+            jobs = [Job(project=p, method=Method("mv"), **dict(job)) for p in projects]
+            settings = Listening(server=fake.server, jobs=jobs, poll=poll, secret=SECRET, **options)
+            return Running(settings, running.enter_context(Watchers(settings)))
+
+        yield listen
+
+
+@dataclass
+class HeldUp:
+    """Majority vote, which waits to be let through when it meets ``n_tasks`` tasks."""
+
+    n_tasks: int
+    fitting: threading.Event = field(default_factory=threading.Event)
+    through: threading.Event = field(default_factory=threading.Event)
+
+    def aggregate(self, votes):
+        if votes.n_tasks == self.n_tasks:
+            self.fitting.set()
+            assert self.through.wait(60)
+        return MajorityVote().aggregate(votes)
+
+
+@pytest.fixture
+def held_up(monkeypatch):
+    method = HeldUp(n_tasks=2)
+    monkeypatch.setattr(Method, "build", lambda self: method)
+    return method
+
+
+def test_events_during_a_fit_are_acknowledged_merged_and_reflected(fake, listen, held_up):
+    project, tasks = fake.pets("cat cat dog", "bird bird")
+    listener = listen(project)
+    assert held_up.fitting.wait(60)
+    for _ in range(49):
+        listener.send()
+    fake.edit(tasks[0], 1, "dog")
+    listener.send()
+    eventually(lambda: listener.status().lag_seconds)
+    held_up.through.set()
+    eventually(lambda: listener.status().runs == 2)
+    assert fake.labels(project) == {tasks[0]: "dog", tasks[1]: "bird"}
+    assert listener.status().checks <= 3
+
+
+@pytest.mark.parametrize(
+    "payload",
+    [
+        {"action": "ANNOTATIONS_DELETED", "annotations": [{"id": 1}], "project": {"id": 1}},
+        {
+            "action": "ANNOTATIONS_CREATED",
+            "annotation": [{"id": 7, "task": 1}],
+            "task": [{"id": 1}],
+        },
+        {"action": "ANNOTATION_CREATED"},
+    ],
+    ids=["names no task", "lists", "action only"],
+)
+def test_any_event_removes_the_consensus_of_a_deleted_annotation(fake, listen, payload):
+    project, tasks = fake.pets("cat", "dog")
+    listener = listen(project, job={"min_votes": 1})
+    listener.settle()
+    fake.api("DELETE", "annotations/1/")
+    listener.send(**payload)
+    eventually(lambda: fake.labels(project) == {tasks[1]: "dog"})
+
+
+def test_an_event_that_comes_before_its_change_can_be_read(fake, listen, monkeypatch):
+    def change_at_the_end_of_the_check(request):
+        if "model-versions" in request.path:
+            fake.backend.before = lambda request: None
+            fake.edit(task, 1, "dog")
+
+    monkeypatch.setattr(schedule, "SECOND_LOOK", 1.5)
+    project, (task,) = fake.pets("cat cat dog")
+    listener = listen(project)
+    listener.settle()
+    fake.backend.before = change_at_the_end_of_the_check
+    listener.send()
+    eventually(lambda: fake.labels(project) == {task: "dog"})
+
+
+def test_changes_that_send_no_event_are_found_by_polling(fake, listen):
+    project, _ = fake.pets("cat")
+    listener = listen(project, poll=0.05)
+    eventually(lambda: listener.status().state == "waiting")
+    assert "no overlap" in listener.status().detail
+    votes = [fake.annotation(annotator, "dog") for annotator in (1, 2)]
+    (task,) = fake.add_tasks(project, [{"data": {"text": "Synced in"}, "annotations": votes}])
+    eventually(lambda: listener.status().state == "ok")
+    assert fake.labels(project) == {task: "dog"}
+    assert (listener.status().failures, listener.status().last_error) == (0, None)
+
+
+def test_our_own_writes_set_off_no_run(fake, listen):
+    project, _ = fake.pets("cat cat", "dog dog")
+    listener = listen(project, poll=0.05)
+    eventually(lambda: listener.status().checks >= 4)
+    assert (listener.status().runs, len(fake.backend.writes)) == (1, 2)
+
+
+def test_a_refused_webhook_is_explained_once_and_polling_carries_on(fake, listen, caplog):
+    reserved = {"detail": "URL resolves to a reserved network address (block: 127.0.0.0/8)"}, 403
+    fake.backend.before = lambda r: (r.method, r.path) == ("POST", "/api/webhooks/") and reserved
+    project, (task,) = fake.pets("cat cat dog")
+    listener = listen(project, poll=0.05, public_url=LISTENER)
+    listener.settle()
+    fake.edit(task, 1, "dog")
+    eventually(lambda: fake.labels(project) == {task: "dog"})
+    assert (listener.status().state, listener.status().webhook) == ("ok", "failing")
+    assert "rely on polling alone" in listener.status().webhook_error
+    assert caplog.text.count("SSRF_PROTECTION_ENABLED") == 1
+    assert fake.backend.writes.count(("POST", "/api/webhooks/")) == 1
+
+
+def test_a_webhook_that_drifts_is_repaired_while_it_runs(fake, listen):
+    project, _ = fake.pets("cat cat")
+    listen(project, poll=0.05, public_url=LISTENER).settle()
+    fake.api("PATCH", "webhooks/1/", {"is_active": False})
+    eventually(lambda: [hook["is_active"] for hook in fake.api("GET", "webhooks/")] == [True])
+
+
+def test_a_merged_project_is_watched_too(fake, listen):
+    (target, (task,)), (source, (twin,)) = fake.pets("cat"), fake.pets("- cat dog")
+    job = {"merge_projects": [source], "match_on": "text"}
+    listener = listen(target, job=job, public_url=LISTENER)
+    listener.settle()
+    assert [hook["project"] for hook in fake.api("GET", "webhooks/")] == [target, source]
+    fake.edit(twin, 2, "dog")
+    listener.send(project={"id": source})
+    eventually(lambda: fake.labels(target) == {task: "dog"})
+
+
+def test_a_slow_a_broken_and_a_deleted_project_hold_up_no_other(fake, listen, held_up):
+    slow, _ = fake.pets("cat cat", "dog dog")
+    broken, (deleted, _) = fake.project("<View"), fake.pets("cat cat")
+    sound, (task,) = fake.pets("cat cat dog")
+    listener = listen(slow, broken, deleted, sound)
+    eventually(lambda: listener.status(2).runs and listener.status(3).runs)
+    fake.api("DELETE", f"projects/{deleted}/")
+    fake.edit(task, 1, "dog")
+    listener.send()
+    eventually(lambda: fake.labels(sound) == {task: "dog"} and listener.status(2).failures)
+    eventually(lambda: listener.status(1).failures)
+    assert [s.state for s in listener.watchers.status()] == ["starting", "failing", "failing", "ok"]
+    assert f"no project {deleted}" in listener.status(2).last_error
+    held_up.through.set()
+
+
+@pytest.mark.parametrize("reply", [("", 503), {"tasks": "nonsense"}], ids=["down", "nonsense"])
+def test_it_recovers_by_itself_when_the_server_does(fake, listen, reply):
+    project, (task,) = fake.pets("cat cat dog")
+    listener = listen(project)
+    listener.settle()
+    fake.backend.before = lambda request: request.path == "/api/tasks/" and reply
+    fake.edit(task, 1, "dog")
+    listener.send()
+    eventually(lambda: listener.status().failures >= 2)
+    assert listener.status().lag_seconds > 0
+    fake.backend.before = lambda request: None
+    listener.settle()
+    assert (listener.status().state, fake.labels(project)) == ("ok", {task: "dog"})
+    assert listener.status().last_error
+
+
+def test_a_new_label_overtakes_a_backlog_of_scores(fake, listen, monkeypatch):
+    def change_a_label_at_the_third_write(request):
+        if request.method == "PATCH" and len(fake.backend.writes) == 3:
+            fake.edit(tasks[-1], 1, "dog")
+            listener.watchers.notify(project)
+
+    monkeypatch.setattr(push, "RESCORE_SECONDS", 0)
+    monkeypatch.setattr(sync, "SCORES_PER_RUN", 8)
+    project, tasks = fake.pets(*["cat cat"] * 20, "cat cat dog")
+    listener = listen(project)
+    listener.settle()
+    fake.backend.sent.clear()
+    fake.backend.before = change_a_label_at_the_third_write
+    for task in tasks[:-1]:
+        fake.annotate(task, 3, "dog")
+    listener.send()
+    eventually(lambda: all(p["score"] < 0.7 for p in fake.predictions(project)))
+    written = [int(path.split("/")[-2]) for _, path in fake.backend.writes]
+    assert written == [20, 19, 18, 21, *range(17, 0, -1)]  # The latest votes come first.
+
+
+def test_tasks_in_doubt_are_sent_back_for_another_vote(fake, listen):
+    project, tasks = fake.pets("cat dog", "cat cat cat")
+    listen(project, target=Target(0.7)).settle()
+    assert fake.backend.get("tasks", tasks[0])["overlap"] == 3
+
+
+def test_the_report_is_rendered_once_for_each_run(fake, listen):
+    project, (task,) = fake.pets("cat cat dog")
+    listener = listen(project)
+    listener.settle()
+    page = listener.watchers.report(project)
+    assert listener.watchers.report(project) is page
+    fake.edit(task, 1, "bird")
+    listener.send()
+    eventually(lambda: listener.status().runs == 2)
+    assert listener.watchers.report(project) != page
