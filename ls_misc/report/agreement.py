@@ -20,8 +20,7 @@ from ls_misc.report.figures import (
 from ls_misc.report.subject import Subject
 
 _IN_HEAT_MAP = 16
-_PAIRS_LISTED = 8
-_OPTIONS_LISTED = 100
+_LISTED = 100
 
 
 def agreement(subject: Subject, annotators: Sequence[Annotator]) -> Agreement:
@@ -70,7 +69,7 @@ def _options(subject: Subject) -> Listing[OptionAgreement]:
         for part in subject.parts
     ]
     options.sort(key=lambda entry: entry.alpha.value if entry.alpha else np.inf)
-    return Listing(len(options), options[:_OPTIONS_LISTED])
+    return Listing(len(options), options[:_LISTED])
 
 
 def confused_pairs(subject: Subject) -> Listing[ConfusedPair] | None:
@@ -84,7 +83,7 @@ def confused_pairs(subject: Subject) -> Listing[ConfusedPair] | None:
         return None
     mixed, totals = np.triu(counts + counts.T, 1) * np.outer(real, real), counts.sum(axis=1)
     firsts, seconds = np.nonzero(mixed)
-    order = np.argsort(-mixed[firsts, seconds], kind="stable")[:_PAIRS_LISTED]
+    order = np.argsort(-mixed[firsts, seconds], kind="stable")[:_LISTED]
     rows = [
         ConfusedPair(
             (part.classes[a], part.classes[b]),

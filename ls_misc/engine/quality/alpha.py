@@ -98,7 +98,8 @@ def _positions(totals: IntArray, scale: Scale, values: FloatArray | None) -> Flo
     if values is None:
         return np.arange(len(totals), dtype=float)
     # Alpha does not depend on the unit, and the squares of huge numbers would overflow.
-    scaled: FloatArray = values / np.abs(values).max()
+    used = np.where(totals > 0, values, 0)
+    scaled: FloatArray = used / np.abs(used).max()
     return scaled
 
 

@@ -47,6 +47,11 @@ def test_interval_alpha_uses_the_values_in_any_unit(unit):
     assert krippendorff_alpha([votes], "interval", values * unit).value == pytest.approx(expected)
 
 
+def test_a_huge_lone_number_does_not_drown_the_others():
+    votes = Votes([0, 1, 0, 1, 0], [0, 0, 1, 1, 2], [0, 0, 1, 1, 2])
+    assert krippendorff_alpha([votes], "interval", np.array([0, 1e-200, 1e50])).value == 1
+
+
 def test_pooled_alpha_is_alpha_with_the_number_of_differing_ticks_as_distance():
     sets = simulate(60, 4, 8, seed=1).votes
     ticks = [Votes(sets.annotators, sets.tasks, sets.labels >> bit & 1) for bit in range(3)]
