@@ -91,10 +91,10 @@ def _read_any(table: Table, positions: Sequence[int], min_cells: int) -> list[Co
 
 
 def _tidied(column: Column[str]) -> Column[str]:
-    names = [name.strip().strip(_INVISIBLE) for name in column.names]
-    if names == column.names and all(map(str.isascii, names)):
+    text = "".join(column.names)
+    if text.isascii() and text.isprintable() and " " not in text:
         return column
-    return _merged(names, column.codes)
+    return _merged([name.strip().strip(_INVISIBLE) for name in column.names], column.codes)
 
 
 def _merged(names: Sequence[str], codes: IntArray) -> Column[str]:

@@ -1,4 +1,6 @@
+import gc
 import sys
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -51,6 +53,11 @@ def command(
     """
     if not files and sys.stdin.isatty():
         raise click.UsageError("Name a file of votes, or pipe one in.")
+
+    # A large run makes millions of small objects and next to no cycles. Looking for cycles at the
+    # usual rate would take a tenth of its time.
+    click.get_current_context().call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
+    gc.set_threshold(1_000_000)
 
     from ls_misc.aggregate_files import aggregate_files
 
