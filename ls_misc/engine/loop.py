@@ -111,7 +111,10 @@ def fill(votes: Votes, completion: Completion, panel: IntArray) -> Votes | None:
     """The panel's completed labels as votes, or None if there are none. A tie is no vote."""
     labels = np.empty((votes.n_tasks, len(panel)), np.min_scalar_type(-votes.n_classes))
     for tasks in blocks(votes.n_tasks, len(panel) * votes.n_classes):
-        labels[tasks] = _clear_winners(completion.block(panel, tasks)).T
+        scores = np.moveaxis(completion.block(panel, tasks), 2, 0).copy()
+        # An unused class scores zero, which would beat negative scores.
+        scores[~votes.used_classes] = -np.inf
+        labels[tasks] = _clear_winners(scores).T
     labels[votes.per_task == 0] = _NO_VOTE
     cast = labels != _NO_VOTE
     if not cast.any():
@@ -121,7 +124,6 @@ def fill(votes: Votes, completion: Completion, panel: IntArray) -> Votes | None:
     return Votes(members, voted, labels[cast], shape=shape, gold=votes.gold, ordered=votes.ordered)
 
 
-def _clear_winners(scores: FloatArray) -> IntArray:
-    by_class = np.ascontiguousarray(np.moveaxis(scores, 2, 0))
+def _clear_winners(by_class: FloatArray) -> IntArray:
     leaders = by_class >= by_class.max(axis=0) - TIE_TOLERANCE
     return np.where(leaders.sum(axis=0) == 1, leaders.argmax(axis=0), _NO_VOTE)

@@ -65,6 +65,11 @@ def test_a_completion_that_says_nothing_leaves_the_first_consensus():
     )
 
 
+def test_step_5_never_fills_in_an_unused_class():
+    votes = from_label_matrix([[1, 2], [1, 2]], n_classes=3)
+    assert not MiSC(MajorityVote(), Scaling(-1)).aggregate(votes).probabilities[:, 2].any()
+
+
 def test_a_task_outside_the_low_rank_model_keeps_its_first_consensus():
     class ForgetsTheLastTask:
         def complete(self, tensor, start=None):
