@@ -31,12 +31,15 @@ class Rates:
     log_prior: FloatArray
 
     def states(self, votes: Votes) -> FloatArray:
-        """The probability of each state given a task's votes, and its gold class if it has one."""
+        """The probability of each state given a task's votes."""
         scores = votes.unfolded @ self.log_votes.reshape(-1, len(self.log_prior))
-        if len(known := votes.gold_tasks):
-            classes = np.arange(votes.n_classes).repeat(scores.shape[1] // votes.n_classes)
-            scores[known] = np.where(classes == votes.gold[known, None], scores[known], -np.inf)
-        return softmax(scores, self.log_prior)
+        return _with_gold(votes, softmax(scores, self.log_prior))
+
+
+def _with_gold(votes: Votes, states: FloatArray) -> FloatArray:
+    # Subtypes are fitted without gold. A few tasks on which the votes were wrong would found a
+    # subtype in which everyone votes the opposite, and it would draw in tasks that were right.
+    return clamp(votes, states) if states.shape[1] == votes.n_classes else states
 
 
 Learner = Callable[[FloatArray], Rates]
@@ -46,7 +49,7 @@ def fit_states(
     votes: Votes, learn: Learner, n_subtypes: int, *, max_iter: int, tol: float
 ) -> Consensus:
     """Alternate between rates and states, from the vote. The result's columns are states."""
-    start = _split(clamp(votes, vote_shares(votes)), n_subtypes)
+    start = _with_gold(votes, _split(vote_shares(votes), n_subtypes))
     return iterate(lambda states: learn(states).states(votes), start, max_iter=max_iter, tol=tol)
 
 

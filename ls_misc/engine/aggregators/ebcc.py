@@ -6,7 +6,7 @@ each subtype, and the fit is by mean field.
 
 The paper keeps the best of several random starts. Here there is one start, which sorts a class's
 tasks into subtypes by how much of the vote it got, so the result is the same however the tasks are
-numbered, and a few subtypes do the work of the paper's ten.
+numbered, and a few subtypes do the work of the paper's ten. Gold decides its own task only.
 """
 
 from dataclasses import dataclass

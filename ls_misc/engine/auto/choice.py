@@ -22,7 +22,7 @@ from ls_misc.engine.auto.candidates import (
 )
 from ls_misc.engine.auto.completion import effective_annotators, tucker_votes, volume_tracks_skill
 from ls_misc.engine.auto.confidence import USUAL_DOUBT, calibrate, learn_doubt
-from ls_misc.engine.auto.gold import gold_chances, gold_evidence, gold_vote
+from ls_misc.engine.auto.gold import best_skill_on_gold, gold_chances, gold_evidence, gold_vote
 from ls_misc.engine.auto.scoring import score_states, score_weights
 from ls_misc.engine.data import NO_GOLD, FloatArray, Votes
 from ls_misc.engine.posterior import softmax
@@ -35,6 +35,7 @@ _LEAD_SCORES = (0.5, 0.75)
 # No evidence takes all the weight, so the others still decide where the leader has nothing to say.
 _MOST_WEIGHT = 0.9
 _GOLD_VOTE_ODDS = 0.1
+_SKILL_ON_FAIR_GOLD = 0.3
 # With this many tasks on which annotators can be compared, the plain vote keeps half the weight.
 _FEW_TASKS = 15
 # This many gold tasks do as much as one more annotator to show who errs.
@@ -96,13 +97,9 @@ def choose(opinions: Opinions, tuning: Tuning) -> Choice:
     else:
         choice = Choice({WEIGHTED_VOTE: 1.0})
         on_gold = {WEIGHTED_VOTE: opinions.by_skill.probabilities(votes)[votes.gold_tasks]}
-    has_gold = votes.per_task[votes.gold_tasks].any()
-    if has_gold:
-        candidate, on_gold[GOLD_VOTE] = gold_vote(votes, opinions.consensus, opinions.by_skill)
-        choice = replace(choice, ballots={**choice.ballots, GOLD_VOTE: candidate.weights})
-        choice = _by_gold(votes, choice, on_gold)
-    choice = replace(choice, weights=_favour(choice.weights, VOTE, _thinness(votes)))
-    return replace(choice, doubt=_doubt(votes, choice, on_gold)) if has_gold else choice
+    if votes.per_task[votes.gold_tasks].any():
+        return _by_gold(opinions, choice, on_gold)
+    return replace(choice, weights=_favour(choice.weights, VOTE, _thinness(votes)))
 
 
 def _by_votes(opinions: Opinions, tuning: Tuning) -> tuple[Choice, dict[str, FloatArray]]:
@@ -148,13 +145,29 @@ def _by_votes(opinions: Opinions, tuning: Tuning) -> tuple[Choice, dict[str, Flo
     return choice, on_gold
 
 
-def _by_gold(votes: Votes, choice: Choice, on_gold: Mapping[str, FloatArray]) -> Choice:
+def _by_gold(opinions: Opinions, choice: Choice, on_gold: Mapping[str, FloatArray]) -> Choice:
     """Bayes' rule, with the weights so far as the prior."""
-    evidence = {name: gold_evidence(votes, said) for name, said in on_gold.items()}
-    prior = {**choice.weights, GOLD_VOTE: _GOLD_VOTE_ODDS}
+    votes = opinions.votes
+    candidate, said = gold_vote(votes, opinions.consensus, opinions.by_skill)
+    on_gold = {**on_gold, GOLD_VOTE: said, VOTE: plain_vote(votes)[votes.gold_tasks]}
+    # Gold that no candidate gets right was marked where the consensus erred. It is no sample of
+    # the tasks, and would favour whichever candidate is the most erratic.
+    trust = _ramp(best_skill_on_gold(votes, on_gold.values()), 0, _SKILL_ON_FAIR_GOLD)
+    prior = {**choice.weights, GOLD_VOTE: trust * _GOLD_VOTE_ODDS}
+    evidence = {name: gold_evidence(votes, on_gold[name]) for name in prior}
     tiny = np.finfo(float).tiny
-    weights = _shares({name: np.log(prior[name] + tiny) + evidence[name] for name in prior})
-    return replace(choice, weights=weights, gold_scores=evidence)
+    weights = _shares({name: np.log(prior[name] + tiny) + trust * evidence[name] for name in prior})
+    weights = _favour(weights, VOTE, _thinness(votes))
+
+    blended = np.sum([weight * on_gold[name] for name, weight in weights.items()], axis=0)
+    doubt = learn_doubt(gold_chances(votes, calibrate(blended, 0)), votes.n_classes)
+    return replace(
+        choice,
+        weights=weights,
+        doubt=trust * doubt + (1 - trust) * USUAL_DOUBT,
+        ballots={**choice.ballots, GOLD_VOTE: candidate.weights},
+        gold_scores=evidence,
+    )
 
 
 def _thinness(votes: Votes) -> float:
@@ -164,12 +177,6 @@ def _thinness(votes: Votes) -> float:
     annotators = effective_annotators(votes) + n_gold / _GOLD_PER_ANNOTATOR
     trust = 1 - _MOST_WEIGHT * min(2 / annotators, 1) ** 3
     return float(1 - trust * compared / (compared + _FEW_TASKS))
-
-
-def _doubt(votes: Votes, choice: Choice, on_gold: Mapping[str, FloatArray]) -> float:
-    said = {**on_gold, VOTE: plain_vote(votes)[votes.gold_tasks]}
-    blended = np.sum([weight * said[name] for name, weight in choice.weights.items()], axis=0)
-    return learn_doubt(gold_chances(votes, calibrate(blended, 0)), votes.n_classes)
 
 
 def _shares(log_weights: Mapping[_Key, float]) -> dict[_Key, float]:

@@ -19,7 +19,8 @@ RANKS = (1, 2, 4, 8, 16)
 ROUNDS = 5
 # The leading factors lie with the busiest annotators, so the others need not enter the tensor.
 _PANEL = 64
-_HIGHEST_CORRELATION = 0.9
+# Annotators within this share of each other's volume or weight are alike, and show no trend.
+_NEGLIGIBLE = 0.1
 
 
 def tucker_votes(
@@ -74,10 +75,9 @@ def volume_tracks_skill(votes: Votes, by_skill: WeightedVote) -> float:
     that they deserve it. The bound is one standard error down on Fisher's scale.
     """
     spare = effective_annotators(votes) - 3
-    (volume, both), (_, skill) = np.cov(
-        votes.per_annotator, by_skill.weights, fweights=votes.per_annotator, ddof=0
-    )
-    if spare <= 0 or min(volume, skill) < TIE_TOLERANCE:
+    if spare <= 0:
         return 0.0
-    correlation = np.clip(both / np.sqrt(volume * skill), 0, _HIGHEST_CORRELATION)
+    volumes = votes.per_annotator * len(votes) / np.vdot(votes.per_annotator, votes.per_annotator)
+    spread = np.cov(volumes, by_skill.weights, fweights=votes.per_annotator, ddof=0)
+    correlation = spread[0, 1] / np.sqrt(np.prod(spread.diagonal() + _NEGLIGIBLE**2))
     return max(float(np.tanh(np.arctanh(correlation) - 1 / np.sqrt(spare))), 0.0)

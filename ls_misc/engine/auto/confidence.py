@@ -9,9 +9,9 @@ import numpy as np
 from ls_misc.engine.data import FloatArray
 
 # The power on the odds of a label.
-_TEMPERING = 0.6
+_TEMPERING = 0.65
 # The share of tasks on which the votes say nothing about the truth, and that belief's weight in
-# gold tasks. The cap is for gold that was marked only where the consensus was wrong.
+# gold tasks. The cap is for gold that was marked mostly where the consensus was wrong.
 USUAL_DOUBT = 0.02
 _USUAL_TASKS = 10
 _MOST_DOUBT = 0.5

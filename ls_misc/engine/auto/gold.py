@@ -1,5 +1,6 @@
 """What tasks with a known class add: a candidate of their own, and evidence on the others."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -61,3 +62,9 @@ def gold_evidence(votes: Votes, on_gold: FloatArray) -> float:
     """The log likelihood of the gold classes."""
     chances = gold_chances(votes, on_gold)
     return float(np.log((1 - _GUESSING) * chances + _GUESSING / votes.n_classes).sum())
+
+
+def best_skill_on_gold(votes: Votes, on_gold: Iterable[FloatArray]) -> float:
+    """How well the best candidate does on the gold tasks: 0 at chance, and 1 if perfect."""
+    best = max(gold_chances(votes, said).mean() for said in on_gold)
+    return float((best * votes.n_classes - 1) / max(votes.n_classes - 1, 1))

@@ -69,6 +69,7 @@ def models_for(votes: Votes, n_subtypes: int) -> list[Model]:
         Model("ds-shrunk", shrunk_learner, 1, max_iter=30),
         # Only its start ties a subtype to its class, so this one is stopped before they drift.
         Model("ds-subtypes", shrunk_learner, n_subtypes, max_iter=9),
-        Model("ebcc", ebcc.learner, ebcc.n_subtypes, ebcc.max_iter),
+        # Later rounds gain no accuracy, and magnify what a single vote changes.
+        Model("ebcc", ebcc.learner, ebcc.n_subtypes, max_iter=60),
     ]
     return [model for model in models if model.fits(votes)]

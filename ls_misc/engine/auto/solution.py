@@ -8,6 +8,7 @@ from those of the cold fit, the warm start is refused.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,8 +53,13 @@ class Solution:
     @classmethod
     def load(cls, saved: WarmStart, votes: Votes, models: Sequence[Model]) -> Solution | None:
         """The saved solution, or None if it is not ours or does not suit these votes."""
-        if not _matches(saved, votes, models) or _is_stale(saved, votes):
-            return None
+        with suppress(KeyError):
+            if _matches(saved, votes, models) and not _is_stale(saved, votes):
+                return cls._read(saved, models)
+        return None
+
+    @classmethod
+    def _read(cls, saved: WarmStart, models: Sequence[Model]) -> Solution:
         # A new annotator has no say until the last round has learned about them.
         arrays = {name: np.nan_to_num(array) for name, array in saved.by_annotator.items()}
         notes = saved.notes
@@ -68,7 +74,7 @@ class Solution:
 
 def _matches(saved: WarmStart, votes: Votes, models: Sequence[Model]) -> bool:
     return (
-        saved.notes.get("layout") == _LAYOUT
+        saved.notes["layout"] == _LAYOUT
         and saved.by_task["counts"].shape == votes.counts.shape
         and len(saved.by_annotator["volume"]) == votes.n_annotators
         and set(saved.notes["priors"]) == {model.name for model in models}
