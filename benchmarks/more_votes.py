@@ -23,7 +23,7 @@ from ls_misc.settings import Method
 RICH = 9
 BASELINE = 5
 OVERLAPS = (2, 3, 4, 5, 6, 7)
-TARGETS = (0.6, 0.7, 0.8, 0.85, 0.9, 0.95)
+TARGETS = (0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95)
 
 
 @dataclass(frozen=True)
@@ -148,7 +148,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder of vote sets")
     parser.add_argument("--method", default=Method.name)
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--overlap", type=int, default=2, help="the votes that every task gets")
     parser.add_argument("--max-votes", type=int, default=Target.max_votes)
     parser.add_argument("--plot", type=Path, help="the picture to write")

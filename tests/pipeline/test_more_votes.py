@@ -11,6 +11,7 @@ from ls_misc.pipeline.more_votes import request_more_votes
 from ls_misc.pipeline.target import Target
 from ls_misc.settings import Job, Method, Rules
 from ls_misc.studio.client import Studio
+from tests.live import run
 from tests.pipeline.label_stream import Member, overlaps
 
 TARGET = Target(0.7)
@@ -117,12 +118,12 @@ def test_pooled_votes_take_no_place_in_the_project(live, studio):
     assert ask(studio, project, merge_projects=[other], match_on="text").raised == {tasks[0]: 2}
 
 
-def test_a_raised_task_is_on_screen_and_not_prefilled(live, studio, team, page):
+def test_a_raised_task_is_on_screen_and_not_prefilled(live, team, page):
     a, b, c, _ = team
     project, _ = project_of(live, [a.vote("cat"), c.vote("cat")], [a.vote("cat"), b.vote("dog")])
-    live.run("sync", "--project", project, "--method", "mv")
+    synced = live.run("sync", "--project", project, "--method", "mv", "--target-confidence", 0.9)
+    assert "1 task below 0.9 sent back" in synced.stdout
     live.run("review", "--project", project)
-    ask(studio, project)
 
     c.log_in(page)
     page.goto(f"/projects/{project}/data")
@@ -138,6 +139,10 @@ def test_a_target_out_of_range_is_refused(values):
         Target(*values)
 
 
+def test_a_limit_without_a_target_is_refused():
+    assert "--target-confidence" in run("sync", "--project", 1, "--max-votes", 5, ok=False).stderr
+
+
 def test_the_replay_spends_votes_only_on_doubt():
     labels = np.array([[0, 0, 0, 0, 0, 0], [0, 1, 0, 0, 1, 1], [0, 1, 0, 1, 0, 1]])
     tasks, annotators = np.indices(labels.shape).reshape(2, -1)
@@ -149,6 +154,6 @@ def test_the_replay_spends_votes_only_on_doubt():
 
 def test_the_saving_is_read_where_the_curves_meet():
     fixed = np.array([[n, 20] for n in range(2, 8)])
-    targeted = np.array([[2, 30], [3, 22], [4, 18], [5, 17], [6, 16], [7, 15]])
-    assert Curves(fixed, targeted).match() == pytest.approx((0.75, 3.5))
+    targeted = np.array([[2, 30], [3, 22], [4, 18], [5, 17], [6, 16], [7, 15], [8, 14]])
+    assert Curves(fixed, targeted).match() == pytest.approx((0.725, 3.5))
     assert np.isnan(Curves(fixed, targeted + 10).match()).all()
