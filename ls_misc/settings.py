@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Literal
 
 from ls_misc.errors import InputError
 
@@ -66,21 +66,38 @@ class Rules:
         ``trust`` every flag, ``ignore`` them all, or (``auto``) ignore those set by an import.
     class_order
         The labels of a single choice from lowest to highest, which makes it a scale.
+    reviewers
+        Ids or emails of the users whose annotations are ground truth, flagged or not.
     """
 
     questions: Sequence[str] = ()
     exclude_annotators: Sequence[str] = ()
     ground_truth: Literal["auto", "trust", "ignore"] = "auto"
     class_order: Sequence[str] = ()
+    reviewers: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.ground_truth not in ("auto", "trust", "ignore"):
             raise InputError(f"ground_truth is auto, trust or ignore, not {self.ground_truth!r}.")
-        for name in ("questions", "exclude_annotators", "class_order"):
+        for name in ("questions", "exclude_annotators", "class_order", "reviewers"):
             values = getattr(self, name)
             if isinstance(values, str):
                 raise InputError(f"{name} takes a list, such as [{values!r}].")
             object.__setattr__(self, name, tuple(map(str, values)))
+
+    @property
+    def names_emails(self) -> bool:
+        """Whether some user is named by anything but an id."""
+        return not all(name.isdecimal() for name in (*self.exclude_annotators, *self.reviewers))
+
+    def with_ids(self, emails: Mapping[Any, str]) -> Rules:
+        """The same rules with ids in place of emails, given each user id's email."""
+        ids = {email.casefold(): str(user) for user, email in emails.items()}
+        excluded, reviewers = (
+            [ids.get(name.casefold(), name) for name in names]
+            for names in (self.exclude_annotators, self.reviewers)
+        )
+        return replace(self, exclude_annotators=excluded, reviewers=reviewers)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -30,7 +30,7 @@ def test_the_public_names():
         ("aggregate", "votes method class_order"),
         ("sync", "project method url api_key min_votes rules merge_projects match_on dry_run"),
         ("Method", "name ranks initial_rank rounds class_prior"),
-        ("Rules", "questions exclude_annotators ground_truth class_order"),
+        ("Rules", "questions exclude_annotators ground_truth class_order reviewers"),
         ("Votes", "annotators tasks labels shape gold ordered"),
         ("Consensus", "probabilities n_iter converged"),
         ("MiSC", "aggregator completer rounds"),

@@ -128,6 +128,13 @@ rule_options = bundle(
         help="Leave out this annotator. Repeatable.",
     ),
     click.option(
+        "--reviewer",
+        "reviewers",
+        multiple=True,
+        metavar="ID|EMAIL",
+        help="This user's annotations are ground truth. Repeatable.",
+    ),
+    click.option(
         "--ground-truth",
         type=click.Choice(["auto", "trust", "ignore"]),
         default=Rules.ground_truth,

@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
@@ -137,7 +136,7 @@ class VoteFiles:
         self, config: LabelConfig | None, rules: Rules, ordinal: bool
     ) -> Collection:
         flat = [export for export in self._exports if isinstance(export, FlatExport)]
-        if config is None or not all(name.isdecimal() for name in rules.exclude_annotators):
+        if config is None or rules.names_emails:
             # A first pass, for the questions and for the emails.
             inferred = infer_config(chain.from_iterable(e.specimens() for e in self._exports))
             if not (config or inferred.questions or inferred.not_aggregated):
@@ -147,9 +146,7 @@ class VoteFiles:
             per_item = [question.name for question in config.questions if question.per_item]
             config = without(config, dict.fromkeys(per_item, "per item: needs a JSON export"))
 
-        ids = {email.casefold(): str(user) for user, email in self.emails.items()}
-        excluded = [ids.get(name.casefold(), name) for name in rules.exclude_annotators]
-        rules = replace(rules, exclude_annotators=excluded)
+        rules = rules.with_ids(self.emails)
         tasks = chain.from_iterable(export.tasks(config.data_fields) for export in self._exports)
         collection = collect(tasks, config, rules, ordinal=ordinal)
         warnings = collection.ledger.warnings

@@ -17,7 +17,7 @@ from ls_misc.questions.base import Question, UnusableAnswerError
 from ls_misc.questions.collect import Collection
 from ls_misc.questions.config import LabelConfig
 from ls_misc.questions.ledger import Ledger
-from ls_misc.questions.scope import choose_questions
+from ls_misc.questions.scope import choose_annotators, choose_questions
 from ls_misc.questions.single_choice import SingleChoice
 from ls_misc.settings import Rules
 from ls_misc.text import listing
@@ -33,7 +33,10 @@ def collect_table(
     votes = _leave_out(votes, holds(votes.labels), "no label", ledger)
     ledger.unlabelled_tasks = ledger.tasks - n_used(votes.tasks)
     votes = _leave_out(votes, holds(votes.annotators), "no annotator", ledger)
-    votes = _leave_out(votes, _excluded(votes, rules, ledger), "excluded annotator", ledger)
+    names = votes.annotators.names
+    reviewers = choose_annotators(names, rules.reviewers, "--reviewer", ledger)
+    excluded = choose_annotators(names, rules.exclude_annotators, "--exclude-annotator", ledger)
+    votes = _leave_out(votes, excluded[votes.annotators.codes], "excluded annotator", ledger)
     if not len(votes.tasks.codes):
         return Collection([], {}, ledger)
 
@@ -41,7 +44,11 @@ def collect_table(
     config = _for_table(config, by_question) if config else _infer(by_question, rules)
     ledger.not_aggregated = dict(config.not_aggregated)
     questions = choose_questions(config, rules, ledger, ordinal=ordinal)
-    polls = {q.name: poll for q in questions if (poll := _poll(q, by_question[q.name], ledger))}
+    polls = {
+        q.name: poll
+        for q in questions
+        if (poll := _poll(q, by_question[q.name], reviewers, ledger))
+    }
     ledger.votes = sum(map(len, polls.values()))
     ledger.annotators = len({name for poll in polls.values() for name in poll.annotators.names})
     ledger.warnings += _doubts(votes, polls, ledger)
@@ -63,19 +70,6 @@ def _doubts(votes: TableVotes, polls: Mapping[str, Poll], ledger: Ledger) -> Ite
 def _leave_out(votes: TableVotes, out: BoolArray, reason: str, ledger: Ledger) -> TableVotes:
     ledger.leave_out(reason, int(out.sum()))
     return votes.select(~out)
-
-
-def _excluded(votes: TableVotes, rules: Rules, ledger: Ledger) -> BoolArray:
-    names, excluded = votes.annotators.names, []
-    for wanted in rules.exclude_annotators:
-        matches = [name for name in names if name.casefold() == wanted.strip().casefold()]
-        excluded += matches
-        if not matches:
-            ledger.warnings.append(
-                f"--exclude-annotator {wanted} matches nobody. The annotators are "
-                f"{listing(sorted(filter(None, names)))}."
-            )
-    return holds(votes.annotators, excluded)
 
 
 def _unnamed_question(config: LabelConfig | None, rules: Rules, votes: TableVotes) -> str:
@@ -127,7 +121,9 @@ def _for_table(config: LabelConfig, by_question: Mapping[str, TableVotes]) -> La
     return without(config, lost)
 
 
-def _poll(question: Question, votes: TableVotes, ledger: Ledger) -> Poll | None:
+def _poll(
+    question: Question, votes: TableVotes, reviewers: BoolArray, ledger: Ledger
+) -> Poll | None:
     answer_of = _read_labels(question, votes.labels, ledger)
     answers = Column.of(answer_of)
     votes = votes.select(np.array([answer is not None for answer in answer_of])[votes.labels.codes])
@@ -138,6 +134,7 @@ def _poll(question: Question, votes: TableVotes, ledger: Ledger) -> Poll | None:
         Column(list(map(Item, tasks.names)), tasks.codes),
         Column[AnnotatorId](votes.annotators.names, votes.annotators.codes),
         Column(answers.names, answers.codes[votes.labels.codes]),
+        is_gold=reviewers[votes.annotators.codes],
     )
     ledger.leave_out("replaced by the annotator's later row", len(tasks.codes) - len(poll))
     return poll

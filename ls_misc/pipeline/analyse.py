@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ls_misc.pipeline.refresh import read_in_full
 from ls_misc.polls.fitter import Fitter
@@ -44,7 +44,9 @@ class Brief:
     def read(cls, studio: Studio, job: Job) -> Brief:
         project = studio.project(job.project)
         config = parse_config(project.label_config)
-        rules = _with_ids_for_emails(studio, job.rules)
+        rules = job.rules
+        if rules.names_emails:
+            rules = rules.with_ids({user.id: user.email for user in studio.users()})
         # Refuse a config or a rule that cannot work before the long pull, not after it.
         collect([], config, rules, ordinal=job.method.needs_order)
         return cls(job, project, list(map(studio.project, job.merge_projects)), config, rules)
@@ -82,11 +84,3 @@ def analyse(studio: Studio, job: Job, *, data_fields: Collection[str] | None = (
 
 def _pull(studio: Studio, project: Project, data_fields: Collection[str] | None) -> list[Task]:
     return list(read_in_full(studio, project, data_fields).tasks.values())
-
-
-def _with_ids_for_emails(studio: Studio, rules: Rules) -> Rules:
-    names = rules.exclude_annotators
-    if all(name.isdecimal() for name in names):
-        return rules
-    ids = {user.email.lower(): str(user.id) for user in studio.users()}
-    return replace(rules, exclude_annotators=[ids.get(name.lower(), name) for name in names])

@@ -7,7 +7,7 @@ hand, only one annotation of a task can be flagged: setting the flag clears it o
 import numpy as np
 from numpy.typing import NDArray
 
-from ls_misc.engine.data import BoolArray, IntArray
+from ls_misc.engine.data import BoolArray
 from ls_misc.questions.ledger import Ledger
 from ls_misc.settings import Rules
 from ls_misc.text import plural
@@ -16,13 +16,30 @@ from ls_misc.text import plural
 _SAME_MOMENT = 1.0
 
 
-def find_gold(rows: NDArray[np.void], rules: Rules, ledger: Ledger) -> BoolArray:
-    """Which of the roll's rows are ground truth: at most one for each task."""
+def find_gold(
+    rows: NDArray[np.void], by_reviewer: BoolArray, rules: Rules, ledger: Ledger
+) -> BoolArray:
+    """Which of the roll's rows are ground truth: for each task, the latest that claims to be."""
+    claims = np.flatnonzero(
+        (_counted_flags(rows, rules, ledger) | by_reviewer) & ~rows["cancelled"]
+    )
+    newest_first = claims[np.lexsort([rows["id"][claims], rows["updated_at"][claims]])[::-1]]
+    gold = np.zeros(len(rows), bool)
+    gold[newest_first[np.unique(rows["task"][newest_first], return_index=True)[1]]] = True
+    return gold
+
+
+def _counted_flags(rows: NDArray[np.void], rules: Rules, ledger: Ledger) -> BoolArray:
     flagged: BoolArray = rows["gold"]
     if rules.ground_truth == "ignore" or not flagged.any():
         return np.zeros(len(rows), bool)
     if rules.ground_truth == "trust":
-        return _latest(rows, flagged & ~rows["cancelled"], ledger)
+        if contested := int((np.bincount(rows["task"], flagged & ~rows["cancelled"]) > 1).sum()):
+            ledger.warnings.append(
+                f"Several annotations are flagged as ground truth on {plural(contested, 'task')}, "
+                "and the latest was taken. If an import set the flags, use --ground-truth auto."
+            )
+        return flagged
     gold = _deliberate(rows, flagged)
     if ignored := int((flagged & ~gold).sum()):
         kept = f" {plural(int(gold.sum()), 'flag')} set on purpose did count." if gold.any() else ""
@@ -47,17 +64,3 @@ def _deliberate(rows: NDArray[np.void], flagged: BoolArray) -> BoolArray:
     n_annotated = np.count_nonzero(np.bincount(tasks))
     imported = flags.max() > 1 or (lone & ~by_hand).sum() > n_annotated / 2
     return lone & by_hand if imported else lone
-
-
-def _latest(rows: NDArray[np.void], flagged: BoolArray, ledger: Ledger) -> BoolArray:
-    flags: IntArray = np.flatnonzero(flagged)
-    newest_first = flags[np.lexsort([rows["id"][flags], rows["updated_at"][flags]])[::-1]]
-    _, first, counts = np.unique(rows["task"][newest_first], return_index=True, return_counts=True)
-    if contested := int((counts > 1).sum()):
-        ledger.warnings.append(
-            f"Several annotations are flagged as ground truth on {plural(contested, 'task')}, and "
-            "the latest was taken. If an import set the flags, use --ground-truth auto."
-        )
-    gold = np.zeros(len(rows), bool)
-    gold[newest_first[first]] = True
-    return gold

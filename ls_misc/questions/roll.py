@@ -17,7 +17,7 @@ from ls_misc.polls.poll import AnnotatorId, TaskId
 from ls_misc.questions.ballots import Ballots
 from ls_misc.questions.ground_truth import find_gold
 from ls_misc.questions.ledger import Ledger
-from ls_misc.questions.merge import login_of
+from ls_misc.questions.scope import choose_annotators
 from ls_misc.records import Annotation, Task
 from ls_misc.settings import Rules
 from ls_misc.text import listing, plural
@@ -62,10 +62,14 @@ def call_roll(tasks: Iterable[Task], ballots: Ballots, rules: Rules, ledger: Led
     rows = rows[np.lexsort([rows[key] for key in ("updated_at", "id", "annotator", "task")])]
     repeated = _has_successor(rows, "task", "annotator", "id") & (rows["id"] != 0)
     rows = without(rows, repeated, "repeated annotation")
-    rows["gold"] = find_gold(rows, rules, ledger)
+    reviewers = choose_annotators(roll.annotators, rules.reviewers, "--reviewer", ledger)
+    rows["gold"] = find_gold(rows, reviewers[rows["annotator"]], rules, ledger)
     rows = without(rows, rows["cancelled"], "skipped")
     rows = without(rows, rows["annotator"] == _NOBODY, "no annotator")
-    rows = without(rows, _excluded(roll, rules, ledger)[rows["annotator"]], "excluded annotator")
+    excluded = choose_annotators(
+        roll.annotators, rules.exclude_annotators, "--exclude-annotator", ledger
+    )
+    rows = without(rows, excluded[rows["annotator"]], "excluded annotator")
     rows = without(rows, rows["echo"] & ~rows["gold"], "our own prediction, unchanged")
     if _has_successor(rows, "task", "annotator").any():
         rows = rows[np.lexsort([rows[key] for key in ("updated_at", "gold", "annotator", "task")])]
@@ -130,19 +134,3 @@ def _has_successor(rows: Rows, *columns: str) -> BoolArray:
     same = np.zeros(len(rows), bool)
     same[:-1] = np.logical_and.reduce([rows[key][1:] == rows[key][:-1] for key in columns])
     return same
-
-
-def _excluded(roll: Roll, rules: Rules, ledger: Ledger) -> BoolArray:
-    """Which of the roll's annotators the rules leave out."""
-    excluded = np.zeros(len(roll.annotators), bool)
-    for wanted in rules.exclude_annotators:
-        text = str(wanted).strip().casefold()
-        matches = [text in (str(a).casefold(), login_of(a).casefold()) for a in roll.annotators]
-        matches[_NOBODY] = False
-        excluded |= matches
-        if not any(matches):
-            ledger.warnings.append(
-                f"--exclude-annotator {wanted} matches nobody. The annotators are "
-                f"{listing(sorted(map(str, roll.annotators[1:]))) or 'none'}."
-            )
-    return excluded

@@ -1,11 +1,16 @@
-"""Which of a config's questions a run aggregates, and which of those are scales."""
+"""Apply the admin's choice of questions and of annotators."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
+import numpy as np
+
+from ls_misc.engine.data import BoolArray
 from ls_misc.errors import InputError
 from ls_misc.questions.base import Question
 from ls_misc.questions.config import SUPPORTED, LabelConfig
 from ls_misc.questions.ledger import Ledger
+from ls_misc.questions.merge import login_of
 from ls_misc.questions.single_choice import SingleChoice, check_class_order
 from ls_misc.questions.taxonomy import Taxonomy
 from ls_misc.settings import Rules
@@ -68,4 +73,23 @@ def _with_parents(names: Sequence[str], questions: Mapping[str, Question]) -> se
     while waiting:
         found.add(name := waiting.pop())
         waiting |= questions[name].parents - found
+    return found
+
+
+def choose_annotators(
+    annotators: Sequence[Any], names: Iterable[str], flag: str, ledger: Ledger
+) -> BoolArray:
+    """Which of the annotators the option ``flag`` names. A name that fits nobody gets a warning."""
+    found = np.zeros(len(annotators), bool)
+    for name in names:
+        text = name.strip().casefold()
+        matches = [
+            annotator is not None
+            and text in (str(annotator).casefold(), login_of(annotator).casefold())
+            for annotator in annotators
+        ]
+        found |= matches
+        if not any(matches):
+            known = listing(sorted(map(str, filter(None, annotators)))) or "none"
+            ledger.warnings.append(f"{flag} {name} matches nobody. The annotators are {known}.")
     return found
