@@ -28,12 +28,17 @@ logger = logging.getLogger(__name__)
 PAGE_SIZE = 1000
 # Ids travel in the URL, and proxies commonly cut a request line at 4 or 8 kB.
 _IDS_PER_REQUEST = 200
-# One flat list serves both a task and its annotations. Naming them triples the rate of a pull.
-_TASK_FIELDS = (
+# Naming the fields spares the server most of its work, such as a project's counts.
+_PROJECT_FIELDS = (
+    "title",
+    "label_config",
+    "maximum_annotations",
+    "model_version",
+    "show_collab_predictions",
+    "created_at",
+)
+_ANNOTATION_FIELDS = (
     "id",
-    "updated_at",
-    "overlap",
-    "annotations",
     "result",
     "completed_by",
     "was_cancelled",
@@ -41,6 +46,14 @@ _TASK_FIELDS = (
     "lead_time",
     "parent_prediction",
     "created_at",
+    "updated_at",
+)
+# Expanded annotations go by the dotted names. A server that does not expand uses the plain ones.
+_TASK_FIELDS = (
+    "overlap",
+    "annotations",
+    *_ANNOTATION_FIELDS,
+    *(f"annotations.{name}" for name in _ANNOTATION_FIELDS),
 )
 _PREDICTION_FIELDS = ("id", "updated_at", "predictions", "result", "score", "model_version")
 
@@ -93,7 +106,8 @@ class Studio:
 
     def project(self, project: int) -> Project:
         try:
-            raw = self.request("GET", f"api/projects/{project}/")
+            params = {"include": ",".join(_PROJECT_FIELDS)}
+            raw = self.request("GET", f"api/projects/{project}/", params=params)
         except NotFoundError:
             raise NotFoundError(self._no_such_project(project), status=404) from None
         if not isinstance(raw, dict) or "label_config" not in raw:
@@ -187,6 +201,9 @@ class Studio:
             "resolve_uri": "false",
             "query": json.dumps({**query, **ordered}, separators=(",", ":")),
         }
+        if "annotations" in fields:
+            # The server then sets up one serializer for the page, and not one for each task.
+            params["expand"] = "annotations"
         return self.request("GET", "api/tasks/", params=params)
 
     def predictions(self, project: int, task: int | None = None) -> tuple[Prediction, ...]:

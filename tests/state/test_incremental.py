@@ -26,7 +26,7 @@ def sync(server, project, *options):
 
 def whole_pulls(fake):
     return sum(
-        "annotations" in args.get("include", "") and "selectedItems" not in args["query"]
+        "expand" in args and "selectedItems" not in args["query"]
         for _, _, args in fake.backend.sent
     )
 
