@@ -7,12 +7,13 @@ import secrets
 import signal
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from queue import SimpleQueue
 from typing import Any
 
-from waitress import create_server
+from waitress import create_server, wasyncore
 
 from ls_misc.errors import InputError, LsMiscError, ServerError, UnavailableError
 from ls_misc.listener.app import MAX_BODY_BYTES, THREADS, create_app
@@ -32,34 +33,39 @@ _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 def listen(settings: Listening) -> None:
     """Serve until SIGTERM or Ctrl-C. Call this from the main thread."""
-    worker_died = threading.Event()
-
-    def on_death() -> None:
-        worker_died.set()
-        signal.raise_signal(signal.SIGTERM)
-
-    with _until_signalled(), _bound(settings.host or Listening.host, settings.port) as listening:
+    # Why to stop: None for a signal. This kind of queue is safe to fill from a signal's handler.
+    stops: SimpleQueue[str | None] = SimpleQueue()
+    with _bound(settings.host or Listening.host, settings.port) as listening:
         _refuse_what_cannot_work(settings)
         settings = replace(settings, secret=_secret(settings))
-        with Worker(settings, on_death) as worker:
-            server = http_server(settings, worker, listening)
-            _announce(settings, listening.getsockname()[1])
+        with (
+            _on_signal(lambda: stops.put(None)),
+            Worker(settings, on_death=lambda: stops.put("syncs the projects")) as worker,
+            serving(settings, worker, listening, on_end=lambda: stops.put("answers requests")),
+        ):
+            _announce(settings, *listening.getsockname()[:2])
             # A full collection of everything that was imported would stall a request.
             gc.freeze()
-            server.run()
-    if worker_died.is_set():
+            part = stops.get()
+    if part:
         raise LsMiscError(
-            "The process that syncs the projects ended by itself, perhaps for lack of memory. "
-            "Nothing is lost: start the listener again."
+            f"The part that {part} ended by itself, perhaps for lack of memory. Nothing is lost: "
+            "start the listener again."
         )
     logger.info("Stopped")
 
 
-def http_server(settings: Listening, projects: Projects, listening: socket.socket) -> Any:
+@contextmanager
+def serving(
+    settings: Listening, projects: Projects, listening: socket.socket, on_end: Callable[[], None]
+) -> Iterator[None]:
+    """Answer requests for the length of the block."""
     # It would warn of every request that waits a millisecond for a thread.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    return create_server(
+    channels: dict[int, Any] = {}
+    server = create_server(
         create_app(settings, projects),
+        map=channels,
         sockets=[listening],
         threads=THREADS,
         max_request_body_size=MAX_BODY_BYTES,
@@ -68,18 +74,29 @@ def http_server(settings: Listening, projects: Projects, listening: socket.socke
         ident="ls-misc",
     )
 
+    def run() -> None:
+        try:
+            server.run()
+        finally:
+            on_end()
+
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        server.task_dispatcher.shutdown(timeout=1)
+        # The loop may wake for a request, and close the trigger, before it is pulled.
+        with suppress(OSError):
+            server.trigger.pull_trigger(lambda: wasyncore.close_all(channels))
+        thread.join(1)
+
 
 @contextmanager
-def _until_signalled() -> Iterator[None]:
-    def stop(*signal_and_frame: object) -> None:
-        for number in _STOP_SIGNALS:
-            signal.signal(number, signal.SIG_IGN)
-        raise KeyboardInterrupt
-
-    handlers = {number: signal.signal(number, stop) for number in _STOP_SIGNALS}
+def _on_signal(stop: Callable[[], None]) -> Iterator[None]:
+    handlers = {number: signal.signal(number, lambda *_: stop()) for number in _STOP_SIGNALS}
     try:
-        with suppress(KeyboardInterrupt):
-            yield
+        yield
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
@@ -133,8 +150,8 @@ def _secret(settings: Listening) -> str:
     return secret
 
 
-def _announce(settings: Listening, port: int) -> None:
-    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+def _announce(settings: Listening, host: str, port: int) -> None:
+    host = f"[{host}]" if ":" in host else host
     projects = listing(job.project for job in settings.jobs)
     how = "by webhook and by polling" if settings.public_url else "by polling"
     logger.info("Listening on http://%s:%d. Watching project %s, %s.", host, port, projects, how)

@@ -12,7 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from ls_misc.errors import LsMiscError
 from ls_misc.listener.app import MAX_BODY_BYTES, THREADS, create_app
-from ls_misc.listener.serve import http_server
+from ls_misc.listener.serve import serving
 from ls_misc.listener.settings import Listening
 from ls_misc.listener.status import ProjectStatus
 from ls_misc.settings import Job, Server
@@ -60,9 +60,7 @@ def client(projects):
 def ask(projects):
     """Send a request to the real HTTP server, and return the reply's status."""
     listening = socket.create_server(("127.0.0.1", 0))
-    address, server = listening.getsockname(), http_server(SETTINGS, projects, listening)
-    thread = threading.Thread(target=server.run, daemon=True)
-    thread.start()
+    address, ended = listening.getsockname(), threading.Event()
 
     def ask(method, path, body=None, **headers):
         connection = http.client.HTTPConnection(*address, timeout=60)
@@ -71,10 +69,9 @@ def ask(projects):
             connection.close()
             return reply.status
 
-    yield ask
-    server.task_dispatcher.shutdown()
-    server.trigger.pull_trigger(server.close)
-    thread.join()
+    with listening, serving(SETTINGS, projects, listening, ended.set):
+        yield ask
+    assert ended.wait(60)
 
 
 def test_health_is_open(client):
