@@ -158,14 +158,15 @@ class Syncer:
         An id from the saved state might by now be another model's, in a restored database.
         """
         project, proposals = analysis.project.id, _proposals(analysis)
-        voted_at = {
-            task.id: max((annotation.updated_at for annotation in task.annotations), default=0.0)
-            for task in analysis.tasks
-        }
+        annotations = {task.id: task.annotations for task in analysis.tasks}
+
+        def last_voted(update: tuple[Prediction, Proposal]) -> float:
+            return max((a.updated_at for a in annotations[update[0].task]), default=0.0)
+
         while True:
             plan = make_plan(proposals, self._state.snapshots[project].predictions)
             for updates in (plan.relabel, plan.rescore):
-                updates.sort(key=lambda update: -voted_at[update[0].task])
+                updates.sort(key=last_voted, reverse=True)
             if max_scores is not None:
                 plan.defer_scores_after(max_scores)
             if not (unconfirmed := plan.tasks_written - self._confirmed):

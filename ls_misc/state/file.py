@@ -21,7 +21,7 @@ class StateFile:
         self._state = State()
         # Names the save that left ``_state`` in the file. None if the file holds anything else.
         self._revision: str | None = None
-        self._last_warning = ""
+        self._warned: set[str] = set()
 
     def load(self, *, read_only: bool = False) -> State:
         """The file's state if another run has saved since, or else the one in memory."""
@@ -47,13 +47,13 @@ class StateFile:
         stored = None if self._revision is None else self._state
         self._state, self._revision = state, None
         try:
-            if self._format() > FORMAT:
+            if (found := self._format()) > FORMAT:
                 self._warn(
                     f"{self.path} is from a newer ls-misc, and is left as it is. Upgrade, or "
                     "give --state-dir another folder, so that runs can be incremental."
                 )
             else:
-                self._write(stored, state)
+                self._write(stored if found == FORMAT else None, state)
         except (OSError, sqlite3.Error) as error:
             self._warn(
                 f"Cannot save {self.path} ({error}), so the next start reads the whole project "
@@ -91,6 +91,6 @@ class StateFile:
         return version if application == APPLICATION_ID else 0
 
     def _warn(self, message: str) -> None:
-        if message != self._last_warning:
+        if message not in self._warned:
             logger.warning("%s", message)
-        self._last_warning = message
+        self._warned.add(message)

@@ -74,8 +74,8 @@ def pack_fit(fit: KeptFit) -> bytes:
         facts["notes"] = dict(start.notes)
         arrays |= {f"by_task.{name}": array for name, array in start.by_task.items()}
         arrays |= {f"by_annotator.{name}": array for name, array in start.by_annotator.items()}
-    archive = io.BytesIO()
-    np.savez(archive, facts=np.frombuffer(json.dumps(facts).encode(), np.uint8), **arrays)
+    text, archive = json.dumps(facts, default=lambda number: number.tolist()), io.BytesIO()
+    np.savez(archive, facts=np.frombuffer(text.encode(), np.uint8), **arrays)
     return archive.getvalue()
 
 
