@@ -4,7 +4,6 @@ python -m benchmarks.accuracy DATA_FOLDER
 """
 
 import argparse
-import csv
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -15,14 +14,13 @@ import numpy as np
 
 from benchmarks.datasets import Dataset, load_all
 from benchmarks.measure import print_table, run_call
-from benchmarks.scores import calibration_error
+from benchmarks.scores import calibration_error, read_peers
 from benchmarks.speed import fresh
 from ls_misc.engine.aggregators.majority_vote import MajorityVote
 from ls_misc.engine.auto import Auto
 from ls_misc.engine.auto.choice import Tuning
 from ls_misc.engine.data import Consensus, Votes
 
-PEERS = {"majority": "Majority", "crowdkit_ds": "crowd-kit DS", "bwa": "BWA", "ebcc": "EBCC"}
 # From 1, Tucker never takes the lead. That comes first, so that it wins where nothing is gained.
 GRID = [
     Tuning(n_subtypes, margin, ebcc_odds, lead_from)
@@ -63,15 +61,6 @@ def measure(dataset: Dataset) -> tuple[Result, Result]:
         for run in runs
     )
     return ours, theirs
-
-
-def read_peers(path: Path, sets: list[Dataset]) -> dict[str, np.ndarray]:
-    """Each peer's error on each set, and last that of the best peer for the set."""
-    with path.open(newline="") as file:
-        rows = {row.pop("set"): row for row in csv.DictReader(file)}
-    errors = {title: [float(rows[each.name][key]) for each in sets] for key, title in PEERS.items()}
-    errors["Best peer"] = [min(map(float, filter(None, rows[each.name].values()))) for each in sets]
-    return {title: np.array(column) for title, column in errors.items()}
 
 
 def family(name: str) -> str:

@@ -15,7 +15,7 @@ from ls_misc.engine.auto import Auto
 
 N_TASKS, VOTES_PER_TASK = 200_000, 5
 # Annotators, classes, and whether crowd-kit's tables fit in memory.
-SIZES = [(500, 2, True), (500, 5, True), (30_000, 5, True), (500, 20, True), (30_000, 100, False)]
+SIZES = [(500, 2, True), (500, 5, True), (6, 10, True), (30_000, 5, True), (30_000, 100, False)]
 
 
 def measure_here(name: str, n_annotators: int, n_classes: int) -> list[float]:

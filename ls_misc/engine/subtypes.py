@@ -66,10 +66,11 @@ def merge(states: FloatArray, n_classes: int) -> FloatArray:
     return (states.reshape(-1, n_subtypes) @ np.ones(n_subtypes)).reshape(-1, n_classes)
 
 
-def state_counts(votes: Votes, states: FloatArray) -> FloatArray:
-    """Each annotator's expected votes in each state: ``(n_annotators, n_classes, n_states)``."""
-    counts: FloatArray = votes.unfolded.T @ states
-    return counts.reshape(votes.n_annotators, votes.n_classes, -1)
+def state_counter(votes: Votes) -> Callable[[FloatArray], FloatArray]:
+    """Counts each annotator's votes in each state: ``(n_annotators, n_classes, n_states)``."""
+    # On a small project, transposing in every round would cost more than the product.
+    transposed = votes.unfolded.T
+    return lambda states: (transposed @ states).reshape(votes.n_annotators, votes.n_classes, -1)
 
 
 def state_sizes(votes: Votes, states: FloatArray) -> FloatArray:

@@ -21,7 +21,7 @@ from ls_misc.engine.subtypes import (
     Rates,
     fit_states,
     merge,
-    state_counts,
+    state_counter,
     state_sizes,
     vote_prior,
 )
@@ -47,7 +47,7 @@ class EBCC:
 
     def learner(self, votes: Votes) -> Learner:
         """The mean-field update of the rates, given the states."""
-        n_classes = votes.n_classes
+        n_classes, count = votes.n_classes, state_counter(votes)
         on_votes = vote_prior(n_classes, n_classes * self.n_subtypes, self.right, self.wrong)
         # As in the paper, the prior on the class sizes is the vote's own count of them.
         on_classes = state_sizes(votes, vote_shares(votes)) + 1
@@ -56,7 +56,7 @@ class EBCC:
             sizes = state_sizes(votes, states).reshape(n_classes, self.n_subtypes)
             log_prior = _expected_logs(sizes + self.mixing)
             log_prior += digamma(on_classes + sizes.sum(axis=1))[:, None]
-            return Rates(_expected_logs(state_counts(votes, states) + on_votes), log_prior.ravel())
+            return Rates(_expected_logs(count(states) + on_votes), log_prior.ravel())
 
         return learn
 

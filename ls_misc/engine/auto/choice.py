@@ -35,6 +35,7 @@ _LEAD_SCORES = (0.5, 0.75)
 # No evidence takes all the weight, so the others still decide where the leader has nothing to say.
 _MOST_WEIGHT = 0.9
 _GOLD_VOTE_ODDS = 0.1
+# Gold has its full say where some candidate gets this far from chance toward perfect on it.
 _SKILL_ON_FAIR_GOLD = 0.3
 # With this many tasks on which annotators can be compared, the plain vote keeps half the weight.
 _FEW_TASKS = 15
@@ -107,35 +108,25 @@ def _by_votes(opinions: Opinions, tuning: Tuning) -> tuple[Choice, dict[str, Flo
     votes, by_skill = opinions.votes, opinions.by_skill
     ranks = tucker_votes(votes, opinions.consensus, by_skill)
     scored = {name: score_states(votes, states) for name, states in opinions.states.items()}
-    scored[WEIGHTED_VOTE], *rank_gains = score_weights(
+    scored[WEIGHTED_VOTE], *by_rank = score_weights(
         votes, opinions.consensus, by_skill, list(ranks.values())
     )
     scores = {name: score.gain for name, score in scored.items()}
     on_gold = {name: score.on_gold for name, score in scored.items()}
-    best = max(*scores.values(), 0)
-    margin = tuning.margin * best + _SCORE_NOISE / np.sqrt(len(votes))
-
-    def weigh(scores: Mapping[str, float]) -> dict[str, float]:
-        odds = {"ebcc": np.log(tuning.ebcc_odds)}
-        return _shares({name: gain / margin + odds.get(name, 0) for name, gain in scores.items()})
-
+    margin = tuning.margin * max(*scores.values(), 0) + _SCORE_NOISE / np.sqrt(len(votes))
     if not ranks:
-        return Choice(weigh(scores), scores=scores), on_gold
-    rank_scores = {rank: score.gain for rank, score in zip(ranks, rank_gains, strict=True)}
+        return Choice(_weigh(scores, margin, tuning), scores=scores), on_gold
+
+    rank_scores = {rank: score.gain for rank, score in zip(ranks, by_rank, strict=True)}
     rank_weights = _shares({rank: gain / margin for rank, gain in rank_scores.items()})
     mixture = np.array(list(rank_weights.values()))
-    ballots = mixture @ np.array([candidate.weights for candidate in ranks.values()])
     scores[TUCKER] = float(mixture @ list(rank_scores.values()))
-    on_gold[TUCKER] = np.tensordot(mixture, [score.on_gold for score in rank_gains], axes=1)
-
-    # A reliable core's own majority beats its blend with a crowd that shares its mistakes. Scores
-    # cannot show that, since those mistakes are predictable, so they need only not rule it out.
+    on_gold[TUCKER] = np.tensordot(mixture, [score.on_gold for score in by_rank], axes=1)
     correlation = volume_tracks_skill(votes, by_skill)
-    lead = _MOST_WEIGHT * _ramp(correlation, tuning.lead_from, tuning.lead_from + _LEAD_RAMP)
-    lead *= _ramp(scores[TUCKER] / best, *_LEAD_SCORES) if best else 0
+    lead = _tucker_lead(correlation, scores, tuning)
     choice = Choice(
-        _favour(weigh(scores), TUCKER, lead),
-        ballots={TUCKER: ballots},
+        _favour(_weigh(scores, margin, tuning), TUCKER, lead),
+        ballots={TUCKER: mixture @ np.array([candidate.weights for candidate in ranks.values()])},
         scores=scores,
         rank_scores=rank_scores,
         rank_weights=rank_weights,
@@ -143,6 +134,23 @@ def _by_votes(opinions: Opinions, tuning: Tuning) -> tuple[Choice, dict[str, Flo
         tucker_lead=lead,
     )
     return choice, on_gold
+
+
+def _weigh(scores: Mapping[str, float], margin: float, tuning: Tuning) -> dict[str, float]:
+    odds = {"ebcc": np.log(tuning.ebcc_odds)}
+    return _shares({name: gain / margin + odds.get(name, 0) for name, gain in scores.items()})
+
+
+def _tucker_lead(correlation: float, scores: Mapping[str, float], tuning: Tuning) -> float:
+    """The weight that Tucker gets beyond what its score earns.
+
+    A reliable core's own majority beats its blend with a crowd that shares its mistakes. Scores
+    cannot show that, since those mistakes are predictable, so they need only not rule it out.
+    """
+    if scores[TUCKER] <= 0:
+        return 0.0
+    deserved = _ramp(correlation, tuning.lead_from, tuning.lead_from + _LEAD_RAMP)
+    return _MOST_WEIGHT * deserved * _ramp(scores[TUCKER] / max(scores.values()), *_LEAD_SCORES)
 
 
 def _by_gold(opinions: Opinions, choice: Choice, on_gold: Mapping[str, FloatArray]) -> Choice:
@@ -172,9 +180,9 @@ def _by_gold(opinions: Opinions, choice: Choice, on_gold: Mapping[str, FloatArra
 
 def _thinness(votes: Votes) -> float:
     """The plain vote's weight: high with few tasks, or too few annotators to tell who errs."""
-    n_gold = np.count_nonzero(votes.per_task[votes.gold_tasks])
-    compared = np.count_nonzero(votes.per_task + (votes.gold != NO_GOLD) * votes.per_task > 1)
-    annotators = effective_annotators(votes) + n_gold / _GOLD_PER_ANNOTATOR
+    checked = (votes.gold != NO_GOLD) & (votes.per_task > 0)
+    compared = np.count_nonzero(checked | (votes.per_task > 1))
+    annotators = effective_annotators(votes) + checked.sum() / _GOLD_PER_ANNOTATOR
     trust = 1 - _MOST_WEIGHT * min(2 / annotators, 1) ** 3
     return float(1 - trust * compared / (compared + _FEW_TASKS))
 

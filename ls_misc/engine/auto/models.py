@@ -8,7 +8,7 @@ import numpy as np
 from ls_misc.engine.aggregators.ebcc import EBCC
 from ls_misc.engine.confusion import log_confusion
 from ls_misc.engine.data import FloatArray, Votes
-from ls_misc.engine.subtypes import Learner, Rates, fit_states, shrink, state_counts, state_sizes
+from ls_misc.engine.subtypes import Learner, Rates, fit_states, shrink, state_counter, state_sizes
 
 # The crowd's weight in what is learned about one annotator, in votes.
 CROWD_VOTES = 5.0
@@ -53,9 +53,10 @@ class Model:
 
 def shrunk_learner(votes: Votes) -> Learner:
     """The EM update of Dawid-Skene, with each annotator pulled toward the crowd."""
+    count = state_counter(votes)
 
     def learn(states: FloatArray) -> Rates:
-        counts = shrink(state_counts(votes, states), CROWD_VOTES)
+        counts = shrink(count(states), CROWD_VOTES)
         sizes = state_sizes(votes, states) + 1
         return Rates(log_confusion(counts), np.log(sizes / sizes.sum()))
 

@@ -17,11 +17,11 @@ from ls_misc.engine.auto.weighted_vote import SHARPNESS, WeightedVote
 from ls_misc.engine.data import FloatArray, IntArray, Votes
 from ls_misc.engine.memory import blocks
 from ls_misc.engine.posterior import softmax
-from ls_misc.engine.subtypes import merge, shrink, state_counts, state_sizes
+from ls_misc.engine.subtypes import merge, shrink, state_counter, state_sizes
 
 _BLOCK_FLOATS = 2**16
-# What leaving a task out in closed form misses, as a share of what it catches. Ten-fold
-# cross-validation puts it near a half, for simulated and public votes alike.
+# What leaving a task out in closed form misses, as a share of what it catches. Beside ten-fold
+# cross-validation it varies widely from set to set, around a half.
 _HIDDEN_OPTIMISM = 0.5
 
 
@@ -96,7 +96,7 @@ def _rates_of_votes(
 
     The chances come twice: with the vote's task kept in the counts, and with it left out.
     """
-    counts = shrink(state_counts(votes, states), CROWD_VOTES)
+    counts = shrink(state_counter(votes)(states), CROWD_VOTES)
     totals, starts = counts.sum(axis=1), votes.unfolded.indptr
     counts = counts.reshape(-1, states.shape[1])
     floats_per_task = states.shape[1] * len(votes) // votes.n_tasks
