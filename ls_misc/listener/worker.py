@@ -20,6 +20,8 @@ from ls_misc.listener.status import ProjectStatus
 logger = logging.getLogger(__name__)
 
 _EXIT_SECONDS = 8.0
+# Where cores are scarce, a fit yields to the acknowledgements that annotators are waiting for.
+_NICENESS = 5
 _STOPPED = "The listener is stopping."
 
 
@@ -137,6 +139,8 @@ def _work(settings: Listening, events: Any, log: Any, status: Any, report: Any) 
     # Ctrl-C and service managers signal both processes. The other one decides when to stop.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
+    if hasattr(os, "nice"):
+        os.nice(_NICENESS)
     logging.getLogger("ls_misc").addHandler(_PipeHandler(log))
     logging.getLogger("ls_misc").setLevel(logging.INFO)
     # A watcher logs one line for each run, which says what was aggregated.

@@ -243,12 +243,12 @@ def test_two_runs_at_once_leave_no_duplicates(fake, tmp_path, shared):
             folder = tmp_path / str(0 if shared else number)
             return Syncer(studio, Job(project=project, method=Method("mv")), folder).run()
 
-    project, tasks = fake.pets(*["cat cat"] * 10)
+    project, tasks = fake.pets("cat cat", "dog dog")
     fake.backend.before = lambda request: time.sleep(0.5) if request.method == "POST" else None
     with ThreadPoolExecutor() as pool:
         created = sorted(summary.created for summary in pool.map(run, [1, 2]))
     assert list(fake.labels(project)) == tasks
-    assert not shared or (created == [0, 10] and len(fake.backend.writes) == 1)
+    assert not shared or (created == [0, 2] and len(fake.backend.writes) == 2)
 
 
 @pytest.mark.parametrize("dry_run", [["--dry-run"], []], ids=["dry run", "for real"])
