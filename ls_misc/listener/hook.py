@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ls_misc.errors import ServerError
+from ls_misc.errors import NotFoundError, ServerError
 from ls_misc.studio.client import Studio
 from ls_misc.studio.webhooks import AddressRefusedError, ensure_webhook
 
@@ -31,6 +31,7 @@ class HookKeeper:
             return
         try:
             for project in self.projects:
+                self.studio.project(project)  # Its error for a wrong project is the clearer one.
                 outcome = ensure_webhook(self.studio, project, self.public_url, self.secret)
                 if outcome != "unchanged":
                     logger.info("%s the webhook of project %d", outcome.capitalize(), project)
@@ -38,6 +39,7 @@ class HookKeeper:
         except ServerError as error:
             if isinstance(error, AddressRefusedError):
                 self._not_before = time.monotonic() + _ASK_AGAIN_SECONDS
-            if str(error) != self.error:
+            # The check that follows logs a missing project.
+            if str(error) != self.error and not isinstance(error, NotFoundError):
                 logger.warning("Polling, as the webhook could not be put in place. %s", error)
             self.error = str(error)

@@ -152,6 +152,6 @@ def _secret(settings: Listening) -> str:
 
 def _announce(settings: Listening, host: str, port: int) -> None:
     host = f"[{host}]" if ":" in host else host
-    projects = listing(job.project for job in settings.jobs)
+    projects = listing(f"project {job.project}" for job in settings.jobs)
     how = "by webhook and by polling" if settings.public_url else "by polling"
-    logger.info("Listening on http://%s:%d. Watching project %s, %s.", host, port, projects, how)
+    logger.info("Listening on http://%s:%d. Watching %s, %s.", host, port, projects, how)
