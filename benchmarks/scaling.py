@@ -1,6 +1,6 @@
 """Time and peak memory as simulated votes, annotators and classes grow.
 
-python -m benchmarks.scaling [--methods ds-em tucker+ds-em] [--max-votes N]
+python -m benchmarks.scaling [--methods ds-em tucker+ds-em] [--sizes N]
 """
 
 import argparse
@@ -36,9 +36,9 @@ def measure_here(name: str, n_votes: int, n_annotators: int, n_classes: int) -> 
     return {"seconds": run.seconds, "error": crowd.error(run.result)}
 
 
-def rows(methods: list[str], max_votes: int) -> Iterator[list[str]]:
+def rows(methods: list[str], n_sizes: int) -> Iterator[list[str]]:
     for name in methods:
-        for size in (size for size in SIZES if size[0] <= max_votes):
+        for size in SIZES[:n_sizes]:
             # A process of its own, since a peak of memory cannot be reset.
             run = run_python("-m", "benchmarks.scaling", "--methods", name, "--one", *size)
             cells = ["refused", "", ""]
@@ -50,7 +50,7 @@ def rows(methods: list[str], max_votes: int) -> Iterator[list[str]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--methods", nargs="+", default=["ds-em", "tucker+ds-em"])
-    parser.add_argument("--max-votes", type=int, default=10_000_000)
+    parser.add_argument("--sizes", type=int, default=len(SIZES), help="only the first N sizes")
     parser.add_argument(
         "--one",
         nargs=3,
@@ -63,7 +63,7 @@ def main() -> None:
         print(json.dumps(measure_here(args.methods[0], *args.one)))
         return
     header = ["Method", "Votes", "Annotators", "Classes", "Seconds", "Peak MiB", "Error %"]
-    print_table(header, rows(args.methods, args.max_votes))
+    print_table(header, rows(args.methods, args.sizes))
 
 
 if __name__ == "__main__":
