@@ -87,7 +87,7 @@ def error_rows(sets: list[Dataset], errors: dict[str, np.ndarray]) -> Iterator[l
             rows[f"**Mean of {chosen.sum()} {title}**"] = table[chosen].mean(axis=0)
     rows["**Worst loss to majority**"] = (table - majority[:, None]).max(axis=0)
     for title, row in rows.items():
-        yield [title, *(f"{value:.2f}" for value in row)]
+        yield [title, *(f"{round(value, 2) + 0:.2f}" for value in row)]
 
 
 def main() -> None:
