@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Generic, NamedTuple, TypeVar
+from operator import itemgetter
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -32,9 +33,21 @@ def natural_key(name: object) -> tuple[bool, int, str]:
     return (False, len(text), text) if text.isdecimal() else (True, 0, text)
 
 
-def _item_key(item: Item) -> tuple[Any, ...]:
-    key = natural_key(item.task)
-    return key if item.part is None else key + natural_key(item.part)
+def natural_order(names: Sequence[object]) -> IntArray:
+    """The positions that sort by :func:`natural_key`, without a Python call for each name."""
+    texts = list(map(str, names))
+    by_text = np.array(sorted(range(len(texts)), key=texts.__getitem__), np.int64)
+    decimal = np.fromiter(map(str.isdecimal, texts), bool)
+    digits = np.where(decimal, np.fromiter(map(len, texts), np.int64), np.inf)
+    return by_text[np.argsort(digits[by_text], kind="stable")]
+
+
+def _item_order(items: Sequence[Item]) -> IntArray:
+    tasks, parts = (list(map(itemgetter(field), items)) for field in (0, 1))
+    if parts.count(None) == len(parts):
+        return natural_order(tasks)
+    by_part = natural_order(parts)
+    return by_part[natural_order([tasks[index] for index in by_part])]
 
 
 def join(keys: IntArray, sorted_keys: IntArray) -> tuple[IntArray, IntArray]:
@@ -57,14 +70,16 @@ class Column(Generic[T]):
         index = {name: code for code, name in enumerate(dict.fromkeys(values))}
         return cls(list(index), np.fromiter(map(index.__getitem__, values), np.int64, len(values)))
 
-    def take(self, rows: IntArray, key: Callable[[T], Any] = natural_key) -> Column[T]:
-        """Keep these rows, with only the names that they use, sorted."""
-        codes = self.codes[rows]
-        used = np.flatnonzero(np.bincount(codes)).tolist()
-        used.sort(key=lambda code: key(self.names[code]))
-        renumbered = np.empty(len(self.names), np.int64)
+    def take(self, rows: IntArray) -> Column[T]:
+        return Column(self.names, self.codes[rows])
+
+    def sorted(self, order: Callable[[Sequence[T]], IntArray] = natural_order) -> Column[T]:
+        """The same values, with only the names that are in use, in ``order``."""
+        codes = order(self.names)
+        used = codes[np.bincount(self.codes, minlength=len(codes))[codes] > 0]
+        renumbered = np.empty(len(codes), np.int64)
         renumbered[used] = np.arange(len(used))
-        return Column([self.names[code] for code in used], renumbered[codes])
+        return Column(list(map(self.names.__getitem__, used.tolist())), renumbered[self.codes])
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,16 +120,15 @@ class Poll:
         offered: Mapping[TaskId, Sequence[Answer]] | None = None,
     ) -> Poll:
         """Sort the votes. Where an annotator votes on an item twice, the later row stands."""
-        n_rows = len(items.codes)
-        items = items.take(np.arange(n_rows), _item_key)
-        annotators = annotators.take(np.arange(n_rows))
+        items, annotators = items.sorted(_item_order), annotators.sorted()
         cells = items.codes * len(annotators.names) + annotators.codes
-        rows = n_rows - 1 - np.unique(cells[::-1], return_index=True)[1]
+        by_cell = np.argsort(cells)
+        rows = np.maximum.reduceat(by_cell, np.flatnonzero(np.diff(cells[by_cell], prepend=-1)))
         unknown = np.broadcast_to(np.nan, len(rows))
         return cls(
-            Column(items.names, items.codes[rows]),
-            Column(annotators.names, annotators.codes[rows]),
-            answers.take(rows),
+            items.take(rows),
+            annotators.take(rows),
+            answers.take(rows).sorted(),
             np.zeros(len(rows), bool) if is_gold is None else is_gold[rows],
             unknown if lead_time is None else lead_time[rows],
             unknown if cast_at is None else cast_at[rows],
