@@ -184,8 +184,9 @@ def _sweep(
 
 def _shrink(entries: FloatArray, mode: int, threshold: float) -> tuple[FloatArray, float]:
     """Lower one unfolding's singular values. Returns the tensor and its penalised distance."""
-    moved = np.moveaxis(entries, mode, 0)
-    unfolded = moved.reshape(len(moved), -1)
+    from tensorly import fold, unfold  # Slow to import, and only the dense form needs it.
+
+    unfolded = unfold(entries, mode)
     tall = unfolded.shape[0] > unfolded.shape[1]
     wide = unfolded.T if tall else unfolded
     squares, vectors = leading_eigenpairs(wide @ wide.T, len(wide))
@@ -193,4 +194,4 @@ def _shrink(entries: FloatArray, mode: int, threshold: float) -> tuple[FloatArra
     kept = np.maximum(values - threshold, 0)
     shrunk = (vectors * (kept / values)) @ vectors.T @ wide
     loss = np.sum((values - kept) ** 2 + 2 * threshold * kept)
-    return np.moveaxis((shrunk.T if tall else shrunk).reshape(moved.shape), 0, mode), float(loss)
+    return fold(shrunk.T if tall else shrunk, mode, entries.shape), float(loss)
