@@ -58,7 +58,8 @@ def krippendorff_alpha(
     influence = np.sum([part.observed - gap * part.influence for part in sums], axis=0)[paired]
     variance = len(influence) * influence.var(ddof=1) / expected**2
     slip = np.mean([part.one_slip for part in sums]) / expected
-    low, high = _score_interval(gap, max(variance / gap if gap else 0, slip / 2), len(influence))
+    spread = float(max(variance / gap if gap else 0, slip / 2))
+    low, high = _score_interval(gap, spread, len(influence))
     return Alpha(1 - gap, min(max(1 - high, -1), 1 - gap), 1 - low)
 
 
@@ -94,7 +95,8 @@ def _disagreement(votes: Votes, scale: Scale, values: FloatArray | None) -> _Dis
 def _positions(totals: IntArray, scale: Scale, values: FloatArray | None) -> FloatArray:
     if scale == "ordinal":
         # The ordinal distance is the interval distance between mid-ranks.
-        return totals.cumsum() - totals / 2
+        mid_ranks: FloatArray = totals.cumsum() - totals / 2
+        return mid_ranks
     if values is None:
         return np.arange(len(totals), dtype=float)
     # Alpha does not depend on the unit, and the squares of huge numbers would overflow.

@@ -23,9 +23,10 @@ def fleiss_kappa(parts: Sequence[Votes]) -> float:
         tasks, labels = votes.tasks[paired], votes.labels[paired]
         if np.count_nonzero(np.bincount(labels)) > 1:
             sizes, n_tasks = np.bincount(tasks), np.count_nonzero(votes.per_task > 1)
-            observed += np.nansum(ratio(unequal_pairs(tasks, labels, sizes), sizes * (sizes - 1)))
+            unequal = ratio(unequal_pairs(tasks, labels, sizes), sizes * (sizes - 1))
+            observed += float(np.nansum(unequal))
             shares = np.bincount(labels, 1 / sizes[tasks]) / n_tasks
-            expected += n_tasks * (1 - shares @ shares)
+            expected += n_tasks * float(1 - shares @ shares)
     return float(1 - observed / expected) if expected else math.nan
 
 
