@@ -4,6 +4,7 @@ import json
 from functools import cached_property
 from itertools import count
 
+import pytest
 import requests
 from click.testing import CliRunner
 
@@ -120,6 +121,12 @@ class Live:
         labels = {entry["task"]: entry["result"][0]["value"]["choices"][0] for entry in predictions}
         assert len(labels) == len(predictions), "a task has more than one prediction of ours"
         return labels
+
+    def skip_if_older(self, reason):
+        """Skip a test that relies on what only Label Studio 1.23 and later do."""
+        release = self.api("GET", "version/")["release"]
+        if tuple(map(int, release.split(".")[:2])) < (1, 23):
+            pytest.skip(f"Label Studio {release} {reason}")
 
     @cached_property
     def session(self):

@@ -96,6 +96,7 @@ def test_label_studio_imports_the_predictions_that_we_write(live, tmp_path):
 
 
 def test_import_takes_every_kind_of_question_but_the_one_that_we_warn_of(live, project, tmp_path):
+    live.skip_if_older("does not validate imported predictions")
     export, config, output = (tmp_path / name for name in ("in.json", "config.xml", "out.json"))
     export.write_bytes(download(live, project, "JSON"))
     config.write_text(CONFIG)

@@ -17,7 +17,7 @@ NEVER = 3600
 
 def test_a_real_webhook_from_registration_to_removal(live, tmp_path):
     project, tasks = live.pets("cat cat dog", "bird bird", "dog dog")
-    theirs = {"project": project, "url": "http://127.0.0.1:1/theirs", "is_active": False}
+    theirs = {"project": project, "url": "http://127.0.0.1:10/theirs", "is_active": False}
     theirs = live.api("POST", "webhooks/", theirs)
     labels = dict(zip(tasks, ["cat", "bird", "dog"], strict=True))
     with Listener(tmp_path, live.env, secret="") as listener:

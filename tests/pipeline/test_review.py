@@ -97,6 +97,7 @@ def test_a_confidence_out_of_range_is_refused(live, limit):
 
 
 def test_a_reviewer_settles_a_task_with_the_manuals_bookmark(live, page):
+    live.skip_if_older("lays out its editor differently")
     project, tasks = live.pets(*VOTES)
     sync(live, project)
     made = review(live, project)

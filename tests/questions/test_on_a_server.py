@@ -56,6 +56,7 @@ def test_the_flags_that_an_import_sets_are_told_from_a_reviewers(live):
 
 
 def test_the_editor_shows_every_answer_and_keeps_our_signature(live, page):
+    live.skip_if_older("lays out its editor differently")
     from playwright.sync_api import expect
 
     project, _ = synced_project(live, 2)

@@ -15,7 +15,7 @@ from ls_misc.studio.webhooks import (
 )
 
 # Nothing happens in these projects, so nothing is ever sent there.
-LISTENER = "http://127.0.0.1:1"
+LISTENER = "http://127.0.0.1:10"
 SECRET = "a-secret-for-tests"
 RESERVED = (
     403,
