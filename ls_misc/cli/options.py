@@ -3,6 +3,7 @@
 import csv
 import functools
 import inspect
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -42,10 +43,25 @@ def _labels(ctx: click.Context, param: click.Parameter, text: str | None) -> tup
     return tuple(next(csv.reader(text.splitlines(), skipinitialspace=True))) if text else ()
 
 
+def _web_address(ctx: click.Context, param: click.Parameter, url: str | None) -> str | None:
+    if url and not re.fullmatch(r"https?://[^\s@?#{}]+", url):
+        raise click.BadParameter("give an address such as https://label-studio.example.com.")
+    return url or None
+
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
 dry_run_option = click.option(
     "--dry-run", is_flag=True, help="Show what would change, and change nothing."
+)
+
+link_url_option = click.option(
+    "--link-url",
+    envvar="LS_MISC_LINK_URL",
+    show_envvar=True,
+    callback=_web_address,
+    metavar="URL",
+    help="Label Studio's address in the report's links, if readers do not reach it at --url.",
 )
 
 

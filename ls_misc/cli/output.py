@@ -49,3 +49,16 @@ def show_progress() -> Iterator[None]:
         yield
     finally:
         logger.removeHandler(handler)
+
+
+class _JsonFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        level, message = record.levelname.lower(), super().format(record)
+        return json.dumps({"time": round(record.created, 3), "level": level, "message": message})
+
+
+def stamp_progress(as_json: bool) -> None:
+    """Give each line of progress its time, for a command whose progress is a log."""
+    plain = logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S")
+    for handler in logging.getLogger("ls_misc").handlers:
+        handler.setFormatter(_JsonFormatter() if as_json else plain)

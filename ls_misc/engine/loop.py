@@ -95,7 +95,7 @@ def completed_consensus(votes: Votes, completion: Completion) -> FloatArray:
 def choose_panel(tensor: VoteTensor) -> IntArray:
     """The slices that step 5 fills in: all who voted or a sample, and last the consensus."""
     votes = tensor.votes
-    seats = max(MIN_PANEL, PANEL_LABELS // np.count_nonzero(votes.per_task)) - 1
+    seats = max(MIN_PANEL, PANEL_LABELS // int(np.count_nonzero(votes.per_task))) - 1
     members = np.flatnonzero(votes.per_annotator)
     if len(members) > seats:
         # Line up the votes by annotator, and seat whoever cast every n-th. The equally busy go in

@@ -19,6 +19,8 @@ class Listening:
     ----------
     public_url
         Where Label Studio reaches the listener. Without it, no webhook is registered.
+    link_url
+        Where readers of the report reach Label Studio, if not where we do.
     poll
         Seconds between checks. ``None`` picks by whether our webhook is in place.
     secret
@@ -31,6 +33,7 @@ class Listening:
     host: str = "127.0.0.1"
     port: int = 9090
     public_url: str | None = None
+    link_url: str | None = None
     poll: float | None = None
     state_dir: Path | None = None
     secret: str = field(default="", repr=False)

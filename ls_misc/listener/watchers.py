@@ -20,7 +20,7 @@ class Watchers:
     """Runs a watcher for each job, for the length of a ``with`` block."""
 
     def __init__(self, settings: Listening) -> None:
-        self._server = settings.server
+        self._server, self._link_url = settings.server, settings.link_url
         self._watchers = {job.project: Watcher(job, settings) for job in settings.jobs}
         self._pages: dict[int, tuple[weakref.ref[Analysis], str]] = {}
         self._rendering = threading.Lock()
@@ -57,6 +57,6 @@ class Watchers:
                 raise LsMiscError(f"Project {project} has no report yet. {why}")
             if project not in self._pages or self._pages[project][0]() is not analysis:
                 with Studio(self._server) as studio:
-                    page = render_html(report_on_project(studio, analysis))
+                    page = render_html(report_on_project(studio, analysis, url=self._link_url))
                 self._pages[project] = weakref.ref(analysis), page
             return self._pages[project][1]

@@ -4,7 +4,7 @@ import httpx
 
 from ls_misc.errors import ServerError
 from ls_misc.studio.client import Studio
-from ls_misc.studio.webhooks import ROUTE, _why_refused
+from ls_misc.studio.webhooks import ROUTE, why_refused
 
 _HEALTH_SECONDS = 3
 
@@ -19,7 +19,7 @@ def address_refusal(studio: Studio, project: int, url: str) -> str | None:
     try:
         studio.request("POST", "api/webhooks/", body=body)
     except ServerError as error:
-        advice = _why_refused(str(error), url)
+        advice = why_refused(str(error), url)
         if advice is None and error.status != 400:
             raise
         return advice

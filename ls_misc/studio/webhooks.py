@@ -121,13 +121,14 @@ def _save(studio: Studio, method: str, path: str, settings: Json) -> None:
     try:
         studio.request(method, path, body=settings)
     except ServerError as error:
-        if advice := _why_refused(str(error), settings["url"]):
+        if advice := why_refused(str(error), settings["url"]):
             raise AddressRefusedError(advice, status=error.status) from None
         message = str(error).replace(settings["headers"][SECRET_HEADER], "[secret]")
         raise type(error)(message, status=error.status) from None
 
 
-def _why_refused(reply: str, url: str) -> str | None:
+def why_refused(reply: str, url: str) -> str | None:
+    """The advice for a reply that refuses ``url`` as a webhook's address, or else ``None``."""
     if "reserved network address" in reply or "URL was not allowed" in reply:
         return (
             f"Label Studio refuses to send webhooks to {url}, because it guards loopback and "

@@ -1,5 +1,6 @@
 """The command, as a process of its own."""
 
+import json
 import os
 import re
 import signal
@@ -22,6 +23,7 @@ def test_a_real_webhook_from_registration_to_removal(live, tmp_path):
     labels = dict(zip(tasks, ["cat", "bird", "dog"], strict=True))
     with Listener(tmp_path, live.env, secret="") as listener:
         options = ("--project", project, "--method", "mv", "--poll", NEVER)
+        options += ("--link-url", "https://studio.example.com/")
         listener.start(*options, "--public-url", listener.url)
         listener.secret = StateFolder().secret_path.read_text().strip()
         eventually(lambda: listener.status(project)["runs"])
@@ -35,6 +37,7 @@ def test_a_real_webhook_from_registration_to_removal(live, tmp_path):
         page = listener.request("GET", "/report")
         assert page.headers["Content-Type"].startswith("text/html")
         assert "annotator-1@example.com" in page.text
+        assert f"https://studio.example.com/projects/{project}/data?task={tasks[0]}" in page.text
 
         listener.process.terminate()
         assert listener.process.wait(60) == 0
@@ -55,6 +58,18 @@ def test_a_real_webhook_from_registration_to_removal(live, tmp_path):
     assert removed == {str(project): [f"{listener.url}/webhook?project={project}"]}
     assert live.api("GET", "webhooks/", project=project) == [theirs]
     assert "no webhook of ours" in live.run("unlisten", "--project", project).stdout
+
+
+def test_the_log_as_json(fake, tmp_path):
+    project, _ = fake.pets("cat cat")
+    with Listener(tmp_path, fake.env) as listener:
+        listener.start("--project", project, "--json")
+        eventually(lambda: listener.status(project)["runs"])
+        listener.process.terminate()
+        listener.process.wait(60)
+    entries = [json.loads(line) for line in listener.log.splitlines()]
+    assert {tuple(entry) for entry in entries} == {("time", "level", "message")}
+    assert any(entry["message"].startswith(f"[project {project}]") for entry in entries)
 
 
 def running(process):
@@ -91,6 +106,7 @@ def test_neither_process_outlives_the_other(fake, tmp_path, victim):
         (("--method", "magic"), {}, "ds-em"),
         (("--public-url", "localhost:9090"), {}, "--public-url must be"),
         (("--project", 2, "--merge-project", 3, "--match-on", "text"), {}, "only one --project"),
+        (("--link-url", "studio.example.com"), {}, "https://"),
         (("--poll", "nan"), {}, "number of seconds"),
         (("--host", "not a host\0"), {}, "Cannot listen"),
         ((), {"LABEL_STUDIO_URL": ""}, "No Label Studio address"),

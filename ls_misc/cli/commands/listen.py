@@ -1,11 +1,11 @@
-import logging
 import os
 from typing import Any
 
 import click
 
 from ls_misc.cli.listen_options import address_options, jobs_options, poll_option
-from ls_misc.cli.options import server_options
+from ls_misc.cli.options import link_url_option, server_options
+from ls_misc.cli.output import stamp_progress
 from ls_misc.cli.state_options import state_dir_option
 from ls_misc.cli.target_options import target_options
 from ls_misc.listener.settings import Listening
@@ -18,7 +18,9 @@ from ls_misc.listener.settings import Listening
 @poll_option
 @state_dir_option
 @server_options
-def command(**settings: Any) -> None:
+@link_url_option
+@click.option("--json", "as_json", is_flag=True, help="Write the log as JSON, an object a line.")
+def command(as_json: bool, **settings: Any) -> None:
     """Keep projects' predictions current while people annotate.
 
     It polls for changes. With --public-url it also registers a webhook, and hears of them at
@@ -33,6 +35,5 @@ def command(**settings: Any) -> None:
     """
     from ls_misc.listener.serve import listen
 
-    for handler in logging.getLogger("ls_misc").handlers:
-        handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    stamp_progress(as_json)
     listen(Listening(**settings, secret=os.environ.get("LS_MISC_WEBHOOK_SECRET", "")))

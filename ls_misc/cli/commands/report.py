@@ -5,6 +5,7 @@ import click
 from ls_misc.cli.file_options import file_options, input_file, output_file
 from ls_misc.cli.options import (
     json_option,
+    link_url_option,
     match_on_option,
     merge_project_option,
     method_options,
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 @match_on_option
 @file_options
 @server_options
+@link_url_option
 @json_option
 def command(
     files: tuple[str, ...],
@@ -46,6 +48,7 @@ def command(
     match_on: str | None,
     file_options: "FileOptions",
     server: Server,
+    link_url: str | None,
     as_json: bool,
 ) -> None:
     """Report on agreement, annotators and disputed tasks.
@@ -82,5 +85,5 @@ def command(
             match_on=match_on,
         )
         with Studio(server) as studio:
-            report = reporting.report_on_project(studio, analyse(studio, job))
+            report = reporting.report_on_project(studio, analyse(studio, job), url=link_url)
     show(reporting.write_report(report, output), as_json, err=output == "-")

@@ -25,8 +25,9 @@ def calibrate(probabilities: FloatArray, doubt: float) -> FloatArray:
     rest = np.where(leads, 0, probabilities) @ np.ones(probabilities.shape[1])
     rest = np.clip(rest, np.finfo(float).tiny, 0.5)[:, None]
     tempered = 1 / (1 + ((1 - rest) / rest) ** _TEMPERING)
-    softer: FloatArray = np.where(leads, 1 - tempered, probabilities * (tempered / rest))
-    return (1 - doubt) * softer + doubt / probabilities.shape[1]
+    softer = np.where(leads, 1 - tempered, probabilities * (tempered / rest))
+    calibrated: FloatArray = (1 - doubt) * softer + doubt / probabilities.shape[1]
+    return calibrated
 
 
 def learn_doubt(chances: FloatArray, n_classes: int) -> float:
