@@ -7,6 +7,7 @@ field that we never read, repeats failed POSTs, and ends a listing silently on a
 
 import json
 import logging
+import math
 import re
 import time
 from collections.abc import Mapping
@@ -39,12 +40,26 @@ class Connection:
         self.url = str(address).rstrip("/")
         self._key = _checked_key(server.api_key)
         self._timeout = server.timeout
-        self._http = httpx.Client(
-            timeout=server.timeout,
-            trust_env=address.host not in _LOOPBACK,
-            # A hook, because it also sees the token exchange, which the SDK sends by itself.
-            event_hooks={"response": [self._raise_for_status]},
-        )
+        if not 0 < server.timeout < math.inf:
+            raise InputError(f"--timeout must be a number of seconds, not {server.timeout:g}.")
+        try:
+            self._http = httpx.Client(
+                timeout=server.timeout,
+                trust_env=address.host not in _LOOPBACK,
+                # A hook, because it also sees the token exchange, which the SDK sends by itself.
+                event_hooks={"response": [self._raise_for_status]},
+            )
+        except OSError as error:
+            raise InputError(
+                f"Cannot load the certificates ({error.strerror}). Set SSL_CERT_FILE to a PEM "
+                "file, or unset it."
+            ) from None
+        except (ValueError, ImportError, httpx.InvalidURL):
+            # The error is not repeated: it may hold the proxy's password.
+            raise InputError(
+                "HTTPS_PROXY, HTTP_PROXY, ALL_PROXY or NO_PROXY holds an address that cannot be "
+                "used. Give a proxy as http://host:port, or install httpx[socks] for socks5://."
+            ) from None
         self._session: Any = None
         self._session_ends = 0.0
 
@@ -75,12 +90,15 @@ class Connection:
             return self._send(*request)
 
     def _send(self, method: str, path: str, params: Mapping[str, Any] | None, body: Any) -> Any:
+        from label_studio_sdk.core.api_error import ApiError
+
+        content = None if body is None else json.dumps(body, allow_nan=False).encode()
         try:
             response = self._current_session().request(
                 path,
                 method=method,
                 params=params,
-                content=None if body is None else json.dumps(body, allow_nan=False).encode(),
+                content=content,
                 headers={"Content-Type": "application/json", "Accept": "application/json"},
                 request_options={"max_retries": 0},
             )
@@ -95,7 +113,7 @@ class Connection:
                 f"Could not reach {self.url}: {self._scrub(error)}. Is Label Studio running "
                 f"there? {_CHECK_URL}"
             ) from None
-        except (json.JSONDecodeError, UnicodeDecodeError):
+        except (ValueError, ApiError):  # No JSON, or no access token in exchange for ours.
             raise self.not_label_studio() from None
 
     def _current_session(self) -> Any:
@@ -126,6 +144,8 @@ class Connection:
         if response.has_redirect_location:
             target = self._scrub(response.headers["location"].split("?")[0])
             raise ServerError(f"{self.url} redirects to {target}. {_CHECK_URL}", status=status)
+        if status in (404, 405, 501) and not detail:
+            raise self.not_label_studio()
         if status >= 500 or status in _TRANSIENT:
             raise UnavailableError(
                 f"Label Studio answered {reply}. Try again, and see its log if this lasts.",
@@ -133,8 +153,6 @@ class Connection:
             )
         if status == 401 or (detail and request.url.path.endswith("/token/refresh/")):
             raise AuthError(_token_advice(detail), status=status)
-        if status in (404, 405, 501) and not detail:
-            raise self.not_label_studio()
         error = NotFoundError if status == 404 else ServerError
         raise error(f"Label Studio answered {reply}.", status=status)
 
@@ -166,15 +184,17 @@ def _checked_url(text: str) -> httpx.URL:
         raise InputError(f"No Label Studio address was given. {advice}")
     try:
         url = httpx.URL(text.strip())
-    except httpx.InvalidURL:
+        url.raw_host.decode().encode("idna")  # As the socket will, which refuses an empty part.
+        root = re.sub(r"/(projects(/.*)?|api/?)$", "", url.path)
+        url = url.copy_with(path=root, query=None, fragment=None)
+    except (httpx.InvalidURL, UnicodeError):
         url = httpx.URL()
     # The text is never repeated: it may be a token that was pasted in the wrong place.
     if url.scheme not in ("http", "https") or not url.host or not 0 < (url.port or 80) < 65536:
         raise InputError(f"The Label Studio address is not a valid http(s) URL. {advice}")
     if url.userinfo:
         raise InputError("Remove the user name and password from the URL: the token signs in.")
-    root = re.sub(r"/(projects(/.*)?|api/?)$", "", url.path)
-    return url.copy_with(path=root, query=None, fragment=None)
+    return url
 
 
 def _checked_key(text: str) -> str:

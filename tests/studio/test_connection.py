@@ -92,6 +92,9 @@ def test_nothing_listening(monkeypatch):
         ("secret", "secret", "not a valid"),
         ("http://127.0.0.1:port", "secret", "not a valid"),
         ("http://127.0.0.1:99999", "secret", "not a valid"),
+        ("http://127..0.0.1:1", "secret", "not a valid"),
+        ("http://127.0.0.1:1/\udcff", "secret", "not a valid"),
+        ("http://127.0.0.1:1/a%3Fb", "secret", "not a valid"),
         ("http://admin:secret@127.0.0.1:1", "secret", "Remove the user name"),
         (MOCK, "", "No token"),
         (MOCK, "Token secret", "holds a space"),
@@ -102,6 +105,40 @@ def test_unusable_settings_are_refused_before_any_request(url, key, advice):
     with pytest.raises(InputError, match=advice) as raised:
         Studio(Server(url, key))
     assert "secret" not in str(raised.value)
+
+
+@pytest.mark.parametrize("seconds", [float("nan"), float("inf"), 0, -1])
+def test_a_time_out_that_is_no_length_of_time(seconds):
+    with pytest.raises(InputError, match="--timeout"):
+        Studio(Server(MOCK, "key", seconds))
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [
+        ("SSL_CERT_FILE", "no-such-file.pem"),
+        ("ALL_PROXY", "socks://user:secret@127.0.0.1:1"),
+        ("HTTPS_PROXY", "http://user:secret/word@127.0.0.1:1"),
+    ],
+)
+def test_an_unusable_proxy_or_certificate_file_is_named(monkeypatch, variable, value):
+    monkeypatch.setattr("ls_misc.studio.connection._LOOPBACK", ())
+    for name in (variable.lower(), "no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv(variable, value)
+    with pytest.raises(InputError, match=variable) as raised:
+        Studio(Server(MOCK, "key"))
+    assert "secret" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [{"json": {"hello": "world"}}, {"status": 202, "json": {}}, {"status": 501, "body": "<html>"}],
+)
+def test_a_personal_token_sent_to_another_kind_of_server(mock_http, reply):
+    mock_http.post(f"{MOCK}/api/token/refresh/", **reply)
+    with pytest.raises(ServerError, match="does not answer as Label Studio"):
+        users(MOCK, made_up_jwt(token_type="refresh"))
 
 
 def test_a_personal_token_is_exchanged_under_a_path_prefix(mock_http):
