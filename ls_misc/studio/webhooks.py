@@ -124,6 +124,12 @@ def _save(studio: Studio, method: str, path: str, settings: Json) -> None:
         if advice := why_refused(str(error), settings["url"]):
             raise AddressRefusedError(advice, status=error.status) from None
         message = str(error).replace(settings["headers"][SECRET_HEADER], "[secret]")
+        if "'headers'" in message:
+            # The reply quotes them all, cut short anywhere, and the admin's may be secrets too.
+            message = (
+                "Label Studio refuses the webhook's headers. It takes ten, and one must be ours: "
+                "remove another under Settings > Webhooks."
+            )
         raise type(error)(message, status=error.status) from None
 
 

@@ -89,6 +89,16 @@ def test_an_error_never_repeats_the_secret(live, faults, studio):
         ensure_webhook(studio, live.project(), LISTENER, SECRET)
 
 
+def test_refused_headers_are_not_repeated(live, studio):
+    project, headers = live.project(), {f"X-{n}": "proxy-password" for n in range(10)}
+    url = webhook_url(LISTENER, project)
+    live.api("POST", "webhooks/", {"project": project, "url": url, "headers": headers})
+    with pytest.raises(ServerError) as raised:
+        ensure_webhook(studio, project, LISTENER, SECRET)
+    assert not [text for text in ("proxy-password", SECRET[:8]) if text in str(raised.value)]
+    assert "Settings > Webhooks" in str(raised.value)
+
+
 @pytest.mark.parametrize("given", ["/misc", "/misc/", "/misc/webhook"])
 def test_the_address_keeps_a_path_prefix(given):
     assert webhook_url(LISTENER + given, 3) == f"{LISTENER}/misc/webhook?project=3"
