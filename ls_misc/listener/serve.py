@@ -114,9 +114,10 @@ def _bound(host: str, port: int) -> socket.socket:
 
 
 def _refuse_what_cannot_work(settings: Listening) -> None:
-    """A wrong method, address or token ends the start. A server that is down may come back."""
+    """A wrong setting or token ends the start. A server that is down may come back."""
     for job in settings.jobs:
         job.method.build()
+    StateFolder(settings.state_dir)
     first = settings.jobs[0].project
     if settings.public_url:
         webhook_url(settings.public_url, first)

@@ -19,33 +19,33 @@ class StateFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._state = State()
-        # Names the save that left ``_state`` in the file. None if the file holds anything else.
+        # Names the last save that we read or made. After a failed save, ``_state`` is newer.
         self._revision: str | None = None
+        self._in_file = False
         self._warned: set[str] = set()
 
     def load(self, *, read_only: bool = False) -> State:
         """The file's state if another run has saved since, or else the one in memory."""
-        known, self._revision = self._revision, None
         try:
             if self._format() == FORMAT:
-                self._read(known, read_only)
+                self._read(read_only)
         except Exception as error:  # Damaged bytes can fail in any of the parsers.
+            self._in_file = False
             self._warn(f"Cannot use {self.path} ({error}), so it is rebuilt from the server.")
         return self._state
 
-    def _read(self, known: str | None, read_only: bool) -> None:
+    def _read(self, read_only: bool) -> None:
         address = f"{self.path.absolute().as_uri()}?mode={'ro' if read_only else 'rw'}"
         with closing(sqlite3.connect(address, uri=True)) as db:
             db.execute("BEGIN")
             ((revision,),) = db.execute("SELECT token FROM revision")
-            if revision != known:
-                self._state = tables.read(db)
-            self._revision = revision
+            if revision != self._revision:
+                self._state, self._revision, self._in_file = tables.read(db), revision, True
 
     def save(self, state: State) -> None:
         """Write what has changed since the load. Without a good load, write a new file."""
-        stored = None if self._revision is None else self._state
-        self._state, self._revision = state, None
+        stored = self._state if self._in_file else None
+        self._state, self._in_file = state, False
         try:
             if (found := self._format()) > FORMAT:
                 self._warn(
@@ -70,7 +70,7 @@ class StateFile:
                 tables.create(db)
             tables.write(db, stored or State(), state)
             db.execute("UPDATE revision SET token = ?", [revision])
-        self._revision = revision
+        self._revision, self._in_file = revision, True
 
     def _make_empty(self) -> None:
         make_private_folder(self.path.parent)

@@ -11,6 +11,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from platformdirs import user_state_path
 
+from ls_misc.errors import InputError
+
 logger = logging.getLogger(__name__)
 
 PRIVATE_FILE = 0o600
@@ -22,7 +24,12 @@ class StateFolder:
 
     def __init__(self, path: str | Path | None = None) -> None:
         chosen = path or os.environ.get("LS_MISC_STATE_DIR") or user_state_path("ls-misc", False)
-        self.path = Path(chosen).expanduser()
+        try:
+            self.path = Path(chosen).expanduser()
+        except RuntimeError:
+            raise InputError(
+                f"Cannot find the home folder in {chosen}. Give --state-dir a full path."
+            ) from None
         self.secret_path = self.path / "webhook-secret"
 
     def file_for(self, url: str, project: int) -> Path:

@@ -109,6 +109,7 @@ def test_neither_process_outlives_the_other(fake, tmp_path, victim):
         (("--link-url", "studio.example.com"), {}, "https://"),
         (("--poll", "nan"), {}, "number of seconds"),
         (("--host", "not a host\0"), {}, "Cannot listen"),
+        (("--state-dir", "~no-such-user"), {"LS_MISC_WEBHOOK_SECRET": "given"}, "a full path"),
         ((), {"LABEL_STUDIO_URL": ""}, "No Label Studio address"),
         ((), {"LS_MISC_WEBHOOK_SECRET": "caf\xe9"}, "printable ASCII"),
     ],

@@ -12,6 +12,7 @@ import pytest
 from ls_misc.engine.data import Consensus, Explanation, WarmStart
 from ls_misc.polls.fitter import SavedFit
 from ls_misc.records import Annotation, Prediction, Task
+from ls_misc.state import tables
 from ls_misc.state.file import StateFile
 from ls_misc.state.fits import KeptFit
 from ls_misc.state.folder import StateFolder
@@ -104,6 +105,22 @@ def test_two_users_of_one_file_see_each_others_saves(tmp_path):
     assert_is_the_example(second.load())
 
 
+def test_a_state_that_could_not_be_saved_outranks_the_older_file(tmp_path, monkeypatch):
+    def refuse(*arguments, **options):
+        raise PermissionError("Read-only file system")
+
+    file, newer = StateFile(tmp_path / "file"), State({4: SNAPSHOT})
+    file.save(EXAMPLE)
+    with monkeypatch.context() as read_only:
+        read_only.setattr(tables, "write", refuse)
+        read_only.setattr(Path, "unlink", refuse)
+        for _ in range(2):
+            file.save(newer)
+            assert file.load() == newer
+    file.save(newer)
+    assert StateFile(tmp_path / "file").load() == newer
+
+
 DAMAGE = {
     "lost": Path.unlink,
     "emptied": lambda path: path.write_bytes(b""),
@@ -157,6 +174,12 @@ def test_a_folder_that_cannot_be_written_costs_only_a_warning(fake, synced):
     # Under a file, because permissions do not stop root.
     assert "Give --state-dir a folder" in sync(fake, project, "--state-dir", path / "below")
     assert fake.labels(project) == labels
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX users")
+def test_a_folder_in_the_home_of_nobody(fake):
+    options = ("--project", fake.project(), "--state-dir", "~no-such-user/state")
+    assert "--state-dir" in fake.run("sync", *options, ok=False).stderr
 
 
 def test_a_dry_run_uses_the_state_and_changes_nothing(fake, synced, folder, tmp_path):
