@@ -65,7 +65,7 @@ class Syncer:
     analysis
         That of the latest run.
     has_backlog
-        Whether the latest run gave way before it had written every score.
+        Whether the latest run left writes for the next, as when it gave way.
     """
 
     def __init__(
@@ -127,15 +127,22 @@ class Syncer:
     def _decide_and_write(self, brief: Brief, give_way: Callable[[], bool] | None) -> SyncSummary:
         studio, dry_run = self._studio, self._dry_run
         self.analysis = analysis = self._analyse(brief)
-        plan = self._confirmed_plan(analysis, SCORES_PER_RUN if give_way else None)
-        pushed = None
+        proposals = _proposals(analysis)
+        plan = self._confirmed_plan(analysis, proposals, SCORES_PER_RUN if give_way else None)
+        pushed, outdated = None, False
         if not dry_run:
             pushed = push(studio, brief.project.id, plan, len(analysis.tasks), give_way)
             self._note_predictions(pushed.predictions.values())
+            if pushed.created:
+                # Of two duplicates the older stays, and another run may have made it of old votes.
+                left = make_plan(proposals, pushed.predictions.values())
+                outdated = bool(left.relabel or left.rescore)
         more = None
         if self._target:
             more = request_more_votes(studio, analysis, self._target, dry_run=dry_run)
-        self.has_backlog = bool(plan.deferred)
+            if not dry_run:
+                self._note(self._snapshot.with_overlaps(more.raised))
+        self.has_backlog = outdated or bool(plan.deferred)
         self._settled = {} if self.has_backlog else self._state.snapshots
         if plan == Plan() and not (more and (more.raised or more.waiting)):
             raise TooFewVotesError(why_no_predictions(analysis))
@@ -152,19 +159,21 @@ class Syncer:
         self._state = replace(self._state, fits=fitter.latest)
         return analysis
 
-    def _confirmed_plan(self, analysis: Analysis, max_scores: int | None) -> Plan:
+    def _confirmed_plan(
+        self, analysis: Analysis, proposals: Mapping[int, Proposal], max_scores: int | None
+    ) -> Plan:
         """A plan that writes only where the server has just shown us what is there.
 
         An id from the saved state might by now be another model's, in a restored database.
         """
-        project, proposals = analysis.project.id, _proposals(analysis)
+        project = analysis.project.id
         annotations = {task.id: task.annotations for task in analysis.tasks}
 
         def last_voted(update: tuple[Prediction, Proposal]) -> float:
             return max((a.updated_at for a in annotations[update[0].task]), default=0.0)
 
         while True:
-            plan = make_plan(proposals, self._state.snapshots[project].predictions)
+            plan = make_plan(proposals, self._snapshot.predictions)
             for updates in (plan.relabel, plan.rescore):
                 updates.sort(key=last_voted, reverse=True)
             if max_scores is not None:
@@ -177,10 +186,18 @@ class Syncer:
     def _note_predictions(
         self, predictions: Iterable[Prediction], on: Collection[int] | None = None
     ) -> None:
-        snapshots, project = self._state.snapshots, self._job.project
-        new = snapshots[project].with_predictions(predictions, on)
+        new = self._snapshot.with_predictions(predictions, on)
         clock = new.clock.having_seen((p.updated_at for p in new.predictions), time.time())
-        self._state = State({**snapshots, project: replace(new, clock=clock)}, self._state.fits)
+        self._note(replace(new, clock=clock))
+
+    @property
+    def _snapshot(self) -> Snapshot:
+        """That of the project that we write to."""
+        return self._state.snapshots[self._job.project]
+
+    def _note(self, snapshot: Snapshot) -> None:
+        snapshots = {**self._state.snapshots, self._job.project: snapshot}
+        self._state = replace(self._state, snapshots=snapshots)
 
 
 def _proposals(analysis: Analysis) -> dict[int, Proposal]:

@@ -74,6 +74,10 @@ class Snapshot:
                 tasks[task] = tasks[task]._replace(predictions=ours)
         return replace(self, tasks=tasks)
 
+    def with_overlaps(self, overlaps: Mapping[int, int]) -> Snapshot:
+        changed = {key: self.tasks[key]._replace(overlap=n) for key, n in overlaps.items()}
+        return replace(self, tasks={**self.tasks, **changed})
+
     def says_the_same_as(self, other: Snapshot) -> bool:
         """Whether only time stamps differ, as they do once our own writes have come back."""
         return (

@@ -16,6 +16,7 @@ from ls_misc.pipeline.target import Target
 from ls_misc.settings import Job, Method
 from ls_misc.studio import push
 from tests.listener.process import SECRET, eventually
+from tests.live import choice
 
 NEVER = 3600
 # Nothing is sent there: the stand-in stores webhooks, and delivers none.
@@ -145,6 +146,21 @@ def test_our_own_writes_set_off_no_run(fake, listen):
     assert (listener.status().runs, len(fake.backend.writes)) == (1, 2)
 
 
+@pytest.mark.parametrize("n_tasks", [1, 12], ids=["single", "bulk"])
+def test_an_outdated_prediction_from_a_run_without_our_lock_is_put_right(fake, listen, n_tasks):
+    def get_there_first(request):
+        if request.method == "POST":
+            fake.backend.before = lambda request: None
+            body = {"task": tasks[0], "result": choice("dog"), "score": 1}
+            fake.api("POST", "predictions/", {**body, "model_version": "ls-misc"})
+
+    project, tasks = fake.pets(*["cat cat"] * n_tasks)
+    fake.backend.before = get_there_first
+    listener = listen(project, poll=0.05)
+    eventually(lambda: listener.status().checks >= 3)
+    assert fake.labels(project) == dict.fromkeys(tasks, "cat")
+
+
 def test_a_refused_webhook_is_explained_once_and_polling_carries_on(fake, listen, caplog):
     reserved = {"detail": "URL resolves to a reserved network address (block: 127.0.0.0/8)"}, 403
     fake.backend.before = lambda r: (r.method, r.path) == ("POST", "/api/webhooks/") and reserved
@@ -232,8 +248,10 @@ def test_a_new_label_overtakes_a_backlog_of_scores(fake, listen, monkeypatch):
 
 def test_tasks_in_doubt_are_sent_back_for_another_vote(fake, listen):
     project, tasks = fake.pets("cat dog", "cat cat cat")
-    listen(project, target=Target(0.7)).settle()
+    listener = listen(project, poll=0.05, target=Target(0.7))
+    eventually(lambda: listener.status().checks >= 3)
     assert fake.backend.get("tasks", tasks[0])["overlap"] == 3
+    assert listener.status().runs == 1
 
 
 def test_the_report_is_rendered_once_for_each_run(fake, listen):
