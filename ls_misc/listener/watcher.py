@@ -16,10 +16,11 @@ from ls_misc.listener.settings import (
     projects_read_by,
 )
 from ls_misc.listener.status import ProjectStatus
-from ls_misc.pipeline.sync import Syncer, SyncSummary
+from ls_misc.pipeline.sync import Syncer
+from ls_misc.pipeline.sync_summary import SyncSummary, describe_refusals
 from ls_misc.settings import Job
 from ls_misc.studio.client import Studio
-from ls_misc.text import listing, plural
+from ls_misc.text import plural
 
 logger = logging.getLogger(__name__)
 
@@ -122,9 +123,7 @@ class Watcher(threading.Thread):
                     logger.warning("Warning: %s", warning)
         self._warnings = summary.warnings
         if summary.refused:
-            reason = next(iter(summary.refused.values()))
-            message = f"Refused: the predictions for tasks {listing(summary.refused)}. {reason}"
-            self._update(last_error=message, last_error_at=time.time())
+            self._update(last_error=describe_refusals(summary.refused), last_error_at=time.time())
 
     def _note_failure(self, error: Exception) -> None:
         expected = isinstance(error, LsMiscError)

@@ -21,8 +21,6 @@ from ls_misc.text import plural
 
 logger = logging.getLogger(__name__)
 
-__all__ = ["MoreVotes", "Target", "request_more_votes"]
-
 # Tasks are read again in batches this small, so that each write follows its read within seconds.
 _BATCH = 25
 

@@ -7,7 +7,7 @@ from typing import Literal
 from ls_misc.errors import InputError
 from ls_misc.records import MODEL_VERSION, Json
 from ls_misc.studio import views
-from ls_misc.studio.client import Project, Studio
+from ls_misc.studio.client import PREFILL_WARNING, Project, Studio
 from ls_misc.text import plural
 
 # Our tab is known by its title, which is stored on users' servers: it must never change.
@@ -168,8 +168,4 @@ def _warnings(project: Project, kept: str | None, listed: Sequence[int]) -> Iter
             "--replace-model, which also ends that model's pre-labelling."
         )
     if project.prefills_consensus:
-        yield (
-            "The project pre-fills the label stream with the consensus, which sways later votes. "
-            'Turn off "Use predictions to prelabel tasks" under Settings > Annotation, then run '
-            "this again."
-        )
+        yield f"{PREFILL_WARNING} Then run this again."

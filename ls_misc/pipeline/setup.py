@@ -9,10 +9,10 @@ from ls_misc.errors import InputError
 from ls_misc.questions.collect import collect
 from ls_misc.questions.config import parse_config
 from ls_misc.settings import Rules
-from ls_misc.studio.client import Project, Studio
+from ls_misc.studio.client import PREFILL_WARNING, Project, Studio, condition
 from ls_misc.studio.overlap import OverlapChange, overlap_share, plan_overlap, set_overlap
 from ls_misc.studio.reach import address_refusal, listener_answers
-from ls_misc.studio.views import condition, count_tasks
+from ls_misc.studio.views import count_tasks
 from ls_misc.studio.webhooks import list_webhooks, webhook_url
 from ls_misc.text import listing, plural
 
@@ -138,10 +138,7 @@ def _check_overlap(studio: Studio, project: Project, *, changing: bool) -> Findi
 
 def _check_prefill(project: Project) -> Finding:
     if project.prefills_consensus:
-        return "problem", (
-            "The label stream is pre-filled with the consensus, which sways later votes. Turn off "
-            '"Use predictions to prelabel tasks" under Settings > Annotation.'
-        )
+        return "problem", PREFILL_WARNING
     return "ok", (
         'The label stream does not show the consensus. Have annotators use "Label All Tasks": a '
         "task opened from the grid shows it, with their colleagues' answers."

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ls_misc.pipeline.analyse import Analysis
 from ls_misc.pipeline.more_votes import MoreVotes
 from ls_misc.records import MODEL_VERSION
-from ls_misc.studio.client import Project
+from ls_misc.studio.client import PREFILL_WARNING, Project
 from ls_misc.studio.plan import Plan
 from ls_misc.studio.push import Pushed
 from ls_misc.summary import Summary
@@ -48,8 +48,7 @@ class SyncSummary(Summary):
             f"{self.unchanged:,} unchanged"
         )
         if self.refused:
-            reason = next(iter(self.refused.values()))
-            yield f"Refused: the predictions for tasks {listing(self.refused)}. {reason}"
+            yield describe_refusals(self.refused)
         if self.more_votes:
             yield from self.more_votes.lines()
         yield self.where_to_look
@@ -85,6 +84,10 @@ def summarise(
     )
 
 
+def describe_refusals(refused: Mapping[int, str]) -> str:
+    return f"Refused: the predictions for tasks {listing(refused)}. {next(iter(refused.values()))}"
+
+
 def why_no_predictions(analysis: Analysis) -> str:
     project, collection = analysis.project.id, analysis.decision.collection
     most = max((int(poll.votes_per_item.max()) for poll in collection.polls.values()), default=0)
@@ -115,10 +118,7 @@ def _warnings(project: Project, pushed: Pushed) -> Iterable[str]:
     if pushed.deleted_tasks:
         yield f"These tasks were deleted during the run: {listing(pushed.deleted_tasks)}."
     if project.prefills_consensus:
-        yield (
-            "The project pre-fills the label stream with the consensus, which sways later votes. "
-            'Turn off "Use predictions to prelabel tasks" under Settings > Annotation.'
-        )
+        yield PREFILL_WARNING
 
 
 def _where_to_look(url: str, project: Project) -> str:

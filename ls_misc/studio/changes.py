@@ -6,7 +6,7 @@ from datetime import datetime, timezone
 from typing import NamedTuple
 
 from ls_misc.records import MODEL_VERSION, Json, Prediction, parse_time
-from ls_misc.studio.client import Studio, task_filter
+from ls_misc.studio.client import Studio, condition
 
 # When each task was last changed, on the server's clock, by task id.
 Stamps = Mapping[int, float]
@@ -43,7 +43,7 @@ def stamps_since(studio: Studio, project: int, since: float | None) -> Stamps:
     if since is not None and since > 0:
         # The server answers 500 to any other way of writing a time.
         moment = datetime.fromtimestamp(since, timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-        filters.append(task_filter("updated_at", moment, "Datetime"))
+        filters.append(condition("updated_at", "greater", moment))
     return _stamps(studio.list_tasks(project, _STAMP_FIELDS, {}, filters))
 
 

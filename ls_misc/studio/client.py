@@ -25,6 +25,10 @@ from ls_misc.text import listing
 
 logger = logging.getLogger(__name__)
 
+PREFILL_WARNING = (
+    "The project pre-fills the label stream with the consensus, which sways later votes. "
+    'Turn off "Use predictions to prelabel tasks" under Settings > Annotation.'
+)
 PAGE_SIZE = 1000
 # Ids travel in the URL, and proxies commonly cut a request line at 4 or 8 kB.
 _IDS_PER_REQUEST = 200
@@ -176,7 +180,7 @@ class Studio:
         """
         last, seen = 0, 0
         while True:
-            page = self._page(project, fields, query, [*filters, task_filter("id", last)])
+            page = self._page(project, fields, query, [*filters, condition("id", "greater", last)])
             tasks, remaining = page["tasks"], page["total"]
             if remaining and (not tasks or tasks[0]["id"] <= last):
                 raise ServerError(
@@ -242,9 +246,10 @@ class Studio:
             self.request("DELETE", f"api/predictions/{prediction.id}/")
 
 
-def task_filter(field: str, above: object, kind: str = "Number") -> Json:
-    """A Data Manager filter for the tasks whose ``field`` is greater than ``above``."""
-    return {"filter": f"filter:tasks:{field}", "operator": "greater", "type": kind, "value": above}
+def condition(field: str, operator: str, value: float | str) -> Json:
+    """A Data Manager filter, with an operator such as ``less`` or ``equal``. Text is a time."""
+    kind = {bool: "Boolean", str: "Datetime"}.get(type(value), "Number")
+    return {"filter": f"filter:tasks:{field}", "operator": operator, "type": kind, "value": value}
 
 
 def _selections(ids: Sequence[int]) -> Iterator[Json]:

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ls_misc.records import Annotation, Task
-from ls_misc.studio.client import Project, Studio
-from ls_misc.studio.views import condition, count_tasks
+from ls_misc.studio.client import Project, Studio, condition
+from ls_misc.studio.views import count_tasks
 
 
 @dataclass(frozen=True)

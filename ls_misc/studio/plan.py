@@ -24,10 +24,6 @@ class Plan:
     deferred: list[Prediction] = field(default_factory=list)
 
     @property
-    def n_writes(self) -> int:
-        return len(self.relabel) + len(self.create) + len(self.remove) + len(self.rescore)
-
-    @property
     def tasks_written(self) -> set[int]:
         updated = (prediction for prediction, _ in self.relabel + self.rescore)
         return {*self.create, *(prediction.task for prediction in (*updated, *self.remove))}

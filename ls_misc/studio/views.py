@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ls_misc.records import MODEL_VERSION, Json
-from ls_misc.studio.client import Studio
+from ls_misc.studio.client import Studio, condition
 
 _SCORE_COLUMN = "tasks:predictions_score"
 
@@ -31,12 +31,6 @@ def _essence(query: Json) -> object:
     filters = query.get("filters") or {}
     items = [(i["filter"], i["operator"], i["value"]) for i in filters.get("items", ())]
     return filters.get("conjunction"), items, query.get("ordering")
-
-
-def condition(field: str, operator: str, value: float) -> Json:
-    """A filter on a task's field, with an operator such as ``less`` or ``equal``."""
-    kind = "Boolean" if isinstance(value, bool) else "Number"
-    return {"filter": f"filter:tasks:{field}", "operator": operator, "type": kind, "value": value}
 
 
 def _filters(conjunction: Literal["and", "or"], conditions: Sequence[Json]) -> Json:

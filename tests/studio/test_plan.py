@@ -39,4 +39,4 @@ def test_after_any_plan_each_task_has_one_prediction_and_nothing_is_left_to_do(w
     server |= {-task: stored(-task, task, proposal) for task, proposal in plan.create.items()}
 
     assert sorted(prediction.task for prediction in server.values()) == sorted(proposals)
-    assert make_plan(proposals, server.values()).n_writes == 0
+    assert make_plan(proposals, server.values()).tasks_written == set()
