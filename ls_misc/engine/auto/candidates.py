@@ -16,6 +16,8 @@ from ls_misc.engine.subtypes import Rates, merge
 VOTE, WEIGHTED_VOTE, GOLD_VOTE, TUCKER = "vote", "weighted-vote", "gold-vote", "tucker"
 
 _ROUNDS_WITHOUT_MODELS = 5
+# An annotator with this many votes is half known.
+_VOTES_TO_BE_KNOWN = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +29,8 @@ class Opinions:
     states
         By model name, ``(n_tasks, n_states)``.
     consensus : array, shape (n_tasks, n_classes)
-        The models' plain mean, which annotators are measured against.
+        What annotators are measured against: the models' mean, or on a task whose annotators have
+        cast too few votes to be known, the plain vote.
     """
 
     votes: Votes
@@ -38,7 +41,8 @@ class Opinions:
     @classmethod
     def gather(cls, votes: Votes, rates: Mapping[Model, Rates]) -> Opinions:
         states = {model.name: model.last_round(votes, own) for model, own in rates.items()}
-        consensus = clamp(votes, _mean(votes, states) if states else _without_models(votes))
+        modelled = _mean(votes, states) if states else _without_models(votes)
+        consensus = clamp(votes, _as_far_as_known(votes, modelled))
         return cls(votes, states, consensus, WeightedVote.learn(votes, consensus))
 
     def blend(self, weights: Mapping[str, float], ballots: Mapping[str, FloatArray]) -> FloatArray:
@@ -61,6 +65,16 @@ class Opinions:
 def _mean(votes: Votes, states: Mapping[str, FloatArray]) -> FloatArray:
     first, *rest = (merge(own, votes.n_classes) for own in states.values())
     return sum(rest, first) / len(states)
+
+
+def _as_far_as_known(votes: Votes, modelled: FloatArray) -> FloatArray:
+    """With nothing to learn of its annotators, a model only drifts toward the commonest class."""
+    known = votes.per_annotator / (votes.per_annotator + _VOTES_TO_BE_KNOWN)
+    trust = np.bincount(votes.tasks, known[votes.annotators], votes.n_tasks)
+    trust /= np.maximum(votes.per_task, 1)
+    consensus = plain_vote(votes)
+    consensus += trust[:, None] * (modelled - consensus)
+    return consensus
 
 
 def _without_models(votes: Votes) -> FloatArray:
