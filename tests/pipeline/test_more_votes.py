@@ -129,7 +129,7 @@ def test_a_raised_task_is_on_screen_and_not_prefilled(live, team, page):
     page.goto(f"/projects/{project}/data")
     page.get_by_text("Label All Tasks").click()
     page.locator("input[name=cat]").wait_for()
-    assert page.locator(".lsf-main-view").get_by_text("Pet 1").is_visible()
+    page.locator(".lsf-main-view").get_by_text("Pet 1").wait_for()
     assert page.locator(".lsf-main-view input:checked").count() == 0
 
 

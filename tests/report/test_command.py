@@ -79,4 +79,5 @@ def test_a_projects_report_names_people_and_opens_tasks(live, page, tmp_path):
         row.get_by_role("link", name=f"Task {task}").click()
     editor = opened.value.locator(".lsf-editor")
     editor.get_by_text(data["text"]).first.wait_for()
-    assert editor.get_by_role("checkbox", name="bird").count() == 1
+    editor.get_by_role("checkbox", name="bird").wait_for(state="attached")
+    assert f"task={task}" in opened.value.url
