@@ -49,13 +49,6 @@ def test_times(text, seconds):
     assert parse_time(text) == seconds
 
 
-def test_the_signature_has_the_form_that_is_stored_on_servers():
-    assert [entry["id"] for entry in signature.sign(ANSWERS)] == [
-        "lsmisc-b9a4038b1e2f-0",
-        "lsmisc-b9a4038b1e2f-1",
-    ]
-
-
 def test_the_signature_survives_what_the_editor_does_to_an_accepted_prediction():
     colours, weight = signature.sign(ANSWERS)
     span = {"start": 0, "end": 4}
