@@ -17,7 +17,7 @@ from ls_misc.engine.posterior import ClassPrior, iterate, log_class_prior, start
 
 
 @dataclass(frozen=True, kw_only=True)
-class _ConfusionModel(ABC):
+class ConfusionModel(ABC):
     """Alternates between the confusion matrices and the truth, starting from the vote."""
 
     class_prior: ClassPrior = "uniform"
@@ -44,7 +44,7 @@ class _ConfusionModel(ABC):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DawidSkene(_ConfusionModel):
+class DawidSkene(ConfusionModel):
     """Maximum likelihood by EM. ``smoothing`` is added to every count, so that none is zero."""
 
     smoothing: float = 1e-10
@@ -55,7 +55,7 @@ class DawidSkene(_ConfusionModel):
 
 
 @dataclass(frozen=True, kw_only=True)
-class MeanFieldDawidSkene(_ConfusionModel):
+class MeanFieldDawidSkene(ConfusionModel):
     """Variational Bayes, with a Dirichlet prior of ``right`` on the diagonal, ``wrong`` off it."""
 
     right: float = 2.0

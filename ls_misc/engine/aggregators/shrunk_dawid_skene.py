@@ -7,7 +7,7 @@ not to be perfect or hopeless.
 
 from dataclasses import dataclass
 
-from ls_misc.engine.aggregators.dawid_skene import _ConfusionModel
+from ls_misc.engine.aggregators.dawid_skene import ConfusionModel
 from ls_misc.engine.confusion import log_confusion
 from ls_misc.engine.data import FloatArray
 from ls_misc.engine.posterior import ClassPrior
@@ -15,7 +15,7 @@ from ls_misc.engine.subtypes import shrink
 
 
 @dataclass(frozen=True, kw_only=True)
-class ShrunkDawidSkene(_ConfusionModel):
+class ShrunkDawidSkene(ConfusionModel):
     """``strength`` is the crowd's weight in an annotator's matrix, in votes for each true class."""
 
     strength: float = 3.0

@@ -70,8 +70,8 @@ def _mean(votes: Votes, states: Mapping[str, FloatArray]) -> FloatArray:
 def _as_far_as_known(votes: Votes, modelled: FloatArray) -> FloatArray:
     """With nothing to learn of its annotators, a model only drifts toward the commonest class."""
     known = votes.per_annotator / (votes.per_annotator + _VOTES_TO_BE_KNOWN)
-    trust = np.bincount(votes.tasks, known[votes.annotators], votes.n_tasks)
-    trust /= np.maximum(votes.per_task, 1)
+    total = np.bincount(votes.tasks, known[votes.annotators], votes.n_tasks)
+    trust = total / np.maximum(votes.per_task, 1)
     consensus = plain_vote(votes)
     consensus += trust[:, None] * (modelled - consensus)
     return consensus
