@@ -16,7 +16,7 @@ from ls_misc.questions.collect import Collection
 from ls_misc.questions.decide import decide
 from ls_misc.questions.ledger import Ledger
 from ls_misc.questions.single_choice import SingleChoice
-from ls_misc.settings import API_KEY_VARIABLE, URL_VARIABLE, Job, Method, Rules, Server
+from ls_misc.settings import API_KEY_VARIABLE, NO_ORDER, URL_VARIABLE, Job, Method, Rules, Server
 from ls_misc.summary import Summary
 
 if TYPE_CHECKING:
@@ -64,7 +64,8 @@ def aggregate(
     method
         A name such as ``"tucker+ds-em"``, a :class:`Method` with options, or your own aggregator.
     class_order
-        The labels from lowest to highest, if they form a scale. Numbers need none.
+        The labels from lowest to highest, if they form a scale. Numbers are taken for one, unless
+        this is ``["none"]``.
     """
     method = Method(method) if isinstance(method, str) else method
     fitter = Fitter(method.build() if isinstance(method, Method) else method)
@@ -109,7 +110,8 @@ def _collect(
     ledger.leave_out("no label", len(rows) - len(cast))
     ledger.leave_out("replaced by the annotator's later row", len(cast) - len(poll))
     rules = Rules(class_order=class_order)
-    question = SingleChoice.of_labels(_QUESTION, [*given, *class_order], rules)
+    steps = () if rules.class_order == NO_ORDER else class_order
+    question = SingleChoice.of_labels(_QUESTION, [*given, *steps], rules)
     return Collection([question], {_QUESTION: poll}, ledger), given
 
 

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 URL_VARIABLE = "LABEL_STUDIO_URL"
 API_KEY_VARIABLE = "LABEL_STUDIO_API_KEY"
+# A scale has at least two steps, so this class order cannot be mistaken for one.
+NO_ORDER = ("none",)
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,7 @@ class Rules:
         ``trust`` every flag, ``ignore`` them all, or (``auto``) ignore those set by an import.
     class_order
         The labels of a single choice from lowest to highest, which makes it a scale.
+        ``["none"]`` says that no choice is a scale, not even one whose labels are numbers.
     reviewers
         Ids or emails of the users whose annotations are ground truth, flagged or not.
     """

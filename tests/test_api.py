@@ -71,6 +71,13 @@ def test_a_scale_may_have_a_step_that_nobody_chose():
     assert result.labels == labels
 
 
+def test_numbers_are_a_scale_unless_they_are_said_to_be_names():
+    rows = [("t", "a", 1), ("t", "b", 4), ("t", "c", 7)]
+    assert ls_misc.aggregate(rows, "mv").labels == {"t": 4}
+    as_names = ls_misc.aggregate(rows, "mv", class_order=["none"]).tasks["t"]
+    assert (as_names.label, list(as_names.probabilities)) == (1, [1, 4, 7])
+
+
 @pytest.mark.parametrize(
     ("rows", "advice"),
     [

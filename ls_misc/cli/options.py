@@ -161,7 +161,8 @@ rule_options = bundle(
         "--class-order",
         callback=_labels,
         metavar="LOW,...,HIGH",
-        help="The order of the labels, for a choice that is a scale.",
+        help="The order of the labels, for a choice that is a scale. Or none, for labels that are "
+        "numbers but no scale.",
     ),
 )
 

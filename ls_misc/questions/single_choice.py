@@ -16,7 +16,7 @@ from ls_misc.questions.categorical import MAX_CLASSES, decide_classes
 from ls_misc.questions.options import Label, as_path, is_one_branch, show_label
 from ls_misc.questions.selection import Selection
 from ls_misc.records import Json
-from ls_misc.settings import Rules
+from ls_misc.settings import NO_ORDER, Rules
 from ls_misc.text import listing
 
 
@@ -55,8 +55,8 @@ class SingleChoice(Selection):
         That is ``class_order`` if it lists every option, else the order of numbers if all the
         options are numbers, else, if ``ordinal``, the order in which the options stand.
         """
-        if self.nested or self.menu:
-            return self
+        if self.nested or self.menu or tuple(class_order) == NO_ORDER:
+            return replace(self, ordered=False)
         order = self.arranged_as(class_order) or self._by_number()
         if order or ordinal:
             return replace(self, options=order or self.options, ordered=True)
@@ -101,7 +101,9 @@ def check_class_order(class_order: Sequence[str], choices: Sequence[SingleChoice
     """Refuse an order that fits none of these questions."""
     if len(set(class_order)) < len(class_order):
         raise InputError("--class-order names a label twice. List each once, lowest first.")
-    if not class_order or any(choice.arranged_as(class_order) for choice in choices):
+    if tuple(class_order) in ((), NO_ORDER) or any(
+        choice.arranged_as(class_order) for choice in choices
+    ):
         return
     found = [
         f"{c.name} has {listing(map(show_label, c.options), 20)}" for c in choices if c.options

@@ -144,6 +144,12 @@ def test_a_question_column_that_holds_the_text_is_pointed_out(read):
     assert "Each task has a question of its own" in warnings_of(read(table))
 
 
+def test_numbers_that_are_only_names_form_no_scale(read):
+    table = "task,annotator,label\n1,a,1\n1,b,4\n1,c,7\n"
+    assert read(table).questions[0].scale == "ordinal"
+    assert read(table, rules=Rules(class_order=["none"])).questions[0].scale == "nominal"
+
+
 def test_a_class_order_may_have_a_step_that_nobody_chose(read):
     (question,) = read(LONG, rules=Rules(class_order=["cat", "dog", "café"])).questions
     assert (question.scale, list(question.options)) == ("ordinal", ["cat", "dog", "café"])
