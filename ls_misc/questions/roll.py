@@ -119,14 +119,15 @@ def _copies(annotation: Annotation, task: Task) -> bool:
     """Whether an annotation with no signature is still the prediction of ours that it began as.
 
     A prediction that ticks nothing has no item to sign. One that was updated afterwards may have
-    come round to the annotation, which then is a vote.
+    come round to the annotation, which then is a vote, unless nobody has had it in the editor.
     """
-    return not annotation.signed and any(
-        prediction.id == annotation.parent_prediction
-        and prediction.updated_at <= annotation.created_at
-        and prediction.digest == signature.digest(annotation.result)
-        for prediction in task.predictions
-    )
+    parent = next((p for p in task.predictions if p.id == annotation.parent_prediction), None)
+    if annotation.signed or parent is None:
+        return False
+    if not annotation.result and annotation.lead_time is None:
+        return True
+    is_older = parent.updated_at <= annotation.created_at
+    return is_older and parent.digest == signature.digest(annotation.result)
 
 
 def _has_successor(rows: Rows, *columns: str) -> BoolArray:

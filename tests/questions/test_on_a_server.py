@@ -1,6 +1,7 @@
 """Every kind of question on a real Label Studio, and in its editor."""
 
 from ls_misc.records import parse_annotation
+from tests.live import PETS
 from tests.questions.every_kind import CONFIG, CONSENSUS, DATA, RESULTS
 from tests.questions.helpers import answers
 
@@ -25,6 +26,20 @@ def test_every_kind_arrives_in_one_prediction_and_never_votes_for_itself(live):
     again = live.json("sync", "--project", project)
     assert again["left_out"] == {OUR_OWN: 12}
     assert (again["votes"], again["unchanged"]) == (summary["votes"], 12)
+
+
+def test_a_converted_prediction_that_ticks_nothing_stays_ours_once_it_is_updated(live):
+    project = live.project(PETS.replace('toName="text"', 'toName="text" choice="multiple"'))
+    (task,) = live.add_tasks(project, [{"data": {"text": "A pet"}}])
+    for number, result in enumerate([[], [], "cat"], 1):
+        live.annotate(task, number, result)
+    sync = ("sync", "--project", project, "--method", "mv")
+    live.run(*sync)
+    body = {"selectedItems": {"all": True, "excluded": []}, "model_version": "ls-misc"}
+    live.api("POST", "dm/actions", body, id="predictions_to_annotations", project=project)
+    live.annotate(task, 4, [])
+    assert live.json(*sync)["updated"] == 1
+    assert live.json(*sync)["left_out"] == {OUR_OWN: 1}
 
 
 def test_projects_of_one_annotator_each_are_pooled(live):

@@ -132,7 +132,8 @@ def test_our_prediction_votes_only_once_it_is_edited():
 )
 def test_a_prediction_with_no_item_to_sign_is_known_by_its_id(result, changes, votes):
     ours = {"id": 41, "model_version": "ls-misc", "result": [], "updated_at": moment(0), **changes}
-    one = task(1, annotation(1, result, at=10, parent_prediction=41), predictions=[ours])
+    submitted = annotation(1, result, at=10, parent_prediction=41, lead_time=2.5)
+    one = task(1, submitted, predictions=[ours])
     decision = aggregate(view(choices("colours", "red", choice="multiple")), one)
     assert decision.collection.ledger.votes == votes
 
