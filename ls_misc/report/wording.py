@@ -5,7 +5,7 @@ _LONGEST_LABEL = 60
 
 def percent(share: float) -> str:
     """Whole per cent, never rounded to none or to all."""
-    if 0 < share < 0.005:
+    if 0 < share <= 0.005:
         return "<1%"
     if 0.995 <= share < 1:
         return ">99%"

@@ -64,6 +64,11 @@ def test_attention_names_the_faults_and_puts_them_first():
     assert "annotator-6@example.com answers “dog” on " in reasons
 
 
+def test_a_small_share_is_never_given_as_none():
+    (finding,) = pets(*["cat cat", "dog dog"] * 99, "cat cat", "cat dog", method="mv").attention
+    assert "That is <1% of those" in finding.advice
+
+
 def test_a_good_project_needs_no_attention():
     report = pets(*["cat cat cat", "dog dog dog"] * 20)
     assert not report.attention
