@@ -143,7 +143,10 @@ def _conditions(control: _Placed, selections: Mapping[str, Selection]) -> list[C
         on_choice = when in ("choice-selected", "choice-unselected") or (values and not when)
         if tag.kind not in _CAN_HIDE or not on_choice:
             continue
-        candidates = [parent] if parent and when else selections
+        candidates = [parent] if parent and when else list(selections)
+        if when and not parent:  # The editor then looks for any tick in any Choices.
+            candidates = [n for n in candidates if not isinstance(selections[n], Taxonomy)]
+            values = frozenset()
         parents = [n for n in candidates if n in selections and n != control.tag.get("name")]
         if parents:
             conditions.append(Condition(parents, values, negated=when == "choice-unselected"))
