@@ -8,8 +8,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from ls_misc.errors import TooLargeError
 from ls_misc.questions.base import Question, UnusableAnswerError
 from ls_misc.questions.config import LabelConfig
+from ls_misc.questions.markup import MAX_CONTROLS
 from ls_misc.questions.multiple_choice import MultipleChoice
 from ls_misc.questions.number import Number
 from ls_misc.questions.options import Label, Path, as_path, is_one_branch
@@ -92,6 +94,11 @@ def infer_config(tasks: Iterable[Task]) -> LabelConfig:
             for item in result:
                 if isinstance(name := item.get("from_name"), str):
                     controls[name].see(item)
+            if len(controls) > MAX_CONTROLS:
+                raise TooLargeError(
+                    f"The annotations answer more than {MAX_CONTROLS:,} controls, which is the "
+                    "limit. If a Repeater made them, pass the project's --label-config."
+                )
     found = {name: controls[name].question(name) for name in sorted(controls)}
     return LabelConfig(
         questions=[question for question in found.values() if question],

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from ls_misc.questions.base import MALFORMED, Question, UnusableAnswerError
-from ls_misc.questions.options import Label, Menu, as_path, show_label
+from ls_misc.questions.options import MAX_DEPTH, Label, Menu, as_path, show_label
 from ls_misc.records import Json
 
 
@@ -85,6 +85,8 @@ def parse_labels(raw: object, *, nested: bool) -> list[Label]:
     if not isinstance(raw, list):
         raise UnusableAnswerError(MALFORMED)
     paths = [entry if isinstance(entry, list) else [entry] for entry in raw]
+    if any(len(path) > MAX_DEPTH for path in paths):
+        raise UnusableAnswerError(MALFORMED)
     # Imports sometimes hold the label "3" as a number.
     if not all(path and all(type(step) in (str, int) for step in path) for path in paths):
         raise UnusableAnswerError(MALFORMED)

@@ -193,6 +193,17 @@ def test_inference_names_other_controls_and_survives_a_malformed_answer():
     assert (row(decision).votes, left_out(decision)) == (2, {"malformed answer": 1})
 
 
+def test_inferred_questions_have_the_limits_of_a_config():
+    many = (task(n, ticks(**{f"q{n}": "a"})) for n in range(2 * markup.MAX_CONTROLS))
+    with pytest.raises(TooLargeError, match="more than 1,000 controls"):
+        infer_config(many)
+    assert len(list(many)) == markup.MAX_CONTROLS - 1
+
+    paths = (["a"] * depth for depth in (markup.MAX_DEPTH, markup.MAX_DEPTH + 1))
+    tasks = [task(1, *([item("thing", "taxonomy", [path])] for path in paths))]
+    assert left_out(aggregate(infer_config(tasks), *tasks)) == {"malformed answer": 1}
+
+
 def test_inferred_options_have_no_order_to_offer():
     tasks = [task(1, "cat", "dog")]
     with pytest.raises(InputError, match="--class-order"):
