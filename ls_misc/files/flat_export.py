@@ -13,6 +13,7 @@ from ls_misc.files.survey import Survey, survey
 from ls_misc.polls.poll import TaskId
 from ls_misc.questions.config import LabelConfig
 from ls_misc.questions.selection import Selection
+from ls_misc.questions.variables import field_of
 from ls_misc.records import Annotation, Json, Task, parse_annotation
 from ls_misc.text import listing
 
@@ -36,11 +37,11 @@ class _Control(NamedTuple):
     unread: str = ""
     choices: Selection | None = None
 
-    def items(self, cell: Any) -> list[Json]:
+    def items(self, cell: Any, data: Json) -> list[Json]:
         if self.unread:
             return [{"from_name": self.name, "type": self.unread}]
         if self.choices and isinstance(cell, str):
-            cell = as_offered(cell, self.choices)
+            cell = as_offered(cell, self.choices.on_task(data))
         values = values_in(cell, self.result_type, nested=self.nested)
         return [
             {"from_name": self.name, "type": type_of(v) or "choices", "value": v} for v in values
@@ -83,6 +84,16 @@ class FlatExport:
             self._controls = _guessed(self._survey, expected.questions, likely)
             self._check_guess()
 
+    def loses(self, config: LabelConfig) -> dict[str, str]:
+        """The questions that the format cannot hold: name -> why."""
+        lost = {}
+        for question in config.questions:
+            if question.per_item:
+                lost[question.name] = "per item: needs a JSON export"
+            elif self._is_json and question.name in map(field_of, question.variables):
+                lost[question.name] = "options overwritten: needs a JSON export"
+        return lost
+
     def tasks(self, data_fields: Collection[str]) -> Iterator[Task]:
         """Each task once, as soon as its last row has come."""
         waiting: dict[TaskId, list[Annotation]] = defaultdict(list)
@@ -111,8 +122,9 @@ class FlatExport:
         return ((row.task, self._data(row.cells)) for row in self._rows())
 
     def _result(self, cells: Json) -> list[Json]:
-        answered = (column for column in self._controls if column in cells)
-        return [item for column in answered for item in self._controls[column].items(cells[column])]
+        data = self._data(cells)
+        answered = ((c, cells[column]) for column, c in self._controls.items() if column in cells)
+        return [item for control, cell in answered for item in control.items(cell, data)]
 
     def _data(self, cells: Json) -> dict[str, Any]:
         fields = (name for name in cells if name not in self._controls)

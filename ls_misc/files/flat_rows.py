@@ -14,8 +14,6 @@ from ls_misc.files.table import Table
 from ls_misc.polls.poll import TaskId
 from ls_misc.records import Json
 
-# Enterprise adds these.
-_IGNORED = {"", "agreement", "history"}
 # pandas saves a column of ids as floats once it has a gap.
 _WHOLE_NUMBER = re.compile(r"(0|[1-9][0-9]{0,17})(\.0)?")
 
@@ -84,8 +82,7 @@ def _flat_row(where: str, cells: dict[str, Any]) -> FlatRow:
         "completed_by": None if annotator == "None" else annotator,
         **{key: cells.pop(key, None) for key in ("created_at", "updated_at", "lead_time")},
     }
-    for name in _IGNORED:
-        cells.pop(name, None)
+    cells.pop("", None)  # The row numbers that pandas saves.
     labelled = annotation["id"] is not None or annotation["completed_by"] is not None
     return FlatRow(where, task, annotation if labelled else None, cells)
 

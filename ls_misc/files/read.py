@@ -142,9 +142,8 @@ class VoteFiles:
             if not (config or inferred.questions or inferred.not_aggregated):
                 return Collection([], {}, Ledger())
             config = config or inferred
-        if flat:
-            per_item = [question.name for question in config.questions if question.per_item]
-            config = without(config, dict.fromkeys(per_item, "per item: needs a JSON export"))
+        for export in flat:
+            config = without(config, export.loses(config))
 
         rules = rules.with_ids(self.emails)
         tasks = chain.from_iterable(export.tasks(config.data_fields) for export in self._exports)

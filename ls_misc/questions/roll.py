@@ -57,9 +57,11 @@ def call_roll(tasks: Iterable[Task], ballots: Ballots, rules: Rules, ledger: Led
         ledger.leave_out(reason, int(out.sum()))
         return rows[~out] if out.any() else rows
 
-    # Sorted so, an annotator's annotations on a task stand together, with the latest last.
+    # Sorted so, an annotator's annotations on a task stand together, with the latest last. Of
+    # copies that are equally new, the last is one whose export kept its marks.
     rows = roll.rows
-    rows = rows[np.lexsort([rows[key] for key in ("updated_at", "id", "annotator", "task")])]
+    keys = ("echo", "gold", "updated_at", "id", "annotator", "task")
+    rows = rows[np.lexsort([rows[key] for key in keys])]
     repeated = _has_successor(rows, "task", "annotator", "id") & (rows["id"] != 0)
     rows = without(rows, repeated, "repeated annotation")
     reviewers = choose_annotators(roll.annotators, rules.reviewers, "--reviewer", ledger)

@@ -46,9 +46,10 @@ def _check_names(config: LabelConfig, wanted: Sequence[str]) -> None:
     if not names:
         source = "The annotations answer" if config.inferred else "The labeling config has"
         found = listing(f"{name} ({kind})" for name, kind in config.not_aggregated.items())
+        advice = " If one is such a question, pass --label-config." if config.inferred else ""
         raise InputError(
             f"{source} no question that can be aggregated{', only ' + found if found else ''}. "
-            f"These can be, unless they are per region: {listing(SUPPORTED)}."
+            f"These can be, unless they are per region: {listing(SUPPORTED)}.{advice}"
         )
     for name in wanted:
         if name not in names:

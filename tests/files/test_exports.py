@@ -19,6 +19,7 @@ from tests.files.samples import (
     workbook,
 )
 from tests.live import PETS
+from tests.questions.helpers import choices, view
 
 EXPORT = json.dumps(TASKS)
 TAGS = PETS.replace('toName="text"', 'toName="text" choice="multiple"').replace("bird", "café, x")
@@ -55,6 +56,24 @@ def test_overlapping_exports_count_each_annotation_once(read):
     assert collection.ledger.left_out == {"repeated annotation": 4}
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_csv_copy_of_an_annotation_does_not_undo_its_ground_truth(read, step):
+    export = EXPORT.replace('"id": 11,', '"id": 11, "ground_truth": true,')
+    assert read(*[export, as_csv(ROWS)][::step]).polls["pet"].is_gold.sum() == 1
+
+
+@pytest.mark.parametrize("form", ["JSON-MIN", "CSV"])
+@pytest.mark.parametrize("name", ["agreement", "history"])
+def test_a_question_may_be_named_like_a_column_that_enterprise_adds(read, form, name):
+    collection = read(FORMS[form].replace('"pet"', f'"{name}"'))
+    assert votes_in(collection) == {(name, *vote[1:]) for vote in PET_VOTES}
+
+
+def test_the_columns_that_enterprise_adds_are_no_questions(read):
+    rows = [{**row, "agreement": 50.0, "history": [{"id": n}]} for n, row in enumerate(ROWS)]
+    assert votes_in(read(json.dumps(rows))) == votes_in(read(as_csv(rows))) == PET_VOTES
+
+
 def test_an_export_and_a_table_are_not_pooled(read):
     with pytest.raises(InputError, match="Aggregate them separately"):
         read(EXPORT, LONG)
@@ -77,6 +96,26 @@ def test_a_column_may_mix_bare_labels_and_json(read):
 def test_an_option_with_a_stray_space_is_still_found(read):
     collection = read(as_csv(ROWS), config=PETS.replace('"cat"', '"cat "'))
     assert ("pet", 1, 1, "cat ") in votes_in(collection)
+
+
+def test_an_option_of_the_task_with_a_stray_space_is_still_found(read):
+    rows = [{**row, "options": [{"value": "cat\n"}, {"value": "dog"}]} for row in ROWS]
+    collection = read(as_csv(rows), config=view(choices("pet", value="$options")))
+    assert ("pet", 1, 1, "cat\n") in votes_in(collection)
+
+
+def test_json_min_loses_options_that_are_named_like_their_question(read):
+    config = view(choices("pet", "cat", "dog"), choices("ads", value="$ads", choice="multiple"))
+    collection = read(json.dumps([{**row, "ads": "first"} for row in ROWS]), config=config)
+    assert votes_in(collection) == PET_VOTES
+    assert collection.ledger.not_aggregated == {"ads": "options overwritten: needs a JSON export"}
+    assert not collection.ledger.left_out
+
+
+def test_a_choice_taken_for_free_text_asks_for_the_config(read):
+    rows = [flat_row(task, n, reply=f"Reply {task} {n}") for task in range(1, 7) for n in (1, 2)]
+    with pytest.raises(InputError, match=r"only reply \(free text\).*--label-config"):
+        read(as_csv(rows))
 
 
 def test_a_data_field_named_id_stands_in_for_the_task_id(read):
