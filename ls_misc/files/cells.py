@@ -91,8 +91,9 @@ def typed_value(text: str, question: Question) -> Json:
     if not isinstance(question, Selection):
         return {_KEYS[question.result_type]: text}
     text = as_offered(text, question)
-    if question.stored_form((text,) if question.nested else text):
+    # A tree from a URL would take any text for the name of one node.
+    if question.options and question.stored_form((text,) if question.nested else text):
         return {question.result_type: [text]}
-    labels = [as_offered(label.strip(), question) for label in text.split(";")]
+    labels = [as_offered(label.strip(), question) for label in text.split(";") if label]
     paths = [label.split(" / ") for label in labels]
     return {question.result_type: paths if question.nested else labels}

@@ -1,4 +1,4 @@
-"""Names that differ only in how they are written: Cat and cat, or 1 and 1.0.
+"""Names that differ only in how they are written: Cat and cat, 1 and 1.0, or 007 and 7.
 
 They stay apart, since labels and ids are text. But they are more often a slip than not.
 """
@@ -21,10 +21,17 @@ def lookalike_warnings(what: str, names: Iterable[str]) -> list[str]:
 
 def retyped_ids(ids: Sequence[str]) -> set[str]:
     """Among many ids, the few worth comparing: those retyped as numbers, and their originals."""
-    odd = [name for name in ids if name.endswith(".0")]
-    return {*odd, *set(map(_plain, odd)).intersection(ids)} if odd else set()
+    odd = {name: _as_number(name) for name in ids if name[-2:] == ".0" or name[:1] == "0"}
+    originals = set(odd.values()).intersection(ids) if odd else set()
+    return {*originals, *(name for name, number in odd.items() if number in originals)}
 
 
 def _plain(name: str) -> str:
     words = unicodedata.normalize("NFKC", name).casefold().split()
-    return " ".join(words).removesuffix(".0").rstrip(".")
+    return _as_number(" ".join(words)).rstrip(".")
+
+
+def _as_number(name: str) -> str:
+    """A whole number as a spreadsheet saves it."""
+    whole = name.removesuffix(".0")
+    return (whole.lstrip("0") or "0") if whole.isdecimal() else whole

@@ -69,7 +69,11 @@ class Table:
         width = len(self.header.names)
         too_long = any(cell.strip() for cell in row[width:])
         if too_long or (len(row) < min_cells and any(cell.strip() for cell in row)):
-            advice = "Put quotes around a value that holds the separator"
+            advice = (
+                "Give the column a heading, or clear the cell"
+                if self.sheet
+                else "Put quotes around a value that holds the separator"
+            )
             raise InputError(
                 f"{self.where(index)}: the header has {width} cells and this row has {len(row)}. "
                 f"{advice if too_long else 'Complete the row, or remove it'}."

@@ -17,6 +17,7 @@ from ls_misc.questions.base import Question, UnusableAnswerError
 from ls_misc.questions.collect import Collection
 from ls_misc.questions.config import LabelConfig
 from ls_misc.questions.ledger import Ledger
+from ls_misc.questions.multiple_choice import MultipleChoice
 from ls_misc.questions.scope import choose_annotators, choose_questions
 from ls_misc.questions.single_choice import SingleChoice
 from ls_misc.settings import Rules
@@ -30,7 +31,7 @@ def collect_table(
 ) -> Collection:
     """What ``collect`` is to tasks. Without a config, every question is a single choice."""
     ledger.tasks, ledger.annotations = n_used(votes.tasks), len(votes.tasks.codes)
-    votes = _leave_out(votes, holds(votes.labels), "no label", ledger)
+    votes = _leave_out(votes, _abstentions(votes, config, rules), "no label", ledger)
     ledger.unlabelled_tasks = ledger.tasks - n_used(votes.tasks)
     votes = _leave_out(votes, holds(votes.annotators), "no annotator", ledger)
     names = votes.annotators.names
@@ -58,6 +59,11 @@ def collect_table(
 def _doubts(votes: TableVotes, polls: Mapping[str, Poll], ledger: Ledger) -> Iterator[str]:
     if ledger.annotators == 1:
         yield "Every vote is by one annotator, so there is nothing to compare."
+    elif polls and all(len(poll) == len(poll.items.names) for poll in polls.values()):
+        yield (
+            "No task has two votes, so there is nothing to compare. If the task column only "
+            "numbers the rows, name the right one with --task-column."
+        )
     if len(polls) == ledger.tasks == sum(len(poll.items.names) for poll in polls.values()) > 1:
         yield (
             "Each task has a question of its own, so nothing is learnt across tasks. If the "
@@ -65,6 +71,17 @@ def _doubts(votes: TableVotes, polls: Mapping[str, Poll], ledger: Ledger) -> Ite
         )
     yield from lookalike_warnings("annotators", _used(votes.annotators))
     yield from lookalike_warnings("tasks", retyped_ids(votes.tasks.names))
+
+
+def _abstentions(votes: TableVotes, config: LabelConfig | None, rules: Rules) -> BoolArray:
+    """The rows without a label, but for those in which somebody ticked nothing."""
+    empty = holds(votes.labels)
+    multiple = [q.name for q in config.questions if isinstance(q, MultipleChoice)] if config else []
+    if not multiple:
+        return empty
+    if _unnamed_question(config, rules, votes.select(~empty)) in multiple:
+        multiple.append("")
+    return empty & (holds(votes.annotators) | ~holds(votes.questions, multiple))
 
 
 def _leave_out(votes: TableVotes, out: BoolArray, reason: str, ledger: Ledger) -> TableVotes:

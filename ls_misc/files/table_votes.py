@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -19,10 +20,13 @@ from ls_misc.polls.poll import Column
 from ls_misc.questions.ledger import Ledger
 from ls_misc.text import listing
 
-# Headings that never name an annotator in a wide table.
+logger = logging.getLogger(__name__)
+
+# Headings that never name an annotator in a wide table. The empty one is among them.
 _NOT_ANNOTATORS = re.compile(
-    "|id|text|sentence|content|image|url|notes?|comments?|gold(label)?|(ground)?truth"
-    "|consensus|majority|final(label)?"
+    "id|text|sentence|content|image|url|notes?|comments?|prediction"
+    "|(gold|(ground)?truth|true|correct|expected|predicted|consensus|majority|final)?"
+    "(label|answer|class)?"
 )
 _MISSING_MARKS = {"NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A"}
 
@@ -70,6 +74,7 @@ def _wide(table: Table, ledger: Ledger, *, trusted: bool) -> TableVotes:
     if not trusted:
         _check_one_row_per_task(table, tasks, questions)
     chosen = _annotator_columns(table, [header.names[at] for at in others], cells, trusted, ledger)
+    logger.info("%s: the annotators are %s", table.name, listing(chosen, 20))
 
     rows = [np.flatnonzero(~holds(column)) for column in chosen.values()]
     row = np.concatenate(rows)
@@ -132,7 +137,7 @@ def _check_tasks(table: Table, orphans: BoolArray) -> None:
     if orphans.any():
         raise InputError(
             f"{table.where(int(orphans.argmax()))} has a label but no task. "
-            "Fill in the task, or remove the row."
+            "Fill in the task, remove the row, or name another column with --task-column."
         )
 
 

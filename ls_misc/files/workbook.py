@@ -59,7 +59,7 @@ def _shown(cell: Any) -> str:
     """A value as the spreadsheet shows it, and would save it as CSV."""
     value = cell.value
     if value is None or isinstance(value, str):
-        return value or ""
+        return (value or "").replace("_x000D_", "\r")  # Excel's escape, which openpyxl keeps.
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, datetime) and value.time() == time():

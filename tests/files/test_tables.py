@@ -1,3 +1,4 @@
+import logging
 import unicodedata
 import zipfile
 from datetime import datetime
@@ -80,6 +81,12 @@ def test_columns_can_be_named(read):
         ("Title\n\n" + LONG + ",b,cat\n", "row 9 has a label but no task"),
         (WIDE + ",cat,,\n", "row 4 has a label but no task"),
         (LONG.replace("1,b,cat", '1,b,"cat'), "line 3 cannot be split"),
+        (",photo,a,b\n,1,cat,cat\n", "row 2 has a label but no task.*--task-column"),
+        pytest.param(
+            samples.workbook(Votes=LONG + "3,a,cat,,unsure\n"),
+            "row 7: the header has 3 cells.*Give the column a heading",
+            id="a note beside a sheet's table",
+        ),
         ("task,a,a\n1,x,y\n", "several columns named 'a'"),
         (LONG.encode() + b"3,a,caf\xe9\n", "line 7: the text is not valid utf-8.*--encoding"),
         (b"\xd0\xcf\x11\xe0" + bytes(20), r"\.xls workbook"),
@@ -126,6 +133,20 @@ def test_lookalikes_stay_apart_with_a_warning(read):
     assert ("label", "1.0", "A", "Cat") in votes_in(collection)
     for pair in ("labels: 'Cat' and 'cat'", "annotators: 'A' and 'a'", "tasks: '1' and '1.0'"):
         assert pair in warnings_of(collection)
+
+
+def test_lost_leading_zeros_are_pointed_out(read):
+    collection = read("task,annotator,label\n007,a,01\n7,b,1\n008,a,0\n008,b,.5\n")
+    assert [text.partition(". If")[0] for text in collection.ledger.warnings] == [
+        "These count as different labels: '01' and '1'",
+        "These count as different tasks: '007' and '7'",
+    ]
+
+
+def test_row_numbers_taken_for_tasks_are_pointed_out(read):
+    table = "id,image_id,annotator,label\n1,7,a,cat\n2,7,b,cat\n"
+    assert "No task has two votes" in warnings_of(read(table))
+    assert not warnings_of(read(table, task_column="image_id"))
 
 
 def test_a_question_column_makes_a_poll_for_each_question(read):
@@ -178,12 +199,39 @@ def test_with_a_config_a_table_holds_any_kind_of_answer(read):
         read(LONG, config=config)
 
 
+def test_an_empty_label_is_a_vote_for_none_on_a_multiple_choice(read):
+    config = PETS.replace('toName="text"', 'toName="text" choice="multiple"')
+    long = "task,annotator,label\n1,a,cat\n1,b,\n2,,\n"
+    assert votes_in(read(long, config=config)) == {
+        ("pet", "1", "a", ("cat",)),
+        ("pet", "1", "b", ()),
+    }
+    assert read(long, config=PETS).ledger.votes == 1
+    assert read("task,a,b\n1,cat,\n", config=config).ledger.votes == 1
+
+
+def test_a_path_is_split_though_its_tree_comes_from_a_url(read):
+    config = '<View><Taxonomy name="kind" toName="t" apiUrl="/tree.json"/></View>'
+    collection = read("task,annotator,label\n1,a,A / B; C\n", config=config)
+    assert votes_in(collection) == {("kind", "1", "a", (("A", "B"), ("C",)))}
+
+
 def test_a_wide_table_may_have_other_columns(read):
     table = ",review,a,b,c,gold\n1,So soft,cat,cat,,cat\n2,Strong,café,cat,café,café\n"
     collection = read(table)
     assert votes_in(collection) == VOTES
     assert "left out: 'review', 'gold'" in warnings_of(collection)
     assert ("label", "2", "review", "Strong") in votes_in(read(table, layout="wide"))
+
+
+@pytest.mark.parametrize("heading", ["label", "true_label", "Correct answer", "prediction"])
+def test_a_reference_label_in_a_wide_table_does_not_vote(read, heading, caplog):
+    table = f"task,a,b,c,{heading}\n1,cat,cat,,cat\n2,café,cat,café,café\n"
+    with caplog.at_level(logging.INFO, "ls_misc"):
+        collection = read(table, layout="wide")
+    assert votes_in(collection) == VOTES
+    assert f"left out: {heading!r}" in warnings_of(collection)
+    assert "the annotators are a, b, c" in caplog.text
 
 
 def test_an_annotator_who_agrees_with_nobody_still_votes(read):
@@ -198,10 +246,10 @@ def test_na_in_a_wide_table_is_a_label_with_a_warning(read):
 
 
 def test_workbook_cells_are_read_as_they_are_shown(read):
-    cells = [1, 2.0, -0.5, True, "007", datetime(2026, 3, 1)]
+    cells = [1, 2.0, -0.5, True, "007", datetime(2026, 3, 1), "cat_x000D_"]
     rows = [["task", "annotator", "label"], *([1, n, cell] for n, cell in enumerate(cells))]
     labels = {vote[3] for vote in votes_in(read(samples.workbook(Votes=rows)))}
-    assert labels == {"1", "2", "-0.5", "TRUE", "007", "2026-03-01"}
+    assert labels == {"1", "2", "-0.5", "TRUE", "007", "2026-03-01", "cat"}
 
 
 def test_several_sheets_of_votes_need_a_choice(read):
