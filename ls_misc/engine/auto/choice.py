@@ -168,7 +168,8 @@ def _by_gold(opinions: Opinions, choice: Choice, on_gold: Mapping[str, FloatArra
     weights = _favour(weights, VOTE, _thinness(votes))
 
     blended = np.sum([weight * on_gold[name] for name, weight in weights.items()], axis=0)
-    doubt = learn_doubt(gold_chances(votes, calibrate(blended, 0)), votes.n_classes)
+    undoubted = calibrate(blended, votes.counts[votes.gold_tasks], 0)
+    doubt = learn_doubt(gold_chances(votes, undoubted), votes.n_classes)
     return replace(
         choice,
         weights=weights,

@@ -50,6 +50,7 @@ class Auto:
 
 def _probabilities(opinions: Opinions, solution: Solution) -> FloatArray:
     votes = opinions.votes
-    probabilities = calibrate(opinions.blend(solution.weights, solution.ballots), solution.doubt)
+    blended = opinions.blend(solution.weights, solution.ballots)
+    probabilities = calibrate(blended, votes.counts, solution.doubt)
     probabilities[votes.per_task == 0] = 1 / votes.n_classes
     return clamp(votes, probabilities)

@@ -85,10 +85,18 @@ def test_confidence_is_near_the_share_of_right_labels(n_classes):
 
 def test_calibration_keeps_labels_and_ties():
     raw = np.array([[1, 0, 0], [0.5, 0.5, 0], [0.4, 0.35, 0.25], [0.01, 0.48, 0.51]])
-    calibrated = Consensus(calibrate(raw, doubt=0.1))
+    calibrated = Consensus(
+        calibrate(raw, np.array([[3, 0, 0], [1, 1, 0], [0, 0, 0], [0, 2, 1]]), 0.1)
+    )
     np.testing.assert_array_equal(calibrated.leaders, Consensus(raw).leaders)
     np.testing.assert_allclose(calibrated.probabilities.sum(axis=1), 1)
     assert (calibrated.confidence < raw.max(axis=1)).all()
+
+
+def test_dissent_lowers_a_confidence_that_the_models_leave_high():
+    sure, counts = np.tile([0.999, 0.001], (3, 1)), np.array([[5, 0], [4, 1], [2, 3]])
+    unanimous, contested, overruled = calibrate(sure, counts, 0.02)[:, 0]
+    assert unanimous > 0.98 > contested > 0.9 > overruled > 0.5
 
 
 def test_the_public_sets(datasets):
