@@ -1,7 +1,9 @@
 """The demo, on the server that the other tests use. The ``live`` fixture starts it the same way."""
 
 import json
+import os
 import socket
+import subprocess
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -25,15 +27,18 @@ def test_the_demo_beats_majority_vote_and_ends_with_a_report(live, demo):
     assert summary["error"] < summary["majority_error"]
     assert len(live.labels(summary["sync"]["project"])) == summary["sync"]["tasks"]
     assert "Simulated 6" in Path(summary["report"]).read_text(encoding="utf-8")
-    assert live.token in Path(summary["environment_file"]).read_text()
+    script = f'. "{summary["environment_file"]}" && ls-misc review --project "$0" --dry-run'
+    command = ["/bin/sh", "-c", script, str(summary["sync"]["project"])]
+    assert b"In doubt" in subprocess.check_output(command, env={"PATH": os.defpath})
     assert live.token not in result.output
 
 
 def test_a_votes_file_keeps_its_labels(live, demo, tmp_path):
     labels = ["<b>&", "$5", "007"]
     rows = [f"t{task},{name},{label}" for task, label in enumerate(labels) for name in "ab"]
-    (tmp_path / "votes.csv").write_text("\n".join(["task,annotator,label", *rows]))
-    output = demo("--votes", tmp_path / "votes.csv", "--method", "mv").stdout
+    (tmp_path / "votes.csv").write_text("\n".join(["task,who,label", *rows]))
+    options = ("--method", "mv", "--annotator-column", "who")
+    output = demo("--votes", tmp_path / "votes.csv", *options).stdout
     assert "Log in at" in output
     project = int(output.split("/projects/")[1].split("/")[0])
     assert list(live.labels(project).values()) == labels

@@ -1,5 +1,6 @@
 """The demo's story: sync a project, report on it, and compare the result with majority vote."""
 
+import sysconfig
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,7 +39,7 @@ class DemoSummary:
                 f"Error against the simulation's true labels: {self.sync.method} "
                 f"{self.error:.1f} %, majority vote {self.majority_error:.1f} %"
             )
-        yield f"Labels that differ from majority vote: {self.differ_from_majority:,}"
+        yield f"Labels that overrule a majority: {self.differ_from_majority:,}"
         yield ""
         yield f"Open the quality report: {Path(self.report).as_uri()}"
         yield f"Log in at {self.url} as {self.email} with the password {self.password}"
@@ -63,7 +64,7 @@ def run_demo(
         sync=synced,
         error=_error(ours, truth) if truth else None,
         majority_error=_error(majority, truth) if truth else None,
-        differ_from_majority=sum(one.label != other.label for one, other in pairs),
+        differ_from_majority=sum(a.label != b.label and b.status != "tie" for a, b in pairs),
         report=report.output,
         url=f"{server.url}/projects/{job.project}/data",
         email=ADMIN,
@@ -84,5 +85,8 @@ def _error(decision: Decision, truth: Mapping[TaskId, str]) -> float:
 
 def _write_environment(path: Path, server: LocalServer) -> Path:
     path.touch(mode=0o600)
-    path.write_text(f"export LABEL_STUDIO_URL={server.url} LABEL_STUDIO_API_KEY={server.token}\n")
+    path.write_text(
+        f"export LABEL_STUDIO_URL={server.url} LABEL_STUDIO_API_KEY={server.token}\n"
+        f'export PATH={quote(sysconfig.get_path("scripts"))}:"$PATH"\n'
+    )
     return path

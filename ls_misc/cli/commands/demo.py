@@ -1,13 +1,18 @@
 import signal
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 import platformdirs
 
+from ls_misc.cli.file_options import file_options
 from ls_misc.cli.options import json_option, method_options, min_votes_option
-from ls_misc.cli.output import show
+from ls_misc.cli.output import printable, show
 from ls_misc.settings import Job, Method, Rules, Server
+
+if TYPE_CHECKING:
+    from ls_misc.files import FileOptions
 
 
 @click.command("demo")
@@ -16,6 +21,7 @@ from ls_misc.settings import Job, Method, Rules, Server
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Load this file of votes, and not the simulated project.",
 )
+@file_options
 @method_options
 @min_votes_option
 @click.option(
@@ -31,6 +37,7 @@ from ls_misc.settings import Job, Method, Rules, Server
 @json_option
 def command(
     votes: Path | None,
+    file_options: "FileOptions",
     method: Method,
     min_votes: int,
     data_dir: Path,
@@ -51,12 +58,14 @@ def command(
     from ls_misc.demo.project import load_sample, load_votes
     from ls_misc.demo.run import run_demo
     from ls_misc.demo.server import local_server
-    from ls_misc.files import FileOptions, read_votes
+    from ls_misc.files import read_votes
     from ls_misc.studio.client import Studio
 
     # A mistake in the options or the file should not cost the minute that the server takes.
     method.build()
-    collection = read_votes([votes], Rules(), FileOptions()) if votes else None
+    collection = read_votes([votes], Rules(), file_options) if votes else None
+    for warning in collection.ledger.warnings if collection else ():
+        click.echo(printable(f"Warning: {warning}"), err=True)
     # Without this, a plain `kill` would leave the server running.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
