@@ -62,6 +62,7 @@ services:
       LABEL_STUDIO_URL: http://label-studio:8080
       LABEL_STUDIO_API_KEY: ${LABEL_STUDIO_API_KEY:-}
       LS_MISC_PROJECTS: ${LS_MISC_PROJECTS:-}
+      LS_MISC_REVIEWERS: ${LS_MISC_REVIEWERS:-}
       # Where your browser finds Label Studio, for the report's links.
       LS_MISC_LINK_URL: http://localhost:8080
       LS_MISC_PUBLIC_URL: http://192.0.2.2:9090

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 URL_VARIABLE = "LABEL_STUDIO_URL"
 API_KEY_VARIABLE = "LABEL_STUDIO_API_KEY"
+# The confidence below which a task is worth a second look.
+DOUBTFUL = 0.8
 # A scale has at least two steps, so this class order cannot be mistaken for one.
 NO_ORDER = ("none",)
 

@@ -12,7 +12,7 @@ from ls_misc.questions.decide import Decision
 from ls_misc.text import plural
 
 # A multiple choice has a fit for each option; the rest are in --json.
-_FITS_SHOWN = 5
+_FITS_SHOWN = 3
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -35,7 +35,10 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(autouse=True)
 def _own_environment(monkeypatch, tmp_path_factory):
     """No test reaches the developer's own server or state."""
-    for name in ("LABEL_STUDIO_URL", "LABEL_STUDIO_API_KEY", "LS_MISC_WEBHOOK_SECRET"):
+    for name in (
+        *("LABEL_STUDIO_URL", "LABEL_STUDIO_API_KEY"),
+        *("LS_MISC_WEBHOOK_SECRET", "LS_MISC_REVIEWERS", "LS_MISC_LINK_URL"),
+    ):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("LS_MISC_STATE_DIR", str(tmp_path_factory.mktemp("state")))
 

@@ -8,6 +8,7 @@ import click
 
 from ls_misc.cli.options import (
     Decorator,
+    ProjectNumber,
     bundle,
     match_on_option,
     merge_project_option,
@@ -18,11 +19,6 @@ from ls_misc.cli.options import (
 from ls_misc.errors import InputError
 from ls_misc.listener.settings import POLL_SECONDS, POLL_SECONDS_WITH_WEBHOOK, Listening
 from ls_misc.settings import Job, Method, Rules
-
-
-class _ProjectNumber(click.IntRange):
-    def split_envvar_value(self, rv: str) -> Sequence[str]:
-        return rv.replace(",", " ").split()
 
 
 def _jobs(
@@ -65,7 +61,7 @@ jobs_options = bundle(
         "--project",
         "PROJECTS",
         "projects",
-        type=_ProjectNumber(1),
+        type=ProjectNumber(),
         multiple=True,
         required=True,
         metavar="ID",

@@ -4,7 +4,7 @@ import csv
 import functools
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
@@ -30,6 +30,26 @@ def bundle(name: str, build: Callable[..., Any], *options: Decorator) -> Decorat
         return decorated
 
     return decorate
+
+
+class _Name(click.types.StringParamType):
+    envvar_list_splitter = ","
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return super().convert(value, param, ctx).strip()
+
+
+class ProjectNumber(click.IntRange):
+    def __init__(self) -> None:
+        super().__init__(min=1)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if not str(value).strip().isdecimal():
+            self.fail("give the number that follows /projects/ in its address.", param, ctx)
+        return super().convert(value, param, ctx)
+
+    def split_envvar_value(self, rv: str) -> Sequence[str]:
+        return rv.replace(",", " ").split()
 
 
 def _ranks(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[int, ...] | None:
@@ -67,7 +87,7 @@ link_url_option = click.option(
 
 def project_option(**overrides: Any) -> Decorator:
     settings = {"required": True, "help": "The number after /projects/ in its URL.", **overrides}
-    return click.option("--project", type=click.IntRange(1), metavar="ID", **settings)
+    return click.option("--project", type=ProjectNumber(), metavar="ID", **settings)
 
 
 server_options = bundle(
@@ -146,6 +166,9 @@ rule_options = bundle(
     click.option(
         "--reviewer",
         "reviewers",
+        type=_Name(),
+        envvar="LS_MISC_REVIEWERS",
+        show_envvar=True,
         multiple=True,
         metavar="ID|EMAIL",
         help="This user's annotations are ground truth. Repeatable.",
@@ -178,7 +201,7 @@ min_votes_option = click.option(
 merge_project_option = click.option(
     "--merge-project",
     "merge_projects",
-    type=click.IntRange(1),
+    type=ProjectNumber(),
     multiple=True,
     metavar="ID",
     help="Pool this project's votes too. Repeatable.",

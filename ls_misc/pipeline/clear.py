@@ -18,12 +18,18 @@ class ClearSummary:
     project: int
     dry_run: bool
     removed: int
+    still_selected: bool = False
 
     def lines(self) -> Iterable[str]:
         yield (
             f"{'Would remove' if self.dry_run else 'Removed'} {plural(self.removed, 'prediction')} "
             f'of model version "{MODEL_VERSION}" from project {self.project}.'
         )
+        if self.still_selected:
+            yield (
+                "It is still the project's selected model. To undo `review` as well, close its "
+                "tab, and save Settings > Annotation with the pre-labelling that you want."
+            )
 
 
 def clear(
@@ -31,6 +37,7 @@ def clear(
 ) -> ClearSummary:
     """Remove our predictions and no others. The server says which they are, never the state."""
     with nullcontext() if dry_run else StateFolder(state_dir).lock(project):
-        plan = make_plan({}, studio.predictions(studio.project(project).id))
+        selected = studio.project(project).model_version
+        plan = make_plan({}, studio.predictions(project))
         removed = len(plan.remove) if dry_run else push(studio, project, plan, n_tasks=0).removed
-    return ClearSummary(project, dry_run, removed)
+    return ClearSummary(project, dry_run, removed, selected == MODEL_VERSION)

@@ -30,6 +30,11 @@ __all__ = ["SyncSummary", "Syncer", "publish", "sync"]
 # A run that can give way writes at most this many scores, and then looks for new votes.
 SCORES_PER_RUN = 40
 
+_OTHER_OPTIONS = (
+    "The last run on this project had another method or other rules, such as --reviewer. Give a "
+    "listener or a scheduled sync the same ones, or the runs undo each other's predictions."
+)
+
 
 def sync(
     studio: Studio,
@@ -149,13 +154,17 @@ class Syncer:
         return summarise(studio.url, analysis, plan, pushed, more)
 
     def _analyse(self, brief: Brief) -> Analysis:
-        settings = ascii((__version__, self._job.method, brief.rules))
+        release = f"{__version__} "
+        settings = release + ascii((self._job.method, brief.rules))
         fitter = KeepingFitter(self._method, settings=settings, earlier=self._state.fits)
         pulled = {
             project: [snapshot.tasks[key] for key in sorted(snapshot.tasks)]
             for project, snapshot in self._state.snapshots.items()
         }
         analysis = brief.analyse(pulled, fitter)
+        others = {fit.settings for fit in fitter.earlier.values()} - {settings}
+        if any(other.startswith(release) for other in others):
+            analysis.decision.collection.ledger.warnings.append(_OTHER_OPTIONS)
         self._state = replace(self._state, fits=fitter.latest)
         return analysis
 

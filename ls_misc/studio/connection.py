@@ -185,7 +185,9 @@ def _checked_url(text: str) -> httpx.URL:
     try:
         url = httpx.URL(text.strip())
         url.raw_host.decode().encode("idna")  # As the socket will, which refuses an empty part.
-        root = re.sub(r"/(projects(/.*)?|api/?)$", "", url.path)
+        root = re.sub(
+            r"/((projects|user/account|user/login|organization)(/.*)?|api/?)$", "", url.path
+        )
         url = url.copy_with(path=root, query=None, fragment=None)
     except (httpx.InvalidURL, UnicodeError):
         url = httpx.URL()

@@ -34,7 +34,7 @@ FILES = "--label-config --layout --task-column --annotator-column --label-column
 RELEASED = {
     "aggregate": f"{RULES} {FILES} --min-votes --output --format",
     "clear": f"{SERVER} --dry-run --state-dir",
-    "demo": f"{METHOD} --votes --min-votes --data-dir --port --no-wait",
+    "demo": f"{METHOD} {FILES} --votes --min-votes --data-dir --port --no-wait",
     "export": f"{JOB} --min-votes --output --format --min-confidence",
     "listen": f"{SYNC} --host --port --public-url --poll --link-url",
     "report": f"{JOB} {FILES} --output --link-url",
@@ -83,6 +83,11 @@ def test_links_lead_somewhere_and_the_readme_lists_the_page(doc):
     for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", doc.read_text(encoding="utf-8")):
         assert (doc.parent / target).exists(), target
     assert doc == PAGES[0] or f"docs/{doc.name}" in PAGES[0].read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("given", ["My project", "http://localhost:8080/projects/3", "-1"])
+def test_a_project_is_given_by_its_number(given):
+    assert "follows /projects/" in run("sync", "--project", given, ok=False).stderr
 
 
 def test_help_names_every_method():

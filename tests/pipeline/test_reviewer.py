@@ -23,6 +23,16 @@ def test_a_reviewer_may_accept_the_prediction(live):
     assert live.json("sync", "--project", project, *REVIEWER)["statuses"] == {"ground-truth": 1}
 
 
+def test_a_run_that_forgets_the_reviewer_warns(live, monkeypatch):
+    project, (task,) = live.pets("cat cat cat dog")
+    with monkeypatch.context() as environment:
+        environment.setenv("LS_MISC_REVIEWERS", f"{live.annotator(1)}000, {REVIEWER[1]}")
+        live.run("sync", "--project", project)
+        assert live.labels(project) == {task: "dog"}
+        assert "last run" not in live.run("sync", "--project", project).stdout
+    assert "The last run on this project" in live.run("sync", "--project", project).stdout
+
+
 def test_the_later_of_a_flag_and_a_review_wins(live):
     project, (task,) = live.pets("cat cat")
     for annotator, label, flag in ((3, "dog", True), (4, "bird", False), (5, "dog", True)):

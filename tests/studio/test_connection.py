@@ -67,8 +67,9 @@ def test_a_wrong_project_is_an_error_that_lists_others(live):
         assert f"{project} (Test" in error
 
 
-def test_the_address_of_a_project_page_works_as_the_url(live):
-    assert users(f"{live.url}/projects/3/data?tab=1", live.token) == users(live.url, live.token)
+@pytest.mark.parametrize("path", ["projects/3/data?tab=1", "user/account/personal-access-token"])
+def test_the_address_of_a_page_works_as_the_url(live, path):
+    assert users(f"{live.url}/{path}", live.token) == users(live.url, live.token)
 
 
 def test_a_wrong_path_on_the_right_server(live):

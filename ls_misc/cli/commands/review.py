@@ -2,7 +2,7 @@ import click
 
 from ls_misc.cli.options import dry_run_option, json_option, project_option, server_options
 from ls_misc.cli.output import show
-from ls_misc.settings import Server
+from ls_misc.settings import DOUBTFUL, Server
 
 
 @click.command("review")
@@ -10,7 +10,7 @@ from ls_misc.settings import Server
 @click.option(
     "--max-confidence",
     type=float,
-    default=0.9,
+    default=DOUBTFUL,
     show_default=True,
     metavar="P",
     help="List the tasks that are less certain than this.",
@@ -39,7 +39,7 @@ def command(
     \b
     Examples:
       ls-misc review --project 3 --dry-run
-      ls-misc review --project 3 --max-confidence 0.8
+      ls-misc review --project 3 --max-confidence 0.9
     """
     from ls_misc.pipeline.review import review
     from ls_misc.studio.client import Studio
