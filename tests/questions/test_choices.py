@@ -217,3 +217,10 @@ def test_a_column_of_labels_is_a_scale_if_they_are_numbers_or_have_an_order():
 def test_a_column_of_free_text_is_refused():
     with pytest.raises(TooLargeError, match="not free text"):
         SingleChoice.of_labels("label", map(str, range(MAX_CLASSES + 1)), Rules())
+
+
+def test_options_that_nobody_ticked_do_not_wear_down_the_confidence():
+    options = [f"o{number}" for number in range(25)]
+    tasks = [task(n, *[ticks(tags=options[n % 25])] * 3) for n in range(100)]
+    config = view(choices("tags", *options, choice="multiple"))
+    assert min(found.confidence for found in aggregate(config, *tasks, method="auto").rows()) > 0.9
