@@ -41,6 +41,8 @@ class ReportSummary(Summary):
         findings = [finding for finding in self.attention if finding.question is not None]
         for finding in findings[:_FINDINGS_SHOWN]:
             yield f"Attention on {finding.question}: {finding.title}"
+        if not self.votes:
+            yield "Attention: there are no votes yet."
         if len(findings) > _FINDINGS_SHOWN:
             yield f"Attention: {len(findings) - _FINDINGS_SHOWN:,} more in the report"
         yield f"Wrote the report to {'standard output' if self.output == '-' else self.output}"

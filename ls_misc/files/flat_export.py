@@ -168,7 +168,8 @@ class FlatExport:
         if data:
             self.warnings.append(
                 f"{self.name}: without --label-config, these columns were taken for task data, "
-                f"since they never differ between annotators: {data}."
+                f"since they never differ between annotators: {data}. These were taken for "
+                f"answers: {listing(self._controls)}."
             )
 
     def _check_is_one_task(self, row: FlatRow, annotations: Sequence[Annotation]) -> None:

@@ -122,8 +122,10 @@ def _candidates(role: str, names: Sequence[str], options: FileOptions) -> list[i
 def _missing(role: str, names: Sequence[str], options: FileOptions, where: str) -> InputError:
     stated = getattr(options, f"{role}_column")
     wanted = f"column {stated!r}" if stated else f"{role} column"
+    is_long = _candidates("annotator", names, options)
+    wide = "" if is_long else ", or pass --layout wide if each annotator has a column"
     return InputError(
         f"{where}: there is no {wanted} among {listing(repr(name[:40]) for name in names)}. "
         f"A table needs a header such as task,annotator,label. Name the column with "
-        f"--{role}-column, or pass --layout wide if each annotator has a column."
+        f"--{role}-column{wide}."
     )

@@ -107,9 +107,10 @@ def _annotator_columns(
     if not chosen:
         raise InputError(f"{table.name} has no votes: no annotator's column holds a label.")
     if ignored := [repr(name) for name, _ in named if name not in chosen]:
+        fix = "" if trusted else " and pass --layout wide"
         ledger.warnings.append(
             f"{table.name}: these columns do not look like annotators, and were left out: "
-            f"{listing(ignored)}. If one is, give it the annotator's name and pass --layout wide."
+            f"{listing(ignored)}. If one is, give it the annotator's name{fix}."
         )
     return chosen
 

@@ -16,6 +16,8 @@ from ls_misc.questions.taxonomy import Taxonomy
 from ls_misc.settings import Rules
 from ls_misc.text import listing
 
+_ON_EMAILS = " Check the address, or give an id: a JSON export holds no emails."
+
 
 def choose_questions(
     config: LabelConfig, rules: Rules, ledger: Ledger, *, ordinal: bool = False
@@ -92,5 +94,8 @@ def choose_annotators(
         found |= matches
         if not any(matches):
             known = listing(sorted(map(str, filter(None, annotators)))) or "none"
-            ledger.warnings.append(f"{flag} {name} matches nobody. The annotators are {known}.")
+            hint = _ON_EMAILS if "@" in name and "@" not in known else ""
+            ledger.warnings.append(
+                f"{flag} {name} matches nobody who has annotated. The annotators are {known}.{hint}"
+            )
     return found

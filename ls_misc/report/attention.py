@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ls_misc.report.disputes import UNCERTAIN_BELOW
 from ls_misc.report.figures import Finding, FlagKind, QuestionReport
 from ls_misc.report.wording import decimal, percent, quoted
+from ls_misc.settings import DOUBTFUL
 from ls_misc.summary import Summary
 from ls_misc.text import listing, plural
 
@@ -36,7 +36,7 @@ _FLAGS: dict[FlagKind, tuple[str, str]] = {
     ),
     "below-team": (
         "are well below the rest of the team",
-        "Their confusion matrix shows which classes to go over with them.",
+        "Go over some disputed tasks with them. Their confusion matrix shows how they err.",
     ),
 }
 
@@ -113,7 +113,7 @@ def _on_tasks(question: QuestionReport, project: int | None) -> Iterator[Finding
             "note",
             f"{plural(uncertain, question.unit)} could do with a second look",
             f"The consensus on {'it' if uncertain == 1 else 'each'} is less than "
-            f"{percent(UNCERTAIN_BELOW)} sure. That is {share} of those with several votes.",
+            f"{percent(DOUBTFUL)} sure. That is {share} of those with several votes.",
             _command(project, "review {project}"),
             section="disputed",
         )

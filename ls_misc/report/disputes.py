@@ -12,8 +12,8 @@ from ls_misc.polls.fitter import Fitter
 from ls_misc.report.figures import Annotator, Confidence, Dispute, Listing, Tally, figure
 from ls_misc.report.reasons import explain
 from ls_misc.report.subject import Part, Subject
+from ls_misc.settings import DOUBTFUL
 
-UNCERTAIN_BELOW = 0.8
 _ANSWERS_LISTED = 5
 _NAMES_LISTED = 4
 
@@ -25,7 +25,7 @@ def confidence(subject: Subject) -> Confidence:
     return Confidence(
         np.bincount(bins, minlength=10).tolist(),
         figure(float(np.median(values))) if len(values) else None,
-        int((values < UNCERTAIN_BELOW).sum()),
+        int((values < DOUBTFUL).sum()),
     )
 
 

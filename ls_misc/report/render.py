@@ -11,8 +11,8 @@ import jinja2
 from ls_misc.engine.quality.accuracy import MIN_JUDGED
 from ls_misc.report import wording
 from ls_misc.report.attention import RELIABLE, TENTATIVE
-from ls_misc.report.disputes import UNCERTAIN_BELOW
 from ls_misc.report.figures import Report
+from ls_misc.settings import DOUBTFUL
 from ls_misc.text import plural
 
 
@@ -62,6 +62,6 @@ def _templates() -> jinja2.Environment:
         MIN_JUDGED=MIN_JUDGED,
         RELIABLE=RELIABLE,
         TENTATIVE=TENTATIVE,
-        UNCERTAIN_BELOW=UNCERTAIN_BELOW,
+        DOUBTFUL=DOUBTFUL,
     )
     return environment

@@ -140,3 +140,11 @@ def test_a_csv_file_loads_no_heavy_library():
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "numpy" in imported
     assert not imported & {"label_studio_sdk", "openpyxl", "pandas", "tensorly"}
+
+
+def test_a_table_with_an_annotator_column_is_never_said_to_be_wide(tmp_path):
+    votes = tmp_path / "votes.csv"
+    votes.write_text("task,annotator,sentiment,stars\n1,a,good,5\n")
+    error = run("aggregate", votes, ok=False).stderr
+    assert "--label-column" in error
+    assert "--layout" not in error

@@ -81,8 +81,9 @@ def test_annotators_are_left_out_by_id_or_by_email_in_any_case():
     decision = aggregate(PETS, one, exclude_annotators=["2", "annotator-3@EXAMPLE.com", "None"])
     assert (row(decision).label, left_out(decision)) == ("cat", {"excluded annotator": 2})
     assert warnings(decision).count("matches nobody") == 1
-    assert "--exclude-annotator None matches nobody. The annotators are 1, 2, A" in warnings(
-        decision
+    assert (
+        "--exclude-annotator None matches nobody who has annotated. The annotators are 1, 2, A"
+        in warnings(decision)
     )
 
 
