@@ -27,7 +27,7 @@ def send_with_requests(transport, request):
             raise httpx.ReadTimeout(str(error)) from error
         except requests.ConnectionError as error:
             raise httpx.ReadError(str(error)) from error
-    headers = {name: reply.headers[name] for name in ("location",) if name in reply.headers}
+    headers = {key: reply.headers[key] for key in ("location", "server") if key in reply.headers}
     return httpx.Response(reply.status_code, headers=headers, content=reply.content)
 
 

@@ -46,8 +46,8 @@ class Connection:
             self._http = httpx.Client(
                 timeout=server.timeout,
                 trust_env=address.host not in _LOOPBACK,
-                # A hook, because it also sees the token exchange, which the SDK sends by itself.
-                event_hooks={"response": [self._raise_for_status]},
+                # Hooks, because they also see the token exchange, which the SDK sends by itself.
+                event_hooks={"response": [self._avoid_stalls, self._raise_for_status]},
             )
         except OSError as error:
             raise InputError(
@@ -131,6 +131,15 @@ class Connection:
             self._session = sdk.httpx_client
             self._session_ends = time.monotonic() + _SESSION_SECONDS
         return self._session
+
+    def _avoid_stalls(self, response: httpx.Response) -> None:
+        """Use a new connection for each request to the server of ``label-studio start``.
+
+        It sends a reply in several small pieces. On a connection that is kept open, the later ones
+        wait 40 ms for a delayed TCP acknowledgement, which doubles the time of a small request.
+        """
+        if response.headers.get("Server", "").startswith("WSGIServer"):
+            self._http.headers["Connection"] = "close"
 
     def not_label_studio(self) -> ServerError:
         return ServerError(f"{self.url} does not answer as Label Studio does. {_CHECK_URL}")

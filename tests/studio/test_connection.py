@@ -72,6 +72,15 @@ def test_the_address_of_a_page_works_as_the_url(live, path):
     assert users(f"{live.url}/{path}", live.token) == users(live.url, live.token)
 
 
+@pytest.mark.parametrize(("server", "kept"), [("WSGIServer/0.2", "close"), ("nginx", "keep-alive")])
+def test_connections_are_kept_except_to_the_development_server(mock_http, server, kept):
+    mock_http.get(f"{MOCK}/api/users/", json=[], headers={"Server": server})
+    with Studio(Server(MOCK, "legacy-token")) as studio:
+        studio.users()
+        studio.users()
+    assert mock_http.calls[-1].request.headers["Connection"] == kept
+
+
 def test_a_wrong_path_on_the_right_server(live):
     with pytest.raises(ServerError, match="LABEL_STUDIO_URL"):
         users(f"{live.url}/nothing-here", live.token)
