@@ -13,7 +13,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, stdtr
+import scipy  # Its submodules load on first use, which spares a run with no numeric question.
 
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray
 
@@ -164,7 +164,7 @@ def _closeness(
     # Not knowing which votes are the slips costs this share of their Fisher information.
     efficiency = (_DEGREES_OF_FREEDOM + 1) / (_DEGREES_OF_FREEDOM + 3)
     error = np.sqrt(scatter / (efficiency * np.bincount(tasks, weights)))
-    closeness: FloatArray = 2 * stdtr(freedom, tolerance / error) - 1
+    closeness: FloatArray = 2 * scipy.special.stdtr(freedom, tolerance / error) - 1
     return closeness
 
 
@@ -185,4 +185,4 @@ def _rival(
     # Nearer than this, the vote is on the slope of the same peak of the likelihood.
     apart = gaps**2 > np.maximum(4 * _DEGREES_OF_FREEDOM * variances[furthest], tolerance**2)
     log_odds = log_likelihood(residuals - gaps[tasks]) - log_likelihood(residuals)
-    return np.where(apart, expit(log_odds), 0.0)
+    return np.where(apart, scipy.special.expit(log_odds), 0.0)
