@@ -1,7 +1,7 @@
 """Write CSV that is safe to open in a spreadsheet."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
 # These begin like formulas, but a signed number or a row of signs can call nothing.
@@ -12,6 +12,11 @@ _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 def csv_line(cells: Iterable[str]) -> str:
     return ",".join(map(csv_cell, cells)) + "\n"
+
+
+def csv_cells(texts: Sequence[str]) -> Iterable[str]:
+    """A column of cells. One of plain ids, the usual case, is passed at a glance."""
+    return texts if "".join(texts).isalnum() else map(csv_cell, texts)
 
 
 def csv_cell(text: str) -> str:

@@ -21,8 +21,11 @@ def lookalike_warnings(what: str, names: Iterable[str]) -> list[str]:
 
 def retyped_ids(ids: Sequence[str]) -> set[str]:
     """Among many ids, the few worth comparing: those retyped as numbers, and their originals."""
+    lines = "\n".join(["", *ids, ""])
+    if "\n0" not in lines and ".0\n" not in lines:
+        return set()
     odd = {name: _as_number(name) for name in ids if name[-2:] == ".0" or name[:1] == "0"}
-    originals = set(odd.values()).intersection(ids) if odd else set()
+    originals = set(odd.values()).intersection(ids)
     return {*originals, *(name for name, number in odd.items() if number in originals)}
 
 

@@ -20,6 +20,7 @@ _Words = NDArray[np.uint64]
 
 _BLOCK = MB
 _MAX_WORDS = 12
+_FEW_VALUES = 4096
 _LAST_BYTES = np.array([2 ** (8 * n) - 1 for n in range(9)], np.uint64)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 # In these, a byte below 128 always stands for its ASCII character.
@@ -98,7 +99,7 @@ def _column(words: _Words, codec: str) -> Column[str]:
     for word in words[1:]:
         keys = keys * _MIXER
         keys = (keys ^ keys >> np.uint64(32)) + word
-    distinct, codes = np.unique(keys, return_inverse=True)
+    distinct, codes = _numbered(keys)
     examples = np.empty((len(words), len(distinct)), np.uint64)
     examples[:, codes] = words
     if len(words) > 1 and (examples[:, codes] != words).any():
@@ -106,3 +107,13 @@ def _column(words: _Words, codec: str) -> Column[str]:
     lines = np.vstack([examples[::-1], np.full(len(distinct), ord("\n"), np.uint64)])
     text = lines.T.astype(">u8").tobytes().replace(b"\0", b"").decode(codec)
     return Column(text.split("\n")[:-1], codes)
+
+
+def _numbered(keys: _Words) -> tuple[_Words, IntArray]:
+    """``np.unique`` and its inverse. For few values, sorting and searching beats its argsort."""
+    ordered = np.sort(keys)
+    distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+    # Searching a long list is quick only while the keys come in runs, as a table's tasks often do.
+    if len(distinct) <= _FEW_VALUES or np.count_nonzero(np.diff(keys)) < 2 * len(distinct):
+        return distinct, distinct.searchsorted(keys)
+    return np.unique(keys, return_inverse=True)

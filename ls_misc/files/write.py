@@ -6,8 +6,11 @@ from itertools import repeat
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ls_misc.errors import InputError
-from ls_misc.files.csv_text import csv_cell, csv_line
+from ls_misc.files.csv_text import csv_cell, csv_cells, csv_line
 from ls_misc.questions.decide import Decision, Proposal, Row
 from ls_misc.records import MODEL_VERSION, Json
 
@@ -61,25 +64,29 @@ def row_columns(decision: Decision) -> Sequence[str]:
 
 
 def write_rows(stream: TextIO, decision: Decision) -> None:
-    """The rows of ``decision.rows()``, column by column, which is three times as fast."""
+    """The rows of ``decision.rows()``, column by column, with each distinct cell made once."""
     columns = row_columns(decision)
     stream.write(csv_line(columns))
     for question, outcome in decision:
-        items, name = outcome.poll.items.names, csv_cell(question.name)
+        items = outcome.poll.items.names
         label = {a: "" if a is None else csv_cell(question.show(a)) for a in set(outcome.answers)}
-        ends = (f",{'' if item.part is None else item.part}\n" for item in items)
-        stream.writelines(
-            f"{csv_cell(str(item[0]))},{name},{label[answer]},{confidence:.4f},{n},{status}{end}"
-            for item, answer, confidence, n, status, end in zip(
-                items,
-                outcome.answers,
-                outcome.confidence.tolist(),
-                outcome.poll.votes_per_item.tolist(),
-                outcome.status,
-                ends if "item" in columns else repeat("\n"),
-                strict=False,
-            )
-        )
+        cells: list[Iterable[str]] = [
+            csv_cells([str(item[0]) for item in items]),
+            repeat(csv_cell(question.name)),
+            map(label.__getitem__, outcome.answers),
+            _formatted(outcome.confidence.round(DECIMALS), f".{DECIMALS}f"),
+            _formatted(outcome.poll.votes_per_item, "d"),
+            outcome.status,
+        ]
+        if "item" in columns:
+            cells.append("" if item.part is None else str(item.part) for item in items)
+        stream.write("\n".join(map(",".join, zip(*cells, strict=False))) + "\n")
+
+
+def _formatted(numbers: NDArray[Any], spec: str) -> Iterable[str]:
+    distinct, codes = np.unique(numbers, return_inverse=True)
+    texts = [format(number, spec) for number in distinct.tolist()]
+    return map(texts.__getitem__, codes.tolist())
 
 
 def write_json(stream: TextIO, objects: Iterable[Json]) -> None:

@@ -122,7 +122,7 @@ class Poll:
         """Sort the votes. Where an annotator votes on an item twice, the later row stands."""
         items, annotators = items.sorted(_item_order), annotators.sorted()
         cells = items.codes * len(annotators.names) + annotators.codes
-        by_cell = np.argsort(cells)
+        by_cell = np.argsort(cells, kind="stable")
         rows = np.maximum.reduceat(by_cell, np.flatnonzero(np.diff(cells[by_cell], prepend=-1)))
         unknown = np.broadcast_to(np.nan, len(rows))
         return cls(
