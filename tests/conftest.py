@@ -30,6 +30,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "live" in item.fixturenames:
             item.add_marker("server")
+            item.add_marker(pytest.mark.xdist_group("server"))
 
 
 @pytest.fixture(autouse=True)
