@@ -32,7 +32,7 @@ JOB = f"{SERVER} {RULES} --merge-project --match-on"
 SYNC = f"{JOB} --min-votes --target-confidence --max-votes --state-dir"
 FILES = "--label-config --layout --task-column --annotator-column --label-column --sheet --encoding"
 RELEASED = {
-    "aggregate": f"{RULES} {FILES} --min-votes --output --format",
+    "aggregate": f"{RULES} {FILES} --min-votes --output -o --format",
     "clear": f"{SERVER} --dry-run --state-dir",
     "demo": f"{METHOD} {FILES} --votes --min-votes --data-dir --port --no-wait",
     "export": f"{JOB} --min-votes --output --format --min-confidence",

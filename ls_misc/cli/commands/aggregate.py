@@ -17,7 +17,11 @@ if TYPE_CHECKING:
 @click.command("aggregate")
 @click.argument("files", nargs=-1, type=input_file)
 @click.option(
-    "--output", default="-", type=output_file, help="The file to write. By default standard output."
+    "--output",
+    "-o",
+    default="-",
+    type=output_file,
+    help="The file to write. By default standard output.",
 )
 @click.option(
     "--format",
