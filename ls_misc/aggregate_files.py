@@ -74,9 +74,8 @@ def _proposals(decision: Decision, min_votes: int) -> Mapping[TaskId, Proposal]:
     proposals = decision.proposals(min_votes)
     if not proposals:
         raise TooFewVotesError(f"No task has {min_votes} votes. Lower --min-votes.")
-    voted = {item.task for _, outcome in decision for item in outcome.poll.items.names}
     warnings = decision.collection.ledger.warnings
-    if n_short := len(voted) - len(proposals):
+    if n_short := decision.n_voted_tasks - len(proposals):
         warnings.append(f"No prediction for {plural(n_short, 'task')} below --min-votes.")
     if nested := [q.name for q, _ in decision if _is_nested_choice(q)]:
         warnings.append(

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime, timezone
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -66,6 +66,14 @@ class Task(NamedTuple):
     updated_at: float = 0.0
     overlap: int = 1
     n_drafts: int = 0
+
+
+def group_by_task(predictions: Iterable[Prediction]) -> dict[int, list[Prediction]]:
+    """Each task's predictions, the oldest first."""
+    groups: dict[int, list[Prediction]] = {}
+    for prediction in sorted(predictions):
+        groups.setdefault(prediction.task, []).append(prediction)
+    return groups
 
 
 def parse_task(raw: Json, data_fields: Collection[str] | None = None) -> Task:

@@ -25,6 +25,7 @@ from ls_misc.engine.data import (
     Votes,
 )
 from ls_misc.engine.memory import blocks
+from ls_misc.engine.posterior import clamp
 from ls_misc.engine.tensor import Checkable, Completer, Completion, VoteTensor, consensus_slice
 from ls_misc.errors import InputError
 
@@ -85,9 +86,7 @@ def completed_consensus(votes: Votes, completion: Completion) -> FloatArray:
     consensus = np.empty((votes.n_tasks, votes.n_classes))
     for tasks in blocks(votes.n_tasks, votes.n_classes):
         consensus[tasks] = completion.block(last, tasks)[0]
-    known = votes.gold_tasks
-    consensus[known] = 0
-    consensus[known, votes.gold[known]] = 1
+    clamp(votes, consensus)
     consensus[votes.per_task == 0] = 0
     return consensus
 

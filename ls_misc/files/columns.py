@@ -105,4 +105,4 @@ def _merged(names: Sequence[str], codes: IntArray) -> Column[str]:
             forms[unicodedata.normalize("NFC", name)].add(name)
     spelling = {name: nfc for nfc, group in forms.items() if len(group) > 1 for name in group}
     merged = Column.of([spelling.get(name, name) for name in names])
-    return Column(merged.names, merged.codes[codes])
+    return merged.take(codes)

@@ -156,8 +156,8 @@ class VoteFiles:
         return collection
 
     def _why_no_votes(self, ledger: Ledger) -> str:
-        left_out = listing(f"{why} ({n:,})" for why, n in ledger.left_out.items())
-        details = [f"Left out: {left_out}.", *ledger.warnings] if left_out else []
+        left_out = ledger.describe_left_out()
+        details = [left_out, *ledger.warnings] if left_out else []
         names = listing(source.name for source in self._sources)
         advice = "Check that it is the right file, and that it was saved after the labelling."
         return " ".join([f"There are no votes in {names}.", *(details or [advice])])

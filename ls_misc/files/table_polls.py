@@ -112,7 +112,7 @@ def _by_question(votes: TableVotes, unnamed: str) -> dict[str, TableVotes]:
             f"The question column has {len(names.names):,} different values, and the limit is "
             f"{MAX_QUESTIONS:,}. If it holds each task's text, rename it."
         )
-    asked = Column(names.names, names.codes[votes.questions.codes])
+    asked = names.take(votes.questions.codes)
     return {name: votes.select(asked.codes == code) for name, code, _ in counted(asked)}
 
 
@@ -150,7 +150,7 @@ def _poll(
     poll = Poll.build(
         Column(list(map(Item, tasks.names)), tasks.codes),
         Column[AnnotatorId](votes.annotators.names, votes.annotators.codes),
-        Column(answers.names, answers.codes[votes.labels.codes]),
+        answers.take(votes.labels.codes),
         is_gold=reviewers[votes.annotators.codes],
     )
     ledger.leave_out("replaced by the annotator's later row", len(tasks.codes) - len(poll))

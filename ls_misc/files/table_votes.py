@@ -78,7 +78,7 @@ def _wide(table: Table, ledger: Ledger, *, trusted: bool) -> TableVotes:
 
     rows = [np.flatnonzero(~holds(column)) for column in chosen.values()]
     row = np.concatenate(rows)
-    labels = [Column(c.names, c.codes[r]) for c, r in zip(chosen.values(), rows, strict=True)]
+    labels = [c.take(r) for c, r in zip(chosen.values(), rows, strict=True)]
     _check_tasks(table, holds(tasks) & (np.bincount(row, minlength=len(tasks.codes)) > 0))
     if marks := _MISSING_MARKS.intersection(name for c in labels for name in c.names):
         ledger.warnings.append(
@@ -86,10 +86,10 @@ def _wide(table: Table, ledger: Ledger, *, trusted: bool) -> TableVotes:
             "Leave a cell empty where an annotator gave none."
         )
     return TableVotes(
-        Column(tasks.names, tasks.codes[row]),
+        tasks.take(row),
         Column(list(chosen), np.repeat(np.arange(len(chosen)), [len(r) for r in rows])),
         joined(labels),
-        Column(questions.names, questions.codes[row]),
+        questions.take(row),
     )
 
 

@@ -52,13 +52,13 @@ def sync(
     return Syncer(studio, job, state_dir, target, dry_run=dry_run).run(full=full)
 
 
-def publish(studio: Studio, analysis: Analysis, *, dry_run: bool = False) -> SyncSummary:
+def publish(studio: Studio, analysis: Analysis) -> SyncSummary:
     """Write an analysis that was just made to its project, without any saved state."""
     existing = (prediction for task in analysis.tasks for prediction in task.predictions)
     plan = make_plan(_proposals(analysis), existing)
     if plan == Plan():
         raise TooFewVotesError(why_no_predictions(analysis))
-    pushed = None if dry_run else push(studio, analysis.project.id, plan, len(analysis.tasks))
+    pushed = push(studio, analysis.project.id, plan, len(analysis.tasks))
     return summarise(studio.url, analysis, plan, pushed)
 
 

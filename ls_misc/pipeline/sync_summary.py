@@ -67,7 +67,6 @@ def summarise(
     done = pushed or Pushed(len(plan.create), n_updates, len(plan.remove))
     summary = Summary.of(decision, analysis.job.method.name)
     summary.warnings.extend(_warnings(project, done))
-    voted = {item.task for _, outcome in decision for item in outcome.poll.items.names}
     unchanged = len(plan.unchanged) + len(plan.deferred)
     return SyncSummary(
         **vars(summary),
@@ -77,7 +76,7 @@ def summarise(
         updated=done.updated,
         removed=done.removed,
         unchanged=unchanged,
-        too_few_votes=len(voted) - len(plan.create) - n_updates - unchanged,
+        too_few_votes=decision.n_voted_tasks - len(plan.create) - n_updates - unchanged,
         refused=done.refused,
         where_to_look=_where_to_look(url, project),
         more_votes=more_votes,
@@ -91,8 +90,8 @@ def describe_refusals(refused: Mapping[int, str]) -> str:
 def why_no_predictions(analysis: Analysis) -> str:
     project, collection = analysis.project.id, analysis.decision.collection
     most = max((int(poll.votes_per_item.max()) for poll in collection.polls.values()), default=0)
-    left_out = listing(f"{why} ({n:,})" for why, n in collection.ledger.left_out.items())
-    aside = f" Left out: {left_out}." if left_out else ""
+    left_out = collection.ledger.describe_left_out()
+    aside = f" {left_out}" if left_out else ""
     if most == 0:
         return (
             f"Project {project} has no votes yet on its {plural(len(analysis.tasks), 'task')}."

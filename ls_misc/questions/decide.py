@@ -59,6 +59,10 @@ class Decision:
     def fits(self) -> list[Fit]:
         return [fit for outcome in self.outcomes.values() for fit in outcome.fits]
 
+    @property
+    def n_voted_tasks(self) -> int:
+        return len({item.task for _, outcome in self for item in outcome.poll.items.names})
+
     def rows(self) -> Iterator[Row]:
         """A row for every item with a vote, question by question."""
         for question, outcome in self:

@@ -3,6 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from ls_misc.text import listing
+
 
 @dataclass
 class Ledger:
@@ -20,3 +22,8 @@ class Ledger:
     def leave_out(self, reason: str, count: int) -> None:
         if count:
             self.left_out[reason] += count
+
+    def describe_left_out(self) -> str:
+        """A sentence for an error message, or nothing if all was counted."""
+        reasons = listing(f"{why} ({n:,})" for why, n in self.left_out.items())
+        return f"Left out: {reasons}." if reasons else ""

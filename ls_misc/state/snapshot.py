@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from ls_misc.records import Prediction, Task
+from ls_misc.records import Prediction, Task, group_by_task
 
 # The server stamps a change first and commits it later, so changes land out of order.
 COMMIT_SECONDS = 30.0
@@ -65,9 +64,7 @@ class Snapshot:
         self, predictions: Iterable[Prediction], on: Collection[int] | None = None
     ) -> Snapshot:
         """The same, but with these as all our predictions ``on`` some tasks, or on all."""
-        by_task = defaultdict(list)
-        for prediction in sorted(predictions):
-            by_task[prediction.task].append(prediction)
+        by_task = group_by_task(predictions)
         tasks = dict(self.tasks)
         for task in self.tasks if on is None else on:
             if (ours := tuple(by_task.get(task, ()))) != tasks[task].predictions:

@@ -1,12 +1,11 @@
 """Work out the fewest writes that give each task exactly the prediction it should have."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from ls_misc import signature
 from ls_misc.questions.decide import Proposal
-from ls_misc.records import Prediction
+from ls_misc.records import Prediction, group_by_task
 
 # Every new vote moves every score a little, and each rewrite is a request to a live server.
 SCORE_TOLERANCE = 0.05
@@ -35,9 +34,7 @@ class Plan:
 
 def make_plan(proposals: Mapping[int, Proposal], existing: Iterable[Prediction]) -> Plan:
     plan = Plan()
-    by_task = defaultdict(list)
-    for prediction in sorted(existing):
-        by_task[prediction.task].append(prediction)
+    by_task = group_by_task(existing)
     # Proposals with the same answers share one result.
     results = {id(proposal.result): proposal.result for proposal in proposals.values()}
     digests = {key: signature.digest(result) for key, result in results.items()}
