@@ -23,10 +23,10 @@ from label_studio_sdk import LabelStudio
 from benchmarks.live_project import Listener, LiveProject
 from benchmarks.measure import print_table
 from ls_misc.demo.server import local_server
-from ls_misc.pipeline.sync import sync
 from ls_misc.settings import Job
 from ls_misc.studio.client import Studio
 from ls_misc.studio.webhooks import SECRET_HEADER
+from ls_misc.workflows.sync.run import sync
 
 EVENTS_PER_SECOND = 200
 N_SUBMITS = 30
@@ -215,7 +215,7 @@ def main() -> None:
         folder = arguments.data_dir or Path(scratch)
         with local_server(folder / "label-studio") as server:
             rows = list(measure(LiveProject(server, folder, arguments.tasks)))
-    print_table(["Figure", "Measured", "Target", "Met"], rows)
+    print_table(["Figure", "Measured", "StoppingRule", "Met"], rows)
 
 
 if __name__ == "__main__":

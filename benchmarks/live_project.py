@@ -20,8 +20,8 @@ import psutil
 from benchmarks.simulate import simulate, write_votes
 from ls_misc.demo.project import load_votes
 from ls_misc.demo.server import LocalServer
-from ls_misc.files import FileOptions, read_votes
-from ls_misc.settings import Rules, Server
+from ls_misc.files import read_votes
+from ls_misc.settings import FileOptions, Rules, Server
 from ls_misc.studio.client import Studio
 
 N_ANNOTATORS, N_CLASSES, VOTES_PER_TASK = 20, 3, 5
@@ -51,8 +51,8 @@ class LiveProject:
         held = np.arange(n_tasks) * size + rng.integers(size, size=n_tasks)
         write_votes(votes.select(~np.isin(np.arange(len(votes)), held)), folder / "votes.csv")
         with Studio(self.server) as studio:
-            collection = read_votes([folder / "votes.csv"], Rules(), FileOptions())
-            self.id = load_votes(studio, "a simulation", collection)
+            polls = read_votes([folder / "votes.csv"], Rules(), FileOptions())
+            self.id = load_votes(studio, "a simulation", polls)
             users = {user.name: user.id for user in studio.users()}
             first = next(studio.tasks(self.id, ids=[self._first_task()]))
         self._item = first.annotations[0].result[0]

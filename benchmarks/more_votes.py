@@ -16,9 +16,8 @@ import numpy as np
 
 from benchmarks.datasets import Dataset, load_all
 from ls_misc.engine.data import Aggregator, Consensus, FloatArray, IntArray, Resumable, Votes
-from ls_misc.engine.stopping import in_doubt
-from ls_misc.pipeline.target import Target
-from ls_misc.settings import Method
+from ls_misc.settings import Method, StoppingRule
+from ls_misc.workflows.sync.more_votes import in_doubt
 
 RICH = 9
 BASELINE = 5
@@ -79,7 +78,7 @@ def arrival_order(votes: Votes, seed: int) -> IntArray:
 
 
 def replay(
-    votes: Votes, order: IntArray, method: Aggregator, overlap: int, target: Target
+    votes: Votes, order: IntArray, method: Aggregator, overlap: int, target: StoppingRule
 ) -> tuple[IntArray, Consensus]:
     """The votes that each task ends with, and the last fit."""
     limit = np.minimum(votes.per_task, target.max_votes)
@@ -97,7 +96,9 @@ def replay(
 def measure(dataset: Dataset, method: Aggregator, seed: int, overlap: int, cap: int) -> Curves:
     votes, order = dataset.votes, arrival_order(dataset.votes, seed)
     fixed = [(n, dataset.error(method.aggregate(votes.select(order < n)))) for n in OVERLAPS]
-    replays = (replay(votes, order, method, overlap, Target(target, cap)) for target in TARGETS)
+    replays = (
+        replay(votes, order, method, overlap, StoppingRule(target, cap)) for target in TARGETS
+    )
     targeted = [(spent.mean(), dataset.error(consensus)) for spent, consensus in replays]
     return Curves(np.array(fixed), np.array(targeted))
 
@@ -115,7 +116,7 @@ def print_tables(results: dict[str, Curves], overall: Curves) -> None:
         cells = [name, f"{curves.baseline_error:.1f} %", f"{target:.2f}", f"{votes:.2f}"]
         print(f"| {' | '.join([*cells, saving(curves)])} |")
     print("\n| Setting | Votes a task | Mean error |\n|---|---|---|")
-    settings = [f"Overlap {n}" for n in OVERLAPS] + [f"Target {target}" for target in TARGETS]
+    settings = [f"Overlap {n}" for n in OVERLAPS] + [f"StoppingRule {target}" for target in TARGETS]
     for setting, (votes, error) in zip(settings, [*overall.fixed, *overall.targeted], strict=True):
         print(f"| {setting} | {votes:.2f} | {error:.1f} % |")
 
@@ -150,7 +151,7 @@ def main() -> None:
     parser.add_argument("--method", default=Method.name)
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--overlap", type=int, default=2, help="the votes that every task gets")
-    parser.add_argument("--max-votes", type=int, default=Target.max_votes)
+    parser.add_argument("--max-votes", type=int, default=StoppingRule.max_votes)
     parser.add_argument("--plot", type=Path, help="the picture to write")
     args = parser.parse_args()
     if not (sets := rich_sets(args.data)):

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from ls_misc.engine.data import Aggregator, Consensus, Votes
     from ls_misc.engine.loop import MiSC
     from ls_misc.engine.tensor import Completer
-    from ls_misc.pipeline.sync import SyncSummary
-    from ls_misc.summary import Summary
+    from ls_misc.tally.summary import Summary
+    from ls_misc.workflows.sync.summary import SyncSummary
 
 __version__ = "0.1.0"
 
@@ -47,8 +47,8 @@ _LAZY = {
     "engine.data": ("Aggregator", "Consensus", "Votes"),
     "engine.loop": ("MiSC",),
     "engine.tensor": ("Completer",),
-    "pipeline.sync": ("SyncSummary",),
-    "summary": ("Summary",),
+    "tally.summary": ("Summary",),
+    "workflows.sync.summary": ("SyncSummary",),
 }
 
 if not TYPE_CHECKING:  # A type checker that saw this would accept any misspelt name.

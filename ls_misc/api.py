@@ -12,15 +12,15 @@ from ls_misc.errors import InputError
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Status
 from ls_misc.polls.poll import Column, Item, Poll
-from ls_misc.questions.collect import Collection
-from ls_misc.questions.decide import decide
-from ls_misc.questions.ledger import Ledger
-from ls_misc.questions.single_choice import SingleChoice
+from ls_misc.questions.kinds.single_choice import SingleChoice
 from ls_misc.settings import API_KEY_VARIABLE, NO_ORDER, URL_VARIABLE, Job, Method, Rules, Server
-from ls_misc.summary import Summary
+from ls_misc.tally.collect import Polls
+from ls_misc.tally.decide import decide
+from ls_misc.tally.ledger import Ledger
+from ls_misc.tally.summary import Summary
 
 if TYPE_CHECKING:
-    from ls_misc.pipeline.sync import SyncSummary
+    from ls_misc.workflows.sync.summary import SyncSummary
 
 _QUESTION = "label"
 
@@ -69,8 +69,8 @@ def aggregate(
     """
     method = Method(method) if isinstance(method, str) else method
     fitter = Fitter(method.build() if isinstance(method, Method) else method)
-    collection, given = _collect(votes, [str(label) for label in class_order])
-    decision = decide(collection, fitter)
+    polls, given = _collect(votes, [str(label) for label in class_order])
+    decision = decide(polls, fitter)
     outcome = decision.outcomes[_QUESTION]
     tasks = {
         row.task: TaskResult(
@@ -88,7 +88,7 @@ def aggregate(
 
 def _collect(
     votes: Iterable[Sequence[Any]], class_order: Sequence[str]
-) -> tuple[Collection, dict[str, Any]]:
+) -> tuple[Polls, dict[str, Any]]:
     """The votes as one question whose labels are text, and the label behind each text."""
     rows = [_checked(number, row) for number, row in enumerate(votes, 1)]
     cast = [row for row in rows if not _is_missing(row[2])]
@@ -112,7 +112,7 @@ def _collect(
     rules = Rules(class_order=class_order)
     steps = () if rules.class_order == NO_ORDER else class_order
     question = SingleChoice.of_labels(_QUESTION, [*given, *steps], rules)
-    return Collection([question], {_QUESTION: poll}, ledger), given
+    return Polls([question], {_QUESTION: poll}, ledger), given
 
 
 def _checked(number: int, row: Sequence[Any]) -> tuple[Any, ...]:
@@ -153,8 +153,8 @@ def sync(
 
     ``url`` and ``api_key`` default to ``LABEL_STUDIO_URL`` and ``LABEL_STUDIO_API_KEY``.
     """
-    from ls_misc.pipeline.sync import sync as sync_project
     from ls_misc.studio.client import Studio
+    from ls_misc.workflows.sync.run import sync as sync_project
 
     job = Job(
         project=project,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from ls_misc.errors import InputError
@@ -17,6 +18,8 @@ API_KEY_VARIABLE = "LABEL_STUDIO_API_KEY"
 DOUBTFUL = 0.8
 # A scale has at least two steps, so this class order cannot be mistaken for one.
 NO_ORDER = ("none",)
+POLL_SECONDS = 10.0
+POLL_SECONDS_WITH_WEBHOOK = 60.0
 
 
 @dataclass(frozen=True)
@@ -136,3 +139,74 @@ class Job:
             raise InputError(
                 f"Project {self.project} is always read. Leave it out of --merge-project."
             )
+
+    @property
+    def projects_read(self) -> list[int]:
+        return [self.project, *self.merge_projects]
+
+
+@dataclass(frozen=True)
+class StoppingRule:
+    """Ask for votes on a task until it reaches ``confidence`` or has ``max_votes`` of them."""
+
+    confidence: float
+    max_votes: int = 7
+
+    def __post_init__(self) -> None:
+        if not 0 < self.confidence < 1:
+            raise InputError(
+                f"--target-confidence lies between 0 and 1, such as 0.9, not {self.confidence:g}."
+            )
+        if self.max_votes < 2:
+            raise InputError(f"--max-votes must be at least 2, not {self.max_votes}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Listening:
+    """The jobs to keep current, and how to hear of changes.
+
+    Attributes
+    ----------
+    public_url
+        Where Label Studio reaches the listener. Without it, no webhook is registered.
+    link_url
+        Where readers of the report reach Label Studio, if not where we do.
+    poll
+        Seconds between checks. ``None`` picks by whether our webhook is in place.
+    secret
+        Empty means the one in the state folder.
+    """
+
+    server: Server
+    jobs: Sequence[Job]
+    target: StoppingRule | None = None
+    host: str = "127.0.0.1"
+    port: int = 9090
+    public_url: str | None = None
+    link_url: str | None = None
+    poll: float | None = None
+    state_dir: Path | None = None
+    secret: str = field(default="", repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileOptions:
+    """How to read files of votes.
+
+    Attributes
+    ----------
+    label_config
+        A file with the labeling config of the project that the exports came from.
+    layout
+        A table has a row for each vote (``long``) or a column for each annotator (``wide``).
+    sheet
+        The sheet of a workbook that holds the votes.
+    """
+
+    label_config: Path | None = None
+    layout: Literal["long", "wide"] | None = None
+    task_column: str | None = None
+    annotator_column: str | None = None
+    label_column: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None

@@ -12,16 +12,15 @@ LAYERS = [
     {"cli"},
     {"__init__"},
     {"api", "demo", "listener"},
-    {"aggregate_files", "export", "reporting"},
-    {"pipeline"},
+    {"workflows"},
     {"files", "report", "state", "studio"},
-    {"summary"},
+    {"tally"},
     {"questions"},
-    {"records"},
-    {"polls", "signature"},
+    {"quality"},
+    {"polls"},
     {"settings"},
-    {"engine"},
-    {"errors", "text"},
+    {"engine", "records"},
+    {"errors", "wording"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 ONLY_IN = {

@@ -17,8 +17,7 @@ from ls_misc.cli.options import (
     rule_options,
 )
 from ls_misc.errors import InputError
-from ls_misc.listener.settings import POLL_SECONDS, POLL_SECONDS_WITH_WEBHOOK, Listening
-from ls_misc.settings import Job, Method, Rules
+from ls_misc.settings import POLL_SECONDS, POLL_SECONDS_WITH_WEBHOOK, Job, Listening, Method, Rules
 
 
 def _jobs(

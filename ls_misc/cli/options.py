@@ -5,11 +5,22 @@ import functools
 import inspect
 import re
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import click
 
-from ls_misc.settings import API_KEY_VARIABLE, URL_VARIABLE, Job, Method, Rules, Server
+from ls_misc.errors import InputError
+from ls_misc.settings import (
+    API_KEY_VARIABLE,
+    URL_VARIABLE,
+    FileOptions,
+    Job,
+    Method,
+    Rules,
+    Server,
+    StoppingRule,
+)
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -220,4 +231,67 @@ job_options = bundle(
     min_votes_option,
     merge_project_option,
     match_on_option,
+)
+
+
+state_dir_option = click.option(
+    "--state-dir",
+    envvar="LS_MISC_STATE_DIR",
+    show_envvar=True,
+    type=click.Path(path_type=Path, readable=False),
+    metavar="FOLDER",
+    help="Where state and locks are kept.  [default: the user's state folder]",
+)
+
+
+def _target(target_confidence: float | None, max_votes: int | None) -> StoppingRule | None:
+    if target_confidence is not None:
+        return StoppingRule(
+            target_confidence, StoppingRule.max_votes if max_votes is None else max_votes
+        )
+    if max_votes is not None:
+        raise InputError("--max-votes needs a goal as well, such as --target-confidence 0.9.")
+    return None
+
+
+target_options = bundle(
+    "target",
+    _target,
+    click.option(
+        "--target-confidence",
+        type=float,
+        metavar="P",
+        help="Send tasks less certain than this back to the label stream for one more vote.",
+    ),
+    click.option(
+        "--max-votes",
+        type=int,
+        metavar="N",
+        help=f"Stop asking once a task has this many votes.  [default: {StoppingRule.max_votes}]",
+    ),
+)
+
+
+input_file = click.Path(exists=True, dir_okay=False, allow_dash=True)
+output_file = click.Path(dir_okay=False, allow_dash=True, readable=False)
+
+
+file_options = bundle(
+    "file_options",
+    FileOptions,
+    click.option(
+        "--label-config",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        help="The project's labeling config, as XML. Without it, the questions are inferred.",
+    ),
+    click.option(
+        "--layout",
+        type=click.Choice(["long", "wide"]),
+        help="A table has a row for each vote (long) or a column for each annotator (wide).",
+    ),
+    click.option("--task-column", metavar="NAME", help="The table's column of task ids."),
+    click.option("--annotator-column", metavar="NAME", help="The table's column of annotators."),
+    click.option("--label-column", metavar="NAME", help="The table's column of labels."),
+    click.option("--sheet", metavar="NAME", help="The sheet to read in an xlsx workbook."),
+    click.option("--encoding", metavar="NAME", help="The text encoding, such as cp1251."),
 )

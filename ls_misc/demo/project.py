@@ -7,11 +7,12 @@ from typing import Any
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from ls_misc.demo import sample
-from ls_misc.polls.poll import TaskId, natural_key
-from ls_misc.questions.collect import Collection
+from ls_misc.polls.poll import natural_key
 from ls_misc.records import Json
+from ls_misc.records.tasks import TaskId
 from ls_misc.studio.client import Studio
-from ls_misc.text import plural
+from ls_misc.tally.collect import Polls
+from ls_misc.wording import plural
 
 logger = logging.getLogger(__name__)
 
@@ -38,12 +39,12 @@ def load_sample(studio: Studio) -> tuple[int, dict[TaskId, str]]:
     return project, {task: message.topic for task, message in zip(ids, messages, strict=True)}
 
 
-def load_votes(studio: Studio, title: str, collection: Collection) -> int:
+def load_votes(studio: Studio, title: str, polls: Polls) -> int:
     """A project with these votes. Each task's ``task`` field holds its id in the file."""
     answers: dict[TaskId, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
     labels = {}
-    for question in collection.questions:
-        if poll := collection.polls.get(question.name):
+    for question in polls.questions:
+        if poll := polls.by_question.get(question.name):
             labels[question.name] = shown = [question.show(name) for name in poll.answers.names]
             codes = zip(poll.items.codes, poll.annotators.codes, poll.answers.codes, strict=True)
             for item, annotator, answer in codes:

@@ -7,14 +7,14 @@ from pathlib import Path
 from shlex import quote
 
 from ls_misc.demo.server import ADMIN, LocalServer
-from ls_misc.pipeline.analyse import analyse
-from ls_misc.pipeline.sync import SyncSummary, publish
 from ls_misc.polls.fitter import Fitter
-from ls_misc.polls.poll import TaskId
-from ls_misc.questions.decide import Decision, decide
-from ls_misc.reporting import report_on_project, write_report
+from ls_misc.records.tasks import TaskId
 from ls_misc.settings import Job, Method
 from ls_misc.studio.client import Studio
+from ls_misc.tally.decide import Decision, decide
+from ls_misc.workflows.report import report_on_project, write_report
+from ls_misc.workflows.sync.run import Syncer
+from ls_misc.workflows.sync.summary import SyncSummary
 
 
 @dataclass(frozen=True)
@@ -53,12 +53,14 @@ def run_demo(
     truth: Mapping[TaskId, str] | None,
     folder: Path,
 ) -> DemoSummary:
-    analysis = analyse(studio, job)
-    synced = publish(studio, analysis)
     folder = folder.resolve()
+    syncer = Syncer(studio, job, folder / "state")
+    synced = syncer.run()
+    analysis = syncer.analysis
+    assert analysis is not None
     report = write_report(report_on_project(studio, analysis), folder / "report.html")
     ours = analysis.decision
-    majority = decide(ours.collection, Fitter(Method("mv").build()))
+    majority = decide(ours.polls, Fitter(Method("mv").build()))
     pairs = zip(ours.rows(), majority.rows(), strict=True)
     return DemoSummary(
         sync=synced,

@@ -4,14 +4,13 @@ For the votes alone, call ``read_votes(paths, rules, options)``. To get more fro
 even if one is a pipe, keep them open::
 
     with VoteFiles(paths, options) as files:
-        collection = files.votes(rules)
+        polls = files.votes(rules)
         data = files.task_data([17, 42])  # Reads the exports again, and holds only these tasks.
         emails = files.emails  # Annotator id -> email, where an export has both.
 
 Write results through ``atomic.atomic_write``, after ``atomic.check_output``.
 """
 
-from ls_misc.files.options import FileOptions
 from ls_misc.files.read import VoteFiles, read_votes
 
-__all__ = ["FileOptions", "VoteFiles", "read_votes"]
+__all__ = ["VoteFiles", "read_votes"]

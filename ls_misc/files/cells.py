@@ -11,7 +11,7 @@ import unicodedata
 from typing import Any, Literal
 
 from ls_misc.questions.base import Question
-from ls_misc.questions.selection import Selection
+from ls_misc.questions.kinds.selection import Selection
 from ls_misc.records import Json
 
 # The key of a result's value -> the result's type.

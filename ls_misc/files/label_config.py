@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ls_misc.errors import InputError
 from ls_misc.files.source import open_source
-from ls_misc.questions.config import LabelConfig
-from ls_misc.questions.markup import MAX_CHARACTERS
+from ls_misc.questions.config.markup import MAX_CHARACTERS
+from ls_misc.questions.config.parse import LabelConfig
 
 
 def read_markup(path: Path) -> str:

@@ -7,7 +7,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from ls_misc.text import listing
+from ls_misc.wording import listing
 
 
 def lookalike_warnings(what: str, names: Iterable[str]) -> list[str]:

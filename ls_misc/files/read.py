@@ -10,30 +10,29 @@ from itertools import chain, islice
 from pathlib import Path
 
 from ls_misc.errors import InputError
-from ls_misc.files import flat_rows
 from ls_misc.files.encoding import WINDOWS
-from ls_misc.files.flat_export import Expected, FlatExport
-from ls_misc.files.header import is_export
-from ls_misc.files.json_export import JsonExport
-from ls_misc.files.json_stream import json_objects
+from ls_misc.files.exports import flat_rows
+from ls_misc.files.exports.flat_export import Expected, FlatExport
+from ls_misc.files.exports.json_export import JsonExport
+from ls_misc.files.exports.json_stream import json_objects
 from ls_misc.files.label_config import read_markup, without
 from ls_misc.files.lookalikes import lookalike_warnings
-from ls_misc.files.options import FileOptions
 from ls_misc.files.source import Source, open_source
-from ls_misc.files.table import Table, open_table
-from ls_misc.files.table_polls import collect_table
-from ls_misc.files.table_votes import pool, table_votes
-from ls_misc.polls.poll import AnnotatorId, TaskId
-from ls_misc.questions.collect import Collection, collect
-from ls_misc.questions.config import LabelConfig, parse_config
-from ls_misc.questions.infer import infer_config
-from ls_misc.questions.ledger import Ledger
+from ls_misc.files.tables.header import is_export
+from ls_misc.files.tables.polls import collect_table
+from ls_misc.files.tables.table import Table, open_table
+from ls_misc.files.tables.votes import pool, table_votes
+from ls_misc.questions.config.infer import infer_config
+from ls_misc.questions.config.parse import LabelConfig, parse_config
+from ls_misc.questions.kinds.selection import Selection
 from ls_misc.questions.options import show_label
-from ls_misc.questions.selection import Selection
 from ls_misc.questions.variables import field_of, variables_in
 from ls_misc.records import Json
-from ls_misc.settings import Rules
-from ls_misc.text import listing
+from ls_misc.records.tasks import AnnotatorId, TaskId
+from ls_misc.settings import FileOptions, Rules
+from ls_misc.tally.collect import Polls, collect
+from ls_misc.tally.ledger import Ledger
+from ls_misc.wording import listing
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +43,7 @@ _SAMPLE_RECORDS = 100
 
 def read_votes(
     paths: Sequence[str | Path], rules: Rules, options: FileOptions, *, ordinal: bool = False
-) -> Collection:
+) -> Polls:
     """Pool the votes in these files. ``-`` is standard input."""
     with VoteFiles(paths, options) as files:
         return files.votes(rules, ordinal=ordinal)
@@ -64,21 +63,21 @@ class VoteFiles:
     def __exit__(self, *exception: object) -> None:
         self._cleanup.close()
 
-    def votes(self, rules: Rules, *, ordinal: bool = False) -> Collection:
+    def votes(self, rules: Rules, *, ordinal: bool = False) -> Polls:
         """Raises ``InputError`` if a file cannot be read, or if no vote is left."""
         try:
-            collection = self._collect(rules, ordinal)
+            polls = self._collect(rules, ordinal)
         except RecursionError:
             raise InputError(f"{listing(self._paths)}: a value is nested too deeply.") from None
-        collection.ledger.warnings += [
+        polls.ledger.warnings += [
             f"{source.name} is not UTF-8, and was read as Windows-1252. If accents come out wrong, "
             "name its encoding with --encoding."
             for source in self._sources
             if source.encoding == WINDOWS and not self._options.encoding
         ]
-        if not collection.polls:
-            raise InputError(self._why_no_votes(collection.ledger))
-        return collection
+        if not polls.by_question:
+            raise InputError(self._why_no_votes(polls.ledger))
+        return polls
 
     def all_task_data(self) -> Iterator[tuple[TaskId, Json]]:
         """After :meth:`votes`: each task of the exports once, with its data. Tables have none."""
@@ -105,7 +104,7 @@ class VoteFiles:
     def _sources(self) -> list[Source]:
         return [open_source(path, self._options.encoding, self._cleanup) for path in self._paths]
 
-    def _collect(self, rules: Rules, ordinal: bool) -> Collection:
+    def _collect(self, rules: Rules, ordinal: bool) -> Polls:
         markup = read_markup(self._options.label_config) if self._options.label_config else ""
         config = parse_config(markup) if markup else None
         expected = Expected(config, set(map(field_of, variables_in(markup))), rules.questions)
@@ -132,28 +131,26 @@ class VoteFiles:
             return table
         return FlatExport(table.name, partial(flat_rows.table_rows, table), expected, is_json=False)
 
-    def _collect_exports(
-        self, config: LabelConfig | None, rules: Rules, ordinal: bool
-    ) -> Collection:
+    def _collect_exports(self, config: LabelConfig | None, rules: Rules, ordinal: bool) -> Polls:
         flat = [export for export in self._exports if isinstance(export, FlatExport)]
         if config is None or rules.names_emails:
             # A first pass, for the questions and for the emails.
             inferred = infer_config(chain.from_iterable(e.specimens() for e in self._exports))
             if not (config or inferred.questions or inferred.not_aggregated):
-                return Collection([], {}, Ledger())
+                return Polls([], {}, Ledger())
             config = config or inferred
         for export in flat:
             config = without(config, export.loses(config))
 
         rules = rules.with_ids(self.emails)
         tasks = chain.from_iterable(export.tasks(config.data_fields) for export in self._exports)
-        collection = collect(tasks, config, rules, ordinal=ordinal)
-        warnings = collection.ledger.warnings
+        polls = collect(tasks, config, rules, ordinal=ordinal)
+        warnings = polls.ledger.warnings
         warnings += [warning for export in flat for warning in export.warnings]
-        for question in collection.questions:
+        for question in polls.questions:
             if config.inferred and isinstance(question, Selection):
                 warnings += lookalike_warnings("labels", map(show_label, question.options))
-        return collection
+        return polls
 
     def _why_no_votes(self, ledger: Ledger) -> str:
         left_out = ledger.describe_left_out()

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from ls_misc.errors import InputError
 from ls_misc.files.csv_text import csv_cell, csv_cells, csv_line
-from ls_misc.questions.decide import Decision, Proposal, Row
-from ls_misc.records import MODEL_VERSION, Json
+from ls_misc.records import Json
+from ls_misc.records.tasks import MODEL_VERSION, Proposal
+from ls_misc.tally.decide import Decision, Row
 
 DECIMALS = 4
 

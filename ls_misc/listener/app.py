@@ -16,10 +16,10 @@ from werkzeug.exceptions import HTTPException
 from ls_misc import __version__
 from ls_misc.errors import LsMiscError
 from ls_misc.listener.metrics import StatusCollector
-from ls_misc.listener.settings import Listening, projects_read_by
 from ls_misc.listener.status import Projects
+from ls_misc.settings import Listening
 from ls_misc.studio.webhooks import ROUTE, SECRET_HEADER
-from ls_misc.text import listing
+from ls_misc.wording import listing
 
 # The largest real payload lists 5,000 imported tasks with their data.
 MAX_BODY_BYTES = 64 * 2**20
@@ -34,7 +34,7 @@ def create_app(settings: Listening, projects: Projects) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = MAX_BODY_BYTES
     synced = [job.project for job in settings.jobs]
-    watched = {project for job in settings.jobs for project in projects_read_by(job)}
+    watched = {project for job in settings.jobs for project in job.projects_read}
     reports, statuses = threading.Semaphore(_REPORTS), threading.Semaphore(_STATUSES)
     registry = CollectorRegistry()
     registry.register(StatusCollector(projects))

@@ -17,13 +17,13 @@ from waitress import create_server, wasyncore
 
 from ls_misc.errors import InputError, LsMiscError, ServerError, UnavailableError
 from ls_misc.listener.app import MAX_BODY_BYTES, THREADS, create_app
-from ls_misc.listener.settings import Listening
 from ls_misc.listener.status import Projects
 from ls_misc.listener.worker import Worker
+from ls_misc.settings import Listening
 from ls_misc.state.folder import StateFolder
 from ls_misc.studio.client import Studio
 from ls_misc.studio.webhooks import webhook_url
-from ls_misc.text import listing
+from ls_misc.wording import listing
 
 logger = logging.getLogger(__name__)
 

@@ -9,18 +9,12 @@ from typing import Any
 from ls_misc.errors import LsMiscError, TooFewVotesError
 from ls_misc.listener.hook import HookKeeper
 from ls_misc.listener.schedule import Schedule
-from ls_misc.listener.settings import (
-    POLL_SECONDS,
-    POLL_SECONDS_WITH_WEBHOOK,
-    Listening,
-    projects_read_by,
-)
 from ls_misc.listener.status import ProjectStatus
-from ls_misc.pipeline.sync import Syncer
-from ls_misc.pipeline.sync_summary import SyncSummary, describe_refusals
-from ls_misc.settings import Job
+from ls_misc.settings import POLL_SECONDS, POLL_SECONDS_WITH_WEBHOOK, Job, Listening
 from ls_misc.studio.client import Studio
-from ls_misc.text import plural
+from ls_misc.wording import plural
+from ls_misc.workflows.sync.run import Syncer
+from ls_misc.workflows.sync.summary import SyncSummary, describe_refusals
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +32,7 @@ class Watcher(threading.Thread):
         self.syncer = Syncer(self._studio, job, settings.state_dir, settings.target)
         self._hook = None
         if url := settings.public_url:
-            self._hook = HookKeeper(self._studio, projects_read_by(job), url, settings.secret)
+            self._hook = HookKeeper(self._studio, job.projects_read, url, settings.secret)
         self._poll = settings.poll
         self._schedule = Schedule()
         self._changed = threading.Condition()

@@ -6,11 +6,11 @@ import weakref
 from collections.abc import Sequence
 
 from ls_misc.errors import LsMiscError
-from ls_misc.listener.settings import Listening, projects_read_by
 from ls_misc.listener.status import ProjectStatus
 from ls_misc.listener.watcher import Watcher
-from ls_misc.pipeline.analyse import Analysis
+from ls_misc.settings import Listening
 from ls_misc.studio.client import Studio
+from ls_misc.workflows.analyse import ProjectDecision
 
 # How long runs get to end by themselves. Docker and Kubernetes wait 10 s or more before a kill.
 STOP_SECONDS = 5.0
@@ -22,7 +22,7 @@ class Watchers:
     def __init__(self, settings: Listening) -> None:
         self._server, self._link_url = settings.server, settings.link_url
         self._watchers = {job.project: Watcher(job, settings) for job in settings.jobs}
-        self._pages: dict[int, tuple[weakref.ref[Analysis], str]] = {}
+        self._pages: dict[int, tuple[weakref.ref[ProjectDecision], str]] = {}
         self._rendering = threading.Lock()
 
     def __enter__(self) -> "Watchers":
@@ -39,7 +39,7 @@ class Watchers:
 
     def notify(self, project: int) -> None:
         for watcher in self._watchers.values():
-            if project in projects_read_by(watcher.job):
+            if project in watcher.job.projects_read:
                 watcher.notify()
 
     def status(self) -> Sequence[ProjectStatus]:
@@ -48,7 +48,7 @@ class Watchers:
     def report(self, project: int) -> str:
         """Rendered when asked for, and kept until the project's next run."""
         from ls_misc.report import render_html
-        from ls_misc.reporting import report_on_project
+        from ls_misc.workflows.report import report_on_project
 
         watcher = self._watchers[project]
         with self._rendering:

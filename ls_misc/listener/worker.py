@@ -14,8 +14,8 @@ from contextlib import suppress
 from typing import Any
 
 from ls_misc.errors import LsMiscError
-from ls_misc.listener.settings import Listening
 from ls_misc.listener.status import ProjectStatus
+from ls_misc.settings import Listening
 
 logger = logging.getLogger(__name__)
 
@@ -144,7 +144,7 @@ def _work(settings: Listening, events: Any, log: Any, status: Any, report: Any) 
     logging.getLogger("ls_misc").addHandler(_PipeHandler(log))
     logging.getLogger("ls_misc").setLevel(logging.INFO)
     # A watcher logs one line for each run, which says what was aggregated.
-    logging.getLogger("ls_misc.pipeline.analyse").setLevel(logging.WARNING)
+    logging.getLogger("ls_misc.workflows.analyse").setLevel(logging.WARNING)
 
     from ls_misc.listener.watchers import Watchers
 

@@ -1,23 +1,16 @@
-"""Run a method on named votes, starting warm where an earlier fit allows it."""
+"""Run a method on named votes, starting from an earlier fit where there is one."""
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from ls_misc.engine.data import (
-    Aggregator,
-    Consensus,
-    FloatArray,
-    IntArray,
-    Resumable,
-    Votes,
-    WarmStart,
-)
-from ls_misc.polls.poll import AnnotatorId
+from ls_misc.engine.data import Aggregator, Consensus, FloatArray, IntArray, Resumable, Votes
+from ls_misc.records.tasks import AnnotatorId
 
 # Enough to break a tie, and too little to show in a confidence.
 _TIP = 1e-6
@@ -25,7 +18,7 @@ _TIP = 1e-6
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """One run of the engine, with a name for every index.
+    """The input to one run of the engine, with a name for every index.
 
     A single choice is one problem. A multiple choice is a yes-or-no problem for each option.
 
@@ -34,9 +27,14 @@ class Problem:
     name
         Unique in the project, and fit to show: ``"topic"`` or ``"colours: red"``.
     tasks
-        What each of the engine's tasks stands for. Its ``repr`` is the same in every run.
+        What each of the engine's tasks stands for. Its ``repr`` is stored, and must not change.
     item_codes
         The poll's item that each of the engine's tasks belongs to.
+    option
+        The option that the problem is about, where each has its own.
+    is_literal
+        Whether a class means the same on every task. Not so where a question has so many answers
+        or options that the rare ones share classes.
     """
 
     name: str
@@ -45,26 +43,15 @@ class Problem:
     annotators: Sequence[AnnotatorId]
     classes: Sequence[str]
     item_codes: IntArray
+    option: str | None = None
+    is_literal: bool = True
 
-
-@dataclass(frozen=True, eq=False)
-class SavedFit:
-    """A warm start, with the names of its rows and classes."""
-
-    tasks: Sequence[str]
-    annotators: Sequence[str]
-    classes: Sequence[str]
-    warm_start: WarmStart
-
-    def aligned_with(self, problem: Problem) -> WarmStart:
-        return self.warm_start.reindex(
-            _positions(self.tasks, problem.tasks), _positions(self.annotators, problem.annotators)
-        )
-
-
-def _positions(old: Sequence[str], new: Sequence[Hashable]) -> IntArray:
-    index = {name: position for position, name in enumerate(old)}
-    return np.array([index.get(repr(name), -1) for name in new])
+    def digest(self) -> str:
+        votes = self.votes
+        digest = hashlib.sha256(ascii((votes.shape, votes.ordered, list(self.classes))).encode())
+        for column in (votes.annotators, votes.tasks, votes.labels, votes.gold):
+            digest.update(column.tobytes())
+        return digest.hexdigest()
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,25 +74,58 @@ class Fit:
             probabilities[tied] += _TIP * (shares - probabilities[tied])
         return probabilities
 
-    def save(self) -> SavedFit | None:
-        """What the next run can start from, if the method keeps anything."""
-        problem, warm_start = self.problem, self.consensus.warm_start
-        if warm_start is None:
-            return None
-        tasks, annotators = list(map(repr, problem.tasks)), list(map(repr, problem.annotators))
-        return SavedFit(tasks, annotators, problem.classes, warm_start)
+
+@dataclass(frozen=True, eq=False)
+class StoredFit:
+    """A consensus, with the ``settings`` and a digest of the ``votes`` that it came from.
+
+    The names are those of its warm start's rows and classes, and are empty if it has none.
+    """
+
+    settings: str
+    votes: str
+    consensus: Consensus
+    tasks: Sequence[str] = ()
+    annotators: Sequence[str] = ()
+    classes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class Fitter:
-    """A method, and the fits that it saved last time, by problem name."""
+    """A method. Given the ``earlier`` fits, it starts from them and gathers the ``latest``.
+
+    Votes that have not changed are not fitted again. A warm start would move their scores a
+    little every time, and an unchanged project would never stop getting writes.
+    """
 
     method: Aggregator
-    saved: Mapping[str, SavedFit] = field(default_factory=dict)
+    settings: str = ""
+    earlier: Mapping[str, StoredFit] | None = None
+    latest: dict[str, StoredFit] = field(default_factory=dict)
 
     def fit(self, problem: Problem) -> Fit:
-        saved = self.saved.get(problem.name)
-        same_classes = saved is not None and list(saved.classes) == list(problem.classes)
-        if saved and same_classes and isinstance(self.method, Resumable):
-            return Fit(problem, self.method.resume(problem.votes, saved.aligned_with(problem)))
-        return Fit(problem, self.method.aggregate(problem.votes))
+        if self.earlier is None:
+            return Fit(problem, self.method.aggregate(problem.votes))
+        stored = self.earlier.get(problem.name)
+        if stored and stored.settings != self.settings:
+            stored = None
+        if stored is None or stored.votes != problem.digest():
+            stored = self._fit_again(problem, stored)
+        self.latest[problem.name] = stored
+        return Fit(problem, stored.consensus)
+
+    def _fit_again(self, problem: Problem, old: StoredFit | None) -> StoredFit:
+        tasks, annotators = list(map(repr, problem.tasks)), list(map(repr, problem.annotators))
+        start = old and list(old.classes) == list(problem.classes) and old.consensus.warm_start
+        if old and start and isinstance(self.method, Resumable):
+            rows = _positions(old.tasks, tasks), _positions(old.annotators, annotators)
+            consensus = self.method.resume(problem.votes, start.reindex(*rows))
+        else:
+            consensus = self.method.aggregate(problem.votes)
+        names = (tasks, annotators, problem.classes) if consensus.warm_start else ()
+        return StoredFit(self.settings, problem.digest(), consensus, *names)
+
+
+def _positions(old: Sequence[str], new: Sequence[str]) -> IntArray:
+    index = {name: position for position, name in enumerate(old)}
+    return np.array([index.get(name, -1) for name in new])

@@ -11,9 +11,8 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from ls_misc.engine.data import NO_GOLD, BoolArray, FloatArray, IntArray
+from ls_misc.records.tasks import AnnotatorId, TaskId
 
-TaskId = int | str
-AnnotatorId = int | str
 # A label, a number, or a sorted tuple of labels or paths. The question gives it its meaning.
 Answer = Hashable
 

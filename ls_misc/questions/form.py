@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 from ls_misc.polls.poll import Answer
 from ls_misc.questions.base import MALFORMED, Question, UnusableAnswerError
-from ls_misc.records import Json, Result
+from ls_misc.records import Json
+from ls_misc.records.tasks import Result
 
 # A place for one answer: a question's name, and the item's index under ``perItem``.
 Slot = tuple[str, Any]

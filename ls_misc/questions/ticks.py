@@ -98,8 +98,8 @@ def _weigh_separately(name: str, poll: Poll, fitter: Fitter, sheet: _Sheet) -> T
             gold=np.where(poll.gold == NO_GOLD, NO_GOLD, says[poll.gold]),
             ordered=True,
         )
-        title, every_item = f"{name}: {show_label(label)}", np.arange(len(names))
-        problem = Problem(title, votes, names, poll.annotators.names, _CLASSES, every_item)
+        title, axes = show_label(label), (names, poll.annotators.names, _CLASSES)
+        problem = Problem(f"{name}: {title}", votes, *axes, np.arange(len(names)), option=title)
         fits.append(fitter.fit(problem))
         yes[:, option] = fits[-1].probabilities[:, 1]
     items, options = np.divmod(pairs, table.shape[1])
@@ -125,6 +125,8 @@ def _weigh_together(name: str, poll: Poll, fitter: Fitter, sheet: _Sheet) -> Tic
     votes = Votes(poll.annotators.codes[rows], tasks, says, shape=shape, gold=gold, ordered=True)
     titles = [*labels, None]
     keys = [(names[i], titles[o]) for i, o in zip(items.tolist(), options.tolist(), strict=True)]
-    fit = fitter.fit(Problem(name, votes, keys, poll.annotators.names, _CLASSES, items))
+    fit = fitter.fit(
+        Problem(name, votes, keys, poll.annotators.names, _CLASSES, items, is_literal=False)
+    )
     yes, real = fit.probabilities[:, 1], options < len(labels)
     return Ticks(labels, items[real], options[real], yes[real], 1 - yes[~real], [fit])

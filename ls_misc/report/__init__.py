@@ -1,8 +1,4 @@
-"""The quality report: its figures as plain data, and those as a page or as JSON.
-
-For a project, call ``ls_misc.reporting.report_on_project(studio, analysis)`` and pass the result
-to :func:`render_html` or :func:`render_json`. Nothing in this package talks to a server.
-"""
+"""The quality report: its figures as plain data, and those as a page or as JSON."""
 
 from ls_misc.report.build import Origin, build_report
 from ls_misc.report.figures import Report

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ls_misc.report.figures import Finding, FlagKind, QuestionReport
-from ls_misc.report.wording import decimal, percent, quoted
 from ls_misc.settings import DOUBTFUL
-from ls_misc.summary import Summary
-from ls_misc.text import listing, plural
+from ls_misc.tally.summary import Summary
+from ls_misc.wording import decimal, listing, percent, plural, quoted
 
 # Krippendorff's own marks: rely on data from the first, draw tentative conclusions from the second.
 RELIABLE, TENTATIVE = 0.8, 0.667

@@ -8,17 +8,17 @@ from dataclasses import dataclass, field
 from datetime import datetime, timezone
 
 from ls_misc import __version__
-from ls_misc.polls.poll import AnnotatorId, TaskId
-from ls_misc.questions.decide import Decision
 from ls_misc.records import Json
+from ls_misc.records.tasks import AnnotatorId, TaskId
 from ls_misc.report import disputes
 from ls_misc.report.agreement import agreement, confused_pairs
 from ls_misc.report.annotators import annotators, ranked
 from ls_misc.report.attention import findings
 from ls_misc.report.figures import Listing, QuestionReport, Report, TaskContent
 from ls_misc.report.subject import Subject
-from ls_misc.report.wording import shortened
-from ls_misc.summary import Summary
+from ls_misc.tally.decide import Decision
+from ls_misc.tally.summary import Summary
+from ls_misc.wording import shortened
 
 logger = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
-from ls_misc.polls.poll import AnnotatorId, TaskId
-from ls_misc.summary import Summary
+from ls_misc.records.tasks import AnnotatorId, TaskId
+from ls_misc.tally.summary import Summary
 
 T = TypeVar("T")
 

@@ -10,8 +10,7 @@ from ls_misc.engine.quality.accuracy import Drift
 from ls_misc.engine.quality.intervals import Estimates
 from ls_misc.report.figures import Flag
 from ls_misc.report.subject import Part, Subject
-from ls_misc.report.wording import percent, quoted
-from ls_misc.text import listing
+from ls_misc.wording import listing, percent, quoted
 
 # Below the team: even the top of the annotator's interval is this far under the team's median.
 _BELOW_TEAM_BY = 0.1

@@ -11,8 +11,7 @@ from ls_misc.engine.data import NO_GOLD
 from ls_misc.engine.quality.evidence import Evidence
 from ls_misc.report.figures import Annotator
 from ls_misc.report.subject import Part, Subject
-from ls_misc.report.wording import percent, quoted
-from ls_misc.text import listing
+from ls_misc.wording import listing, percent, quoted
 
 _CLEARLY_BETTER = 0.05
 _OFTEN = 1 / 3

@@ -8,12 +8,12 @@ from importlib import resources
 
 import jinja2
 
+from ls_misc import wording
 from ls_misc.engine.quality.accuracy import MIN_JUDGED
-from ls_misc.report import wording
 from ls_misc.report.attention import RELIABLE, TENTATIVE
 from ls_misc.report.figures import Report
 from ls_misc.settings import DOUBTFUL
-from ls_misc.text import plural
+from ls_misc.wording import plural
 
 
 def render_json(report: Report) -> str:

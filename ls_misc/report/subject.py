@@ -13,8 +13,8 @@ from ls_misc.engine.quality.accuracy import Marks
 from ls_misc.engine.quality.evidence import Evidence, judge
 from ls_misc.polls.fitter import Fit
 from ls_misc.polls.outcome import Outcome
-from ls_misc.polls.poll import AnnotatorId
 from ls_misc.questions.base import Question, Scale
+from ls_misc.records.tasks import AnnotatorId
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from ls_misc.records import Prediction, Task, group_by_task
+from ls_misc.records.tasks import Prediction, Task, group_by_task
 
 # The server stamps a change first and commits it later, so changes land out of order.
 COMMIT_SECONDS = 30.0

@@ -10,8 +10,9 @@ from dataclasses import dataclass, field
 from sqlite3 import Connection
 from typing import Any
 
-from ls_misc.records import Annotation, Prediction, Result, Task, shared_result
-from ls_misc.state.fits import KeptFit, pack_fit, unpack_fit
+from ls_misc.polls.fitter import StoredFit
+from ls_misc.records.tasks import Annotation, Prediction, Result, Task, shared_result
+from ls_misc.state.fits import pack_fit, unpack_fit
 from ls_misc.state.snapshot import Clock, Snapshot
 
 FORMAT = 1
@@ -35,7 +36,7 @@ class State:
     """A snapshot of each project that a job reads, and the last fit of each of its problems."""
 
     snapshots: Mapping[int, Snapshot] = field(default_factory=dict)
-    fits: Mapping[str, KeptFit] = field(default_factory=dict)
+    fits: Mapping[str, StoredFit] = field(default_factory=dict)
 
 
 def create(db: Connection) -> None:

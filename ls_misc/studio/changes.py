@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime, timezone
 from typing import NamedTuple
 
-from ls_misc.records import MODEL_VERSION, Json, Prediction, parse_time
+from ls_misc.records import Json
+from ls_misc.records.tasks import MODEL_VERSION, Prediction, parse_time
 from ls_misc.studio.client import Studio, condition
 
 # When each task was last changed, on the server's clock, by task id.

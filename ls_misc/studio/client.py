@@ -10,18 +10,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from ls_misc.errors import NotFoundError, ServerError
-from ls_misc.questions.decide import Proposal
-from ls_misc.records import (
+from ls_misc.records import Json
+from ls_misc.records.tasks import (
     MODEL_VERSION,
-    Json,
     Prediction,
+    Proposal,
     Task,
     parse_own_predictions,
     parse_task,
 )
 from ls_misc.settings import Server
 from ls_misc.studio.connection import Connection
-from ls_misc.text import listing
+from ls_misc.wording import listing
 
 logger = logging.getLogger(__name__)
 

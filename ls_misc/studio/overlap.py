@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ls_misc.records import Annotation, Task
+from ls_misc.records.tasks import Annotation, Task
 from ls_misc.studio.client import Project, Studio, condition
 from ls_misc.studio.views import count_tasks
 

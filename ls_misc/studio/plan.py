@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from ls_misc import signature
-from ls_misc.questions.decide import Proposal
-from ls_misc.records import Prediction, group_by_task
+from ls_misc.records import signature
+from ls_misc.records.tasks import Prediction, Proposal, group_by_task
 
 # Every new vote moves every score a little, and each rewrite is a request to a live server.
 SCORE_TOLERANCE = 0.05

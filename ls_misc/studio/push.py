@@ -12,13 +12,12 @@ from itertools import islice
 from typing import TypeVar
 
 from ls_misc.errors import NotFoundError, ServerError, UnavailableError
-from ls_misc.questions.decide import Proposal
-from ls_misc.records import Prediction
+from ls_misc.records.tasks import Prediction, Proposal
 from ls_misc.studio import connection
 from ls_misc.studio.changes import prediction_count
 from ls_misc.studio.client import Studio
 from ls_misc.studio.plan import Plan, make_plan
-from ls_misc.text import plural
+from ls_misc.wording import plural
 
 logger = logging.getLogger(__name__)
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from ls_misc.records import MODEL_VERSION, Json
+from ls_misc.records import Json
+from ls_misc.records.tasks import MODEL_VERSION
 from ls_misc.studio.client import Studio, condition
 
 _SCORE_COLUMN = "tasks:predictions_score"

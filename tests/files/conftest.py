@@ -1,7 +1,7 @@
 import pytest
 
-from ls_misc.files import FileOptions, read_votes
-from ls_misc.settings import Rules
+from ls_misc.files import read_votes
+from ls_misc.settings import FileOptions, Rules
 
 
 @pytest.fixture

@@ -68,10 +68,10 @@ def workbook(**sheets):
     return stream.getvalue()
 
 
-def votes_in(collection):
+def votes_in(polls):
     """Every vote as (question, task, annotator, answer), with the item's index if it has one."""
     votes = set()
-    for name, poll in collection.polls.items():
+    for name, poll in polls.by_question.items():
         columns = (poll.items, poll.annotators, poll.answers)
         entries = ([column.names[code] for code in column.codes] for column in columns)
         for item, annotator, answer in zip(*entries, strict=True):
@@ -79,5 +79,5 @@ def votes_in(collection):
     return votes
 
 
-def warnings_of(collection):
-    return "\n".join(collection.ledger.warnings)
+def warnings_of(polls):
+    return "\n".join(polls.ledger.warnings)

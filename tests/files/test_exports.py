@@ -4,9 +4,10 @@ import tracemalloc
 import pytest
 
 from ls_misc.errors import InputError, TooLargeError
-from ls_misc.files import FileOptions, VoteFiles, json_stream
+from ls_misc.files import VoteFiles
+from ls_misc.files.exports import json_stream
 from ls_misc.files.source import Source
-from ls_misc.settings import Rules
+from ls_misc.settings import FileOptions, Rules
 from tests.files.samples import (
     LONG,
     PET_VOTES,
@@ -43,30 +44,30 @@ FORMS = {
 @pytest.mark.parametrize("config", [None, PETS], ids=["inferred", "configured"])
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_of_an_export_gives_the_same_votes(read, form, config):
-    collection = read(FORMS[form], config=config)
-    assert votes_in(collection) == PET_VOTES
+    polls = read(FORMS[form], config=config)
+    assert votes_in(polls) == PET_VOTES
     is_flat = any(word in form for word in ("SV", "MIN"))
-    assert ("loses ground-truth flags" in warnings_of(collection)) == is_flat
-    assert "more than once" not in warnings_of(collection)
+    assert ("loses ground-truth flags" in warnings_of(polls)) == is_flat
+    assert "more than once" not in warnings_of(polls)
 
 
 def test_overlapping_exports_count_each_annotation_once(read):
-    collection = read(EXPORT, as_csv(ROWS))
-    assert votes_in(collection) == PET_VOTES
-    assert collection.ledger.left_out == {"repeated annotation": 4}
+    polls = read(EXPORT, as_csv(ROWS))
+    assert votes_in(polls) == PET_VOTES
+    assert polls.ledger.left_out == {"repeated annotation": 4}
 
 
 @pytest.mark.parametrize("step", [1, -1])
 def test_a_csv_copy_of_an_annotation_does_not_undo_its_ground_truth(read, step):
     export = EXPORT.replace('"id": 11,', '"id": 11, "ground_truth": true,')
-    assert read(*[export, as_csv(ROWS)][::step]).polls["pet"].is_gold.sum() == 1
+    assert read(*[export, as_csv(ROWS)][::step]).by_question["pet"].is_gold.sum() == 1
 
 
 @pytest.mark.parametrize("form", ["JSON-MIN", "CSV"])
 @pytest.mark.parametrize("name", ["agreement", "history"])
 def test_a_question_may_be_named_like_a_column_that_enterprise_adds(read, form, name):
-    collection = read(FORMS[form].replace('"pet"', f'"{name}"'))
-    assert votes_in(collection) == {(name, *vote[1:]) for vote in PET_VOTES}
+    polls = read(FORMS[form].replace('"pet"', f'"{name}"'))
+    assert votes_in(polls) == {(name, *vote[1:]) for vote in PET_VOTES}
 
 
 def test_the_columns_that_enterprise_adds_are_no_questions(read):
@@ -94,22 +95,22 @@ def test_a_column_may_mix_bare_labels_and_json(read):
 
 
 def test_an_option_with_a_stray_space_is_still_found(read):
-    collection = read(as_csv(ROWS), config=PETS.replace('"cat"', '"cat "'))
-    assert ("pet", 1, 1, "cat ") in votes_in(collection)
+    polls = read(as_csv(ROWS), config=PETS.replace('"cat"', '"cat "'))
+    assert ("pet", 1, 1, "cat ") in votes_in(polls)
 
 
 def test_an_option_of_the_task_with_a_stray_space_is_still_found(read):
     rows = [{**row, "options": [{"value": "cat\n"}, {"value": "dog"}]} for row in ROWS]
-    collection = read(as_csv(rows), config=view(choices("pet", value="$options")))
-    assert ("pet", 1, 1, "cat\n") in votes_in(collection)
+    polls = read(as_csv(rows), config=view(choices("pet", value="$options")))
+    assert ("pet", 1, 1, "cat\n") in votes_in(polls)
 
 
 def test_json_min_loses_options_that_are_named_like_their_question(read):
     config = view(choices("pet", "cat", "dog"), choices("ads", value="$ads", choice="multiple"))
-    collection = read(json.dumps([{**row, "ads": "first"} for row in ROWS]), config=config)
-    assert votes_in(collection) == PET_VOTES
-    assert collection.ledger.not_aggregated == {"ads": "options overwritten: needs a JSON export"}
-    assert not collection.ledger.left_out
+    polls = read(json.dumps([{**row, "ads": "first"} for row in ROWS]), config=config)
+    assert votes_in(polls) == PET_VOTES
+    assert polls.ledger.not_aggregated == {"ads": "options overwritten: needs a JSON export"}
+    assert not polls.ledger.left_out
 
 
 def test_a_choice_taken_for_free_text_asks_for_the_config(read):
@@ -119,9 +120,9 @@ def test_a_choice_taken_for_free_text_asks_for_the_config(read):
 
 
 def test_a_data_field_named_id_stands_in_for_the_task_id(read):
-    collection = read(as_csv([{**row, "id": f"00{row['id']}"} for row in ROWS]))
-    assert {vote[1] for vote in votes_in(collection)} == {"001", "002"}
-    assert "data field named id" in warnings_of(collection)
+    polls = read(as_csv([{**row, "id": f"00{row['id']}"} for row in ROWS]))
+    assert {vote[1] for vote in votes_in(polls)} == {"001", "002"}
+    assert "data field named id" in warnings_of(polls)
 
 
 @pytest.mark.parametrize(("shared", "config", "row"), [(7, PETS, 4), ("x", None, 5)])
@@ -163,15 +164,15 @@ def test_free_text_and_regions_do_not_stop_the_rest(read):
         for task in range(1, 7)
         for n, pet in enumerate(["cat", "dog"], 1)
     ]
-    collection = read(as_csv(rows))
-    assert list(collection.polls) == ["pet"]
-    assert collection.ledger.not_aggregated == {"box": "not a choice", "why": "free text"}
+    polls = read(as_csv(rows))
+    assert list(polls.by_question) == ["pet"]
+    assert polls.ledger.not_aggregated == {"box": "not a choice", "why": "free text"}
 
 
 def test_a_deleted_user_is_not_an_annotator_named_none(read):
-    collection = read(as_csv([*ROWS, {**flat_row(1, 3, pet="cat"), "annotator": "None"}]))
-    assert votes_in(collection) == PET_VOTES
-    assert collection.ledger.left_out == {"no annotator": 1}
+    polls = read(as_csv([*ROWS, {**flat_row(1, 3, pet="cat"), "annotator": "None"}]))
+    assert votes_in(polls) == PET_VOTES
+    assert polls.ledger.left_out == {"no annotator": 1}
 
 
 def test_the_config_of_another_project_is_refused(read):
@@ -188,9 +189,9 @@ def test_emails_name_and_exclude_annotators(tmp_path):
     path, user = tmp_path / "snapshot.json", {"id": 2, "email": "annotator-2@example.com"}
     path.write_text(EXPORT.replace('"completed_by": 2', f'"completed_by": {json.dumps(user)}'))
     with VoteFiles([path], FileOptions()) as files:
-        collection = files.votes(Rules(exclude_annotators=["Annotator-2@example.com"]))
+        polls = files.votes(Rules(exclude_annotators=["Annotator-2@example.com"]))
         assert files.emails == {2: "annotator-2@example.com"}
-    assert votes_in(collection) == {vote for vote in PET_VOTES if vote[2] == 1}
+    assert votes_in(polls) == {vote for vote in PET_VOTES if vote[2] == 1}
 
 
 @pytest.mark.parametrize("form", ["JSON", "JSON-MIN", "CSV"])

@@ -8,10 +8,9 @@ from io import BytesIO
 
 import pytest
 
-from ls_misc.aggregate_files import aggregate_files
 from ls_misc.errors import LsMiscError
-from ls_misc.files import FileOptions
-from ls_misc.settings import Method, Rules
+from ls_misc.settings import FileOptions, Method, Rules
+from ls_misc.workflows.aggregate import aggregate_files
 from tests.files.samples import LONG, ROWS, TASKS, WIDE, as_csv, flat_row, workbook
 from tests.live import PETS
 from tests.questions import every_kind

@@ -5,9 +5,9 @@ import json
 import pytest
 import requests
 
-from ls_misc.pipeline.analyse import analyse
 from ls_misc.settings import Job, Method
 from ls_misc.studio.client import Studio
+from ls_misc.workflows.analyse import analyse
 from tests.files.samples import votes_in
 from tests.live import PETS, run
 from tests.questions.every_kind import CONFIG, DATA, RESULTS
@@ -53,9 +53,7 @@ def project(live):
 @pytest.fixture(scope="module")
 def pulled(live, project):
     with Studio(live.server) as studio:
-        return votes_in(
-            analyse(studio, Job(project=project, method=Method("mv"))).decision.collection
-        )
+        return votes_in(analyse(studio, Job(project=project, method=Method("mv"))).decision.polls)
 
 
 @pytest.mark.parametrize("form", ["JSON", "snapshot", "JSON_MIN", "CSV", "TSV"])
@@ -65,10 +63,10 @@ def test_an_export_gives_the_votes_of_a_live_pull(live, project, pulled, read, f
     expected = {vote for vote in pulled if vote[0] not in lost}
     export = download(live, project, form)
 
-    collection = read(export, config=CONFIG)
-    assert votes_in(collection) == expected
-    assert collection.ledger.not_aggregated.keys() == {"entity", "note", *lost}
-    assert (collection.ledger.tasks, collection.ledger.unlabelled_tasks) == (3, 1)
+    polls = read(export, config=CONFIG)
+    assert votes_in(polls) == expected
+    assert polls.ledger.not_aggregated.keys() == {"entity", "note", *lost}
+    assert (polls.ledger.tasks, polls.ledger.unlabelled_tasks) == (3, 1)
 
     # Only one annotator ticked a flag, and only one flag, so it passes for a single choice.
     # Without item numbers, so does a per-item question that was answered for one item.

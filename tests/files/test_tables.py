@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ls_misc.errors import InputError, TooLargeError
-from ls_misc.files import plain_csv, source, workbook
+from ls_misc.files import source
 from ls_misc.files.source import Source
+from ls_misc.files.tables import plain_csv, workbook
 from ls_misc.settings import Rules
 from tests.files import samples
 from tests.files.samples import LONG, VOTES, WIDE, votes_in, warnings_of
@@ -43,10 +44,10 @@ SAVED_AS = {
 @pytest.mark.parametrize("table", [LONG, WIDE], ids=["long", "wide"])
 @pytest.mark.parametrize("way", SAVED_AS)
 def test_a_table_gives_the_same_votes_however_it_was_saved(read, table, way):
-    collection = read(SAVED_AS[way](table))
-    assert votes_in(collection) == VOTES
-    assert not collection.ledger.left_out
-    assert bool(collection.ledger.warnings) == (way == "Windows-1252")
+    polls = read(SAVED_AS[way](table))
+    assert votes_in(polls) == VOTES
+    assert not polls.ledger.left_out
+    assert bool(polls.ledger.warnings) == (way == "Windows-1252")
 
 
 @pytest.mark.parametrize(
@@ -107,11 +108,9 @@ def test_another_encoding_can_be_named(read):
 
 def test_rows_that_do_not_vote_are_counted(read):
     rows = "1,a,dog\n3,a,\n2,,cat\n2,Spam,dog\n"
-    collection = read(LONG + rows, rules=Rules(exclude_annotators=["spam", "nobody"]))
-    assert votes_in(collection) == VOTES - {("label", "1", "a", "cat")} | {
-        ("label", "1", "a", "dog")
-    }
-    ledger = collection.ledger
+    polls = read(LONG + rows, rules=Rules(exclude_annotators=["spam", "nobody"]))
+    assert votes_in(polls) == VOTES - {("label", "1", "a", "cat")} | {("label", "1", "a", "dog")}
+    ledger = polls.ledger
     assert (ledger.tasks, ledger.unlabelled_tasks, ledger.annotations, ledger.votes) == (3, 1, 9, 5)
     assert ledger.left_out == {
         "no label": 1,
@@ -119,25 +118,25 @@ def test_rows_that_do_not_vote_are_counted(read):
         "excluded annotator": 1,
         "replaced by the annotator's later row": 1,
     }
-    assert "nobody matches nobody" in warnings_of(collection)
+    assert "nobody matches nobody" in warnings_of(polls)
 
 
 def test_tables_are_pooled_and_the_later_file_stands(read):
-    collection = read(WIDE, "item;worker;answer\n2;b;café\n3;d;dog\n")
+    polls = read(WIDE, "item;worker;answer\n2;b;café\n3;d;dog\n")
     changed = {("label", "2", "b", "café"), ("label", "3", "d", "dog")}
-    assert votes_in(collection) == VOTES - {("label", "2", "b", "cat")} | changed
+    assert votes_in(polls) == VOTES - {("label", "2", "b", "cat")} | changed
 
 
 def test_lookalikes_stay_apart_with_a_warning(read):
-    collection = read(LONG + "1.0,A,Cat\n")
-    assert ("label", "1.0", "A", "Cat") in votes_in(collection)
+    polls = read(LONG + "1.0,A,Cat\n")
+    assert ("label", "1.0", "A", "Cat") in votes_in(polls)
     for pair in ("labels: 'Cat' and 'cat'", "annotators: 'A' and 'a'", "tasks: '1' and '1.0'"):
-        assert pair in warnings_of(collection)
+        assert pair in warnings_of(polls)
 
 
 def test_lost_leading_zeros_are_pointed_out(read):
-    collection = read("task,annotator,label\n007,a,01\n7,b,1\n008,a,0\n008,b,.5\n")
-    assert [text.partition(". If")[0] for text in collection.ledger.warnings] == [
+    polls = read("task,annotator,label\n007,a,01\n7,b,1\n008,a,0\n008,b,.5\n")
+    assert [text.partition(". If")[0] for text in polls.ledger.warnings] == [
         "These count as different labels: '01' and '1'",
         "These count as different tasks: '007' and '7'",
     ]
@@ -151,13 +150,13 @@ def test_row_numbers_taken_for_tasks_are_pointed_out(read):
 
 def test_a_question_column_makes_a_poll_for_each_question(read):
     table = "task,question,annotator,label\n1,size,a,3\n1,pet,a,cat\n2,size,a,10\n"
-    collection = read(table)
-    assert [(q.name, q.scale) for q in collection.questions] == [
+    polls = read(table)
+    assert [(q.name, q.scale) for q in polls.questions] == [
         ("pet", "nominal"),
         ("size", "ordinal"),
     ]
     assert votes_in(read(table, rules=Rules(questions=["pet"]))) == {("pet", "1", "a", "cat")}
-    assert len(votes_in(collection)) == 3
+    assert len(votes_in(polls)) == 3
 
 
 def test_a_question_column_that_holds_the_text_is_pointed_out(read):
@@ -177,10 +176,10 @@ def test_a_class_order_may_have_a_step_that_nobody_chose(read):
 
 
 def test_a_labeling_config_gives_a_table_its_question(read):
-    collection = read(LONG, config=PETS)
-    assert {vote[::3] for vote in votes_in(collection)} == {("pet", "cat")}
-    assert collection.ledger.left_out == {"label not in the labeling config": 2}
-    assert "does not offer 'café'" in warnings_of(collection)
+    polls = read(LONG, config=PETS)
+    assert {vote[::3] for vote in votes_in(polls)} == {("pet", "cat")}
+    assert polls.ledger.left_out == {"label not in the labeling config": 2}
+    assert "does not offer 'café'" in warnings_of(polls)
 
 
 def test_with_a_config_a_table_holds_any_kind_of_answer(read):
@@ -191,10 +190,10 @@ def test_with_a_config_a_table_holds_any_kind_of_answer(read):
       <Taxonomy name="kind" toName="t"><Choice value="A"><Choice value="B"/></Choice></Taxonomy>
     </View>"""
     table = "task,question,a\n1,kg,2.50\n1,tags,y; x\n1,kind,A / B\n1,other,z\n"
-    collection = read(table, config=config)
-    answers = {vote[0]: vote[3] for vote in votes_in(collection)}
+    polls = read(table, config=config)
+    answers = {vote[0]: vote[3] for vote in votes_in(polls)}
     assert answers == {"kg": 2.5, "tags": ("x", "y"), "kind": (("A", "B"),)}
-    assert list(collection.ledger.not_aggregated) == ["other"]
+    assert list(polls.ledger.not_aggregated) == ["other"]
     with pytest.raises(InputError, match="name one with --question: kg, tags, kind"):
         read(LONG, config=config)
 
@@ -212,15 +211,15 @@ def test_an_empty_label_is_a_vote_for_none_on_a_multiple_choice(read):
 
 def test_a_path_is_split_though_its_tree_comes_from_a_url(read):
     config = '<View><Taxonomy name="kind" toName="t" apiUrl="/tree.json"/></View>'
-    collection = read("task,annotator,label\n1,a,A / B; C\n", config=config)
-    assert votes_in(collection) == {("kind", "1", "a", (("A", "B"), ("C",)))}
+    polls = read("task,annotator,label\n1,a,A / B; C\n", config=config)
+    assert votes_in(polls) == {("kind", "1", "a", (("A", "B"), ("C",)))}
 
 
 def test_a_wide_table_may_have_other_columns(read):
     table = ",review,a,b,c,gold\n1,So soft,cat,cat,,cat\n2,Strong,café,cat,café,café\n"
-    collection = read(table)
-    assert votes_in(collection) == VOTES
-    assert "left out: 'review', 'gold'" in warnings_of(collection)
+    polls = read(table)
+    assert votes_in(polls) == VOTES
+    assert "left out: 'review', 'gold'" in warnings_of(polls)
     assert ("label", "2", "review", "Strong") in votes_in(read(table, layout="wide"))
 
 
@@ -228,21 +227,21 @@ def test_a_wide_table_may_have_other_columns(read):
 def test_a_reference_label_in_a_wide_table_does_not_vote(read, heading, caplog):
     table = f"task,a,b,c,{heading}\n1,cat,cat,,cat\n2,café,cat,café,café\n"
     with caplog.at_level(logging.INFO, "ls_misc"):
-        collection = read(table, layout="wide")
-    assert votes_in(collection) == VOTES
-    assert f"left out: {heading!r}" in warnings_of(collection)
+        polls = read(table, layout="wide")
+    assert votes_in(polls) == VOTES
+    assert f"left out: {heading!r}" in warnings_of(polls)
     assert "the annotators are a, b, c" in caplog.text
 
 
 def test_an_annotator_who_agrees_with_nobody_still_votes(read):
-    collection = read("task,u1,u2,u3\n1,cat,cat,bird\n2,dog,dog,fish\n")
-    assert (collection.ledger.votes, collection.ledger.warnings) == (6, [])
+    polls = read("task,u1,u2,u3\n1,cat,cat,bird\n2,dog,dog,fish\n")
+    assert (polls.ledger.votes, polls.ledger.warnings) == (6, [])
 
 
 def test_na_in_a_wide_table_is_a_label_with_a_warning(read):
-    collection = read(WIDE.replace("cat,\n", "cat,NA\n"))
-    assert votes_in(collection) == VOTES | {("label", "1", "c", "NA")}
-    assert "NA counts as a label" in warnings_of(collection)
+    polls = read(WIDE.replace("cat,\n", "cat,NA\n"))
+    assert votes_in(polls) == VOTES | {("label", "1", "c", "NA")}
+    assert "NA counts as a label" in warnings_of(polls)
 
 
 def test_workbook_cells_are_read_as_they_are_shown(read):
@@ -299,5 +298,5 @@ def test_the_plain_reader_gives_every_cell_as_it_stands(tmp_path_factory, rows, 
 def test_ids_that_share_a_key_in_the_plain_reader_stay_apart(read, monkeypatch):
     monkeypatch.setattr(plain_csv, "_MIXER", 0)
     tasks = ["photo-number-1", "photo-number-2"]
-    collection = read("task,annotator,label\n" + "".join(f"{task},a,cat\n" for task in tasks))
-    assert sorted(vote[1] for vote in votes_in(collection)) == tasks
+    polls = read("task,annotator,label\n" + "".join(f"{task},a,cat\n" for task in tasks))
+    assert sorted(vote[1] for vote in votes_in(polls)) == tasks

@@ -13,9 +13,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from ls_misc.errors import LsMiscError
 from ls_misc.listener.app import MAX_BODY_BYTES, THREADS, create_app
 from ls_misc.listener.serve import serving
-from ls_misc.listener.settings import Listening
 from ls_misc.listener.status import ProjectStatus
-from ls_misc.settings import Job, Server
+from ls_misc.settings import Job, Listening, Server
 from ls_misc.studio.webhooks import SECRET_HEADER
 from tests.listener.process import SECRET, eventually
 

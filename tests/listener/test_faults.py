@@ -6,12 +6,12 @@ from contextlib import suppress
 import pytest
 
 from ls_misc.errors import ServerError
-from ls_misc.pipeline.analyse import analyse
-from ls_misc.pipeline.sync import Syncer
 from ls_misc.settings import Job, Server
 from ls_misc.state.file import StateFile
 from ls_misc.state.folder import StateFolder
 from ls_misc.studio.client import Studio
+from ls_misc.workflows.analyse import analyse
+from ls_misc.workflows.sync.run import Syncer
 from tests.fake_studio import serving
 from tests.listener.chaos import FaultyProxy, Post, Team
 from tests.listener.process import Listener, eventually

@@ -9,12 +9,10 @@ import pytest
 from ls_misc.engine.aggregators.majority_vote import MajorityVote
 from ls_misc.listener import schedule
 from ls_misc.listener.app import create_app
-from ls_misc.listener.settings import Listening
 from ls_misc.listener.watchers import Watchers
-from ls_misc.pipeline import sync
-from ls_misc.pipeline.target import Target
-from ls_misc.settings import Job, Method
+from ls_misc.settings import Job, Listening, Method, StoppingRule
 from ls_misc.studio import push
+from ls_misc.workflows.sync import run as sync
 from tests.listener.process import SECRET, eventually
 from tests.live import choice
 
@@ -248,7 +246,7 @@ def test_a_new_label_overtakes_a_backlog_of_scores(fake, listen, monkeypatch):
 
 def test_tasks_in_doubt_are_sent_back_for_another_vote(fake, listen):
     project, tasks = fake.pets("cat dog", "cat cat cat")
-    listener = listen(project, poll=0.05, target=Target(0.7))
+    listener = listen(project, poll=0.05, target=StoppingRule(0.7))
     eventually(lambda: listener.status().checks >= 3)
     assert fake.backend.get("tasks", tasks[0])["overlap"] == 3
     assert listener.status().runs == 1

@@ -63,8 +63,9 @@ def problem(tasks, classes):
 
 
 def test_a_warm_start_follows_its_tasks_and_needs_the_same_classes():
-    saved = Fitter(Remembers()).fit(problem(["a", "b"], ["cat"])).save()
-    fitter = Fitter(Remembers(), {"pet": saved})
+    first = Fitter(Remembers(), earlier={})
+    first.fit(problem(["a", "b"], ["cat"]))
+    fitter = Fitter(Remembers(), earlier=first.latest)
 
     def start(classes):
         return fitter.fit(problem(["b", "new", "a"], classes)).consensus.warm_start.by_task["index"]

@@ -5,11 +5,11 @@ from itertools import count
 
 from ls_misc.engine.methods import build_method
 from ls_misc.polls.fitter import Fitter
-from ls_misc.questions.collect import collect
-from ls_misc.questions.config import parse_config
-from ls_misc.questions.decide import decide
-from ls_misc.records import parse_task
+from ls_misc.questions.config.parse import parse_config
+from ls_misc.records.tasks import parse_task
 from ls_misc.settings import Rules
+from ls_misc.tally.collect import collect
+from ls_misc.tally.decide import decide
 
 _ids = count(1)
 
@@ -72,8 +72,8 @@ def task(number, *annotations, data=None, **fields):
 
 def aggregate(config, *tasks, method="mv", ordinal=False, **rules):
     config = parse_config(config) if isinstance(config, str) else config
-    collection = collect(tasks, config, Rules(**rules), ordinal=ordinal)
-    return decide(collection, Fitter(build_method(method)))
+    polls = collect(tasks, config, Rules(**rules), ordinal=ordinal)
+    return decide(polls, Fitter(build_method(method)))
 
 
 def row(decision, question=None):
@@ -96,8 +96,8 @@ def pushed(decision, number=1, min_votes=1):
 
 
 def warnings(decision):
-    return "\n".join(decision.collection.ledger.warnings)
+    return "\n".join(decision.polls.ledger.warnings)
 
 
 def left_out(decision):
-    return dict(decision.collection.ledger.left_out)
+    return dict(decision.polls.ledger.left_out)

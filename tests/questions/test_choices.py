@@ -5,8 +5,8 @@ import random
 import pytest
 
 from ls_misc.errors import TooLargeError
-from ls_misc.questions.categorical import MAX_CLASSES
-from ls_misc.questions.single_choice import SingleChoice
+from ls_misc.polls.classes import MAX_CLASSES
+from ls_misc.questions.kinds.single_choice import SingleChoice
 from ls_misc.settings import Rules
 from tests.questions.helpers import (
     PETS,

@@ -51,14 +51,14 @@ def test_only_those_who_saw_a_question_vote_on_it(condition, voters, on_a_view):
     own = choices(*TRICKS, choice="multiple", **({} if on_a_view else condition))
     config = view(PET, inside(condition, f"<View>{own}</View>") if on_a_view else own)
     decision = aggregate(config, task(1, "cat", "dog", "bird", []))
-    assert decision.collection.polls["tricks"].annotators.names == voters
+    assert decision.polls.by_question["tricks"].annotators.names == voters
 
 
 def test_a_condition_that_names_no_control_looks_only_at_choices():
     config = view(PET, choices("thing", "Toy", tag="Taxonomy"), choices(*TRICKS, **when("")))
     toy = [item("thing", "taxonomy", [["Toy"]]), *ticks(tricks="sit")]
     decision = aggregate(config, task(1, toy, ticks(pet="cat", tricks="sit")))
-    assert decision.collection.polls["tricks"].annotators.names == [2]
+    assert decision.polls.by_question["tricks"].annotators.names == [2]
 
 
 def test_the_consensus_never_answers_what_it_hides():

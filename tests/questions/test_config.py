@@ -3,9 +3,9 @@
 import pytest
 
 from ls_misc.errors import InputError, TooLargeError
-from ls_misc.questions import markup
-from ls_misc.questions.config import parse_config
-from ls_misc.questions.infer import infer_config
+from ls_misc.questions.config import markup
+from ls_misc.questions.config.infer import infer_config
+from ls_misc.questions.config.parse import parse_config
 from tests.questions import every_kind
 from tests.questions.helpers import (
     PETS,
@@ -51,7 +51,7 @@ def test_other_controls_are_named_and_stop_nothing():
         {"type": "relation", "from_id": "a", "to_id": "b"},
     ]
     decision = aggregate(config, task(1, [*regions, *ticks(line_0="ok", pet="cat")], "cat"))
-    assert decision.collection.ledger.not_aggregated == {
+    assert decision.polls.ledger.not_aggregated == {
         "entity": "Labels",
         "sure": "Choices per region",
         "kind": "Taxonomy per region",
@@ -147,7 +147,7 @@ def test_a_question_that_cannot_be_had_lists_those_that_can(name, problem):
 def test_the_order_of_a_scale(options, settings, order):
     votes = [ticks(level=option) for option in options.split()]
     decision = aggregate(view(choices("level", *options.split())), task(1, *votes), **settings)
-    (question,), (fit,) = decision.collection.questions, decision.fits
+    (question,), (fit,) = decision.polls.questions, decision.fits
     assert question.scale == ("ordinal" if order else "nominal")
     assert fit.problem.votes.ordered == bool(order)
     assert fit.problem.classes == (order.split() if order else sorted(options.split()))

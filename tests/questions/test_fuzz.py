@@ -9,10 +9,10 @@ import re
 import pytest
 
 from ls_misc.errors import InputError
-from ls_misc.questions.config import parse_config
+from ls_misc.questions.config.infer import infer_config
+from ls_misc.questions.config.parse import parse_config
 from ls_misc.questions.form import Form
-from ls_misc.questions.infer import infer_config
-from ls_misc.records import parse_task
+from ls_misc.records.tasks import parse_task
 from tests.questions.every_kind import CONFIG, DATA, RESULTS
 from tests.questions.helpers import aggregate, annotation, task
 

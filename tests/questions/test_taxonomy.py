@@ -103,7 +103,7 @@ def test_a_tree_of_thousands_of_paths_is_fitted_with_few_classes():
 
     tasks = [task(n, *(simulated_vote(*t) for _ in range(3))) for n, t in enumerate(truths)]
     decision = aggregate(view(choices("thing", *tree, tag="Taxonomy")), *tasks, method="ds-em")
-    assert len(decision.collection.polls["thing"].answers.names) > 1500
+    assert len(decision.polls.by_question["thing"].answers.names) > 1500
     assert decision.fits[0].problem.votes.n_classes < 30
     pairs = list(zip(truths, decision.rows(), strict=True))
     assert sum(found.label == " / ".join(truth) for truth, found in pairs) > 0.87 * len(pairs)

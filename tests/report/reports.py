@@ -3,12 +3,12 @@
 from xml.sax.saxutils import quoteattr
 
 from ls_misc.polls.fitter import Fitter
-from ls_misc.questions.collect import collect
-from ls_misc.questions.config import parse_config
-from ls_misc.questions.decide import decide
-from ls_misc.records import Annotation, Task
+from ls_misc.questions.config.parse import parse_config
+from ls_misc.records.tasks import Annotation, Task
 from ls_misc.report import Origin, build_report
 from ls_misc.settings import Method, Rules
+from ls_misc.tally.collect import collect
+from ls_misc.tally.decide import decide
 
 
 def choices(labels, tag="Choices", attributes=""):
@@ -41,8 +41,8 @@ def report_on(control, kind, rows, *, gold=(), method="ds-shrunk", origin=None):
         for task, row in enumerate(rows, 1)
     ]
     config = parse_config(f'<View><Text name="text" value="$text"/>{control}</View>')
-    collection = collect(tasks, config, Rules(ground_truth="trust"))
-    decision = decide(collection, Fitter(Method(method).build()))
+    polls = collect(tasks, config, Rules(ground_truth="trust"))
+    decision = decide(polls, Fitter(Method(method).build()))
     return build_report(decision, method, origin or Origin("Test"))
 
 

@@ -10,11 +10,10 @@ import numpy as np
 import pytest
 
 from ls_misc.engine.data import Consensus, Explanation, WarmStart
-from ls_misc.polls.fitter import SavedFit
-from ls_misc.records import Annotation, Prediction, Task
+from ls_misc.polls.fitter import StoredFit
+from ls_misc.records.tasks import Annotation, Prediction, Task
 from ls_misc.state import tables
 from ls_misc.state.file import StateFile
-from ls_misc.state.fits import KeptFit
 from ls_misc.state.folder import StateFolder
 from ls_misc.state.snapshot import Clock, Snapshot
 from ls_misc.state.tables import FORMAT, State
@@ -47,7 +46,7 @@ TASK = Task(
 SNAPSHOT = Snapshot("source", {5: TASK}, Clock(103.5, 201.0, 200.0), read_in_full_at=199.0)
 START = WarmStart({"posterior": np.array([[0.75, 0.25]])}, {"skill": np.ones(1)}, {"prior": 2})
 CONSENSUS = Consensus(np.array([[0.75, 0.25]]), 4, False, Explanation("Why.", {"n": 1}), START)
-FIT = KeptFit("settings", "votes", CONSENSUS, SavedFit(["5"], ["7"], ["cat", "dog"], START))
+FIT = StoredFit("settings", "votes", CONSENSUS, ["5"], ["7"], ["cat", "dog"])
 EXAMPLE = State({3: SNAPSHOT}, {"pet": FIT})
 
 

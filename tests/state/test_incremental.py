@@ -8,11 +8,11 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from ls_misc.pipeline import refresh
-from ls_misc.pipeline.sync import Syncer
 from ls_misc.settings import Job, Method
 from ls_misc.state.snapshot import COMMIT_SECONDS, Clock
 from ls_misc.studio.client import Studio
+from ls_misc.workflows.sync import refresh
+from ls_misc.workflows.sync.run import Syncer
 from tests.faults import forward
 from tests.live import PETS, choice
 

@@ -1,9 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ls_misc import signature
-from ls_misc.questions.decide import Proposal
-from ls_misc.records import Prediction
+from ls_misc.records import signature
+from ls_misc.records.tasks import Prediction, Proposal
 from ls_misc.studio.plan import make_plan
 from tests.live import choice
 

@@ -1,17 +1,20 @@
 import gc
 import sys
 from functools import partial
-from typing import TYPE_CHECKING
 
 import click
 
-from ls_misc.cli.file_options import file_options, input_file, output_file
-from ls_misc.cli.options import json_option, method_options, min_votes_option, rule_options
+from ls_misc.cli.options import (
+    file_options,
+    input_file,
+    json_option,
+    method_options,
+    min_votes_option,
+    output_file,
+    rule_options,
+)
 from ls_misc.cli.output import show
-from ls_misc.settings import Method, Rules
-
-if TYPE_CHECKING:
-    from ls_misc.files import FileOptions
+from ls_misc.settings import FileOptions, Method, Rules
 
 
 @click.command("aggregate")
@@ -39,7 +42,7 @@ def command(
     files: tuple[str, ...],
     output: str,
     file_format: str | None,
-    file_options: "FileOptions",
+    file_options: FileOptions,
     method: Method,
     rules: Rules,
     min_votes: int,
@@ -63,7 +66,7 @@ def command(
     click.get_current_context().call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
     gc.set_threshold(1_000_000)
 
-    from ls_misc.aggregate_files import aggregate_files
+    from ls_misc.workflows.aggregate import aggregate_files
 
     summary = aggregate_files(
         files or ["-"],

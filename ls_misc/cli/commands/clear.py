@@ -2,9 +2,14 @@ from pathlib import Path
 
 import click
 
-from ls_misc.cli.options import dry_run_option, json_option, project_option, server_options
+from ls_misc.cli.options import (
+    dry_run_option,
+    json_option,
+    project_option,
+    server_options,
+    state_dir_option,
+)
 from ls_misc.cli.output import show
-from ls_misc.cli.state_options import state_dir_option
 from ls_misc.settings import Server
 
 
@@ -25,8 +30,8 @@ def command(
     Example:
       ls-misc clear --project 3
     """
-    from ls_misc.pipeline.clear import clear
     from ls_misc.studio.client import Studio
+    from ls_misc.workflows.clear import clear
 
     with Studio(server) as studio:
         show(clear(studio, project, dry_run=dry_run, state_dir=state_dir), as_json)

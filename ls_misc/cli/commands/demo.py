@@ -1,18 +1,13 @@
 import signal
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 import platformdirs
 
-from ls_misc.cli.file_options import file_options
-from ls_misc.cli.options import json_option, method_options, min_votes_option
+from ls_misc.cli.options import file_options, json_option, method_options, min_votes_option
 from ls_misc.cli.output import printable, show
-from ls_misc.settings import Job, Method, Rules, Server
-
-if TYPE_CHECKING:
-    from ls_misc.files import FileOptions
+from ls_misc.settings import FileOptions, Job, Method, Rules, Server
 
 
 @click.command("demo")
@@ -37,7 +32,7 @@ if TYPE_CHECKING:
 @json_option
 def command(
     votes: Path | None,
-    file_options: "FileOptions",
+    file_options: FileOptions,
     method: Method,
     min_votes: int,
     data_dir: Path,
@@ -63,16 +58,16 @@ def command(
 
     # A mistake in the options or the file should not cost the minute that the server takes.
     method.build()
-    collection = read_votes([votes], Rules(), file_options) if votes else None
-    for warning in collection.ledger.warnings if collection else ():
+    polls = read_votes([votes], Rules(), file_options) if votes else None
+    for warning in polls.ledger.warnings if polls else ():
         click.echo(printable(f"Warning: {warning}"), err=True)
     # Without this, a plain `kill` would leave the server running.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
     with local_server(data_dir, port) as server:
         with Studio(Server(server.url, server.token)) as studio:
-            if votes and collection:
-                project, truth = load_votes(studio, votes.name, collection), None
+            if votes and polls:
+                project, truth = load_votes(studio, votes.name, polls), None
             else:
                 project, truth = load_sample(studio)
             job = Job(project=project, method=method, min_votes=min_votes)

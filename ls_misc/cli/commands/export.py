@@ -1,7 +1,6 @@
 import click
 
-from ls_misc.cli.file_options import output_file
-from ls_misc.cli.options import job_options, json_option, server_options
+from ls_misc.cli.options import job_options, json_option, output_file, server_options
 from ls_misc.cli.output import show
 from ls_misc.settings import Job, Server
 
@@ -44,8 +43,8 @@ def command(
       ls-misc export --project 3 --output labels.csv
       ls-misc export --project 3 --output train.jsonl --min-confidence 0.9
     """
-    from ls_misc.export import export
     from ls_misc.studio.client import Studio
+    from ls_misc.workflows.export import export
 
     with Studio(server) as studio:
         summary = export(

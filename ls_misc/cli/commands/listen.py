@@ -4,11 +4,9 @@ from typing import Any
 import click
 
 from ls_misc.cli.listen_options import address_options, jobs_options, poll_option
-from ls_misc.cli.options import link_url_option, server_options
+from ls_misc.cli.options import link_url_option, server_options, state_dir_option, target_options
 from ls_misc.cli.output import stamp_progress
-from ls_misc.cli.state_options import state_dir_option
-from ls_misc.cli.target_options import target_options
-from ls_misc.listener.settings import Listening
+from ls_misc.settings import Listening
 
 
 @click.command("listen")

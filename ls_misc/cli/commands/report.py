@@ -1,23 +1,20 @@
-from typing import TYPE_CHECKING
-
 import click
 
-from ls_misc.cli.file_options import file_options, input_file, output_file
 from ls_misc.cli.options import (
+    file_options,
+    input_file,
     json_option,
     link_url_option,
     match_on_option,
     merge_project_option,
     method_options,
+    output_file,
     project_option,
     rule_options,
     server_options,
 )
 from ls_misc.cli.output import show
-from ls_misc.settings import Job, Method, Rules, Server
-
-if TYPE_CHECKING:
-    from ls_misc.files import FileOptions
+from ls_misc.settings import FileOptions, Job, Method, Rules, Server
 
 
 @click.command("report")
@@ -46,7 +43,7 @@ def command(
     rules: Rules,
     merge_projects: tuple[int, ...],
     match_on: str | None,
-    file_options: "FileOptions",
+    file_options: FileOptions,
     server: Server,
     link_url: str | None,
     as_json: bool,
@@ -66,10 +63,9 @@ def command(
     if files and (merge_projects or match_on):
         raise click.UsageError("--merge-project and --match-on need --project.")
 
-    from ls_misc import reporting
-    from ls_misc.files import FileOptions
-    from ls_misc.pipeline.analyse import analyse
     from ls_misc.studio.client import Studio
+    from ls_misc.workflows import report as reporting
+    from ls_misc.workflows.analyse import analyse
 
     reporting.check_destination(output, files)
     if project is None:

@@ -41,8 +41,8 @@ def command(
       ls-misc review --project 3 --dry-run
       ls-misc review --project 3 --max-confidence 0.9
     """
-    from ls_misc.pipeline.review import review
     from ls_misc.studio.client import Studio
+    from ls_misc.workflows.review import review
 
     with Studio(server) as studio:
         done = review(studio, project, max_confidence, replace_model=replace_model, dry_run=dry_run)

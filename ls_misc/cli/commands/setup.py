@@ -37,8 +37,8 @@ def command(
       ls-misc setup --project 3
       ls-misc setup --project 3 --overlap 3 --dry-run
     """
-    from ls_misc.pipeline.setup import setup
     from ls_misc.studio.client import Studio
+    from ls_misc.workflows.setup import setup
 
     with Studio(server) as studio:
         done = setup(studio, project, overlap=overlap, public_url=public_url, dry_run=dry_run)

@@ -2,12 +2,16 @@ from pathlib import Path
 
 import click
 
-from ls_misc.cli.options import dry_run_option, job_options, json_option, server_options
+from ls_misc.cli.options import (
+    dry_run_option,
+    job_options,
+    json_option,
+    server_options,
+    state_dir_option,
+    target_options,
+)
 from ls_misc.cli.output import show
-from ls_misc.cli.state_options import state_dir_option
-from ls_misc.cli.target_options import target_options
-from ls_misc.pipeline.target import Target
-from ls_misc.settings import Job, Server
+from ls_misc.settings import Job, Server, StoppingRule
 
 
 @click.command("sync")
@@ -20,7 +24,7 @@ from ls_misc.settings import Job, Server
 @json_option
 def command(
     job: Job,
-    target: Target | None,
+    target: StoppingRule | None,
     full: bool,
     dry_run: bool,
     state_dir: Path | None,
@@ -38,8 +42,8 @@ def command(
       ls-misc sync --project 3 --dry-run
       ls-misc sync --project 3 --method tucker+ds-em --ranks 8,40,5
     """
-    from ls_misc.pipeline.sync import sync
     from ls_misc.studio.client import Studio
+    from ls_misc.workflows.sync.run import sync
 
     with Studio(server) as studio:
         summary = sync(studio, job, dry_run=dry_run, full=full, state_dir=state_dir, target=target)

@@ -19,8 +19,8 @@ def command(project: tuple[int, ...], dry_run: bool, server: Server, as_json: bo
     Example:
       ls-misc unlisten --project 3
     """
-    from ls_misc.listener.unlisten import unlisten
     from ls_misc.studio.client import Studio
+    from ls_misc.workflows.unlisten import unlisten
 
     with Studio(server) as studio:
         show(unlisten(studio, project, dry_run=dry_run), as_json)

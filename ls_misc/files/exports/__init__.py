@@ -1,0 +1,1 @@
+"""Label Studio's exports: JSON, and the flat ones with a row for each annotation."""

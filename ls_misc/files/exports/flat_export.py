@@ -1,0 +1,217 @@
+"""Label Studio's CSV, TSV and JSON-MIN exports, as the tasks that a JSON export would give."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ls_misc.errors import InputError
+from ls_misc.files.cells import as_offered, type_of, values_in
+from ls_misc.files.exports.flat_rows import FlatRow
+from ls_misc.files.exports.survey import Survey, survey
+from ls_misc.files.tables.header import fold
+from ls_misc.questions.config.parse import LabelConfig
+from ls_misc.questions.kinds.selection import Selection
+from ls_misc.questions.variables import field_of
+from ls_misc.records import Json
+from ls_misc.records.tasks import Annotation, Task, TaskId, parse_annotation
+from ls_misc.wording import listing
+
+# CSV renames a data field that has the name of a control.
+_DATA_PREFIX = "_data_"
+_LOSSES = "ground-truth flags, skips, and the mark on annotations that merely accept a prediction"
+_JSON_MIN_LOSES = f"JSON-MIN loses {_LOSSES}."
+_CSV_LOSES = f"CSV loses {_LOSSES}, and shows a data field named id in place of the task id."
+_SHARED_ID = (
+    "Task data with a field named id replaces the task id in a CSV export, so tasks that share "
+    "its value cannot be told apart. Export the project as JSON."
+)
+
+
+class _Control(NamedTuple):
+    """How to read a column of answers. ``unread`` says what it is, if we cannot."""
+
+    name: str
+    result_type: str = "choices"
+    nested: bool = False
+    unread: str = ""
+    choices: Selection | None = None
+
+    def items(self, cell: Any, data: Json) -> list[Json]:
+        if self.unread:
+            return [{"from_name": self.name, "type": self.unread}]
+        if self.choices and isinstance(cell, str):
+            cell = as_offered(cell, self.choices.on_task(data))
+        values = values_in(cell, self.result_type, nested=self.nested)
+        return [
+            {"from_name": self.name, "type": type_of(v) or "choices", "value": v} for v in values
+        ]
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What the admin told us of the project: its config, the data that it shows, some questions."""
+
+    config: LabelConfig | None
+    shown_fields: Collection[str]
+    questions: Sequence[str]
+
+
+class FlatExport:
+    """A first pass learns which columns hold answers. Later passes give the tasks.
+
+    ``likely`` names the columns whose position marks them as answers.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        rows: Callable[[], Iterator[FlatRow]],
+        expected: Expected,
+        *,
+        is_json: bool,
+        likely: Collection[str] = (),
+    ) -> None:
+        self.name, self._rows, self._is_json = name, rows, is_json
+        self._survey = survey(rows())
+        self.warnings = [
+            f"{name}: {_JSON_MIN_LOSES if is_json else _CSV_LOSES} A JSON export keeps all."
+        ]
+        if expected.config:
+            self._controls = _configured(expected.config, self._survey)
+            self._check_against(expected)
+        else:
+            self._controls = _guessed(self._survey, expected.questions, likely)
+            self._check_guess()
+
+    def loses(self, config: LabelConfig) -> dict[str, str]:
+        """The questions that the format cannot hold: name -> why."""
+        lost = {}
+        for question in config.questions:
+            if question.per_item:
+                lost[question.name] = "per item: needs a JSON export"
+            elif self._is_json and question.name in map(field_of, question.variables):
+                lost[question.name] = "options overwritten: needs a JSON export"
+        return lost
+
+    def tasks(self, data_fields: Collection[str]) -> Iterator[Task]:
+        """Each task once, as soon as its last row has come."""
+        waiting: dict[TaskId, list[Annotation]] = defaultdict(list)
+        n_left = self._survey.n_rows.copy()
+        for row in self._rows():
+            if row.annotation is not None:
+                result = self._result(row.cells)
+                waiting[row.task].append(parse_annotation({**row.annotation, "result": result}))
+            n_left[row.task] -= 1
+            if not n_left[row.task]:
+                annotations = tuple(waiting.pop(row.task, ()))
+                self._check_is_one_task(row, annotations)
+                data = self._data(row.cells)
+                yield Task(row.task, annotations, {k: data[k] for k in data_fields if k in data})
+
+    def specimens(self) -> Iterator[Task]:
+        """A task for each different answer, which is all that inferring the questions needs."""
+        seen = set()
+        for row in self._rows():
+            answers = {name: row.cells[name] for name in self._controls if name in row.cells}
+            if row.annotation is not None and (gist := hash(repr(answers))) not in seen:
+                seen.add(gist)
+                yield Task(row.task, (parse_annotation({"result": self._result(answers)}),), {})
+
+    def data(self) -> Iterator[tuple[TaskId, Json]]:
+        return ((row.task, self._data(row.cells)) for row in self._rows())
+
+    def _result(self, cells: Json) -> list[Json]:
+        data = self._data(cells)
+        answered = ((c, cells[column]) for column, c in self._controls.items() if column in cells)
+        return [item for control, cell in answered for item in control.items(cell, data)]
+
+    def _data(self, cells: Json) -> dict[str, Any]:
+        fields = (name for name in cells if name not in self._controls)
+        return {name.removeprefix(_DATA_PREFIX): cells[name] for name in fields}
+
+    def _check_against(self, expected: Expected) -> None:
+        for column, facts in self._survey.columns.items():
+            if column in self._controls or not facts.varies_at:
+                continue
+            if not self._is_json and column.removeprefix(_DATA_PREFIX) in expected.shown_fields:
+                raise InputError(
+                    f"{facts.varies_at} has the id of an earlier row, but another {column!r}. "
+                    + _SHARED_ID
+                )
+            self.warnings.append(
+                f"{self.name}: column {column!r} is not in the labeling config, and was left out."
+            )
+        if self._survey.columns and not self._controls:
+            raise InputError(
+                f"{self.name} has no column for any control of the labeling config, only "
+                f"{listing(self._survey.columns)}. Check that --label-config is this project's."
+            )
+
+    def _check_guess(self) -> None:
+        columns = self._survey.columns
+        unclear = [
+            f"{columns[name].unclear_at}: the list in column {name!r} could be several choices, or "
+            f"one for each item or region. Pass --label-config, or --question {name} for the first."
+            for name, control in self._controls.items()
+            if control.unread and columns[name].unclear_at
+        ]
+        if all(control.unread for control in self._controls.values()) and unclear:
+            raise InputError(unclear[0])
+        data = listing(name for name in columns if name not in self._controls)
+        if columns and not self._controls:
+            raise InputError(
+                f"{self.name}: no column differs between annotators, so the answers cannot be told "
+                f"from the task data among {data}. Pass --label-config, or --question NAME."
+            )
+        self.warnings += unclear
+        if data:
+            self.warnings.append(
+                f"{self.name}: without --label-config, these columns were taken for task data, "
+                f"since they never differ between annotators: {data}. These were taken for "
+                f"answers: {listing(self._controls)}."
+            )
+
+    def _check_is_one_task(self, row: FlatRow, annotations: Sequence[Annotation]) -> None:
+        """An annotator who answers twice may have had two tasks, if the id is the data's."""
+        if self._is_json or (isinstance(row.task, int) and row.task not in self._survey.scattered):
+            return
+        known = {(a.annotator, a.id) for a in annotations if a.annotator is not None}
+        if len(known) > len({annotator for annotator, _ in known}):
+            raise InputError(
+                f"{row.where}: an annotator has answered twice for id {row.task!r}. {_SHARED_ID}"
+            )
+
+
+def _configured(config: LabelConfig, found: Survey) -> Mapping[str, _Control]:
+    controls = [_Control(name, unread=what) for name, what in config.not_aggregated.items()]
+    controls += [
+        _Control(q.name, q.result_type, q.nested, choices=q)
+        if isinstance(q, Selection)
+        else _Control(q.name, q.result_type)
+        for q in config.questions
+    ]
+    by_name = {control.name: control for control in controls}
+    # A heading that was retyped still counts, but not data that happens to be named alike.
+    retyped = {fold(name): c for name, c in by_name.items() if name not in found.columns}
+    return {
+        column: control
+        for column, facts in found.columns.items()
+        if (control := by_name.get(column) or (facts.holds_answers and retyped.get(fold(column))))
+    }
+
+
+def _guessed(found: Survey, named: Sequence[str], likely: Collection[str]) -> dict[str, _Control]:
+    controls = {}
+    for name, facts in found.columns.items():
+        if name in named:
+            controls[name] = _Control(name, nested=facts.is_nested)
+        elif facts.holds_answers or (name in likely and not facts.is_free_text):
+            reasons = {
+                "per item or region": facts.unclear_at,
+                "not a choice": "other" in facts.shapes,
+                "free text": facts.is_free_text,
+            }
+            unread = next((what for what, applies in reasons.items() if applies), "")
+            controls[name] = _Control(name, nested=facts.is_nested, unread=unread)
+    return controls

@@ -1,0 +1,96 @@
+"""Tell a flat export's answers from its task data, by what its columns hold."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from ls_misc.files.cells import Shape, shape_of
+from ls_misc.files.exports.flat_rows import FlatRow
+from ls_misc.polls.classes import MAX_CLASSES
+from ls_misc.records.tasks import TaskId
+
+# With fewer different values than this, a column could be a choice however seldom they repeat.
+_FEW_VALUES = 8
+
+
+@dataclass
+class ColumnFacts:
+    """What one column holds.
+
+    Attributes
+    ----------
+    varies_at
+        The first row that differs from another of its task. Task data never does.
+    shapes
+        Each shape of cell, with the first row that has it.
+    """
+
+    varies_at: str = ""
+    shapes: dict[Shape, str] = field(default_factory=dict)
+    _n_labels: int = 0
+    _labels: set[int] = field(default_factory=set)
+    _first_steps: set[str] = field(default_factory=set)
+    _later_steps: set[str] = field(default_factory=set)
+    _has_short_list: bool = False
+
+    def see(self, cell: Any, where: str) -> None:
+        shape = shape_of(cell)
+        self.shapes.setdefault(shape, where)
+        if shape == "label" and len(self._labels) <= MAX_CLASSES:
+            self._n_labels += 1
+            self._labels.add(hash(cell))
+        elif shape == "labels" and len(self._first_steps) + len(self._later_steps) <= MAX_CLASSES:
+            self._first_steps.update(cell[:1])
+            self._later_steps.update(cell[1:])
+            self._has_short_list |= len(cell) == 1
+
+    @property
+    def holds_answers(self) -> bool:
+        return bool(self.varies_at or self.shapes.keys() & {"answer", "answers", "paths"})
+
+    @property
+    def is_free_text(self) -> bool:
+        n_distinct = len(self._labels)
+        return n_distinct > min(MAX_CLASSES, max(_FEW_VALUES, 0.75 * self._n_labels))
+
+    @property
+    def is_nested(self) -> bool:
+        """Whether its lists are paths. Only a path gives a list of one, and never a bare label."""
+        is_tree = not self._first_steps & self._later_steps and "label" not in self.shapes
+        return "paths" in self.shapes or (self._has_short_list and is_tree)
+
+    @property
+    def unclear_at(self) -> str:
+        """The first row whose list could be an answer for each of several items or regions."""
+        lists = self._later_steps and not self.is_nested
+        return self.shapes.get("answers") or (self.shapes["labels"] if lists else "")
+
+
+@dataclass
+class Survey:
+    """``scattered`` has the tasks whose rows do not stand together, as an export writes them."""
+
+    columns: dict[str, ColumnFacts]
+    n_rows: Counter[TaskId]
+    scattered: set[TaskId]
+
+
+def survey(rows: Iterable[FlatRow]) -> Survey:
+    columns: dict[str, ColumnFacts] = defaultdict(ColumnFacts)
+    n_rows: Counter[TaskId] = Counter()
+    first_rows: dict[TaskId, dict[str, int]] = {}
+    scattered, previous = set(), None
+    for row in rows:
+        if row.task != previous and row.task in n_rows:
+            scattered.add(row.task)
+        previous = row.task
+        n_rows[row.task] += 1
+        if row.annotation is None:
+            continue
+        hashes = {name: hash(str(cell)) for name, cell in row.cells.items()}
+        for name, _ in hashes.items() ^ first_rows.setdefault(row.task, hashes).items():
+            columns[name].varies_at = columns[name].varies_at or row.where
+        for name, cell in row.cells.items():
+            columns[name].see(cell, row.where)
+    return Survey(dict(columns), n_rows, scattered)

@@ -1,0 +1,1 @@
+"""Tables of votes: delimited text and workbooks."""

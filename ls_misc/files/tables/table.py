@@ -1,0 +1,178 @@
+"""A table in a text file or a workbook: find its header, then give its rows."""
+
+import csv
+import io
+import logging
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+from ls_misc.errors import InputError
+from ls_misc.files.limits import MAX_RECORD_CHARACTERS, MAX_TITLE_ROWS, MB
+from ls_misc.files.source import Source
+from ls_misc.files.tables.header import Header, likeness, read_header
+from ls_misc.files.tables.workbook import sheet_names, sheet_rows
+from ls_misc.settings import FileOptions
+from ls_misc.wording import listing
+
+logger = logging.getLogger(__name__)
+
+Row = list[str]
+Rows = Generator[Row, None, None]
+
+_DELIMITERS = ",;\t|"
+# The header must end within this many characters.
+_OPENING = MB // 2
+# Small enough that a chunk is freed before the garbage collector looks at it.
+_CHUNK_ROWS = 256
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows are numbered as a spreadsheet shows them, from 1."""
+
+    source: Source
+    header: Header
+    header_row: int
+    delimiter: str = ""
+    sheet: str = ""
+
+    @property
+    def name(self) -> str:
+        return _name(self.source, self.sheet)
+
+    def where(self, index: int) -> str:
+        """Name the row at this index among those below the header."""
+        return f"{self.name}, row {self.header_row + 1 + index:,}"
+
+    def chunks(self, min_cells: int = 0) -> Iterator[list[Row]]:
+        """Every row below the header, as wide as the header. Empty rows keep their place."""
+        width, n_done = len(self.header.names), 0
+        source = self.source
+        rows = sheet_rows(source, self.sheet) if self.sheet else _text_rows(source, self.delimiter)
+        with closing(rows):
+            heading = next(islice(rows, self.header_row - 1, None))
+            # Files joined with cat repeat their header, byte-order mark and all.
+            repeats = [heading, ["\ufeff" + heading[0], *heading[1:]]]
+            while chunk := list(islice(rows, _CHUNK_ROWS)):
+                if set(map(len, chunk)) != {width} or any(row in chunk for row in repeats):
+                    chunk = [
+                        self._fit([] if row in repeats else row, index, min_cells)
+                        for index, row in enumerate(chunk, n_done)
+                    ]
+                n_done += len(chunk)
+                yield chunk
+
+    def _fit(self, row: Row, index: int, min_cells: int) -> Row:
+        width = len(self.header.names)
+        too_long = any(cell.strip() for cell in row[width:])
+        if too_long or (len(row) < min_cells and any(cell.strip() for cell in row)):
+            advice = (
+                "Give the column a heading, or clear the cell"
+                if self.sheet
+                else "Put quotes around a value that holds the separator"
+            )
+            raise InputError(
+                f"{self.where(index)}: the header has {width} cells and this row has {len(row)}. "
+                f"{advice if too_long else 'Complete the row, or remove it'}."
+            )
+        return row[:width] + [""] * (width - len(row))
+
+
+class _Candidate(NamedTuple):
+    """The row that looks most like a header, with one separator or on one sheet."""
+
+    likeness: int
+    breadth: int
+    row: int
+    cells: Row
+
+
+def _candidate(top: Iterable[Row], options: FileOptions) -> _Candidate:
+    rows = enumerate(islice(top, MAX_TITLE_ROWS), 1)
+    found = (_Candidate(likeness(row, options), _breadth(row), at, row) for at, row in rows)
+    return max(found, key=_rank, default=_Candidate(0, 0, 1, []))
+
+
+def _rank(candidate: _Candidate) -> tuple[int, ...]:
+    return candidate.likeness, candidate.breadth, -candidate.row, len(candidate.cells)
+
+
+def _breadth(row: Row) -> int:
+    """Tell a header from a title or a "name, value" line, and no more: an earlier row wins."""
+    return min(sum(bool(cell.strip()) for cell in row), 3)
+
+
+def _name(source: Source, sheet: str) -> str:
+    return f"{source.name}, sheet {sheet!r}" if sheet else source.name
+
+
+def open_table(source: Source, options: FileOptions) -> Table:
+    delimiter = sheet = ""
+    if source.kind == "workbook":
+        sheet, top = _choose_sheet(source, options)
+    else:
+        delimiter, top = _choose_delimiter(source, options)
+    name = _name(source, sheet)
+    if not top.breadth:
+        raise InputError(f"{name} has no header in its first {MAX_TITLE_ROWS} rows. Add one.")
+    header = read_header(top.cells, options, f"{name}, row {top.row}")
+    if top.row > 1:
+        logger.info("%s: the table starts at row %d", name, top.row)
+    return Table(source, header, top.row, delimiter, sheet)
+
+
+def _choose_delimiter(source: Source, options: FileOptions) -> tuple[str, _Candidate]:
+    # The limit belongs to the whole process, so never lower it.
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS))
+    with source.text() as stream:
+        opening = stream.read(_OPENING).replace("\0", "")
+    found = {}
+    for delimiter in _DELIMITERS:
+        text = io.StringIO(opening, newline="")
+        rows = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
+        found[delimiter] = _candidate(rows, options)
+    return max(found.items(), key=lambda pair: _rank(pair[1]))
+
+
+def _text_rows(source: Source, delimiter: str) -> Rows:
+    with source.text() as stream:
+        # Strict, or a stray quote would swallow the rows after it without a word.
+        reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True, strict=True)
+        last_good_line = 0
+        try:
+            for row in reader:
+                last_good_line = reader.line_num
+                yield row
+        except csv.Error as error:
+            raise InputError(
+                f"{source.name}, line {last_good_line + 1:,} cannot be split into cells ({error}). "
+                'Close every quote, and write a quote inside a quoted value as "".'
+            ) from None
+
+
+def _choose_sheet(source: Source, options: FileOptions) -> tuple[str, _Candidate]:
+    sheets, found = sheet_names(source), {}
+    for sheet in sheets:
+        if options.sheet is None or sheet.casefold() == options.sheet.casefold():
+            with closing(sheet_rows(source, sheet)) as rows:
+                found[sheet] = _candidate(rows, options)
+    if not found:
+        raise InputError(f"{source.name} has no sheet {options.sheet!r}, only {listing(sheets)}.")
+    tables = {sheet: top for sheet, top in found.items() if _is_header(top.cells, options)}
+    if len(tables) > 1:
+        raise InputError(
+            f"{source.name} has several sheets that could hold the votes: {listing(tables)}. "
+            "Choose one with --sheet."
+        )
+    return max((tables or found).items(), key=lambda pair: _rank(pair[1]))
+
+
+def _is_header(cells: Row, options: FileOptions) -> bool:
+    try:
+        read_header(cells, options, "")
+    except InputError:
+        return False
+    return bool(cells)

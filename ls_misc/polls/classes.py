@@ -1,0 +1,190 @@
+"""Decide a poll in which every vote is one of several classes."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ls_misc.engine.data import NO_GOLD, BoolArray, Consensus, FloatArray, IntArray, Votes
+from ls_misc.polls.fitter import Fit, Fitter, Problem
+from ls_misc.polls.outcome import Outcome
+from ls_misc.polls.poll import Answer, Poll
+
+# The most labels in a column of a table. More than that is free text or ids.
+MAX_CLASSES = 1000
+
+# Methods learn a table of classes by classes for each annotator, which takes time and many votes
+# on each class. Past these numbers of different answers, the rare ones share classes.
+_MOST_CLASSES = 200
+_MOST_CLASSES_FROM_TASKS = 20
+# An answer then keeps a class of its own if it is among the commonest, and on this many items.
+_COMMON_CLASSES = 20
+_COMMON_ITEMS = 10
+
+_NO_ANSWER = -1
+
+Show = Callable[[Any], str]
+Labels = Callable[[Any], Iterable[Answer]]
+
+
+@dataclass(frozen=True, eq=False)
+class Beliefs:
+    """How probable each answer is on each item.
+
+    Attributes
+    ----------
+    answers : array, shape (n_items, n_classes)
+        The answer that a class stands for on an item, as an index into ``poll.answers.names``.
+    probabilities : array, shape (n_items, n_classes)
+        Zero where the answer is not possible on the item.
+    """
+
+    poll: Poll
+    answers: IntArray
+    probabilities: FloatArray
+    fit: Fit
+
+    def on_item(self, item: int) -> dict[Any, float]:
+        pairs = zip(self.answers[item].tolist(), self.probabilities[item].tolist(), strict=True)
+        return {self.poll.answers.names[code]: p for code, p in pairs if code != _NO_ANSWER}
+
+
+def decide_classes(
+    name: str,
+    poll: Poll,
+    fitter: Fitter,
+    *,
+    order: Sequence[Answer] | None = None,
+    show: Show = str,
+    labels: Labels = lambda answer: [answer],
+) -> Outcome:
+    """Give each item its most probable answer. See :func:`weigh_classes` for the arguments."""
+    beliefs = weigh_classes(name, poll, fitter, order=order, show=show, labels=labels)
+    ranking = Consensus(beliefs.probabilities)
+    classes = ranking.labels if order is None else _middle(ranking.leaders)
+    codes = beliefs.answers[np.arange(len(classes)), classes]
+    return Outcome(
+        poll,
+        answers=[poll.answers.names[code] for code in codes.tolist()],
+        confidence=ranking.confidence,
+        tied=ranking.tied,
+        probabilities=lambda i: {show(answer): p for answer, p in beliefs.on_item(i).items()},
+        fits=[beliefs.fit],
+    )
+
+
+def _middle(leaders: BoolArray) -> IntArray:
+    """The median of each item's leading classes: a tie of 1, 3 and 5 stars goes to 3."""
+    seen = leaders.cumsum(axis=1, dtype=np.int32)
+    middle: IntArray = (2 * seen >= seen[:, -1:]).argmax(axis=1)
+    return middle
+
+
+def weigh_classes(
+    name: str,
+    poll: Poll,
+    fitter: Fitter,
+    *,
+    order: Sequence[Answer] | None = None,
+    show: Show,
+    labels: Labels,
+) -> Beliefs:
+    """Fit the answers that got a vote.
+
+    Parameters
+    ----------
+    order
+        Every answer, when they form a scale.
+    labels
+        The options that an answer consists of, all of which a task must offer.
+    """
+    voted = poll.answers.names
+    if len(voted) > (_MOST_CLASSES_FROM_TASKS if poll.offered else _MOST_CLASSES):
+        return _weigh_many(name, poll, fitter, show)
+    rank = {answer: place for place, answer in enumerate(order or voted)}
+    codes = np.argsort([rank[answer] for answer in voted])
+    classes = np.argsort(codes)[poll.answers.codes]
+    titles = [show(voted[code]) for code in codes]
+    fit = _fit(name, poll, fitter, classes, titles, ordered=order is not None)
+    probabilities = fit.probabilities
+    answers = np.broadcast_to(codes, probabilities.shape)
+    if poll.offered:
+        possible = _offered(poll, labels)[:, codes]
+        # What got a vote was on offer, whether or not the poll lists it.
+        possible[poll.items.codes, classes] = True
+        answers = np.where(possible, answers, _NO_ANSWER)
+        probabilities = _restricted(fit, possible)
+        probabilities /= probabilities.sum(axis=1, keepdims=True)
+    return Beliefs(poll, answers, probabilities, fit)
+
+
+def _offered(poll: Poll, labels: Labels) -> BoolArray:
+    """Which answers each item's task offers, shape ``(n_items, n_answers)``."""
+    needs = [set(labels(answer)) for answer in poll.answers.names]
+    menus = (set(poll.offered[item.task]) for item in poll.items.names)
+    return np.array([[needed <= menu for needed in needs] for menu in menus])
+
+
+def _weigh_many(name: str, poll: Poll, fitter: Fitter, show: Show) -> Beliefs:
+    """Fit thousands of answers as a few classes, and choose among those voted for on the item.
+
+    The rare answers on an item take turns in a few spare classes. Equal votes stay equal and
+    different ones different, which is all that annotators can be judged by on rare answers.
+    """
+    voted, names = poll.answers.names, poll.items.names
+    pairs, pair_of_vote = np.unique(
+        poll.items.codes * len(voted) + poll.answers.codes, return_inverse=True
+    )
+    items, codes = np.divmod(pairs, len(voted))
+    spread = np.bincount(codes)
+    commonest = np.argsort(-spread, kind="stable")[:_COMMON_CLASSES]
+    common = np.sort(commonest[spread[commonest] >= _COMMON_ITEMS])
+
+    rare = ~np.isin(codes, common)
+    turns = np.arange(rare.sum()) - items[rare].searchsorted(items[rare])
+    n_spare = int(turns.max(initial=0)) + 2
+    # Each item starts at a spare class of its own choosing, so that none is favoured.
+    first = np.array([zlib.crc32(ascii(item).encode()) for item in names])
+    classes = common.searchsorted(codes)
+    classes[rare] = len(common) + (first[items[rare]] + turns) % n_spare
+
+    titles = [show(voted[code]) for code in common]
+    titles += [f"(rare answer {number + 1})" for number in range(n_spare)]
+    fit = _fit(name, poll, fitter, classes[pair_of_vote], titles, ordered=False, is_literal=False)
+    answers = np.full((len(names), len(titles)), _NO_ANSWER, np.int32)
+    answers[items, classes] = codes
+    return Beliefs(poll, answers, _restricted(fit, answers != _NO_ANSWER), fit)
+
+
+def _restricted(fit: Fit, possible: BoolArray) -> FloatArray:
+    """The probabilities of the possible classes. The votes decide where the method allows none."""
+    votes = fit.problem.votes
+    shares = votes.counts / votes.per_task[:, None]
+    probabilities: FloatArray = np.where(possible, fit.probabilities, 0.0)
+    stranded = probabilities.max(axis=1) < 1e-6
+    probabilities[stranded] = shares[stranded]
+    return probabilities
+
+
+def _fit(
+    name: str,
+    poll: Poll,
+    fitter: Fitter,
+    classes: IntArray,
+    titles: Sequence[str],
+    *,
+    ordered: bool,
+    is_literal: bool = True,
+) -> Fit:
+    items, annotators = poll.items, poll.annotators
+    gold = np.full(len(items.names), NO_GOLD)
+    gold[items.codes[poll.is_gold]] = classes[poll.is_gold]
+    shape = (len(annotators.names), len(items.names), len(titles))
+    votes = Votes(annotators.codes, items.codes, classes, shape=shape, gold=gold, ordered=ordered)
+    every_item = np.arange(len(items.names))
+    names = items.names, annotators.names, titles
+    return fitter.fit(Problem(name, votes, *names, every_item, is_literal=is_literal))

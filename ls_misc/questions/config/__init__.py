@@ -1,0 +1,1 @@
+"""Find the questions: in a labeling config, or from the annotations alone."""

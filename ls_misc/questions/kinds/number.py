@@ -1,0 +1,103 @@
+"""``Number``: a measurement or a count."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+import numpy as np
+
+from ls_misc.engine.data import NO_GOLD
+from ls_misc.engine.numeric import estimate
+from ls_misc.polls.fitter import Fitter
+from ls_misc.polls.outcome import Outcome
+from ls_misc.polls.poll import Poll
+from ls_misc.questions.base import MALFORMED, Question, Scale, UnusableAnswerError
+from ls_misc.records import Json
+from ls_misc.records.tasks import parse_number
+
+# Squares of larger numbers, and of their ratios to the smallest step, would overflow.
+_LARGEST = 1e50
+_MOST_DECIMALS = 20
+# Adding this turns -0.0 into 0.0.
+_PLAIN_ZERO = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Number(Question):
+    """An answer is a float. The consensus is one that the editor would let an annotator give."""
+
+    result_type = "number"
+
+    lowest: float | None = None
+    highest: float | None = None
+    step: float | None = None
+
+    @property
+    def scale(self) -> Scale:
+        return "interval"
+
+    def read(self, value: Json | None) -> float | None:
+        number = read_number(value, "number")
+        low = -math.inf if self.lowest is None else self.lowest
+        high = math.inf if self.highest is None else self.highest
+        if number is not None and not low <= number <= high:
+            raise UnusableAnswerError("number outside the labeling config's range")
+        return number
+
+    def certainty(self, answer: float) -> Mapping[str, float]:
+        return {}
+
+    def decide(self, poll: Poll, fitter: Fitter) -> Outcome:
+        numbers = np.array(poll.answers.names, float)
+        origin, step = self._grid(numbers.tolist())
+        found = estimate(
+            poll.annotators.codes,
+            poll.items.codes,
+            numbers[poll.answers.codes],
+            gold=np.where(poll.gold == NO_GOLD, np.nan, numbers[poll.gold]),
+            resolution=step,
+        )
+        steps = np.round((found.values - origin) / step)
+        if self.highest is not None:
+            steps = np.minimum(steps, np.floor((self.highest - origin) / step + 1e-9))
+        decimals = max(_decimals(origin), _decimals(step))
+        # Where the steps are finer than a float, there is nothing to round.
+        values = np.where(np.abs(steps) < 1e14, origin + steps * step, found.values)
+        answers = [round(value, decimals) + _PLAIN_ZERO for value in values.tolist()]
+        return Outcome(poll, answers, found.confidence, found.tied, probabilities=lambda item: {})
+
+    def _grid(self, votes: Sequence[float]) -> tuple[float, float]:
+        """The origin and step of possible answers. Without a step, counts still stay whole."""
+        if self.step and self.step >= 10.0**-_MOST_DECIMALS:
+            return self.lowest or 0.0, self.step
+        return 0.0, float(f"1e-{max(map(_decimals, votes))}")
+
+    def write(self, answer: float) -> Json:
+        return {"number": int(answer) if answer.is_integer() else answer}
+
+    def show(self, answer: float) -> str:
+        return show_number(answer)
+
+
+def read_number(value: Json | None, key: str) -> float | None:
+    raw = None if value is None else value.get(key, "")
+    if raw is None:
+        return None
+    if (number := usable_number(raw)) is None:
+        raise UnusableAnswerError(MALFORMED)
+    return number
+
+
+def usable_number(raw: object) -> float | None:
+    number = parse_number(raw)
+    return None if number is None or abs(number) > _LARGEST else number + _PLAIN_ZERO
+
+
+def show_number(number: float) -> str:
+    return repr(number).removesuffix(".0")
+
+
+def _decimals(number: float) -> int:
+    exponent = int(Decimal(show_number(number)).as_tuple().exponent)
+    return min(max(-exponent, 0), _MOST_DECIMALS)

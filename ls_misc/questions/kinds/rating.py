@@ -1,0 +1,39 @@
+"""``Rating``: a number of stars."""
+
+from dataclasses import dataclass
+
+from ls_misc.polls.classes import decide_classes
+from ls_misc.polls.fitter import Fitter
+from ls_misc.polls.outcome import Outcome
+from ls_misc.polls.poll import Poll
+from ls_misc.questions.base import Question, Scale, UnusableAnswerError
+from ls_misc.questions.kinds.number import read_number, show_number
+from ls_misc.records import Json
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rating(Question):
+    """Ordered classes from 1 to ``highest``."""
+
+    result_type = "rating"
+
+    highest: float = 5
+
+    @property
+    def scale(self) -> Scale:
+        return "ordinal"
+
+    def read(self, value: Json | None) -> int | None:
+        stars = read_number(value, "rating")
+        if not stars:  # The editor stores 0 when a rating is cleared.
+            return None
+        if not (stars.is_integer() and 1 <= stars <= self.highest):
+            raise UnusableAnswerError.not_offered([show_number(stars)])
+        return int(stars)
+
+    def decide(self, poll: Poll, fitter: Fitter) -> Outcome:
+        # A poll keeps whole numbers in rising order.
+        return decide_classes(self.name, poll, fitter, order=poll.answers.names)
+
+    def write(self, answer: int) -> Json:
+        return {"rating": answer}

@@ -1,0 +1,114 @@
+"""``Choices`` with one answer, and the label column of a table."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ls_misc.errors import InputError, TooLargeError
+from ls_misc.polls.classes import MAX_CLASSES, decide_classes
+from ls_misc.polls.fitter import Fitter
+from ls_misc.polls.outcome import Outcome
+from ls_misc.polls.poll import Answer, Poll, natural_key
+from ls_misc.questions.base import Scale, UnusableAnswerError
+from ls_misc.questions.kinds.selection import Selection
+from ls_misc.questions.options import Label, as_path, is_one_branch, show_label
+from ls_misc.records import Json
+from ls_misc.settings import NO_ORDER, Rules
+from ls_misc.wording import listing
+
+
+@dataclass(frozen=True, kw_only=True)
+class SingleChoice(Selection):
+    """One of the options. If they are ``ordered``, they run from lowest to highest.
+
+    An answer is a label. Where options are nested it is a tuple of paths, because the editor
+    stores an option together with everything under it.
+    """
+
+    result_type = "choices"
+
+    ordered: bool = False
+
+    @classmethod
+    def of_labels(cls, name: str, labels: Iterable[str], rules: Rules) -> SingleChoice:
+        """The question behind a column of labels, as a scale if they form one."""
+        distinct = set(labels)
+        if len(distinct) > MAX_CLASSES:
+            raise TooLargeError(
+                f"Question {name!r} has {len(distinct):,} different labels, and the limit is "
+                f"{MAX_CLASSES:,}. Check that it holds a choice, not free text or ids."
+            )
+        question = cls(name=name, options=sorted(distinct, key=natural_key))
+        check_class_order(rules.class_order, [question])
+        return question.in_order(rules.class_order)
+
+    @property
+    def scale(self) -> Scale:
+        return "ordinal" if self.ordered else "nominal"
+
+    def in_order(self, class_order: Sequence[str], *, ordinal: bool = False) -> SingleChoice:
+        """The question as a scale, if there is an order to give it.
+
+        That is ``class_order`` if it lists every option, else the order of numbers if all the
+        options are numbers, else, if ``ordinal``, the order in which the options stand.
+        """
+        if self.nested or self.menu or tuple(class_order) == NO_ORDER:
+            return replace(self, ordered=False)
+        order = self.arranged_as(class_order) or self._by_number()
+        if order or ordinal:
+            return replace(self, options=order or self.options, ordered=True)
+        return self
+
+    def arranged_as(self, class_order: Sequence[str]) -> list[Label]:
+        """The options in this order, or none if it leaves one out."""
+        order = [form for form in dict.fromkeys(map(self.stored_form, class_order)) if form]
+        return order if not self.menu and set(order) == set(self.options) else []
+
+    def _by_number(self) -> list[Label]:
+        try:
+            numbers = {option: float(show_label(option)) for option in self.options}
+        except ValueError:
+            return []
+        finite = all(map(math.isfinite, numbers.values()))
+        return sorted(numbers, key=numbers.__getitem__) if finite else []
+
+    def labels(self, answer: Any) -> Sequence[Label]:
+        return super().labels(answer) if self.nested else [answer]
+
+    def read(self, value: Json | None) -> Answer | None:
+        try:
+            labels = self._read_labels(value)
+        except UnusableAnswerError as error:
+            error.remainder = None
+            raise
+        if not labels:
+            return None
+        if not is_one_branch([as_path(label) for label in labels]):
+            raise UnusableAnswerError("several answers to a single choice")
+        return labels if self.nested else labels[0]
+
+    def decide(self, poll: Poll, fitter: Fitter) -> Outcome:
+        order = self.options if self.ordered else None
+        return decide_classes(
+            self.name, poll, fitter, order=order, show=self.show, labels=self.labels
+        )
+
+
+def check_class_order(class_order: Sequence[str], choices: Sequence[SingleChoice]) -> None:
+    """Refuse an order that fits none of these questions."""
+    if len(set(class_order)) < len(class_order):
+        raise InputError("--class-order names a label twice. List each once, lowest first.")
+    if tuple(class_order) in ((), NO_ORDER) or any(
+        choice.arranged_as(class_order) for choice in choices
+    ):
+        return
+    found = [
+        f"{c.name} has {listing(map(show_label, c.options), 20)}" for c in choices if c.options
+    ]
+    raise InputError(
+        f"--class-order must list every label of a single choice, and {listing(class_order, 20)} "
+        f"does not: {'; '.join(found) or 'no question is a single choice with fixed options'}."
+    )

@@ -1,0 +1,136 @@
+"""``Taxonomy``: one or several paths in a tree of options."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ls_misc.engine.data import TIE_TOLERANCE
+from ls_misc.polls.classes import weigh_classes
+from ls_misc.polls.fitter import Fit, Fitter
+from ls_misc.polls.outcome import Outcome
+from ls_misc.polls.poll import Answer, Poll
+from ls_misc.questions.kinds.selection import Selection
+from ls_misc.questions.options import Label, Path, show_label
+from ls_misc.questions.ticks import weigh_ticks
+from ls_misc.records import Json
+
+# Once this share of votes holds several paths, whole answers differ too often to be compared.
+_SEVERAL_PATHS = 0.1
+
+# The probability, for each node, that the true answer has a path through it.
+_Nodes = Mapping[Any, float]
+
+
+class _Verdict(NamedTuple):
+    paths: tuple[Path, ...]
+    confidence: float
+    tied: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Taxonomy(Selection):
+    """An answer is a sorted tuple of paths. The consensus goes as deep as annotators agree.
+
+    Attributes
+    ----------
+    max_paths
+        ``maxUsages``: the most paths that the editor lets an answer have.
+    remote
+        Whether the editor loads the tree from a URL, so that we cannot check paths against it.
+    """
+
+    result_type = "taxonomy"
+
+    nested: bool = True
+    max_paths: int | None = None
+    remote: bool = False
+
+    def stored_form(self, label: Label) -> Label | None:
+        return label if self.remote else super().stored_form(label)
+
+    def read(self, value: Json | None) -> Answer | None:
+        return self._read_labels(value) or None
+
+    def certainty(self, answer: Sequence[Path]) -> Mapping[str, float]:
+        return dict.fromkeys(map(show_label, _nodes_on(answer)), 1.0)
+
+    def decide(self, poll: Poll, fitter: Fitter) -> Outcome:
+        answers: Sequence[Any] = poll.answers.names
+        nodes = {answer: _nodes_on(answer) for answer in answers}
+        nodes_of, fits = self._weigh(poll, fitter, nodes)
+        ballots = np.split(poll.answers.codes, np.cumsum(poll.votes_per_item)[:-1])
+        verdicts = [
+            self._back_off(nodes_of(item), [nodes[answers[code]] for code in codes.tolist()])
+            for item, codes in enumerate(ballots)
+        ]
+        paths, confidence, tied = zip(*verdicts, strict=True)
+        return Outcome(
+            poll,
+            paths,
+            np.minimum(confidence, 1.0),
+            np.array(tied),
+            probabilities=lambda i: {show_label(k): p for k, p in sorted(nodes_of(i).items())},
+            fits=fits,
+        )
+
+    def _weigh(
+        self, poll: Poll, fitter: Fitter, nodes: Mapping[Any, Sequence[Path]]
+    ) -> tuple[Callable[[int], _Nodes], Sequence[Fit]]:
+        """Fit whole answers as classes or, where several paths are usual, node by node."""
+        several = np.array([len(answer) > 1 for answer in nodes])
+        if several[poll.answers.codes].mean() >= _SEVERAL_PATHS:
+            ticks = weigh_ticks(self.name, poll, fitter, nodes.__getitem__)
+            return ticks.on_item, ticks.fits
+        beliefs = weigh_classes(self.name, poll, fitter, show=self.show, labels=self.labels)
+
+        def nodes_of(item: int) -> _Nodes:
+            through: dict[Path, float] = defaultdict(float)
+            for answer, probability in beliefs.on_item(item).items():
+                for node in nodes[answer]:
+                    through[node] += probability
+            return through
+
+        return nodes_of, [beliefs.fit]
+
+    def _back_off(self, probability: _Nodes, votes: Sequence[Sequence[Path]]) -> _Verdict:
+        """The deepest nodes that are agreed: probable, and on the paths of at least two votes."""
+        support = Counter(node for vote in votes for node in vote)
+        agreed: set[Path] = set()
+        for node in sorted(support, key=len):
+            backed = support[node] >= min(2, len(votes)) and probability[node] > 0.5 + TIE_TOLERANCE
+            if backed and (len(node) == 1 or node[:-1] in agreed):
+                agreed.add(node)
+        if not agreed:
+            return _best_guess({node: probability[node] for node in support})
+        paths = sorted(_tips(agreed), key=lambda path: (-probability[path], path))[: self.max_paths]
+        confidence = float(np.prod([probability[path] for path in paths]))
+        undecided = [n for n in support if len(n) == 1 and _equal(probability[n], 0.5)]
+        return _Verdict(tuple(sorted(paths)), confidence, tied=bool(undecided))
+
+
+def _best_guess(probability: Mapping[Path, float]) -> _Verdict:
+    """Where nothing is agreed: the likeliest top node, down to where most of its weight goes."""
+    best = max(p for node, p in probability.items() if len(node) == 1)
+    leaders = _tips([node for node, p in probability.items() if p > best / 2 + TIE_TOLERANCE])
+    tops = [node for node, p in probability.items() if len(node) == 1 and _equal(p, best)]
+    top = min(tops)
+    path = min((node for node in leaders if node[:1] == top), default=top)
+    return _Verdict((path,), probability[path], tied=len(tops) > 1)
+
+
+def _nodes_on(paths: Iterable[Path]) -> list[Path]:
+    return sorted({path[: depth + 1] for path in paths for depth in range(len(path))})
+
+
+def _tips(nodes: Collection[Path]) -> set[Path]:
+    """The nodes that have no child among them."""
+    return set(nodes) - {node[:-1] for node in nodes}
+
+
+def _equal(a: float, b: float) -> bool:
+    return abs(a - b) <= TIE_TOLERANCE

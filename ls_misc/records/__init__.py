@@ -1,0 +1,6 @@
+"""Label Studio's JSON, as small records."""
+
+from collections.abc import Mapping
+from typing import Any
+
+Json = Mapping[str, Any]

@@ -1,0 +1,189 @@
+"""Tasks, annotations and our predictions, as read from the API or from a JSON export.
+
+The parsers take only the fields that we use, and take them in every form that Label Studio
+sends. Records are small, so that millions of annotations fit in memory.
+"""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime, timezone
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from ls_misc.errors import InputError
+from ls_misc.records import Json, signature
+
+MODEL_VERSION = "ls-misc"
+# How many distinct results are remembered, so that equal ones are shared and read only once.
+CACHED_RESULTS = 8192
+
+TaskId = int | str
+AnnotatorId = int | str
+# Result items without their ids. Equal results are one shared object: never modify them.
+Result = tuple[Json, ...]
+
+
+class Annotation(NamedTuple):
+    """One submit or skip. Times are Unix times, 0 where unknown.
+
+    ``signed`` tells that the result began as one of our predictions, and ``unedited`` that its
+    answers are still the ones we wrote.
+    """
+
+    id: int
+    annotator: AnnotatorId | None
+    result: Result
+    cancelled: bool = False
+    ground_truth: bool = False
+    created_at: float = 0.0
+    updated_at: float = 0.0
+    lead_time: float | None = None
+    parent_prediction: int | None = None
+    signed: bool = False
+    unedited: bool = False
+
+
+class Prediction(NamedTuple):
+    """One of our own predictions. ``digest`` stands for its answers."""
+
+    id: int
+    task: int
+    digest: str
+    score: float | None
+    updated_at: float
+
+
+class Proposal(NamedTuple):
+    """The prediction that a task should have. Its score is that of its least certain answer.
+
+    Tasks with equal answers share one ``result``: never modify it.
+    """
+
+    result: Sequence[Json]
+    score: float
+
+
+class Task(NamedTuple):
+    """A task with its annotations and our predictions on it. Other models' are not kept."""
+
+    id: TaskId
+    annotations: tuple[Annotation, ...]
+    data: Json
+    predictions: tuple[Prediction, ...] = ()
+    updated_at: float = 0.0
+    overlap: int = 1
+    n_drafts: int = 0
+
+
+def group_by_task(predictions: Iterable[Prediction]) -> dict[int, list[Prediction]]:
+    """Each task's predictions, the oldest first."""
+    groups: dict[int, list[Prediction]] = {}
+    for prediction in sorted(predictions):
+        groups.setdefault(prediction.task, []).append(prediction)
+    return groups
+
+
+def parse_task(raw: Json, data_fields: Collection[str] | None = None) -> Task:
+    """Read a task, keeping only ``data_fields`` of its data (all of it when ``None``)."""
+    if not isinstance(raw.get("id"), int | str):
+        raise InputError("A task has no id. Export the project again, as JSON.")
+    if not isinstance(raw.get("annotations"), list):
+        raise InputError(
+            f"Task {raw['id']} came without its list of annotations, so its votes are unknown. "
+            "Export the project as JSON, or list its tasks with fields=all."
+        )
+    data = raw["data"] if isinstance(raw.get("data"), dict) else {}
+    return Task(
+        id=raw["id"],
+        annotations=tuple(map(parse_annotation, _objects(raw["annotations"]))),
+        data=data if data_fields is None else {k: data[k] for k in data_fields if k in data},
+        predictions=parse_own_predictions(raw.get("predictions"), raw["id"]),
+        updated_at=parse_time(raw.get("updated_at")),
+        overlap=_integer(raw.get("overlap")) or 1,
+        n_drafts=len(_objects(raw.get("drafts"))),
+    )
+
+
+def parse_annotation(raw: Json) -> Annotation:
+    items = _objects(raw.get("result"))
+    signed = signature.is_signed(items)
+    return Annotation(
+        id=_integer(raw.get("id")) or 0,
+        annotator=_annotator(raw.get("completed_by")),
+        result=shared_result(json.dumps([_essentials(item) for item in items], default=float)),
+        cancelled=bool(raw.get("was_cancelled")),
+        ground_truth=bool(raw.get("ground_truth")),
+        created_at=parse_time(raw.get("created_at")),
+        updated_at=parse_time(raw.get("updated_at")),
+        lead_time=parse_number(raw.get("lead_time")),
+        parent_prediction=_integer(raw.get("parent_prediction")),
+        signed=signed,
+        unedited=signed and signature.is_intact(items),
+    )
+
+
+def parse_own_predictions(raw: object, task: int = 0) -> tuple[Prediction, ...]:
+    """Ours among a list of predictions. Exports list bare ids, which tell us nothing."""
+    return tuple(
+        Prediction(
+            id=_integer(prediction.get("id")) or 0,
+            task=_integer(prediction.get("task")) or task,
+            digest=signature.digest(_objects(prediction.get("result"))),
+            score=parse_number(prediction.get("score")),
+            updated_at=parse_time(prediction.get("updated_at")),
+        )
+        for prediction in _objects(raw)
+        if prediction.get("model_version") == MODEL_VERSION
+    )
+
+
+def parse_time(text: object) -> float:
+    """An ISO 8601 time as Unix time, or 0 if it is not one. A time without a zone is UTC."""
+    try:
+        moment = datetime.fromisoformat(str(text).replace("Z", "+00:00"))
+    except ValueError:
+        return 0.0
+    return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
+
+
+@lru_cache(maxsize=CACHED_RESULTS)
+def shared_result(text: str) -> Result:
+    """Parse a result from JSON. Most annotations repeat one of a few results."""
+    return tuple(json.loads(text))
+
+
+def _essentials(item: Json) -> Json:
+    """What votes are read from. Of a region or free text, only the control's name is kept."""
+    keys = ["from_name", "to_name", "type"]
+    if signature.is_answer(item):
+        keys += ["value", "item_index"]
+    kept = {key: item[key] for key in keys if key in item}
+    return {**kept, "region": True} if signature.is_about_region(item) else kept
+
+
+def _annotator(raw: object) -> AnnotatorId | None:
+    if isinstance(raw, dict):
+        raw = raw.get("id") or raw.get("email")
+    if isinstance(raw, str) and raw.isdecimal() and len(raw) < 19:
+        return int(raw)
+    return (raw or None) if isinstance(raw, str) else _integer(raw)
+
+
+def _objects(raw: object) -> list[Json]:
+    return [entry for entry in raw if isinstance(entry, dict)] if isinstance(raw, list) else []
+
+
+def _integer(raw: object) -> int | None:
+    return raw if type(raw) is int and abs(raw) < 2**63 else None
+
+
+def parse_number(raw: Any) -> float | None:
+    """A finite number, given as one or as text."""
+    try:
+        number = float(raw)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return number if math.isfinite(number) and not isinstance(raw, bool) else None

@@ -1,0 +1,1 @@
+"""From tasks or rows to polls, and from polls to a decision."""

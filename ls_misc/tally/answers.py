@@ -1,0 +1,120 @@
+"""Read annotations' results into numbered ballots, each distinct result once."""
+
+from __future__ import annotations
+
+from array import array
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+
+from ls_misc.engine.data import IntArray
+from ls_misc.polls.poll import Answer, Column, join
+from ls_misc.questions.base import Question
+from ls_misc.questions.config.parse import LabelConfig
+from ls_misc.questions.form import Fault, Form
+from ls_misc.questions.kinds.selection import Selection
+from ls_misc.questions.variables import look_up
+from ls_misc.records.tasks import CACHED_RESULTS, Result, Task, TaskId
+
+UNKNOWN_CONTROL = "answer to a control that is not in the labeling config"
+# Longer lists would fill memory. The consensus on such a task is one of the options voted for.
+_MOST_OPTIONS_KEPT = 200
+
+
+class Ballots:
+    """What annotations answer. Call :meth:`turn_to` for a task, then :meth:`number` its results.
+
+    Attributes
+    ----------
+    faults
+        For each fault, the ballots that have it.
+    blank
+        The ballots that have neither a vote nor a fault.
+    offered
+        For each question whose options come from the tasks, what each task offers.
+    forms
+        Each task's form, if conditions refer to such options.
+    """
+
+    def __init__(self, questions: Sequence[Question], config: LabelConfig) -> None:
+        self.faults: dict[Fault, list[int]] = defaultdict(list)
+        self.blank: list[int] = []
+        self.offered: dict[str, dict[TaskId, Sequence[Answer]]] = defaultdict(dict)
+        self.forms: dict[TaskId, Form] = {}
+        self._questions = questions
+        self._controls = {question.name for question in config.questions} | {*config.not_aggregated}
+        # A Repeater makes up the names of its controls, from a pattern such as "label_{{idx}}".
+        self._prefixes = tuple(name.split("{{")[0] for name in self._controls if "{{" in name)
+        self._variables = [variable for question in questions for variable in question.variables]
+        self._per_item = [question for question in questions if question.per_item]
+        self._form = Form({question.name: question for question in questions})
+        self._parents = self._form.parents
+        self._setting: object = None
+        # Equal results are one object. Holding on to it keeps its id from being used again.
+        self._numbers: dict[int, tuple[int, Result]] = {}
+        self._count = 0
+        # For each question: its distinct answers, and (ballot, item index, answer) for each vote.
+        self._answers: dict[str, dict[Answer, int]] = defaultdict(dict)
+        self._votes = {question.name: array("q") for question in questions}
+
+    def __len__(self) -> int:
+        return self._count
+
+    def turn_to(self, task: Task) -> None:
+        if not (self._variables or self._per_item):
+            return
+        items = {question.name: _item_indices(question, task) for question in self._per_item}
+        setting = items, [look_up(variable, task.data) for variable in self._variables]
+        if setting != self._setting:
+            self._form = Form({q.name: q.on_task(task.data) for q in self._questions}, items)
+            self._setting = setting
+            self._numbers.clear()
+        for name, question in self._form.questions.items():
+            if isinstance(question, Selection) and question.menu:
+                short = len(question.options) <= _MOST_OPTIONS_KEPT
+                self.offered[name][task.id] = question.options if short else ()
+                if name in self._parents:
+                    self.forms[task.id] = self._form
+
+    def number(self, result: Result) -> int:
+        if known := self._numbers.get(id(result)):
+            return known[0]
+        if len(self._numbers) >= CACHED_RESULTS:
+            self._numbers.clear()
+        ballot = self._count
+        self._count += 1
+        self._numbers[id(result)] = ballot, result
+        self._record(ballot, result)
+        return ballot
+
+    def _record(self, ballot: int, result: Result) -> None:
+        votes, faults = self._form.read(result)
+        names = {str(item.get("from_name")) for item in result if "value" in item}
+        strangers = [n for n in names - self._controls if not n.startswith(self._prefixes)]
+        faults += [Fault(name, UNKNOWN_CONTROL) for name in strangers]
+        if strangers and len(strangers) == len(names):
+            votes = {}  # It was made under another config, so nothing ticked does not mean none.
+        for (name, index), answer in votes.items():
+            code = self._answers[name].setdefault(answer, len(self._answers[name]))
+            self._votes[name].extend((ballot, index or 0, code))
+        for fault in faults:
+            self.faults[fault].append(ballot)
+        if not votes and not faults:
+            self.blank.append(ballot)
+
+    def votes(self, question: str, cast: IntArray) -> tuple[IntArray, IntArray, Column[Answer]]:
+        """The votes on a question: each one's position in ``cast``, item index and answer."""
+        ballots, items, answers = np.array(self._votes[question], np.int64).reshape(-1, 3).T
+        positions, rows = join(cast, ballots)
+        return positions, items[rows], Column(list(self._answers[question]), answers[rows])
+
+
+def _item_indices(question: Question, task: Task) -> Collection[int]:
+    """The task's images or, if its data does not list them, those that anyone answered for."""
+    listed = look_up(question.item_list, task.data)
+    if isinstance(listed, list):
+        return range(len(listed))
+    indices: list[Any] = [item.get("item_index") for a in task.annotations for item in a.result]
+    return {index for index in indices if type(index) is int and 0 <= index < 2**31}

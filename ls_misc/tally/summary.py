@@ -1,0 +1,109 @@
+"""What a run read and how it decided, as data and as lines for a person."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ls_misc.polls.fitter import Fit
+from ls_misc.tally.decide import Decision
+from ls_misc.wording import plural
+
+# A multiple choice has a fit for each option; the rest are in --json.
+_FITS_SHOWN = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    """What was read, what was left out and why, and what the method did.
+
+    Attributes
+    ----------
+    left_out
+        How many annotations or answers did not vote, by reason.
+    not_aggregated
+        The controls that are not choices: name -> what it is.
+    statuses
+        How many answers have each status.
+    fits
+        For each run of the method: ``question``, ``rounds``, ``converged``, and for ``auto``
+        what it ``chose`` and the ``details`` behind that.
+    """
+
+    method: str
+    tasks: int
+    unlabelled_tasks: int
+    annotations: int
+    votes: int
+    annotators: int
+    left_out: Mapping[str, int]
+    not_aggregated: Mapping[str, str]
+    statuses: Mapping[str, int]
+    fits: list[Mapping[str, Any]]
+    warnings: list[str]
+
+    @classmethod
+    def of(cls, decision: Decision, method: str) -> Summary:
+        ledger = decision.polls.ledger
+        statuses = Counter(status for _, outcome in decision for status in outcome.status)
+        return cls(
+            method=method,
+            tasks=ledger.tasks,
+            unlabelled_tasks=ledger.unlabelled_tasks,
+            annotations=ledger.annotations,
+            votes=ledger.votes,
+            annotators=ledger.annotators,
+            left_out=_by_count(ledger.left_out),
+            not_aggregated=ledger.not_aggregated,
+            statuses=_by_count(statuses),
+            fits=[_describe(fit) for fit in decision.fits],
+            warnings=list(ledger.warnings),
+        )
+
+    def lines(self) -> Iterable[str]:
+        unlabelled = f" ({self.unlabelled_tasks:,} unlabelled)" if self.unlabelled_tasks else ""
+        yield (
+            f"Read: {plural(self.tasks, 'task')}{unlabelled}, "
+            f"{plural(self.annotations, 'annotation')}; "
+            f"{plural(self.votes, 'vote')} by {plural(self.annotators, 'annotator')}"
+        )
+        if self.left_out:
+            yield "Left out: " + "; ".join(f"{why} ({n:,})" for why, n in self.left_out.items())
+        if self.not_aggregated:
+            controls = (f"{name} ({kind})" for name, kind in self.not_aggregated.items())
+            yield "Not aggregated: " + ", ".join(controls)
+        for fit in self.fits[:_FITS_SHOWN]:
+            yield f"Method for {fit['question']}: {self.method}{_how_it_went(fit)}"
+        if len(self.fits) > _FITS_SHOWN:
+            yield f"Method for {len(self.fits) - _FITS_SHOWN:,} more: see --json"
+        if self.statuses:
+            yield "Answers: " + ", ".join(f"{n:,} {status}" for status, n in self.statuses.items())
+        for warning in self.warnings:
+            yield f"Warning: {warning}"
+
+
+def _by_count(counts: Mapping[Any, int]) -> dict[str, int]:
+    return {name: n for name, n in sorted(counts.items(), key=lambda e: (-e[1], e[0])) if n}
+
+
+def _describe(fit: Fit) -> dict[str, Any]:
+    consensus = fit.consensus
+    facts = {
+        "question": fit.problem.name,
+        "rounds": int(consensus.n_iter),
+        "converged": bool(consensus.converged),
+    }
+    if explanation := consensus.explanation:
+        return {**facts, "chose": explanation.summary, "details": explanation.details}
+    return facts
+
+
+def _how_it_went(fit: Mapping[str, Any]) -> str:
+    if "chose" in fit:
+        return f": {fit['chose']}"
+    if not fit["rounds"]:
+        return ""
+    ending = "converged" if fit["converged"] else "stopped without converging"
+    return f", {ending} after {plural(fit['rounds'], 'round')}"

@@ -1,0 +1,44 @@
+"""Counts, numbers and labels as sentences and tables give them."""
+
+from collections.abc import Iterable
+
+_LONGEST_LABEL = 60
+
+
+def plural(count: int, noun: str) -> str:
+    """``1 task``, ``2,000 tasks``."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listing(names: Iterable[object], limit: int = 10) -> str:
+    """``a, b, c``, cut short as ``a, b and 7 more``."""
+    texts = [str(name) for name in names]
+    more = f" and {len(texts) - limit:,} more" if len(texts) > limit else ""
+    return ", ".join(texts[:limit]) + more
+
+
+def percent(share: float) -> str:
+    """Whole per cent, never rounded to none or to all."""
+    if 0 < share <= 0.005:
+        return "<1%"
+    if 0.995 <= share < 1:
+        return ">99%"
+    return f"{share:.0%}"
+
+
+def decimal(value: float) -> str:
+    return f"{round(value, 2) + 0.0:.2f}".replace("-", "\N{MINUS SIGN}")
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.{1 if seconds < 10 else 0}f} s"
+    return f"{seconds / 60:,.0f} min"
+
+
+def shortened(text: str, limit: int = _LONGEST_LABEL) -> str:
+    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+
+
+def quoted(label: str) -> str:
+    return f"“{shortened(label)}”" if label else "nothing"

@@ -1,0 +1,114 @@
+"""From files of votes to a file of labels, with no server."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from ls_misc.errors import InputError, TooFewVotesError
+from ls_misc.files import VoteFiles, write
+from ls_misc.files.atomic import STANDARD_STREAM, atomic_write, check_output
+from ls_misc.polls.fitter import Fitter
+from ls_misc.questions.kinds.selection import Selection
+from ls_misc.records import Json
+from ls_misc.records.tasks import Proposal, TaskId
+from ls_misc.settings import FileOptions, Job, Method, Rules
+from ls_misc.tally.collect import Polls
+from ls_misc.tally.decide import Decision, decide
+from ls_misc.tally.summary import Summary
+from ls_misc.wording import listing, plural
+
+logger = logging.getLogger(__name__)
+
+_BY_EXTENSION = {".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+
+
+def aggregate_files(
+    paths: Sequence[str | Path],
+    output: str | Path,
+    *,
+    options: FileOptions,
+    method: Method,
+    rules: Rules,
+    file_format: str | None = None,
+    min_votes: int = Job.min_votes,
+) -> Summary:
+    """Write ``csv``, ``json`` or ``jsonl`` rows, or ``predictions`` or ``label-studio`` tasks."""
+    file_format = file_format or write.choose_format(output, _BY_EXTENSION)
+    check_output(output, [*paths, *filter(None, [options.label_config])])
+    fitter = Fitter(method.build())
+    with VoteFiles(paths, options) as files:
+        polls = files.votes(rules, ordinal=method.needs_order)
+        if file_format in ("predictions", "label-studio"):
+            _check_controls(polls)
+        logger.info("Aggregating %s", plural(polls.ledger.votes, "vote"))
+        decision = decide(polls, fitter)
+        with atomic_write(output) as stream:
+            if file_format == "csv":
+                write.write_rows(stream, decision)
+            elif file_format == "jsonl":
+                write.write_json_lines(stream, _objects(decision))
+            elif file_format == "json":
+                write.write_json(stream, _objects(decision))
+            elif file_format == "predictions":
+                write.write_json(stream, _predictions(_proposals(decision, min_votes)))
+            else:
+                write.write_json(stream, _tasks(_proposals(decision, min_votes), files))
+    if str(output) != STANDARD_STREAM:
+        logger.info("Wrote %s", output)
+    return Summary.of(decision, method.name)
+
+
+def _objects(decision: Decision) -> Iterator[Json]:
+    return (verdict.as_json() for verdict in write.verdicts(decision))
+
+
+def _check_controls(polls: Polls) -> None:
+    if unplaced := [question.name for question in polls.questions if not question.to_name]:
+        raise InputError(
+            f"A prediction names the object that each question is about, and the files do not say "
+            f"which that is for {listing(unplaced)}. Pass the project's --label-config."
+        )
+
+
+def _proposals(decision: Decision, min_votes: int) -> Mapping[TaskId, Proposal]:
+    proposals = decision.proposals(min_votes)
+    if not proposals:
+        raise TooFewVotesError(f"No task has {min_votes} votes. Lower --min-votes.")
+    warnings = decision.polls.ledger.warnings
+    if n_short := decision.n_voted_tasks - len(proposals):
+        warnings.append(f"No prediction for {plural(n_short, 'task')} below --min-votes.")
+    if nested := [q.name for q, _ in decision if _is_nested_choice(q)]:
+        warnings.append(
+            f"Label Studio's import drops predictions with nested choices ({listing(nested)}). "
+            "`ls-misc sync` can write them."
+        )
+    return proposals
+
+
+def _is_nested_choice(question: object) -> bool:
+    return isinstance(question, Selection) and question.nested and question.result_type == "choices"
+
+
+def _predictions(proposals: Mapping[TaskId, Proposal]) -> list[Json]:
+    """The body of ``POST /api/projects/ID/import/predictions``."""
+    if strange := [repr(task) for task in proposals if not _is_task_id(str(task))]:
+        raise InputError(
+            f"Predictions need Label Studio's task ids, which {listing(strange, 3)} cannot be. "
+            "Use a JSON export of the project."
+        )
+    return [{"task": int(task), **write.prediction(found)} for task, found in proposals.items()]
+
+
+def _is_task_id(text: str) -> bool:
+    return text.isascii() and text.isdecimal() and len(text) < 19 and not text.startswith("0")
+
+
+def _tasks(proposals: Mapping[TaskId, Proposal], files: VoteFiles) -> Iterator[Json]:
+    """Tasks with their predictions, as the Import button takes them."""
+    found = False
+    for task, data in files.all_task_data():
+        found = True
+        predictions = [write.prediction(proposals[task])] if task in proposals else []
+        yield {"id": task, "data": data, "predictions": predictions}
+    if not found:
+        raise InputError("The files hold no task data to import. Use --format predictions.")

@@ -1,0 +1,43 @@
+"""Take our predictions out of a project."""
+
+from collections.abc import Iterable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+from ls_misc.records.tasks import MODEL_VERSION
+from ls_misc.state.folder import StateFolder
+from ls_misc.studio.client import Studio
+from ls_misc.studio.plan import make_plan
+from ls_misc.studio.push import push
+from ls_misc.wording import plural
+
+
+@dataclass(frozen=True)
+class ClearSummary:
+    project: int
+    dry_run: bool
+    removed: int
+    still_selected: bool = False
+
+    def lines(self) -> Iterable[str]:
+        yield (
+            f"{'Would remove' if self.dry_run else 'Removed'} {plural(self.removed, 'prediction')} "
+            f'of model version "{MODEL_VERSION}" from project {self.project}.'
+        )
+        if self.still_selected:
+            yield (
+                "It is still the project's selected model. To undo `review` as well, close its "
+                "tab, and save Settings > Annotation with the pre-labelling that you want."
+            )
+
+
+def clear(
+    studio: Studio, project: int, *, dry_run: bool = False, state_dir: str | Path | None = None
+) -> ClearSummary:
+    """Remove our predictions and no others. The server says which they are, never the state."""
+    with nullcontext() if dry_run else StateFolder(state_dir).lock(project):
+        selected = studio.project(project).model_version
+        plan = make_plan({}, studio.predictions(project))
+        removed = len(plan.remove) if dry_run else push(studio, project, plan, n_tasks=0).removed
+    return ClearSummary(project, dry_run, removed, selected == MODEL_VERSION)

@@ -1,0 +1,110 @@
+"""Report on a project or on files of votes. The server is only read."""
+
+import logging
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ls_misc.errors import InputError
+from ls_misc.files import VoteFiles
+from ls_misc.files.atomic import atomic_write, check_output
+from ls_misc.polls.fitter import Fitter
+from ls_misc.questions.variables import field_of, variables_in
+from ls_misc.records import Json
+from ls_misc.records.tasks import AnnotatorId, TaskId
+from ls_misc.report import Origin, Report, build_report, render_html, render_json
+from ls_misc.report.figures import Finding
+from ls_misc.settings import FileOptions, Method, Rules
+from ls_misc.studio.client import Studio, User
+from ls_misc.tally.decide import decide
+from ls_misc.tally.summary import Summary
+from ls_misc.wording import listing, plural
+from ls_misc.workflows.analyse import ProjectDecision
+
+logger = logging.getLogger(__name__)
+
+_RENDERERS = {"": render_html, ".html": render_html, ".htm": render_html, ".json": render_json}
+_FINDINGS_SHOWN = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReportSummary(Summary):
+    """A summary, what needs attention, and where the report went."""
+
+    attention: Sequence[Finding]
+    output: str
+
+    def lines(self) -> Iterable[str]:
+        yield from super().lines()
+        # The summary has already given the warnings that belong to no question.
+        findings = [finding for finding in self.attention if finding.question is not None]
+        for finding in findings[:_FINDINGS_SHOWN]:
+            yield f"Attention on {finding.question}: {finding.title}"
+        if not self.votes:
+            yield "Attention: there are no votes yet."
+        if len(findings) > _FINDINGS_SHOWN:
+            yield f"Attention: {len(findings) - _FINDINGS_SHOWN:,} more in the report"
+        yield f"Wrote the report to {'standard output' if self.output == '-' else self.output}"
+
+
+def report_on_project(
+    studio: Studio, analysis: ProjectDecision, *, url: str | None = None
+) -> Report:
+    """Fetch the annotators' names and the listed tasks' data, and gather the figures.
+
+    Links lead to ``url``, for when readers reach Label Studio by another address than we do.
+    """
+    project = analysis.project
+    # Only what annotators were shown: other fields may hold what a reader should not see.
+    fields = list(dict.fromkeys(map(field_of, variables_in(project.label_config))))
+
+    def task_data(ids: Collection[TaskId]) -> dict[TaskId, Json]:
+        return {task.id: task.data for task in studio.tasks(project.id, fields, ids=map(int, ids))}
+
+    origin = Origin(
+        title=project.title,
+        names=_names(studio.users()),
+        task_data=task_data,
+        task_url=f"{(url or studio.url).rstrip('/')}/projects/{project.id}/data?task={{}}",
+        project=project.id,
+    )
+    return build_report(analysis.decision, analysis.job.method.name, origin)
+
+
+def _names(users: Sequence[User]) -> dict[AnnotatorId, str]:
+    """A user's name, or their email if they have no name or share it with another."""
+    uses = Counter(user.name for user in users)
+    return {
+        user.id: user.name if user.name and uses[user.name] == 1 else user.email or str(user.id)
+        for user in users
+    }
+
+
+def report_on_files(
+    paths: Sequence[str | Path], method: Method, rules: Rules, options: FileOptions
+) -> Report:
+    fitter = Fitter(method.build())
+    title = listing((Path(path).name if path != "-" else "Votes" for path in paths), 3)
+    with VoteFiles(paths, options) as files:
+        polls = files.votes(rules, ordinal=method.needs_order)
+        logger.info("Aggregating %s", plural(polls.ledger.votes, "vote"))
+        origin = Origin(title, files.emails, files.task_data)
+        return build_report(decide(polls, fitter), method.name, origin)
+
+
+def check_destination(output: str | Path, inputs: Iterable[str | Path] = ()) -> None:
+    """Refuse, before the work starts, an output that :func:`write_report` could not write."""
+    if Path(output).suffix.lower() not in _RENDERERS:
+        raise InputError(
+            f"Cannot write {output}: end the name in .html or .json. For a PDF, print the page."
+        )
+    check_output(output, inputs)
+
+
+def write_report(report: Report, output: str | Path) -> ReportSummary:
+    """Write the page, or JSON if the name ends in ``.json``."""
+    text = _RENDERERS[Path(output).suffix.lower()](report)
+    with atomic_write(output) as stream:
+        stream.write(text)
+    return ReportSummary(**vars(report.summary), attention=report.attention, output=str(output))

@@ -1,0 +1,144 @@
+"""Send the tasks that are still in doubt back to the label stream, for one more vote each."""
+
+import logging
+from collections.abc import Iterable, Iterator, Set
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
+
+import numpy as np
+
+from ls_misc.engine.data import BoolArray, FloatArray, IntArray
+from ls_misc.errors import NotFoundError
+from ls_misc.records.tasks import AnnotatorId, Task, TaskId
+from ls_misc.settings import StoppingRule
+from ls_misc.studio.client import Studio
+from ls_misc.studio.overlap import places_taken, reopen, skips_take_places
+from ls_misc.tally.decide import Decision
+from ls_misc.wording import plural
+from ls_misc.workflows.analyse import ProjectDecision
+
+logger = logging.getLogger(__name__)
+
+# Tasks are read again in batches this small, so that each write follows its read within seconds.
+_BATCH = 25
+
+
+@dataclass
+class MoreVotes:
+    """What became of the tasks in doubt. In a dry run, what would have.
+
+    Attributes
+    ----------
+    raised
+        The new overlap of each task that went back to the label stream.
+    waiting
+        How many are in the label stream already.
+    at_max_votes, seen_by_all
+        How many can get no more votes, for either reason.
+    """
+
+    target_confidence: float
+    max_votes: int
+    dry_run: bool
+    raised: dict[int, int] = field(default_factory=dict)
+    waiting: int = 0
+    at_max_votes: int = 0
+    seen_by_all: int = 0
+
+    def lines(self) -> Iterable[str]:
+        yield (
+            f"More votes{' (dry run, nothing written)' if self.dry_run else ''}: "
+            f"{plural(len(self.raised), 'task')} below {self.target_confidence:g} sent back to "
+            f"the label stream, {self.waiting:,} already there"
+        )
+        if self.at_max_votes or self.seen_by_all:
+            yield (
+                f"Left in doubt: {plural(self.at_max_votes, 'task')} at --max-votes, "
+                f"{self.seen_by_all:,} seen by every annotator. `ls-misc review` lists them."
+            )
+
+
+def request_more_votes(
+    studio: Studio, analysis: ProjectDecision, target: StoppingRule, *, dry_run: bool = False
+) -> MoreVotes:
+    """Raise the overlap of each finished task that is in doubt, the least certain first."""
+    project = analysis.project.id
+    done = MoreVotes(target.confidence, target.max_votes, dry_run)
+    doubts = _doubts(analysis, target)
+    team = _team(analysis.decision)
+    count_skips = cache(lambda: skips_take_places(studio, project))
+
+    def taken(task: Task) -> int:
+        skipped = any(annotation.cancelled for annotation in task.annotations)
+        return places_taken(task, count_skips=skipped and count_skips())
+
+    due = []
+    for task in sorted((t for t in analysis.tasks if t.id in doubts), key=lambda t: doubts[t.id]):
+        if taken(task) < task.overlap:
+            done.waiting += 1
+        elif len({a.annotator for a in task.annotations if not a.cancelled}) >= target.max_votes:
+            done.at_max_votes += 1
+        elif team <= {annotation.annotator for annotation in task.annotations}:
+            done.seen_by_all += 1
+        else:
+            due.append(task)
+
+    if due and not dry_run:
+        logger.info("Asking for another vote on %s", plural(len(due), "task"))
+    for task in _without_new_votes(studio, project, due):
+        if taken(task) < task.overlap:
+            done.waiting += 1
+            continue
+        with suppress(NotFoundError):  # A task that was deleted needs no vote.
+            if not dry_run:
+                reopen(studio, int(task.id), taken(task) + 1)
+            done.raised[int(task.id)] = taken(task) + 1
+    return done
+
+
+def _doubts(analysis: ProjectDecision, target: StoppingRule) -> dict[TaskId, float]:
+    """The tasks with an answer in doubt and no ground truth, each with its lowest confidence."""
+    doubts: dict[TaskId, float] = {}
+    settled: set[TaskId] = set()
+    for _, outcome in analysis.decision:
+        poll, items = outcome.poll, outcome.poll.items.names
+        settled.update(items[index].task for index in poll.items.codes[poll.is_gold].tolist())
+        wanted = in_doubt(outcome.confidence, poll.votes_per_item, target.confidence)
+        wanted |= poll.votes_per_item < analysis.job.min_votes
+        for index in np.flatnonzero(wanted).tolist():
+            if outcome.status[index] != "hidden":
+                task = items[index].task
+                doubts[task] = min(outcome.confidence[index], doubts.get(task, 1.0))
+    return {task: confidence for task, confidence in doubts.items() if task not in settled}
+
+
+def _team(decision: Decision) -> Set[AnnotatorId | None]:
+    """Those who have cast an ordinary vote. Any other user may be a manager or a reviewer."""
+    polls = (outcome.poll for _, outcome in decision)
+    return {
+        poll.annotators.names[code]
+        for poll in polls
+        for code in np.unique(poll.annotators.codes[~poll.is_gold]).tolist()
+    }
+
+
+def _without_new_votes(studio: Studio, project: int, tasks: list[Task]) -> Iterator[Task]:
+    """The tasks as they now stand in this project, but for those annotated since the analysis.
+
+    An analysis may be minutes old, and may hold annotations pooled from other projects.
+    """
+    for start in range(0, len(tasks), _BATCH):
+        known = {int(t.id): {a.id for a in t.annotations} for t in tasks[start : start + _BATCH]}
+        for task in studio.tasks(project, ids=known):
+            if {annotation.id for annotation in task.annotations} <= known[int(task.id)]:
+                yield task
+
+
+# A lone vote agrees with itself, so many methods are certain of it.
+FEWEST_VOTES = 2
+
+
+def in_doubt(confidence: FloatArray, n_votes: IntArray, target: float) -> BoolArray:
+    """Which tasks should have another vote, if the budget allows one."""
+    return (confidence < target) | (n_votes < FEWEST_VOTES)

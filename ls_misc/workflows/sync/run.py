@@ -1,0 +1,202 @@
+"""Make a project's predictions match its consensus."""
+
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+
+from ls_misc import __version__
+from ls_misc.errors import TooFewVotesError
+from ls_misc.polls.fitter import Fitter
+from ls_misc.records.tasks import Prediction, Proposal
+from ls_misc.settings import Job, StoppingRule
+from ls_misc.state.file import StateFile
+from ls_misc.state.folder import StateFolder
+from ls_misc.state.snapshot import Snapshot
+from ls_misc.state.tables import State
+from ls_misc.studio.client import Studio
+from ls_misc.studio.plan import Plan, make_plan
+from ls_misc.studio.push import push
+from ls_misc.workflows.analyse import CheckedJob, ProjectDecision
+from ls_misc.workflows.sync.more_votes import request_more_votes
+from ls_misc.workflows.sync.refresh import refresh
+from ls_misc.workflows.sync.summary import SyncSummary, summarise, why_no_predictions
+
+# A run that can give way writes at most this many scores, and then looks for new votes.
+SCORES_PER_RUN = 40
+
+_OTHER_OPTIONS = (
+    "The last run on this project had another method or other rules, such as --reviewer. Give a "
+    "listener or a scheduled sync the same ones, or the runs undo each other's predictions."
+)
+
+
+def sync(
+    studio: Studio,
+    job: Job,
+    *,
+    dry_run: bool = False,
+    full: bool = False,
+    state_dir: str | Path | None = None,
+    target: StoppingRule | None = None,
+) -> SyncSummary:
+    """Read what changed, then plan, then write: a pull that fails part-way writes nothing.
+
+    ``full`` ignores the saved state. A dry run reads that state, and leaves it as it was.
+    """
+    return Syncer(studio, job, state_dir, target, dry_run=dry_run).run(full=full)
+
+
+class Syncer:
+    """Syncs one project, again and again, each time from where the last run left off.
+
+    Attributes
+    ----------
+    analysis
+        That of the latest run.
+    has_backlog
+        Whether the latest run left writes for the next, as when it gave way.
+    """
+
+    def __init__(
+        self,
+        studio: Studio,
+        job: Job,
+        state_dir: str | Path | None = None,
+        target: StoppingRule | None = None,
+        *,
+        dry_run: bool = False,
+    ) -> None:
+        self.analysis: ProjectDecision | None = None
+        self.has_backlog = False
+        self._studio, self._job, self._target, self._dry_run = studio, job, target, dry_run
+        self._method = job.method.build()
+        self._folder = StateFolder(state_dir)
+        self._file = StateFile(self._folder.file_for(studio.url, job.project))
+        self._state = State()
+        # The tasks whose predictions the server has shown us during this run.
+        self._confirmed: set[int] = set()
+        # What the projects looked like when a run last left nothing to do.
+        self._settled: Mapping[int, Snapshot] = {}
+
+    def run(self, *, full: bool = False) -> SyncSummary:
+        with self._up_to_date(full) as checked:
+            return self._decide_and_write(checked, None)
+
+    def run_if_changed(self, give_way: Callable[[], bool]) -> SyncSummary | None:
+        """Run, unless the last call ended well and nothing has changed since.
+
+        Scores that are still to be written wait for the next call when ``give_way`` says so.
+        """
+        settled, self._settled = self._settled, {}
+        with self._up_to_date(full=False) as checked:
+            snapshots = self._state.snapshots
+            if settled and all(new.says_the_same_as(settled[p]) for p, new in snapshots.items()):
+                self._settled = snapshots
+                return None
+            return self._decide_and_write(checked, give_way)
+
+    @contextmanager
+    def _up_to_date(self, full: bool) -> Iterator[CheckedJob]:
+        """Hold the project's lock, with the state refreshed. It is saved however the block ends."""
+        with nullcontext() if self._dry_run else self._folder.lock(self._job.project):
+            checked = CheckedJob.read(self._studio, self._job)
+            old = State() if full else self._file.load(read_only=self._dry_run)
+            refreshed = {
+                p.id: refresh(self._studio, p, checked.data_fields, old.snapshots.get(p.id))
+                for p in (checked.project, *checked.sources)
+            }
+            self._state = State({p: new.snapshot for p, new in refreshed.items()}, old.fits)
+            self._confirmed = set(refreshed[checked.project.id].confirmed)
+            try:
+                yield checked
+            finally:
+                if not self._dry_run:
+                    self._file.save(self._state)
+
+    def _decide_and_write(
+        self, checked: CheckedJob, give_way: Callable[[], bool] | None
+    ) -> SyncSummary:
+        studio, dry_run = self._studio, self._dry_run
+        self.analysis = analysis = self._analyse(checked)
+        proposals = _proposals(analysis)
+        plan = self._confirmed_plan(analysis, proposals, SCORES_PER_RUN if give_way else None)
+        pushed, outdated = None, False
+        if not dry_run:
+            pushed = push(studio, checked.project.id, plan, len(analysis.tasks), give_way)
+            self._note_predictions(pushed.predictions.values())
+            if pushed.created:
+                # Of two duplicates the older stays, and another run may have made it of old votes.
+                left = make_plan(proposals, pushed.predictions.values())
+                outdated = bool(left.relabel or left.rescore)
+        more = None
+        if self._target:
+            more = request_more_votes(studio, analysis, self._target, dry_run=dry_run)
+            if not dry_run:
+                self._note(self._snapshot.with_overlaps(more.raised))
+        self.has_backlog = outdated or bool(plan.deferred)
+        self._settled = {} if self.has_backlog else self._state.snapshots
+        if plan == Plan() and not (more and (more.raised or more.waiting)):
+            raise TooFewVotesError(why_no_predictions(analysis))
+        return summarise(studio.url, analysis, plan, pushed, more)
+
+    def _analyse(self, checked: CheckedJob) -> ProjectDecision:
+        release = f"{__version__} "
+        settings = release + ascii((self._job.method, checked.rules))
+        fitter = Fitter(self._method, settings=settings, earlier=self._state.fits)
+        pulled = {
+            project: [snapshot.tasks[key] for key in sorted(snapshot.tasks)]
+            for project, snapshot in self._state.snapshots.items()
+        }
+        analysis = checked.analyse(pulled, fitter)
+        others = {fit.settings for fit in self._state.fits.values()} - {settings}
+        if any(other.startswith(release) for other in others):
+            analysis.decision.polls.ledger.warnings.append(_OTHER_OPTIONS)
+        self._state = replace(self._state, fits=fitter.latest)
+        return analysis
+
+    def _confirmed_plan(
+        self, analysis: ProjectDecision, proposals: Mapping[int, Proposal], max_scores: int | None
+    ) -> Plan:
+        """A plan that writes only where the server has just shown us what is there.
+
+        An id from the saved state might by now be another model's, in a restored database.
+        """
+        project = analysis.project.id
+        annotations = {task.id: task.annotations for task in analysis.tasks}
+
+        def last_voted(update: tuple[Prediction, Proposal]) -> float:
+            return max((a.updated_at for a in annotations[update[0].task]), default=0.0)
+
+        while True:
+            plan = make_plan(proposals, self._snapshot.predictions)
+            for updates in (plan.relabel, plan.rescore):
+                updates.sort(key=last_voted, reverse=True)
+            if max_scores is not None:
+                plan.defer_scores_after(max_scores)
+            if not (unconfirmed := plan.tasks_written - self._confirmed):
+                return plan
+            self._note_predictions(self._studio.predictions_on(project, unconfirmed), unconfirmed)
+            self._confirmed |= unconfirmed
+
+    def _note_predictions(
+        self, predictions: Iterable[Prediction], on: Collection[int] | None = None
+    ) -> None:
+        new = self._snapshot.with_predictions(predictions, on)
+        clock = new.clock.having_seen((p.updated_at for p in new.predictions), time.time())
+        self._note(replace(new, clock=clock))
+
+    @property
+    def _snapshot(self) -> Snapshot:
+        """That of the project that we write to."""
+        return self._state.snapshots[self._job.project]
+
+    def _note(self, snapshot: Snapshot) -> None:
+        snapshots = {**self._state.snapshots, self._job.project: snapshot}
+        self._state = replace(self._state, snapshots=snapshots)
+
+
+def _proposals(analysis: ProjectDecision) -> dict[int, Proposal]:
+    proposals = analysis.decision.proposals(analysis.job.min_votes)
+    return {int(task): proposal for task, proposal in proposals.items()}

@@ -1,0 +1,127 @@
+"""What a sync did, or why it had nothing to do."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from ls_misc.records.tasks import MODEL_VERSION
+from ls_misc.studio.client import PREFILL_WARNING, Project
+from ls_misc.studio.plan import Plan
+from ls_misc.studio.push import Pushed
+from ls_misc.tally.summary import Summary
+from ls_misc.wording import listing, plural
+from ls_misc.workflows.analyse import ProjectDecision
+from ls_misc.workflows.sync.more_votes import MoreVotes
+
+
+@dataclass(frozen=True, kw_only=True)
+class SyncSummary(Summary):
+    """A summary, and what became of the predictions. In a dry run, what would have.
+
+    Attributes
+    ----------
+    too_few_votes
+        The tasks that have votes, but not enough for a prediction.
+    refused
+        The server's reason, for each task whose prediction it refused.
+    more_votes
+        What became of the tasks in doubt, if a target confidence was given.
+    """
+
+    project: int
+    dry_run: bool
+    created: int
+    updated: int
+    removed: int
+    unchanged: int
+    too_few_votes: int
+    refused: Mapping[int, str]
+    where_to_look: str
+    more_votes: MoreVotes | None = None
+
+    def lines(self) -> Iterable[str]:
+        yield from super().lines()
+        if self.too_few_votes:
+            yield f"No prediction yet: {plural(self.too_few_votes, 'task')} below --min-votes"
+        yield (
+            f"Predictions{' (dry run, nothing written)' if self.dry_run else ''}: "
+            f"{self.created:,} created, {self.updated:,} updated, {self.removed:,} removed, "
+            f"{self.unchanged:,} unchanged"
+        )
+        if self.refused:
+            yield describe_refusals(self.refused)
+        if self.more_votes:
+            yield from self.more_votes.lines()
+        yield self.where_to_look
+
+
+def summarise(
+    url: str,
+    analysis: ProjectDecision,
+    plan: Plan,
+    pushed: Pushed | None,
+    more_votes: MoreVotes | None = None,
+) -> SyncSummary:
+    """``pushed`` is ``None`` in a dry run."""
+    project, decision = analysis.project, analysis.decision
+    n_updates = len(plan.relabel) + len(plan.rescore)
+    done = pushed or Pushed(len(plan.create), n_updates, len(plan.remove))
+    summary = Summary.of(decision, analysis.job.method.name)
+    summary.warnings.extend(_warnings(project, done))
+    unchanged = len(plan.unchanged) + len(plan.deferred)
+    return SyncSummary(
+        **vars(summary),
+        project=project.id,
+        dry_run=pushed is None,
+        created=done.created,
+        updated=done.updated,
+        removed=done.removed,
+        unchanged=unchanged,
+        too_few_votes=decision.n_voted_tasks - len(plan.create) - n_updates - unchanged,
+        refused=done.refused,
+        where_to_look=_where_to_look(url, project),
+        more_votes=more_votes,
+    )
+
+
+def describe_refusals(refused: Mapping[int, str]) -> str:
+    return f"Refused: the predictions for tasks {listing(refused)}. {next(iter(refused.values()))}"
+
+
+def why_no_predictions(analysis: ProjectDecision) -> str:
+    project, polls = analysis.project.id, analysis.decision.polls
+    most = max((int(poll.votes_per_item.max()) for poll in polls.by_question.values()), default=0)
+    left_out = polls.ledger.describe_left_out()
+    aside = f" {left_out}" if left_out else ""
+    if most == 0:
+        return (
+            f"Project {project} has no votes yet on its {plural(len(analysis.tasks), 'task')}."
+            f"{aside} Run this again once annotators have submitted some."
+        )
+    if most > 1:
+        return (
+            f"No task in project {project} has {analysis.job.min_votes} votes; the most is {most}."
+            f"{aside} Lower --min-votes, or collect more votes."
+        )
+    fix = (
+        f"Its overlap is {analysis.project.overlap}, so wait for a second annotator"
+        if analysis.project.overlap > 1
+        else f"Turn overlap on with `ls-misc setup --project {project} --overlap 3`"
+    )
+    return (
+        f"Project {project} has no overlap: no task has votes from two annotators.{aside} {fix}, "
+        "pool other projects with --merge-project, or accept lone votes with --min-votes 1."
+    )
+
+
+def _warnings(project: Project, pushed: Pushed) -> Iterable[str]:
+    if pushed.deleted_tasks:
+        yield f"These tasks were deleted during the run: {listing(pushed.deleted_tasks)}."
+    if project.prefills_consensus:
+        yield PREFILL_WARNING
+
+
+def _where_to_look(url: str, project: Project) -> str:
+    where = f'Open a task at {url}/projects/{project.id}/data to see its "{MODEL_VERSION}" tab.'
+    if project.model_version == MODEL_VERSION:
+        return where
+    return f"{where} To sort tasks by confidence, run `ls-misc review --project {project.id}`."
