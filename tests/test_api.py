@@ -1,6 +1,5 @@
 """The public Python API. A program written against it must keep working."""
 
-import inspect
 import random
 import re
 from pathlib import Path
@@ -12,34 +11,6 @@ import pytest
 import ls_misc
 
 ROWS = [(7, "a", 1), (7, "b", 1), (7, "c", 10), ("007", "a", 2), ("007", "b", 10), (8, "c", 2)]
-
-
-def test_the_public_names():
-    assert set(ls_misc.__all__) == {
-        *("aggregate", "Aggregation", "TaskResult", "sync", "SyncSummary", "Summary"),
-        *("Method", "Rules", "LsMiscError", "InputError", "ServerError"),
-        *("Votes", "Consensus", "Aggregator", "Completer", "MiSC", "Tucker"),
-    }
-    for name in ls_misc.__all__:
-        assert getattr(ls_misc, name).__name__ == name
-
-
-@pytest.mark.parametrize(
-    ("name", "released"),
-    [
-        ("aggregate", "votes method class_order"),
-        ("sync", "project method url api_key min_votes rules merge_projects match_on dry_run"),
-        ("Method", "name ranks initial_rank rounds class_prior"),
-        ("Rules", "questions exclude_annotators ground_truth class_order reviewers"),
-        ("Votes", "annotators tasks labels shape gold ordered"),
-        ("Consensus", "probabilities n_iter converged"),
-        ("MiSC", "aggregator completer rounds"),
-        ("Tucker", "ranks initial_rank"),
-    ],
-)
-def test_released_parameters_keep_their_names_and_order(name, released):
-    parameters = list(inspect.signature(getattr(ls_misc, name)).parameters)
-    assert parameters[: len(released.split())] == released.split()
 
 
 def test_ids_and_labels_come_back_as_given():

@@ -25,31 +25,6 @@ def flags(command):
     return {flag for option in options for flag in option.opts + option.secondary_opts}
 
 
-METHOD = "--method --ranks --initial-rank --rounds --class-prior"
-RULES = f"{METHOD} --question --exclude-annotator --reviewer --ground-truth --class-order"
-SERVER = "--project --url --api-key --timeout"
-JOB = f"{SERVER} {RULES} --merge-project --match-on"
-SYNC = f"{JOB} --min-votes --target-confidence --max-votes --state-dir"
-FILES = "--label-config --layout --task-column --annotator-column --label-column --sheet --encoding"
-RELEASED = {
-    "aggregate": f"{RULES} {FILES} --min-votes --output -o --format",
-    "clear": f"{SERVER} --dry-run --state-dir",
-    "demo": f"{METHOD} {FILES} --votes --min-votes --data-dir --port --no-wait",
-    "export": f"{JOB} --min-votes --output --format --min-confidence",
-    "listen": f"{SYNC} --host --port --public-url --poll --link-url",
-    "report": f"{JOB} {FILES} --output --link-url",
-    "review": f"{SERVER} --max-confidence --replace-model --dry-run",
-    "setup": f"{SERVER} --overlap --public-url --dry-run",
-    "sync": f"{SYNC} --full --dry-run",
-    "unlisten": f"{SERVER} --dry-run",
-}
-
-
-@pytest.mark.parametrize("name", RELEASED)
-def test_released_commands_keep_their_flags(name):
-    assert set(RELEASED[name].split()) <= flags(main.commands[name])
-
-
 def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "ls_misc", "--help"]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr

@@ -1,0 +1,145 @@
+"""What the release left behind, in state files and on a server, is picked up as it is."""
+
+import gzip
+import hashlib
+import json
+import sqlite3
+import time
+import zlib
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pytest
+
+from ls_misc import Method
+from tests.fake_studio import fake  # noqa: F401
+from tests.release.surface import recorded
+
+DAY = 24 * 3600
+
+
+@dataclass
+class Noting:
+    """A method that notes how each of its fits began."""
+
+    method: object
+    fits: list
+
+    def aggregate(self, votes):
+        self.fits.append("cold")
+        return self.method.aggregate(votes)
+
+    def resume(self, votes, warm_start):
+        self.fits.append("warm")
+        return self.method.resume(votes, warm_start)
+
+
+@dataclass
+class Released:
+    """A stand-in server that holds a recorded project, and the state file that goes with it."""
+
+    name: str
+    server: object
+    folder: Path
+    fits: list = field(default_factory=list)
+
+    def __post_init__(self):
+        self.held = held = recorded(self.name)
+        self.project, tasks = held["project"]["id"], held["tasks"]
+        rows = {"users": held["users"], "projects": [held["project"]], "tasks": tasks}
+        for table in ("annotations", "predictions"):
+            rows[table] = [{**row, "project": self.project} for t in tasks for row in t.pop(table)]
+        for table, entries in rows.items():
+            self.server.backend.rows[table] = {entry["id"]: entry for entry in entries}
+
+    def restore_state(self, age=0):
+        """The release's file, as if it had been made at the stand-in's address ``age`` ago."""
+        server = hashlib.sha256(self.server.url.encode()).hexdigest()[:12]
+        path = self.folder / f"project-{self.project}-{server}.sqlite3"
+        packed = Path(__file__).with_name(f"{self.name}.sqlite3.gz").read_bytes()
+        path.write_bytes(gzip.decompress(packed))
+        with closing(sqlite3.connect(path)) as db, db:
+            source, clock, _ = json.loads(db.execute("SELECT record FROM projects").fetchone()[0])
+            assert source == self._source(self.held["url"])
+            text = json.dumps([self._source(self.server.url), clock, time.time() - age])
+            sealed = [text, zlib.crc32(text.encode())]
+            db.execute("UPDATE projects SET record = ?, checksum = ?", sealed)
+        return path
+
+    def _source(self, url):
+        """How the release tied a snapshot to its server and project."""
+        project = self.held["project"]
+        fields = [name for name in ("options", "pages") if f"${name}" in project["label_config"]]
+        identity = (url, self.project, project["created_at"])
+        settings = (project["label_config"], project["maximum_annotations"], fields, False)
+        return hashlib.sha256(ascii((identity, settings)).encode()).hexdigest()
+
+    def sync(self, *options):
+        job = ("--project", self.project, "--state-dir", self.folder, *self.held["options"])
+        return self.server.json("sync", *job, *options)
+
+    @property
+    def annotations_were_read(self):
+        sent = self.server.backend.sent
+        return any("annotations" in args.get("include", "").split(",") for *_, args in sent)
+
+    def assert_nothing_has_changed(self, summary):
+        then = self.held["summary"]
+        for key in ("votes", "annotators", "statuses", "unchanged", "warnings"):
+            assert summary[key] == then[key], key
+        assert summary["left_out"]["our own prediction, unchanged"] == 8
+        assert self.server.backend.writes == []
+
+
+@pytest.fixture(params=["every-kind", "nothing-ticked"])
+def released(request, fake, tmp_path, monkeypatch):  # noqa: F811
+    released, build = Released(request.param, fake, tmp_path), Method.build
+    monkeypatch.setattr(Method, "build", lambda self: Noting(build(self), released.fits))
+    return released
+
+
+def test_the_state_is_used_and_not_rebuilt(released):
+    released.restore_state()
+    for _ in range(2):
+        released.assert_nothing_has_changed(released.sync())
+    assert released.fits == []
+    assert not released.annotations_were_read
+
+
+def test_a_dry_run_uses_the_state_and_leaves_it_as_it_was(released):
+    path = released.restore_state()
+    before = path.read_bytes()
+    released.assert_nothing_has_changed(released.sync("--dry-run"))
+    assert (released.fits, released.annotations_were_read) == ([], False)
+    assert (list(path.parent.iterdir()), path.read_bytes()) == ([path], before)
+
+
+def test_read_afresh_the_predictions_are_ours_and_the_accepted_ones_do_not_vote(released):
+    released.restore_state(age=2 * DAY)
+    released.assert_nothing_has_changed(released.sync())
+    assert (released.fits, released.annotations_were_read) == ([], True)
+
+
+def test_the_same_answers_are_written_in_the_same_form(released):
+    def written():
+        keys = ("id", "from_name", "to_name", "type", "value", "item_index")
+        return {
+            prediction["task"]: [[item.get(key) for key in keys] for item in prediction["result"]]
+            for prediction in released.server.predictions(released.project)
+        }
+
+    released.restore_state()
+    before = written()
+    released.server.backend.rows["predictions"].clear()
+    assert released.sync()["created"] == 20
+    assert written() == before
+
+
+@pytest.mark.parametrize("released", ["every-kind"], indirect=True)
+def test_a_new_vote_is_fitted_from_the_released_warm_start(released):
+    released.restore_state()
+    first, *_, last = released.server.backend.where("annotations", lead_time=1)
+    released.server.edit(first["task"], 1, last["result"])
+    assert released.sync()["warnings"] == released.held["summary"]["warnings"]
+    assert set(released.fits) == {"warm"}
