@@ -1,4 +1,4 @@
-# Label Studio on PostgreSQL, with the listener. docs/docker.md has the steps.
+# Label Studio on PostgreSQL, with the listener. docs/listener.md has the steps.
 name: ls-misc
 
 services:

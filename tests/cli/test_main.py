@@ -53,10 +53,20 @@ def test_examples_use_only_flags_that_exist(name):
         assert used <= flags(main.commands[name]) | {"--help"}, example
 
 
+def anchors(page):
+    """The anchors that GitHub makes of a page's headings."""
+    prose = re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("doc", PAGES, ids=lambda doc: doc.name)
 def test_links_lead_somewhere_and_the_readme_lists_the_page(doc):
-    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", doc.read_text(encoding="utf-8")):
-        assert (doc.parent / target).exists(), target
+    for link in re.findall(r"\]\((?!https?:)([^)]+)", doc.read_text(encoding="utf-8")):
+        path, _, anchor = link.partition("#")
+        target = doc.parent / path if path else doc
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link
     assert doc == PAGES[0] or f"docs/{doc.name}" in PAGES[0].read_text(encoding="utf-8")
 
 
