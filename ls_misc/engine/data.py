@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
+import scipy  # Its submodules load on first use, which a run that fits nothing is spared.
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
 
 from ls_misc.errors import InputError
 
@@ -107,21 +107,21 @@ class Votes:
         return flat.reshape(self.n_tasks, self.n_classes)
 
     @cached_property
-    def unfolded(self) -> sparse.csr_array:
+    def unfolded(self) -> scipy.sparse.csr_array:
         """The one-hot tensor unfolded along tasks: ``(n_tasks, n_annotators * n_classes)``."""
         columns = self.annotators * self.n_classes + self.labels
         return _ones(self.per_task, columns, self.n_annotators * self.n_classes)
 
     @cached_property
-    def stacked(self) -> sparse.csr_array:
+    def stacked(self) -> scipy.sparse.csr_array:
         """The one-hot tensor, a slice to a column: ``(n_tasks * n_classes, n_annotators)``."""
         order = np.argsort(self.tasks * self.n_classes + self.labels, kind="stable")
         return _ones(self.counts.ravel(), self.annotators[order], self.n_annotators)
 
     @cached_property
-    def agreements(self) -> sparse.csr_array:
+    def agreements(self) -> scipy.sparse.csr_array:
         """On how many tasks each two annotators agree: ``(n_annotators, n_annotators)``."""
-        return sparse.csr_array(self.stacked.T @ self.stacked)
+        return scipy.sparse.csr_array(self.stacked.T @ self.stacked)
 
     @cached_property
     def gold_tasks(self) -> IntArray:
@@ -147,12 +147,12 @@ class Votes:
         )
 
 
-def _ones(per_row: IntArray, columns: IntArray, width: int) -> sparse.csr_array:
+def _ones(per_row: IntArray, columns: IntArray, width: int) -> scipy.sparse.csr_array:
     index = np.int32 if max(width, len(per_row), len(columns)) < 2**31 else np.int64
     row_starts = np.zeros(len(per_row) + 1, index)
     np.cumsum(per_row, out=row_starts[1:])
     entries = (np.ones(len(columns)), columns.astype(index), row_starts)
-    return sparse.csr_array(entries, (len(per_row), width))
+    return scipy.sparse.csr_array(entries, (len(per_row), width))
 
 
 def _indices(name: str, values: ArrayLike) -> IntArray:

@@ -11,8 +11,8 @@ from functools import cached_property
 from typing import Protocol, runtime_checkable
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from ls_misc.engine.data import Consensus, FloatArray, IntArray, Votes
 from ls_misc.errors import InputError
@@ -72,9 +72,10 @@ class VoteTensor:
         return self.votes.n_annotators + 1, self.votes.n_tasks, self.votes.n_classes
 
     @cached_property
-    def unfolded(self) -> sparse.csr_array:
+    def unfolded(self) -> scipy.sparse.csr_array:
         """Unfolded along tasks: ``(n_tasks, (n_annotators + 1) * n_classes)``."""
-        return sparse.hstack([self.votes.unfolded, sparse.csr_array(self.consensus)], format="csr")
+        slices = [self.votes.unfolded, scipy.sparse.csr_array(self.consensus)]
+        return scipy.sparse.hstack(slices, format="csr")
 
     @cached_property
     def squared_norm(self) -> float:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from ls_misc.engine.data import NO_GOLD, FloatArray, IntArray, Votes
 from ls_misc.polls.fitter import Fit, Fitter, Problem
@@ -59,7 +59,7 @@ class _Sheet(NamedTuple):
     """
 
     labels: Sequence[Label]
-    table: sparse.csr_array
+    table: scipy.sparse.csr_array
     pairs: IntArray
 
 
@@ -78,7 +78,7 @@ def _sheet(poll: Poll, labels_of: _LabelsOf) -> _Sheet:
     columns = np.array([index[label] for answer in ticked for label in answer], np.int64)
     starts, width = np.cumsum([0, *map(len, ticked)]), len(labels) + 1
     ones = np.ones(len(columns), np.int8)
-    table = sparse.csr_array((ones, columns, starts), (len(ticked), width))
+    table = scipy.sparse.csr_array((ones, columns, starts), (len(ticked), width))
     votes, options = table[poll.answers.codes].nonzero()
     return _Sheet(labels, table, np.unique(poll.items.codes[votes] * width + options))
 

@@ -11,7 +11,7 @@ numbered, and a few subtypes do the work of the paper's ten. Gold decides its ow
 
 from dataclasses import dataclass
 
-from scipy.special import digamma
+import scipy
 
 from ls_misc.engine.data import Consensus, FloatArray, Votes
 from ls_misc.engine.memory import confusion_floats, require_memory
@@ -55,7 +55,7 @@ class EBCC:
         def learn(states: FloatArray) -> Rates:
             sizes = state_sizes(votes, states).reshape(n_classes, self.n_subtypes)
             log_prior = _expected_logs(sizes + self.mixing)
-            log_prior += digamma(on_classes + sizes.sum(axis=1))[:, None]
+            log_prior += scipy.special.digamma(on_classes + sizes.sum(axis=1))[:, None]
             return Rates(_expected_logs(count(states) + on_votes), log_prior.ravel())
 
         return learn
@@ -63,5 +63,6 @@ class EBCC:
 
 def _expected_logs(counts: FloatArray) -> FloatArray:
     """The mean log of a Dirichlet with these counts along axis 1."""
-    logs: FloatArray = digamma(counts) - digamma(counts.sum(axis=1, keepdims=True))
+    totals = counts.sum(axis=1, keepdims=True)
+    logs: FloatArray = scipy.special.digamma(counts) - scipy.special.digamma(totals)
     return logs

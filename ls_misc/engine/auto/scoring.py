@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from ls_misc.engine.auto.models import CROWD_VOTES
 from ls_misc.engine.auto.weighted_vote import SHARPNESS, WeightedVote
@@ -110,7 +110,7 @@ def _rates_of_votes(
 
 def _task_sums(per_task: IntArray, rows: FloatArray) -> FloatArray:
     entries = np.ones(len(rows)), np.arange(len(rows)), np.append(0, np.cumsum(per_task))
-    sums: FloatArray = sparse.csr_array(entries, (len(per_task), len(rows))) @ rows
+    sums: FloatArray = scipy.sparse.csr_array(entries, (len(per_task), len(rows))) @ rows
     return sums
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from ls_misc.engine.auto.models import CROWD_VOTES
 from ls_misc.engine.confusion import log_confusion
@@ -69,10 +69,10 @@ class WeightedVote:
         return rates.reshape(scores.shape).transpose(0, 2, 1)
 
 
-def _ballots(votes: Votes, weights: FloatArray) -> sparse.csr_array:
+def _ballots(votes: Votes, weights: FloatArray) -> scipy.sparse.csr_array:
     """The weight cast for each class, ``(n_tasks, n_classes)``, with an entry for every vote."""
     entries = weights[votes.annotators], votes.labels, votes.unfolded.indptr
-    return sparse.csr_array(entries, (votes.n_tasks, votes.n_classes))
+    return scipy.sparse.csr_array(entries, (votes.n_tasks, votes.n_classes))
 
 
 def _relative_skill(votes: Votes, consensus: FloatArray, shares: FloatArray) -> FloatArray:
