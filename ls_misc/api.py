@@ -11,18 +11,15 @@ from ls_misc.engine.data import Aggregator
 from ls_misc.errors import InputError
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Status
-from ls_misc.polls.poll import Column, Item, Poll
-from ls_misc.questions.kinds.single_choice import SingleChoice
-from ls_misc.settings import API_KEY_VARIABLE, NO_ORDER, URL_VARIABLE, Job, Method, Rules, Server
-from ls_misc.tally.collect import Polls
+from ls_misc.polls.poll import Column
+from ls_misc.settings import API_KEY_VARIABLE, URL_VARIABLE, Job, Method, Rules, Server
 from ls_misc.tally.decide import decide
 from ls_misc.tally.ledger import Ledger
+from ls_misc.tally.rows import VoteRows, collect_rows
 from ls_misc.tally.summary import Summary
 
 if TYPE_CHECKING:
     from ls_misc.workflows.sync.summary import SyncSummary
-
-_QUESTION = "label"
 
 
 @dataclass(frozen=True)
@@ -69,50 +66,35 @@ def aggregate(
     """
     method = Method(method) if isinstance(method, str) else method
     fitter = Fitter(method.build() if isinstance(method, Method) else method)
-    polls, given = _collect(votes, [str(label) for label in class_order])
-    decision = decide(polls, fitter)
-    outcome = decision.outcomes[_QUESTION]
+    rows, given = _columns(votes)
+    rules = Rules(class_order=[str(label) for label in class_order])
+    decision = decide(collect_rows(rows, None, rules, Ledger(), blank=None), fitter)
     tasks = {
         row.task: TaskResult(
             given[row.label],
             row.confidence,
             row.votes,
             row.status,
-            {given[text]: p for text, p in outcome.probabilities(index).items()},
+            {given[text]: p for text, p in row.probabilities.items()},
         )
-        for index, row in enumerate(decision.rows())
+        for row in decision.rows()
     }
     name = method.name if isinstance(method, Method) else type(method).__name__
     return Aggregation(tasks, Summary.of(decision, name))
 
 
-def _collect(
-    votes: Iterable[Sequence[Any]], class_order: Sequence[str]
-) -> tuple[Polls, dict[str, Any]]:
-    """The votes as one question whose labels are text, and the label behind each text."""
+def _columns(votes: Iterable[Sequence[Any]]) -> tuple[VoteRows, dict[str, Any]]:
+    """The votes with their labels as text, and the label behind each text."""
     rows = [_checked(number, row) for number, row in enumerate(votes, 1)]
-    cast = [row for row in rows if not _is_missing(row[2])]
-    if not cast:
+    if all(label is None for _, _, label in rows):
         raise InputError("There are no votes to aggregate.")
-    tasks, annotators, labels = map(Column.of, zip(*cast, strict=True))
-    given = {str(label): label for label in labels.names}
-    if len(given) < len(labels.names):
+    tasks, annotators, labels = map(Column.of, zip(*rows, strict=True))
+    texts = [None if label is None else str(label) for label in labels.names]
+    if len(set(texts)) < len(texts):
         raise InputError("Two labels read the same as text, as 1 and '1' do. Give them one type.")
-    poll = Poll.build(
-        Column(list(map(Item, tasks.names)), tasks.codes),
-        annotators,
-        Column(list(given), labels.codes),
-    )
-    n_tasks = len({row[0] for row in rows})
-    ledger = Ledger(
-        n_tasks, n_tasks - len(tasks.names), len(rows), len(poll), len(annotators.names)
-    )
-    ledger.leave_out("no label", len(rows) - len(cast))
-    ledger.leave_out("replaced by the annotator's later row", len(cast) - len(poll))
-    rules = Rules(class_order=class_order)
-    steps = () if rules.class_order == NO_ORDER else class_order
-    question = SingleChoice.of_labels(_QUESTION, [*given, *steps], rules)
-    return Polls([question], {_QUESTION: poll}, ledger), given
+    given = {str(label): label for label in labels.names if label is not None}
+    unnamed = Column([""], 0 * tasks.codes)
+    return VoteRows(tasks, annotators, Column(texts, labels.codes), unnamed), given
 
 
 def _checked(number: int, row: Sequence[Any]) -> tuple[Any, ...]:
@@ -126,7 +108,7 @@ def _checked(number: int, row: Sequence[Any]) -> tuple[Any, ...]:
         ) from None
     if _is_missing(task) or _is_missing(annotator):
         raise InputError(f"Vote {number} has no task or no annotator. Fill it in, or drop the row.")
-    return task, annotator, label
+    return task, annotator, None if _is_missing(label) else label
 
 
 def _is_missing(value: Any) -> bool:

@@ -11,7 +11,7 @@ from ls_misc.polls.poll import natural_key
 from ls_misc.records import Json
 from ls_misc.records.tasks import TaskId
 from ls_misc.studio.client import Studio
-from ls_misc.tally.collect import Polls
+from ls_misc.tally.ledger import Polls
 from ls_misc.wording import plural
 
 logger = logging.getLogger(__name__)

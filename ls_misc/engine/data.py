@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
 import scipy  # Its submodules load on first use, which a run that fits nothing is spared.
@@ -16,6 +16,7 @@ from ls_misc.errors import InputError
 FloatArray = NDArray[np.floating[Any]]
 IntArray = NDArray[np.integer[Any]]
 BoolArray = NDArray[np.bool_]
+Scale = Literal["nominal", "ordinal", "interval"]
 
 NO_GOLD = -1
 # Probabilities this close count as equal, so that rounding error never decides a label.

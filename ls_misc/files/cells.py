@@ -7,11 +7,8 @@ of values, such as ``[{"rating": 4}]``.
 
 import json
 import re
-import unicodedata
 from typing import Any, Literal
 
-from ls_misc.questions.base import Question
-from ls_misc.questions.kinds.selection import Selection
 from ls_misc.records import Json
 
 # The key of a result's value -> the result's type.
@@ -75,25 +72,3 @@ def values_in(cell: Any, result_type: str, *, nested: bool) -> list[Json]:
     if not isinstance(cell, list):
         return [{key: [cell if isinstance(cell, str) else json.dumps(cell)]}]
     return [{key: [cell] if nested and cell and shape_of(cell) == "labels" else cell}]
-
-
-def as_offered(text: str, question: Selection) -> str:
-    """The option that a label stands for, though one of them has stray spaces or split accents."""
-    if question.stored_form(text):
-        return text
-    wanted = unicodedata.normalize("NFC", text.strip())
-    names = (option for option in question.options if isinstance(option, str))
-    return next((n for n in names if unicodedata.normalize("NFC", n.strip()) == wanted), text)
-
-
-def typed_value(text: str, question: Question) -> Json:
-    """The value for a label in a table: ``cat``, ``cat; dog`` or ``Animal / Cat``."""
-    if not isinstance(question, Selection):
-        return {_KEYS[question.result_type]: text}
-    text = as_offered(text, question)
-    # A tree from a URL would take any text for the name of one node.
-    if question.options and question.stored_form((text,) if question.nested else text):
-        return {question.result_type: [text]}
-    labels = [as_offered(label.strip(), question) for label in text.split(";") if label]
-    paths = [label.split(" / ") for label in labels]
-    return {question.result_type: paths if question.nested else labels}

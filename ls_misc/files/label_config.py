@@ -1,14 +1,11 @@
 """The labeling config that comes with files of votes."""
 
-from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 
 from ls_misc.errors import InputError
 from ls_misc.files.source import open_source
 from ls_misc.questions.config.markup import MAX_CHARACTERS
-from ls_misc.questions.config.parse import LabelConfig
 
 
 def read_markup(path: Path) -> str:
@@ -22,13 +19,3 @@ def read_markup(path: Path) -> str:
             )
         with source.text() as stream:
             return stream.read(MAX_CHARACTERS + 1)
-
-
-def without(config: LabelConfig, lost: Mapping[str, str]) -> LabelConfig:
-    """The config without the questions that a format cannot hold: name -> why."""
-    questions = [
-        replace(q, conditions=[c for c in q.conditions if not lost.keys() & set(c.parents)])
-        for q in config.questions
-        if q.name not in lost
-    ]
-    return replace(config, questions=questions, not_aggregated={**config.not_aggregated, **lost})

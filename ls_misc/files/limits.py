@@ -9,4 +9,3 @@ MAX_SHEET_ROWS = 2**20
 # One task of a JSON export, or one cell of a table.
 MAX_RECORD_CHARACTERS = 128 * MB
 MAX_TITLE_ROWS = 50
-MAX_QUESTIONS = 500

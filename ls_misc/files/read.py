@@ -15,11 +15,9 @@ from ls_misc.files.exports import flat_rows
 from ls_misc.files.exports.flat_export import Expected, FlatExport
 from ls_misc.files.exports.json_export import JsonExport
 from ls_misc.files.exports.json_stream import json_objects
-from ls_misc.files.label_config import read_markup, without
-from ls_misc.files.lookalikes import lookalike_warnings
+from ls_misc.files.label_config import read_markup
 from ls_misc.files.source import Source, open_source
 from ls_misc.files.tables.header import is_export
-from ls_misc.files.tables.polls import collect_table
 from ls_misc.files.tables.table import Table, open_table
 from ls_misc.files.tables.votes import pool, table_votes
 from ls_misc.questions.config.infer import infer_config
@@ -30,8 +28,10 @@ from ls_misc.questions.variables import field_of, variables_in
 from ls_misc.records import Json
 from ls_misc.records.tasks import AnnotatorId, TaskId
 from ls_misc.settings import FileOptions, Rules
-from ls_misc.tally.collect import Polls, collect
-from ls_misc.tally.ledger import Ledger
+from ls_misc.tally.collect import collect
+from ls_misc.tally.ledger import Ledger, Polls
+from ls_misc.tally.lookalikes import lookalike_warnings
+from ls_misc.tally.rows import collect_rows
 from ls_misc.wording import listing
 
 logger = logging.getLogger(__name__)
@@ -120,7 +120,7 @@ class VoteFiles:
             return self._collect_exports(config, rules, ordinal)
         ledger = Ledger()
         votes = pool([table_votes(table, self._options, ledger) for table in tables])
-        return collect_table(votes, config, rules, ledger, ordinal=ordinal)
+        return collect_rows(votes, config, rules, ledger, ordinal=ordinal)
 
     def _open(self, source: Source, expected: Expected) -> _Export | Table:
         if source.kind == "json":
@@ -140,7 +140,7 @@ class VoteFiles:
                 return Polls([], {}, Ledger())
             config = config or inferred
         for export in flat:
-            config = without(config, export.loses(config))
+            config = config.without(export.loses(config))
 
         rules = rules.with_ids(self.emails)
         tasks = chain.from_iterable(export.tasks(config.data_fields) for export in self._exports)

@@ -1,10 +1,10 @@
 """Write answers as CSV, as JSON, or in the forms that Label Studio imports."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import repeat
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import Any, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,38 +13,22 @@ from ls_misc.errors import InputError
 from ls_misc.files.csv_text import csv_cell, csv_cells, csv_line
 from ls_misc.records import Json
 from ls_misc.records.tasks import MODEL_VERSION, Proposal
-from ls_misc.tally.decide import Decision, Row
+from ls_misc.tally.decide import Decision, ResultRow
 
 DECIMALS = 4
 
 
-class Verdict(NamedTuple):
-    """A row, with the probability of each class or option."""
-
-    row: Row
-    probabilities: Mapping[str, float]
-
-    def as_json(self) -> dict[str, Any]:
-        row = self.row
-        return {
-            "task": row.task,
-            "question": row.question,
-            **({} if row.item is None else {"item": row.item}),
-            "label": row.label,
-            "confidence": round(row.confidence, DECIMALS),
-            "votes": row.votes,
-            "status": row.status,
-            "probabilities": {name: round(p, DECIMALS) for name, p in self.probabilities.items()},
-        }
-
-
-def verdicts(decision: Decision) -> Iterator[Verdict]:
-    probabilities = (
-        outcome.probabilities(index)
-        for _, outcome in decision
-        for index in range(len(outcome.answers))
-    )
-    return map(Verdict, decision.rows(), probabilities)
+def as_json(row: ResultRow) -> dict[str, Any]:
+    return {
+        "task": row.task,
+        "question": row.question,
+        **({} if row.item is None else {"item": row.item}),
+        "label": row.label,
+        "confidence": round(row.confidence, DECIMALS),
+        "votes": row.votes,
+        "status": row.status,
+        "probabilities": {name: round(p, DECIMALS) for name, p in row.probabilities.items()},
+    }
 
 
 def choose_format(path: str | Path, by_extension: Mapping[str, str]) -> str:
@@ -61,7 +45,7 @@ def choose_format(path: str | Path, by_extension: Mapping[str, str]) -> str:
 def row_columns(decision: Decision) -> Sequence[str]:
     """The fields of a row, without ``item`` unless some question is asked of each item."""
     per_item = any(question.per_item for question, _ in decision)
-    return Row._fields if per_item else Row._fields[:-1]
+    return ["task", "question", "label", "confidence", "votes", "status", *["item"] * per_item]
 
 
 def write_rows(stream: TextIO, decision: Decision) -> None:

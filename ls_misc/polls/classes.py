@@ -11,8 +11,8 @@ import numpy as np
 
 from ls_misc.engine.data import NO_GOLD, BoolArray, Consensus, FloatArray, IntArray, Votes
 from ls_misc.polls.fitter import Fit, Fitter, Problem
-from ls_misc.polls.outcome import Outcome
-from ls_misc.polls.poll import Answer, Poll
+from ls_misc.polls.outcome import IMPOSSIBLE, Outcome, Probabilities
+from ls_misc.polls.poll import Answer, Column, Poll
 
 # The most labels in a column of a table. More than that is free text or ids.
 MAX_CLASSES = 1000
@@ -24,8 +24,6 @@ _MOST_CLASSES_FROM_TASKS = 20
 # An answer then keeps a class of its own if it is among the commonest, and on this many items.
 _COMMON_CLASSES = 20
 _COMMON_ITEMS = 10
-
-_NO_ANSWER = -1
 
 Show = Callable[[Any], str]
 Labels = Callable[[Any], Iterable[Answer]]
@@ -48,9 +46,11 @@ class Beliefs:
     probabilities: FloatArray
     fit: Fit
 
-    def on_item(self, item: int) -> dict[Any, float]:
-        pairs = zip(self.answers[item].tolist(), self.probabilities[item].tolist(), strict=True)
-        return {self.poll.answers.names[code]: p for code, p in pairs if code != _NO_ANSWER}
+    def by_answer(self) -> Probabilities:
+        names, (n_items, width) = self.poll.answers.names, self.answers.shape
+        codes = self.answers.astype(np.min_scalar_type(-len(names))).ravel()
+        starts = np.arange(n_items + 1) * width
+        return Probabilities(starts, Column(names, codes), self.probabilities.ravel())
 
 
 def decide_classes(
@@ -72,7 +72,7 @@ def decide_classes(
         answers=[poll.answers.names[code] for code in codes.tolist()],
         confidence=ranking.confidence,
         tied=ranking.tied,
-        probabilities=lambda i: {show(answer): p for answer, p in beliefs.on_item(i).items()},
+        probabilities=beliefs.by_answer().shown(show),
         fits=[beliefs.fit],
     )
 
@@ -116,7 +116,7 @@ def weigh_classes(
         possible = _offered(poll, labels)[:, codes]
         # What got a vote was on offer, whether or not the poll lists it.
         possible[poll.items.codes, classes] = True
-        answers = np.where(possible, answers, _NO_ANSWER)
+        answers = np.where(possible, answers, IMPOSSIBLE)
         probabilities = _restricted(fit, possible)
         probabilities /= probabilities.sum(axis=1, keepdims=True)
     return Beliefs(poll, answers, probabilities, fit)
@@ -155,9 +155,9 @@ def _weigh_many(name: str, poll: Poll, fitter: Fitter, show: Show) -> Beliefs:
     titles = [show(voted[code]) for code in common]
     titles += [f"(rare answer {number + 1})" for number in range(n_spare)]
     fit = _fit(name, poll, fitter, classes[pair_of_vote], titles, ordered=False, is_literal=False)
-    answers = np.full((len(names), len(titles)), _NO_ANSWER, np.int32)
+    answers = np.full((len(names), len(titles)), IMPOSSIBLE, np.int32)
     answers[items, classes] = codes
-    return Beliefs(poll, answers, _restricted(fit, answers != _NO_ANSWER), fit)
+    return Beliefs(poll, answers, _restricted(fit, answers != IMPOSSIBLE), fit)
 
 
 def _restricted(fit: Fit, possible: BoolArray) -> FloatArray:

@@ -1,19 +1,49 @@
-"""The consensus on one question."""
+"""The consensus on one question, as plain data."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from ls_misc.engine.data import NO_GOLD, BoolArray, FloatArray
+from ls_misc.engine.data import NO_GOLD, BoolArray, FloatArray, IntArray
 from ls_misc.polls.fitter import Fit
-from ls_misc.polls.poll import Answer, Poll
+from ls_misc.polls.poll import Answer, Column, Poll
 
 Status = Literal["consensus", "tie", "single-vote", "ground-truth", "hidden"]
+
+IMPOSSIBLE = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Probabilities:
+    """How probable some labels are on each item.
+
+    Item ``i`` has the entries from ``starts[i]`` to ``starts[i + 1]``. An entry whose label has
+    the code ``IMPOSSIBLE`` is only padding.
+    """
+
+    starts: IntArray
+    labels: Column[Any]
+    values: FloatArray
+
+    @classmethod
+    def of(cls, items: Sequence[Mapping[Any, float]]) -> Probabilities:
+        labels = Column.of([label for item in items for label in item])
+        values = np.array([value for item in items for value in item.values()])
+        return cls(np.cumsum([0, *map(len, items)]), labels, values)
+
+    def on_item(self, item: int) -> dict[Any, float]:
+        rows, names = slice(*self.starts[item : item + 2]), self.labels.names
+        pairs = zip(self.labels.codes[rows].tolist(), self.values[rows].tolist(), strict=True)
+        return {names[code]: value for code, value in pairs if code != IMPOSSIBLE}
+
+    def shown(self, show: Callable[[Any], str]) -> Probabilities:
+        """The same, with each label as text."""
+        return replace(self, labels=Column(list(map(show, self.labels.names)), self.labels.codes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,22 +55,26 @@ class Outcome:
     answers
         ``None`` where the consensus on another question hides this one.
     probabilities
-        Given an item's index, the probability of each class or option, by name.
+        Of each class or option, by its name. A number has none.
     fits
-        The engine runs behind the answers. A numeric question has none.
+        The engine runs behind the answers.
     """
 
     poll: Poll
     answers: Sequence[Answer | None]
     confidence: FloatArray
     tied: BoolArray
-    probabilities: Callable[[int], Mapping[str, float]]
+    probabilities: Probabilities | None = None
     fits: Sequence[Fit] = ()
+
+    @cached_property
+    def visible(self) -> BoolArray:
+        return np.array([answer is not None for answer in self.answers], bool)
 
     @cached_property
     def status(self) -> list[Status]:
         cases: dict[Status, BoolArray] = {
-            "hidden": np.array([answer is None for answer in self.answers]),
+            "hidden": ~self.visible,
             "ground-truth": self.poll.gold != NO_GOLD,
             "single-vote": self.poll.votes_per_item == 1,
             "tie": self.tied,
@@ -48,3 +82,22 @@ class Outcome:
         }
         names = list(cases)
         return [names[first] for first in np.argmax(list(cases.values()), axis=0).tolist()]
+
+    @property
+    def is_literal(self) -> bool:
+        """Whether it was fitted, with classes that mean the same on every item."""
+        return bool(self.fits) and all(fit.problem.is_literal for fit in self.fits)
+
+    def backed(self, min_votes: int) -> BoolArray:
+        """Which answers are shown, and have ``min_votes`` or ground truth behind them."""
+        enough = (self.poll.votes_per_item >= min_votes) | (self.poll.gold != NO_GOLD)
+        backed: BoolArray = self.visible & enough
+        return backed
+
+    def with_ground_truth(self) -> Outcome:
+        """Let ground truth win on its own item, whatever the method made of it."""
+        gold, answers = self.poll.gold, list(self.answers)
+        for index in np.flatnonzero(gold != NO_GOLD).tolist():
+            answers[index] = self.poll.answers.names[gold[index]]
+        confidence = np.where(gold != NO_GOLD, 1.0, self.confidence)
+        return replace(self, answers=answers, confidence=confidence)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 from operator import itemgetter
 from typing import Generic, NamedTuple, TypeVar
 
@@ -71,6 +72,20 @@ class Column(Generic[T]):
 
     def take(self, rows: IntArray) -> Column[T]:
         return Column(self.names, self.codes[rows])
+
+    def holds(self, names: Iterable[object]) -> BoolArray:
+        """Which entries are one of ``names``."""
+        wanted = set(names)
+        if wanted.isdisjoint(self.names):
+            return np.zeros(len(self.codes), bool)
+        return np.fromiter(map(wanted.__contains__, self.names), bool, len(self.names))[self.codes]
+
+    def compact(self) -> Column[T]:
+        """The same values, without the names that no entry has."""
+        used = np.bincount(self.codes, minlength=len(self.names)) > 0
+        if used.all():
+            return self
+        return Column(list(compress(self.names, used.tolist())), (np.cumsum(used) - 1)[self.codes])
 
     def sorted(self, order: Callable[[Sequence[T]], IntArray] = natural_order) -> Column[T]:
         """The same values, with only the names that are in use, in ``order``."""

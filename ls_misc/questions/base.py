@@ -5,14 +5,16 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar
 
+from ls_misc.engine.data import Scale
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Answer, Poll
 from ls_misc.records import Json
 
-Scale = Literal["nominal", "ordinal", "interval"]
+if TYPE_CHECKING:
+    from ls_misc.quality.base import Quality
 
 MALFORMED = "malformed answer"
 
@@ -73,8 +75,6 @@ class Question(ABC):
         The question is shown only while all of these hold.
     """
 
-    result_type: ClassVar[str]
-
     name: str
     to_name: str = ""
     per_item: bool = False
@@ -100,24 +100,33 @@ class Question(ABC):
         """The question as a task with this data asks it."""
         return self
 
-    @abstractmethod
-    def read(self, value: Json | None) -> Answer | None:
-        """The vote in a result item's ``value``, or ``None`` for an abstention.
+    @property
+    def controls(self) -> Sequence[str]:
+        """The controls whose result items it reads."""
+        return (self.name,)
 
-        ``value`` is ``None`` when the annotator saw the question and stored no item for it.
+    @abstractmethod
+    def read(self, items: Sequence[Json]) -> Answer | None:
+        """The vote in an annotation's items of those controls, or ``None`` for an abstention.
+
+        There are no items when the annotator saw the question and stored nothing for it.
         """
 
     @abstractmethod
     def decide(self, poll: Poll, fitter: Fitter) -> Outcome:
-        """Infer an answer for every item."""
+        """Infer an answer for every item, from as many polls and fits as that takes."""
 
     @abstractmethod
-    def write(self, answer: Any) -> Json | None:
-        """The ``value`` of a result item, or ``None`` if the editor stores no item for it."""
+    def write(self, answer: Any, part: Any) -> list[Json]:
+        """The result items that the editor would store for an answer on this part of a task."""
 
     def show(self, answer: Any) -> str:
         """The answer as text, for a table."""
         return str(answer)
+
+    def parse(self, text: str) -> Answer | None:
+        """The vote in a table's cell, which is written as :meth:`show` writes."""
+        raise UnusableAnswerError(MALFORMED)
 
     def certainty(self, answer: Any) -> Mapping[str, float]:
         """An item's probabilities when this answer is known to be right."""
@@ -126,3 +135,45 @@ class Question(ABC):
     def ticked(self, answer: Any) -> Set[str]:
         """The names by which another question's condition can refer to this answer."""
         return frozenset()
+
+    def quality(self, outcome: Outcome, names: Sequence[str]) -> Quality:
+        """The figures on agreement and annotators. ``names`` are in the poll's order."""
+        from ls_misc.quality.classes import ClassQuality
+
+        # Classes lose their order by being shared.
+        scale = self.scale if outcome.is_literal else "nominal"
+        return ClassQuality(outcome, names, self.show, scale)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ValueQuestion(Question):
+    """A question whose answer is the ``value`` of one result item, under ``value_key``."""
+
+    result_type: ClassVar[str]
+    value_key: ClassVar[str]
+
+    @abstractmethod
+    def read_value(self, raw: object) -> Answer | None:
+        """The vote in what is stored under the key, which is ``None`` if there is no item."""
+
+    def write_value(self, answer: Any) -> object:
+        """What to store under the key, or ``None`` if the editor stores no item."""
+        return answer
+
+    def read(self, items: Sequence[Json]) -> Answer | None:
+        value, *repeats = [item.get("value") for item in items] or [{self.value_key: None}]
+        if not isinstance(value, dict) or self.value_key not in value:
+            raise UnusableAnswerError(MALFORMED)
+        if any(repeat != value for repeat in repeats):
+            raise UnusableAnswerError(MALFORMED)
+        return self.read_value(value[self.value_key])
+
+    def write(self, answer: Any, part: Any) -> list[Json]:
+        if (raw := self.write_value(answer)) is None:
+            return []
+        head = {"from_name": self.name, "to_name": self.to_name, "type": self.result_type}
+        where = {} if part is None else {"item_index": part}
+        return [{**head, "value": {self.value_key: raw}, **where}]
+
+    def parse(self, text: str) -> Answer | None:
+        return self.read_value(text)

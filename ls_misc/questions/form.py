@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from ls_misc.polls.poll import Answer
-from ls_misc.questions.base import MALFORMED, Question, UnusableAnswerError
+from ls_misc.questions.base import Question, UnusableAnswerError
 from ls_misc.records import Json
 from ls_misc.records.tasks import Result
 
@@ -37,6 +37,15 @@ class Form:
         """The questions that a condition refers to."""
         return {parent for question in self.questions.values() for parent in question.parents}
 
+    @cached_property
+    def _readers(self) -> dict[str, list[str]]:
+        """The questions that read each control's items."""
+        readers = defaultdict(list)
+        for name, question in self.questions.items():
+            for control in question.controls:
+                readers[control].append(name)
+        return dict(readers)
+
     def read(self, result: Result) -> tuple[dict[Slot, Answer], list[Fault]]:
         """The votes in an annotation's result, and what in it cannot be one."""
         given, faults = self._sort(result)
@@ -44,7 +53,7 @@ class Form:
         for name, question in self.questions.items():
             for index in self.items.get(name, [None]):
                 try:
-                    answers[name, index] = question.read(_value(given.get((name, index), [])))
+                    answers[name, index] = question.read(given.get((name, index), ()))
                 except UnusableAnswerError as error:
                     answers[name, index] = error.remainder
                     faults.append(Fault(name, error.reason, tuple(error.labels)))
@@ -57,13 +66,12 @@ class Form:
         """The items of a result by slot."""
         given, faults = defaultdict(list), []
         for item in result:
-            name, index = item.get("from_name"), item.get("item_index")
-            if not isinstance(name, str) or name not in self.questions:
-                continue
-            if isinstance(index, int | None) and index in self.items.get(name, [None]):
-                given[name, index].append(item)
-            else:
-                faults.append(Fault(name, "answer for an item that the task does not have"))
+            control, index = item.get("from_name"), item.get("item_index")
+            for name in self._readers.get(control, ()) if isinstance(control, str) else ():
+                if isinstance(index, int | None) and index in self.items.get(name, [None]):
+                    given[name, index].append(item)
+                else:
+                    faults.append(Fault(name, "answer for an item that the task does not have"))
         return given, faults
 
     def hidden(self, answers: Mapping[Slot, Answer | None]) -> set[Slot]:
@@ -94,12 +102,3 @@ class Form:
             if not condition.holds({tick for parent in slots for tick in ticks.get(parent, ())}):
                 return False
         return True
-
-
-def _value(items: list[Json]) -> Json | None:
-    if not items:
-        return None
-    value = items[0].get("value")
-    if not isinstance(value, dict) or any(item.get("value") != value for item in items[1:]):
-        raise UnusableAnswerError(MALFORMED)
-    return value

@@ -11,7 +11,8 @@ import scipy
 
 from ls_misc.engine.data import NO_GOLD, FloatArray, IntArray, Votes
 from ls_misc.polls.fitter import Fit, Fitter, Problem
-from ls_misc.polls.poll import Poll, join
+from ls_misc.polls.outcome import Probabilities
+from ls_misc.polls.poll import Column, Poll, join
 from ls_misc.questions.options import Label, as_path, show_label
 
 # With more options than this, each is too rare for a fit of its own, and all share one.
@@ -41,10 +42,9 @@ class Ticks:
     rest: FloatArray
     fits: Sequence[Fit]
 
-    def on_item(self, item: int) -> dict[Label, float]:
-        rows = slice(*self.items.searchsorted([item, item + 1]))
-        pairs = zip(self.options[rows].tolist(), self.probabilities[rows].tolist(), strict=True)
-        return {self.labels[option]: probability for option, probability in pairs}
+    def by_option(self) -> Probabilities:
+        starts = self.items.searchsorted(np.arange(len(self.rest) + 1))
+        return Probabilities(starts, Column(self.labels, self.options), self.probabilities)
 
 
 class _Sheet(NamedTuple):

@@ -11,7 +11,6 @@ Ids and digests are stored on users' servers: their form must never change.
 import hashlib
 import json
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from ls_misc.records import Json
 
@@ -48,7 +47,7 @@ def digest(items: Iterable[Json]) -> str:
     return hashlib.sha256("\n".join(answers).encode()).hexdigest()[:12]
 
 
-def sign(items: Sequence[Json]) -> list[dict[str, Any]]:
+def sign(items: Sequence[Json]) -> list[Json]:
     """Give the items of a prediction their ids."""
     mark = _mark(items)
     return [{"id": f"{mark}{position}", **item} for position, item in enumerate(items)]

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ls_misc.report.figures import Finding, FlagKind, QuestionReport
+from ls_misc.quality.figures import FlagKind
+from ls_misc.report.figures import Finding, QuestionReport
 from ls_misc.settings import DOUBTFUL
 from ls_misc.tally.summary import Summary
 from ls_misc.wording import decimal, listing, percent, plural, quoted

@@ -6,16 +6,18 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
+from functools import partial
 
 from ls_misc import __version__
+from ls_misc.engine.aggregators.majority_vote import MajorityVote
+from ls_misc.polls.fitter import Fitter
+from ls_misc.polls.outcome import Outcome
+from ls_misc.quality.figures import Listing
+from ls_misc.questions.base import Question
 from ls_misc.records import Json
 from ls_misc.records.tasks import AnnotatorId, TaskId
-from ls_misc.report import disputes
-from ls_misc.report.agreement import agreement, confused_pairs
-from ls_misc.report.annotators import annotators, ranked
 from ls_misc.report.attention import findings
-from ls_misc.report.figures import Listing, QuestionReport, Report, TaskContent
-from ls_misc.report.subject import Subject
+from ls_misc.report.figures import QuestionReport, Report, TaskContent
 from ls_misc.tally.decide import Decision
 from ls_misc.tally.summary import Summary
 from ls_misc.wording import shortened
@@ -50,7 +52,7 @@ class Origin:
 
 def build_report(decision: Decision, method: str, origin: Origin) -> Report:
     questions = [
-        _question(Subject(question, outcome, origin.names), len(decision.outcomes))
+        _question(question, outcome, origin, len(decision.outcomes))
         for question, outcome in decision
     ]
     summary = Summary.of(decision, method)
@@ -66,26 +68,36 @@ def build_report(decision: Decision, method: str, origin: Origin) -> Report:
     )
 
 
-def _question(subject: Subject, n_questions: int) -> QuestionReport:
-    logger.info("Measuring agreement and annotators on %s", subject.question.name)
+def _question(
+    question: Question, outcome: Outcome, origin: Origin, n_questions: int
+) -> QuestionReport:
+    logger.info("Measuring agreement and annotators on %s", question.name)
+    poll = outcome.poll
+    names = [origin.names.get(key) or _default_name(key) for key in poll.annotators.names]
+    quality = question.quality(outcome, names)
     n_tasks = max(_TASK_ROWS // n_questions, _FEWEST_ROWS)
-    listed = min(max(_ANNOTATOR_ROWS // n_questions, _FEWEST_ROWS), len(subject.names))
-    everybody = annotators(subject)
+    listed = min(max(_ANNOTATOR_ROWS // n_questions, _FEWEST_ROWS), len(names))
+    majority = partial(question.decide, poll, Fitter(MajorityVote()))
     return QuestionReport(
-        name=subject.question.name,
-        scale=subject.scale,
-        unit="item" if subject.question.per_item else "task",
-        items=subject.answers.n_tasks,
-        votes=len(subject.poll),
-        statuses=dict(Counter(subject.outcome.status).most_common()),
-        agreement=agreement(subject, everybody),
-        annotators=ranked(subject, everybody, listed),
+        name=question.name,
+        scale=quality.scale,
+        unit="item" if question.per_item else "task",
+        items=len(poll.items.names),
+        votes=len(poll),
+        statuses=dict(Counter(outcome.status).most_common()),
+        agreement=quality.agreement(),
+        annotators=quality.ranked(listed),
         listed=listed,
-        confused=confused_pairs(subject),
-        confidence=disputes.confidence(subject),
-        disputed=disputes.disputed(subject, n_tasks),
-        differs_from_majority=disputes.differing(subject, everybody, n_tasks),
+        confused=quality.confused(),
+        confidence=quality.confidence(),
+        disputed=quality.disputed(n_tasks),
+        differs_from_majority=quality.differing(majority, n_tasks),
     )
+
+
+def _default_name(key: AnnotatorId) -> str:
+    """A bare number would read as a count at the start of a sentence."""
+    return f"Annotator {key}" if str(key).isdecimal() else str(key)
 
 
 def _contents(questions: list[QuestionReport], origin: Origin) -> dict[str, TaskContent]:

@@ -3,35 +3,21 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 
 import numpy as np
 
 from ls_misc.polls.poll import Column, Item, Poll
 from ls_misc.questions.base import Question
 from ls_misc.questions.config.parse import LabelConfig
-from ls_misc.questions.form import Form
-from ls_misc.records.tasks import Task, TaskId
+from ls_misc.records.tasks import Task
 from ls_misc.settings import Rules
-from ls_misc.tally.answers import UNKNOWN_CONTROL, Ballots
-from ls_misc.tally.eligibility import Roll, call_roll
-from ls_misc.tally.ledger import Ledger
+from ls_misc.tally.annotations import AnnotationTable, tabulate
+from ls_misc.tally.eligibility import eligible
+from ls_misc.tally.ledger import Ledger, Polls
+from ls_misc.tally.readings import UNKNOWN_CONTROL, Readings
 from ls_misc.tally.scope import choose_questions
 from ls_misc.wording import listing
-
-
-@dataclass(frozen=True)
-class Polls:
-    """Questions and their polls. A question that nobody has answered has no poll.
-
-    ``forms`` has the questions as each task asks them, where conditions depend on that.
-    """
-
-    questions: Sequence[Question]
-    by_question: Mapping[str, Poll]
-    ledger: Ledger
-    forms: Mapping[TaskId, Form] = field(default_factory=dict)
 
 
 def collect(
@@ -42,54 +28,46 @@ def collect(
     ``ordinal`` takes every single choice for a scale, as the ordinal methods need. Raises
     ``InputError``, before it reads a task, if the config and the rules leave nothing to aggregate.
     """
-    ledger = Ledger(not_aggregated=dict(config.not_aggregated))
+    ledger = Ledger()
     questions = choose_questions(config, rules, ledger, ordinal=ordinal)
-    ballots = Ballots(questions, config)
-    roll = call_roll(tasks, ballots, rules, ledger)
-    polls = {q.name: poll for q in questions if (poll := _poll(q, roll, ballots))}
-    _report_faults(roll, ballots, ledger)
-    voters = {name for poll in polls.values() for name in poll.annotators.names}
-    ledger.votes, ledger.annotators = sum(map(len, polls.values())), len(voters)
-    if len(voters) == 1:
-        ledger.warnings.append(
-            f"Every vote is by annotator {listing(voters)}, so there is nothing to compare. If "
-            "several people share that login, or the annotations were imported without "
-            "completed_by, give each person a user of their own."
-        )
-    return Polls(questions, polls, ledger, ballots.forms)
+    readings = Readings(questions, config)
+    table = eligible(tabulate(tasks, readings, ledger), rules, ledger)
+    _report_faults(table, readings, ledger)
+    found = {question.name: _poll(question, table, readings) for question in questions}
+    return Polls.counted(questions, found, ledger, readings.forms)
 
 
-def _poll(question: Question, roll: Roll, ballots: Ballots) -> Poll | None:
-    rows = roll.rows
-    voted, indices, answers = ballots.votes(question.name, rows["ballot"])
+def _poll(question: Question, table: AnnotationTable, readings: Readings) -> Poll | None:
+    rows = table.rows
+    voted, indices, answers = readings.votes(question.name, rows["reading"])
     if not len(voted):
         return None
     width = int(indices.max()) + 1
     cells = rows["task"][voted].astype(np.int64) * width + indices
     cells, item_codes = np.unique(cells, return_inverse=True)
     items = [
-        Item(roll.tasks[cell // width], cell % width if question.per_item else None)
+        Item(table.tasks[cell // width], cell % width if question.per_item else None)
         for cell in cells.tolist()
     ]
     cast_at = np.where(rows["created_at"] > 0, rows["created_at"], rows["updated_at"])[voted]
     return Poll.build(
         Column(items, item_codes),
-        Column(roll.annotators, rows["annotator"][voted]),
+        Column(table.annotators, rows["annotator"][voted]),
         answers,
         is_gold=rows["gold"][voted],
         lead_time=rows["lead_time"][voted],
         cast_at=np.where(cast_at > 0, cast_at, np.nan),
-        offered=ballots.offered.get(question.name),
+        offered=readings.offered.get(question.name),
     )
 
 
-def _report_faults(roll: Roll, ballots: Ballots, ledger: Ledger) -> None:
+def _report_faults(table: AnnotationTable, readings: Readings, ledger: Ledger) -> None:
     """Account for the answers, in annotations that vote, that could not be counted."""
-    cast = np.bincount(roll.rows["ballot"], minlength=len(ballots))
-    ledger.leave_out("no answer", int(cast[ballots.blank].sum()))
+    cast = np.bincount(table.rows["reading"], minlength=len(readings))
+    ledger.leave_out("no answer", int(cast[readings.blank].sum()))
     labels: dict[str, set[str]] = defaultdict(set)
     controls = set()
-    for fault, numbers in ballots.faults.items():
+    for fault, numbers in readings.faults.items():
         if count := int(cast[numbers].sum()):
             ledger.leave_out(fault.reason, count)
             if fault.labels:

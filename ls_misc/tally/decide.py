@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,15 +14,15 @@ from ls_misc.polls.outcome import Outcome, Status
 from ls_misc.polls.poll import Answer, Item
 from ls_misc.questions.base import Question
 from ls_misc.questions.form import Form, Slot
-from ls_misc.records import signature
+from ls_misc.records import Json, signature
 from ls_misc.records.tasks import Proposal, TaskId
-from ls_misc.tally.collect import Polls
+from ls_misc.tally.ledger import Polls
 
-# A question's name, the item's index under ``perItem``, and the answer.
+# A question's name, the part of the task that it is about, and the answer.
 _Entry = tuple[str, Any, Answer]
 
 
-class Row(NamedTuple):
+class ResultRow(NamedTuple):
     """The consensus on one question of one task. ``item`` is the index under ``perItem``."""
 
     task: TaskId
@@ -30,7 +31,8 @@ class Row(NamedTuple):
     confidence: float
     votes: int
     status: Status
-    item: Any = None
+    item: Any
+    probabilities: Mapping[str, float]
 
 
 @dataclass(frozen=True)
@@ -53,74 +55,52 @@ class Decision:
     def n_voted_tasks(self) -> int:
         return len({item.task for _, outcome in self for item in outcome.poll.items.names})
 
-    def rows(self) -> Iterator[Row]:
-        """A row for every item with a vote, question by question."""
+    def rows(self, min_votes: int | None = None) -> Iterator[ResultRow]:
+        """A row for every item, question by question, or only for those that are ``backed``."""
         for question, outcome in self:
-            for item, answer, confidence, votes, status in _entries(outcome):
-                label = "" if answer is None else question.show(answer)
-                yield Row(item.task, question.name, label, confidence, votes, status, item.part)
+            wanted = repeat(True) if min_votes is None else outcome.backed(min_votes).tolist()
+            yield from compress(_rows(question, outcome), wanted)
 
     def proposals(self, min_votes: int) -> dict[TaskId, Proposal]:
         """A prediction for each task, of its answers that have enough votes or ground truth."""
         answers: dict[TaskId, tuple[_Entry, ...]] = defaultdict(tuple)
         scores: dict[TaskId, float] = {}
         for question, outcome in self:
-            for (task, index), answer, confidence, votes, status in _entries(outcome):
-                if status != "hidden" and (votes >= min_votes or status == "ground-truth"):
-                    answers[task] += ((question.name, index, answer),)
-                    scores[task] = min(confidence, scores.get(task, 1.0))
+            items, confidence = outcome.poll.items.names, outcome.confidence.tolist()
+            for index in np.flatnonzero(outcome.backed(min_votes)).tolist():
+                task, part = items[index]
+                answers[task] += ((question.name, part, outcome.answers[index]),)
+                scores[task] = min(confidence[index], scores.get(task, 1.0))
         questions = {question.name: question for question in self.polls.questions}
         results = {entries: _result(entries, questions) for entries in set(answers.values())}
         return {task: Proposal(results[answers[task]], round(scores[task], 4)) for task in scores}
 
 
-def _result(entries: Sequence[_Entry], questions: Mapping[str, Question]) -> list[dict[str, Any]]:
-    items = []
-    for name, index, answer in entries:
-        question = questions[name]
-        if (value := question.write(answer)) is not None:
-            head = {"from_name": name, "to_name": question.to_name, "type": question.result_type}
-            where = {} if index is None else {"item_index": index}
-            items.append({**head, "value": value, **where})
-    return signature.sign(items)
+def _rows(question: Question, outcome: Outcome) -> Iterator[ResultRow]:
+    poll, odds = outcome.poll, outcome.probabilities
+    columns = outcome.confidence.tolist(), poll.votes_per_item.tolist(), outcome.status
+    for index, (confidence, votes, status) in enumerate(zip(*columns, strict=True)):
+        (task, part), answer = poll.items.names[index], outcome.answers[index]
+        found = odds.on_item(index) if odds else {}
+        if odds and poll.gold[index] != NO_GOLD:
+            known = question.certainty(poll.answers.names[poll.gold[index]])
+            found = {**dict.fromkeys(found, 0.0), **known}
+        label = "" if answer is None else question.show(answer)
+        yield ResultRow(task, question.name, label, confidence, votes, status, part, found)
 
 
-def _entries(outcome: Outcome) -> Iterator[tuple[Any, ...]]:
-    return zip(
-        outcome.poll.items.names,
-        outcome.answers,
-        outcome.confidence.tolist(),
-        outcome.poll.votes_per_item.tolist(),
-        outcome.status,
-        strict=True,
-    )
+def _result(entries: Sequence[_Entry], questions: Mapping[str, Question]) -> list[Json]:
+    written = (questions[name].write(answer, part) for name, part, answer in entries)
+    return signature.sign([item for items in written for item in items])
 
 
 def decide(polls: Polls, fitter: Fitter) -> Decision:
     outcomes = {
-        question.name: _settle(question, question.decide(polls.by_question[question.name], fitter))
+        question.name: question.decide(poll, fitter).with_ground_truth()
         for question in polls.questions
-        if question.name in polls.by_question
+        if (poll := polls.by_question.get(question.name))
     }
     return Decision(polls, _hide(polls, outcomes))
-
-
-def _settle(question: Question, outcome: Outcome) -> Outcome:
-    """Let ground truth win on its own item, whatever the method made of it."""
-    poll = outcome.poll
-    known = poll.gold != NO_GOLD
-    answers = list(outcome.answers)
-    for index in np.flatnonzero(known).tolist():
-        answers[index] = poll.answers.names[poll.gold[index]]
-
-    def probabilities(index: int) -> Mapping[str, float]:
-        fitted = outcome.probabilities(index)
-        if not known[index]:
-            return fitted
-        return {**dict.fromkeys(fitted, 0.0), **question.certainty(answers[index])}
-
-    confidence = np.where(known, 1.0, outcome.confidence)
-    return replace(outcome, answers=answers, confidence=confidence, probabilities=probabilities)
 
 
 def _hide(polls: Polls, outcomes: Mapping[str, Outcome]) -> Mapping[str, Outcome]:

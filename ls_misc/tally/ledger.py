@@ -1,8 +1,15 @@
-"""The account of what was read, so that nothing is dropped silently."""
+"""What was gathered, and the account of it, so that nothing is dropped silently."""
+
+from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from ls_misc.polls.poll import Poll
+from ls_misc.questions.base import Question
+from ls_misc.questions.form import Form
+from ls_misc.records.tasks import TaskId
 from ls_misc.wording import listing
 
 
@@ -27,3 +34,41 @@ class Ledger:
         """A sentence for an error message, or nothing if all was counted."""
         reasons = listing(f"{why} ({n:,})" for why, n in self.left_out.items())
         return f"Left out: {reasons}." if reasons else ""
+
+
+@dataclass(frozen=True)
+class Polls:
+    """Questions and their polls. A question that nobody has answered has no poll.
+
+    ``forms`` has the questions as each task asks them, where conditions depend on that.
+    """
+
+    questions: Sequence[Question]
+    by_question: Mapping[str, Poll]
+    ledger: Ledger
+    forms: Mapping[TaskId, Form] = field(default_factory=dict)
+
+    @classmethod
+    def counted(
+        cls,
+        questions: Sequence[Question],
+        found: Mapping[str, Poll | None],
+        ledger: Ledger,
+        forms: Mapping[TaskId, Form] | None = None,
+    ) -> Polls:
+        """Close the account, with the warnings that hold wherever the votes came from."""
+        polls = {name: poll for name, poll in found.items() if poll}
+        voters = {name for poll in polls.values() for name in poll.annotators.names}
+        ledger.votes, ledger.annotators = sum(map(len, polls.values())), len(voters)
+        if len(voters) == 1:
+            ledger.warnings.append(
+                f"Every vote is by one annotator, {listing(voters)}, so there is nothing to "
+                "compare. If several people share a login, or annotations were imported without "
+                "completed_by, give each person a user of their own."
+            )
+        elif polls and all(len(poll) == len(poll.items.names) for poll in polls.values()):
+            ledger.warnings.append(
+                "No task has two votes, so there is nothing to compare. A task needs the same id "
+                "for every annotator: in a table, name that column with --task-column."
+            )
+        return cls(questions, polls, ledger, forms or {})

@@ -23,6 +23,7 @@ def choose_questions(
     config: LabelConfig, rules: Rules, ledger: Ledger, *, ordinal: bool = False
 ) -> list[Question]:
     """The questions that the rules ask for, in the config's order."""
+    ledger.not_aggregated = dict(config.not_aggregated)
     questions = {question.name: question for question in config.questions}
     _check_names(config, rules.questions)
     names = _with_parents(rules.questions or list(questions), questions)

@@ -12,8 +12,8 @@ from ls_misc.questions.kinds.selection import Selection
 from ls_misc.records import Json
 from ls_misc.records.tasks import Proposal, TaskId
 from ls_misc.settings import FileOptions, Job, Method, Rules
-from ls_misc.tally.collect import Polls
 from ls_misc.tally.decide import Decision, decide
+from ls_misc.tally.ledger import Polls
 from ls_misc.tally.summary import Summary
 from ls_misc.wording import listing, plural
 
@@ -46,9 +46,9 @@ def aggregate_files(
             if file_format == "csv":
                 write.write_rows(stream, decision)
             elif file_format == "jsonl":
-                write.write_json_lines(stream, _objects(decision))
+                write.write_json_lines(stream, map(write.as_json, decision.rows()))
             elif file_format == "json":
-                write.write_json(stream, _objects(decision))
+                write.write_json(stream, map(write.as_json, decision.rows()))
             elif file_format == "predictions":
                 write.write_json(stream, _predictions(_proposals(decision, min_votes)))
             else:
@@ -56,10 +56,6 @@ def aggregate_files(
     if str(output) != STANDARD_STREAM:
         logger.info("Wrote %s", output)
     return Summary.of(decision, method.name)
-
-
-def _objects(decision: Decision) -> Iterator[Json]:
-    return (verdict.as_json() for verdict in write.verdicts(decision))
 
 
 def _check_controls(polls: Polls) -> None:

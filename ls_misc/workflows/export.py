@@ -10,19 +10,16 @@ from ls_misc.errors import TooFewVotesError
 from ls_misc.files import write
 from ls_misc.files.atomic import atomic_write, check_output
 from ls_misc.files.csv_text import csv_line
-from ls_misc.files.write import Verdict
 from ls_misc.records import Json
 from ls_misc.records.tasks import Task, TaskId
 from ls_misc.settings import Job
 from ls_misc.studio.client import Studio
-from ls_misc.tally.decide import Row
+from ls_misc.tally.decide import ResultRow
 from ls_misc.tally.summary import Summary
 from ls_misc.wording import plural
 from ls_misc.workflows.analyse import ProjectDecision, analyse
 
 _BY_EXTENSION = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "label-studio"}
-_FEW_VOTES = "below --min-votes"
-_UNSURE = "below --min-confidence"
 _UNSURE_TASK = "on a task with an answer below --min-confidence"
 
 
@@ -50,7 +47,7 @@ class ExportSummary(Summary):
 
 class _Entry(NamedTuple):
     task: Task
-    verdicts: Sequence[Verdict]
+    rows: Sequence[ResultRow]
 
 
 def export(
@@ -83,7 +80,7 @@ def export(
         output=str(output),
         format=file_format,
         exported_tasks=len(entries),
-        exported_answers=sum(len(entry.verdicts) for entry in entries),
+        exported_answers=sum(len(entry.rows) for entry in entries),
         not_exported=dict(left_out),
     )
 
@@ -91,28 +88,23 @@ def export(
 def _select(
     analysis: ProjectDecision, min_confidence: float, *, whole: bool
 ) -> tuple[list[_Entry], Counter[str]]:
-    kept: dict[TaskId, list[Verdict]] = defaultdict(list)
+    decision = analysis.decision
+    kept: dict[TaskId, list[ResultRow]] = defaultdict(list)
     unsure, left_out = set(), Counter[str]()
-    for verdict in write.verdicts(analysis.decision):
-        reason = _shortcoming(verdict.row, analysis.job.min_votes, min_confidence)
-        if reason is None:
-            kept[verdict.row.task].append(verdict)
+    for _, outcome in decision:
+        left_out["hidden by another answer"] += int((~outcome.visible).sum())
+        short = outcome.visible & ~outcome.backed(analysis.job.min_votes)
+        left_out["below --min-votes"] += int(short.sum())
+    for row in decision.rows(analysis.job.min_votes):
+        # Compare what the file shows, so that a row that reads 0.9 passes 0.9.
+        if round(row.confidence, write.DECIMALS) < min_confidence:
+            left_out["below --min-confidence"] += 1
+            unsure.add(row.task)
         else:
-            left_out[reason] += 1
-        if reason == _UNSURE:
-            unsure.add(verdict.row.task)
+            kept[row.task].append(row)
     if whole:
         left_out[_UNSURE_TASK] = sum(len(kept.pop(task, ())) for task in unsure)
     return [_Entry(task, kept[task.id]) for task in analysis.tasks if task.id in kept], +left_out
-
-
-def _shortcoming(row: Row, min_votes: int, min_confidence: float) -> str | None:
-    if row.status == "hidden":
-        return "hidden by another answer"
-    if row.votes < min_votes and row.status != "ground-truth":
-        return _FEW_VOTES
-    # Compare what the file shows, so that a row that reads 0.9 passes 0.9.
-    return _UNSURE if round(row.confidence, write.DECIMALS) < min_confidence else None
 
 
 def _why_empty(project: int, left_out: Mapping[str, int]) -> str:
@@ -132,10 +124,10 @@ def _write_csv(stream: TextIO, entries: Sequence[_Entry], row_columns: Sequence[
     ours = [*row_columns, "probabilities"]
     fields = sorted({field for entry in entries for field in entry.task.data})
     stream.write(csv_line([*ours, *_headings(fields, ours)]))
-    for task, verdicts in entries:
+    for task, rows in entries:
         data = [_as_text(task.data.get(field)) for field in fields]
-        for verdict in verdicts:
-            answer = verdict.as_json()
+        for row in rows:
+            answer = write.as_json(row)
             stream.write(csv_line([*(_as_text(answer.get(column)) for column in ours), *data]))
 
 
@@ -159,15 +151,15 @@ def _as_text(value: object) -> str:
 
 
 def _records(entries: Sequence[_Entry]) -> Iterator[Json]:
-    for task, verdicts in entries:
-        for verdict in verdicts:
-            yield {**verdict.as_json(), "data": task.data}
+    for task, rows in entries:
+        for row in rows:
+            yield {**write.as_json(row), "data": task.data}
 
 
 def _labelled_tasks(entries: Sequence[_Entry], analysis: ProjectDecision) -> Iterator[Json]:
     """Converters and training scripts read annotations; only a prediction has a score."""
     proposals = analysis.decision.proposals(analysis.job.min_votes)
-    for task, verdicts in entries:
+    for task, rows in entries:
         proposal = proposals[task.id]
         yield {
             "id": task.id,
@@ -175,5 +167,5 @@ def _labelled_tasks(entries: Sequence[_Entry], analysis: ProjectDecision) -> Ite
             # Without the flag, an import would mark the annotation as ground truth.
             "annotations": [{"result": proposal.result, "ground_truth": False}],
             "predictions": [write.prediction(proposal)],
-            "meta": {"consensus": [verdict.as_json() for verdict in verdicts]},
+            "meta": {"consensus": [write.as_json(row) for row in rows]},
         }

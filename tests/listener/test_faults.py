@@ -33,7 +33,7 @@ def assert_as_after_a_fresh_sync(team, url):
     outcome = fresh.decision.outcomes["pet"]
     for index, item in enumerate(outcome.poll.items.names):
         if item.task in labels:
-            odds = outcome.probabilities(index)
+            odds = outcome.probabilities.on_item(index)
             assert odds[labels[item.task]] >= max(odds.values()) - NEAR_TIE, item
     assert [p["id"] for p in server.predictions(job.project, "other")] == team.other_models
 

@@ -7,7 +7,6 @@ import pytest
 from ls_misc.errors import TooLargeError
 from ls_misc.polls.classes import MAX_CLASSES
 from ls_misc.questions.kinds.single_choice import SingleChoice
-from ls_misc.settings import Rules
 from tests.questions.helpers import (
     PETS,
     aggregate,
@@ -87,7 +86,7 @@ def test_each_option_of_a_multiple_choice_is_decided_apart():
     decision = aggregate(COLOURS, task(1, *votes))
     assert row(decision).label == "green; red"
     assert row(decision).confidence == pytest.approx(4 / 5 * 3 / 5 * 3 / 5)
-    probabilities = decision.outcomes["colours"].probabilities(0)
+    probabilities = decision.outcomes["colours"].probabilities.on_item(0)
     assert probabilities == pytest.approx({"blue": 0.4, "green": 0.6, "red": 0.8})
 
 
@@ -142,7 +141,7 @@ def test_the_consensus_is_an_option_that_the_task_offers():
     decision = aggregate(view(choices("reply", value="$options")), *tasks, lone, method="ds-em")
     assert decision.fits[0].consensus.labels[40] == 0
     assert pushed(decision, 40)["reply"] != ["a"]
-    assert sum(decision.outcomes["reply"].probabilities(40).values()) == pytest.approx(1)
+    assert sum(decision.outcomes["reply"].probabilities.on_item(40).values()) == pytest.approx(1)
 
 
 def accuracy(config, tasks, truths, method):
@@ -205,8 +204,8 @@ def test_the_score_is_that_of_the_least_certain_answer():
 
 
 def test_a_column_of_labels_is_a_scale_if_they_are_numbers_or_have_an_order():
-    def order(labels, **rules):
-        question = SingleChoice.of_labels("label", labels, Rules(**rules))
+    def order(labels, class_order=()):
+        question = SingleChoice.of_labels("label", labels).in_order(class_order)
         return question.ordered and question.options
 
     assert order(["10", "9", "-1", "9"]) == ["-1", "9", "10"]
@@ -216,7 +215,7 @@ def test_a_column_of_labels_is_a_scale_if_they_are_numbers_or_have_an_order():
 
 def test_a_column_of_free_text_is_refused():
     with pytest.raises(TooLargeError, match="not free text"):
-        SingleChoice.of_labels("label", map(str, range(MAX_CLASSES + 1)), Rules())
+        SingleChoice.of_labels("label", map(str, range(MAX_CLASSES + 1)))
 
 
 def test_options_that_nobody_ticked_do_not_wear_down_the_confidence():

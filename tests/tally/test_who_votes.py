@@ -46,7 +46,7 @@ def test_one_user_is_one_annotator_in_every_form_and_nulls_are_nobody():
 
 
 def test_one_author_for_every_vote_is_a_warning():
-    assert "Every vote is by annotator 1" in warnings(
+    assert "Every vote is by one annotator, 1" in warnings(
         aggregate(PETS, task(1, "cat"), task(2, "dog"))
     )
     assert warnings(aggregate(PETS, task(1, "cat", "dog"))) == ""
@@ -147,7 +147,7 @@ def test_ground_truth_wins_its_task_and_reaches_the_method():
         ("dog", 1, 3, "ground-truth"),
         ("bird", 1, 1, "ground-truth"),
     ]
-    assert decision.outcomes["pet"].probabilities(0) == {"bird": 0, "cat": 0, "dog": 1}
+    assert next(decision.rows()).probabilities == {"bird": 0, "cat": 0, "dog": 1}
     assert pushed(decision, 2, min_votes=2) == {"pet": ["bird"]}
     assert decision.fits[0].problem.votes.gold.tolist() == [2, 0]
     assert warnings(decision) == ""

@@ -7,14 +7,12 @@ with one vote take no part.
 
 import math
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from ls_misc.engine.data import FloatArray, IntArray, Votes
-
-Scale = Literal["nominal", "ordinal", "interval"]
+from ls_misc.engine.data import FloatArray, IntArray, Scale, Votes
 
 
 class Alpha(NamedTuple):

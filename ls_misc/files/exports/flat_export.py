@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ls_misc.errors import InputError
-from ls_misc.files.cells import as_offered, type_of, values_in
+from ls_misc.files.cells import type_of, values_in
 from ls_misc.files.exports.flat_rows import FlatRow
 from ls_misc.files.exports.survey import Survey, survey
 from ls_misc.files.tables.header import fold
+from ls_misc.questions.base import ValueQuestion
 from ls_misc.questions.config.parse import LabelConfig
 from ls_misc.questions.kinds.selection import Selection
 from ls_misc.questions.variables import field_of
@@ -41,7 +42,7 @@ class _Control(NamedTuple):
         if self.unread:
             return [{"from_name": self.name, "type": self.unread}]
         if self.choices and isinstance(cell, str):
-            cell = as_offered(cell, self.choices.on_task(data))
+            cell = self.choices.on_task(data).as_offered(cell)
         values = values_in(cell, self.result_type, nested=self.nested)
         return [
             {"from_name": self.name, "type": type_of(v) or "choices", "value": v} for v in values
@@ -190,6 +191,7 @@ def _configured(config: LabelConfig, found: Survey) -> Mapping[str, _Control]:
         if isinstance(q, Selection)
         else _Control(q.name, q.result_type)
         for q in config.questions
+        if isinstance(q, ValueQuestion)
     ]
     by_name = {control.name: control for control in controls}
     # A heading that was retyped still counts, but not data that happens to be named alike.

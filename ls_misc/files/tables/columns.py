@@ -3,13 +3,13 @@
 import unicodedata
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import count
 from operator import itemgetter
 
 import numpy as np
 
-from ls_misc.engine.data import BoolArray, IntArray
+from ls_misc.engine.data import IntArray
 from ls_misc.files.tables.plain_csv import plain_columns
 from ls_misc.files.tables.table import Table
 from ls_misc.polls.poll import Column
@@ -28,15 +28,6 @@ def read_columns(
     return [absent if at is None else tidy[at] for at in positions]
 
 
-def holds(column: Column[str], names: Iterable[str] = ("",)) -> BoolArray:
-    """Which entries are one of ``names``: by default, which are empty."""
-    wanted = set(names)
-    if wanted.isdisjoint(column.names):
-        return np.zeros(len(column.codes), bool)
-    by_name = np.fromiter(map(wanted.__contains__, column.names), bool, len(column.names))
-    return by_name[column.codes]
-
-
 def joined(columns: Sequence[Column[str]]) -> Column[str]:
     """Several columns, one below the other."""
     if len(columns) == 1:
@@ -47,26 +38,6 @@ def joined(columns: Sequence[Column[str]]) -> Column[str]:
         codes.append(column.codes.astype(np.int64) + len(names))
         names += column.names
     return _merged(names, np.concatenate(codes))
-
-
-def counted(column: Column[str]) -> list[tuple[str, int, int]]:
-    """The names in use, sorted, each with its code and its number of entries."""
-    counts = np.bincount(column.codes)
-    used = np.flatnonzero(counts).tolist()
-    return sorted((column.names[code], code, int(counts[code])) for code in used)
-
-
-def n_used(column: Column[str]) -> int:
-    return int(np.count_nonzero(np.bincount(column.codes)))
-
-
-def compact(column: Column[str]) -> Column[str]:
-    """The column without the names that no entry has."""
-    used = np.bincount(column.codes, minlength=len(column.names)) > 0
-    if used.all():
-        return column
-    names = [column.names[code] for code in np.flatnonzero(used).tolist()]
-    return Column(names, (np.cumsum(used) - 1)[column.codes])
 
 
 def _read_plain(table: Table, positions: Sequence[int]) -> list[Column[str]] | None:

@@ -6,18 +6,18 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from ls_misc.engine.data import BoolArray
 from ls_misc.errors import InputError
-from ls_misc.files.tables.columns import holds, joined, read_columns
+from ls_misc.files.tables.columns import joined, read_columns
 from ls_misc.files.tables.header import fold
 from ls_misc.files.tables.table import Table
 from ls_misc.polls.poll import Column
 from ls_misc.settings import FileOptions
 from ls_misc.tally.ledger import Ledger
+from ls_misc.tally.rows import VoteRows
 from ls_misc.wording import listing
 
 logger = logging.getLogger(__name__)
@@ -31,43 +31,29 @@ _NOT_ANNOTATORS = re.compile(
 _MISSING_MARKS = {"NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A"}
 
 
-class TableVotes(NamedTuple):
-    """An entry for each vote, in the order of the rows. A table without questions has ``""``."""
-
-    tasks: Column[str]
-    annotators: Column[str]
-    labels: Column[str]
-    questions: Column[str]
-
-    def select(self, keep: BoolArray) -> TableVotes:
-        if keep.all():
-            return self
-        return TableVotes(*(Column(column.names, column.codes[keep]) for column in self))
-
-
-def table_votes(table: Table, options: FileOptions, ledger: Ledger) -> TableVotes:
+def table_votes(table: Table, options: FileOptions, ledger: Ledger) -> VoteRows:
     """Read a table. Rows without a label or an annotator are still there, with ``""``."""
     if table.header.layout == "long":
         return _long(table)
     return _wide(table, ledger, trusted=options.layout == "wide")
 
 
-def pool(parts: Sequence[TableVotes]) -> TableVotes:
+def pool(parts: Sequence[VoteRows]) -> VoteRows:
     """The votes of several tables, one after the other."""
-    return TableVotes(*(joined(columns) for columns in zip(*parts, strict=True)))
+    return VoteRows(*(joined(columns) for columns in zip(*parts, strict=True)))
 
 
-def _long(table: Table) -> TableVotes:
+def _long(table: Table) -> VoteRows:
     header = table.header
     positions = [header.task, header.annotator, header.label, header.question]
     needed = max(at for at in positions if at is not None) + 1
-    votes = TableVotes(*read_columns(table, positions, min_cells=needed))
-    no_task, no_label = holds(votes.tasks), holds(votes.labels)
+    votes = VoteRows(*read_columns(table, positions, min_cells=needed))
+    no_task, no_label = votes.tasks.holds([""]), votes.labels.holds([""])
     _check_tasks(table, no_task & ~no_label)
     return votes.select(~no_task)
 
 
-def _wide(table: Table, ledger: Ledger, *, trusted: bool) -> TableVotes:
+def _wide(table: Table, ledger: Ledger, *, trusted: bool) -> VoteRows:
     header = table.header
     others = [at for at in range(len(header.names)) if at not in (header.task, header.question)]
     tasks, questions, *cells = read_columns(table, [header.task, header.question, *others])
@@ -76,16 +62,16 @@ def _wide(table: Table, ledger: Ledger, *, trusted: bool) -> TableVotes:
     chosen = _annotator_columns(table, [header.names[at] for at in others], cells, trusted, ledger)
     logger.info("%s: the annotators are %s", table.name, listing(chosen, 20))
 
-    rows = [np.flatnonzero(~holds(column)) for column in chosen.values()]
+    rows = [np.flatnonzero(~column.holds([""])) for column in chosen.values()]
     row = np.concatenate(rows)
     labels = [c.take(r) for c, r in zip(chosen.values(), rows, strict=True)]
-    _check_tasks(table, holds(tasks) & (np.bincount(row, minlength=len(tasks.codes)) > 0))
+    _check_tasks(table, tasks.holds([""]) & (np.bincount(row, minlength=len(tasks.codes)) > 0))
     if marks := _MISSING_MARKS.intersection(name for c in labels for name in c.names):
         ledger.warnings.append(
             f"{table.name}: {listing(sorted(marks))} counts as a label. "
             "Leave a cell empty where an annotator gave none."
         )
-    return TableVotes(
+    return VoteRows(
         tasks.take(row),
         Column(list(chosen), np.repeat(np.arange(len(chosen)), [len(r) for r in rows])),
         joined(labels),
@@ -123,7 +109,7 @@ def _strays(columns: Mapping[str, Column[str]]) -> set[str]:
     alike = {
         name
         for name, column in columns.items()
-        if (~holds(column)).sum() <= max(2 * holds(column, shared).sum(), 1)
+        if (~column.holds([""])).sum() <= max(2 * column.holds(shared).sum(), 1)
     }
     patterns = set(map(_pattern, alike))
     return {name for name in columns if _pattern(name) not in patterns} if shared else set()
@@ -144,7 +130,7 @@ def _check_tasks(table: Table, orphans: BoolArray) -> None:
 
 def _check_one_row_per_task(table: Table, tasks: Column[str], questions: Column[str]) -> None:
     """A long table with unusual headings looks wide, until a task comes twice."""
-    repeated = ~holds(tasks)
+    repeated = ~tasks.holds([""])
     keys = tasks.codes * len(questions.names) + questions.codes
     repeated[np.unique(keys, return_index=True)[1]] = False
     if repeated.any():

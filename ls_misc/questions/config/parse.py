@@ -46,6 +46,15 @@ class LabelConfig:
         variables = (v for q in self.questions for v in (*q.variables, q.item_list))
         return {field_of(variable) for variable in variables if variable}
 
+    def without(self, lost: Mapping[str, str]) -> LabelConfig:
+        """The config without the questions that a format cannot hold: name -> why."""
+        questions = [
+            replace(q, conditions=[c for c in q.conditions if not lost.keys() & set(c.parents)])
+            for q in self.questions
+            if q.name not in lost
+        ]
+        return replace(self, questions=questions, not_aggregated={**self.not_aggregated, **lost})
+
 
 class _Placed(NamedTuple):
     tag: Tag

@@ -12,7 +12,6 @@ from ls_misc.polls.poll import Answer, Poll
 from ls_misc.questions.kinds.selection import Selection
 from ls_misc.questions.options import Label, show_label
 from ls_misc.questions.ticks import weigh_ticks
-from ls_misc.records import Json
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,10 +22,10 @@ class MultipleChoice(Selection):
     confidence is the probability that all of these decisions are right.
     """
 
-    result_type = "choices"
+    result_type = value_key = "choices"
 
-    def read(self, value: Json | None) -> Answer:
-        return self._read_labels(value)
+    def read_value(self, raw: object) -> Answer:
+        return self._read_labels(raw)
 
     def certainty(self, answer: Sequence[Label]) -> Mapping[str, float]:
         return dict.fromkeys(map(show_label, answer), 1.0)
@@ -47,6 +46,6 @@ class MultipleChoice(Selection):
             answers,
             confidence,
             tied=np.bincount(ticks.items[even], minlength=n_items) > 0,
-            probabilities=lambda i: {show_label(k): p for k, p in ticks.on_item(i).items()},
+            probabilities=ticks.by_option().shown(show_label),
             fits=ticks.fits,
         )

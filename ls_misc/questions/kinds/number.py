@@ -1,20 +1,25 @@
 """``Number``: a measurement or a count."""
 
+from __future__ import annotations
+
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ls_misc.engine.data import NO_GOLD
+from ls_misc.engine.data import NO_GOLD, Scale
 from ls_misc.engine.numeric import estimate
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
-from ls_misc.questions.base import MALFORMED, Question, Scale, UnusableAnswerError
-from ls_misc.records import Json
+from ls_misc.questions.base import MALFORMED, UnusableAnswerError, ValueQuestion
 from ls_misc.records.tasks import parse_number
+
+if TYPE_CHECKING:
+    from ls_misc.quality.base import Quality
 
 # Squares of larger numbers, and of their ratios to the smallest step, would overflow.
 _LARGEST = 1e50
@@ -24,10 +29,10 @@ _PLAIN_ZERO = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class Number(Question):
+class Number(ValueQuestion):
     """An answer is a float. The consensus is one that the editor would let an annotator give."""
 
-    result_type = "number"
+    result_type = value_key = "number"
 
     lowest: float | None = None
     highest: float | None = None
@@ -37,16 +42,13 @@ class Number(Question):
     def scale(self) -> Scale:
         return "interval"
 
-    def read(self, value: Json | None) -> float | None:
-        number = read_number(value, "number")
+    def read_value(self, raw: object) -> float | None:
+        number = read_number(raw)
         low = -math.inf if self.lowest is None else self.lowest
         high = math.inf if self.highest is None else self.highest
         if number is not None and not low <= number <= high:
             raise UnusableAnswerError("number outside the labeling config's range")
         return number
-
-    def certainty(self, answer: float) -> Mapping[str, float]:
-        return {}
 
     def decide(self, poll: Poll, fitter: Fitter) -> Outcome:
         numbers = np.array(poll.answers.names, float)
@@ -65,7 +67,12 @@ class Number(Question):
         # Where the steps are finer than a float, there is nothing to round.
         values = np.where(np.abs(steps) < 1e14, origin + steps * step, found.values)
         answers = [round(value, decimals) + _PLAIN_ZERO for value in values.tolist()]
-        return Outcome(poll, answers, found.confidence, found.tied, probabilities=lambda item: {})
+        return Outcome(poll, answers, found.confidence, found.tied)
+
+    def quality(self, outcome: Outcome, names: Sequence[str]) -> Quality:
+        from ls_misc.quality.numbers import NumberQuality
+
+        return NumberQuality(outcome, names, self.show, self.scale)
 
     def _grid(self, votes: Sequence[float]) -> tuple[float, float]:
         """The origin and step of possible answers. Without a step, counts still stay whole."""
@@ -73,15 +80,14 @@ class Number(Question):
             return self.lowest or 0.0, self.step
         return 0.0, float(f"1e-{max(map(_decimals, votes))}")
 
-    def write(self, answer: float) -> Json:
-        return {"number": int(answer) if answer.is_integer() else answer}
+    def write_value(self, answer: float) -> float:
+        return int(answer) if answer.is_integer() else answer
 
     def show(self, answer: float) -> str:
         return show_number(answer)
 
 
-def read_number(value: Json | None, key: str) -> float | None:
-    raw = None if value is None else value.get(key, "")
+def read_number(raw: object) -> float | None:
     if raw is None:
         return None
     if (number := usable_number(raw)) is None:

@@ -2,20 +2,20 @@
 
 from dataclasses import dataclass
 
+from ls_misc.engine.data import Scale
 from ls_misc.polls.classes import decide_classes
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
-from ls_misc.questions.base import Question, Scale, UnusableAnswerError
+from ls_misc.questions.base import UnusableAnswerError, ValueQuestion
 from ls_misc.questions.kinds.number import read_number, show_number
-from ls_misc.records import Json
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rating(Question):
+class Rating(ValueQuestion):
     """Ordered classes from 1 to ``highest``."""
 
-    result_type = "rating"
+    result_type = value_key = "rating"
 
     highest: float = 5
 
@@ -23,8 +23,8 @@ class Rating(Question):
     def scale(self) -> Scale:
         return "ordinal"
 
-    def read(self, value: Json | None) -> int | None:
-        stars = read_number(value, "rating")
+    def read_value(self, raw: object) -> int | None:
+        stars = read_number(raw)
         if not stars:  # The editor stores 0 when a rating is cleared.
             return None
         if not (stars.is_integer() and 1 <= stars <= self.highest):
@@ -34,6 +34,3 @@ class Rating(Question):
     def decide(self, poll: Poll, fitter: Fitter) -> Outcome:
         # A poll keeps whole numbers in rising order.
         return decide_classes(self.name, poll, fitter, order=poll.answers.names)
-
-    def write(self, answer: int) -> Json:
-        return {"rating": answer}

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from ls_misc.questions.base import MALFORMED, Question, UnusableAnswerError
+from ls_misc.polls.poll import Answer
+from ls_misc.questions.base import MALFORMED, UnusableAnswerError, ValueQuestion
 from ls_misc.questions.options import MAX_DEPTH, Label, Menu, as_path, show_label
 from ls_misc.records import Json
 
 
 @dataclass(frozen=True, kw_only=True)
-class Selection(Question):
+class Selection(ValueQuestion):
     """A question that is answered by ticking options.
 
     Attributes
@@ -48,12 +50,28 @@ class Selection(Question):
         labels: Sequence[Label] = answer
         return labels
 
-    def write(self, answer: Any) -> Json | None:
-        labels = [label if isinstance(label, str) else list(label) for label in self.labels(answer)]
-        return {self.result_type: labels} if labels else None
+    def write_value(self, answer: Any) -> object:
+        return [one if isinstance(one, str) else list(one) for one in self.labels(answer)] or None
 
     def show(self, answer: Any) -> str:
         return "; ".join(map(show_label, self.labels(answer)))
+
+    def parse(self, text: str) -> Answer | None:
+        """Read ``cat``, ``cat; dog`` or ``Animal / Cat``."""
+        text = self.as_offered(text)
+        # A tree from a URL would take any text for the name of one node.
+        if self.options and self.stored_form((text,) if self.nested else text) is not None:
+            return self.read_value([text])
+        labels = [self.as_offered(label.strip()) for label in text.split(";") if label]
+        return self.read_value([label.split(" / ") for label in labels] if self.nested else labels)
+
+    def as_offered(self, text: str) -> str:
+        """The option that a text stands for, though either has stray spaces or split accents."""
+        if self.stored_form(text) is not None:
+            return text
+        wanted = unicodedata.normalize("NFC", text.strip())
+        names = (option for option in self.options if isinstance(option, str))
+        return next((n for n in names if unicodedata.normalize("NFC", n.strip()) == wanted), text)
 
     def ticked(self, answer: Any) -> Set[str]:
         forms = (form for one in self.labels(answer) for form in (one, self.titles.get(one, one)))
@@ -69,10 +87,9 @@ class Selection(Question):
         by_title = {title: option for option, title in self.titles.items()}
         return by_title | {option: option for option in self.options}
 
-    def _read_labels(self, value: Json | None) -> tuple[Label, ...]:
+    def _read_labels(self, raw: object) -> tuple[Label, ...]:
         """The ticked options, sorted."""
-        raw = [] if value is None else value.get(self.result_type)
-        labels = parse_labels(raw, nested=self.nested)
+        labels = parse_labels([] if raw is None else raw, nested=self.nested)
         stored = {label: self.stored_form(label) for label in labels}
         known = tuple(sorted({form for form in stored.values() if form is not None}, key=as_path))
         if unknown := [show_label(label) for label, form in stored.items() if form is None]:

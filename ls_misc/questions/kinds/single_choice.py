@@ -7,16 +7,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ls_misc.engine.data import Scale
 from ls_misc.errors import InputError, TooLargeError
 from ls_misc.polls.classes import MAX_CLASSES, decide_classes
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Answer, Poll, natural_key
-from ls_misc.questions.base import Scale, UnusableAnswerError
+from ls_misc.questions.base import UnusableAnswerError
 from ls_misc.questions.kinds.selection import Selection
 from ls_misc.questions.options import Label, as_path, is_one_branch, show_label
-from ls_misc.records import Json
-from ls_misc.settings import NO_ORDER, Rules
+from ls_misc.settings import NO_ORDER
 from ls_misc.wording import listing
 
 
@@ -28,22 +28,20 @@ class SingleChoice(Selection):
     stores an option together with everything under it.
     """
 
-    result_type = "choices"
+    result_type = value_key = "choices"
 
     ordered: bool = False
 
     @classmethod
-    def of_labels(cls, name: str, labels: Iterable[str], rules: Rules) -> SingleChoice:
-        """The question behind a column of labels, as a scale if they form one."""
+    def of_labels(cls, name: str, labels: Iterable[str]) -> SingleChoice:
+        """The question behind a column of labels."""
         distinct = set(labels)
         if len(distinct) > MAX_CLASSES:
             raise TooLargeError(
                 f"Question {name!r} has {len(distinct):,} different labels, and the limit is "
                 f"{MAX_CLASSES:,}. Check that it holds a choice, not free text or ids."
             )
-        question = cls(name=name, options=sorted(distinct, key=natural_key))
-        check_class_order(rules.class_order, [question])
-        return question.in_order(rules.class_order)
+        return cls(name=name, options=sorted(distinct, key=natural_key))
 
     @property
     def scale(self) -> Scale:
@@ -78,9 +76,9 @@ class SingleChoice(Selection):
     def labels(self, answer: Any) -> Sequence[Label]:
         return super().labels(answer) if self.nested else [answer]
 
-    def read(self, value: Json | None) -> Answer | None:
+    def read_value(self, raw: object) -> Answer | None:
         try:
-            labels = self._read_labels(value)
+            labels = self._read_labels(raw)
         except UnusableAnswerError as error:
             error.remainder = None
             raise

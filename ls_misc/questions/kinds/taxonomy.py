@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,12 +12,11 @@ import numpy as np
 from ls_misc.engine.data import TIE_TOLERANCE
 from ls_misc.polls.classes import weigh_classes
 from ls_misc.polls.fitter import Fit, Fitter
-from ls_misc.polls.outcome import Outcome
+from ls_misc.polls.outcome import Outcome, Probabilities
 from ls_misc.polls.poll import Answer, Poll
 from ls_misc.questions.kinds.selection import Selection
 from ls_misc.questions.options import Label, Path, show_label
 from ls_misc.questions.ticks import weigh_ticks
-from ls_misc.records import Json
 
 # Once this share of votes holds several paths, whole answers differ too often to be compared.
 _SEVERAL_PATHS = 0.1
@@ -26,7 +25,7 @@ _SEVERAL_PATHS = 0.1
 _Nodes = Mapping[Any, float]
 
 
-class _Verdict(NamedTuple):
+class _Agreed(NamedTuple):
     paths: tuple[Path, ...]
     confidence: float
     tied: bool
@@ -44,7 +43,7 @@ class Taxonomy(Selection):
         Whether the editor loads the tree from a URL, so that we cannot check paths against it.
     """
 
-    result_type = "taxonomy"
+    result_type = value_key = "taxonomy"
 
     nested: bool = True
     max_paths: int | None = None
@@ -53,8 +52,8 @@ class Taxonomy(Selection):
     def stored_form(self, label: Label) -> Label | None:
         return label if self.remote else super().stored_form(label)
 
-    def read(self, value: Json | None) -> Answer | None:
-        return self._read_labels(value) or None
+    def read_value(self, raw: object) -> Answer | None:
+        return self._read_labels(raw) or None
 
     def certainty(self, answer: Sequence[Path]) -> Mapping[str, float]:
         return dict.fromkeys(map(show_label, _nodes_on(answer)), 1.0)
@@ -62,42 +61,38 @@ class Taxonomy(Selection):
     def decide(self, poll: Poll, fitter: Fitter) -> Outcome:
         answers: Sequence[Any] = poll.answers.names
         nodes = {answer: _nodes_on(answer) for answer in answers}
-        nodes_of, fits = self._weigh(poll, fitter, nodes)
-        ballots = np.split(poll.answers.codes, np.cumsum(poll.votes_per_item)[:-1])
-        verdicts = [
-            self._back_off(nodes_of(item), [nodes[answers[code]] for code in codes.tolist()])
-            for item, codes in enumerate(ballots)
+        weighed, fits = self._weigh(poll, fitter, nodes)
+        votes = np.split(poll.answers.codes, np.cumsum(poll.votes_per_item)[:-1])
+        found = [
+            self._back_off(probability, [nodes[answers[code]] for code in codes.tolist()])
+            for probability, codes in zip(weighed, votes, strict=True)
         ]
-        paths, confidence, tied = zip(*verdicts, strict=True)
-        return Outcome(
-            poll,
-            paths,
-            np.minimum(confidence, 1.0),
-            np.array(tied),
-            probabilities=lambda i: {show_label(k): p for k, p in sorted(nodes_of(i).items())},
-            fits=fits,
-        )
+        paths, confidence, tied = zip(*found, strict=True)
+        by_node = Probabilities.of([dict(sorted(item.items())) for item in weighed])
+        capped = np.minimum(confidence, 1.0)
+        return Outcome(poll, paths, capped, np.array(tied), by_node.shown(show_label), fits)
 
     def _weigh(
         self, poll: Poll, fitter: Fitter, nodes: Mapping[Any, Sequence[Path]]
-    ) -> tuple[Callable[[int], _Nodes], Sequence[Fit]]:
+    ) -> tuple[list[_Nodes], Sequence[Fit]]:
         """Fit whole answers as classes or, where several paths are usual, node by node."""
+        items = range(len(poll.items.names))
         several = np.array([len(answer) > 1 for answer in nodes])
         if several[poll.answers.codes].mean() >= _SEVERAL_PATHS:
             ticks = weigh_ticks(self.name, poll, fitter, nodes.__getitem__)
-            return ticks.on_item, ticks.fits
+            return list(map(ticks.by_option().on_item, items)), ticks.fits
         beliefs = weigh_classes(self.name, poll, fitter, show=self.show, labels=self.labels)
 
-        def nodes_of(item: int) -> _Nodes:
+        def through_nodes(answers: Mapping[Any, float]) -> _Nodes:
             through: dict[Path, float] = defaultdict(float)
-            for answer, probability in beliefs.on_item(item).items():
+            for answer, probability in answers.items():
                 for node in nodes[answer]:
                     through[node] += probability
             return through
 
-        return nodes_of, [beliefs.fit]
+        return list(map(through_nodes, map(beliefs.by_answer().on_item, items))), [beliefs.fit]
 
-    def _back_off(self, probability: _Nodes, votes: Sequence[Sequence[Path]]) -> _Verdict:
+    def _back_off(self, probability: _Nodes, votes: Sequence[Sequence[Path]]) -> _Agreed:
         """The deepest nodes that are agreed: probable, and on the paths of at least two votes."""
         support = Counter(node for vote in votes for node in vote)
         agreed: set[Path] = set()
@@ -110,17 +105,17 @@ class Taxonomy(Selection):
         paths = sorted(_tips(agreed), key=lambda path: (-probability[path], path))[: self.max_paths]
         confidence = float(np.prod([probability[path] for path in paths]))
         undecided = [n for n in support if len(n) == 1 and _equal(probability[n], 0.5)]
-        return _Verdict(tuple(sorted(paths)), confidence, tied=bool(undecided))
+        return _Agreed(tuple(sorted(paths)), confidence, tied=bool(undecided))
 
 
-def _best_guess(probability: Mapping[Path, float]) -> _Verdict:
+def _best_guess(probability: Mapping[Path, float]) -> _Agreed:
     """Where nothing is agreed: the likeliest top node, down to where most of its weight goes."""
     best = max(p for node, p in probability.items() if len(node) == 1)
     leaders = _tips([node for node, p in probability.items() if p > best / 2 + TIE_TOLERANCE])
     tops = [node for node, p in probability.items() if len(node) == 1 and _equal(p, best)]
     top = min(tops)
     path = min((node for node in leaders if node[:1] == top), default=top)
-    return _Verdict((path,), probability[path], tied=len(tops) > 1)
+    return _Agreed((path,), probability[path], tied=len(tops) > 1)
 
 
 def _nodes_on(paths: Iterable[Path]) -> list[Path]:

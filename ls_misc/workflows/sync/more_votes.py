@@ -22,6 +22,8 @@ logger = logging.getLogger(__name__)
 
 # Tasks are read again in batches this small, so that each write follows its read within seconds.
 _BATCH = 25
+# A lone vote agrees with itself, so many methods are certain of it.
+FEWEST_VOTES = 2
 
 
 @dataclass
@@ -106,10 +108,9 @@ def _doubts(analysis: ProjectDecision, target: StoppingRule) -> dict[TaskId, flo
         settled.update(items[index].task for index in poll.items.codes[poll.is_gold].tolist())
         wanted = in_doubt(outcome.confidence, poll.votes_per_item, target.confidence)
         wanted |= poll.votes_per_item < analysis.job.min_votes
-        for index in np.flatnonzero(wanted).tolist():
-            if outcome.status[index] != "hidden":
-                task = items[index].task
-                doubts[task] = min(outcome.confidence[index], doubts.get(task, 1.0))
+        for index in np.flatnonzero(wanted & outcome.visible).tolist():
+            task = items[index].task
+            doubts[task] = min(outcome.confidence[index], doubts.get(task, 1.0))
     return {task: confidence for task, confidence in doubts.items() if task not in settled}
 
 
@@ -133,10 +134,6 @@ def _without_new_votes(studio: Studio, project: int, tasks: list[Task]) -> Itera
         for task in studio.tasks(project, ids=known):
             if {annotation.id for annotation in task.annotations} <= known[int(task.id)]:
                 yield task
-
-
-# A lone vote agrees with itself, so many methods are certain of it.
-FEWEST_VOTES = 2
 
 
 def in_doubt(confidence: FloatArray, n_votes: IntArray, target: float) -> BoolArray:

@@ -5,22 +5,23 @@ They stay apart, since labels and ids are text. But they are more often a slip t
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from ls_misc.wording import listing
 
 
-def lookalike_warnings(what: str, names: Iterable[str]) -> list[str]:
+def lookalike_warnings(what: str, names: Iterable[object]) -> list[str]:
     groups = defaultdict(list)
-    for name in sorted(names):
+    for name in sorted(map(str, names)):
         groups[_plain(name)].append(repr(name))
     alike = [" and ".join(group) for group in groups.values() if len(group) > 1]
     advice = "If they are not, spell them alike."
     return [f"These count as different {what}: {listing(alike, 5)}. {advice}"] if alike else []
 
 
-def retyped_ids(ids: Sequence[str]) -> set[str]:
+def retyped_ids(names: Iterable[object]) -> set[str]:
     """Among many ids, the few worth comparing: those retyped as numbers, and their originals."""
+    ids = list(map(str, names))
     lines = "\n".join(["", *ids, ""])
     if "\n0" not in lines and ".0\n" not in lines:
         return set()

@@ -1,4 +1,4 @@
-"""Read annotations' results into numbered ballots, each distinct result once."""
+"""Read annotations' results, each distinct one once, and give each reading a number."""
 
 from __future__ import annotations
 
@@ -23,15 +23,15 @@ UNKNOWN_CONTROL = "answer to a control that is not in the labeling config"
 _MOST_OPTIONS_KEPT = 200
 
 
-class Ballots:
-    """What annotations answer. Call :meth:`turn_to` for a task, then :meth:`number` its results.
+class Readings:
+    """What annotations answer.
 
     Attributes
     ----------
     faults
-        For each fault, the ballots that have it.
+        For each fault, the readings that have it.
     blank
-        The ballots that have neither a vote nor a fault.
+        The readings that have neither a vote nor a fault.
     offered
         For each question whose options come from the tasks, what each task offers.
     forms
@@ -55,14 +55,19 @@ class Ballots:
         # Equal results are one object. Holding on to it keeps its id from being used again.
         self._numbers: dict[int, tuple[int, Result]] = {}
         self._count = 0
-        # For each question: its distinct answers, and (ballot, item index, answer) for each vote.
+        # For each question: its distinct answers, and (reading, item index, answer) for each vote.
         self._answers: dict[str, dict[Answer, int]] = defaultdict(dict)
         self._votes = {question.name: array("q") for question in questions}
 
     def __len__(self) -> int:
         return self._count
 
-    def turn_to(self, task: Task) -> None:
+    def of_task(self, task: Task) -> list[int]:
+        """The number of the reading of each of the task's annotations."""
+        self._ask_as(task)
+        return [self._number(annotation.result) for annotation in task.annotations]
+
+    def _ask_as(self, task: Task) -> None:
         if not (self._variables or self._per_item):
             return
         items = {question.name: _item_indices(question, task) for question in self._per_item}
@@ -78,18 +83,18 @@ class Ballots:
                 if name in self._parents:
                     self.forms[task.id] = self._form
 
-    def number(self, result: Result) -> int:
+    def _number(self, result: Result) -> int:
         if known := self._numbers.get(id(result)):
             return known[0]
         if len(self._numbers) >= CACHED_RESULTS:
             self._numbers.clear()
-        ballot = self._count
+        reading = self._count
         self._count += 1
-        self._numbers[id(result)] = ballot, result
-        self._record(ballot, result)
-        return ballot
+        self._numbers[id(result)] = reading, result
+        self._record(reading, result)
+        return reading
 
-    def _record(self, ballot: int, result: Result) -> None:
+    def _record(self, reading: int, result: Result) -> None:
         votes, faults = self._form.read(result)
         names = {str(item.get("from_name")) for item in result if "value" in item}
         strangers = [n for n in names - self._controls if not n.startswith(self._prefixes)]
@@ -98,16 +103,16 @@ class Ballots:
             votes = {}  # It was made under another config, so nothing ticked does not mean none.
         for (name, index), answer in votes.items():
             code = self._answers[name].setdefault(answer, len(self._answers[name]))
-            self._votes[name].extend((ballot, index or 0, code))
+            self._votes[name].extend((reading, index or 0, code))
         for fault in faults:
-            self.faults[fault].append(ballot)
+            self.faults[fault].append(reading)
         if not votes and not faults:
-            self.blank.append(ballot)
+            self.blank.append(reading)
 
     def votes(self, question: str, cast: IntArray) -> tuple[IntArray, IntArray, Column[Answer]]:
         """The votes on a question: each one's position in ``cast``, item index and answer."""
-        ballots, items, answers = np.array(self._votes[question], np.int64).reshape(-1, 3).T
-        positions, rows = join(cast, ballots)
+        readings, items, answers = np.array(self._votes[question], np.int64).reshape(-1, 3).T
+        positions, rows = join(cast, readings)
         return positions, items[rows], Column(list(self._answers[question]), answers[rows])
 
 

@@ -8,18 +8,22 @@ import numpy as np
 from ls_misc.engine.quality import flags
 from ls_misc.engine.quality.accuracy import Drift
 from ls_misc.engine.quality.intervals import Estimates
-from ls_misc.report.figures import Flag
-from ls_misc.report.subject import Part, Subject
+from ls_misc.polls.fitter import Problem
+from ls_misc.quality.base import Quality
+from ls_misc.quality.evidence import FitEvidence
+from ls_misc.quality.figures import Flag
 from ls_misc.wording import listing, percent, quoted
 
 # Below the team: even the top of the annotator's interval is this far under the team's median.
 _BELOW_TEAM_BY = 0.1
 
 
-def find_flags(subject: Subject, accuracy: Estimates, drift: Drift) -> dict[int, list[Flag]]:
+def find_flags(
+    quality: Quality, fits: Sequence[FitEvidence], accuracy: Estimates, drift: Drift
+) -> dict[int, list[Flag]]:
     """The flags of each annotator who has any."""
     found: dict[int, list[Flag]] = {}
-    for code, flag in _patterns(subject):
+    for code, flag in _patterns(quality, fits):
         # A constant or swapped answer also looks like guessing. The first pattern says the most.
         found.setdefault(code, [flag])
     for code in np.flatnonzero(drift.drifting & (drift.change < 0)).tolist():
@@ -35,32 +39,32 @@ def find_flags(subject: Subject, accuracy: Estimates, drift: Drift) -> dict[int,
     return found
 
 
-def _patterns(subject: Subject) -> Iterator[tuple[int, Flag]]:
-    parts, evidence = list(subject.evidence), list(subject.evidence.values())
-    if not parts:
+def _patterns(quality: Quality, fits: Sequence[FitEvidence]) -> Iterator[tuple[int, Flag]]:
+    if not fits:
         return
-    votes = subject.answers
+    evidence, votes = [fit.evidence for fit in fits], quality.answers
     for code in np.flatnonzero(flags.constant(evidence)).tolist():
         counts = np.bincount(votes.labels[votes.annotators == code])
-        answer, share = quoted(subject.show(int(counts.argmax()))), counts.max() / counts.sum()
+        answer = quoted(quality.show(quality.poll.answers.names[int(counts.argmax())]))
+        share = counts.max() / counts.sum()
         where = "every task" if share == 1 else f"{percent(share)} of tasks"
         yield code, Flag("constant", f"answers {answer} on {where}")
-    if any(part.votes.n_tasks > votes.n_tasks for part in parts):
+    if any(fit.votes.n_tasks > votes.n_tasks for fit in fits):
         return  # Only the options that somebody ticked were fitted, so chance is unknown.
     swaps = defaultdict(list)
     for swap in flags.swaps(evidence):
         swaps[swap.annotator].append(swap)
     for code, own in swaps.items():
-        yield code, Flag("swapped", _describe_swaps(own, parts))
+        yield code, Flag("swapped", _describe_swaps(own, [fit.problem for fit in fits]))
     for code in np.flatnonzero(flags.random(evidence)).tolist():
         yield code, Flag("random", "does little better than guessing")
 
 
-def _describe_swaps(swaps: Sequence[flags.Swap], parts: Sequence[Part]) -> str:
-    if parts[0].option is not None:
-        options = dict.fromkeys(quoted(str(parts[swap.part].option)) for swap in swaps)
+def _describe_swaps(swaps: Sequence[flags.Swap], problems: Sequence[Problem]) -> str:
+    if problems[0].option is not None:
+        options = dict.fromkeys(quoted(str(problems[swap.part].option)) for swap in swaps)
         return f"ticks {listing(options, 3)} the wrong way round"
-    names = parts[0].classes
+    names = problems[0].classes
     pairs = {(swap.verdict, swap.answer) for swap in swaps}
     if len(pairs) == 2 and pairs == {pair[::-1] for pair in pairs}:
         first, second = min(pairs)

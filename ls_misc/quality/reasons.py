@@ -8,9 +8,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 import numpy as np
 
 from ls_misc.engine.data import NO_GOLD
-from ls_misc.engine.quality.evidence import Evidence
-from ls_misc.report.figures import Annotator
-from ls_misc.report.subject import Part, Subject
+from ls_misc.quality.evidence import FitEvidence
+from ls_misc.quality.figures import Annotator
 from ls_misc.wording import listing, percent, quoted
 
 _CLEARLY_BETTER = 0.05
@@ -19,12 +18,12 @@ _FEWEST_TIMES = 3
 _MUCH_MORE_COMMON = 2
 
 
-def explain(subject: Subject, part: Part, task: int, annotators: Sequence[Annotator]) -> str:
+def explain(fit: FitEvidence, task: int, annotators: Sequence[Annotator]) -> str:
     """The reason on one of the fit's tasks. ``annotators`` are in the poll's order."""
-    votes = part.votes
+    votes = fit.votes
     if votes.gold[task] != NO_GOLD:
         return "Ground truth settles this task."
-    ours, theirs = int(part.labels[task]), int(votes.counts[task].argmax())
+    ours, theirs = int(fit.labels[task]), int(votes.counts[task].argmax())
     rows = slice(*np.searchsorted(votes.tasks, [task, task + 1]))
     backers, outvoted = (
         {code: annotators[code] for code in votes.annotators[rows][votes.labels[rows] == label]}
@@ -32,9 +31,9 @@ def explain(subject: Subject, part: Part, task: int, annotators: Sequence[Annota
     )
     return (
         _empty_vote(outvoted.values())
-        or _known_mistake(subject.evidence[part], part, outvoted, ours, theirs)
+        or _known_mistake(fit, outvoted, ours, theirs)
         or _better_record(backers.values(), outvoted.values())
-        or _more_common(part, ours, theirs)
+        or _more_common(fit, ours, theirs)
         or "Going by how these annotators answer elsewhere, this answer is the likelier."
     )
 
@@ -47,9 +46,9 @@ def _empty_vote(outvoted: Iterable[Annotator]) -> str | None:
     return None
 
 
-def _answer(part: Part, label: int) -> str:
-    answer = quoted(part.classes[label])
-    return answer if part.option is None else f"{answer} for {quoted(part.option)}"
+def _answer(fit: FitEvidence, label: int) -> str:
+    answer = quoted(fit.problem.classes[label])
+    return answer if fit.problem.option is None else f"{answer} for {quoted(fit.problem.option)}"
 
 
 def _better_record(backers: Collection[Annotator], outvoted: Collection[Annotator]) -> str | None:
@@ -67,23 +66,23 @@ def _records(side: Iterable[Annotator]) -> str:
 
 
 def _known_mistake(
-    evidence: Evidence, part: Part, outvoted: Mapping[int, Annotator], ours: int, theirs: int
+    fit: FitEvidence, outvoted: Mapping[int, Annotator], ours: int, theirs: int
 ) -> str | None:
-    if not part.is_literal:
+    if not fit.problem.is_literal:
         return None
     for code, annotator in outvoted.items():
-        answers = evidence.confusion(code)[ours]
+        answers = fit.evidence.confusion(code)[ours]
         if answers[theirs] >= max(_OFTEN * answers.sum(), _FEWEST_TIMES):
             return (
-                f"{annotator.name} answers {_answer(part, theirs)} on "
+                f"{annotator.name} answers {_answer(fit, theirs)} on "
                 f"{percent(answers[theirs] / answers.sum())} of the tasks that the others find to "
-                f"be {quoted(part.classes[ours])}."
+                f"be {quoted(fit.problem.classes[ours])}."
             )
     return None
 
 
-def _more_common(part: Part, ours: int, theirs: int) -> str | None:
-    sizes = part.fit.consensus.probabilities[:, [ours, theirs]].sum(axis=0)
-    if not part.is_literal or sizes[0] < _MUCH_MORE_COMMON * sizes[1]:
+def _more_common(fit: FitEvidence, ours: int, theirs: int) -> str | None:
+    sizes = fit.consensus.probabilities[:, [ours, theirs]].sum(axis=0)
+    if not fit.problem.is_literal or sizes[0] < _MUCH_MORE_COMMON * sizes[1]:
         return None
-    return f"In this project {_answer(part, ours)} is far more common, which tips the balance."
+    return f"In this project {_answer(fit, ours)} is far more common, which tips the balance."

@@ -1,0 +1,1 @@
+"""Agreement and annotator figures. Each kind of question names the ``Quality`` that suits it."""

@@ -1,0 +1,164 @@
+"""What a report asks of every kind of question."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ls_misc.engine.data import NO_GOLD, TIE_TOLERANCE, BoolArray, IntArray, Scale, Votes
+from ls_misc.engine.quality.accuracy import MIN_JUDGED
+from ls_misc.engine.quality.intervals import Estimates, mean_by
+from ls_misc.engine.quality.numeric import median_by
+from ls_misc.polls.outcome import Outcome
+from ls_misc.polls.poll import Poll
+from ls_misc.quality.figures import (
+    Agreement,
+    Annotator,
+    Confidence,
+    ConfusedPair,
+    Confusion,
+    Dispute,
+    Estimate,
+    Listing,
+    Tally,
+    figure,
+)
+from ls_misc.settings import DOUBTFUL
+
+_ANSWERS_LISTED = 5
+_NAMES_LISTED = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Quality(ABC):
+    """The figures on an outcome. ``names`` are the annotators', in the poll's order."""
+
+    outcome: Outcome
+    names: Sequence[str]
+    show: Callable[[Any], str]
+    scale: Scale
+
+    @abstractmethod
+    def agreement(self) -> Agreement: ...
+
+    @abstractmethod
+    def _records(self) -> list[dict[str, Any]]:
+        """For each annotator, ``judged`` and the other fields that depend on the kind."""
+
+    def _confusion(self, annotator: int) -> Confusion | None:
+        return None
+
+    def confused(self) -> Listing[ConfusedPair] | None:
+        """The pairs of classes that are most often given for one another."""
+        return None
+
+    def differing(self, majority: Callable[[], Outcome], limit: int) -> Listing[Dispute] | None:
+        """Items to which majority vote gives another answer. Breaking a tie does not count."""
+        return None
+
+    @property
+    def poll(self) -> Poll:
+        return self.outcome.poll
+
+    @cached_property
+    def answers(self) -> Votes:
+        """The votes, with each distinct answer as a class."""
+        poll = self.poll
+        return Votes(poll.annotators.codes, poll.items.codes, poll.answers.codes, gold=poll.gold)
+
+    @cached_property
+    def is_disputed(self) -> BoolArray:
+        """Which items got more than one answer."""
+        tasks, labels = self.answers.tasks, self.answers.labels
+        changes = (np.diff(tasks) == 0) & (np.diff(labels) != 0)
+        return np.bincount(tasks[1:][changes], minlength=self.answers.n_tasks) > 0
+
+    def _unanimity(self) -> tuple[int, int]:
+        """How many items have several votes, and how many of those have one answer."""
+        compared = int((self.poll.votes_per_item > 1).sum())
+        return compared, compared - int(self.is_disputed.sum())
+
+    @cached_property
+    def annotators(self) -> list[Annotator]:
+        """Everybody, in the poll's order."""
+        poll, votes = self.poll, self.answers
+        seconds = median_by(votes.annotators, poll.lead_time, votes.n_annotators).tolist()
+        given = np.bincount(votes.annotators[poll.is_gold], minlength=votes.n_annotators)
+        return [
+            Annotator(
+                id=poll.annotators.names[code],
+                name=self.names[code],
+                votes=int(votes.per_annotator[code]),
+                too_little_data=record["judged"] < MIN_JUDGED,
+                median_seconds=figure(seconds[code]),
+                ground_truth_given=int(given[code]),
+                ground_truth_votes=int(self._on_ground_truth.n[code]),
+                **record,
+            )
+            for code, record in enumerate(self._records())
+        ]
+
+    @cached_property
+    def _on_ground_truth(self) -> Estimates:
+        votes = self.answers
+        gold = votes.gold[votes.tasks]
+        scored = (gold != NO_GOLD) & ~self.poll.is_gold
+        return mean_by(votes.annotators[scored], (votes.labels == gold)[scored], votes.n_annotators)
+
+    def ranked(self, listed: int) -> list[Annotator]:
+        """The ``listed`` who are flagged or busiest, weakest first and in full, then the rest."""
+        order = sorted(enumerate(self.annotators), key=lambda e: (not e[1].flags, -e[1].votes))
+        shown = [
+            replace(annotator, confusion=self._confusion(code) if annotator.accuracy else None)
+            for code, annotator in order[:listed]
+        ]
+        shown.sort(key=lambda a: (not a.flags, a.accuracy.value if a.accuracy else np.inf))
+        return shown + [annotator for _, annotator in order[listed:]]
+
+    def confidence(self) -> Confidence:
+        values = self.outcome.confidence[self.outcome.visible & (self.poll.votes_per_item > 1)]
+        values = values + TIE_TOLERANCE  # So that four votes of five count as 80 %, not just under.
+        return Confidence(
+            np.bincount(np.minimum(values * 10, 9).astype(np.int64), minlength=10).tolist(),
+            figure(float(np.median(values))) if len(values) else None,
+            int((values < DOUBTFUL).sum()),
+        )
+
+    def disputed(self, limit: int) -> Listing[Dispute]:
+        """Items whose votes differ and that no ground truth has settled, least certain first."""
+        is_open = self.is_disputed & self.outcome.visible & (self.poll.gold == NO_GOLD)
+        items = np.flatnonzero(is_open)
+        return Listing(len(items), list(map(self._dispute, self._least_certain(items, limit))))
+
+    def _least_certain(self, items: IntArray, limit: int) -> list[int]:
+        order = np.argsort(self.outcome.confidence[items].round(9), kind="stable")
+        chosen: list[int] = items[order[:limit]].tolist()
+        return chosen
+
+    def _dispute(self, item: int) -> Dispute:
+        votes, outcome = self.answers, self.outcome
+        voters = defaultdict(list)
+        for row in range(*np.searchsorted(votes.tasks, [item, item + 1])):
+            voters[int(votes.labels[row])].append(self.names[votes.annotators[row]])
+        answers = self.poll.answers.names
+        tallies = [
+            Tally(self.show(answers[code]), Listing(len(names), names[:_NAMES_LISTED]))
+            for code, names in sorted(voters.items(), key=lambda entry: (-len(entry[1]), entry[0]))
+        ]
+        task, part = self.poll.items.names[item]
+        return Dispute(
+            task=task,
+            item=None if part is None else str(part),
+            label=self.show(outcome.answers[item]),
+            confidence=figure(outcome.confidence[item]),
+            status=outcome.status[item],
+            votes=Listing(len(tallies), tallies[:_ANSWERS_LISTED]),
+        )
+
+
+def estimate_of(estimates: Estimates, code: int) -> Estimate | None:
+    return Estimate.of(estimates.value[code], estimates.low[code], estimates.high[code])

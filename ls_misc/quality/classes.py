@@ -1,0 +1,166 @@
+"""The figures on a question that was fitted as classes: in one fit, or in one for each option."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ls_misc.engine.data import Votes
+from ls_misc.engine.quality.accuracy import accuracy, drift
+from ls_misc.engine.quality.alpha import krippendorff_alpha
+from ls_misc.engine.quality.kappa import cohen_kappas, fleiss_kappa
+from ls_misc.polls.outcome import Outcome
+from ls_misc.quality.base import Quality, estimate_of
+from ls_misc.quality.evidence import FitEvidence, whole_answers
+from ls_misc.quality.figures import (
+    Agreement,
+    ConfusedPair,
+    Confusion,
+    Dispute,
+    Drift,
+    Estimate,
+    Listing,
+    OptionAgreement,
+    Pairs,
+    figure,
+)
+from ls_misc.quality.flags import find_flags
+from ls_misc.quality.reasons import explain
+
+_IN_HEAT_MAP = 16
+_CLASSES_IN_MATRIX = 10
+_LISTED = 100
+
+
+class ClassQuality(Quality):
+    @cached_property
+    def _fits(self) -> list[FitEvidence]:
+        return [FitEvidence(fit.problem, fit.consensus, self.poll) for fit in self.outcome.fits]
+
+    @property
+    def _judged(self) -> list[FitEvidence]:
+        return [] if self.poll.is_gold.all() else self._fits
+
+    def agreement(self) -> Agreement:
+        parts = [fit.votes for fit in self._fits] if self.outcome.is_literal else [self.answers]
+        unflagged = np.array([not annotator.flags for annotator in self.annotators])
+        others = []
+        if unflagged.any() and not unflagged.all():
+            others = [votes.select(unflagged[votes.annotators]) for votes in parts]
+        return Agreement(
+            *self._unanimity(),
+            Estimate.of(*krippendorff_alpha(parts, self.scale)),
+            Estimate.of(*krippendorff_alpha(others, self.scale)),
+            figure(fleiss_kappa(parts)),
+            self._pairs(parts),
+            self._options(),
+        )
+
+    def _pairs(self, parts: list[Votes]) -> Pairs | None:
+        votes = self.answers
+        shared_votes = np.bincount(votes.annotators[votes.per_task[votes.tasks] > 1])
+        busiest = np.argsort(-shared_votes, kind="stable")[:_IN_HEAT_MAP]
+        chosen = np.sort(busiest[shared_votes[busiest] > 0])
+        if not len(chosen):
+            return None
+        kappas, shared = cohen_kappas(parts, chosen)
+        np.fill_diagonal(kappas, np.nan)
+        return Pairs(
+            [self.names[code] for code in chosen.tolist()],
+            [[figure(kappa) for kappa in row] for row in kappas.tolist()],
+            shared.tolist(),
+        )
+
+    def _options(self) -> Listing[OptionAgreement] | None:
+        options = [
+            OptionAgreement(problem.option, Estimate.of(*krippendorff_alpha([problem.votes])))
+            for problem in (fit.problem for fit in self.outcome.fits)
+            if problem.option is not None
+        ]
+        options.sort(key=lambda entry: entry.alpha.value if entry.alpha else np.inf)
+        return Listing(len(options), options[:_LISTED]) if options else None
+
+    def _records(self) -> list[dict[str, Any]]:
+        marks, rows = whole_answers(self.poll, self._judged)
+        estimates, trend = accuracy(marks), drift(marks, self.poll.cast_at[rows])
+        flags = find_flags(self, self._judged, estimates, trend)
+
+        def drift_of(code: int) -> Drift | None:
+            if (change := figure(trend.change[code])) is None:
+                return None
+            return Drift(list(map(figure, trend.periods[code])), change, bool(trend.drifting[code]))
+
+        return [
+            {
+                "judged": judged,
+                "ground_truth_accuracy": estimate_of(self._on_ground_truth, code),
+                "accuracy": estimate_of(estimates, code),
+                "drift": drift_of(code),
+                "flags": flags.get(code, ()),
+            }
+            for code, judged in enumerate(estimates.n.tolist())
+        ]
+
+    def _confusion(self, annotator: int) -> Confusion:
+        """Summed over the options, for a multiple choice."""
+        classes = list(self._fits[0].problem.classes)
+        counts = np.sum([fit.evidence.confusion(annotator) for fit in self._judged], axis=0)
+        if len(classes) <= _CLASSES_IN_MATRIX:
+            return Confusion(classes, counts.tolist(), 0)
+        mistakes = counts - np.diag(counts.diagonal())
+        worst = np.maximum(mistakes.max(axis=0), mistakes.max(axis=1))
+        kept = np.sort(np.lexsort((-counts.sum(axis=1), -worst))[: _CLASSES_IN_MATRIX - 1])
+        places = np.full(len(classes), len(kept))
+        places[kept] = np.arange(len(kept))
+        grouping = np.eye(len(kept) + 1, dtype=np.int64)[places]
+        merged = (grouping.T @ counts @ grouping).tolist()
+        return Confusion([classes[k] for k in kept.tolist()], merged, len(classes) - len(kept))
+
+    def confused(self) -> Listing[ConfusedPair] | None:
+        if not self._judged or self._fits[0].problem.option is not None:
+            return None
+        classes, counts = self._fits[0].problem.classes, self._judged[0].evidence.confusion()
+        real = np.isin(classes, list(map(self.show, self.poll.answers.names)))
+        if not real.any():
+            return None
+        mixed, totals = np.triu(counts + counts.T, 1) * np.outer(real, real), counts.sum(axis=1)
+        firsts, seconds = np.nonzero(mixed)
+        order = np.argsort(-mixed[firsts, seconds], kind="stable")[:_LISTED]
+        rows = [
+            ConfusedPair(
+                (classes[a], classes[b]),
+                int(mixed[a, b]),
+                figure(mixed[a, b] / (totals[a] + totals[b])),
+            )
+            for a, b in zip(firsts[order].tolist(), seconds[order].tolist(), strict=True)
+        ]
+        return Listing(len(firsts), rows)
+
+    def differing(self, majority: Callable[[], Outcome], limit: int) -> Listing[Dispute] | None:
+        if not self._fits:
+            return None
+        ours, theirs = self.outcome.answers, majority().answers
+        causes = {
+            item: (fit, task)
+            for fit in self._fits
+            for task, item in _overruled(fit)
+            if ours[item] not in (None, theirs[item])
+        }
+        rows = [
+            replace(
+                self._dispute(item),
+                majority=self.show(theirs[item]),
+                reason=explain(*causes[item], self.annotators),
+            )
+            for item in self._least_certain(np.array(sorted(causes), np.int64), limit)
+        ]
+        return Listing(len(causes), rows)
+
+
+def _overruled(fit: FitEvidence) -> Iterator[tuple[int, int]]:
+    """The fit's tasks whose class got fewer votes than another, each with its item."""
+    counts = fit.votes.counts
+    tasks = np.flatnonzero(counts[np.arange(len(counts)), fit.labels] < counts.max(axis=1))
+    return zip(tasks.tolist(), fit.problem.item_codes[tasks].tolist(), strict=True)

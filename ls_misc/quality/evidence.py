@@ -1,0 +1,60 @@
+"""What the other votes say of each vote, in one of a question's fits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ls_misc.engine.data import NO_GOLD, Consensus, IntArray, Votes
+from ls_misc.engine.quality.accuracy import Marks
+from ls_misc.engine.quality.evidence import Evidence, judge
+from ls_misc.polls.fitter import Problem
+from ls_misc.polls.poll import Poll
+
+
+@dataclass(frozen=True, eq=False)
+class FitEvidence:
+    """A fit, beside the poll that it came from."""
+
+    problem: Problem
+    consensus: Consensus
+    poll: Poll
+
+    @property
+    def votes(self) -> Votes:
+        return self.problem.votes
+
+    @cached_property
+    def labels(self) -> IntArray:
+        """The class of each of the fit's tasks, with ground truth winning."""
+        gold = self.votes.gold
+        return np.where(gold == NO_GOLD, self.consensus.labels, gold)
+
+    @cached_property
+    def rows(self) -> IntArray:
+        """The poll's vote that each of the fit's votes comes from."""
+        poll, votes, width = self.poll, self.votes, len(self.poll.annotators.names)
+        cells = self.problem.item_codes[votes.tasks] * width + votes.annotators
+        return np.searchsorted(poll.items.codes * width + poll.annotators.codes, cells)
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """On every vote but those that are themselves the ground truth. There must be one."""
+        ordinary = self.votes.select(~self.poll.is_gold[self.rows])
+        return judge(ordinary, self.consensus.probabilities)
+
+
+def whole_answers(poll: Poll, fits: Sequence[FitEvidence]) -> tuple[Marks, IntArray]:
+    """Marks for whole answers, and their rows. A multiple choice needs every option right."""
+    judged = np.zeros(len(poll), bool)
+    agreement, corrected = np.ones((2, len(poll)))
+    for fit in fits:
+        evidence = fit.evidence
+        rows = fit.rows[~poll.is_gold[fit.rows]][evidence.judged]
+        judged[rows] = True
+        np.multiply.at(agreement, rows, evidence.agreement[evidence.judged])
+        np.multiply.at(corrected, rows, evidence.corrected[evidence.judged])
+    rows, is_duel = np.flatnonzero(judged), any(fit.evidence.is_duel for fit in fits)
+    who, n_annotators = poll.annotators.codes[rows], len(poll.annotators.names)
+    return Marks(who, agreement[rows], corrected[rows], n_annotators, is_duel), rows

@@ -1,0 +1,93 @@
+"""Every annotation as a row of one compact table."""
+
+import math
+import struct
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ls_misc.records import signature
+from ls_misc.records.tasks import Annotation, AnnotatorId, Task, TaskId
+from ls_misc.tally.ledger import Ledger
+from ls_misc.tally.readings import Readings
+from ls_misc.wording import listing, plural
+
+_COLUMNS = {
+    "task": "i",
+    "annotator": "i",
+    "reading": "i",
+    "id": "d",
+    "created_at": "d",
+    "updated_at": "d",
+    "lead_time": "d",
+    "cancelled": "?",
+    "gold": "?",
+    "echo": "?",
+}
+_ROW = struct.Struct("=" + "".join(_COLUMNS.values()))
+NOBODY = 0
+
+Rows = NDArray[np.void]
+
+
+@dataclass(frozen=True, eq=False)
+class AnnotationTable:
+    """Annotations, whose ``task`` and ``annotator`` columns are indices into the two lists."""
+
+    rows: Rows
+    tasks: list[TaskId]
+    annotators: list[Any]
+
+
+def tabulate(tasks: Iterable[Task], readings: Readings, ledger: Ledger) -> AnnotationTable:
+    """One pass, which keeps no task, so that an export can be streamed through it."""
+    task_codes: dict[TaskId, int] = {}
+    annotator_codes: dict[AnnotatorId | None, int] = {None: NOBODY}
+    repeated: dict[TaskId, None] = {}
+    table = bytearray()
+    for task in tasks:
+        if task.id in task_codes:
+            repeated[task.id] = None
+        elif task.n_drafts:
+            ledger.leave_out("draft", task.n_drafts)
+        task_code = task_codes.setdefault(task.id, len(task_codes))
+        for annotation, reading in zip(task.annotations, readings.of_task(task), strict=True):
+            table += _ROW.pack(
+                task_code,
+                annotator_codes.setdefault(annotation.annotator, len(annotator_codes)),
+                reading,
+                annotation.id,
+                annotation.created_at,
+                annotation.updated_at or annotation.created_at,
+                math.nan if annotation.lead_time is None else annotation.lead_time,
+                annotation.cancelled,
+                annotation.ground_truth,
+                annotation.unedited or (annotation.parent_prediction and _copies(annotation, task)),
+            )
+    rows = np.frombuffer(table, np.dtype(list(_COLUMNS.items())))
+    ledger.tasks, ledger.annotations = len(task_codes), len(rows)
+    ledger.unlabelled_tasks = ledger.tasks - int(np.count_nonzero(np.bincount(rows["task"])))
+    if repeated:
+        ledger.warnings.append(
+            f"{plural(len(repeated), 'task')} came more than once, and each was counted once: "
+            f"{listing(repeated)}."
+        )
+    return AnnotationTable(rows, list(task_codes), list(annotator_codes))
+
+
+def _copies(annotation: Annotation, task: Task) -> bool:
+    """Whether an annotation with no signature is still the prediction of ours that it began as.
+
+    A prediction that ticks nothing has no item to sign. One that was updated afterwards may have
+    come round to the annotation, which then is a vote, unless nobody has had it in the editor.
+    """
+    parent = next((p for p in task.predictions if p.id == annotation.parent_prediction), None)
+    if annotation.signed or parent is None:
+        return False
+    if not annotation.result and annotation.lead_time is None:
+        return True
+    is_older = parent.updated_at <= annotation.created_at
+    return is_older and parent.digest == signature.digest(annotation.result)

@@ -1,0 +1,178 @@
+"""Turn (task, annotator, label) rows into a poll for each question, a column at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ls_misc.engine.data import BoolArray
+from ls_misc.errors import InputError, TooLargeError
+from ls_misc.polls.poll import Answer, Column, Item, Poll
+from ls_misc.questions.base import Question, UnusableAnswerError
+from ls_misc.questions.config.parse import LabelConfig
+from ls_misc.questions.kinds.multiple_choice import MultipleChoice
+from ls_misc.questions.kinds.single_choice import SingleChoice
+from ls_misc.settings import Rules
+from ls_misc.tally.ledger import Ledger, Polls
+from ls_misc.tally.lookalikes import lookalike_warnings, retyped_ids
+from ls_misc.tally.scope import choose_annotators, choose_questions
+from ls_misc.wording import listing
+
+DEFAULT_QUESTION = "label"
+MAX_QUESTIONS = 500
+
+
+class VoteRows(NamedTuple):
+    """An entry for each row, in order. Labels and questions are text, and ids are anything."""
+
+    tasks: Column[Any]
+    annotators: Column[Any]
+    labels: Column[Any]
+    questions: Column[Any]
+
+    def select(self, keep: BoolArray) -> VoteRows:
+        if keep.all():
+            return self
+        return VoteRows(*(Column(column.names, column.codes[keep]) for column in self))
+
+
+def collect_rows(
+    rows: VoteRows,
+    config: LabelConfig | None,
+    rules: Rules,
+    ledger: Ledger,
+    *,
+    ordinal: bool = False,
+    blank: str | None = "",
+) -> Polls:
+    """Without a config, every question is a single choice. ``blank`` is an empty cell."""
+
+    def without(rows: VoteRows, out: BoolArray, reason: str) -> VoteRows:
+        ledger.leave_out(reason, int(out.sum()))
+        return rows.select(~out)
+
+    ledger.tasks, ledger.annotations = _n_used(rows.tasks), len(rows.tasks.codes)
+    rows = without(rows, _abstentions(rows, config, rules, blank), "no label")
+    ledger.unlabelled_tasks = ledger.tasks - _n_used(rows.tasks)
+    rows = without(rows, rows.annotators.holds([blank]), "no annotator")
+    names = rows.annotators.names
+    reviewers = choose_annotators(names, rules.reviewers, "--reviewer", ledger)
+    excluded = choose_annotators(names, rules.exclude_annotators, "--exclude-annotator", ledger)
+    rows = without(rows, excluded[rows.annotators.codes], "excluded annotator")
+    if not len(rows.tasks.codes):
+        return Polls([], {}, ledger)
+
+    asked = _by_question(rows, _unnamed_question(config, rules, rows))
+    config = _for_rows(config, asked) if config else _infer(asked, rules)
+    questions = choose_questions(config, rules, ledger, ordinal=ordinal)
+    found = {q.name: _poll(q, asked[q.name], reviewers, ledger) for q in questions}
+    polls = Polls.counted(questions, found, ledger)
+    n_items = sum(len(poll.items.names) for poll in polls.by_question.values())
+    if len(polls.by_question) == ledger.tasks == n_items > 1:
+        ledger.warnings.append(
+            "Each task has a question of its own, so nothing is learnt across tasks. If the "
+            "question column holds the task's text, rename it."
+        )
+    ledger.warnings += lookalike_warnings("annotators", rows.annotators.compact().names)
+    ledger.warnings += lookalike_warnings("tasks", retyped_ids(rows.tasks.names))
+    return polls
+
+
+def _n_used(column: Column[Any]) -> int:
+    return int(np.count_nonzero(np.bincount(column.codes)))
+
+
+def _abstentions(
+    rows: VoteRows, config: LabelConfig | None, rules: Rules, blank: str | None
+) -> BoolArray:
+    """The rows without a label, but for those in which somebody ticked nothing."""
+    empty = rows.labels.holds([blank])
+    multiple = [q.name for q in config.questions if isinstance(q, MultipleChoice)] if config else []
+    if not multiple:
+        return empty
+    if _unnamed_question(config, rules, rows.select(~empty)) in multiple:
+        multiple.append("")
+    return empty & (rows.annotators.holds([blank]) | ~rows.questions.holds(multiple))
+
+
+def _unnamed_question(config: LabelConfig | None, rules: Rules, rows: VoteRows) -> str:
+    """The question that rows answer when they name none."""
+    if config is None or not rows.questions.holds([""]).any():
+        return DEFAULT_QUESTION
+    names = [question.name for question in config.questions]
+    wanted = rules.questions or names
+    if len(wanted) != 1 or wanted[0] not in names:
+        raise InputError(
+            "The table does not say which question its labels answer. Add a question column, or "
+            f"name one with --question: {listing(names, 50) or 'the labeling config has none'}."
+        )
+    return wanted[0]
+
+
+def _by_question(rows: VoteRows, unnamed: str) -> dict[str, VoteRows]:
+    names = Column.of([name or unnamed for name in rows.questions.names])
+    if len(names.names) == 1:
+        return {names.names[0]: rows}
+    if len(names.names) > MAX_QUESTIONS:
+        raise TooLargeError(
+            f"The question column has {len(names.names):,} different values, and the limit is "
+            f"{MAX_QUESTIONS:,}. If it holds each task's text, rename it."
+        )
+    asked = names.take(rows.questions.codes)
+    return {name: rows.select(asked.holds([name])) for name in sorted(asked.compact().names)}
+
+
+def _infer(asked: Mapping[str, VoteRows], rules: Rules) -> LabelConfig:
+    questions = []
+    for name, rows in asked.items():
+        labels = rows.labels.compact().names if name in (rules.questions or asked) else []
+        # A scale may have a step that nobody chose.
+        is_scale = set(labels) <= set(rules.class_order)
+        questions.append(SingleChoice.of_labels(name, rules.class_order if is_scale else labels))
+    return LabelConfig(questions, inferred=True)
+
+
+def _for_rows(config: LabelConfig, asked: Mapping[str, VoteRows]) -> LabelConfig:
+    known = {question.name for question in config.questions} | {*config.not_aggregated}
+    lost = dict.fromkeys(sorted(asked.keys() - known), "not in the labeling config")
+    for question in config.questions:
+        if question.name not in asked:
+            lost[question.name] = "not in the table"
+        elif question.per_item or question.variables:
+            lost[question.name] = "needs task data, which a table lacks"
+    return config.without(lost)
+
+
+def _poll(question: Question, rows: VoteRows, reviewers: BoolArray, ledger: Ledger) -> Poll | None:
+    labels = rows.labels.compact()
+    answers = Column.of(_read_labels(question, labels, ledger)).take(labels.codes)
+    rows = rows._replace(labels=answers).select(~answers.holds([None]))
+    if not len(rows.tasks.codes):
+        return None
+    items = Column(list(map(Item, rows.tasks.names)), rows.tasks.codes)
+    poll = Poll.build(items, rows.annotators, rows.labels, is_gold=reviewers[rows.annotators.codes])
+    ledger.leave_out("replaced by the annotator's later row", len(items.codes) - len(poll))
+    return poll
+
+
+def _read_labels(question: Question, labels: Column[str], ledger: Ledger) -> list[Answer | None]:
+    """The answer for each of the column's names, or ``None`` for one that is not a vote."""
+    answers, refused = [], []
+    for text, count in zip(labels.names, np.bincount(labels.codes).tolist(), strict=True):
+        try:
+            answers.append(question.parse(text))
+            ledger.leave_out("no label", count if answers[-1] is None else 0)
+        except UnusableAnswerError as error:
+            answers.append(error.remainder)
+            ledger.leave_out(error.reason, count)
+            refused.append(repr(text))
+    if refused:
+        ledger.warnings.append(
+            f"Question {question.name!r} does not offer {listing(sorted(refused))}, so those "
+            "votes are left out."
+        )
+    if not question.to_name:
+        ledger.warnings += lookalike_warnings("labels", labels.names)
+    return answers
