@@ -4,9 +4,10 @@ import logging
 import secrets
 import sqlite3
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 
-from ls_misc.state import tables
+from ls_misc.state import format_1, tables
 from ls_misc.state.folder import PRIVATE_FILE, make_private_folder
 from ls_misc.state.tables import APPLICATION_ID, FORMAT, State
 
@@ -22,25 +23,26 @@ class StateFile:
         # Names the last save that we read or made. After a failed save, ``_state`` is newer.
         self._revision: str | None = None
         self._in_file = False
-        self._warned: set[str] = set()
+        self._warn_once = cache(logger.warning)
 
     def load(self, *, read_only: bool = False) -> State:
         """The file's state if another run has saved since, or else the one in memory."""
         try:
-            if self._format() == FORMAT:
-                self._read(read_only)
+            if 1 <= (found := self._format()) <= FORMAT:
+                self._read(found, read_only)
         except Exception as error:  # Damaged bytes can fail in any of the parsers.
             self._in_file = False
-            self._warn(f"Cannot use {self.path} ({error}), so it is rebuilt from the server.")
+            self._warn_once(f"Cannot use {self.path} ({error}), so it is rebuilt from the server.")
         return self._state
 
-    def _read(self, read_only: bool) -> None:
+    def _read(self, found: int, read_only: bool) -> None:
         address = f"{self.path.absolute().as_uri()}?mode={'ro' if read_only else 'rw'}"
         with closing(sqlite3.connect(address, uri=True)) as db:
             db.execute("BEGIN")
-            ((revision,),) = db.execute("SELECT token FROM revision")
+            ((revision, *fields),) = db.execute("SELECT * FROM revision")
             if revision != self._revision:
-                self._state, self._revision, self._in_file = tables.read(db), revision, True
+                self._state = format_1.read(db) if found == 1 else tables.read(db, fields)
+                self._revision, self._in_file = revision, tuple(fields) == tables.FIELDS
 
     def save(self, state: State) -> None:
         """Write what has changed since the load. Without a good load, write a new file."""
@@ -48,35 +50,33 @@ class StateFile:
         self._state, self._in_file = state, False
         try:
             if (found := self._format()) > FORMAT:
-                self._warn(
+                self._warn_once(
                     f"{self.path} is from a newer ls-misc, and is left as it is. Upgrade, or "
                     "give --state-dir another folder, so that runs can be incremental."
                 )
             else:
                 self._write(stored if found == FORMAT else None, state)
         except (OSError, sqlite3.Error) as error:
-            self._warn(
+            self._warn_once(
                 f"Cannot save {self.path} ({error}), so the next start reads the whole project "
                 "again. Give --state-dir a folder that this user can write to."
             )
 
     def _write(self, stored: State | None, state: State) -> None:
         if stored is None:
-            self._make_empty()
+            make_private_folder(self.path.parent)
+            Path(f"{self.path}-journal").unlink(missing_ok=True)
+            self.path.unlink(missing_ok=True)
+            self.path.touch(PRIVATE_FILE)
         revision = secrets.token_hex(8)
         with closing(sqlite3.connect(self.path)) as db, db:
             db.execute("BEGIN IMMEDIATE")
             if stored is None:
-                tables.create(db)
+                for statement in tables.SCHEMA:
+                    db.execute(statement)
             tables.write(db, stored or State(), state)
             db.execute("UPDATE revision SET token = ?", [revision])
         self._revision, self._in_file = revision, True
-
-    def _make_empty(self) -> None:
-        make_private_folder(self.path.parent)
-        Path(f"{self.path}-journal").unlink(missing_ok=True)
-        self.path.unlink(missing_ok=True)
-        self.path.touch(PRIVATE_FILE)
 
     def _format(self) -> int:
         """The version in the file's header, or 0 if there is no state file of ours.
@@ -89,8 +89,3 @@ class StateFile:
             header = file.read(72)
         version, application = (int.from_bytes(header[at : at + 4], "big") for at in (60, 68))
         return version if application == APPLICATION_ID else 0
-
-    def _warn(self, message: str) -> None:
-        if message not in self._warned:
-            logger.warning("%s", message)
-        self._warned.add(message)

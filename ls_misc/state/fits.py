@@ -1,6 +1,4 @@
-"""A stored fit as bytes."""
-
-from __future__ import annotations
+"""A stored fit as bytes, and the settings that it is good for."""
 
 import io
 import json
@@ -11,6 +9,12 @@ import numpy as np
 
 from ls_misc.engine.data import Consensus, Explanation, WarmStart
 from ls_misc.polls.fitter import StoredFit
+
+
+def fit_settings(*settings: object) -> str:
+    """Only what differs from the defaults, so that a new option outdates no stored fit."""
+    options = ((option, vars(type(one)())) for one in settings for option in vars(one).items())
+    return ascii(sorted(option for option, defaults in options if option not in defaults.items()))
 
 
 def pack_fit(fit: StoredFit) -> bytes:
@@ -41,14 +45,9 @@ def unpack_fit(packed: bytes) -> StoredFit:
     def group(prefix: str) -> dict[str, Any]:
         return {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
 
-    facts, start = json.loads(arrays["facts"].tobytes()), None
-    if "names" in facts:
-        start = WarmStart(group("by_task."), group("by_annotator."), facts["notes"])
-    consensus = Consensus(
-        arrays["probabilities"],
-        facts["n_iter"],
-        facts["converged"],
-        facts["explanation"] and Explanation(**facts["explanation"]),
-        start,
-    )
-    return StoredFit(facts["settings"], facts["votes"], consensus, *facts.get("names", ()))
+    facts = json.loads(arrays["facts"].tobytes())
+    names = facts.get("names", ())
+    why = facts["explanation"] and Explanation(**facts["explanation"])
+    start = WarmStart(group("by_task."), group("by_annotator."), facts["notes"]) if names else None
+    consensus = Consensus(arrays["probabilities"], facts["n_iter"], facts["converged"], why, start)
+    return StoredFit(facts["settings"], facts["votes"], consensus, *names)

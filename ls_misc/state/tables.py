@@ -1,31 +1,33 @@
-"""The tables of a state file. They are a released format: any change needs a new ``FORMAT``."""
+"""The tables of a state file. They are a released format: any change needs a new ``FORMAT``.
 
-from __future__ import annotations
+A record is a list of JSON values, and the file names its fields once. So a field that has a
+default may be added to a task, an annotation or a prediction, and the format stays the same.
+"""
 
-import hashlib
 import json
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from sqlite3 import Connection
 from typing import Any
 
 from ls_misc.polls.fitter import StoredFit
-from ls_misc.records.tasks import Annotation, Prediction, Result, Task, shared_result
+from ls_misc.records.tasks import Annotation, Prediction, Task, shared_result
 from ls_misc.state.fits import pack_fit, unpack_fit
 from ls_misc.state.snapshot import Clock, Snapshot
 
-FORMAT = 1
+FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"MiSC", "big")
+# Records are read by the names that came with them, and added only to a file with these names.
+FIELDS = tuple(" ".join(record._fields) for record in (Task, Annotation, Prediction))
 
-_SCHEMA = (
-    "CREATE TABLE revision (token TEXT NOT NULL)",
-    "CREATE TABLE projects (id INTEGER PRIMARY KEY, record TEXT, checksum INTEGER)",
-    "CREATE TABLE tasks (project INTEGER, id INTEGER, record TEXT, checksum INTEGER, "
-    "PRIMARY KEY (project, id))",
-    "CREATE TABLE results (digest TEXT PRIMARY KEY, result TEXT)",
+SCHEMA = (
+    "CREATE TABLE revision (token TEXT, task TEXT, annotation TEXT, prediction TEXT)",
+    "CREATE TABLE projects (id INTEGER PRIMARY KEY, record BLOB)",
+    "CREATE TABLE tasks (project INTEGER, id INTEGER, record BLOB, PRIMARY KEY (project, id))",
     "CREATE TABLE fits (problem TEXT PRIMARY KEY, archive BLOB)",
-    "INSERT INTO revision VALUES ('')",
+    f"INSERT INTO revision VALUES {('', *FIELDS)}",
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT}",
 )
@@ -39,25 +41,43 @@ class State:
     fits: Mapping[str, StoredFit] = field(default_factory=dict)
 
 
-def create(db: Connection) -> None:
-    for statement in _SCHEMA:
-        db.execute(statement)
+def _packed(record: object) -> bytes:
+    """Compressed, and so with a checksum. SQLite misses damage that leaves a page well formed."""
+    return zlib.compress(json.dumps(record, separators=(",", ":")).encode(), 1)
 
 
-def read(db: Connection) -> State:
-    results = {
-        digest: shared_result(text)
-        for digest, text in db.execute("SELECT digest, result FROM results")
-        if digest == _digest(text)
-    }
-    snapshots = {}
-    for project, *row in db.execute("SELECT id, record, checksum FROM projects").fetchall():
-        source, clock, read_in_full_at = _unsealed(*row)
-        rows = db.execute("SELECT record, checksum FROM tasks WHERE project = ?", [project])
-        tasks = {int(t.id): t for t in (_task(_unsealed(*row), results) for row in rows)}
+def read(
+    db: Connection,
+    fields: Sequence[str],
+    unpack: Callable[..., Any] = lambda packed: json.loads(zlib.decompress(packed).decode()),
+    text_of: Callable[[str], str] = str,
+) -> State:
+    """An older format has its own way to ``unpack`` a row, and to find a result's text."""
+    names = [listed.split() for listed in fields]
+    task, annotation, prediction = map(_maker, (Task, Annotation, Prediction), names)
+    votes, ours = map(names[0].index, ("annotations", "predictions"))
+    result, snapshots = names[1].index("result"), {}
+    for project, *row in db.execute("SELECT * FROM projects").fetchall():
+        (source, clock, read_in_full_at), tasks = unpack(*row), {}
+        for _, _, *row in db.execute("SELECT * FROM tasks WHERE project = ?", [project]):
+            record = unpack(*row)
+            for values in record[votes]:
+                values[result] = shared_result(text_of(values[result]))
+            record[votes] = tuple(map(annotation, record[votes]))
+            record[ours] = tuple(map(prediction, record[ours]))
+            made = task(record)
+            tasks[made.id] = made
         snapshots[project] = Snapshot(source, tasks, Clock(*clock), read_in_full_at)
     fits = db.execute("SELECT problem, archive FROM fits")
     return State(snapshots, {json.loads(name): unpack_fit(archive) for name, archive in fits})
+
+
+def _maker(kind: Any, names: Sequence[str]) -> Callable[[list[Any]], Any]:
+    """What makes a record of the stored values. A field that is not among them has its default."""
+    if tuple(names) == kind._fields:
+        return partial(tuple.__new__, kind)
+    known = [(name, at) for at, name in enumerate(names) if name in kind._fields]
+    return lambda values: kind(**{name: values[at] for name, at in known})
 
 
 def write(db: Connection, stored: State, state: State) -> None:
@@ -65,11 +85,14 @@ def write(db: Connection, stored: State, state: State) -> None:
     for project in stored.snapshots.keys() - state.snapshots.keys():
         db.execute("DELETE FROM projects WHERE id = ?", [project])
         db.execute("DELETE FROM tasks WHERE project = ?", [project])
-    for project, snapshot in state.snapshots.items():
-        record = [snapshot.source, snapshot.clock, snapshot.read_in_full_at]
-        db.execute("REPLACE INTO projects VALUES (?, ?, ?)", [project, *_sealed(record)])
-        old = stored.snapshots.get(project)
-        _write_tasks(db, project, old.tasks if old else {}, snapshot.tasks)
+    for project, new in state.snapshots.items():
+        record = _packed([new.source, new.clock, new.read_in_full_at])
+        db.execute("REPLACE INTO projects VALUES (?, ?)", [project, record])
+        old = stored.snapshots[project].tasks if project in stored.snapshots else {}
+        gone = [(project, key) for key in old.keys() - new.tasks.keys()]
+        db.executemany("DELETE FROM tasks WHERE project = ? AND id = ?", gone)
+        rows = ((project, k, _record(t)) for k, t in new.tasks.items() if t is not old.get(k))
+        db.executemany("REPLACE INTO tasks VALUES (?, ?, ?)", rows)
     for name in stored.fits.keys() - state.fits.keys():
         db.execute("DELETE FROM fits WHERE problem = ?", [json.dumps(name)])
     for name, fit in state.fits.items():
@@ -77,44 +100,7 @@ def write(db: Connection, stored: State, state: State) -> None:
             db.execute("REPLACE INTO fits VALUES (?, ?)", [json.dumps(name), pack_fit(fit)])
 
 
-def _write_tasks(
-    db: Connection, project: int, old: Mapping[int, Task], new: Mapping[int, Task]
-) -> None:
-    changed = [task for key, task in new.items() if task is not old.get(key)]
-    results = {id(a.result): a.result for task in changed for a in task.annotations}
-    texts = {key: json.dumps(result) for key, result in results.items()}
-    digests = {key: _digest(text) for key, text in texts.items()}
-
-    def rows() -> Iterator[tuple[Any, ...]]:
-        for task in changed:
-            annotations = [(*a[:2], digests[id(a.result)], *a[3:]) for a in task.annotations]
-            yield project, task.id, *_sealed([task.id, annotations, *task[2:]])
-
-    gone = [(project, key) for key in old.keys() - new.keys()]
-    db.executemany("DELETE FROM tasks WHERE project = ? AND id = ?", gone)
-    db.executemany("REPLACE INTO results VALUES (?, ?)", [(digests[k], texts[k]) for k in texts])
-    db.executemany("REPLACE INTO tasks VALUES (?, ?, ?, ?)", rows())
-
-
-def _task(record: list[Any], results: Mapping[str, Result]) -> Task:
-    key, annotations, data, predictions, *rest = record
-    for annotation in annotations:
-        annotation[2] = results[annotation[2]]
-    votes, ours = map(Annotation._make, annotations), map(Prediction._make, predictions)
-    return Task._make([key, tuple(votes), data, tuple(ours), *rest])
-
-
-def _sealed(record: object) -> tuple[str, int]:
-    """JSON and its checksum. SQLite does not notice damage that leaves a page well formed."""
-    text = json.dumps(record, separators=(",", ":"))
-    return text, zlib.crc32(text.encode())
-
-
-def _unsealed(text: str, checksum: int) -> Any:
-    if zlib.crc32(text.encode()) != checksum:
-        raise ValueError("a record does not match its checksum")
-    return json.loads(text)
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+def _record(task: Any) -> bytes:
+    """A task holds its own results, so they go when it does. As text, equal ones parse once."""
+    annotations = [a._replace(result=json.dumps(a.result)) for a in task.annotations]
+    return _packed(task._replace(annotations=annotations))

@@ -13,6 +13,8 @@ from pathlib import Path
 import pytest
 
 from ls_misc import Method
+from ls_misc.state.file import StateFile
+from ls_misc.state.tables import FORMAT
 from tests.fake_studio import fake  # noqa: F401
 from tests.release.surface import recorded
 
@@ -105,6 +107,33 @@ def test_the_state_is_used_and_not_rebuilt(released):
         released.assert_nothing_has_changed(released.sync())
     assert released.fits == []
     assert not released.annotations_were_read
+
+
+def test_the_file_is_saved_in_the_current_format_with_all_that_it_held(released):
+    path = released.restore_state()
+    old = StateFile(path).load(read_only=True)
+    released.sync()
+    with closing(sqlite3.connect(path)) as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (FORMAT,)
+    new = StateFile(path).load()
+    assert len(old.snapshots[released.project].tasks) == 20
+    assert new.snapshots[released.project].tasks == old.snapshots[released.project].tasks
+    assert repr(sorted(new.fits.items())) == repr(sorted(old.fits.items()))
+
+
+@pytest.mark.parametrize("released", ["nothing-ticked"], indirect=True)
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE results SET result = replace(result, 'cat', 'dog')",
+        "UPDATE tasks SET record = replace(record, 'false', 'true')",
+    ],
+)
+def test_a_damaged_file_is_rebuilt(released, damage):
+    with closing(sqlite3.connect(released.restore_state())) as db, db:
+        db.execute(damage)
+    released.assert_nothing_has_changed(released.sync())
+    assert released.annotations_were_read
 
 
 def test_a_dry_run_uses_the_state_and_leaves_it_as_it_was(released):

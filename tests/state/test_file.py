@@ -4,6 +4,7 @@ import os
 import random
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +20,6 @@ from ls_misc.state.snapshot import Clock, Snapshot
 from ls_misc.state.tables import FORMAT, State
 from tests.fake_studio import fake_studio
 from tests.live import choice
-
-FORMAT_1 = Path(__file__).with_name("format-1.sql")
 
 CAT = Annotation(
     id=11,
@@ -88,9 +87,26 @@ def test_what_is_saved_is_loaded(tmp_path):
     assert_is_the_example(StateFile(tmp_path / "file").load())
 
 
-def test_a_file_of_the_first_format_opens(tmp_path):
-    execute(tmp_path / "file", FORMAT_1.read_text())
-    assert_is_the_example(StateFile(tmp_path / "file").load())
+def test_a_file_with_other_fields_is_read_by_name_and_then_saved_with_ours(tmp_path):
+    path = tmp_path / "file"
+    StateFile(path).save(EXAMPLE)
+    execute(path, "UPDATE revision SET task = replace(task, 'overlap', 'since_dropped')")
+    with_default = TASK._replace(overlap=Task._field_defaults["overlap"])
+    file = StateFile(path)
+    assert file.load().snapshots[3].tasks == {5: with_default}
+    grown = replace(SNAPSHOT, tasks={**file.load().snapshots[3].tasks, 6: TASK._replace(id=6)})
+    file.save(State({3: grown}))
+    assert StateFile(path).load() == State({3: grown})
+
+
+def test_the_file_does_not_grow_with_results_that_were_replaced(tmp_path):
+    file, sizes = StateFile(tmp_path / "file"), []
+    for seed in range(30):
+        result = tuple(choice(random.Random(seed).randbytes(20_000).hex()))
+        task = TASK._replace(annotations=(CAT._replace(result=result),))
+        file.save(State({3: replace(SNAPSHOT, tasks={5: task})}))
+        sizes.append(file.path.stat().st_size)
+    assert max(sizes) < 2 * sizes[0]
 
 
 def test_two_users_of_one_file_see_each_others_saves(tmp_path):
@@ -120,6 +136,13 @@ def test_a_state_that_could_not_be_saved_outranks_the_older_file(tmp_path, monke
     assert StateFile(tmp_path / "file").load() == newer
 
 
+def flip_a_bit(path):
+    with closing(sqlite3.connect(path)) as db, db:
+        record = bytearray(db.execute("SELECT record FROM tasks WHERE id = 3").fetchone()[0])
+        record[len(record) // 2] ^= 1
+        db.execute("UPDATE tasks SET record = ? WHERE id = 3", [record])
+
+
 DAMAGE = {
     "lost": Path.unlink,
     "emptied": lambda path: path.write_bytes(b""),
@@ -128,10 +151,7 @@ DAMAGE = {
     "noise after the header": lambda path: path.write_bytes(
         path.read_bytes()[:100] + random.Random(0).randbytes(40_000)
     ),
-    "a label flipped": lambda path: path.write_bytes(path.read_bytes().replace(b"bird", b"bard")),
-    "an annotator changed": lambda path: execute(
-        path, "UPDATE tasks SET record = replace(record, '[8,2,', '[8,1,')"
-    ),
+    "a bit of a task flipped": flip_a_bit,
     "a table dropped": lambda path: execute(path, "DROP TABLE fits"),
     "a row dropped": lambda path: execute(path, "DELETE FROM tasks WHERE id = 3"),
     "a fit damaged": lambda path: execute(path, "UPDATE fits SET archive = x'00'"),

@@ -6,7 +6,8 @@ import numpy as np
 
 from ls_misc.engine.aggregators.majority_vote import MajorityVote
 from ls_misc.engine.data import WarmStart
-from ls_misc.settings import Method
+from ls_misc.settings import Method, Rules
+from ls_misc.state.fits import fit_settings
 
 
 @dataclass
@@ -39,3 +40,14 @@ def test_each_run_starts_from_the_last_fit(fake, monkeypatch):
     fake.run("sync", "--project", project, "--full")
     fake.run("sync", "--project", project, "--method", "another")
     assert method.starts[2:] == [None, None]
+
+
+def test_a_new_option_outdates_no_fit_until_it_is_used():
+    @dataclass(frozen=True, kw_only=True)
+    class LaterRules(Rules):
+        renamed: dict = field(default_factory=dict)
+
+    today = fit_settings(Method("mv"), Rules(reviewers=[7]))
+    assert fit_settings(Method("mv"), LaterRules(reviewers=[7])) == today
+    assert fit_settings(Method("mv"), LaterRules(reviewers=[7], renamed={"a": "b"})) != today
+    assert fit_settings(Method("mv"), Rules(exclude_annotators=[7])) != today

@@ -11,7 +11,6 @@ import pytest
 from ls_misc.settings import Job, Method
 from ls_misc.state.snapshot import COMMIT_SECONDS, Clock
 from ls_misc.studio.client import Studio
-from ls_misc.workflows.sync import refresh
 from ls_misc.workflows.sync.run import Syncer
 from tests.faults import forward
 from tests.live import PETS, choice
@@ -222,7 +221,7 @@ def test_a_change_that_shows_nowhere_is_caught_by_full_or_within_a_day(fake, mon
     assert sync(fake, project) == [0, 0, 0]
     assert sync(fake, project, "--full") == [0, 1, 0]
     fake.backend.rows["annotations"][4]["result"] = choice("dog")
-    monkeypatch.setattr(refresh, "FULL_READ_SECONDS", 0)
+    monkeypatch.setattr(time, "time", lambda now=time.time: now() + 25 * 3600)
     assert sync(fake, project) == [0, 1, 0]
 
 

@@ -38,14 +38,14 @@ def refresh(
 ) -> Refreshed:
     started = time.time()
     if (
-        old is None
-        or old.source != _source(studio, project, data_fields)
-        or abs(started - old.read_in_full_at) > FULL_READ_SECONDS
+        old is not None
+        and old.source == _source(studio, project, data_fields)
+        and abs(started - old.read_in_full_at) <= FULL_READ_SECONDS
+        and (new := _read_changes(studio, project, data_fields, old))
     ):
-        snapshot = read_in_full(studio, project, data_fields)
-        return Refreshed(snapshot, snapshot.tasks)
-    snapshot, confirmed = _read_changes(studio, project, data_fields, old)
-    return Refreshed(_pulled(snapshot, started), confirmed)
+        return Refreshed(_pulled(new.snapshot, started), new.confirmed)
+    snapshot = read_in_full(studio, project, data_fields)
+    return Refreshed(snapshot, snapshot.tasks)
 
 
 def read_in_full(studio: Studio, project: Project, data_fields: Collection[str] | None) -> Snapshot:
@@ -64,24 +64,20 @@ def _pulled(snapshot: Snapshot, started: float) -> Snapshot:
     return replace(snapshot, clock=clock._replace(pulled_at=started))
 
 
-def _source(studio: Studio, project: Project, data_fields: Collection[str] | None) -> str:
+def _source(studio: Studio, project: Project, fields: Collection[str] | None) -> str:
     """A reset database reuses ids, but not the time of creation.
 
     A change of config or overlap may rewrite annotations or tasks without moving their stamps.
     """
     identity = (studio.url, project.id, project.created_at)
-    settings = (
-        project.label_config,
-        project.overlap,
-        sorted(data_fields or ()),
-        data_fields is None,
-    )
+    settings = (project.label_config, project.overlap, sorted(fields or ()), fields is None)
     return hashlib.sha256(ascii((identity, settings)).encode()).hexdigest()
 
 
 def _read_changes(
     studio: Studio, project: Project, data_fields: Collection[str], old: Snapshot
-) -> Refreshed:
+) -> Refreshed | None:
+    """``None`` if so much has changed that a full read is quicker."""
     known = {key: task.updated_at for key, task in old.tasks.items()}
     stamps = _recent_stamps(studio, project.id, known, old.clock.complete_until)
     surveyed = stamps is None
@@ -90,8 +86,7 @@ def _read_changes(
         stamps = stamps_since(studio, project.id, None)
     changed = {key for key, stamp in stamps.items() if stamp != known.get(key)}
     if len(changed) > max(len(known) / 2, _WITNESSES):
-        snapshot = read_in_full(studio, project, data_fields)
-        return Refreshed(snapshot, snapshot.tasks)
+        return None
     present = (stamps if surveyed else known).keys()
     tasks = {key: old.tasks[key] for key in present - changed}
     if changed:

@@ -6,12 +6,12 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from ls_misc import __version__
 from ls_misc.errors import TooFewVotesError
 from ls_misc.polls.fitter import Fitter
 from ls_misc.records.tasks import Prediction, Proposal
 from ls_misc.settings import Job, StoppingRule
 from ls_misc.state.file import StateFile
+from ls_misc.state.fits import fit_settings
 from ls_misc.state.folder import StateFolder
 from ls_misc.state.snapshot import Snapshot
 from ls_misc.state.tables import State
@@ -142,16 +142,14 @@ class Syncer:
         return summarise(studio.url, analysis, plan, pushed, more)
 
     def _analyse(self, checked: CheckedJob) -> ProjectDecision:
-        release = f"{__version__} "
-        settings = release + ascii((self._job.method, checked.rules))
+        settings = fit_settings(self._job.method, checked.rules)
         fitter = Fitter(self._method, settings=settings, earlier=self._state.fits)
         pulled = {
             project: [snapshot.tasks[key] for key in sorted(snapshot.tasks)]
             for project, snapshot in self._state.snapshots.items()
         }
         analysis = checked.analyse(pulled, fitter)
-        others = {fit.settings for fit in self._state.fits.values()} - {settings}
-        if any(other.startswith(release) for other in others):
+        if any(fit.settings != settings for fit in self._state.fits.values()):
             analysis.decision.polls.ledger.warnings.append(_OTHER_OPTIONS)
         self._state = replace(self._state, fits=fitter.latest)
         return analysis

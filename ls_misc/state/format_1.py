@@ -1,0 +1,39 @@
+"""Read a state file of format 1. The next save writes it in the current format."""
+
+import ast
+import hashlib
+import json
+import zlib
+from dataclasses import replace
+from sqlite3 import Connection
+from typing import Any
+
+from ls_misc.state import tables
+
+_FIELDS = (
+    "id annotations data predictions updated_at overlap n_drafts",
+    "id annotator result cancelled ground_truth created_at updated_at lead_time parent_prediction "
+    "signed unedited",
+    "id task digest score updated_at",
+)
+
+
+def read(db: Connection) -> tables.State:
+    texts = (text for (text,) in db.execute("SELECT result FROM results"))
+    results = {hashlib.sha256(text.encode()).hexdigest()[:16]: text for text in texts}
+    old = tables.read(db, _FIELDS, _checked, results.__getitem__)
+    fits = {name: replace(fit, settings=_settings(fit.settings)) for name, fit in old.fits.items()}
+    return replace(old, fits=fits)
+
+
+def _checked(text: str, checksum: int) -> Any:
+    if zlib.crc32(text.encode()) != checksum:
+        raise ValueError("a record does not match its checksum")
+    return json.loads(text)
+
+
+def _settings(old: str) -> str:
+    """They were a version, and the ``repr`` of the method and the rules with every default."""
+    options = (n for n in ast.walk(ast.parse(old.split(" ", 1)[1])) if isinstance(n, ast.keyword))
+    values = ((option.arg, ast.literal_eval(option.value)) for option in options)
+    return ascii(sorted(pair for pair in values if pair[1] not in (None, (), "auto")))
