@@ -10,17 +10,16 @@ from itertools import chain, islice
 from pathlib import Path
 
 from ls_misc.errors import InputError
-from ls_misc.files.encoding import WINDOWS
 from ls_misc.files.exports import flat_rows
 from ls_misc.files.exports.flat_export import Expected, FlatExport
 from ls_misc.files.exports.json_export import JsonExport
 from ls_misc.files.exports.json_stream import json_objects
-from ls_misc.files.label_config import read_markup
-from ls_misc.files.source import Source, open_source
+from ls_misc.files.source import WINDOWS, Source, open_source
 from ls_misc.files.tables.header import is_export
 from ls_misc.files.tables.table import Table, open_table
 from ls_misc.files.tables.votes import pool, table_votes
 from ls_misc.questions.config.infer import infer_config
+from ls_misc.questions.config.markup import MAX_CHARACTERS
 from ls_misc.questions.config.parse import LabelConfig, parse_config
 from ls_misc.questions.kinds.selection import Selection
 from ls_misc.questions.options import show_label
@@ -105,7 +104,7 @@ class VoteFiles:
         return [open_source(path, self._options.encoding, self._cleanup) for path in self._paths]
 
     def _collect(self, rules: Rules, ordinal: bool) -> Polls:
-        markup = read_markup(self._options.label_config) if self._options.label_config else ""
+        markup = _read_markup(self._options.label_config) if self._options.label_config else ""
         config = parse_config(markup) if markup else None
         expected = Expected(config, set(map(field_of, variables_in(markup))), rules.questions)
         opened = [self._open(source, expected) for source in self._sources]
@@ -158,6 +157,19 @@ class VoteFiles:
         names = listing(source.name for source in self._sources)
         advice = "Check that it is the right file, and that it was saved after the labelling."
         return " ".join([f"There are no votes in {names}.", *(details or [advice])])
+
+
+def _read_markup(path: Path) -> str:
+    """The text of a config file: if it is too long, enough of it for the parser to say so."""
+    with ExitStack() as cleanup:
+        source = open_source(path, None, cleanup)
+        if source.kind != "delimited":
+            raise InputError(
+                f"{path} is not a labeling config. Save the XML from the project's "
+                "Settings > Labeling Interface > Code, and pass that to --label-config."
+            )
+        with source.text() as stream:
+            return stream.read(MAX_CHARACTERS + 1)
 
 
 def _open_json(source: Source, expected: Expected) -> _Export:

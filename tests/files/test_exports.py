@@ -6,6 +6,7 @@ import pytest
 from ls_misc.errors import InputError, TooLargeError
 from ls_misc.files import VoteFiles
 from ls_misc.files.exports import json_stream
+from ls_misc.files.limits import MAX_RECORD_CHARACTERS, MB
 from ls_misc.files.source import Source
 from ls_misc.settings import FileOptions, Rules
 from tests.files.samples import (
@@ -202,20 +203,18 @@ def test_task_data_is_fetched_by_id(tmp_path, form):
         assert files.task_data([2, 99]) == {2: {"text": "Pet 2"}}
 
 
-@pytest.mark.parametrize("block", range(1, 24))
-def test_json_is_read_alike_wherever_a_block_ends(tmp_path, monkeypatch, block):
+def test_json_is_read_alike_wherever_a_block_ends(tmp_path):
     values = [10**30, -1.5e-7, True, False, None, float("-inf"), "😀 \ud83d", 'a"]}', {"b": [[]]}]
-    records = [{"v" * padding: value} for padding in range(4) for value in values]
-    monkeypatch.setattr(json_stream, "_BLOCK", block)
-    (tmp_path / "in").write_text(json.dumps(records, indent=1))
-    assert list(json_stream.json_objects(Source("", tmp_path / "in", "json", "utf-8"))) == records
+    text = json.dumps([{"v": values}, {}])
+    source = Source("", tmp_path / "in", "json", "utf-8")
+    for cut in range(len(text)):
+        source.path.write_text(" " * (MB - cut) + text)
+        assert list(json_stream.json_objects(source)) == [{"v": values}, {}]
 
 
-def test_a_task_past_the_size_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(json_stream, "_BLOCK", 10)
-    monkeypatch.setattr(json_stream, "MAX_RECORD_CHARACTERS", 100)
+def test_a_task_past_the_size_limit_is_refused(read):
     with pytest.raises(TooLargeError, match="record 1 is larger than the limit"):
-        read(EXPORT)
+        read(b'[{"data": "' + b"x" * (MAX_RECORD_CHARACTERS + MB) + b'"}]')
 
 
 def test_task_data_is_not_held_while_an_export_is_read(read):

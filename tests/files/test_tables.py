@@ -1,18 +1,22 @@
+import csv
 import logging
+import subprocess
+import sys
+import tracemalloc
 import unicodedata
 import zipfile
 from datetime import datetime
-from io import BytesIO
+from io import BytesIO, StringIO
 
+import openpyxl
 import pytest
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ls_misc.errors import InputError, TooLargeError
-from ls_misc.files import source
-from ls_misc.files.source import Source
-from ls_misc.files.tables import plain_csv, workbook
-from ls_misc.settings import Rules
+from ls_misc.files import read_votes
+from ls_misc.files.limits import MAX_FILE_BYTES, MAX_UNPACKED_WORKBOOK_BYTES, MB
+from ls_misc.settings import FileOptions, Rules
 from tests.files import samples
 from tests.files.samples import LONG, VOTES, WIDE, votes_in, warnings_of
 from tests.live import PETS
@@ -27,6 +31,7 @@ SAVED_AS = {
     "no last line end": str.rstrip,
     "BOM": lambda text: text.encode("utf-8-sig"),
     "UTF-16": lambda text: text.replace(",", "\t").encode("utf-16"),
+    "UTF-32": lambda text: text.encode("utf-32"),
     "UTF-16 without a mark": lambda text: text.encode("utf-16-be"),
     "Windows-1252": lambda text: text.encode("cp1252"),
     "header case": lambda text: text.replace("task", " Task ID ").replace("label", "LABEL"),
@@ -39,6 +44,12 @@ SAVED_AS = {
     "header repeated": lambda text: text + text.partition("\n")[0] + "\n",
     "xlsx": lambda text: samples.workbook(Notes="Ask the lead", Votes="Round 1\n\n" + text),
 }
+
+
+def labelled(labels, n_plain=0):
+    """A table in which these labels come after ``n_plain`` votes in ASCII."""
+    votes = enumerate(["cat"] * n_plain + labels.split("|"))
+    return "task,annotator,label\n" + "".join(f"{task},a,{label}\n" for task, label in votes)
 
 
 @pytest.mark.parametrize("table", [LONG, WIDE], ids=["long", "wide"])
@@ -82,6 +93,7 @@ def test_columns_can_be_named(read):
         ("Title\n\n" + LONG + ",b,cat\n", "row 9 has a label but no task"),
         (WIDE + ",cat,,\n", "row 4 has a label but no task"),
         (LONG.replace("1,b,cat", '1,b,"cat'), "line 3 cannot be split"),
+        (LONG.replace("1,b,cat", '1,b,"cat') + '3,b,"dog"\n', "line 3 cannot be split"),
         (",photo,a,b\n,1,cat,cat\n", "row 2 has a label but no task.*--task-column"),
         pytest.param(
             samples.workbook(Votes=LONG + "3,a,cat,,unsure\n"),
@@ -90,6 +102,7 @@ def test_columns_can_be_named(read):
         ),
         ("task,a,a\n1,x,y\n", "several columns named 'a'"),
         (LONG.encode() + b"3,a,caf\xe9\n", "line 7: the text is not valid utf-8.*--encoding"),
+        (labelled("größe").encode() + "1,b,größe".encode("cp1252"), "line 3: .* not valid utf-8"),
         (b"\xd0\xcf\x11\xe0" + bytes(20), r"\.xls workbook"),
         (b"PK\x03\x04" + bytes(20), "not an xlsx workbook"),
     ],
@@ -99,11 +112,30 @@ def test_a_doubtful_table_is_refused_with_the_cause_and_the_row(read, content, m
         read(content)
 
 
+@pytest.mark.parametrize("n_plain", [0, 20_000])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("labels", ["é", "sí|no", "ação", "hyvä|ääni", "€5|£3", "“good”", "ÉTÉ"])
+def test_western_text_is_read_however_little_there_is(read, labels, encoding, n_plain):
+    (question,) = read(labelled(labels, n_plain).encode(encoding)).questions
+    assert set(question.options) - {"cat"} == set(labels.split("|"))
+
+
+@pytest.mark.parametrize("n_plain", [0, 20_000])
+@pytest.mark.parametrize("labels", ["кошка|собака", "да|нет", "ПОЗИТИВ", "так|ні", "брак|ok"])
+def test_cyrillic_is_not_taken_for_accents(read, labels, n_plain):
+    with pytest.raises(InputError, match=f"line {n_plain + 2:,}: .*--encoding"):
+        read(labelled(labels, n_plain).encode("cp1251"))
+
+
 def test_another_encoding_can_be_named(read):
     content = "task,annotator,label\n1,a,кошка\n".encode("cp1251")
     assert votes_in(read(content, encoding="cp1251")) == {("label", "1", "a", "кошка")}
     with pytest.raises(InputError, match="'base64' is not a text encoding"):
         read(content, encoding="base64")
+    with pytest.raises(InputError, match="line 2: the text is not valid utf-8"):
+        read(content, encoding="utf8")
+    with pytest.raises(InputError, match="line 1: the text is not valid utf-16"):
+        read(content, encoding="utf-16")
 
 
 def test_rows_that_do_not_vote_are_counted(read):
@@ -260,17 +292,38 @@ def test_several_sheets_of_votes_need_a_choice(read):
     assert votes_in(read(book, sheet="second")) == VOTES
 
 
-def test_a_file_past_the_size_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(source, "MAX_FILE_BYTES", len(LONG) - 1)
+def test_far_empty_cells_of_a_sheet_are_passed_over(read):
+    book, stream = openpyxl.load_workbook(BytesIO(samples.workbook(Votes=LONG))), BytesIO()
+    for far in ("XFD1", "XFD100000"):
+        book["Votes"][far].number_format = "0.00"
+    book.save(stream)
+    read(samples.workbook(Votes=LONG))  # So that imports are not counted.
+    tracemalloc.start()
+    try:
+        assert votes_in(read(stream.getvalue())) == VOTES
+        assert tracemalloc.get_traced_memory()[1] < 2 * MB
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_sheets_rows_keep_their_numbers_across_a_gap(read):
+    with pytest.raises(InputError, match="row 10 has a label but no task"):
+        read(samples.workbook(Votes=LONG + "\n\n\n,b,cat\n"))
+
+
+def test_a_file_past_the_size_limit_is_refused(tmp_path):
+    with (tmp_path / "sparse").open("wb") as stream:
+        stream.truncate(MAX_FILE_BYTES + 1)
     with pytest.raises(TooLargeError, match="larger than the limit"):
-        read(LONG)
+        read_votes([tmp_path / "sparse"], Rules(), FileOptions())
+    (tmp_path / "sparse").unlink()
 
 
-def test_a_workbook_that_unpacks_past_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(workbook, "MAX_UNPACKED_WORKBOOK_BYTES", 100_000)
+def test_a_workbook_that_unpacks_past_the_limit_is_refused(read):
     stream = BytesIO(samples.workbook(Votes=LONG))
-    with zipfile.ZipFile(stream, "a", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("xl/media/padding", bytes(100_000))
+    with zipfile.ZipFile(stream, "a") as archive:
+        archive.writestr("xl/media/padding", b"")
+        archive.getinfo("xl/media/padding").file_size = MAX_UNPACKED_WORKBOOK_BYTES
     with pytest.raises(TooLargeError, match="unpacks to more than"):
         read(stream.getvalue())
 
@@ -282,21 +335,37 @@ def test_too_many_classes_or_questions_are_refused(read, row, what):
         read(table)
 
 
-CELLS = st.text("ab0 é猫;", max_size=30)
+CELLS = st.text('ab0 é猫;,"\r\n', max_size=8).map("<{}>".format)
 
 
-@given(st.lists(st.tuples(CELLS, CELLS, CELLS), min_size=1), st.sampled_from(["\n", "\r\n"]))
-def test_the_plain_reader_gives_every_cell_as_it_stands(tmp_path_factory, rows, line_end):
-    path = tmp_path_factory.getbasetemp() / "plain.csv"
-    path.write_bytes(line_end.join(map(",".join, ["xyz", *rows])).encode())
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(plain_csv, "_BLOCK", 300)
-        columns = plain_csv.plain_columns(Source("", path, "delimited", "utf-8"), ",", 3, [0, 1, 2])
-    assert list(zip(*([c.names[code] for code in c.codes] for c in columns), strict=True)) == rows
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], deadline=None)
+@given(
+    st.dictionaries(CELLS, CELLS, min_size=1),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    st.sampled_from(["", "  \n"]),
+)
+def test_every_cell_is_read_as_it_was_written(read, labels, quoting, ragged_end):
+    text = StringIO()
+    rows = [(task, "a", label) for task, label in labels.items()]
+    csv.writer(text, quoting=quoting).writerows([("task", "annotator", "label"), *rows])
+    assert {vote[1:] for vote in votes_in(read(text.getvalue() + ragged_end))} == set(rows)
 
 
-def test_ids_that_share_a_key_in_the_plain_reader_stay_apart(read, monkeypatch):
-    monkeypatch.setattr(plain_csv, "_MIXER", 0)
-    tasks = ["photo-number-1", "photo-number-2"]
-    polls = read("task,annotator,label\n" + "".join(f"{task},a,cat\n" for task in tasks))
-    assert sorted(vote[1] for vote in votes_in(polls)) == tasks
+def test_a_large_table_may_have_line_breaks_in_its_cells(read):
+    note = "a line, and\n" * 1000
+    rows = "".join(f'{task},"{note}",a,"{task % 7}"\n' for task in range(800))
+    expected = {("label", str(task), "a", str(task % 7)) for task in range(800)}
+    assert votes_in(read("task,note,annotator,label\n" + rows)) == expected
+
+
+def test_arrow_is_imported_only_for_a_table_and_pandas_never(tmp_path):
+    (tmp_path / "votes.csv").write_text(LONG, encoding="utf-8")
+    script = """if True:
+        import sys
+        from ls_misc.files import read_votes
+        from ls_misc.settings import FileOptions, Rules
+        print("pyarrow" in sys.modules)
+        read_votes(sys.argv[1:], Rules(), FileOptions())
+        print("pyarrow" in sys.modules, "pandas" in sys.modules)"""
+    printed = subprocess.check_output([sys.executable, "-c", script, tmp_path / "votes.csv"])
+    assert printed.split() == [b"False", b"True", b"False"]

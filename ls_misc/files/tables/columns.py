@@ -1,16 +1,18 @@
 """Columns of text, stored as their distinct values and a number for each row."""
 
+import csv
 import unicodedata
 from array import array
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import count
+from itertools import count, pairwise
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
 from ls_misc.engine.data import IntArray
-from ls_misc.files.tables.plain_csv import plain_columns
+from ls_misc.files.limits import MAX_RECORD_CHARACTERS
 from ls_misc.files.tables.table import Table
 from ls_misc.polls.poll import Column
 
@@ -22,7 +24,7 @@ def read_columns(
 ) -> list[Column[str]]:
     """The columns at these positions, without stray spaces. ``None`` gives an empty column."""
     present = [at for at in positions if at is not None]
-    columns = _read_plain(table, present) or _read_any(table, present, min_cells)
+    columns = _from_text(table, present) or _from_rows(table, present, min_cells)
     tidy = {at: _tidied(column) for at, column in zip(present, columns, strict=True)}
     absent = Column([""], np.zeros(len(columns[0].codes), np.int8))
     return [absent if at is None else tidy[at] for at in positions]
@@ -40,18 +42,45 @@ def joined(columns: Sequence[Column[str]]) -> Column[str]:
     return _merged(names, np.concatenate(codes))
 
 
-def _read_plain(table: Table, positions: Sequence[int]) -> list[Column[str]] | None:
-    if not table.delimiter or table.header_row != 1:
+def _from_text(table: Table, positions: Sequence[int]) -> list[Column[str]] | None:
+    """The columns of standard CSV, or ``None`` for a table that must be read row by row.
+
+    Arrow cannot pad a short row or name a bad one, and a stray quote makes it swallow rows.
+    """
+    if table.sheet:
         return None
-    headings = table.header.names
-    columns = plain_columns(table.source, table.delimiter, len(headings), positions)
+    import pyarrow as pa  # Slow to import, and only tables need it.
+    from pyarrow import csv as arrow
+
+    names = [str(at) for at in range(len(table.header.names))]
+    types = {names[at]: pa.dictionary(pa.int32(), pa.string()) for at in positions}
+    options = (
+        arrow.ReadOptions(column_names=names, use_threads=False, block_size=MAX_RECORD_CHARACTERS),
+        arrow.ParseOptions(
+            delimiter=table.delimiter, newlines_in_values=True, ignore_empty_lines=False
+        ),
+        arrow.ConvertOptions(column_types=types, include_columns=list(types)),
+    )
+    try:
+        parts = [arrow.read_csv(pa.py_buffer(text), *options) for text in table.standard_text()]
+        arrays = [column.combine_chunks() for column in pa.concat_tables(parts).columns]
+    except (csv.Error, pa.ArrowInvalid):
+        return None
+    columns = list(map(_column, arrays))
     # A heading among the values may be the header of another file, joined to this one.
-    if columns and headings[positions[-1]] in map(str.strip, columns[-1].names):
-        return None
-    return columns
+    repeats_header = table.header.names[positions[-1]] in _tidied(columns[-1]).names
+    return None if repeats_header else columns
 
 
-def _read_any(table: Table, positions: Sequence[int], min_cells: int) -> list[Column[str]]:
+def _column(encoded: Any) -> Column[str]:
+    # Arrow's to_pylist is several times slower than this, and its to_numpy imports pandas.
+    _, offsets, data = encoded.dictionary.buffers()
+    bounds, text = np.frombuffer(offsets, np.int32, len(encoded.dictionary) + 1), bytes(data)
+    names = [text[start:end].decode() for start, end in pairwise(bounds.tolist())]
+    return Column(names, np.from_dlpack(encoded.indices).astype(np.int64))
+
+
+def _from_rows(table: Table, positions: Sequence[int], min_cells: int) -> list[Column[str]]:
     indexes: list[dict[str, int]] = [defaultdict(count().__next__) for _ in positions]
     codes = [array("q") for _ in positions]
     for chunk in table.chunks(min_cells):

@@ -3,6 +3,7 @@
 import csv
 import io
 import logging
+import re
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ _DELIMITERS = ",;\t|"
 _OPENING = MB // 2
 # Small enough that a chunk is freed before the garbage collector looks at it.
 _CHUNK_ROWS = 256
+_LINES_IN_A_CELL = 10_000
 
 
 @dataclass(frozen=True)
@@ -65,10 +67,29 @@ class Table:
                 n_done += len(chunk)
                 yield chunk
 
+    def standard_text(self) -> Iterator[bytes]:
+        """The text below the header, as whole rows in UTF-8.
+
+        Raises ``csv.Error`` at a quote that does not enclose a whole cell, as RFC 4180 asks.
+        """
+        inside = f"[^{re.escape(self.delimiter)}\r\n]"
+        quoted_cell = re.compile(f'"(?<!{inside}")[^"]*(?:""[^"]*)*"(?!{inside})')
+        with self.source.text() as stream:
+            top = csv.reader(stream, delimiter=self.delimiter, skipinitialspace=True, strict=True)
+            next(islice(top, self.header_row - 1, None))
+            while block := stream.read(4 * MB) + stream.readline():
+                if block.count('"') % 2:
+                    block += "".join(_to_closing_quote(stream))
+                if '"' in quoted_cell.sub("", block):
+                    raise csv.Error("a quote inside a cell")
+                yield block.encode()
+
     def _fit(self, row: Row, index: int, min_cells: int) -> Row:
         width = len(self.header.names)
         too_long = any(cell.strip() for cell in row[width:])
-        if too_long or (len(row) < min_cells and any(cell.strip() for cell in row)):
+        # A sheet leaves out the empty cells at the end of a row.
+        too_short = len(row) < min_cells and not self.sheet and any(cell.strip() for cell in row)
+        if too_long or too_short:
             advice = (
                 "Give the column a heading, or clear the cell"
                 if self.sheet
@@ -79,6 +100,13 @@ class Table:
                 f"{advice if too_long else 'Complete the row, or remove it'}."
             )
         return row[:width] + [""] * (width - len(row))
+
+
+def _to_closing_quote(lines: Iterable[str]) -> Iterator[str]:
+    for line in islice(lines, _LINES_IN_A_CELL):
+        yield line
+        if line.count('"') % 2:
+            return
 
 
 class _Candidate(NamedTuple):

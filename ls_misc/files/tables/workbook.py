@@ -18,18 +18,21 @@ def sheet_names(source: Source) -> list[str]:
 
 
 def sheet_rows(source: Source, name: str) -> Generator[list[str], None, None]:
+    """Each row up to its last value, down to the last row that has one."""
     with _open(source) as workbook:
         sheet = workbook[name]
         sheet.reset_dimensions()  # Some programs state a size that leaves rows out.
-        width = 0
+        last = 0
         for number, cells in enumerate(sheet.iter_rows(), 1):
             if number > MAX_SHEET_ROWS:
                 raise TooLargeError(
                     f"{source.name} has more than {MAX_SHEET_ROWS:,} rows. Save it as CSV."
                 )
-            # A sheet leaves out the empty cells at the end of a row.
-            width = max(width, len(cells))
-            yield [_shown(cell) for cell in cells] + [""] * (width - len(cells))
+            # One formatted cell, far off, pads a sheet with millions of empty ones.
+            if filled := cells and {c.column: _shown(c) for c in cells if c.value is not None}:
+                yield from ([] for _ in range(last + 1, number))
+                yield [filled.get(column, "") for column in range(1, max(filled) + 1)]
+                last = number
 
 
 @contextmanager
@@ -58,8 +61,8 @@ def _open(source: Source) -> Iterator[Any]:
 def _shown(cell: Any) -> str:
     """A value as the spreadsheet shows it, and would save it as CSV."""
     value = cell.value
-    if value is None or isinstance(value, str):
-        return (value or "").replace("_x000D_", "\r")  # Excel's escape, which openpyxl keeps.
+    if isinstance(value, str):
+        return value.replace("_x000D_", "\r")  # Excel's escape, which openpyxl keeps.
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, datetime) and value.time() == time():
