@@ -1,28 +1,32 @@
-"""Run the watchers in a process of their own, and reach them through pipes.
+"""Run the watchers in a process of their own, and reach them through a manager's proxies.
 
 On threads beside the HTTP server, parsing a page or gathering votes would hold the interpreter's
 lock for far longer than an acknowledgement may take.
 """
 
+import atexit
 import logging
 import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from logging.handlers import QueueHandler, QueueListener
+from multiprocessing.managers import BaseManager
+from queue import Queue
 from typing import Any
 
 from ls_misc.errors import LsMiscError
 from ls_misc.listener.status import ProjectStatus
 from ls_misc.settings import Listening
 
-logger = logging.getLogger(__name__)
-
 _EXIT_SECONDS = 8.0
 # Where cores are scarce, a fit yields to the acknowledgements that annotators are waiting for.
 _NICENESS = 5
-_STOPPED = "The listener is stopping."
+# What a proxy raises once the other process has ended.
+_GONE = (EOFError, OSError)
 
 
 class Worker:
@@ -32,128 +36,106 @@ class Worker:
     """
 
     def __init__(self, settings: Listening, on_death: Callable[[], None]) -> None:
-        context = multiprocessing.get_context("spawn")
-        # A pipe for each kind of traffic, so that a slow report holds up nothing else.
-        ours, self._theirs = zip(*(context.Pipe() for _ in range(4)), strict=True)
-        self._events, self._log = ours[:2]
-        self._status, self._report = map(_Caller, ours[2:])
-        self._process = context.Process(target=_work, args=(settings, *self._theirs))
-        self._on_death = on_death
-        self._pending: set[int] = set()
-        self._changed = threading.Condition()
-        self._stopping = False
-        self._log_relay = threading.Thread(target=self._relay_log, daemon=True)
+        self._settings, self._on_death = settings, on_death
+        self._manager: Any = _Manager(ctx=multiprocessing.get_context("spawn"))
+        self._notifier = ThreadPoolExecutor(1)
 
     def __enter__(self) -> "Worker":
-        self._process.start()
-        for end in self._theirs:
-            end.close()
-        self._log_relay.start()
-        threading.Thread(target=self._forward_events, daemon=True).start()
+        with _unless_gone():
+            self._manager.start(_settle_in)
+            self._log = _Log(self._manager.log(), self._on_death)
+            self._log.start()
+            self._watchers = self._manager.watchers(self._settings)
         return self
 
     def __exit__(self, *exception: object) -> None:
-        with self._changed:
-            self._stopping = True
-            self._changed.notify()
-        self._process.join(_EXIT_SECONDS)
-        self._process.kill()
-        self._process.join()
-        self._log_relay.join()
+        deadline = threading.Timer(_EXIT_SECONDS, _kill_worker)
+        deadline.start()
+        self._notifier.shutdown(cancel_futures=True)
+        with suppress(*_GONE):
+            self._watchers.__exit__()
+            self._log.stop()
+        self._manager.shutdown()
+        deadline.cancel()
 
     def notify(self, project: int) -> None:
-        with self._changed:
-            self._pending.add(project)
-            self._changed.notify()
+        self._notifier.submit(self._watchers.notify, project)
 
     def status(self) -> Sequence[ProjectStatus]:
-        return list(self._status())
+        with _unless_gone():
+            return list(self._watchers.status())
 
     def report(self, project: int) -> str:
-        return str(self._report(project))
-
-    def _forward_events(self) -> None:
-        """Closing this pipe, by choice or by being killed, is what ends the other process."""
-        with self._events, suppress(OSError):
-            while True:
-                with self._changed:
-                    self._changed.wait_for(lambda: self._pending or self._stopping)
-                    projects, self._pending = self._pending, set()
-                if self._stopping:
-                    return
-                self._events.send(projects)
-
-    def _relay_log(self) -> None:
-        with suppress(EOFError, OSError):
-            while True:
-                level, text = self._log.recv()
-                logger.log(level, "%s", text)
-        if not self._stopping:
-            self._on_death()
+        with _unless_gone():
+            return str(self._watchers.report(project))
 
 
-class _Caller:
-    """Calls the function that :func:`_answer` serves at the other end of a pipe."""
+@contextmanager
+def _unless_gone() -> Iterator[None]:
+    try:
+        yield
+    except _GONE:
+        raise LsMiscError("The listener is stopping.") from None
 
-    def __init__(self, pipe: Any) -> None:
-        self._pipe, self._turn = pipe, threading.Lock()
 
-    def __call__(self, *arguments: Any) -> Any:
+def _kill_worker() -> None:
+    for process in multiprocessing.active_children():
+        process.kill()
+
+
+class _Log(QueueListener):
+    """Passes the worker's log to our handlers. It always waits there, so it sees the worker die."""
+
+    def __init__(self, log: Any, on_death: Callable[[], None]) -> None:
+        super().__init__(log, *logging.getLogger("ls_misc").handlers)
+        self._on_death = on_death
+
+    def dequeue(self, block: bool) -> Any:
         try:
-            with self._turn:
-                self._pipe.send(arguments)
-                result, error = self._pipe.recv()
-        except (EOFError, OSError):
-            raise LsMiscError(_STOPPED) from None
-        if error:
-            raise LsMiscError(error)
-        return result
+            return super().dequeue(block)
+        except _GONE:
+            self._on_death()
+            return None  # Which ends the listening.
 
 
-def _answer(pipe: Any, function: Callable[..., Any]) -> None:
-    with suppress(EOFError, OSError):
-        while True:
-            arguments, result, error = pipe.recv(), None, None
-            try:
-                result = function(*arguments)
-            except LsMiscError as failure:
-                error = str(failure)
-            except Exception as failure:
-                logger.exception("Could not answer a request")
-                error = f"Unexpected {type(failure).__name__}. See the log."
-            pipe.send((result, error))
+# The rest runs in the worker.
 
 
-class _PipeHandler(logging.Handler):
-    def __init__(self, pipe: Any) -> None:
-        super().__init__()
-        self._pipe = pipe
-        self.setFormatter(logging.Formatter("[%(threadName)s] %(message)s"))
+def _settle_in() -> None:
+    def end_with_parent() -> None:
+        multiprocessing.parent_process().join()  # type: ignore[union-attr]
+        os._exit(0)
 
-    def emit(self, record: logging.LogRecord) -> None:
-        with suppress(OSError):
-            self._pipe.send((record.levelno, self.format(record)))
-
-
-def _work(settings: Listening, events: Any, log: Any, status: Any, report: Any) -> None:
     # Ctrl-C and service managers signal both processes. The other one decides when to stop.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    # A run that is still going would crash if the interpreter were taken down around it.
+    atexit.register(os._exit, 0)
     if hasattr(os, "nice"):
         os.nice(_NICENESS)
-    logging.getLogger("ls_misc").addHandler(_PipeHandler(log))
+
+
+def _queue_log() -> Queue[logging.LogRecord]:
+    log: Queue[logging.LogRecord] = Queue()
+    handler = QueueHandler(log)
+    handler.setFormatter(logging.Formatter("[%(threadName)s] %(message)s"))
+    logging.getLogger("ls_misc").addHandler(handler)
     logging.getLogger("ls_misc").setLevel(logging.INFO)
     # A watcher logs one line for each run, which says what was aggregated.
     logging.getLogger("ls_misc.workflows.analyse").setLevel(logging.WARNING)
+    return log
 
+
+def _start_watchers(settings: Listening) -> object:
     from ls_misc.listener.watchers import Watchers
 
-    with Watchers(settings) as watchers, suppress(EOFError, OSError):
-        for pipe, function in ((status, watchers.status), (report, watchers.report)):
-            name = function.__name__
-            threading.Thread(target=_answer, args=(pipe, function), name=name, daemon=True).start()
-        while True:
-            for project in events.recv():
-                watchers.notify(project)
-    # A run that is still going would crash if the interpreter were taken down around it.
-    os._exit(0)
+    return Watchers(settings).__enter__()
+
+
+class _Manager(BaseManager):
+    """Serves each calling thread on a thread of its own, so a slow report holds up nothing."""
+
+
+_Manager.register("log", _queue_log)
+_Manager.register("watchers", _start_watchers, exposed=("notify", "status", "report", "__exit__"))
