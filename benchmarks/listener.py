@@ -215,7 +215,7 @@ def main() -> None:
         folder = arguments.data_dir or Path(scratch)
         with local_server(folder / "label-studio") as server:
             rows = list(measure(LiveProject(server, folder, arguments.tasks)))
-    print_table(["Figure", "Measured", "StoppingRule", "Met"], rows)
+    print_table(["Figure", "Measured", "Target", "Met"], rows)
 
 
 if __name__ == "__main__":

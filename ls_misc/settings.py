@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -10,6 +11,8 @@ from typing import TYPE_CHECKING, Any, Literal
 from ls_misc.errors import InputError
 
 if TYPE_CHECKING:
+    from httpx import BaseTransport
+
     from ls_misc.engine.data import Aggregator
 
 URL_VARIABLE = "LABEL_STUDIO_URL"
@@ -23,12 +26,21 @@ POLL_SECONDS_WITH_WEBHOOK = 60.0
 
 
 @dataclass(frozen=True)
+class Network:
+    """How requests travel, and how the time between two tries passes."""
+
+    transport: BaseTransport | None = None
+    sleep: Callable[[float], None] = time.sleep
+
+
+@dataclass(frozen=True)
 class Server:
     """Where Label Studio is, and a personal access token or a legacy one."""
 
     url: str
     api_key: str = field(repr=False)
     timeout: float = 120.0
+    network: Network = Network()
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,12 @@ import os
 import shutil
 from pathlib import Path
 
-import httpx
 import pytest
 import responses
 from hypothesis import settings
 
 from ls_misc.demo.server import local_server
-from ls_misc.studio import connection
-from tests.faults import Faults, send_with_requests
+from tests.faults import Faults
 from tests.live import Live
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
@@ -65,10 +63,8 @@ def live(tmp_path_factory):
 
 
 @pytest.fixture
-def mock_http(monkeypatch):
-    """``responses``, made to see the SDK's httpx calls. Retries do not wait."""
-    monkeypatch.setattr(httpx.HTTPTransport, "handle_request", send_with_requests)
-    monkeypatch.setattr(connection, "RETRY_WAITS", (0, 0, 0))
+def mock_http():
+    """``responses``, which sees the requests that go by ``tests.faults.NETWORK``."""
     with responses.RequestsMock(assert_all_requests_are_fired=False) as mock:
         yield mock
 

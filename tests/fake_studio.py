@@ -17,7 +17,8 @@ import pytest
 from flask import Flask, abort, request
 from werkzeug.serving import make_server
 
-from ls_misc.studio import connection
+from ls_misc.settings import Network
+from tests.faults import no_wait
 from tests.live import Live
 
 TABLES = ("users", "projects", "tasks", "annotations", "predictions", "webhooks")
@@ -45,16 +46,15 @@ def fake_studio():
 
 
 @pytest.fixture
-def fake(monkeypatch):
+def fake():
     """A stand-in of the test's own. Retries do not wait."""
-    monkeypatch.setattr(connection, "RETRY_WAITS", (0, 0, 0))
     with fake_studio() as running:
         yield running
 
 
 class Fake(Live):
     def __init__(self, url, backend):
-        super().__init__(url, "made-up-token", "")
+        super().__init__(url, "made-up-token", "", Network(sleep=no_wait))
         self.backend = backend
 
     def edit(self, task, annotator, result):

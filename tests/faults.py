@@ -7,11 +7,13 @@ import httpx
 import requests
 from responses import _real_send as real_send
 
+from ls_misc.settings import Network
+
 SERVER_ERROR = (500, {}, "<h1>Server Error (500)</h1>")
 
 
-def send_with_requests(transport, request):
-    """Stand in for httpx's transport, because ``responses`` sees only ``requests`` traffic."""
+def send_with_requests(request):
+    """A transport for httpx, because ``responses`` sees only ``requests`` traffic."""
     with requests.Session() as http:
         http.trust_env = False
         try:
@@ -29,6 +31,13 @@ def send_with_requests(transport, request):
             raise httpx.ReadError(str(error)) from error
     headers = {key: reply.headers[key] for key in ("location", "server") if key in reply.headers}
     return httpx.Response(reply.status_code, headers=headers, content=reply.content)
+
+
+def no_wait(seconds):
+    pass
+
+
+NETWORK = Network(httpx.MockTransport(send_with_requests), no_wait)
 
 
 def forward(request):

@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from ls_misc.cli import main
 from ls_misc.demo.server import ADMIN
 from ls_misc.settings import Server
+from tests.faults import NETWORK
 
 PETS = (
     '<View><Text name="text" value="$text"/><Choices name="pet" toName="text">'
@@ -24,9 +25,10 @@ def choice(label, question="pet", to_name="text"):
     return [{"from_name": question, "to_name": to_name, "type": "choices", "value": value}]
 
 
-def run(*arguments, env=None, ok=True):
+def run(*arguments, env=None, ok=True, network=NETWORK):
     """Run the command line in this process. Any exception but a clean exit fails the test."""
-    result = CliRunner().invoke(main, list(map(str, arguments)), env=env, catch_exceptions=False)
+    words = list(map(str, arguments))
+    result = CliRunner().invoke(main, words, env=env, obj=network, catch_exceptions=False)
     assert (result.exit_code == 0) == ok, result.output
     return result
 
@@ -34,9 +36,9 @@ def run(*arguments, env=None, ok=True):
 class Live:
     """Tests share the server: make your own project, and never delete one."""
 
-    def __init__(self, url, token, password):
+    def __init__(self, url, token, password, network=NETWORK):
         self.url, self.token, self.password = url, token, password
-        self.server = Server(url, token)
+        self.server = Server(url, token, network=network)
         self.env = {"LABEL_STUDIO_URL": url, "LABEL_STUDIO_API_KEY": token}
         self._titles = count(1)
         self._annotators = {}
@@ -53,7 +55,7 @@ class Live:
         return reply.json() if reply.content else None
 
     def run(self, *arguments, ok=True):
-        return run(*arguments, env=self.env, ok=ok)
+        return run(*arguments, env=self.env, ok=ok, network=self.server.network)
 
     def json(self, *arguments, ok=True):
         """Run a command with ``--json``, and return what it printed."""

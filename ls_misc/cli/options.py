@@ -17,6 +17,7 @@ from ls_misc.settings import (
     FileOptions,
     Job,
     Method,
+    Network,
     Rules,
     Server,
     StoppingRule,
@@ -101,9 +102,13 @@ def project_option(**overrides: Any) -> Decorator:
     return click.option("--project", type=ProjectNumber(), metavar="ID", **settings)
 
 
+def _server(url: str, api_key: str, timeout: float) -> Server:
+    return Server(url, api_key, timeout, click.get_current_context().ensure_object(Network))
+
+
 server_options = bundle(
     "server",
-    Server,
+    _server,
     click.option(
         "--url",
         envvar=URL_VARIABLE,

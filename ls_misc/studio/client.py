@@ -19,7 +19,6 @@ from ls_misc.records.tasks import (
     parse_own_predictions,
     parse_task,
 )
-from ls_misc.settings import Server
 from ls_misc.studio.connection import Connection
 from ls_misc.wording import listing
 
@@ -94,19 +93,14 @@ class User:
     name: str
 
 
-class Studio:
+class Studio(Connection):
     """One Label Studio server. Use it as a context manager."""
-
-    def __init__(self, server: Server) -> None:
-        self._connection = Connection(server)
-        self.url = self._connection.url
-        self.request = self._connection.request
 
     def __enter__(self) -> Studio:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._connection.close()
+        self.close()
 
     def project(self, project: int) -> Project:
         try:
@@ -115,7 +109,7 @@ class Studio:
         except NotFoundError:
             raise NotFoundError(self._no_such_project(project), status=404) from None
         if not isinstance(raw, dict) or "label_config" not in raw:
-            raise self._connection.not_label_studio()
+            raise self.not_label_studio()
         return Project(
             id=project,
             title=raw.get("title") or f"Project {project}",
@@ -227,13 +221,13 @@ class Studio:
         ]
 
     def create_prediction(self, task: int, proposal: Proposal) -> Prediction:
-        reply = self.request("POST", "api/predictions/", body=_body(task, proposal))
+        reply = self.send("POST", "api/predictions/", body=_body(task, proposal))
         return parse_own_predictions([reply])[0]
 
     def import_predictions(self, project: int, proposals: Mapping[int, Proposal]) -> int:
         """Create many in one call, and return how many the server kept."""
         body = [_body(task, proposal) for task, proposal in proposals.items()]
-        reply = self.request("POST", f"api/projects/{project}/import/predictions", body=body)
+        reply = self.send("POST", f"api/projects/{project}/import/predictions", body=body)
         return int(reply["created"])
 
     def update_prediction(self, prediction: Prediction, proposal: Proposal) -> Prediction:

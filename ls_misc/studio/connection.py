@@ -1,28 +1,29 @@
-"""Requests to one server: tokens, time-outs, retries and errors. Only this module knows the SDK.
+"""Requests to one server: tokens, time-outs, retries and errors.
 
-We use the SDK's request layer, which tells the two kinds of token apart and exchanges a personal
-one, rather than its generated client. That takes seconds to import, refuses a whole reply over a
+They do not go through the SDK's client. That takes seconds to import, refuses a whole reply over a
 field that we never read, repeats failed POSTs, and ends a listing silently on a 404.
 """
 
 import json
-import logging
 import math
 import re
 import time
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 import httpx
+import tenacity
 
 from ls_misc.errors import AuthError, InputError, NotFoundError, ServerError, UnavailableError
 from ls_misc.settings import Server
 
-logger = logging.getLogger(__name__)
+T = TypeVar("T")
 
-RETRY_WAITS = (0.5, 1.0, 3.0)
-# An access token lasts 300 s, and the SDK would use it up to its last instant.
-_SESSION_SECONDS = 240
+TRIES = 4
+# A personal token is a JWT, which buys an access token that lasts 300 s.
+_PERSONAL_TOKEN = re.compile(r"eyJ[^.]*\.[^.]+\.[^.]*")
+_EXCHANGE = "api/token/refresh/"
+_ACCESS_SECONDS = 240
 _TRANSIENT = {408, 409, 429}
 _LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 _NEW_TOKEN = (
@@ -39,15 +40,18 @@ class Connection:
         address = _checked_url(server.url)
         self.url = str(address).rstrip("/")
         self._key = _checked_key(server.api_key)
-        self._timeout = server.timeout
+        self._timeout, self.sleep = server.timeout, server.network.sleep
         if not 0 < server.timeout < math.inf:
             raise InputError(f"--timeout must be a number of seconds, not {server.timeout:g}.")
         try:
             self._http = httpx.Client(
+                base_url=address,
+                headers={"Content-Type": "application/json", "Accept": "application/json"},
                 timeout=server.timeout,
+                transport=server.network.transport,
                 trust_env=address.host not in _LOOPBACK,
-                # Hooks, because they also see the token exchange, which the SDK sends by itself.
-                event_hooks={"response": [self._avoid_stalls, self._raise_for_status]},
+                # Certificates are slow to load, and no redirect is followed.
+                verify=address.scheme == "https",
             )
         except OSError as error:
             raise InputError(
@@ -60,8 +64,7 @@ class Connection:
                 "HTTPS_PROXY, HTTP_PROXY, ALL_PROXY or NO_PROXY holds an address that cannot be "
                 "used. Give a proxy as http://host:port, or install httpx[socks] for socks5://."
             ) from None
-        self._session: Any = None
-        self._session_ends = 0.0
+        self._access, self._access_ends = "", 0.0
 
     def close(self) -> None:
         self._http.close()
@@ -74,35 +77,64 @@ class Connection:
         Passing failures are retried, except for a POST: it may have been applied, and only the
         caller can find out.
         """
-        for wait in () if method == "POST" else RETRY_WAITS:
-            try:
-                return self._authorised(method, path, params, body)
-            except UnavailableError as error:
-                logger.debug("Trying again in %g s: %s", wait, error)
-                time.sleep(wait)
-        return self._authorised(method, path, params, body)
+        tries = 1 if method == "POST" else TRIES
+        return self.persist(lambda: self.send(method, path, params=params, body=body), tries)
 
-    def _authorised(self, *request: Any) -> Any:
+    def persist(
+        self,
+        send: Callable[[], T],
+        tries: int = TRIES,
+        landed: Callable[[], T | None] | None = None,
+    ) -> T:
+        """The one retry policy. Before each repeat, ``landed`` may find that the work was done."""
+        for attempt in tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(UnavailableError),
+            stop=tenacity.stop_after_attempt(tries),
+            wait=tenacity.wait_exponential(0.5, exp_base=2.5),
+            sleep=self.sleep,
+            reraise=True,
+        ):
+            if landed and attempt.retry_state.attempt_number > 1 and (found := landed()):
+                return found
+            with attempt:
+                reply = send()
+        return reply
+
+    def send(self, method: str, path: str, **parts: Any) -> Any:
+        """One try of :meth:`request`."""
         try:
-            return self._send(*request)
+            return self._send(method, path, self._credentials(), **parts)
         except AuthError:
-            self._session_ends = 0.0  # The access token may have expired on the way.
-            return self._send(*request)
+            self._access_ends = 0.0  # The access token may have expired on the way.
+            return self._send(method, path, self._credentials(), **parts)
 
-    def _send(self, method: str, path: str, params: Mapping[str, Any] | None, body: Any) -> Any:
-        from label_studio_sdk.core.api_error import ApiError
+    def _credentials(self) -> Mapping[str, str]:
+        if not _PERSONAL_TOKEN.fullmatch(self._key):
+            return {"Authorization": f"Token {self._key}"}
+        if time.monotonic() >= self._access_ends:
+            match self._send("POST", _EXCHANGE, {}, body={"refresh": self._key}):
+                case {"access": str(access)} if _PERSONAL_TOKEN.fullmatch(access):
+                    self._access, self._access_ends = access, time.monotonic() + _ACCESS_SECONDS
+                case _:
+                    raise self.not_label_studio()
+        return {"Authorization": f"Bearer {self._access}"}
 
+    def _send(
+        self,
+        method: str,
+        path: str,
+        headers: Mapping[str, str],
+        params: Mapping[str, Any] | None = None,
+        body: Any = None,
+    ) -> Any:
         content = None if body is None else json.dumps(body, allow_nan=False).encode()
         try:
-            response = self._current_session().request(
-                path,
-                method=method,
-                params=params,
-                content=content,
-                headers={"Content-Type": "application/json", "Accept": "application/json"},
-                request_options={"max_retries": 0},
+            reply = self._http.request(
+                method, path, params=params, content=content, headers=headers
             )
-            return None if response.status_code == 204 else response.json()
+            self._avoid_stalls(reply)
+            self._raise_for_status(reply)
+            return None if reply.status_code == 204 else reply.json()
         except httpx.TimeoutException:
             raise UnavailableError(
                 f"{self.url} did not answer within {self._timeout:g} s. Try again when the server "
@@ -113,24 +145,8 @@ class Connection:
                 f"Could not reach {self.url}: {self._scrub(error)}. Is Label Studio running "
                 f"there? {_CHECK_URL}"
             ) from None
-        except (ValueError, ApiError):  # No JSON, or no access token in exchange for ours.
+        except ValueError:
             raise self.not_label_studio() from None
-
-    def _current_session(self) -> Any:
-        from label_studio_sdk.core.api_error import ApiError
-        from label_studio_sdk.core.client_wrapper import SyncClientWrapper
-
-        if time.monotonic() >= self._session_ends:
-            try:
-                # Without the slash, the SDK's token exchange loses a path prefix.
-                sdk = SyncClientWrapper(
-                    api_key=self._key, base_url=f"{self.url}/", httpx_client=self._http
-                )
-            except ApiError:
-                raise AuthError(f"The personal access token has expired. {_NEW_TOKEN}") from None
-            self._session = sdk.httpx_client
-            self._session_ends = time.monotonic() + _SESSION_SECONDS
-        return self._session
 
     def _avoid_stalls(self, response: httpx.Response) -> None:
         """Use a new connection for each request to the server of ``label-studio start``.
@@ -160,13 +176,14 @@ class Connection:
                 f"Label Studio answered {reply}. Try again, and see its log if this lasts.",
                 status=status,
             )
-        if status == 401 or (detail and request.url.path.endswith("/token/refresh/")):
+        if status == 401 or (detail and request.url.path.endswith(_EXCHANGE)):
             raise AuthError(_token_advice(detail), status=status)
         error = NotFoundError if status == 404 else ServerError
         raise error(f"Label Studio answered {reply}.", status=status)
 
     def _scrub(self, text: object) -> str:
-        return str(text).replace(self._key, "[token]")[:300].rstrip(".")
+        hidden = str(text).replace(self._key, "[token]")
+        return hidden.replace(self._access or self._key, "[token]")[:300].rstrip(".")
 
 
 def _detail(response: httpx.Response) -> str:

@@ -11,9 +11,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import TypeVar
 
-from ls_misc.errors import NotFoundError, ServerError, UnavailableError
+from ls_misc.errors import NotFoundError, ServerError
 from ls_misc.records.tasks import Prediction, Proposal
-from ls_misc.studio import connection
 from ls_misc.studio.changes import prediction_count
 from ls_misc.studio.client import Studio
 from ls_misc.studio.plan import Plan, make_plan
@@ -99,22 +98,15 @@ class _Writer:
         self.done.removed += 1
 
     def create(self, task: int, proposal: Proposal) -> None:
+        """There is no upsert, so look for the result of a failed call before repeating it."""
         try:
-            self.done.predictions[task] = self._create_once(task, proposal)
+            self.done.predictions[task] = self.studio.persist(
+                lambda: self.studio.create_prediction(task, proposal),
+                landed=lambda: min(self.studio.predictions(self.project, task), default=None),
+            )
             self.done.created += 1
         except ServerError as error:
             self._note_refusal(task, error)
-
-    def _create_once(self, task: int, proposal: Proposal) -> Prediction:
-        """There is no upsert, so look for the result of a failed call before repeating it."""
-        for wait in connection.RETRY_WAITS:
-            try:
-                return self.studio.create_prediction(task, proposal)
-            except UnavailableError:
-                time.sleep(wait)
-                if stored := self.studio.predictions(self.project, task):
-                    return stored[0]
-        return self.studio.create_prediction(task, proposal)
 
     def remove_duplicates(self) -> None:
         """A run that shares no lock with us, on another machine say, may have made them too."""
@@ -150,23 +142,16 @@ class _Writer:
         return missing
 
     def _import(self, batch: dict[int, Proposal]) -> dict[int, Proposal]:
-        for wait in (*connection.RETRY_WAITS, None):
-            try:
-                created = self.studio.import_predictions(self.project, batch)
-                return self._read_back(batch) if created else batch
-            except UnavailableError:
-                if wait is None:
-                    raise
-                time.sleep(wait)
-                batch = self._read_back(batch)
-            except ServerError as error:
-                if error.status not in (400, 413):
-                    raise
-                if not self._drop_deleted_tasks(batch):
-                    break
-            if not batch:
-                break
-        return batch
+        try:
+            created = self.studio.persist(
+                lambda: self.studio.import_predictions(self.project, batch),
+                landed=lambda: len(self.studio.predictions_on(self.project, batch)),
+            )
+        except ServerError as error:
+            if error.status not in (400, 413):
+                raise
+            return self._import(batch) if self._drop_deleted_tasks(batch) and batch else batch
+        return self._read_back(batch) if created else batch
 
     def _read_back(self, batch: dict[int, Proposal]) -> dict[int, Proposal]:
         """Learn what a bulk call stored, which its reply does not say, and return the rest."""

@@ -1,4 +1,4 @@
-"""Register, repair and remove the webhook that tells the listener a project has changed.
+"""Check, register, repair and remove the webhook that tells the listener a project has changed.
 
 Our webhook is known by its secret's header. That name and the route are stored on users'
 servers: they must never change.
@@ -9,6 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 from urllib.parse import urlsplit
+
+import httpx
 
 from ls_misc.errors import InputError, NotFoundError, ServerError
 from ls_misc.records import Json
@@ -27,6 +29,7 @@ ACTIONS = frozenset(
         "PROJECT_UPDATED",
     }
 )
+_HEALTH_SECONDS = 3
 
 
 class AddressRefusedError(ServerError):
@@ -104,6 +107,35 @@ def remove_webhook(studio: Studio, webhook: Webhook) -> None:
         studio.request("DELETE", f"api/webhooks/{webhook.id}/")
 
 
+def address_refusal(studio: Studio, project: int, url: str) -> str | None:
+    """Why Label Studio would refuse a webhook to ``url``, and what to do. ``None`` if it would not.
+
+    The server checks every field of a request before it stores any. One field here is invalid on
+    purpose, so we hear its verdict on the address, and nothing is left behind.
+    """
+    body = {"project": project, "url": url, "is_active": "only a check"}
+    try:
+        studio.request("POST", "api/webhooks/", body=body)
+    except ServerError as error:
+        advice = _why_refused(str(error), url)
+        if advice is None and error.status != 400:
+            raise
+        return advice
+    raise ServerError(
+        f"Label Studio stored a webhook to {url} that was meant only as a check. Delete it under "
+        "Settings > Webhooks."
+    )
+
+
+def listener_answers(url: str) -> bool:
+    """Whether the health route beside this webhook address answers, from this machine."""
+    health = f"{url.split('?')[0].removesuffix(ROUTE)}/health"
+    try:
+        return httpx.get(health, timeout=_HEALTH_SECONDS, trust_env=False).is_success
+    except (httpx.HTTPError, httpx.InvalidURL):
+        return False
+
+
 def _settings(url: str, secret: str, headers: Mapping[str, str] | None = None) -> Json:
     return {
         "url": url,
@@ -121,7 +153,7 @@ def _save(studio: Studio, method: str, path: str, settings: Json) -> None:
     try:
         studio.request(method, path, body=settings)
     except ServerError as error:
-        if advice := why_refused(str(error), settings["url"]):
+        if advice := _why_refused(str(error), settings["url"]):
             raise AddressRefusedError(advice, status=error.status) from None
         message = str(error).replace(settings["headers"][SECRET_HEADER], "[secret]")
         if "'headers'" in message:
@@ -133,7 +165,7 @@ def _save(studio: Studio, method: str, path: str, settings: Json) -> None:
         raise type(error)(message, status=error.status) from None
 
 
-def why_refused(reply: str, url: str) -> str | None:
+def _why_refused(reply: str, url: str) -> str | None:
     """The advice for a reply that refuses ``url`` as a webhook's address, or else ``None``."""
     if "reserved network address" in reply or "URL was not allowed" in reply:
         return (

@@ -10,9 +10,8 @@ from ls_misc.questions.config.parse import parse_config
 from ls_misc.settings import Rules
 from ls_misc.studio.client import PREFILL_WARNING, Project, Studio, condition
 from ls_misc.studio.overlap import OverlapChange, overlap_share, plan_overlap, set_overlap
-from ls_misc.studio.reach import address_refusal, listener_answers
 from ls_misc.studio.views import count_tasks
-from ls_misc.studio.webhooks import list_webhooks, webhook_url
+from ls_misc.studio.webhooks import address_refusal, list_webhooks, listener_answers, webhook_url
 from ls_misc.tally.collect import collect
 from ls_misc.wording import listing, plural
 

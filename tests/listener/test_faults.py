@@ -48,11 +48,11 @@ class Mortal:
     def __init__(self, server, job, seed, monkeypatch):
         self.deaths, self.death_rate = 0, 0.01
         self._studio, self._job, self._random = Studio(server), job, random.Random(seed)
-        self._request, self._studio.request = self._studio.request, self._request_and_maybe_die
+        self._send, self._studio.send = self._studio.send, self._send_and_maybe_die
         self._syncer, self._monkeypatch = Syncer(self._studio, job), monkeypatch
 
-    def _request_and_maybe_die(self, method, *arguments, **options):
-        reply = self._request(method, *arguments, **options)
+    def _send_and_maybe_die(self, method, *arguments, **options):
+        reply = self._send(method, *arguments, **options)
         if self._random.random() < self.death_rate * (1 if method == "GET" else 10):
             self._patch.setattr(StateFile, "save", lambda *arguments: None)
             raise Killed
@@ -75,7 +75,10 @@ def test_a_long_run_of_faults(fake, monkeypatch, seed):
     team, proxy = Team(fake, seed, n_tasks=40), FaultyProxy(fake, seed, rate=0.06, stall=0.6)
     with serving(proxy) as url:
         mortal = Mortal(
-            Server(url, proxy.api_key, 0.5), Job(project=team.project), seed, monkeypatch
+            Server(url, proxy.api_key, 0.5, fake.server.network),
+            Job(project=team.project),
+            seed,
+            monkeypatch,
         )
         post = Post(seed, mortal.check)
         for _ in range(4):

@@ -1,6 +1,7 @@
 """Events and the timer end in the right predictions, whatever else is going on."""
 
 import threading
+import time
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
@@ -228,8 +229,8 @@ def test_a_new_label_overtakes_a_backlog_of_scores(fake, listen, monkeypatch):
         if request.method == "PATCH" and len(fake.backend.writes) == 3:
             fake.edit(tasks[-1], 1, "dog")
             listener.watchers.notify(project)
+            time.sleep(push.RESCORE_SECONDS)
 
-    monkeypatch.setattr(push, "RESCORE_SECONDS", 0)
     monkeypatch.setattr(sync, "SCORES_PER_RUN", 8)
     project, tasks = fake.pets(*["cat cat"] * 20, "cat cat dog")
     listener = listen(project)

@@ -10,9 +10,9 @@ import pytest
 import requests
 
 from ls_misc.errors import AuthError, InputError, ServerError, UnavailableError
-from ls_misc.settings import Server
+from ls_misc.settings import Network, Server
 from ls_misc.studio.client import Studio
-from tests.faults import SERVER_ERROR
+from tests.faults import NETWORK, SERVER_ERROR, no_wait
 from tests.live import run
 
 MOCK = "http://127.0.0.1:1/studio"
@@ -26,8 +26,8 @@ def made_up_jwt(lifetime=300, **claims):
     )
 
 
-def users(url, key="legacy-token"):
-    with Studio(Server(url, key)) as studio:
+def users(url, key="legacy-token", network=NETWORK):
+    with Studio(Server(url, key, network=network)) as studio:
         return studio.users()
 
 
@@ -75,7 +75,7 @@ def test_the_address_of_a_page_works_as_the_url(live, path):
 @pytest.mark.parametrize(("server", "kept"), [("WSGIServer/0.2", "close"), ("nginx", "keep-alive")])
 def test_connections_are_kept_except_to_the_development_server(mock_http, server, kept):
     mock_http.get(f"{MOCK}/api/users/", json=[], headers={"Server": server})
-    with Studio(Server(MOCK, "legacy-token")) as studio:
+    with Studio(Server(MOCK, "legacy-token", network=NETWORK)) as studio:
         studio.users()
         studio.users()
     assert mock_http.calls[-1].request.headers["Connection"] == kept
@@ -86,12 +86,19 @@ def test_a_wrong_path_on_the_right_server(live):
         users(f"{live.url}/nothing-here", live.token)
 
 
-def test_nothing_listening(monkeypatch):
-    monkeypatch.setattr("ls_misc.studio.connection.RETRY_WAITS", ())
+def test_nothing_listening():
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         with pytest.raises(UnavailableError, match="Is Label Studio running there"):
-            users(f"http://127.0.0.1:{silent.getsockname()[1]}")
+            users(f"http://127.0.0.1:{silent.getsockname()[1]}", network=Network(sleep=no_wait))
+
+
+def test_the_time_out_holds():
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        url = f"http://127.0.0.1:{mute.getsockname()[1]}"
+        options = ("--project", 1, "--url", url, "--api-key", "key", "--timeout", 0.05)
+        result = run("sync", *options, network=Network(sleep=no_wait), ok=False)
+    assert "did not answer within 0.05 s" in result.stderr
 
 
 @pytest.mark.parametrize(
@@ -132,12 +139,11 @@ def test_a_time_out_that_is_no_length_of_time(seconds):
     ],
 )
 def test_an_unusable_proxy_or_certificate_file_is_named(monkeypatch, variable, value):
-    monkeypatch.setattr("ls_misc.studio.connection._LOOPBACK", ())
     for name in (variable.lower(), "no_proxy", "NO_PROXY"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv(variable, value)
     with pytest.raises(InputError, match=variable) as raised:
-        Studio(Server(MOCK, "key"))
+        Studio(Server("https://studio.invalid", "key"))  # Which sends nothing.
     assert "secret" not in str(raised.value)
 
 
@@ -159,17 +165,11 @@ def test_a_personal_token_is_exchanged_under_a_path_prefix(mock_http):
     assert mock_http.calls[1].request.headers["Authorization"] == f"Bearer {access}"
 
 
-def test_a_revoked_token_stops_the_run(mock_http):
-    mock_http.post(
-        f"{MOCK}/api/token/refresh/", status=401, json={"detail": "Token is blacklisted"}
-    )
-    with pytest.raises(AuthError, match="blacklisted"):
+@pytest.mark.parametrize("detail", ["Token is blacklisted", "Token is expired"])
+def test_a_revoked_or_expired_token_stops_the_run(mock_http, detail):
+    mock_http.post(f"{MOCK}/api/token/refresh/", status=401, json={"detail": detail})
+    with pytest.raises(AuthError, match=detail):
         users(MOCK, made_up_jwt(token_type="refresh"))
-
-
-def test_an_expired_personal_token():
-    with pytest.raises(AuthError, match="has expired"):
-        users(MOCK, made_up_jwt(lifetime=-10, token_type="refresh"))
 
 
 @pytest.mark.parametrize(
@@ -195,7 +195,10 @@ def test_odd_replies_get_one_clear_message(mock_http, reply, advice):
 
 def test_a_post_is_never_repeated_blindly(mock_http):
     mock_http.add_callback("POST", f"{MOCK}/api/predictions/", lambda request: SERVER_ERROR)
-    with Studio(Server(MOCK, "key")) as studio, pytest.raises(UnavailableError, match="500"):
+    with (
+        Studio(Server(MOCK, "key", network=NETWORK)) as studio,
+        pytest.raises(UnavailableError, match="500"),
+    ):
         studio.request("POST", "api/predictions/", body={})
     assert len(mock_http.calls) == 1
 

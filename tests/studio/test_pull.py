@@ -7,14 +7,18 @@ from itertools import chain, repeat
 import pytest
 
 from ls_misc.errors import LsMiscError
-from ls_misc.studio import client
 from ls_misc.studio.client import Studio
 from tests.faults import SERVER_ERROR, forward
 
 
+def capped(request):
+    """As a server that lists four tasks at most, however many are asked for."""
+    request.url = re.sub(r"page_size=\d+", "page_size=4", request.url)
+    return forward(request)
+
+
 @pytest.fixture
-def pull(live, monkeypatch):
-    monkeypatch.setattr(client, "PAGE_SIZE", 4)
+def pull(live):
     with Studio(live.server) as studio:
         yield lambda project, **options: [task.id for task in studio.tasks(project, **options)]
 
@@ -22,18 +26,9 @@ def pull(live, monkeypatch):
 @pytest.mark.parametrize(("n_tasks", "n_requests"), [(0, 1), (4, 1), (8, 2), (9, 3)])
 def test_the_list_ends_without_asking_for_a_page_too_many(live, faults, pull, n_tasks, n_requests):
     project, tasks = live.pets(*["cat"] * n_tasks)
-    assert pull(project) == tasks
-    assert len(faults.sent) == n_requests
-
-
-def test_a_server_that_caps_the_page_size(live, faults, pull):
-    def capped(request):
-        request.url = re.sub(r"page_size=\d+", "page_size=3", request.url)
-        return forward(request)
-
-    project, tasks = live.pets(*["cat"] * 10)
     faults.inject("GET", "/api/tasks/", repeat(capped))
     assert pull(project) == tasks
+    assert len(faults.sent) == n_requests
 
 
 def test_deleting_a_task_mid_pull_hides_no_other(live, faults, pull):
@@ -42,7 +37,7 @@ def test_deleting_a_task_mid_pull_hides_no_other(live, faults, pull):
         return forward(request)
 
     project, tasks = live.pets(*["cat"] * 6)
-    faults.inject("GET", "/api/tasks/", [forward, after_a_delete])
+    faults.inject("GET", "/api/tasks/", [capped, after_a_delete])
     assert pull(project) == tasks
 
 
@@ -69,15 +64,14 @@ def test_a_listing_that_falls_short_is_an_error(faults, pull, page, advice):
 
 def test_passing_failures_are_retried(live, faults, pull):
     project, tasks = live.pets(*["cat"] * 6)
-    faults.inject("GET", "/api/tasks/", [forward, (504, {}, "Gateway Timeout"), SERVER_ERROR])
+    faults.inject("GET", "/api/tasks/", [capped, (504, {}, "Gateway Timeout"), SERVER_ERROR])
     assert pull(project) == tasks
 
 
 @pytest.mark.parametrize("failure", [SERVER_ERROR, (404, {}, '{"detail": "Invalid page."}')])
-def test_a_pull_that_fails_part_way_writes_nothing(live, faults, monkeypatch, failure):
-    monkeypatch.setattr(client, "PAGE_SIZE", 4)
+def test_a_pull_that_fails_part_way_writes_nothing(live, faults, failure):
     project, _ = live.pets(*["cat cat"] * 6)
-    faults.inject("GET", "/api/tasks/", chain([forward], repeat(failure)))
+    faults.inject("GET", "/api/tasks/", chain([capped], repeat(failure)))
     assert str(failure[0]) in live.run("sync", "--project", project, ok=False).stderr
     assert faults.writes == []
     assert len(faults.sent) < 12
