@@ -18,7 +18,7 @@ from benchmarks.scores import calibration_error, read_peers
 from benchmarks.speed import fresh
 from ls_misc.engine.aggregators.majority_vote import MajorityVote
 from ls_misc.engine.auto import Auto
-from ls_misc.engine.auto.choice import Tuning
+from ls_misc.engine.auto.blend import Tuning
 from ls_misc.engine.data import Consensus, Votes
 
 # From 1, Tucker never takes the lead. That comes first, so that it wins where nothing is gained.

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from benchmarks.datasets import Dataset, load
 from benchmarks.measure import print_table
+from ls_misc.engine.completers.dense_lrtc import DenseLRTC
 from ls_misc.engine.completers.lrtc import LRTC
 from ls_misc.engine.completers.tenals import TenALS
 from ls_misc.engine.completers.tucker import Tucker
@@ -92,7 +93,7 @@ def settings(completer: str, n_classes: int) -> Iterator[tuple[str, Completer, i
         for shrinkage in (0.1, 0.2, 0.3, 0.5):
             for rank in (2, 8):
                 yield f"{rank} s{shrinkage}", LRTC((rank,), shrinkage=shrinkage), 1
-        yield "dense", LRTC(weights=(1, 1, 0)), 1
+        yield "dense", DenseLRTC(weights=(1, 1, 0)), 1
 
 
 def best_in_hindsight(dataset: Dataset, completer: str, aggregator: str) -> tuple[float, str]:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,7 +23,7 @@ def blocks(n_rows: int, floats_per_row: int, *, size: int = BLOCK_FLOATS) -> Ite
     return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
 
 
-def memory_limit() -> int:
+def memory_limit(container_limits: Iterable[str | Path] = _CONTAINER_LIMITS) -> int:
     """The bytes that one method may use: half of what the machine or container allows.
 
     The other half is for the caller's data, and for a Label Studio on the same machine.
@@ -34,7 +34,7 @@ def memory_limit() -> int:
 
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
     limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
-    for path in _CONTAINER_LIMITS:
+    for path in container_limits:
         with suppress(OSError, ValueError):
             limits.append(int(Path(path).read_text()))
     return min(limit for limit in limits if limit > 0) // 2

@@ -24,6 +24,7 @@ AGGREGATORS = {
 COMPLETERS = {
     "tucker": "completers.tucker:Tucker",
     "lrtc": "completers.lrtc:LRTC",
+    "lrtc-dense": "completers.dense_lrtc:DenseLRTC",
     "tenals": "completers.tenals:TenALS",
 }
 

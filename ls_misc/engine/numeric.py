@@ -28,7 +28,7 @@ _ROUNDS = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class NumericConsensus:
     """A value for each task.
 
     Attributes
@@ -55,7 +55,7 @@ def estimate(
     *,
     gold: FloatArray | None = None,
     resolution: float,
-) -> Estimate:
+) -> NumericConsensus:
     """Estimate every task's value. Each task from 0 to the last must have a vote.
 
     Parameters
@@ -90,7 +90,7 @@ def estimate(
         np.minimum.reduceat(np.abs(residuals), starts) > tolerance
     )
     tied = ~is_gold & ((rival > _CLOSE_RIVAL) | (in_between & (confidence < 0.5)))
-    return Estimate(centres + shifts, confidence, tied, np.sqrt(variances), tolerance)
+    return NumericConsensus(centres + shifts, confidence, tied, np.sqrt(variances), tolerance)
 
 
 def _fit(

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from itertools import filterfalse, islice
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, Literal, TextIO
 
@@ -118,8 +118,8 @@ def _sample(path: Path) -> bytes:
             return start
         stream.seek(0)
         blocks = iter(lambda: stream.read(MB // 16) + stream.readline(MB), b"")
-        text = b"".join(islice(filterfalse(bytes.isascii, blocks), 8))
-    words = b",".join([*filterfalse(bytes.isascii, dict.fromkeys(_WORD.findall(text))), b""])
+        text = b"".join(islice((block for block in blocks if not block.isascii()), 8))
+    words = b"".join(w + b"," for w in dict.fromkeys(_WORD.findall(text)) if not w.isascii())
     # chardet knows languages by their small letters.
     words = _CAPITAL.sub(lambda capital: bytes([capital[0][0] + 32]), words)
     return start.partition(b"\n")[0].rstrip(bytes(range(128, 256))) + b"\n" + words

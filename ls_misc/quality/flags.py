@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ls_misc.engine.quality import flags
-from ls_misc.engine.quality.accuracy import Drift
+from ls_misc.engine.quality.accuracy import Trends
 from ls_misc.engine.quality.intervals import Estimates
 from ls_misc.polls.fitter import Problem
 from ls_misc.quality.base import Quality
@@ -19,7 +19,7 @@ _BELOW_TEAM_BY = 0.1
 
 
 def find_flags(
-    quality: Quality, fits: Sequence[FitEvidence], accuracy: Estimates, drift: Drift
+    quality: Quality, fits: Sequence[FitEvidence], accuracy: Estimates, drift: Trends
 ) -> dict[int, list[Flag]]:
     """The flags of each annotator who has any."""
     found: dict[int, list[Flag]] = {}

@@ -5,13 +5,21 @@ import pytest
 import tensorly
 from tensorly import decomposition
 
-from ls_misc.engine import memory, spectral
+from ls_misc.engine import spectral
 from ls_misc.engine.aggregators.majority_vote import MajorityVote
+from ls_misc.engine.completers.dense_lrtc import DenseLRTC
 from ls_misc.engine.completers.lrtc import LRTC
 from ls_misc.engine.completers.tenals import TenALS
 from ls_misc.engine.completers.tucker import Tucker, hooi
 from ls_misc.engine.data import Votes
-from ls_misc.engine.tensor import VoteTensor, consensus_slice, from_label_matrix, to_tensor
+from ls_misc.engine.memory import BLOCK_FLOATS
+from ls_misc.engine.tensor import (
+    VoteTensor,
+    consensus_slice,
+    from_label_matrix,
+    to_label_matrix,
+    to_tensor,
+)
 from ls_misc.errors import InputError
 from tests.simulate import simulate
 
@@ -20,7 +28,7 @@ COMPLETERS = {
     "tucker by sweeps": Tucker((3, 5, 3)),
     "tucker on fewer classes": Tucker((3, 4, 2)),
     "lrtc": LRTC(),
-    "dense lrtc": LRTC(weights=(1, 1, 1)),
+    "dense lrtc": DenseLRTC(),
     "tenals": TenALS(),
 }
 every_completer = pytest.mark.parametrize("completer", COMPLETERS.values(), ids=COMPLETERS)
@@ -50,11 +58,13 @@ def test_blocks_are_parts_of_one_tensor(completer, tensor):
         np.testing.assert_allclose(part, whole[annotators, 5:20], atol=1e-12)
 
 
-@every_completer
-def test_the_size_of_a_block_changes_nothing(completer, tensor, monkeypatch):
-    whole = completed(completer, tensor)
-    monkeypatch.setitem(memory.blocks.__kwdefaults__, "size", 100)
-    np.testing.assert_allclose(completed(completer, tensor), whole, atol=1e-8)
+@pytest.mark.parametrize("completer", [Tucker((3, 9, 3)), LRTC(), TenALS(max_iter=3)], ids=repr)
+def test_copies_of_a_task_are_completed_alike_in_every_block(completer, tensor):
+    n_copies = BLOCK_FLOATS // (70 * 9) + 1
+    matrix = np.tile(to_label_matrix(tensor.votes), n_copies)
+    fit = completer.complete(with_vote(from_label_matrix(matrix)))
+    first, last = (fit.block(np.arange(13), tasks) for tasks in (slice(70), slice(-70, None)))
+    np.testing.assert_allclose(last, first, atol=1e-8)
 
 
 @every_completer
@@ -84,7 +94,7 @@ def planted(hidden_share):
 
 @pytest.mark.parametrize(
     "completer",
-    [Tucker((2, 6, 3)), Tucker((2, 5, 3)), LRTC(), LRTC(weights=(1, 1, 0)), TenALS((6,))],
+    [Tucker((2, 6, 3)), Tucker((2, 5, 3)), LRTC(), DenseLRTC(weights=(1, 1, 0)), TenALS((6,))],
     ids=repr,
 )
 def test_recovers_the_hidden_labels_of_a_planted_tensor(completer):
@@ -139,11 +149,11 @@ def test_directions_that_tie_at_the_cut_are_left_out(n_annotators):
 
 def test_low_rank_lrtc_equals_singular_value_thresholding(tensor):
     exact = {"max_iter": 3000, "tol": 1e-14}
-    dense = completed(LRTC(weights=(1, 1e-12, 0), **exact), tensor)
+    dense = completed(DenseLRTC(weights=(1, 0, 0), **exact), tensor)
     np.testing.assert_allclose(completed(LRTC((13,), **exact), tensor), dense, atol=1e-3)
 
 
-@pytest.mark.parametrize("completer", [LRTC(), LRTC(weights=(1, 1, 1))], ids=repr)
+@pytest.mark.parametrize("completer", [LRTC(), DenseLRTC()], ids=repr)
 def test_lrtc_keeps_the_observed_entries(completer, tensor):
     dense = tensor.to_dense()
     observed = dense.any(axis=2)

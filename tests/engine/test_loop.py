@@ -3,14 +3,20 @@ from dataclasses import dataclass, field
 import numpy as np
 import pytest
 
-from ls_misc.engine import loop
 from ls_misc.engine.aggregators.dawid_skene import DawidSkene
 from ls_misc.engine.aggregators.majority_vote import MajorityVote
-from ls_misc.engine.completers.lrtc import LRTC, DenseFit
+from ls_misc.engine.completers.dense_lrtc import DenseFit
+from ls_misc.engine.completers.lrtc import LRTC
 from ls_misc.engine.completers.tucker import Tucker
 from ls_misc.engine.data import Votes
-from ls_misc.engine.loop import MiSC
-from ls_misc.engine.tensor import consensus_slice, from_label_matrix, to_label_matrix, to_tensor
+from ls_misc.engine.loop import PANEL_LABELS, MiSC, fill, refine
+from ls_misc.engine.tensor import (
+    VoteTensor,
+    consensus_slice,
+    from_label_matrix,
+    to_label_matrix,
+    to_tensor,
+)
 from ls_misc.errors import InputError
 from tests.simulate import simulate
 
@@ -104,24 +110,24 @@ def test_an_impossible_rank_is_refused_before_any_work():
 
 
 class TestPanel:
-    crowd = simulate(1000, 200, 3, votes_per_task=5)
+    crowd = simulate(10_000, 200, 3, votes_per_task=5)
 
     def solve(self, votes):
         return MiSC(DawidSkene(), Tucker()).aggregate(votes)
 
-    def test_bounds_the_filled_labels(self, monkeypatch):
-        monkeypatch.setattr(loop, "PANEL_LABELS", 30_000)
+    def test_bounds_the_filled_labels(self):
         aggregator = RecordingVote()
         MiSC(aggregator, Tucker()).aggregate(self.crowd.votes)
-        assert aggregator.seen[-1].shape == (30, 1000, 3)
+        assert aggregator.seen[-1].shape == (PANEL_LABELS // 10_000, 10_000, 3)
 
-    def test_gives_nearly_the_labels_of_the_full_matrix(self, monkeypatch):
-        full = self.solve(self.crowd.votes)
-        monkeypatch.setattr(loop, "PANEL_LABELS", 0)
-        assert np.mean(self.solve(self.crowd.votes).labels == full.labels) > 0.97
+    def test_gives_nearly_the_labels_of_the_full_matrix(self):
+        votes = self.crowd.votes
+        tensor = VoteTensor(votes, consensus_slice(votes, DawidSkene().aggregate(votes)))
+        completion, _ = refine(tensor, Tucker(), MiSC.rounds)
+        full = DawidSkene().aggregate(fill(votes, completion, np.arange(201)))
+        assert np.mean(self.solve(votes).labels == full.labels) > 0.97
 
-    def test_does_not_depend_on_the_annotators_numbers(self, monkeypatch):
-        monkeypatch.setattr(loop, "PANEL_LABELS", 0)
+    def test_does_not_depend_on_the_annotators_numbers(self):
         votes = self.crowd.votes
         renamed = Votes(199 - votes.annotators, votes.tasks, votes.labels)
         np.testing.assert_allclose(

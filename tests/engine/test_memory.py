@@ -5,9 +5,7 @@ import numpy as np
 import pytest
 
 from ls_misc.engine import memory
-from ls_misc.engine.completers.lrtc import LRTC
 from ls_misc.engine.data import Votes
-from ls_misc.engine.loop import MiSC
 from ls_misc.engine.methods import COMPLETERS, build_method
 from ls_misc.errors import TooLargeError
 from tests.simulate import simulate
@@ -37,7 +35,7 @@ def one_vote(shape):
         (build_method("ds-em"), (30_000, 1000, 200), "mv"),
         (build_method("tucker+mv", ranks=(8, 40, 100)), (30_000, 1000, 100), "mv"),
         (build_method("tenals+mv", ranks=(900,)), (500, 1000, 5), "ds-em"),
-        (MiSC(build_method("mv"), LRTC(weights=(1, 1, 1))), (500, 200_000, 5), "ds-em"),
+        (build_method("lrtc-dense+mv"), (500, 200_000, 5), "ds-em"),
     ],
 )
 def test_a_method_that_would_not_fit_names_one_that_does(method, shape, advice, monkeypatch):
@@ -53,15 +51,14 @@ def test_free_text_as_labels_fits_no_method():
         build_method("mv").aggregate(one_vote((5, 10**6, 10**6)))
 
 
-def test_a_container_limit_is_heeded(tmp_path, monkeypatch):
+def test_a_container_limit_is_heeded(tmp_path):
     limited, unlimited = tmp_path / "limited", tmp_path / "unlimited"
     limited.write_text(f"{64 * MIB}\n")
     unlimited.write_text("max\n")
-    monkeypatch.setattr(memory, "_CONTAINER_LIMITS", (unlimited, tmp_path / "absent", limited))
-    assert memory.memory_limit() == 32 * MIB
+    assert memory.memory_limit([unlimited, tmp_path / "absent", limited]) == 32 * MIB
 
 
-@pytest.mark.parametrize("completer", COMPLETERS)
+@pytest.mark.parametrize("completer", sorted(COMPLETERS.keys() - {"lrtc-dense"}))
 def test_nothing_of_size_tasks_by_annotators_is_held(completer):
     crowd = simulate(20_000, 10_000, 2, accuracy=0.9)
     with allocating_less_than(crowd.votes.n_tasks * crowd.votes.n_annotators // 2):

@@ -26,7 +26,9 @@ def test_each_option_reaches_its_part():
     "name", ["", "ds", "tucker", "ds-em+tucker", "tucker+auto", "tucker+mv+mv"]
 )
 def test_an_unknown_name_lists_the_known_ones(name):
-    with pytest.raises(InputError, match=r"no method .*mv, ds-em.*tucker, lrtc, tenals"):
+    with pytest.raises(
+        InputError, match=r"no method .*mv, ds-em.*tucker, lrtc, lrtc-dense, tenals"
+    ):
         build_method(name)
 
 
@@ -35,6 +37,7 @@ def test_an_unknown_name_lists_the_known_ones(name):
     [
         ("auto", {"ranks": (8, 40, 5)}, r"auto does not take --ranks.*--method tucker\+ds-em"),
         ("ds-em", {"rounds": 3}, "does not take --rounds"),
+        ("lrtc-dense+mv", {"ranks": (3,)}, "does not take --ranks"),
         ("lrtc+mv", {"initial_rank": 3}, "does not take --initial-rank"),
         ("tucker+mv", {"class_prior": "learned"}, "does not take --class-prior"),
         ("ds-em", {"class_prior": "flat"}, "uniform or learned, not 'flat'"),

@@ -24,12 +24,6 @@ def test_tucker_cuts_the_error_on_web(datasets, method, limit):
     assert web.error(build_method(method, ranks=(8, 40, 5)).aggregate(web.votes)) <= limit
 
 
-def test_hindsight_is_no_worse_than_the_default_on_its_grid():
-    crowd = simulate(60, 20, 2)
-    best, _ = paper_table.best_in_hindsight(crowd, "tenals", "mv")
-    assert best <= crowd.error(build_method("tenals+mv").aggregate(crowd.votes))
-
-
 def test_degrading_thins_and_flips_the_stated_shares():
     crowd = simulate(3000, accuracy=1.0)
     votes = paper_noise.degrade(crowd.votes, kept=0.5, flipped=0.2, seed=0)

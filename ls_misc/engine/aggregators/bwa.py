@@ -35,9 +35,9 @@ class BWA:
     def resume(self, votes: Votes, warm_start: WarmStart) -> Consensus:
         floats = 3 * vote_floats(votes) + 5 * votes.n_annotators * votes.n_classes
         require_memory(floats, "bwa", votes)
-        ballots, voted = votes.unfolded, votes.per_task > 0
+        tallies, voted = votes.unfolded, votes.per_task > 0
         attendance = sparse.csr_array(
-            (ballots.data, votes.annotators, ballots.indptr), (votes.n_tasks, votes.n_annotators)
+            (tallies.data, votes.annotators, tallies.indptr), (votes.n_tasks, votes.n_annotators)
         )
         cells = votes.tasks * votes.n_classes + votes.labels
         seen = self.strength + votes.per_annotator[:, None]
@@ -45,10 +45,10 @@ class BWA:
 
         def update(truth: FloatArray) -> FloatArray:
             # (vote - truth)^2 is truth^2, plus 1 - 2 truth for the class that was voted.
-            own = np.bincount(ballots.indices, 1 - 2 * truth.ravel()[cells], ballots.shape[1])
+            own = np.bincount(tallies.indices, 1 - 2 * truth.ravel()[cells], tallies.shape[1])
             error = attendance.T @ truth**2 + own.reshape(-1, votes.n_classes)
             weights = seen / (prior_error + error)
-            support = np.bincount(cells, weights.ravel()[ballots.indices], truth.size)
+            support = np.bincount(cells, weights.ravel()[tallies.indices], truth.size)
             mean = voted @ truth / voted.sum()
             return clamp(votes, (mean + support.reshape(truth.shape)) / (1 + attendance @ weights))
 

@@ -21,7 +21,7 @@ _VOTES_TO_BE_KNOWN = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Opinions:
+class Candidates:
     """What the models say about some votes, and the weighted vote that follows from that.
 
     Attributes
@@ -39,26 +39,28 @@ class Opinions:
     by_skill: WeightedVote
 
     @classmethod
-    def gather(cls, votes: Votes, rates: Mapping[Model, Rates]) -> Opinions:
+    def gather(cls, votes: Votes, rates: Mapping[Model, Rates]) -> Candidates:
         states = {model.name: model.last_round(votes, own) for model, own in rates.items()}
         modelled = _mean(votes, states) if states else _without_models(votes)
         consensus = clamp(votes, _as_far_as_known(votes, modelled))
         return cls(votes, states, consensus, WeightedVote.learn(votes, consensus))
 
-    def blend(self, weights: Mapping[str, float], ballots: Mapping[str, FloatArray]) -> FloatArray:
-        """The weighted mean of the candidates. ``ballots`` holds their weights for annotators."""
+    def blend(
+        self, weights: Mapping[str, float], annotator_weights: Mapping[str, FloatArray]
+    ) -> FloatArray:
+        """The weighted mean of the candidates. Some have their own ``annotator_weights``."""
         blended = np.zeros_like(self.consensus)
         for name, weight in weights.items():
             if weight:
-                blended += weight * self._probabilities(name, ballots)
+                blended += weight * self._probabilities(name, annotator_weights)
         return blended
 
-    def _probabilities(self, name: str, ballots: Mapping[str, FloatArray]) -> FloatArray:
+    def _probabilities(self, name: str, annotator_weights: Mapping[str, FloatArray]) -> FloatArray:
         if name == VOTE:
             return plain_vote(self.votes)
         if name in self.states:
             return merge(self.states[name], self.votes.n_classes)
-        weights = ballots.get(name, self.by_skill.weights)
+        weights = annotator_weights.get(name, self.by_skill.weights)
         return replace(self.by_skill, weights=weights).probabilities(self.votes)
 
 

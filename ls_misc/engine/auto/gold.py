@@ -39,10 +39,10 @@ def gold_vote(
 
     who = votes.annotators[known]
     left_out = _weights(all_earned[who] - earned[known], all_possible[who] - possible[known])
-    ballots = np.zeros((len(votes.gold_tasks), votes.n_classes))
+    tallies = np.zeros((len(votes.gold_tasks), votes.n_classes))
     rows = np.searchsorted(votes.gold_tasks, votes.tasks[known])
-    np.add.at(ballots, (rows, votes.labels[known]), scale * left_out)
-    on_gold = softmax(SHARPNESS * (ballots @ by_skill.log_rates + by_skill.log_prior))
+    np.add.at(tallies, (rows, votes.labels[known]), scale * left_out)
+    on_gold = softmax(SHARPNESS * (tallies @ by_skill.log_rates + by_skill.log_prior))
     return replace(by_skill, weights=scale * weights), on_gold
 
 

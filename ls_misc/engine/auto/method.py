@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from ls_misc.engine.auto.candidates import Opinions
-from ls_misc.engine.auto.choice import Tuning, choose
+from ls_misc.engine.auto.blend import Blend, Tuning, choose
+from ls_misc.engine.auto.candidates import Candidates
 from ls_misc.engine.auto.confidence import calibrate
 from ls_misc.engine.auto.explanation import explain
+from ls_misc.engine.auto.learned import Learned
 from ls_misc.engine.auto.models import models_for
-from ls_misc.engine.auto.solution import Solution
 from ls_misc.engine.data import Consensus, FloatArray, Votes, WarmStart
 from ls_misc.engine.memory import require_memory, vote_floats
 from ls_misc.engine.posterior import clamp
@@ -29,28 +29,28 @@ class Auto:
         require_memory(floats, "auto", votes)
         fits = {model: model.fit(votes) for model in models}
         rates = {model: own for model, (own, _) in fits.items()}
-        opinions = Opinions.gather(votes, rates)
-        choice = choose(opinions, self.tuning)
-        explanation = explain(votes, choice)
-        solution = Solution(rates, choice.weights, choice.ballots, choice.doubt, explanation)
+        candidates = Candidates.gather(votes, rates)
+        blend = choose(candidates, self.tuning)
+        explanation = explain(votes, blend)
+        learned = Learned(rates, blend, explanation)
         return Consensus(
-            _probabilities(opinions, solution),
+            _probabilities(candidates, blend),
             n_iter=1 + max((n_iter for _, n_iter in fits.values()), default=0),
             explanation=explanation,
-            warm_start=solution.save(votes),
+            warm_start=learned.save(votes),
         )
 
     def resume(self, votes: Votes, warm_start: WarmStart) -> Consensus:
-        solution = Solution.load(warm_start, votes, models_for(votes, self.tuning.n_subtypes))
-        if solution is None:
+        learned = Learned.load(warm_start, votes, models_for(votes, self.tuning.n_subtypes))
+        if learned is None:
             return self.aggregate(votes)
-        probabilities = _probabilities(Opinions.gather(votes, solution.rates), solution)
-        return Consensus(probabilities, 1, explanation=solution.explanation, warm_start=warm_start)
+        probabilities = _probabilities(Candidates.gather(votes, learned.rates), learned.blend)
+        return Consensus(probabilities, 1, explanation=learned.explanation, warm_start=warm_start)
 
 
-def _probabilities(opinions: Opinions, solution: Solution) -> FloatArray:
-    votes = opinions.votes
-    blended = opinions.blend(solution.weights, solution.ballots)
-    probabilities = calibrate(blended, votes.counts, solution.doubt)
+def _probabilities(candidates: Candidates, blend: Blend) -> FloatArray:
+    votes = candidates.votes
+    blended = candidates.blend(blend.weights, blend.annotator_weights)
+    probabilities = calibrate(blended, votes.counts, blend.doubt)
     probabilities[votes.per_task == 0] = 1 / votes.n_classes
     return clamp(votes, probabilities)

@@ -46,7 +46,7 @@ class WeightedVote:
         """Weigh annotators by their skill against ``consensus``."""
         sizes = state_sizes(votes, consensus) + 1
         shares = sizes / sizes.sum()
-        pooled = _ballots(votes, np.ones(votes.n_annotators)).T @ consensus
+        pooled = _tallies(votes, np.ones(votes.n_annotators)).T @ consensus
         # Counting a mistake both ways keeps one class from swallowing its neighbour.
         counts = pooled + pooled.T + np.eye(votes.n_classes) + 1
         weights = _relative_skill(votes, consensus, shares) ** SKILL_POWER
@@ -54,7 +54,7 @@ class WeightedVote:
 
     def scores(self, votes: Votes) -> FloatArray:
         """Log scores, ``(n_tasks, n_classes)``. Gold plays no part."""
-        scores: FloatArray = _ballots(votes, self.weights) @ self.log_rates
+        scores: FloatArray = _tallies(votes, self.weights) @ self.log_rates
         scores += self.log_prior
         return scores
 
@@ -69,7 +69,7 @@ class WeightedVote:
         return rates.reshape(scores.shape).transpose(0, 2, 1)
 
 
-def _ballots(votes: Votes, weights: FloatArray) -> scipy.sparse.csr_array:
+def _tallies(votes: Votes, weights: FloatArray) -> scipy.sparse.csr_array:
     """The weight cast for each class, ``(n_tasks, n_classes)``, with an entry for every vote."""
     entries = weights[votes.annotators], votes.labels, votes.unfolded.indptr
     return scipy.sparse.csr_array(entries, (votes.n_tasks, votes.n_classes))

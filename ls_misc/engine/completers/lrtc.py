@@ -1,12 +1,8 @@
-"""LRTC: fill in the missing votes so that the unfoldings have a low trace norm.
+"""LRTC: fill in the missing votes so that the annotators' unfolding has a low trace norm.
 
-Liu, Musialski, Wonka and Ye, "Tensor completion for estimating missing values in visual data",
-2013. This is their SiLRTC: shrink each unfolding's singular values, average the results, put the
-observed entries back, and repeat.
-
-That needs the dense tensor. With all the weight on the annotator mode, the default, the same
-minimum has a low-rank form: the trace norm of M is the least (|U|^2 + |B|^2) / 2 with M = U B'
-(Srebro, Rennie and Jaakkola, 2004). Alternating ridge regressions find U and B from the votes.
+With all the weight on the annotator mode, the minimum that ``dense_lrtc`` seeks has a low-rank
+form: the trace norm of M is the least (|U|^2 + |B|^2) / 2 with M = U B' (Srebro, Rennie and
+Jaakkola, 2004). Alternating ridge regressions find U and B from the votes, with no dense tensor.
 """
 
 from __future__ import annotations
@@ -25,12 +21,11 @@ from ls_misc.engine.completers.masked import (
 )
 from ls_misc.engine.data import FloatArray, IntArray, Votes
 from ls_misc.engine.memory import blocks, require_memory
-from ls_misc.engine.spectral import leading_annotators, leading_eigenpairs
+from ls_misc.engine.spectral import leading_annotators
 from ls_misc.engine.tensor import Completion, VoteTensor
 from ls_misc.errors import InputError
 
 DEFAULT_RANK = 8
-_DENSE_COPIES = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,19 +51,6 @@ class LowRankFit:
         return np.where(given.any(axis=2, keepdims=True), given, estimates)
 
 
-@dataclass(frozen=True, eq=False)
-class DenseFit:
-    """The completed tensor in full."""
-
-    entries: FloatArray
-    n_iter: int
-    converged: bool
-
-    def block(self, annotators: IntArray, tasks: slice) -> FloatArray:
-        """The entries for these annotators and tasks, ``(annotators, tasks, n_classes)``."""
-        return self.entries[annotators, tasks]
-
-
 @dataclass(frozen=True)
 class LRTC:
     """Trace-norm completion. Observed entries, the consensus slice among them, stay as they are.
@@ -76,9 +58,7 @@ class LRTC:
     Parameters
     ----------
     ranks : (rank,), optional
-        A cap on the annotator rank of the low-rank form.
-    weights : (annotators, tasks, classes)
-        The share of each unfolding. Weight on tasks or classes needs the dense tensor.
+        A cap on the annotator rank.
     shrinkage : float
         How far singular values are lowered, as a share of the consensus slice's norm.
     tol : float
@@ -86,15 +66,12 @@ class LRTC:
     """
 
     ranks: tuple[int, ...] | None = None
-    weights: tuple[float, float, float] = (1.0, 0.0, 0.0)
     shrinkage: float = 0.3
     max_iter: int = 100
     tol: float = 1e-4
 
     def __post_init__(self) -> None:
         check_single_rank("lrtc", self.ranks)
-        if min(self.weights) < 0 or not any(self.weights) or self.shrinkage <= 0:
-            raise InputError("lrtc needs a positive shrinkage and weight, and no negative weight.")
 
     def check(self, votes: Votes) -> None:
         n_slices, slice_size = votes.n_annotators + 1, votes.n_tasks * votes.n_classes
@@ -104,23 +81,15 @@ class LRTC:
                 f"their consensus. Use at most {n_slices}, or leave --ranks out."
             )
         rank = self._rank(votes)
-        low_rank = (rank + 8) * slice_size + 4 * n_slices * rank**2 + 8 * len(votes)
-        dense = _DENSE_COPIES * n_slices * slice_size
-        require_memory(dense if any(self.weights[1:]) else low_rank, "lrtc", votes)
-
-    def complete(
-        self, tensor: VoteTensor, start: Completion | None = None
-    ) -> LowRankFit | DenseFit:
-        self.check(tensor.votes)
-        threshold = self.shrinkage * np.sqrt(np.count_nonzero(tensor.votes.per_task))
-        if any(self.weights[1:]):
-            return self._complete_dense(tensor, threshold)
-        return self._complete_low_rank(tensor, threshold)
+        floats = (rank + 8) * slice_size + 4 * n_slices * rank**2 + 8 * len(votes)
+        require_memory(floats, "lrtc", votes)
 
     def _rank(self, votes: Votes) -> int:
         return self.ranks[0] if self.ranks else min(DEFAULT_RANK, votes.n_annotators + 1)
 
-    def _complete_low_rank(self, tensor: VoteTensor, threshold: float) -> LowRankFit:
+    def complete(self, tensor: VoteTensor, start: Completion | None = None) -> LowRankFit:
+        self.check(tensor.votes)
+        threshold = self.shrinkage * np.sqrt(np.count_nonzero(tensor.votes.per_task))
         pairs = observed_pairs(tensor)
         annotators = leading_annotators(tensor, self._rank(tensor.votes))
         slices = tensor.mix(annotators)
@@ -133,22 +102,6 @@ class LRTC:
             converged = bool(previous - loss < self.tol * tensor.squared_norm)
             n_iter += 1
         return LowRankFit(tensor, annotators, slices, n_iter, converged)
-
-    def _complete_dense(self, tensor: VoteTensor, threshold: float) -> DenseFit:
-        missing = (observed_pairs(tensor).T.toarray() == 0)[:, :, None]
-        entries = tensor.to_dense()
-        shares = np.divide(self.weights, sum(self.weights))
-        loss, n_iter, converged = np.inf, 0, False
-        while n_iter < self.max_iter and not converged:
-            previous, loss, estimate = loss, 0.0, np.zeros_like(entries)
-            for mode in np.flatnonzero(shares):
-                shrunk, mode_loss = _shrink(entries, int(mode), threshold)
-                estimate += shares[mode] * shrunk
-                loss += shares[mode] * mode_loss
-            np.copyto(entries, estimate, where=missing)
-            converged = bool(previous - loss < self.tol * tensor.squared_norm)
-            n_iter += 1
-        return DenseFit(entries, n_iter, converged)
 
 
 def _balanced(annotators: FloatArray, slices: FloatArray) -> FloatArray:
@@ -180,18 +133,3 @@ def _sweep(
     # At a ridge solution, the squared error and that factor's penalty add up to this difference.
     loss = tensor.squared_norm - np.vdot(annotators, targets) + ridge * np.vdot(slices, slices)
     return annotators, float(loss)
-
-
-def _shrink(entries: FloatArray, mode: int, threshold: float) -> tuple[FloatArray, float]:
-    """Lower one unfolding's singular values. Returns the tensor and its penalised distance."""
-    from tensorly import fold, unfold  # Slow to import, and only the dense form needs it.
-
-    unfolded = unfold(entries, mode)
-    tall = unfolded.shape[0] > unfolded.shape[1]
-    wide = unfolded.T if tall else unfolded
-    squares, vectors = leading_eigenpairs(wide @ wide.T, len(wide))
-    values = np.sqrt(squares)
-    kept = np.maximum(values - threshold, 0)
-    shrunk = (vectors * (kept / values)) @ vectors.T @ wide
-    loss = np.sum((values - kept) ** 2 + 2 * threshold * kept)
-    return fold(shrunk.T if tall else shrunk, mode, entries.shape), float(loss)

@@ -62,7 +62,7 @@ def accuracy(marks: Marks) -> Estimates:
     return Estimates(value, lowest, highest, low.n)
 
 
-class Drift(NamedTuple):
+class Trends(NamedTuple):
     """Accuracy along each annotator's own votes, in the order in which they were cast.
 
     Attributes
@@ -80,7 +80,7 @@ class Drift(NamedTuple):
     drifting: BoolArray
 
 
-def drift(marks: Marks, cast_at: FloatArray) -> Drift:
+def drift(marks: Marks, cast_at: FloatArray) -> Trends:
     """``cast_at`` has the time of each mark, or NaN."""
     size = marks.n_annotators
     order = np.lexsort((cast_at, marks.annotators))
@@ -99,4 +99,4 @@ def drift(marks: Marks, cast_at: FloatArray) -> Drift:
     earlier, later = periods.reshape(size, 2, -1).mean(axis=2).T
     change, overall = later - earlier, (later + earlier) / 2
     error = np.sqrt(ratio(4 * overall * (1 - overall), n).clip(0))
-    return Drift(periods, change, np.abs(change) >= np.maximum(_DRIFT_SIZE, _DRIFT_Z * error))
+    return Trends(periods, change, np.abs(change) >= np.maximum(_DRIFT_SIZE, _DRIFT_Z * error))

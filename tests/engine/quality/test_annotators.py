@@ -7,7 +7,6 @@ from statsmodels.stats.proportion import proportion_confint
 from benchmarks.datasets import load
 from ls_misc.engine.aggregators.majority_vote import MajorityVote
 from ls_misc.engine.data import NO_GOLD, Votes
-from ls_misc.engine.quality import evidence as evidence_module
 from ls_misc.engine.quality import flags
 from ls_misc.engine.quality.accuracy import Marks, accuracy, drift
 from ls_misc.engine.quality.evidence import judge
@@ -101,11 +100,13 @@ def test_of_two_annotators_neither_is_blamed():
     assert not flags.random([evidence]).any()
 
 
-def test_the_size_of_blocks_changes_nothing(monkeypatch):
-    votes = simulate(200, 30, 4).votes
-    whole = evidence_on(votes)
-    monkeypatch.setattr(evidence_module, "_CELLS_PER_BLOCK", 200)
-    np.testing.assert_allclose(evidence_on(votes).corrected, whole.corrected)
+def test_an_annotators_block_changes_nothing():
+    """So many votes and classes take several blocks, and renumbering moves people between them."""
+    votes = simulate(12_000, 30, 50, votes_per_task=4).votes
+    renamed = Votes(29 - votes.annotators, votes.tasks, votes.labels)
+    consensus = MajorityVote().aggregate(votes).probabilities
+    first, second = (accuracy(Marks.of(judge(each, consensus))).value for each in (votes, renamed))
+    np.testing.assert_allclose(first, second[::-1])
 
 
 @pytest.mark.parametrize("name", ["bluebirds", "polarity", "dog-team", "trec-team"])

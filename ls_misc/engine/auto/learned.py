@@ -13,6 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ls_misc.engine.auto.blend import Blend
 from ls_misc.engine.auto.models import Model
 from ls_misc.engine.data import NO_GOLD, Explanation, FloatArray, IntArray, Votes, WarmStart
 from ls_misc.engine.subtypes import Rates
@@ -24,42 +25,44 @@ MOST_CHANGE = 0.03
 
 
 @dataclass(frozen=True, eq=False)
-class Solution:
-    """Each model's rates, and what ``Choice`` decided."""
+class Learned:
+    """Each model's rates, and the blend. The evidence for it is kept only in the explanation."""
 
     rates: Mapping[Model, Rates]
-    weights: Mapping[str, float]
-    ballots: Mapping[str, FloatArray]
-    doubt: float
+    blend: Blend
     explanation: Explanation
 
     def save(self, votes: Votes) -> WarmStart:
-        """The solution, with enough of ``votes`` to tell how far later ones differ."""
+        """All of this, with enough of ``votes`` to tell how far later ones differ."""
         tables = {model.name: rates.log_votes for model, rates in self.rates.items()}
         notes = {
             "layout": _LAYOUT,
             "n_votes": len(votes),
             "n_gold": len(votes.gold_tasks),
             "priors": {model.name: rates.log_prior.tolist() for model, rates in self.rates.items()},
-            "weights": dict(self.weights),
-            "doubt": self.doubt,
+            "weights": dict(self.blend.weights),
+            "doubt": self.blend.doubt,
             "summary": self.explanation.summary,
             "details": self.explanation.details,
         }
         by_task = {"counts": votes.counts.astype(np.float32), "gold": votes.gold.astype(np.float32)}
-        by_annotator = {**tables, **self.ballots, "volume": votes.per_annotator.astype(float)}
+        by_annotator = {
+            **tables,
+            **self.blend.annotator_weights,
+            "volume": votes.per_annotator.astype(float),
+        }
         return WarmStart(by_task, by_annotator, notes)
 
     @classmethod
-    def load(cls, saved: WarmStart, votes: Votes, models: Sequence[Model]) -> Solution | None:
-        """The saved solution, or None if it is not ours or does not suit these votes."""
+    def load(cls, saved: WarmStart, votes: Votes, models: Sequence[Model]) -> Learned | None:
+        """What was saved, or None if it is not ours or does not suit these votes."""
         with suppress(KeyError):
             if _matches(saved, votes, models) and not _is_stale(saved, votes):
                 return cls._read(saved, models)
         return None
 
     @classmethod
-    def _read(cls, saved: WarmStart, models: Sequence[Model]) -> Solution:
+    def _read(cls, saved: WarmStart, models: Sequence[Model]) -> Learned:
         # A new annotator has no say until the last round has learned about them.
         arrays = {name: np.nan_to_num(array) for name, array in saved.by_annotator.items()}
         notes = saved.notes
@@ -67,9 +70,9 @@ class Solution:
             model: Rates(arrays.pop(model.name), np.array(notes["priors"][model.name]))
             for model in models
         }
-        ballots = {name: array for name, array in arrays.items() if name in notes["weights"]}
+        weights = {name: array for name, array in arrays.items() if name in notes["weights"]}
         explanation = Explanation(notes["summary"], notes["details"])
-        return cls(rates, notes["weights"], ballots, notes["doubt"], explanation)
+        return cls(rates, Blend(notes["weights"], notes["doubt"], weights), explanation)
 
 
 def _matches(saved: WarmStart, votes: Votes, models: Sequence[Model]) -> bool:

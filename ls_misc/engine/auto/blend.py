@@ -1,6 +1,6 @@
 """Decide how much weight each candidate gets.
 
-Scores tell bad candidates from good ones, but not the good from the best, so the choice is a blend.
+Scores tell bad candidates from good ones, but not the good from the best, so all are blended.
 Every weight is a continuous function of the votes: there is no switch for one more vote to flip.
 """
 
@@ -17,7 +17,7 @@ from ls_misc.engine.auto.candidates import (
     TUCKER,
     VOTE,
     WEIGHTED_VOTE,
-    Opinions,
+    Candidates,
     plain_vote,
 )
 from ls_misc.engine.auto.completion import effective_annotators, tucker_votes, volume_tracks_skill
@@ -68,12 +68,12 @@ class Tuning:
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
+class Blend:
     """The weights, and the evidence for them.
 
     Attributes
     ----------
-    ballots
+    annotator_weights
         The annotators' weights in the candidates that are votes with weights of their own.
     rank_scores, rank_weights
         For each annotator rank of Tucker. The weights sum to one.
@@ -81,7 +81,7 @@ class Choice:
 
     weights: Mapping[str, float]
     doubt: float = USUAL_DOUBT
-    ballots: Mapping[str, FloatArray] = field(default_factory=dict)
+    annotator_weights: Mapping[str, FloatArray] = field(default_factory=dict)
     scores: Mapping[str, float] = field(default_factory=dict)
     gold_scores: Mapping[str, float] = field(default_factory=dict)
     rank_scores: Mapping[int, float] = field(default_factory=dict)
@@ -90,32 +90,32 @@ class Choice:
     tucker_lead: float = 0.0
 
 
-def choose(opinions: Opinions, tuning: Tuning) -> Choice:
+def choose(candidates: Candidates, tuning: Tuning) -> Blend:
     """Weigh the candidates by the votes, then by the gold, and keep a share for the plain vote."""
-    votes = opinions.votes
-    if opinions.states:
-        choice, on_gold = _by_votes(opinions, tuning)
+    votes = candidates.votes
+    if candidates.states:
+        blend, on_gold = _by_votes(candidates, tuning)
     else:
-        choice = Choice({WEIGHTED_VOTE: 1.0})
-        on_gold = {WEIGHTED_VOTE: opinions.by_skill.probabilities(votes)[votes.gold_tasks]}
+        blend = Blend({WEIGHTED_VOTE: 1.0})
+        on_gold = {WEIGHTED_VOTE: candidates.by_skill.probabilities(votes)[votes.gold_tasks]}
     if votes.per_task[votes.gold_tasks].any():
-        return _by_gold(opinions, choice, on_gold)
-    return replace(choice, weights=_favour(choice.weights, VOTE, _thinness(votes)))
+        return _by_gold(candidates, blend, on_gold)
+    return replace(blend, weights=_favour(blend.weights, VOTE, _thinness(votes)))
 
 
-def _by_votes(opinions: Opinions, tuning: Tuning) -> tuple[Choice, dict[str, FloatArray]]:
-    """The choice by score, and each candidate's say on the gold tasks."""
-    votes, by_skill = opinions.votes, opinions.by_skill
-    ranks = tucker_votes(votes, opinions.consensus, by_skill)
-    scored = {name: score_states(votes, states) for name, states in opinions.states.items()}
+def _by_votes(candidates: Candidates, tuning: Tuning) -> tuple[Blend, dict[str, FloatArray]]:
+    """The blend by score, and each candidate's say on the gold tasks."""
+    votes, by_skill = candidates.votes, candidates.by_skill
+    ranks = tucker_votes(votes, candidates.consensus, by_skill)
+    scored = {name: score_states(votes, states) for name, states in candidates.states.items()}
     scored[WEIGHTED_VOTE], *by_rank = score_weights(
-        votes, opinions.consensus, by_skill, list(ranks.values())
+        votes, candidates.consensus, by_skill, list(ranks.values())
     )
     scores = {name: score.gain for name, score in scored.items()}
     on_gold = {name: score.on_gold for name, score in scored.items()}
     margin = tuning.margin * max(*scores.values(), 0) + _SCORE_NOISE / np.sqrt(len(votes))
     if not ranks:
-        return Choice(_weigh(scores, margin, tuning), scores=scores), on_gold
+        return Blend(_weigh(scores, margin, tuning), scores=scores), on_gold
 
     rank_scores = {rank: score.gain for rank, score in zip(ranks, by_rank, strict=True)}
     rank_weights = _shares({rank: gain / margin for rank, gain in rank_scores.items()})
@@ -124,16 +124,18 @@ def _by_votes(opinions: Opinions, tuning: Tuning) -> tuple[Choice, dict[str, Flo
     on_gold[TUCKER] = np.tensordot(mixture, [score.on_gold for score in by_rank], axes=1)
     correlation = volume_tracks_skill(votes, by_skill)
     lead = _tucker_lead(correlation, scores, tuning)
-    choice = Choice(
+    blend = Blend(
         _favour(_weigh(scores, margin, tuning), TUCKER, lead),
-        ballots={TUCKER: mixture @ np.array([candidate.weights for candidate in ranks.values()])},
+        annotator_weights={
+            TUCKER: mixture @ np.array([candidate.weights for candidate in ranks.values()])
+        },
         scores=scores,
         rank_scores=rank_scores,
         rank_weights=rank_weights,
         volume_tracks_skill=correlation,
         tucker_lead=lead,
     )
-    return choice, on_gold
+    return blend, on_gold
 
 
 def _weigh(scores: Mapping[str, float], margin: float, tuning: Tuning) -> dict[str, float]:
@@ -153,15 +155,15 @@ def _tucker_lead(correlation: float, scores: Mapping[str, float], tuning: Tuning
     return _MOST_WEIGHT * deserved * _ramp(scores[TUCKER] / max(scores.values()), *_LEAD_SCORES)
 
 
-def _by_gold(opinions: Opinions, choice: Choice, on_gold: Mapping[str, FloatArray]) -> Choice:
+def _by_gold(candidates: Candidates, blend: Blend, on_gold: Mapping[str, FloatArray]) -> Blend:
     """Bayes' rule, with the weights so far as the prior."""
-    votes = opinions.votes
-    candidate, said = gold_vote(votes, opinions.consensus, opinions.by_skill)
+    votes = candidates.votes
+    candidate, said = gold_vote(votes, candidates.consensus, candidates.by_skill)
     on_gold = {**on_gold, GOLD_VOTE: said, VOTE: plain_vote(votes)[votes.gold_tasks]}
     # Gold that no candidate gets right was marked where the consensus erred. It is no sample of
     # the tasks, and would favour whichever candidate is the most erratic.
     trust = _ramp(best_skill_on_gold(votes, on_gold.values()), 0, _SKILL_ON_FAIR_GOLD)
-    prior = {**choice.weights, GOLD_VOTE: trust * _GOLD_VOTE_ODDS}
+    prior = {**blend.weights, GOLD_VOTE: trust * _GOLD_VOTE_ODDS}
     evidence = {name: gold_evidence(votes, on_gold[name]) for name in prior}
     tiny = np.finfo(float).tiny
     weights = _shares({name: np.log(prior[name] + tiny) + trust * evidence[name] for name in prior})
@@ -171,10 +173,10 @@ def _by_gold(opinions: Opinions, choice: Choice, on_gold: Mapping[str, FloatArra
     undoubted = calibrate(blended, votes.counts[votes.gold_tasks], 0)
     doubt = learn_doubt(gold_chances(votes, undoubted), votes.n_classes)
     return replace(
-        choice,
+        blend,
         weights=weights,
         doubt=trust * doubt + (1 - trust) * USUAL_DOUBT,
-        ballots={**choice.ballots, GOLD_VOTE: candidate.weights},
+        annotator_weights={**blend.annotator_weights, GOLD_VOTE: candidate.weights},
         gold_scores=evidence,
     )
 

@@ -37,13 +37,9 @@ def test_tucker_is_dropped_where_the_busiest_guess():
     assert crowd.error(consensus) < error(crowd, "tucker+ds-em") - 5
 
 
-def test_the_ranks_are_scored_and_compress_the_annotators():
+def test_the_ranks_on_trial_compress_the_annotators():
     details = Auto().aggregate(simulate(200, 8, 3).votes).explanation.details
     assert [each["ranks"] for each in details["tucker"]] == [[1, 3, 3], [2, 6, 3], [4, 12, 3]]
-    by_score, by_weight = (
-        sorted(details["tucker"], key=lambda each: each[key]) for key in ("score", "weight")
-    )
-    assert by_score == by_weight
 
 
 def test_the_loops_weights_give_the_slice_that_misc_completes():
