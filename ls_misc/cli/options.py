@@ -145,7 +145,7 @@ method_options = bundle(
         show_default=True,
         metavar="METHOD",
         help="auto, an aggregator (mv, ds-em, ds-mf, ds-shrunk, mmce-c, mmce-o, bwa, ebcc), or a "
-        "completer (tucker, lrtc, tenals) with an aggregator, such as tucker+ds-em.",
+        "completer (tucker, lrtc, lrtc-dense, tenals) with an aggregator, such as tucker+ds-em.",
     ),
     click.option(
         "--ranks",
