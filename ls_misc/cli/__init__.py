@@ -1,10 +1,12 @@
 """The ``ls-misc`` command, and the one place where errors become messages.
 
 Every module in ``commands`` defines one ``command``. It imports the library inside the command's
-function, so that ``--help`` waits for neither SciPy nor the SDK.
+function, so that ``--help`` waits for neither NumPy nor httpx.
 """
 
+import atexit
 import errno
+import gc
 import importlib
 import pkgutil
 from typing import Any
@@ -46,6 +48,10 @@ def main(ctx: click.Context) -> None:
       ls-misc sync --project 3
     """
     ctx.with_resource(show_progress())
+    # Modules and votes live until the end. Searching them for garbage, all the while and again at
+    # exit, took a quarter of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 for _module in pkgutil.iter_modules(commands.__path__):

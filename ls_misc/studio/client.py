@@ -100,7 +100,7 @@ class Studio(Connection):
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.close()
+        self._http.close()
 
     def project(self, project: int) -> Project:
         try:

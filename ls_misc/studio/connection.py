@@ -66,9 +66,6 @@ class Connection:
             ) from None
         self._access, self._access_ends = "", 0.0
 
-    def close(self) -> None:
-        self._http.close()
-
     def request(
         self, method: str, path: str, *, params: Mapping[str, Any] | None = None, body: Any = None
     ) -> Any:
