@@ -11,8 +11,6 @@ from typing import TYPE_CHECKING, Any, Literal
 from ls_misc.errors import InputError
 
 if TYPE_CHECKING:
-    from httpx import BaseTransport
-
     from ls_misc.engine.data import Aggregator
 
 URL_VARIABLE = "LABEL_STUDIO_URL"
@@ -27,9 +25,9 @@ POLL_SECONDS_WITH_WEBHOOK = 60.0
 
 @dataclass(frozen=True)
 class Network:
-    """How requests travel, and how the time between two tries passes."""
+    """The httpx transport of requests, if not the usual one, and how a retry waits."""
 
-    transport: BaseTransport | None = None
+    transport: Any = None
     sleep: Callable[[float], None] = time.sleep
 
 
