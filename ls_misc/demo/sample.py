@@ -42,7 +42,7 @@ _PRODUCTS = (
 VOTES_PER_TASK = 4
 
 
-class Annotator(NamedTuple):
+class Simulated(NamedTuple):
     """Knows the topic with probability ``skill``, and guesses otherwise."""
 
     skill: float
@@ -55,12 +55,12 @@ class Annotator(NamedTuple):
 
 
 ANNOTATORS = {
-    "1": Annotator(skill=0.92, seconds=11),
-    "2": Annotator(skill=0.85, seconds=9),
-    "3": Annotator(skill=0.75, seconds=7),
-    "4": Annotator(skill=0.65, seconds=6),
-    "5": Annotator(skill=0.85, seconds=8, swaps=("Delivery", "Fault")),
-    "6": Annotator(skill=0.0, seconds=1.5),
+    "1": Simulated(skill=0.92, seconds=11),
+    "2": Simulated(skill=0.85, seconds=9),
+    "3": Simulated(skill=0.75, seconds=7),
+    "4": Simulated(skill=0.65, seconds=6),
+    "5": Simulated(skill=0.85, seconds=8, swaps=("Delivery", "Fault")),
+    "6": Simulated(skill=0.0, seconds=1.5),
 }
 
 

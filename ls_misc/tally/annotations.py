@@ -30,14 +30,14 @@ _COLUMNS = {
 _ROW = struct.Struct("=" + "".join(_COLUMNS.values()))
 NOBODY = 0
 
-Rows = NDArray[np.void]
+AnnotationRows = NDArray[np.void]
 
 
 @dataclass(frozen=True, eq=False)
 class AnnotationTable:
     """Annotations, whose ``task`` and ``annotator`` columns are indices into the two lists."""
 
-    rows: Rows
+    rows: AnnotationRows
     tasks: list[TaskId]
     annotators: list[Any]
 

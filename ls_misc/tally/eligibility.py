@@ -12,7 +12,7 @@ import numpy as np
 
 from ls_misc.engine.data import BoolArray
 from ls_misc.settings import Rules
-from ls_misc.tally.annotations import NOBODY, AnnotationTable, Rows
+from ls_misc.tally.annotations import NOBODY, AnnotationTable, AnnotationRows
 from ls_misc.tally.ledger import Ledger
 from ls_misc.tally.scope import choose_annotators
 from ls_misc.wording import plural
@@ -24,7 +24,7 @@ _SAME_MOMENT = 1.0
 def eligible(table: AnnotationTable, rules: Rules, ledger: Ledger) -> AnnotationTable:
     """The annotations that vote, at most one for each annotator and task. The order matters."""
 
-    def without(rows: Rows, out: BoolArray, reason: str) -> Rows:
+    def without(rows: AnnotationRows, out: BoolArray, reason: str) -> AnnotationRows:
         ledger.leave_out(reason, int(out.sum()))
         return rows[~out] if out.any() else rows
 
@@ -51,14 +51,16 @@ def eligible(table: AnnotationTable, rules: Rules, ledger: Ledger) -> Annotation
     return replace(table, rows=rows)
 
 
-def _has_successor(rows: Rows, *columns: str) -> BoolArray:
+def _has_successor(rows: AnnotationRows, *columns: str) -> BoolArray:
     """Which rows are followed by one that is equal in these columns."""
     same = np.zeros(len(rows), bool)
     same[:-1] = np.logical_and.reduce([rows[key][1:] == rows[key][:-1] for key in columns])
     return same
 
 
-def _find_gold(rows: Rows, by_reviewer: BoolArray, rules: Rules, ledger: Ledger) -> BoolArray:
+def _find_gold(
+    rows: AnnotationRows, by_reviewer: BoolArray, rules: Rules, ledger: Ledger
+) -> BoolArray:
     """Which of the rows are ground truth: for each task, the latest that claims to be."""
     claims = np.flatnonzero(
         (_counted_flags(rows, rules, ledger) | by_reviewer) & ~rows["cancelled"]
@@ -69,7 +71,7 @@ def _find_gold(rows: Rows, by_reviewer: BoolArray, rules: Rules, ledger: Ledger)
     return gold
 
 
-def _counted_flags(rows: Rows, rules: Rules, ledger: Ledger) -> BoolArray:
+def _counted_flags(rows: AnnotationRows, rules: Rules, ledger: Ledger) -> BoolArray:
     flagged: BoolArray = rows["gold"]
     if rules.ground_truth == "ignore" or not flagged.any():
         return np.zeros(len(rows), bool)
@@ -91,7 +93,7 @@ def _counted_flags(rows: Rows, rules: Rules, ledger: Ledger) -> BoolArray:
     return gold
 
 
-def _deliberate(rows: Rows, flagged: BoolArray) -> BoolArray:
+def _deliberate(rows: AnnotationRows, flagged: BoolArray) -> BoolArray:
     tasks, created = rows["task"], rows["created_at"]
     flags = np.bincount(tasks, flagged)
     lone: BoolArray = flagged & (flags[tasks] == 1)
