@@ -12,7 +12,7 @@ import numpy as np
 
 from ls_misc.engine.data import BoolArray
 from ls_misc.settings import Rules
-from ls_misc.tally.annotations import NOBODY, AnnotationTable, AnnotationRows
+from ls_misc.tally.annotations import NOBODY, AnnotationRows, AnnotationTable
 from ls_misc.tally.ledger import Ledger
 from ls_misc.tally.scope import choose_annotators
 from ls_misc.wording import plural

@@ -17,8 +17,8 @@ from ls_misc.wording import listing, plural
 
 logger = logging.getLogger(__name__)
 
-Status = Literal["ok", "warning", "problem"]
-Finding = tuple[Status, str]
+Level = Literal["ok", "warning", "problem"]
+_Result = tuple[Level, str]
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Check:
     """One finding. Unless it is ``ok``, its message says how to fix it."""
 
     name: str
-    status: Status
+    status: Level
     message: str
 
 
@@ -95,13 +95,13 @@ def _describe(change: OverlapChange) -> Iterable[str]:
         yield f"{plural(change.reset, 'task')} with a raised overlap, down to {change.after}"
 
 
-def _check_token(studio: Studio) -> Finding:
+def _check_token(studio: Studio) -> _Result:
     """A token that is refused never gets here: the error says how to mend it."""
     user = studio.request("GET", "api/current-user/whoami")
     return "ok", f"Signed in to {studio.url} as {user.get('email')}."
 
 
-def _check_questions(project: Project) -> Finding:
+def _check_questions(project: Project) -> _Result:
     try:
         config = parse_config(project.label_config)
         collect([], config, Rules())
@@ -114,7 +114,7 @@ def _check_questions(project: Project) -> Finding:
     return "ok", message
 
 
-def _check_overlap(studio: Studio, project: Project, *, changing: bool) -> Finding:
+def _check_overlap(studio: Studio, project: Project, *, changing: bool) -> _Result:
     overlap = project.overlap
     fix = f"Run `ls-misc setup --project {project.id} --overlap {overlap if overlap > 1 else 3}`."
     if overlap == 1:
@@ -135,7 +135,7 @@ def _check_overlap(studio: Studio, project: Project, *, changing: bool) -> Findi
     return "ok", f"Each task goes to {overlap} annotators."
 
 
-def _check_prefill(project: Project) -> Finding:
+def _check_prefill(project: Project) -> _Result:
     if project.prefills_consensus:
         return "problem", PREFILL_WARNING
     return "ok", (
@@ -144,7 +144,7 @@ def _check_prefill(project: Project) -> Finding:
     )
 
 
-def _check_webhooks(studio: Studio, project: int, url: str | None) -> Finding:
+def _check_webhooks(studio: Studio, project: int, url: str | None) -> _Result:
     ours = next((hook for hook in list_webhooks(studio, project) if hook.ours), None)
     if url is None:
         if ours is None:
