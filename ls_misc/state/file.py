@@ -4,6 +4,7 @@ import logging
 import secrets
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -41,7 +42,10 @@ class StateFile:
             db.execute("BEGIN")
             ((revision, *fields),) = db.execute("SELECT * FROM revision")
             if revision != self._revision:
-                self._state = format_1.read(db) if found == 1 else tables.read(db, fields)
+                if found == 1:
+                    self._state = format_1.read(db)
+                else:
+                    self._state = replace(tables.read(db, fields), options=tables.read_options(db))
                 self._revision, self._in_file = revision, tuple(fields) == tables.FIELDS
 
     def save(self, state: State) -> None:

@@ -9,6 +9,7 @@ from sqlite3 import Connection
 from typing import Any
 
 from ls_misc.state import tables
+from ls_misc.state.options import in_words
 
 _FIELDS = (
     "id annotations data predictions updated_at overlap n_drafts",
@@ -23,7 +24,8 @@ def read(db: Connection) -> tables.State:
     results = {hashlib.sha256(text.encode()).hexdigest()[:16]: text for text in texts}
     old = tables.read(db, _FIELDS, _checked, results.__getitem__)
     fits = {name: replace(fit, settings=_settings(fit.settings)) for name, fit in old.fits.items()}
-    return replace(old, fits=fits)
+    options = in_words(pair for fit in old.fits.values() for pair in _fields(fit.settings))
+    return replace(old, fits=fits, options=options)
 
 
 def _checked(text: str, checksum: int) -> Any:
@@ -32,8 +34,11 @@ def _checked(text: str, checksum: int) -> Any:
     return json.loads(text)
 
 
-def _settings(old: str) -> str:
-    """They were a version, and the ``repr`` of the method and the rules with every default."""
+def _fields(old: str) -> list[tuple[str, Any]]:
+    """Settings were a version, and the ``repr`` of the method and the rules with every default."""
     options = (n for n in ast.walk(ast.parse(old.split(" ", 1)[1])) if isinstance(n, ast.keyword))
-    values = ((option.arg, ast.literal_eval(option.value)) for option in options)
-    return ascii(sorted(pair for pair in values if pair[1] not in (None, (), "auto")))
+    return [(str(option.arg), ast.literal_eval(option.value)) for option in options]
+
+
+def _settings(old: str) -> str:
+    return ascii(sorted(pair for pair in _fields(old) if pair[1] not in (None, (), "auto")))

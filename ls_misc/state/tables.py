@@ -27,6 +27,7 @@ SCHEMA = (
     "CREATE TABLE projects (id INTEGER PRIMARY KEY, record BLOB)",
     "CREATE TABLE tasks (project INTEGER, id INTEGER, record BLOB, PRIMARY KEY (project, id))",
     "CREATE TABLE fits (problem TEXT PRIMARY KEY, archive BLOB)",
+    "CREATE TABLE options (record BLOB)",
     f"INSERT INTO revision VALUES {('', *FIELDS)}",
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT}",
@@ -35,10 +36,14 @@ SCHEMA = (
 
 @dataclass(frozen=True)
 class State:
-    """A snapshot of each project that a job reads, and the last fit of each of its problems."""
+    """A snapshot of each project that a job reads, and the last fit of each of its problems.
+
+    ``options`` are those of the last run that finished its writes.
+    """
 
     snapshots: Mapping[int, Snapshot] = field(default_factory=dict)
     fits: Mapping[str, StoredFit] = field(default_factory=dict)
+    options: Mapping[str, str] = field(default_factory=dict)
 
 
 def _packed(record: object) -> bytes:
@@ -72,6 +77,11 @@ def read(
     return State(snapshots, {json.loads(name): unpack_fit(archive) for name, archive in fits})
 
 
+def read_options(db: Connection) -> dict[str, str]:
+    row = db.execute("SELECT record FROM options").fetchone()
+    return json.loads(zlib.decompress(*row)) if row else {}
+
+
 def _maker(kind: Any, names: Sequence[str]) -> Callable[[list[Any]], Any]:
     """What makes a record of the stored values. A field that is not among them has its default."""
     if tuple(names) == kind._fields:
@@ -98,6 +108,8 @@ def write(db: Connection, stored: State, state: State) -> None:
     for name, fit in state.fits.items():
         if fit is not stored.fits.get(name):
             db.execute("REPLACE INTO fits VALUES (?, ?)", [json.dumps(name), pack_fit(fit)])
+    if state.options != stored.options:
+        db.execute("REPLACE INTO options (rowid, record) VALUES (1, ?)", [_packed(state.options)])
 
 
 def _record(task: Any) -> bytes:

@@ -136,6 +136,13 @@ def test_a_damaged_file_is_rebuilt(released, damage):
     assert released.annotations_were_read
 
 
+@pytest.mark.parametrize("released", ["every-kind"], indirect=True)
+def test_the_file_knows_the_method_of_its_last_run(released):
+    released.restore_state()
+    warnings = released.sync("--method", "ds-em", "--dry-run")["warnings"]
+    assert any("had another --method. " in warning for warning in warnings)
+
+
 def test_a_dry_run_uses_the_state_and_leaves_it_as_it_was(released):
     path = released.restore_state()
     before = path.read_bytes()

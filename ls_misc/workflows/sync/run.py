@@ -13,23 +13,20 @@ from ls_misc.settings import Job, StoppingRule
 from ls_misc.state.file import StateFile
 from ls_misc.state.fits import fit_settings
 from ls_misc.state.folder import StateFolder
+from ls_misc.state.options import options_of
 from ls_misc.state.snapshot import Snapshot
 from ls_misc.state.tables import State
 from ls_misc.studio.client import Studio
 from ls_misc.studio.plan import Plan, make_plan
 from ls_misc.studio.push import push
 from ls_misc.workflows.analyse import CheckedJob, ProjectDecision
+from ls_misc.workflows.sync.changed_options import announce_change
 from ls_misc.workflows.sync.more_votes import request_more_votes
 from ls_misc.workflows.sync.refresh import refresh
 from ls_misc.workflows.sync.summary import SyncSummary, summarise, why_no_predictions
 
 # A run that can give way writes at most this many scores, and then looks for new votes.
 SCORES_PER_RUN = 40
-
-_OTHER_OPTIONS = (
-    "The last run on this project had another method or other rules, such as --reviewer. Give a "
-    "listener or a scheduled sync the same ones, or the runs undo each other's predictions."
-)
 
 
 def sync(
@@ -43,7 +40,7 @@ def sync(
 ) -> SyncSummary:
     """Read what changed, then plan, then write: a pull that fails part-way writes nothing.
 
-    ``full`` ignores the saved state. A dry run reads that state, and leaves it as it was.
+    ``full`` ignores the saved votes and fits. A dry run reads that state, and leaves it as it was.
     """
     return Syncer(studio, job, state_dir, target, dry_run=dry_run).run(full=full)
 
@@ -102,12 +99,14 @@ class Syncer:
         """Hold the project's lock, with the state refreshed. It is saved however the block ends."""
         with nullcontext() if self._dry_run else self._folder.lock(self._job.project):
             checked = CheckedJob.read(self._studio, self._job)
-            old = State() if full else self._file.load(read_only=self._dry_run)
+            old = self._file.load(read_only=self._dry_run)
+            if full:
+                old = State(options=old.options)
             refreshed = {
                 p.id: refresh(self._studio, p, checked.data_fields, old.snapshots.get(p.id))
                 for p in (checked.project, *checked.sources)
             }
-            self._state = State({p: new.snapshot for p, new in refreshed.items()}, old.fits)
+            self._state = replace(old, snapshots={p: new.snapshot for p, new in refreshed.items()})
             self._confirmed = set(refreshed[checked.project.id].confirmed)
             try:
                 yield checked
@@ -122,10 +121,14 @@ class Syncer:
         self.analysis = analysis = self._analyse(checked)
         proposals = _proposals(analysis)
         plan = self._confirmed_plan(analysis, proposals, SCORES_PER_RUN if give_way else None)
+        options = options_of(replace(self._job, rules=checked.rules))
+        warnings = announce_change(self._state.options, options, plan, dry_run=dry_run)
+        analysis.decision.polls.ledger.warnings += warnings
         pushed, outdated = None, False
         if not dry_run:
             pushed = push(studio, checked.project.id, plan, len(analysis.tasks), give_way)
             self._note_predictions(pushed.predictions.values())
+            self._state = replace(self._state, options=options)
             if pushed.created:
                 # Of two duplicates the older stays, and another run may have made it of old votes.
                 left = make_plan(proposals, pushed.predictions.values())
@@ -149,8 +152,6 @@ class Syncer:
             for project, snapshot in self._state.snapshots.items()
         }
         analysis = checked.analyse(pulled, fitter)
-        if any(fit.settings != settings for fit in self._state.fits.values()):
-            analysis.decision.polls.ledger.warnings.append(_OTHER_OPTIONS)
         self._state = replace(self._state, fits=fitter.latest)
         return analysis
 

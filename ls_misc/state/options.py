@@ -1,0 +1,29 @@
+"""The options of a run as the state keeps them: each flag, with its value in words."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ls_misc.settings import Job
+
+# Here the order is the value. In other lists it means nothing.
+_ORDERED = ("ranks", "class_order")
+
+
+def options_of(job: Job) -> dict[str, str]:
+    fields = vars(job.method) | vars(job.rules) | vars(job)
+    return in_words(
+        pair for pair in fields.items() if pair[0] not in ("project", "method", "rules")
+    )
+
+
+def in_words(fields: Iterable[tuple[str, Any]]) -> dict[str, str]:
+    """A field that is a list has a flag in the singular, which is given once for each value."""
+    options = {}
+    for name, value in fields:
+        if isinstance(value, tuple | list):
+            if name not in _ORDERED:
+                name, value = name.removesuffix("s"), sorted(set(value))
+            value = ",".join(map(str, value))
+        flag = "--method" if name == "name" else f"--{name.replace('_', '-')}"
+        options[flag] = "not set" if value in (None, "") else str(value)
+    return options
