@@ -1,0 +1,59 @@
+"""What a kind of shape must be able to do."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ls_misc.engine.data import FloatArray
+from ls_misc.engine.regions.marks import Groups, Marks, Shapes
+
+
+@dataclass(frozen=True)
+class Geometry(ABC):
+    """A kind of shape. Every method takes many shapes at once, and may be given none."""
+
+    @abstractmethod
+    def pack(self, shapes: Sequence[Any]) -> Shapes:
+        """One array, with a shape in each row."""
+
+    @abstractmethod
+    def bounds(self, shapes: Shapes) -> tuple[FloatArray, FloatArray]:
+        """The lowest and the highest coordinates, each of shape ``(n_shapes, n_axes)``.
+
+        Shapes are compared only if their bounds meet.
+        """
+
+    @abstractmethod
+    def similarity(self, first: Shapes, second: Shapes) -> FloatArray:
+        """Row by row, from 0 for unrelated shapes to 1 for equal ones, as IoU goes."""
+
+    @abstractmethod
+    def fuse(self, groups: Groups) -> Shapes:
+        """One shape for each object. There is at least one object.
+
+        The caller puts back the mark itself where an object has a gold mark, or equal marks only.
+        """
+
+    def keys(self, shapes: Shapes) -> FloatArray:
+        """A row of numbers for each shape, the same in every run, and equal for equal shapes only.
+
+        They put marks in an order of their own, and tell whether a scene has changed. Shapes that
+        are objects can give a digest of up to 52 bits.
+        """
+        return np.asarray(shapes, dtype=float)
+
+    def fitted(self, marks: Marks) -> Geometry:
+        """This geometry, with any scale that it must learn from the project."""
+        return self
+
+
+def overlap_share(shared: FloatArray, first: FloatArray, second: FloatArray) -> FloatArray:
+    """Intersection over union, from the size of the intersection and of each shape."""
+    union = first + second - shared
+    share: FloatArray = np.divide(shared, union, out=np.zeros(len(union)), where=union > 0)
+    return np.minimum(share, 1.0)

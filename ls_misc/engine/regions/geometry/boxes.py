@@ -1,0 +1,100 @@
+"""Boxes and ellipses, as ``(centre x, centre y, width, height, clockwise degrees)`` in pixels.
+
+A quarter turn with the sides swapped gives the same shape, so each has four spellings.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ls_misc.engine.data import FloatArray
+from ls_misc.engine.regions.geometry.base import Geometry, overlap_share
+from ls_misc.engine.regions.geometry.coordinates import consensus_shifts, weighted_medians
+from ls_misc.engine.regions.marks import Groups, Shapes
+from ls_misc.engine.regions.runs import batches
+
+_OUTLINES_AT_ONCE = 10_000
+
+
+class Boxes(Geometry):
+    """Each side is fused on its own, as one side is often misplaced while the rest are right."""
+
+    # The outline of an upright shape with sides of 1 around the origin, as x + iy.
+    _outline = np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j]) / 2
+
+    def pack(self, shapes: Sequence[Any]) -> Shapes:
+        return np.array(shapes, dtype=float).reshape(-1, 5)
+
+    def bounds(self, shapes: Shapes) -> tuple[FloatArray, FloatArray]:
+        turn, sides = _turn(shapes[:, 4:]), shapes[:, 2:4]
+        half = (np.abs(turn.real) * sides + np.abs(turn.imag) * sides[:, ::-1]) / 2
+        return shapes[:, :2] - half, shapes[:, :2] + half
+
+    def similarity(self, first: Shapes, second: Shapes) -> FloatArray:
+        sides, others = first[:, 2:4], second[:, 2:4]
+        reach = (sides + others) / 2 - np.abs(first[:, :2] - second[:, :2])
+        shared = np.clip(reach, 0, np.minimum(sides, others))
+        share = overlap_share(*(each[:, 0] * each[:, 1] for each in (shared, sides, others)))
+        turned = np.flatnonzero((first[:, 4] != 0) | (second[:, 4] != 0))
+        share[turned] = self._outline_similarity(first[turned], second[turned])
+        return share
+
+    def fuse(self, groups: Groups) -> Shapes:
+        anchors = groups.shapes[groups.anchors]
+        # Nearly upright frames, so that a habit such as a high top side means one thing throughout.
+        frames = _respelled(anchors, np.zeros(len(anchors)))
+        own = frames[groups.objects]
+        shapes = _respelled(groups.shapes, own[:, 4])
+        moved = _rotated(shapes[:, :2] - own[:, :2], -own[:, 4])
+        grown = (shapes[:, 2:4] - own[:, 2:4]) / 2
+        offsets = np.hstack([moved - grown, moved + grown])
+        low, high = np.hsplit(consensus_shifts(groups, offsets, np.tile(frames[:, 2:4], 2)), 2)
+        centres = frames[:, :2] + _rotated((low + high) / 2, frames[:, 4])
+        sides = frames[:, 2:4] + high - low
+        angles = frames[:, 4] + weighted_medians(groups, shapes[:, 4] - own[:, 4])
+        fused = _respelled(np.column_stack([centres, sides, angles]), anchors[:, 4])
+        fused[:, 4] %= 360
+        return np.where((sides > 0).all(axis=1, keepdims=True), fused, anchors)
+
+    def _outline_similarity(self, first: Shapes, second: Shapes) -> FloatArray:
+        share = np.zeros(len(first))
+        for rows in batches(np.ones(len(first), dtype=int), _OUTLINES_AT_ONCE):
+            import shapely  # Upright boxes, the usual case, never need it.
+
+            one, other = (shapely.polygons(self._outlines(each[rows])) for each in (first, second))
+            areas = shapely.area([shapely.intersection(one, other), one, other])
+            share[rows] = overlap_share(*areas)
+        return share
+
+    def _outlines(self, shapes: Shapes) -> FloatArray:
+        x, y, width, height, degrees = shapes.T[..., None]
+        points = (width * self._outline.real + 1j * height * self._outline.imag) * _turn(degrees)
+        return np.stack([x + points.real, y + points.imag], axis=-1)
+
+
+class Ellipses(Boxes):
+    """The width and the height are the full axes."""
+
+    _outline = np.exp(2j * np.pi * np.arange(24) / 24) / 2
+
+    def similarity(self, first: Shapes, second: Shapes) -> FloatArray:
+        return self._outline_similarity(first, second)
+
+
+def _turn(degrees: FloatArray) -> Shapes:
+    return np.exp(1j * np.radians(degrees))
+
+
+def _rotated(vectors: FloatArray, degrees: FloatArray) -> FloatArray:
+    turned = (vectors[:, 0] + 1j * vectors[:, 1]) * _turn(degrees)
+    return np.column_stack([turned.real, turned.imag])
+
+
+def _respelled(shapes: Shapes, degrees: FloatArray) -> Shapes:
+    """The same shapes, in the spelling whose angle is nearest to ``degrees``."""
+    quarters = np.round((shapes[:, 4] - degrees) / 90)
+    sides = np.where(quarters[:, None] % 2 == 1, shapes[:, 3:1:-1], shapes[:, 2:4])
+    return np.column_stack([shapes[:, :2], sides, shapes[:, 4] - 90 * quarters])

@@ -1,0 +1,144 @@
+"""Which marks mean the same object.
+
+Clusters grow by average linkage on the geometry's similarity, and never take two marks from one
+view. Two clusters that are each other's best partner stay so whatever else is joined, so all such
+pairs, in all scenes, are joined at once. Equal marks start as one cluster and ties go by shape,
+so nothing depends on the order of annotators or marks.
+"""
+
+from __future__ import annotations
+
+from hashlib import blake2b
+from itertools import pairwise
+
+import numpy as np
+
+from ls_misc.engine.data import FloatArray, IntArray
+from ls_misc.engine.regions.geometry.base import Geometry
+from ls_misc.engine.regions.marks import Marks, Shapes
+from ls_misc.engine.regions.neighbours import meeting
+from ls_misc.engine.regions.runs import batches, is_first, places
+from ls_misc.errors import TooLargeError
+
+# For each scene's digest, the object of each of its marks.
+Memo = dict[bytes, bytes]
+
+MAX_MARKS = 200_000
+_LEAST_SIMILARITY = 0.2
+# Marks with different labels count as this much as similar.
+_OTHER_LABEL = 0.8
+_MARKS_AT_ONCE = 20_000
+
+
+def match(geometry: Geometry, marks: Marks, memo: Memo | None = None) -> IntArray:
+    """The object of each mark. Objects are numbered by scene, with at most one mark from a view.
+
+    Parameters
+    ----------
+    memo
+        Kept by the caller between runs, one for each question. Only the scenes that it does not
+        hold are matched, and afterwards it holds those of this run alone.
+    """
+    geometry = geometry.fitted(marks)
+    scenes = marks.scenes[marks.views]
+    sizes = np.bincount(scenes, minlength=len(marks.n_views))
+    if sizes.max(initial=0) > MAX_MARKS:
+        raise TooLargeError(
+            f"A task has {sizes.max():,} regions from all its annotators, and the limit is "
+            f"{MAX_MARKS:,}. Split the task into smaller ones, or leave it out."
+        )
+    seats = places(is_first(marks.scenes))[marks.views]
+    contents = np.column_stack([geometry.keys(marks.shapes), marks.labels])
+    edges = np.append(0, np.cumsum(sizes))
+    spans = [] if memo is None else [slice(*ends) for ends in pairwise(edges.tolist())]
+    rows, name = np.column_stack([contents, seats]), repr(geometry).encode()
+    digests = [blake2b(name + rows[span].tobytes(), digest_size=16).digest() for span in spans]
+
+    # Objects are numbered within their scene first, so that the numbers can be remembered.
+    local = np.full(len(scenes), -1)
+    for span, digest in zip(spans, digests, strict=True):
+        if memo and digest in memo:
+            local[span] = np.frombuffer(memo[digest], dtype=local.dtype)
+    for part in batches(sizes, _MARKS_AT_ONCE):
+        new = edges[part.start] + np.flatnonzero(local[edges[part.start] : edges[part.stop]] < 0)
+        if len(new):
+            own = scenes[new] - part.start
+            local[new] = _cluster(geometry, own, seats[new], contents[new], marks.shapes[new])
+    if memo is not None:
+        memo.clear()
+        memo.update(zip(digests, (local[span].tobytes() for span in spans), strict=True))
+
+    counts = np.zeros(len(sizes), dtype=int)
+    np.maximum.at(counts, scenes, local + 1)
+    return local + (np.cumsum(counts) - counts)[scenes]
+
+
+def _cluster(
+    geometry: Geometry, scenes: IntArray, seats: IntArray, contents: FloatArray, shapes: Shapes
+) -> IntArray:
+    """Each mark's object, counted within its scene. A seat is a view's place in the scene."""
+    nodes, examples = _distinct(scenes, seats, contents)
+    scenes, labels, shapes = scenes[examples], contents[examples, -1], shapes[examples]
+    # One bit for each view that has a mark in the cluster.
+    present = np.zeros((len(examples), seats.max() // 63 + 1), dtype=np.int64)
+    np.add.at(present, (nodes, seats // 63), 1 << (seats % 63))
+
+    first, second = meeting(scenes, *geometry.bounds(shapes))
+    apart = ~(present[first] & present[second]).any(axis=1)
+    first, second = first[apart], second[apart]
+    similarity = geometry.similarity(shapes[first], shapes[second])
+    similarity *= np.where(labels[first] == labels[second], 1.0, _OTHER_LABEL)
+    roots = _link(first, second, similarity, np.bincount(nodes), present)
+
+    numbers = np.cumsum(roots == np.arange(len(roots))) - 1
+    local: IntArray = numbers[roots] - numbers[np.searchsorted(scenes, scenes)]
+    return local[nodes]
+
+
+def _distinct(scenes: IntArray, seats: IntArray, contents: FloatArray) -> tuple[IntArray, IntArray]:
+    """One node for all equal marks from different views: each mark's node, and each node's mark."""
+    order = np.lexsort((*contents.T[::-1], scenes))
+    new = is_first(scenes[order], *contents[order].T)
+    repeats = places(new | is_first(seats[order]))
+    keys = np.cumsum(new) * (repeats.max() + 1) + repeats
+    _, examples, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    nodes = np.empty_like(order)
+    nodes[order] = inverse
+    return nodes, order[examples]
+
+
+def _link(
+    first: IntArray, second: IntArray, similarity: FloatArray, sizes: IntArray, present: IntArray
+) -> IntArray:
+    """The lowest node of each node's cluster. ``sizes`` and ``present`` are used up."""
+    n = len(sizes)
+    roots = np.arange(n)
+    # Whole numbers add up alike in any order, so a tie is a tie whatever else is in the batch.
+    totals = np.round(similarity * 2**30) * sizes[first] * sizes[second]
+    while True:
+        pairs, inverse = np.unique(first * n + second, return_inverse=True)
+        (first, second), totals = np.divmod(pairs, n), np.bincount(inverse, totals)
+        means = totals / (sizes[first] * sizes[second])
+        close = np.flatnonzero(means >= _LEAST_SIMILARITY * 2**30)
+        if not len(close):
+            return roots
+        joined = close[_mutually_best(first[close], second[close], means[close], n)]
+        stays, goes = first[joined], second[joined]
+        sizes[stays] += sizes[goes]
+        present[stays] |= present[goes]
+        moves = np.arange(n)
+        moves[goes] = stays
+        roots, first, second = moves[roots], moves[first], moves[second]
+        apart = ~(present[first] & present[second]).any(axis=1)
+        first, second, totals = first[apart], second[apart], totals[apart]
+        first, second = np.minimum(first, second), np.maximum(first, second)
+
+
+def _mutually_best(first: IntArray, second: IntArray, scores: FloatArray, n: int) -> IntArray:
+    """The pairs that come before every other pair of either of their nodes."""
+    order = np.argsort(-scores, kind="stable")
+    first, second, ranks = first[order], second[order], np.arange(len(order))
+    top = np.full(n, len(order))
+    np.minimum.at(top, first, ranks)
+    np.minimum.at(top, second, ranks)
+    return order[(top[first] == ranks) & (top[second] == ranks)]

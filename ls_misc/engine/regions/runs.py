@@ -1,0 +1,48 @@
+"""Array steps over runs of equal keys, which stand in for loops over scenes and objects."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ls_misc.engine.data import BoolArray, FloatArray, IntArray
+
+
+def is_first(*columns: NDArray[Any]) -> BoolArray:
+    """Whether each row differs from the one before it."""
+    first = np.zeros(len(columns[0]), dtype=bool)
+    first[:1] = True
+    for column in columns:
+        first[1:] |= column[1:] != column[:-1]
+    return first
+
+
+def places(first: BoolArray) -> IntArray:
+    """Each row's place in its run, from 0."""
+    rows = np.arange(len(first))
+    return rows - np.maximum.accumulate(rows * first)
+
+
+def ranges(starts: IntArray, counts: IntArray) -> tuple[IntArray, IntArray]:
+    """Every ``(i, j)`` with ``starts[i] <= j < starts[i] + counts[i]``."""
+    rows = np.repeat(np.arange(len(counts)), counts)
+    return rows, np.arange(len(rows)) + (starts + counts - np.cumsum(counts))[rows]
+
+
+def batches(costs: IntArray, budget: int) -> Iterator[slice]:
+    """Consecutive rows that cost at most ``budget`` and one row more."""
+    spent = np.cumsum(costs) - costs
+    cuts = [*np.flatnonzero(is_first(spent // budget)).tolist(), len(costs)]
+    return (slice(*ends) for ends in pairwise(cuts))
+
+
+def best(keys: IntArray, scores: FloatArray) -> IntArray:
+    """The first row with the highest score in each run of sorted keys."""
+    first = is_first(keys)
+    highest = np.maximum.reduceat(scores, np.flatnonzero(first))
+    rows = np.flatnonzero(scores == highest[np.cumsum(first) - 1])
+    return rows[is_first(keys[rows])]
