@@ -26,7 +26,7 @@ Memo = dict[bytes, bytes]
 MAX_MARKS = 200_000
 _LEAST_SIMILARITY = 0.2
 # Marks with different labels count as this much as similar.
-_OTHER_LABEL = 0.8
+_OTHER_LABEL = 0.6
 _MARKS_AT_ONCE = 20_000
 
 

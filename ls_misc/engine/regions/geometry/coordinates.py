@@ -12,10 +12,10 @@ import numpy as np
 from ls_misc.engine.data import FloatArray, IntArray
 from ls_misc.engine.regions.marks import Groups
 
-_DEGREES_OF_FREEDOM = 4.0
+_DEGREES_OF_FREEDOM = 8.0
 # Each annotator starts with no bias and the common scale, with the weight of this many marks.
 _PRIOR_MARKS = 5.0
-_ROUNDS = 6
+_ROUNDS = 10
 
 
 def consensus_shifts(groups: Groups, offsets: FloatArray, units: FloatArray) -> FloatArray:

@@ -15,7 +15,7 @@ from ls_misc.engine.regions.geometry.coordinates import consensus_shifts
 from ls_misc.engine.regions.marks import Groups, Marks, Shapes
 
 # The reach, in typical distances between two people's clicks on one object.
-_REACH = 5.0
+_REACH = 7.0
 
 
 @dataclass(frozen=True)
