@@ -66,7 +66,7 @@ class Mask:
 
 
 class Masks(Geometry):
-    """The masks of one scene have one size. The consensus is the weighted majority of each pixel."""
+    """The masks of one scene have one size. The consensus is each pixel's weighted majority."""
 
     def pack(self, shapes: Sequence[Any]) -> Shapes:
         return np.fromiter(shapes, dtype=object, count=len(shapes))

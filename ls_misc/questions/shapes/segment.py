@@ -1,0 +1,30 @@
+"""What stretches of time share. The engine takes a start and an end."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ls_misc.questions.shapes.base import DECIMALS, Shape
+
+if TYPE_CHECKING:
+    from ls_misc.engine.regions.geometry.intervals import Intervals
+
+
+@dataclass(frozen=True)
+class Segment(Shape):
+    noun = "segment"
+
+    @property
+    def geometry(self) -> Intervals:
+        from ls_misc.engine.regions.geometry.intervals import Intervals
+
+        return Intervals()
+
+
+def rounded_ends(start: float, end: float) -> tuple[float, float]:
+    """Time comes in any unit, so a very short segment keeps three digits of its length."""
+    length = end - start if end > start else abs(start)
+    decimals = max(DECIMALS, 2 - math.floor(math.log10(length or 1)))
+    return round(float(start), decimals), round(float(end), decimals)
