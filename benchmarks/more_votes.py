@@ -17,7 +17,7 @@ import numpy as np
 from benchmarks.datasets import Dataset, load_all
 from ls_misc.engine.data import Aggregator, Consensus, FloatArray, IntArray, Resumable, Votes
 from ls_misc.settings import Method, StoppingRule
-from ls_misc.workflows.sync.more_votes import in_doubt
+from ls_misc.workflows.sync.more_votes import FEWEST_VOTES
 
 RICH = 9
 BASELINE = 5
@@ -87,7 +87,8 @@ def replay(
         cast = votes.select(order < spent[votes.tasks])
         warm = warm_start is not None and isinstance(method, Resumable)
         consensus = method.resume(cast, warm_start) if warm else method.aggregate(cast)
-        wanted = in_doubt(consensus.confidence, spent, target.confidence) & (spent < limit)
+        in_doubt = (consensus.confidence < target.confidence) | (spent < FEWEST_VOTES)
+        wanted = in_doubt & (spent < limit)
         if not wanted.any():
             return spent, consensus
         spent, warm_start = spent + wanted, consensus.warm_start

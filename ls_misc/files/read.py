@@ -19,8 +19,9 @@ from ls_misc.files.tables.header import is_export
 from ls_misc.files.tables.table import Table, open_table
 from ls_misc.files.tables.votes import pool, table_votes
 from ls_misc.questions.config.infer import infer_config
+from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.config.markup import MAX_CHARACTERS
-from ls_misc.questions.config.parse import LabelConfig, parse_config
+from ls_misc.questions.config.parse import parse_config
 from ls_misc.questions.kinds.selection import Selection
 from ls_misc.questions.options import show_label
 from ls_misc.questions.variables import field_of, variables_in

@@ -11,11 +11,14 @@ from numpy.typing import NDArray
 
 from ls_misc.errors import InputError
 from ls_misc.files.csv_text import csv_cell, csv_cells, csv_line
+from ls_misc.polls.outcome import ResultRow
+from ls_misc.questions.kinds.regions import Regions
 from ls_misc.records import Json
 from ls_misc.records.tasks import MODEL_VERSION, Proposal
-from ls_misc.tally.decide import Decision, ResultRow
+from ls_misc.tally.decide import Decision
 
 DECIMALS = 4
+_OF_REGIONS = ("region", "marks", "place")
 
 
 def as_json(row: ResultRow) -> dict[str, Any]:
@@ -28,6 +31,7 @@ def as_json(row: ResultRow) -> dict[str, Any]:
         "votes": row.votes,
         "status": row.status,
         "probabilities": {name: round(p, DECIMALS) for name, p in row.probabilities.items()},
+        **{key: value for key in _OF_REGIONS if (value := getattr(row, key)) is not None},
     }
 
 
@@ -43,15 +47,22 @@ def choose_format(path: str | Path, by_extension: Mapping[str, str]) -> str:
 
 
 def row_columns(decision: Decision) -> Sequence[str]:
-    """The fields of a row, without ``item`` unless some question is asked of each item."""
+    """The fields of a row, with those for items and for regions only where there are any."""
     per_item = any(question.per_item for question, _ in decision)
-    return ["task", "question", "label", "confidence", "votes", "status", *["item"] * per_item]
+    drawn = any(isinstance(question, Regions) for question, _ in decision)
+    always = ["task", "question", "label", "confidence", "votes", "status"]
+    return [*always, *["item"] * per_item, *_OF_REGIONS * drawn]
 
 
 def write_rows(stream: TextIO, decision: Decision) -> None:
     """The rows of ``decision.rows()``, column by column, with each distinct cell made once."""
     columns = row_columns(decision)
     stream.write(csv_line(columns))
+    if "region" in columns:
+        for row in map(as_json, decision.rows()):
+            row["confidence"] = f"{row['confidence']:.{DECIMALS}f}"
+            stream.write(csv_line([as_text(row.get(column)) for column in columns]))
+        return
     for question, outcome in decision:
         items = outcome.poll.items.names
         label = {a: "" if a is None else csv_cell(question.show(a)) for a in set(outcome.answers)}
@@ -84,6 +95,12 @@ def write_json(stream: TextIO, objects: Iterable[Json]) -> None:
 
 def write_json_lines(stream: TextIO, objects: Iterable[Json]) -> None:
     stream.writelines(to_json(entry) + "\n" for entry in objects)
+
+
+def as_text(value: object) -> str:
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else to_json(value)
 
 
 def to_json(value: object) -> str:

@@ -102,6 +102,8 @@ class Fitter:
     settings: str = ""
     earlier: Mapping[str, StoredFit] | None = None
     latest: dict[str, StoredFit] = field(default_factory=dict)
+    # For each question with regions, how its tasks were matched. Only a listener keeps these.
+    matches: dict[str, dict[bytes, bytes]] | None = None
 
     def fit(self, problem: Problem) -> Fit:
         if self.earlier is None:

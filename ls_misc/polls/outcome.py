@@ -5,17 +5,45 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from ls_misc.engine.data import NO_GOLD, BoolArray, FloatArray, IntArray
 from ls_misc.polls.fitter import Fit
 from ls_misc.polls.poll import Answer, Column, Poll
+from ls_misc.records import Json
+from ls_misc.records.tasks import TaskId
 
 Status = Literal["consensus", "tie", "single-vote", "ground-truth", "hidden"]
 
 IMPOSSIBLE = -1
+
+
+class ResultRow(NamedTuple):
+    """The consensus on one question of one task, or on one of its regions.
+
+    Attributes
+    ----------
+    item
+        The index of the image, where a task has several.
+    region
+        Names the region within its task, or the two that a relation links.
+    marks, place
+        How many annotators marked the region, and where it is, in Label Studio's own terms.
+    """
+
+    task: TaskId
+    question: str
+    label: str
+    confidence: float
+    votes: int
+    status: Status
+    item: Any
+    probabilities: Mapping[str, float]
+    region: str | None = None
+    marks: int | None = None
+    place: Json | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +86,8 @@ class Outcome:
         Of each class or option, by its name. A number has none.
     fits
         The engine runs behind the answers.
+    support
+        The votes that count toward ``--min-votes`` on each item, if not just its own.
     """
 
     poll: Poll
@@ -66,6 +96,7 @@ class Outcome:
     tied: BoolArray
     probabilities: Probabilities | None = None
     fits: Sequence[Fit] = ()
+    support: FloatArray | None = None
 
     @cached_property
     def visible(self) -> BoolArray:
@@ -88,9 +119,21 @@ class Outcome:
         """Whether it was fitted, with classes that mean the same on every item."""
         return bool(self.fits) and all(fit.problem.is_literal for fit in self.fits)
 
+    def probabilities_on(
+        self, item: int, certainty: Callable[[Any], Mapping[str, float]]
+    ) -> Mapping[str, float]:
+        """An item's probabilities. Its ground truth has those that ``certainty`` gives for it."""
+        if self.probabilities is None:
+            return {}
+        found, gold = self.probabilities.on_item(item), self.poll.gold[item]
+        if gold == NO_GOLD:
+            return found
+        return {**dict.fromkeys(found, 0.0), **certainty(self.poll.answers.names[gold])}
+
     def backed(self, min_votes: int) -> BoolArray:
         """Which answers are shown, and have ``min_votes`` or ground truth behind them."""
-        enough = (self.poll.votes_per_item >= min_votes) | (self.poll.gold != NO_GOLD)
+        support = self.poll.votes_per_item if self.support is None else self.support
+        enough = (support >= min_votes) | (self.poll.gold != NO_GOLD)
         backed: BoolArray = self.visible & enough
         return backed
 

@@ -149,6 +149,17 @@ class Poll:
             offered or {},
         )
 
+    def on_parts(self, rows: IntArray, items: Column[Item], answers: Column[Answer]) -> Poll:
+        """A poll on parts of the tasks, whose votes were cast with these ``rows`` of this one."""
+        return Poll.build(
+            items,
+            self.annotators.take(rows),
+            answers,
+            is_gold=self.is_gold[rows],
+            lead_time=self.lead_time[rows],
+            cast_at=self.cast_at[rows],
+        )
+
     def __len__(self) -> int:
         return len(self.items.codes)
 

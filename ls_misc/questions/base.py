@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from itertools import compress
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
-from ls_misc.engine.data import Scale
+import numpy as np
+
+from ls_misc.engine.data import BoolArray, Scale
 from ls_misc.polls.fitter import Fitter
-from ls_misc.polls.outcome import Outcome
+from ls_misc.polls.outcome import Outcome, ResultRow
 from ls_misc.polls.poll import Answer, Poll
 from ls_misc.records import Json
+from ls_misc.records.tasks import TaskId
 
 if TYPE_CHECKING:
     from ls_misc.quality.base import Quality
+
+Q = TypeVar("Q", bound="Question")
 
 MALFORMED = "malformed answer"
 
@@ -30,6 +36,8 @@ class UnusableAnswerError(Exception):
         The labels at fault, if the question does not offer them.
     remainder
         What is left of the answer without them, if that is still a vote.
+    parts
+        The error of each part that is unusable, such as each of several regions.
     """
 
     def __init__(
@@ -37,6 +45,15 @@ class UnusableAnswerError(Exception):
     ) -> None:
         super().__init__(reason)
         self.reason, self.labels, self.remainder = reason, labels, remainder
+        self.parts: Sequence[UnusableAnswerError] = ()
+
+    @classmethod
+    def in_parts(
+        cls, parts: Sequence[UnusableAnswerError], remainder: Answer | None
+    ) -> UnusableAnswerError:
+        error = cls(parts[0].reason, remainder=remainder)
+        error.parts = parts
+        return error
 
     @classmethod
     def not_offered(
@@ -96,12 +113,12 @@ class Question(ABC):
         """The variables through which a task's data changes what can be answered."""
         return ()
 
-    def on_task(self, data: Json) -> Question:
+    def on_task(self: Q, data: Json) -> Q:
         """The question as a task with this data asks it."""
         return self
 
     @property
-    def controls(self) -> Sequence[str]:
+    def controls(self) -> Sequence[str | None]:
         """The controls whose result items it reads."""
         return (self.name,)
 
@@ -123,6 +140,24 @@ class Question(ABC):
     def show(self, answer: Any) -> str:
         """The answer as text, for a table."""
         return str(answer)
+
+    def rows(self, outcome: Outcome, wanted: BoolArray) -> Iterator[ResultRow]:
+        """The ``wanted`` items of the outcome, as rows of a table."""
+        poll, confidence = outcome.poll, outcome.confidence.tolist()
+        for index in np.flatnonzero(wanted).tolist():
+            (task, part), answer = poll.items.names[index], outcome.answers[index]
+            label = "" if answer is None else self.show(answer)
+            votes, status = int(poll.votes_per_item[index]), outcome.status[index]
+            odds = outcome.probabilities_on(index, self.certainty)
+            yield ResultRow(task, self.name, label, confidence[index], votes, status, part, odds)
+
+    def scores(self, outcome: Outcome, wanted: BoolArray) -> dict[TaskId, float]:
+        """How sure each task is of its ``wanted`` items: as sure as of the least certain."""
+        scores: dict[TaskId, float] = {}
+        items = compress(outcome.poll.items.names, wanted.tolist())
+        for (task, _), confidence in zip(items, outcome.confidence[wanted].tolist(), strict=True):
+            scores[task] = min(confidence, scores.get(task, 1.0))
+        return scores
 
     def parse(self, text: str) -> Answer | None:
         """The vote in a table's cell, which is written as :meth:`show` writes."""

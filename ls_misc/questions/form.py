@@ -38,7 +38,7 @@ class Form:
         return {parent for question in self.questions.values() for parent in question.parents}
 
     @cached_property
-    def _readers(self) -> dict[str, list[str]]:
+    def _readers(self) -> dict[str | None, list[str]]:
         """The questions that read each control's items."""
         readers = defaultdict(list)
         for name, question in self.questions.items():
@@ -56,7 +56,9 @@ class Form:
                     answers[name, index] = question.read(given.get((name, index), ()))
                 except UnusableAnswerError as error:
                     answers[name, index] = error.remainder
-                    faults.append(Fault(name, error.reason, tuple(error.labels)))
+                    faults += [
+                        Fault(name, e.reason, tuple(e.labels)) for e in error.parts or [error]
+                    ]
         for slot in self.hidden(answers):
             if answers.pop(slot) not in (None, ()):
                 faults.append(Fault(slot[0], "answer to a question that was hidden"))
@@ -67,7 +69,7 @@ class Form:
         given, faults = defaultdict(list), []
         for item in result:
             control, index = item.get("from_name"), item.get("item_index")
-            for name in self._readers.get(control, ()) if isinstance(control, str) else ():
+            for name in self._readers.get(control, ()) if isinstance(control, str | None) else ():
                 if isinstance(index, int | None) and index in self.items.get(name, [None]):
                     given[name, index].append(item)
                 else:

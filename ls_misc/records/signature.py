@@ -1,56 +1,65 @@
 """Recognise our own answers when they come back inside an annotation.
 
-The id of each result item that we write holds a digest of the prediction's answers. Label Studio
-keeps item ids when a prediction is accepted, edited or converted, so an annotation whose answers
-still match the digest is merely our prediction. Unlike ``parent_prediction``, this stays true
-after the prediction is updated or deleted.
+The id of each result item that we write holds a digest of the prediction's answers and regions.
+Label Studio keeps item ids when a prediction is accepted, edited or converted, so an annotation
+that still matches the digest is merely our prediction. Unlike ``parent_prediction``, this stays
+true after the prediction is updated or deleted.
 
 Ids and digests are stored on users' servers: their form must never change.
 """
 
 import hashlib
 import json
+import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from ls_misc.records import Json
+from ls_misc.records.items import ANSWER_KEYS, is_answer, is_region, is_relation
 
 _PREFIX = "lsmisc-"
-_ANSWER_KEYS = {
-    "choices": "choices",
-    "number": "number",
-    "pairwise": "selected",
-    "rating": "rating",
-    "taxonomy": "taxonomy",
-}
-
-# A region's place, in a text, an image, a recording or a video.
-_REGION_KEYS = frozenset({"start", "x", "points", "vertices", "rle", "ranges", "sequence"})
+_WITH_REGIONS = "regions-"
+_GEOMETRY = (
+    *("x", "y", "width", "height", "rotation", "radiusX", "radiusY", "points"),
+    *("start", "end", "startOffset", "endOffset", "ranges"),
+)
+# The editor gives coordinates back with the error of floats. They are counted in steps, whose
+# edges lie where no round number does.
+_STEPS, _OFF_CENTRE = 1000, 1 / math.pi
 
 
-def is_answer(item: Json) -> bool:
-    """Whether the item answers a question, rather than holding a region or free text."""
-    return _has_answer(item) and _REGION_KEYS.isdisjoint(item["value"])
-
-
-def is_about_region(item: Json) -> bool:
-    """Whether the item would be an answer, but is given for one region."""
-    return _has_answer(item) and not _REGION_KEYS.isdisjoint(item["value"])
-
-
-def digest(items: Iterable[Json]) -> str:
-    """A short hash of the answers alone, blind to their order and to what the editor adds."""
-    answers = sorted(
-        json.dumps([item.get("from_name"), item.get("item_index"), _answer(item)], default=str)
+def digest(items: Sequence[Json]) -> str:
+    """A short hash of what a result says, blind to its order and to what the editor adds."""
+    lines = [
+        _text([item.get("from_name"), item.get("item_index"), _answer(item)])
         for item in items
         if is_answer(item)
-    )
-    return hashlib.sha256("\n".join(answers).encode()).hexdigest()[:12]
+    ]
+    regions = _regions(items)
+    lines += regions.values()
+    lines += [_relation(item, regions) for item in items if regions and is_relation(item)]
+    found = hashlib.sha256("\n".join(sorted(lines)).encode()).hexdigest()[:12]
+    return _WITH_REGIONS + found if regions else found
 
 
 def sign(items: Sequence[Json]) -> list[Json]:
-    """Give the items of a prediction their ids."""
-    mark = _mark(items)
-    return [{"id": f"{mark}{position}", **item} for position, item in enumerate(items)]
+    """Give the items of a prediction their ids. Those that have an equal id keep sharing one."""
+    mark, ids = _mark(items), dict[str, str]()
+    signed: list[Json] = []
+    for position, item in enumerate(items):
+        if is_relation(item):
+            signed.append({**item, "from_id": ids[item["from_id"]], "to_id": ids[item["to_id"]]})
+        elif "id" in item:
+            signed.append({**item, "id": ids.setdefault(item["id"], f"{mark}{position}")})
+        else:
+            signed.append({"id": f"{mark}{position}", **item})
+    return signed
+
+
+def position_in(item_id: object) -> str:
+    """The part of one of our ids that does not depend on the digest."""
+    return str(item_id).rpartition("-")[2]
 
 
 def is_signed(items: Iterable[Json]) -> bool:
@@ -59,22 +68,57 @@ def is_signed(items: Iterable[Json]) -> bool:
 
 
 def is_intact(items: Sequence[Json]) -> bool:
-    """Whether the answers are exactly those of the prediction that they came from."""
+    """Whether the result says exactly what the prediction that it came from did."""
     mark = _mark(items)
     return any(str(item.get("id")).startswith(mark) for item in items)
 
 
-def _has_answer(item: Json) -> bool:
-    return str(item.get("type")) in _ANSWER_KEYS and isinstance(item.get("value"), dict)
-
-
-def _mark(items: Iterable[Json]) -> str:
+def _mark(items: Sequence[Json]) -> str:
     return f"{_PREFIX}{digest(items)}-"
 
 
+def _text(value: object) -> str:
+    return json.dumps(value, default=str)
+
+
 def _answer(item: Json) -> object:
-    answer = item["value"].get(_ANSWER_KEYS[item["type"]])
+    kind = str(item.get("type"))
+    answer = item["value"].get(ANSWER_KEYS.get(kind, kind))
     if isinstance(answer, list):
-        return sorted(json.dumps(part, default=str) for part in answer)
+        return sorted(map(_text, answer))
     # The editor is JavaScript, which sends 3.0 back as 3.
     return int(answer) if isinstance(answer, float) and answer.is_integer() else answer
+
+
+def _regions(items: Sequence[Json]) -> dict[object, str]:
+    """Each region's place and all that is said of it, by its id."""
+    groups = defaultdict(list)
+    for position, item in enumerate(items):
+        if is_region(item):
+            groups[str(item["id"]) if "id" in item else position].append(item)
+    return {key: _region(group) for key, group in groups.items()}
+
+
+def _region(items: Sequence[Json]) -> str:
+    value = items[0]["value"]
+    # Without a height, the width is only the size at which a keypoint is shown.
+    keys = (key for key in _GEOMETRY if key != "width" or "height" in value)
+    place = [_in_steps(value.get(key, 0)) for key in keys]
+    said = [_text([i.get("from_name"), answer]) for i in items if (answer := _answer(i))]
+    return _text([items[0].get("item_index"), place, value.get("rle"), sorted(said)])
+
+
+def _in_steps(value: Any, depth: int = 2) -> object:
+    if isinstance(value, list | dict) and depth:
+        parts = value if isinstance(value, list) else [value.get("start"), value.get("end")]
+        return [_in_steps(part, depth - 1) for part in parts]
+    if type(value) in (int, float) and abs(value) < 1e100:
+        return math.floor(float(value) * _STEPS + _OFF_CENTRE)
+    return value
+
+
+def _relation(item: Json, regions: dict[object, str]) -> str:
+    ends = [regions.get(str(item.get(key))) for key in ("from_id", "to_id")]
+    labels = item.get("labels")
+    named = sorted(map(_text, labels)) if isinstance(labels, list) else []
+    return _text([*ends, item.get("direction"), named])

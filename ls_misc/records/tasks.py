@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from ls_misc.errors import InputError
 from ls_misc.records import Json, signature
+from ls_misc.records.items import essentials, is_region
 
 MODEL_VERSION = "ls-misc"
 # How many distinct results are remembered, so that equal ones are shared and read only once.
@@ -22,7 +23,7 @@ CACHED_RESULTS = 8192
 
 TaskId = int | str
 AnnotatorId = int | str
-# Result items without their ids. Equal results are one shared object: never modify them.
+# The essentials of a result's items. Equal results are one shared object: never modify them.
 Result = tuple[Json, ...]
 
 
@@ -47,23 +48,29 @@ class Annotation(NamedTuple):
 
 
 class Prediction(NamedTuple):
-    """One of our own predictions. ``digest`` stands for its answers."""
+    """One of our own predictions. ``digest`` stands for what it says.
+
+    One with regions also keeps its ``result``, as JSON, so that we can tell how far they move.
+    """
 
     id: int
     task: int
     digest: str
     score: float | None
     updated_at: float
+    result: str = ""
 
 
 class Proposal(NamedTuple):
-    """The prediction that a task should have. Its score is that of its least certain answer.
+    """The prediction that a task should have. Its score is that of its least certain question.
 
-    Tasks with equal answers share one ``result``: never modify it.
+    Tasks with equal answers share one ``result``: never modify it. ``near`` is the digest of a
+    stored prediction that is not worth rewriting, since its regions have barely moved.
     """
 
     result: Sequence[Json]
     score: float
+    near: str = ""
 
 
 class Task(NamedTuple):
@@ -113,7 +120,7 @@ def parse_annotation(raw: Json) -> Annotation:
     return Annotation(
         id=_integer(raw.get("id")) or 0,
         annotator=_annotator(raw.get("completed_by")),
-        result=shared_result(json.dumps([_essentials(item) for item in items], default=float)),
+        result=shared_result(json.dumps([essentials(item) for item in items], default=float)),
         cancelled=bool(raw.get("was_cancelled")),
         ground_truth=bool(raw.get("ground_truth")),
         created_at=parse_time(raw.get("created_at")),
@@ -134,10 +141,15 @@ def parse_own_predictions(raw: object, task: int = 0) -> tuple[Prediction, ...]:
             digest=signature.digest(_objects(prediction.get("result"))),
             score=parse_number(prediction.get("score")),
             updated_at=parse_time(prediction.get("updated_at")),
+            result=_with_regions(_objects(prediction.get("result"))),
         )
         for prediction in _objects(raw)
         if prediction.get("model_version") == MODEL_VERSION
     )
+
+
+def _with_regions(items: list[Json]) -> str:
+    return json.dumps(list(map(essentials, items))) if any(map(is_region, items)) else ""
 
 
 def parse_time(text: object) -> float:
@@ -153,15 +165,6 @@ def parse_time(text: object) -> float:
 def shared_result(text: str) -> Result:
     """Parse a result from JSON. Most annotations repeat one of a few results."""
     return tuple(json.loads(text))
-
-
-def _essentials(item: Json) -> Json:
-    """What votes are read from. Of a region or free text, only the control's name is kept."""
-    keys = ["from_name", "to_name", "type"]
-    if signature.is_answer(item):
-        keys += ["value", "item_index"]
-    kept = {key: item[key] for key in keys if key in item}
-    return {**kept, "region": True} if signature.is_about_region(item) else kept
 
 
 def _annotator(raw: object) -> AnnotatorId | None:

@@ -10,7 +10,9 @@ from typing import Any
 
 from ls_misc.state import tables
 from ls_misc.state.options import in_words
+from ls_misc.state.snapshot import Snapshot
 
+_DRAWN = ("labels", "rectangle", "polygon", "ellipse", "keypoint", "brush", "magicwand")
 _FIELDS = (
     "id annotations data predictions updated_at overlap n_drafts",
     "id annotator result cancelled ground_truth created_at updated_at lead_time parent_prediction "
@@ -25,7 +27,14 @@ def read(db: Connection) -> tables.State:
     old = tables.read(db, _FIELDS, _checked, results.__getitem__)
     fits = {name: replace(fit, settings=_settings(fit.settings)) for name, fit in old.fits.items()}
     options = in_words(pair for fit in old.fits.values() for pair in _fields(fit.settings))
-    return replace(old, fits=fits, options=options)
+    whole = {key: kept for key, kept in old.snapshots.items() if not _lacks_regions(kept)}
+    return replace(old, snapshots=whole, fits=fits, options=options)
+
+
+def _lacks_regions(snapshot: Snapshot) -> bool:
+    """The format kept no geometry, so a project in which something was drawn is read again."""
+    items = (i for task in snapshot.tasks.values() for a in task.annotations for i in a.result)
+    return any(str(item.get("type")).endswith(_DRAWN) or "region" in item for item in items)
 
 
 def _checked(text: str, checksum: int) -> Any:

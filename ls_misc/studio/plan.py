@@ -44,7 +44,7 @@ def make_plan(proposals: Mapping[int, Proposal], existing: Iterable[Prediction])
         # The oldest is kept, so that two runs that meet the same duplicates keep the same one.
         kept, *duplicates = by_task.pop(task)
         plan.remove += duplicates
-        if kept.digest != digests[id(proposal.result)]:
+        if kept.digest not in (digests[id(proposal.result)], proposal.near):
             plan.relabel.append((kept, proposal))
         elif kept.score is None or abs(kept.score - proposal.score) > SCORE_TOLERANCE:
             plan.rescore.append((kept, proposal))

@@ -9,7 +9,9 @@ import numpy as np
 
 from ls_misc.polls.poll import Column, Item, Poll
 from ls_misc.questions.base import Question
-from ls_misc.questions.config.parse import LabelConfig
+from ls_misc.questions.config.label_config import LabelConfig
+from ls_misc.questions.kinds.on_regions import OnRegions
+from ls_misc.questions.kinds.regions import Regions
 from ls_misc.records.tasks import Task
 from ls_misc.settings import Rules
 from ls_misc.tally.annotations import AnnotationTable, tabulate
@@ -34,7 +36,15 @@ def collect(
     table = eligible(tabulate(tasks, readings, ledger), rules, ledger)
     _report_faults(table, readings, ledger)
     found = {question.name: _poll(question, table, readings) for question in questions}
+    # A drawing tool that nobody has picked up is no verdict, unless nothing else was asked.
+    unused = {q.name for q in questions if _is_unused(q, found[q.name])}
+    if any(found[name] for name in found.keys() - unused):
+        found = {name: poll for name, poll in found.items() if name not in unused}
     return Polls.counted(questions, found, ledger, readings.forms)
+
+
+def _is_unused(question: Question, poll: Poll | None) -> bool:
+    return isinstance(question, Regions | OnRegions) and not (poll and any(poll.answers.names))
 
 
 def _poll(question: Question, table: AnnotationTable, readings: Readings) -> Poll | None:

@@ -3,36 +3,22 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress, repeat
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ls_misc.engine.data import NO_GOLD
 from ls_misc.polls.fitter import Fit, Fitter
-from ls_misc.polls.outcome import Outcome, Status
+from ls_misc.polls.outcome import Outcome, ResultRow
 from ls_misc.polls.poll import Answer, Item
 from ls_misc.questions.base import Question
 from ls_misc.questions.form import Form, Slot
+from ls_misc.questions.kinds.on_regions import OnRegions
 from ls_misc.records import Json, signature
 from ls_misc.records.tasks import Proposal, TaskId
 from ls_misc.tally.ledger import Polls
 
 # A question's name, the part of the task that it is about, and the answer.
 _Entry = tuple[str, Any, Answer]
-
-
-class ResultRow(NamedTuple):
-    """The consensus on one question of one task. ``item`` is the index under ``perItem``."""
-
-    task: TaskId
-    question: str
-    label: str
-    confidence: float
-    votes: int
-    status: Status
-    item: Any
-    probabilities: Mapping[str, float]
 
 
 @dataclass(frozen=True)
@@ -56,37 +42,32 @@ class Decision:
         return len({item.task for _, outcome in self for item in outcome.poll.items.names})
 
     def rows(self, min_votes: int | None = None) -> Iterator[ResultRow]:
-        """A row for every item, question by question, or only for those that are ``backed``."""
+        """The rows of every item, question by question, or only of those that are ``backed``."""
         for question, outcome in self:
-            wanted = repeat(True) if min_votes is None else outcome.backed(min_votes).tolist()
-            yield from compress(_rows(question, outcome), wanted)
+            everything = np.ones(len(outcome.answers), bool)
+            wanted = everything if min_votes is None else outcome.backed(min_votes)
+            yield from question.rows(outcome, wanted)
+
+    def scores(self, min_votes: int) -> dict[TaskId, float]:
+        """How sure each task is of its least certain question, by the answers that are backed."""
+        scores: dict[TaskId, float] = {}
+        for question, outcome in self:
+            found = question.scores(outcome, outcome.backed(min_votes))
+            scores |= found | {t: min(found[t], scores[t]) for t in found.keys() & scores.keys()}
+        return scores
 
     def proposals(self, min_votes: int) -> dict[TaskId, Proposal]:
         """A prediction for each task, of its answers that have enough votes or ground truth."""
         answers: dict[TaskId, tuple[_Entry, ...]] = defaultdict(tuple)
-        scores: dict[TaskId, float] = {}
         for question, outcome in self:
-            items, confidence = outcome.poll.items.names, outcome.confidence.tolist()
+            items = outcome.poll.items.names
             for index in np.flatnonzero(outcome.backed(min_votes)).tolist():
                 task, part = items[index]
                 answers[task] += ((question.name, part, outcome.answers[index]),)
-                scores[task] = min(confidence[index], scores.get(task, 1.0))
         questions = {question.name: question for question in self.polls.questions}
         results = {entries: _result(entries, questions) for entries in set(answers.values())}
+        scores = self.scores(min_votes)
         return {task: Proposal(results[answers[task]], round(scores[task], 4)) for task in scores}
-
-
-def _rows(question: Question, outcome: Outcome) -> Iterator[ResultRow]:
-    poll, odds = outcome.poll, outcome.probabilities
-    columns = outcome.confidence.tolist(), poll.votes_per_item.tolist(), outcome.status
-    for index, (confidence, votes, status) in enumerate(zip(*columns, strict=True)):
-        (task, part), answer = poll.items.names[index], outcome.answers[index]
-        found = odds.on_item(index) if odds else {}
-        if odds and poll.gold[index] != NO_GOLD:
-            known = question.certainty(poll.answers.names[poll.gold[index]])
-            found = {**dict.fromkeys(found, 0.0), **known}
-        label = "" if answer is None else question.show(answer)
-        yield ResultRow(task, question.name, label, confidence, votes, status, part, found)
 
 
 def _result(entries: Sequence[_Entry], questions: Mapping[str, Question]) -> list[Json]:
@@ -95,15 +76,21 @@ def _result(entries: Sequence[_Entry], questions: Mapping[str, Question]) -> lis
 
 
 def decide(polls: Polls, fitter: Fitter) -> Decision:
+    """First the questions on whole tasks, and then those on the regions that these have found."""
+    voted = [(q, poll) for q in polls.questions if (poll := polls.by_question.get(q.name))]
     outcomes = {
         question.name: question.decide(poll, fitter).with_ground_truth()
-        for question in polls.questions
-        if (poll := polls.by_question.get(question.name))
+        for question, poll in voted
+        if not isinstance(question, OnRegions)
     }
-    return Decision(polls, _hide(polls, outcomes))
+    outcomes = _hide(polls, outcomes)
+    for question, poll in voted:
+        if isinstance(question, OnRegions) and (attached := question.attach(poll, outcomes)):
+            outcomes[question.name] = question.decide(attached, fitter).with_ground_truth()
+    return Decision(polls, outcomes)
 
 
-def _hide(polls: Polls, outcomes: Mapping[str, Outcome]) -> Mapping[str, Outcome]:
+def _hide(polls: Polls, outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
     """Withdraw the answers to questions that the consensus on another question hides."""
     questions = {question.name: question for question in polls.questions}
     children = [name for name in outcomes if questions[name].conditions]

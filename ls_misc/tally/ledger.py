@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from ls_misc.polls.poll import Poll
 from ls_misc.questions.base import Question
 from ls_misc.questions.form import Form
+from ls_misc.questions.kinds.on_regions import OnRegions
 from ls_misc.records.tasks import TaskId
 from ls_misc.wording import listing
 
@@ -59,7 +60,9 @@ class Polls:
         """Close the account, with the warnings that hold wherever the votes came from."""
         polls = {name: poll for name, poll in found.items() if poll}
         voters = {name for poll in polls.values() for name in poll.annotators.names}
-        ledger.votes, ledger.annotators = sum(map(len, polls.values())), len(voters)
+        # What is said of regions is part of the vote that draws them.
+        own = (q.name for q in questions if q.name in polls and not isinstance(q, OnRegions))
+        ledger.votes, ledger.annotators = sum(len(polls[name]) for name in own), len(voters)
         if len(voters) == 1:
             ledger.warnings.append(
                 f"Every vote is by one annotator, {listing(voters)}, so there is nothing to "

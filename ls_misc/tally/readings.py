@@ -12,7 +12,7 @@ import numpy as np
 from ls_misc.engine.data import IntArray
 from ls_misc.polls.poll import Answer, Column, join
 from ls_misc.questions.base import Question
-from ls_misc.questions.config.parse import LabelConfig
+from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.form import Fault, Form
 from ls_misc.questions.kinds.selection import Selection
 from ls_misc.questions.variables import look_up
@@ -44,7 +44,7 @@ class Readings:
         self.offered: dict[str, dict[TaskId, Sequence[Answer]]] = defaultdict(dict)
         self.forms: dict[TaskId, Form] = {}
         self._questions = questions
-        self._controls = {question.name for question in config.questions} | {*config.not_aggregated}
+        self._controls = config.controls
         # A Repeater makes up the names of its controls, from a pattern such as "label_{{idx}}".
         self._prefixes = tuple(name.split("{{")[0] for name in self._controls if "{{" in name)
         self._variables = [variable for question in questions for variable in question.variables]

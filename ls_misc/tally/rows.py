@@ -11,7 +11,7 @@ from ls_misc.engine.data import BoolArray
 from ls_misc.errors import InputError, TooLargeError
 from ls_misc.polls.poll import Answer, Column, Item, Poll
 from ls_misc.questions.base import Question, UnusableAnswerError
-from ls_misc.questions.config.parse import LabelConfig
+from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.kinds.multiple_choice import MultipleChoice
 from ls_misc.questions.kinds.single_choice import SingleChoice
 from ls_misc.settings import Rules

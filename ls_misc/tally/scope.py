@@ -1,6 +1,7 @@
 """Apply the admin's choice of questions and of annotators."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ import numpy as np
 from ls_misc.engine.data import BoolArray
 from ls_misc.errors import InputError
 from ls_misc.questions.base import Question
-from ls_misc.questions.config.parse import SUPPORTED, LabelConfig
+from ls_misc.questions.config.label_config import LabelConfig
+from ls_misc.questions.kinds.per_region import PerRegion
 from ls_misc.questions.kinds.single_choice import SingleChoice, check_class_order
 from ls_misc.questions.kinds.taxonomy import Taxonomy
 from ls_misc.settings import Rules
@@ -16,6 +18,7 @@ from ls_misc.tally.ledger import Ledger
 from ls_misc.tally.merge import login_of
 from ls_misc.wording import listing
 
+_SUPPORTED = "Choices, Taxonomy, Rating, Number, Pairwise, spans, time segments and image shapes"
 _ON_EMAILS = " Check the address, or give an id: a JSON export holds no emails."
 
 
@@ -25,18 +28,22 @@ def choose_questions(
     """The questions that the rules ask for, in the config's order."""
     ledger.not_aggregated = dict(config.not_aggregated)
     questions = {question.name: question for question in config.questions}
-    _check_names(config, rules.questions)
-    names = _with_parents(rules.questions or list(questions), questions)
-    if rules.questions and (added := sorted(names - set(rules.questions))):
+    wanted = _named(config, rules.questions)
+    names = _with_parents(wanted or list(questions), questions)
+    if wanted and (added := sorted(names - set(wanted))):
         ledger.warnings.append(
-            f"Also aggregated {listing(added)}, whose answer decides whether a question that you "
-            "named is shown."
+            f"Also aggregated {listing(added)}, whose answer decides whether, or of what, a "
+            "question that you named is asked."
         )
     chosen = [question for name, question in questions.items() if name in names]
-    check_class_order(rules.class_order, [q for q in chosen if isinstance(q, SingleChoice)])
+    choices = [q for q in map(_asked, chosen) if isinstance(q, SingleChoice)]
+    check_class_order(rules.class_order, choices)
     as_listed = ordinal and not config.inferred
+    ordered = {q.name: q.in_order(rules.class_order, ordinal=as_listed) for q in choices}
     chosen = [
-        q.in_order(rules.class_order, ordinal=as_listed) if isinstance(q, SingleChoice) else q
+        replace(q, asked=ordered.get(q.name, q.asked))
+        if isinstance(q, PerRegion)
+        else ordered.get(q.name, q)
         for q in chosen
     ]
     if ordinal:
@@ -44,7 +51,12 @@ def choose_questions(
     return chosen
 
 
-def _check_names(config: LabelConfig, wanted: Sequence[str]) -> None:
+def _asked(question: Question) -> Question:
+    return question.asked if isinstance(question, PerRegion) else question
+
+
+def _named(config: LabelConfig, wanted: Sequence[str]) -> list[str]:
+    """The questions with these names, or that read a control with one."""
     names = [question.name for question in config.questions]
     if not names:
         source = "The annotations answer" if config.inferred else "The labeling config has"
@@ -52,17 +64,18 @@ def _check_names(config: LabelConfig, wanted: Sequence[str]) -> None:
         advice = " If one is such a question, pass --label-config." if config.inferred else ""
         raise InputError(
             f"{source} no question that can be aggregated{', only ' + found if found else ''}. "
-            f"These can be, unless they are per region: {listing(SUPPORTED)}.{advice}"
+            f"These can be: {_SUPPORTED}.{advice}"
         )
     for name in wanted:
-        if name not in names:
+        if name not in names and not any(name in q.controls for q in config.questions):
             kind = config.not_aggregated.get(name)
             problem = f"is a control that cannot be aggregated ({kind})" if kind else "is unknown"
             raise InputError(f"--question {name} {problem}. Choose from: {listing(names, 50)}.")
+    return [q.name for q in config.questions if {q.name, *q.controls} & set(wanted)]
 
 
 def _check_scales(questions: Sequence[Question]) -> None:
-    for question in questions:
+    for question in map(_asked, questions):
         if isinstance(question, SingleChoice | Taxonomy) and question.scale == "nominal":
             raise InputError(
                 f"The method needs classes that form a scale, and those of {question.name!r} have "

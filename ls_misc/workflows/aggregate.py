@@ -59,7 +59,7 @@ def aggregate_files(
 
 
 def _check_controls(polls: Polls) -> None:
-    if unplaced := [question.name for question in polls.questions if not question.to_name]:
+    if unplaced := [q.name for q in polls.questions if not q.to_name and any(q.controls)]:
         raise InputError(
             f"A prediction names the object that each question is about, and the files do not say "
             f"which that is for {listing(unplaced)}. Pass the project's --label-config."

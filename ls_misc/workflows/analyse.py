@@ -7,7 +7,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from ls_misc.polls.fitter import Fitter
-from ls_misc.questions.config.parse import LabelConfig, parse_config
+from ls_misc.questions.config.label_config import LabelConfig
+from ls_misc.questions.config.parse import parse_config
 from ls_misc.records.tasks import Task
 from ls_misc.settings import Job, Rules
 from ls_misc.studio.client import Project, Studio

@@ -10,11 +10,11 @@ from ls_misc.errors import TooFewVotesError
 from ls_misc.files import write
 from ls_misc.files.atomic import atomic_write, check_output
 from ls_misc.files.csv_text import csv_line
+from ls_misc.polls.outcome import ResultRow
 from ls_misc.records import Json
 from ls_misc.records.tasks import Task, TaskId
 from ls_misc.settings import Job
 from ls_misc.studio.client import Studio
-from ls_misc.tally.decide import ResultRow
 from ls_misc.tally.summary import Summary
 from ls_misc.wording import plural
 from ls_misc.workflows.analyse import ProjectDecision, analyse
@@ -125,10 +125,10 @@ def _write_csv(stream: TextIO, entries: Sequence[_Entry], row_columns: Sequence[
     fields = sorted({field for entry in entries for field in entry.task.data})
     stream.write(csv_line([*ours, *_headings(fields, ours)]))
     for task, rows in entries:
-        data = [_as_text(task.data.get(field)) for field in fields]
+        data = [write.as_text(task.data.get(field)) for field in fields]
         for row in rows:
             answer = write.as_json(row)
-            stream.write(csv_line([*(_as_text(answer.get(column)) for column in ours), *data]))
+            stream.write(csv_line([*(write.as_text(answer.get(column)) for column in ours), *data]))
 
 
 def _headings(fields: Sequence[str], ours: Sequence[str]) -> Iterator[str]:
@@ -142,12 +142,6 @@ def _headings(fields: Sequence[str], ours: Sequence[str]) -> Iterator[str]:
             while heading in taken:
                 heading = f"data.{heading}"
         yield heading
-
-
-def _as_text(value: object) -> str:
-    if value is None:
-        return ""
-    return value if isinstance(value, str) else write.to_json(value)
 
 
 def _records(entries: Sequence[_Entry]) -> Iterator[Json]:

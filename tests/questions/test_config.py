@@ -30,7 +30,7 @@ def kinds(config):
 
 def test_every_kind_is_found_and_decided():
     config = parse_config(every_kind.CONFIG)
-    assert config.data_fields == {"options", "pages"}
+    assert config.data_fields == {"options", "pages", "text"}
     decision = aggregate(config, task(1, *every_kind.RESULTS, data=every_kind.DATA))
     assert pushed(decision, min_votes=2) == answers(every_kind.CONSENSUS)
     assert left_out(decision) == {}
@@ -38,23 +38,23 @@ def test_every_kind_is_found_and_decided():
 
 def test_other_controls_are_named_and_stop_nothing():
     config = view(
-        '<Labels name="entity" toName="text"><Label value="Place"/></Labels>',
-        choices("sure", "yes", "no", perRegion="true"),
-        choices("kind", "a", tag="Taxonomy", labeling="true"),
+        '<Video name="film" value="$film"/><VideoRectangle name="track" toName="film"/>',
+        '<Labels name="entity" toName="film"><Label value="Place"/></Labels>',
+        choices("sure", "yes", "no", perRegion="true", toName="film"),
         '<Ranker name="best" toName="text"/>',
         '<Repeater on="$lines">' + choices("line_{{idx}}", "ok") + "</Repeater>",
         choices("pet", "cat", "dog"),
     )
     regions = [
-        {"from_name": "entity", "type": "labels", "value": {**SPAN, "labels": ["Place"]}},
-        {"from_name": "sure", "type": "choices", "value": {**SPAN, "choices": ["yes"]}},
+        {"from_name": "track", "type": "videorectangle", "value": {"sequence": []}},
+        {"from_name": "sure", "type": "choices", "value": {"sequence": [], "choices": ["yes"]}},
         {"type": "relation", "from_id": "a", "to_id": "b"},
     ]
     decision = aggregate(config, task(1, [*regions, *ticks(line_0="ok", pet="cat")], "cat"))
     assert decision.polls.ledger.not_aggregated == {
         "entity": "Labels",
         "sure": "Choices per region",
-        "kind": "Taxonomy per region",
+        "track": "VideoRectangle",
         "best": "Ranker",
         "line_{{idx}}": "Choices in a Repeater",
     }
@@ -175,7 +175,9 @@ def test_an_inferred_config_has_the_real_ones_kinds_and_consensus():
     tasks = [task(1, *every_kind.RESULTS, data=every_kind.DATA)]
     inferred, real = infer_config(tasks), parse_config(every_kind.CONFIG)
     # Nobody ticked two flags, so nothing shows that they could.
-    assert kinds(inferred) == {**kinds(real), "flags": "SingleChoice"}
+    # Nobody marked an entity, either.
+    unseen = {"entity": "Regions", "relations": "Relations"}
+    assert kinds(inferred) | unseen == {**kinds(real), "flags": "SingleChoice"}
     result = aggregate(inferred, *tasks).proposals(2)[1].result
     assert answers(result) == answers(every_kind.CONSENSUS)
     assert {entry["to_name"] for entry in result if "item_index" in entry} == {"pages"}

@@ -17,7 +17,7 @@ def synced_project(live, n_tasks):
 
 def test_every_kind_arrives_in_one_prediction_and_never_votes_for_itself(live):
     project, summary = synced_project(live, 12)
-    assert summary["not_aggregated"] == {"entity": "Labels", "note": "TextArea"}
+    assert summary["not_aggregated"] == {"note": "TextArea"}
     assert (summary["left_out"], summary["warnings"]) == ({}, [])
     assert [answers(p["result"]) for p in live.predictions(project)] == [answers(CONSENSUS)] * 12
 

@@ -55,10 +55,11 @@ def test_the_signature_survives_what_the_editor_does_to_an_accepted_prediction()
     returned = [
         {**weight, "value": {"number": 3}, "origin": "prediction"},
         {**colours, "value": {"choices": ["blue", "red"]}},
-        {"from_name": "entity", "type": "labels", "value": {**span, "labels": ["Place"]}},
-        {"from_name": "sure", "type": "choices", "value": {**span, "choices": ["yes"]}},
+        {"from_name": "note", "type": "textarea", "value": {"text": ["Hm"]}},
     ]
     assert parse_annotation({"result": returned}).unedited
+    drawn = {"from_name": "entity", "type": "labels", "value": {**span, "labels": ["Place"]}}
+    assert not parse_annotation({"result": [*returned, drawn]}).unedited
 
 
 @pytest.mark.parametrize(

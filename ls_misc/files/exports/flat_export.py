@@ -11,7 +11,7 @@ from ls_misc.files.exports.flat_rows import FlatRow
 from ls_misc.files.exports.survey import Survey, survey
 from ls_misc.files.tables.header import fold
 from ls_misc.questions.base import ValueQuestion
-from ls_misc.questions.config.parse import LabelConfig
+from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.kinds.selection import Selection
 from ls_misc.questions.variables import field_of
 from ls_misc.records import Json

@@ -4,23 +4,27 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from ls_misc.errors import TooLargeError
-from ls_misc.questions.base import Question, UnusableAnswerError
+from ls_misc.questions.base import Question, UnusableAnswerError, ValueQuestion
+from ls_misc.questions.config.label_config import LabelConfig, relations_among
 from ls_misc.questions.config.markup import MAX_CONTROLS
-from ls_misc.questions.config.parse import LabelConfig
 from ls_misc.questions.kinds.multiple_choice import MultipleChoice
 from ls_misc.questions.kinds.number import Number
 from ls_misc.questions.kinds.pairwise import Pairwise
+from ls_misc.questions.kinds.per_region import PerRegion
 from ls_misc.questions.kinds.rating import Rating
+from ls_misc.questions.kinds.regions import Labeller, Regions, by_region
 from ls_misc.questions.kinds.selection import parse_labels
 from ls_misc.questions.kinds.single_choice import SingleChoice
 from ls_misc.questions.kinds.taxonomy import Taxonomy
 from ls_misc.questions.options import Label, Path, as_path, is_one_branch
+from ls_misc.questions.shapes import Shape, shape_of
 from ls_misc.records import Json
+from ls_misc.records.items import ANSWER_KEYS, is_region
 from ls_misc.records.tasks import CACHED_RESULTS, Result, Task
 
 
@@ -31,18 +35,23 @@ class _Control:
     kinds: set[str] = field(default_factory=set)
     to_names: set[str] = field(default_factory=set)
     paths: set[Path] = field(default_factory=set)
+    shapes: set[Shape] = field(default_factory=set)
     per_item: bool = False
     per_region: bool = False
     nested: bool = False
     multiple: bool = False
 
-    def see(self, item: Json) -> None:
+    def see(self, item: Json, *, draws: bool) -> None:
+        """``draws`` says that no earlier item of the result has placed this item's region."""
         kind = str(item.get("type"))
         self.kinds.add(kind)
         self.to_names.add(str(item.get("to_name", "")))
         self.per_item |= item.get("item_index") is not None
-        self.per_region |= "region" in item
-        if kind in ("choices", "taxonomy"):
+        self.per_region |= "region" in item or is_region(item)
+        # A taxonomy may draw its region, or be asked of one that another control drew.
+        if is_region(item) and (draws or kind != "taxonomy") and (shape := shape_of(item)):
+            self.shapes.add(shape)
+        if kind in ("choices", "taxonomy") or kind.endswith("labels"):
             self._see_labels(item.get("value", {}).get(kind))
 
     def _see_labels(self, raw: Any) -> None:
@@ -54,27 +63,69 @@ class _Control:
         self.nested |= any(isinstance(entry, list) for entry in raw)
         self.multiple |= bool(paths) and not is_one_branch(paths)
 
-    def question(self, name: str) -> Question | None:
-        to_name = min(self.to_names - {""}, default="")
-        common: dict[str, Any] = {"name": name, "to_name": to_name, "per_item": self.per_item}
-        paths = sorted(self.paths)
-        if self.per_region:
-            return None
+    @property
+    def to_name(self) -> str:
+        return min(self.to_names - {""}, default="")
+
+    @property
+    def options(self) -> list[Label]:
+        return [path if self.nested else path[0] for path in sorted(self.paths)]
+
+    def question(self, name: str) -> ValueQuestion | None:
+        common: dict[str, Any] = {"name": name, "to_name": self.to_name, "per_item": self.per_item}
         if "choices" in self.kinds:
-            options: list[Label] = [path if self.nested else path[0] for path in paths]
             kind = MultipleChoice if self.multiple else SingleChoice
-            return kind(**common, options=options, nested=self.nested)
+            return kind(**common, options=self.options, nested=self.nested)
         if "taxonomy" in self.kinds:
-            return Taxonomy(**common, options=paths)
+            return Taxonomy(**common, options=sorted(self.paths))
         if "rating" in self.kinds:
             return Rating(**common, highest=math.inf)
         if "number" in self.kinds:
             return Number(**common)
         return Pairwise(**common) if "pairwise" in self.kinds else None
 
+    def labeller(self, name: str) -> Labeller:
+        options = MultipleChoice(name=name, options=self.options, nested=self.nested)
+        return Labeller(min(self.kinds), options)
+
     @property
     def title(self) -> str:
-        return ", ".join(sorted(self.kinds)) + (" per region" if self.per_region else "")
+        is_answer = self.per_region and not self.kinds.isdisjoint(ANSWER_KEYS)
+        return ", ".join(sorted(self.kinds)) + (" per region" if is_answer else "")
+
+
+def _regions(name: str, controls: Mapping[str, _Control]) -> Regions:
+    control = controls[name]
+    kind, labellers = min(control.kinds), [name]
+    if not kind.endswith("labels") and kind != "taxonomy":
+        on_object = (n for n, other in controls.items() if other.to_name == control.to_name)
+        labellers = [n for n in on_object if controls[n].kinds == {"labels"}]
+    return Regions(
+        name=name,
+        to_name=control.to_name,
+        per_item=control.per_item,
+        # A segment whose ends are whole seconds looks like a span of text.
+        shape=min(control.shapes, key=lambda shape: (shape.noun == "span", repr(shape))),
+        result_type=kind,
+        labellers={n: controls[n].labeller(n) for n in labellers},
+    )
+
+
+def _questions(controls: Mapping[str, _Control]) -> list[Question]:
+    drawn = {name: _regions(name, controls) for name in controls if controls[name].shapes}
+    questions: list[Question] = []
+    per_region = []
+    for name, control in controls.items():
+        on_object = [n for n, question in drawn.items() if question.to_name == control.to_name]
+        if name in drawn:
+            questions.append(drawn[name])
+        elif (asked := control.question(name)) and not control.per_region:
+            questions.append(asked)
+        elif asked and on_object:
+            common: dict[str, Any] = {"to_name": asked.to_name, "per_item": asked.per_item}
+            per_region.append(PerRegion(name=name, drawn_by=on_object, asked=asked, **common))
+    questions += per_region
+    return [*questions, *relations_among(questions, None)]
 
 
 def infer_config(tasks: Iterable[Task]) -> LabelConfig:
@@ -92,17 +143,17 @@ def infer_config(tasks: Iterable[Task]) -> LabelConfig:
             if len(seen) >= CACHED_RESULTS:
                 seen.clear()
             seen[id(result)] = result
-            for item in result:
-                if isinstance(name := item.get("from_name"), str):
-                    controls[name].see(item)
+            for group in by_region(result).values():
+                for item in group:
+                    if isinstance(name := item.get("from_name"), str):
+                        controls[name].see(item, draws=item is group[0])
             if len(controls) > MAX_CONTROLS:
                 raise TooLargeError(
                     f"The annotations answer more than {MAX_CONTROLS:,} controls, which is the "
                     "limit. If a Repeater made them, pass the project's --label-config."
                 )
-    found = {name: controls[name].question(name) for name in sorted(controls)}
-    return LabelConfig(
-        questions=[question for question in found.values() if question],
-        not_aggregated={name: controls[name].title for name in found if not found[name]},
-        inferred=True,
-    )
+    controls = dict(sorted(controls.items()))
+    questions = _questions(controls)
+    read = LabelConfig(questions).controls
+    others = {name: control.title for name, control in controls.items() if name not in read}
+    return LabelConfig(questions, others, inferred=True)

@@ -6,54 +6,31 @@ its editor does: names of tags and attributes in any case, and no complaint abou
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from ls_misc.questions.base import Condition, Question
+from ls_misc.questions.base import Condition, Question, ValueQuestion
+from ls_misc.questions.config.label_config import LabelConfig, relations_among
 from ls_misc.questions.config.markup import Tag, parse_markup
 from ls_misc.questions.kinds.multiple_choice import MultipleChoice
 from ls_misc.questions.kinds.number import Number, usable_number
 from ls_misc.questions.kinds.pairwise import Pairwise
+from ls_misc.questions.kinds.per_region import PerRegion
 from ls_misc.questions.kinds.rating import Rating
+from ls_misc.questions.kinds.regions import Labeller, Regions
 from ls_misc.questions.kinds.selection import Selection
 from ls_misc.questions.kinds.single_choice import SingleChoice
 from ls_misc.questions.kinds.taxonomy import Taxonomy
-from ls_misc.questions.options import Menu, Option
-from ls_misc.questions.variables import field_of
+from ls_misc.questions.options import Menu, Option, as_path
+from ls_misc.questions.shapes import shape_for
+from ls_misc.questions.variables import variables_in
 from ls_misc.records.tasks import parse_number
 
-SUPPORTED = ("Choices", "Taxonomy", "Rating", "Number", "Pairwise")
-_KINDS = {name.lower() for name in SUPPORTED}
+_VALUE_TAGS = {"choices", "taxonomy", "rating", "number", "pairwise"}
+_OPTION_TAGS = {"choice", "label", "relation"}
 # The editor ignores visibleWhen on any other tag.
 _CAN_HIDE = {"view", "choices", "taxonomy"}
-
-
-@dataclass(frozen=True)
-class LabelConfig:
-    """The questions that we aggregate, and the other controls: name -> what it is.
-
-    An ``inferred`` config was worked out from annotations, so its options are in no real order.
-    """
-
-    questions: Sequence[Question]
-    not_aggregated: Mapping[str, str] = field(default_factory=dict)
-    inferred: bool = False
-
-    @property
-    def data_fields(self) -> set[str]:
-        """The fields of a task's data that reading its answers needs."""
-        variables = (v for q in self.questions for v in (*q.variables, q.item_list))
-        return {field_of(variable) for variable in variables if variable}
-
-    def without(self, lost: Mapping[str, str]) -> LabelConfig:
-        """The config without the questions that a format cannot hold: name -> why."""
-        questions = [
-            replace(q, conditions=[c for c in q.conditions if not lost.keys() & set(c.parents)])
-            for q in self.questions
-            if q.name not in lost
-        ]
-        return replace(self, questions=questions, not_aggregated={**self.not_aggregated, **lost})
 
 
 class _Placed(NamedTuple):
@@ -63,41 +40,113 @@ class _Placed(NamedTuple):
 
 def parse_config(xml: str) -> LabelConfig:
     """Raises ``InputError`` if the XML is not valid or is past a limit."""
+    tags = list(_walk(parse_markup(xml)))
     named: dict[str, _Placed] = {}
-    for placed in _walk(parse_markup(xml)):
+    for placed in tags:
         if name := placed.tag.get("name"):
             named.setdefault(name, placed)
     controls = {name: placed for name, placed in named.items() if placed.tag.get("toname")}
-    others = {name: what for name, placed in controls.items() if (what := _unsupported(placed))}
-    questions = [_question(c.tag, named) for name, c in controls.items() if name not in others]
-    selections = {q.name: q for q in questions if isinstance(q, Selection)}
-    return LabelConfig(
-        [replace(q, conditions=_conditions(controls[q.name], selections)) for q in questions],
-        others,
-    )
+    plain = {name: placed.tag for name, placed in controls.items() if not _is_repeated(placed)}
+    drawn = {name: q for name, tag in plain.items() if (q := _regions(tag, named, plain.values()))}
+    values = {
+        name: _question(tag, named)
+        for name, tag in plain.items()
+        if tag.kind in _VALUE_TAGS and not tag.is_set("labeling")
+    }
+    per_region = {
+        name: values.pop(name) for name in list(values) if plain[name].is_set("perregion")
+    }
+    found = {**values, **drawn}
+    questions: list[Question] = [
+        replace(found[name], conditions=_conditions(controls[name], values))
+        for name in controls
+        if name in found
+    ]
+    for name, asked in per_region.items():
+        if on_object := [q for q in drawn.values() if q.to_name == asked.to_name]:
+            asked = replace(asked, conditions=_conditions(controls[name], per_region))
+            questions.append(_per_region(plain[name], asked, on_object, per_region))
+    listed = next((placed.tag for placed in tags if placed.tag.kind == "relations"), None)
+    questions += relations_among(questions, _labels(listed) if listed else None)
+    read = LabelConfig(questions).controls
+    return LabelConfig(questions, {n: _title(p) for n, p in controls.items() if n not in read})
 
 
 def _walk(tag: Tag, around: Sequence[Tag] = ()) -> Iterator[_Placed]:
     yield _Placed(tag, around)
     inside = (*around, tag)
     for child in tag.children:
-        if child.kind != "choice":
+        if child.kind not in _OPTION_TAGS:
             yield from _walk(child, inside)
 
 
-def _unsupported(control: _Placed) -> str | None:
+def _is_repeated(control: _Placed) -> bool:
+    return any(outer.kind == "repeater" for outer in control.around)
+
+
+def _title(control: _Placed) -> str:
     """What to call a control that we do not aggregate."""
     tag = control.tag
-    if tag.kind not in _KINDS:
-        return tag.title
-    if tag.is_set("perregion") or tag.is_set("labeling"):
+    if tag.kind in _VALUE_TAGS and (tag.is_set("perregion") or tag.is_set("labeling")):
         return f"{tag.title} per region"
-    if any(outer.kind == "repeater" for outer in control.around):
-        return f"{tag.title} in a Repeater"
-    return None
+    return f"{tag.title} in a Repeater" if _is_repeated(control) else tag.title
 
 
-def _question(tag: Tag, named: Mapping[str, _Placed]) -> Question:
+def _regions(tag: Tag, named: Mapping[str, _Placed], controls: Iterable[Tag]) -> Regions | None:
+    """The question of a control that draws regions of a shape that we merge."""
+    to_name = tag.get("toname")
+    if to_name not in named or (tag.kind == "taxonomy" and not tag.is_set("labeling")):
+        return None
+    shown = named[to_name].tag
+    if (shape := shape_for(tag.kind, shown.kind, shown.attributes)) is None:
+        return None
+    labellers = [tag]
+    if not tag.kind.endswith("labels") and tag.kind != "taxonomy":
+        labellers = [c for c in controls if c.kind == "labels" and c.get("toname") == to_name]
+    return Regions(
+        name=tag.get("name"),
+        to_name=to_name,
+        per_item=bool(shown.get("valuelist")),
+        item_list=shown.get("valuelist"),
+        shape=shape,
+        result_type=tag.kind,
+        labellers={c.get("name"): Labeller(c.kind, _labels(c)) for c in labellers},
+        source_variable=shown.get("value") if shape.needs_source and _is_variable(shown) else "",
+    )
+
+
+def _is_variable(shown: Tag) -> bool:
+    """Whether an object shows one field of the task, and not a text made up around it."""
+    return variables_in(shown.get("value")) == [shown.get("value")]
+
+
+def _labels(tag: Tag) -> Selection:
+    """The options of a control that labels regions or relations, any number at a time."""
+    many = replace(tag, attributes={**tag.attributes, "choice": "multiple"})
+    return _selection(many, {"name": tag.get("name") or tag.title})
+
+
+def _per_region(
+    tag: Tag, asked: ValueQuestion, drawn: Sequence[Regions], others: Mapping[str, ValueQuestion]
+) -> PerRegion:
+    wanted = set(filter(None, tag.get("whenlabelvalue").split(",")))
+    options = (labeller.options for q in drawn for labeller in q.labellers.values())
+    stored = (
+        as_path(form)[-1] for o in options for name in wanted if (form := o.stored_form(name))
+    )
+    return PerRegion(
+        name=asked.name,
+        to_name=asked.to_name,
+        per_item=drawn[0].per_item,
+        item_list=drawn[0].item_list,
+        drawn_by=[question.name for question in drawn],
+        asked=asked,
+        when_labels={*wanted, *stored},
+        when_answers=[others[parent] for parent in sorted(asked.parents)],
+    )
+
+
+def _question(tag: Tag, named: Mapping[str, _Placed]) -> ValueQuestion:
     # Pairwise names two objects. The editor stores the control's own name instead, which bulk
     # import refuses. Both accept the first object's.
     to_name = tag.get("toname").split(",")[0].strip()
@@ -132,19 +181,20 @@ def _selection(tag: Tag, common: Mapping[str, Any]) -> Selection:
 def _options(tag: Tag) -> list[Option]:
     options = []
     for child in tag.children:
-        if child.kind == "choice":
-            value = child.text or child.get("value")
+        if child.kind in _OPTION_TAGS:
+            value = (child.kind == "choice" and child.text) or child.get("value") or child.text
             options.append(Option(value, child.get("alias") or None, _options(child)))
         else:  # Options may be laid out in views.
             options += _options(child)
     return options
 
 
-def _conditions(control: _Placed, selections: Mapping[str, Selection]) -> list[Condition]:
+def _conditions(control: _Placed, questions: Mapping[str, Question]) -> list[Condition]:
     """The conditions on a control and on the views around it that an annotation can settle.
 
     Those on regions cannot be, as an annotation does not tell which region was selected when.
     """
+    selections = {name: q for name, q in questions.items() if isinstance(q, Selection)}
     conditions = []
     for tag in (*control.around, control.tag):
         when, parent = tag.get("visiblewhen"), tag.get("whentagname")

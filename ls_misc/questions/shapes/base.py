@@ -76,11 +76,14 @@ class Shape(ABC):
         each of the region's items.
     needs_source
         Whether ``read`` can use the task data that the object tag shows.
+    unmoved
+        A region that is this similar to the one in our stored prediction is not rewritten.
     """
 
     noun: ClassVar[str]
     keys: ClassVar[tuple[str, ...]]
     needs_source: ClassVar[bool] = False
+    unmoved: ClassVar[float] = 0.97
 
     @property
     @abstractmethod

@@ -20,6 +20,7 @@ _MOST_SHOWN = 60
 @dataclass(frozen=True)
 class Span(Shape):
     noun = "span"
+    unmoved = 1.0
 
     @property
     def geometry(self) -> Spans:

@@ -8,8 +8,8 @@ from functools import cache
 
 import numpy as np
 
-from ls_misc.engine.data import BoolArray, FloatArray, IntArray
 from ls_misc.errors import NotFoundError
+from ls_misc.questions.kinds.on_regions import OnRegions
 from ls_misc.records.tasks import AnnotatorId, Task, TaskId
 from ls_misc.settings import StoppingRule
 from ls_misc.studio.client import Studio
@@ -100,18 +100,17 @@ def request_more_votes(
 
 
 def _doubts(analysis: ProjectDecision, target: StoppingRule) -> dict[TaskId, float]:
-    """The tasks with an answer in doubt and no ground truth, each with its lowest confidence."""
-    doubts: dict[TaskId, float] = {}
-    settled: set[TaskId] = set()
-    for _, outcome in analysis.decision:
+    """The tasks with an answer in doubt and no ground truth, each with its score."""
+    decision = analysis.decision
+    scores, settled = decision.scores(min_votes=1), set[TaskId]()
+    doubts = {task for task, score in scores.items() if score < target.confidence}
+    for question, outcome in decision:
         poll, items = outcome.poll, outcome.poll.items.names
         settled.update(items[index].task for index in poll.items.codes[poll.is_gold].tolist())
-        wanted = in_doubt(outcome.confidence, poll.votes_per_item, target.confidence)
-        wanted |= poll.votes_per_item < analysis.job.min_votes
-        for index in np.flatnonzero(wanted & outcome.visible).tolist():
-            task = items[index].task
-            doubts[task] = min(outcome.confidence[index], doubts.get(task, 1.0))
-    return {task: confidence for task, confidence in doubts.items() if task not in settled}
+        if not isinstance(question, OnRegions):
+            short = outcome.visible & ~outcome.backed(max(analysis.job.min_votes, FEWEST_VOTES))
+            doubts.update(items[index].task for index in np.flatnonzero(short).tolist())
+    return {task: scores[task] for task in doubts - settled}
 
 
 def _team(decision: Decision) -> Set[AnnotatorId | None]:
@@ -134,8 +133,3 @@ def _without_new_votes(studio: Studio, project: int, tasks: list[Task]) -> Itera
         for task in studio.tasks(project, ids=known):
             if {annotation.id for annotation in task.annotations} <= known[int(task.id)]:
                 yield task
-
-
-def in_doubt(confidence: FloatArray, n_votes: IntArray, target: float) -> BoolArray:
-    """Which tasks should have another vote, if the budget allows one."""
-    return (confidence < target) | (n_votes < FEWEST_VOTES)

@@ -19,6 +19,7 @@ from ls_misc.state.tables import State
 from ls_misc.studio.client import Studio
 from ls_misc.studio.plan import Plan, make_plan
 from ls_misc.studio.push import push
+from ls_misc.tally.steady import steadied
 from ls_misc.workflows.analyse import CheckedJob, ProjectDecision
 from ls_misc.workflows.sync.changed_options import announce_change
 from ls_misc.workflows.sync.more_votes import request_more_votes
@@ -72,6 +73,7 @@ class Syncer:
         self._folder = StateFolder(state_dir)
         self._file = StateFile(self._folder.file_for(studio.url, job.project))
         self._state = State()
+        self._matches: dict[str, dict[bytes, bytes]] = {}
         # The tasks whose predictions the server has shown us during this run.
         self._confirmed: set[int] = set()
         # What the projects looked like when a run last left nothing to do.
@@ -131,7 +133,8 @@ class Syncer:
             self._state = replace(self._state, options=options)
             if pushed.created:
                 # Of two duplicates the older stays, and another run may have made it of old votes.
-                left = make_plan(proposals, pushed.predictions.values())
+                stored = pushed.predictions.values()
+                left = make_plan(steadied(proposals, stored, analysis.decision), stored)
                 outdated = bool(left.relabel or left.rescore)
         more = None
         if self._target:
@@ -146,7 +149,9 @@ class Syncer:
 
     def _analyse(self, checked: CheckedJob) -> ProjectDecision:
         settings = fit_settings(self._job.method, checked.rules)
-        fitter = Fitter(self._method, settings=settings, earlier=self._state.fits)
+        fitter = Fitter(
+            self._method, settings=settings, earlier=self._state.fits, matches=self._matches
+        )
         pulled = {
             project: [snapshot.tasks[key] for key in sorted(snapshot.tasks)]
             for project, snapshot in self._state.snapshots.items()
@@ -169,7 +174,8 @@ class Syncer:
             return max((a.updated_at for a in annotations[update[0].task]), default=0.0)
 
         while True:
-            plan = make_plan(proposals, self._snapshot.predictions)
+            stored = self._snapshot.predictions
+            plan = make_plan(steadied(proposals, stored, analysis.decision), stored)
             for updates in (plan.relabel, plan.rescore):
                 updates.sort(key=last_voted, reverse=True)
             if max_scores is not None:

@@ -1,0 +1,111 @@
+"""Regions as votes, and as a consensus.
+
+An annotator's vote on a task is their whole drawing, so whoever marked nothing has voted too.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ls_misc.engine.data import NO_GOLD, IntArray
+from ls_misc.polls.outcome import Outcome
+from ls_misc.records import Json
+from ls_misc.wording import plural
+
+if TYPE_CHECKING:
+    from ls_misc.engine.regions.geometry.base import Geometry
+    from ls_misc.engine.regions.marks import Marks
+    from ls_misc.engine.regions.merging import Merged
+
+# Each of a region's labels with the control that gave it, sorted.
+Naming = tuple[tuple[str, Hashable], ...]
+
+
+class Region(NamedTuple):
+    """One annotator's mark. ``label`` is ``None`` if they gave one that cannot be counted."""
+
+    id: str
+    place: Any
+    label: Naming | None
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class MergedRegion:
+    """A region of the consensus. It is also the part of a task that a per-region answer is about.
+
+    Attributes
+    ----------
+    number
+        Its position among its question's regions on the task, from 1.
+    fields
+        Those of a result item that say where it is.
+    marks
+        The annotators' marks of it, by the row of their drawing in the question's poll.
+    support
+        How many annotators saw its task, or infinity if the task has ground truth.
+    confidence
+        The chance that it is real and has this label.
+    """
+
+    question: str
+    number: int
+    fields: Json
+    marks: dict[int, Region]
+    support: float
+    confidence: float
+    label: Naming = ()
+
+    @property
+    def id(self) -> str:
+        return f"{self.question}-{self.number}"
+
+    def __repr__(self) -> str:
+        """Stored fits know a region by this, and a poll sorts its items by it."""
+        return f"{self.question}-{self.number:06}"
+
+    def item(self, control: str, to_name: str, kind: str, said: Json) -> Json:
+        """A result item in which a control says something of this region."""
+        head = {"id": self.id, "from_name": control, "to_name": to_name, "type": kind}
+        return {**head, **self.fields, "value": {**self.fields["value"], **said}}
+
+
+class Drawing(tuple[Any, ...]):
+    """All the regions of one vote, or of a consensus."""
+
+    __slots__ = ()
+
+    def __str__(self) -> str:
+        return plural(len(self), "region")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RegionOutcome(Outcome):
+    """An outcome whose answers are drawings, and how the marks were matched on the way to them.
+
+    Attributes
+    ----------
+    view_rows
+        The poll's row for each of the views in ``marks``.
+    regions
+        The region behind each of the marks.
+    kept
+        The consensus on each object that ``merged`` keeps, in order.
+    labels
+        The outcome of the poll on their labels, among those who marked each.
+    """
+
+    geometry: Geometry
+    marks: Marks
+    merged: Merged
+    view_rows: IntArray
+    regions: Sequence[Region]
+    kept: Sequence[MergedRegion]
+    labels: Outcome | None
+
+    def with_ground_truth(self) -> RegionOutcome:
+        """The merge has already taken the regions of the ground truth, and only those."""
+        return replace(self, confidence=np.where(self.poll.gold != NO_GOLD, 1.0, self.confidence))

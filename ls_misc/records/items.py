@@ -1,0 +1,58 @@
+"""What an item of a result holds: an answer, a region, or a relation between two regions."""
+
+from ls_misc.records import Json
+
+# The type of an answer -> the key of its value.
+ANSWER_KEYS = {
+    "choices": "choices",
+    "number": "number",
+    "pairwise": "selected",
+    "rating": "rating",
+    "taxonomy": "taxonomy",
+}
+
+# A value with one of these places a region in a text, an image or a recording.
+_PLACE_KEYS = frozenset({"start", "x", "points", "rle", "ranges"})
+# With those of the regions that are not merged: video tracks and vectors.
+_ANY_PLACE_KEYS = _PLACE_KEYS | {"sequence", "vertices"}
+
+_HEAD = ("from_name", "to_name", "type")
+_OF_ANSWER = (*_HEAD, "value", "item_index")
+_OF_REGION = (*_OF_ANSWER, "id", "original_width", "original_height", "original_length")
+_OF_RELATION = ("type", "from_id", "to_id", "direction", "labels")
+
+
+def is_answer(item: Json) -> bool:
+    """Whether the item answers a question on the task, or on one of its images."""
+    return _has_answer(item) and not _has(item, _ANY_PLACE_KEYS)
+
+
+def is_region(item: Json) -> bool:
+    """Whether the item draws a region that can be merged, or labels one, or answers for one."""
+    return _has(item, _PLACE_KEYS) and item.get("type") != "textarea"
+
+
+def is_relation(item: Json) -> bool:
+    return item.get("type") == "relation"
+
+
+def essentials(item: Json) -> Json:
+    """What votes are read from. Of anything else, only the control's name is kept."""
+    keys: tuple[str, ...] = _HEAD
+    if is_answer(item):
+        keys = _OF_ANSWER
+    elif is_region(item):
+        keys = _OF_REGION
+    elif is_relation(item):
+        keys = _OF_RELATION
+    kept = {key: item[key] for key in keys if key in item}
+    return {**kept, "region": True} if keys is _HEAD and _has_answer(item) else kept
+
+
+def _has_answer(item: Json) -> bool:
+    return str(item.get("type")) in ANSWER_KEYS and isinstance(item.get("value"), dict)
+
+
+def _has(item: Json, keys: frozenset[str]) -> bool:
+    value = item.get("value")
+    return isinstance(value, dict) and not keys.isdisjoint(value)
