@@ -1,30 +1,43 @@
-"""Whether each object is real, from who marked it and who saw its scene and did not."""
+"""Which objects make the consensus, and how far each scene's consensus can be trusted.
+
+Nothing here needs a shape, so it serves anything that a view may hold or lack, such as a relation.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import scipy
 
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray
+from ls_misc.engine.regions.detection import detect
 from ls_misc.engine.regions.marks import Views
 
-_PRIOR = 5.0
-_ROUNDS = 10
+# A project starts from this F1, and is never taken to be below the least.
+_USUAL_F1, _LEAST_F1 = 0.85, 0.5
+# An object that is this likely to be real is kept, however unsure its shape.
+_SURE = 0.9
+# Objects of one kind start as likely as any, with the weight of this many objects.
+_PRIOR_OBJECTS = 4.0
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Existence:
-    """Which objects are real.
+    """The verdict on each object and each scene.
 
     Attributes
     ----------
-    scenes, probability, kept : array, shape (n_objects,)
+    scenes : array, shape (n_objects,)
+    probability : array, shape (n_objects,)
+        The chance that the object is real, with a shape that is close enough.
+    kept : array, shape (n_objects,)
+        Whether it is in the consensus. A ground truth or a lone view is kept as it is.
     missed : array, shape (n_scenes,)
         The expected number of real objects that nobody marked.
     confidence : array, shape (n_scenes,)
-        The expected F1 of the kept objects.
+        The expected F1 of the kept objects, or with none, the chance that the scene is empty.
     """
 
     scenes: IntArray
@@ -34,36 +47,85 @@ class Existence:
     confidence: FloatArray
 
 
-def judge(seen: Views, views: IntArray, objects: IntArray) -> Existence:
+def judge(
+    seen: Views,
+    views: IntArray,
+    objects: IntArray,
+    *,
+    kinds: Sequence[IntArray] = (),
+    placed: FloatArray | float = 1.0,
+    rivals: tuple[IntArray, IntArray] | None = None,
+) -> Existence:
     """Weigh the marks for each object against the silences.
 
     Parameters
     ----------
     views, objects : array, shape (n_marks,)
         Every object from 0 to the last has a mark, and at most one from each view.
+    kinds : arrays, shape (n_objects,)
+        Ways to sort the objects, such as by size, with -1 for unknown. An object gains or loses by
+        how the others of its kind fare.
+    placed : array, shape (n_objects,)
+        The chance that the shape is close enough, if the object is real.
+    rivals
+        Pairs of objects of which only one can be kept, the lower first.
     """
-    n_scenes = len(seen.n_views)
     scenes = np.zeros(objects.max(initial=-1) + 1, dtype=int)
     scenes[objects] = seen.scenes[views]
-    who, n = seen.annotators[views], seen.annotators.max(initial=0) + 1
+    known, alone = seen.has_gold[scenes], seen.n_views[scenes] == 1
     in_gold = np.bincount(objects, seen.is_gold[views]) > 0
-    known = seen.has_gold[scenes]
-    real = np.where(known, in_gold, np.bincount(objects) / (seen.n_views[scenes] + 0.5))
-    for _ in range(_ROUNDS):
-        present = np.bincount(scenes, real, n_scenes)
-        hits = np.bincount(who, real[objects], n) + 0.8 * _PRIOR
-        recall = hits / (np.bincount(seen.annotators, present[seen.scenes], n) + _PRIOR)
-        precision = hits / (np.bincount(who, minlength=n) + _PRIOR)
-        silence = np.bincount(seen.scenes, recall[seen.annotators])[scenes]
-        silence = silence - np.bincount(objects, recall[who])
-        support = np.bincount(objects, precision[who])
-        real = np.where(known, in_gold, support / (support + silence + 0.05))
-    real = np.where(known, in_gold, scipy.special.expit(2 * scipy.special.logit(real) + 1))
-    kept = real > 0.5
-    unseen = np.exp(np.bincount(seen.scenes, np.log1p(-recall[seen.annotators])))
-    present = np.bincount(scenes, real, n_scenes)
-    missed = np.where(seen.has_gold, 0.0, unseen * (present + 1) / 2)
-    hits = np.bincount(scenes, real * kept, n_scenes)
-    total = np.bincount(scenes, kept, n_scenes) + present + missed
-    confidence = np.where(hits > 0, 2 * hits / np.maximum(total, 1), np.exp(-total))
-    return Existence(scenes, real, kept, missed, confidence)
+
+    detection = detect(seen, views, objects, scenes)
+    real = np.where(known, in_gold, detection.real)
+    lift = sum(_lift(kind, real, ~alone) for kind in kinds)
+    # Rounded, so that the order of a sum never decides between equals.
+    real = scipy.special.expit(scipy.special.logit(detection.real) + lift).round(9)
+    # A region in slightly the wrong place is still of some use, so its shape counts by half.
+    worth = real * np.sqrt(placed)
+    decided = ~known & ~alone
+    expected = real[decided].sum() + detection.missed[~seen.has_gold & (seen.n_views > 1)].sum()
+    kept = (worth > _best_f1(worth[decided], expected) / 2) | (real > _SURE)
+    if rivals is not None:
+        real, kept = _contest(*rivals, real, kept, (real * placed).round(9))
+
+    probability = np.where(known, in_gold, real * placed)
+    kept = np.where(known, in_gold, kept | alone)
+    missed = detection.missed * ~seen.has_gold
+    n_kept, hits, n_real = (
+        np.bincount(scenes, each, len(missed))
+        for each in (kept, probability * kept, np.where(known, in_gold, real))
+    )
+    f1 = 2 * hits / np.maximum(n_kept + n_real + missed, 1)
+    confidence = np.where(n_kept > 0, f1, np.exp(-n_real - missed))
+    return Existence(
+        scenes=scenes, probability=probability, kept=kept, missed=missed, confidence=confidence
+    )
+
+
+def _lift(kinds: IntArray, real: FloatArray, teaches: BoolArray) -> FloatArray:
+    """The log odds that the other objects of each one's kind are real, over those of any object."""
+    counted = teaches & (kinds >= 0)
+    usual = (real @ counted + 1) / (counted.sum() + 2)
+    codes = np.unique(kinds, return_inverse=True)[1]
+    others, real_ones = (np.bincount(codes, x)[codes] - x for x in (1.0 * counted, real * counted))
+    share = (real_ones + _PRIOR_OBJECTS * usual) / (others + _PRIOR_OBJECTS)
+    lift: FloatArray = scipy.special.logit(share) - scipy.special.logit(usual)
+    return lift
+
+
+def _best_f1(chances: FloatArray, n_real: float) -> float:
+    """The highest expected F1. A region adds to it if its chance is above half of it."""
+    hits = np.cumsum(np.append(_PRIOR_OBJECTS * _USUAL_F1, np.sort(chances)[::-1]))
+    f1 = 2 * hits / (np.arange(len(hits)) + n_real + 2 * _PRIOR_OBJECTS)
+    return max(float(f1.max()), _LEAST_F1)
+
+
+def _contest(
+    first: IntArray, second: IntArray, real: FloatArray, kept: BoolArray, strength: FloatArray
+) -> tuple[FloatArray, BoolArray]:
+    """The weaker of two rivals is real only if the stronger is wrong, and gives way to it."""
+    ahead = strength + kept
+    winners, losers = np.where(ahead[first] >= ahead[second], [first, second], [second, first])
+    against = np.zeros(len(real))
+    np.maximum.at(against, losers, strength[winners])
+    return real * (1 - against), kept & (np.bincount(losers, minlength=len(real)) == 0)

@@ -17,7 +17,7 @@ from ls_misc.engine.data import FloatArray, IntArray
 from ls_misc.engine.regions.geometry.base import Geometry
 from ls_misc.engine.regions.marks import Marks, Shapes
 from ls_misc.engine.regions.neighbours import meeting
-from ls_misc.engine.regions.runs import batches, is_first, places
+from ls_misc.engine.regions.runs import batches, is_first, places, sorted_rows
 from ls_misc.errors import TooLargeError
 
 # For each scene's digest, the object of each of its marks.
@@ -27,6 +27,7 @@ MAX_MARKS = 200_000
 _LEAST_SIMILARITY = 0.2
 # Marks with different labels count as this much as similar.
 _OTHER_LABEL = 0.6
+_SCALE = 2**32
 _MARKS_AT_ONCE = 20_000
 
 
@@ -86,9 +87,14 @@ def _cluster(
     first, second = meeting(scenes, *geometry.bounds(shapes))
     apart = ~(present[first] & present[second]).any(axis=1)
     first, second = first[apart], second[apart]
-    similarity = geometry.similarity(shapes[first], shapes[second])
+    similarity = geometry.compare(shapes, first, second)
     similarity *= np.where(labels[first] == labels[second], 1.0, _OTHER_LABEL)
-    roots = _link(first, second, similarity, np.bincount(nodes), present)
+    # Whole numbers add up alike in any order, so the rest of the batch cannot tip a choice. Ties
+    # are scrambled, as a row of evenly staggered marks would otherwise be joined one at a time.
+    ranks = places(is_first(scenes))
+    scramble = (ranks[first] * 40_503 + ranks[second] ** 2) % 251
+    scores = np.ceil(similarity * _SCALE) + scramble
+    roots = _link(first, second, scores, np.bincount(nodes), present)
 
     numbers = np.cumsum(roots == np.arange(len(roots))) - 1
     local: IntArray = numbers[roots] - numbers[np.searchsorted(scenes, scenes)]
@@ -97,7 +103,7 @@ def _cluster(
 
 def _distinct(scenes: IntArray, seats: IntArray, contents: FloatArray) -> tuple[IntArray, IntArray]:
     """One node for all equal marks from different views: each mark's node, and each node's mark."""
-    order = np.lexsort((*contents.T[::-1], scenes))
+    order = sorted_rows(scenes, contents)
     new = is_first(scenes[order], *contents[order].T)
     repeats = places(new | is_first(seats[order]))
     keys = np.cumsum(new) * (repeats.max() + 1) + repeats
@@ -108,18 +114,17 @@ def _distinct(scenes: IntArray, seats: IntArray, contents: FloatArray) -> tuple[
 
 
 def _link(
-    first: IntArray, second: IntArray, similarity: FloatArray, sizes: IntArray, present: IntArray
+    first: IntArray, second: IntArray, scores: FloatArray, sizes: IntArray, present: IntArray
 ) -> IntArray:
     """The lowest node of each node's cluster. ``sizes`` and ``present`` are used up."""
     n = len(sizes)
     roots = np.arange(n)
-    # Whole numbers add up alike in any order, so a tie is a tie whatever else is in the batch.
-    totals = np.round(similarity * 2**30) * sizes[first] * sizes[second]
+    totals = scores * sizes[first] * sizes[second]
     while True:
         pairs, inverse = np.unique(first * n + second, return_inverse=True)
         (first, second), totals = np.divmod(pairs, n), np.bincount(inverse, totals)
         means = totals / (sizes[first] * sizes[second])
-        close = np.flatnonzero(means >= _LEAST_SIMILARITY * 2**30)
+        close = np.flatnonzero(means >= _LEAST_SIMILARITY * _SCALE)
         if not len(close):
             return roots
         joined = close[_mutually_best(first[close], second[close], means[close], n)]

@@ -6,86 +6,82 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ls_misc.engine.data import BoolArray, FloatArray, IntArray
-from ls_misc.engine.regions.existence import judge
+from ls_misc.engine.data import IntArray
+from ls_misc.engine.regions.existence import Existence, judge
 from ls_misc.engine.regions.geometry.base import Geometry
 from ls_misc.engine.regions.marks import Groups, Marks, Shapes
 from ls_misc.engine.regions.matching import Memo, match
-from ls_misc.engine.regions.runs import best, is_first, ranges
+from ls_misc.engine.regions.placement import place
+from ls_misc.engine.regions.rivals import find_rivals
+from ls_misc.engine.regions.runs import is_first, sorted_rows
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Merged:
-    """The objects that the marks point to, and which of them make the consensus.
+class Merged(Existence):
+    """The objects that the marks point to, with the verdict on each.
 
     Attributes
     ----------
     objects : array, shape (n_marks,)
         The object of each mark.
-    scenes, probability, kept : array, shape (n_objects,)
-        Each object's scene, the chance that it is real, and whether it is in the consensus.
     shapes : array, shape (n_objects, ...)
         Fused where the object is kept, and elsewhere its anchor's.
     anchors : array, shape (n_objects,)
         The index of the most central mark. If a mark has the fused shape, it is such a mark.
-    missed : array, shape (n_scenes,)
-        The expected number of real objects that nobody marked.
-    confidence : array, shape (n_scenes,)
-        The expected F1 of the kept objects.
     """
 
     objects: IntArray
-    scenes: IntArray
-    probability: FloatArray
-    kept: BoolArray
     shapes: Shapes
     anchors: IntArray
-    missed: FloatArray
-    confidence: FloatArray
 
 
 def merge(geometry: Geometry, marks: Marks, memo: Memo | None = None) -> Merged:
     """Infer the true regions. For ``memo``, see ``match``."""
-    objects = match(geometry, marks, memo)
     geometry = geometry.fitted(marks)
-    found = judge(marks, marks.views, objects)
+    objects = match(geometry, marks, memo)
     keys = geometry.keys(marks.shapes)
-    order = np.lexsort((marks.labels, *keys.T[::-1], objects))
-    own, drawn, views = objects[order], marks.shapes[order], marks.views[order]
-    who, is_gold, sizes = marks.annotators[views], marks.is_gold[views], np.bincount(own)
-
-    rows = np.arange(len(own))
-    first, second = ranges(rows + 1, np.cumsum(sizes)[own] - rows - 1)
-    similarity = np.tile(geometry.similarity(drawn[first], drawn[second]), 2)
-    first, second = np.append(first, second), np.append(second, first)
-    n = marks.annotators.max(initial=0) + 1
-    common = ((1 - similarity).sum() + 0.1) / (len(first) + 1)
-    loose = np.bincount(who[first], 1 - similarity, n) + 10 * common
-    weights = ((np.bincount(who[first], minlength=n) + 10) * common / loose)[who] ** 2
-    support = weights + np.bincount(first, weights[second] * similarity, len(own))
-    anchors = order[best(own, np.where(is_gold, np.inf, support.round(9)))]
-
-    shapes = marks.shapes[anchors]
-    if found.kept.any():
-        chosen = found.kept[own]
-        groups = Groups(
-            objects=np.cumsum(is_first(own[chosen])) - 1,
-            shapes=drawn[chosen],
-            annotators=who[chosen],
-            is_gold=is_gold[chosen],
-            weights=weights[chosen],
-            anchors=(np.cumsum(chosen) - 1)[np.argsort(order)[anchors[found.kept]]],
-        )
-        varied = np.bincount(objects, (keys != keys[anchors][objects]).any(axis=1)) > 0
-        free = varied & ~marks.has_gold[found.scenes]
-        shapes[found.kept & free] = geometry.fuse(groups)[free[found.kept]]
-    return Merged(
-        objects=objects,
-        scenes=found.scenes,
-        probability=found.probability,
-        kept=found.kept,
-        shapes=shapes,
-        anchors=anchors,
-        missed=found.missed,
-        confidence=found.confidence,
+    order = sorted_rows(objects, np.column_stack([keys, marks.labels]))
+    owners, drawn, views = objects[order], marks.shapes[order], marks.views[order]
+    annotators, is_gold = marks.annotators[views], marks.is_gold[views]
+    is_new = is_first(owners, *keys[order].T)
+    placement = place(
+        geometry, owners, drawn, is_new=is_new, annotators=annotators, is_gold=is_gold
     )
+    anchors = order[placement.anchors]
+    shapes = marks.shapes[anchors]
+
+    words = [] if marks.words is None else [marks.words[anchors]]
+    verdict = judge(
+        marks,
+        marks.views,
+        objects,
+        kinds=[_size_classes(geometry, shapes), *words],
+        placed=placement.placed,
+        rivals=find_rivals(geometry, marks, objects, anchors),
+    )
+
+    varied = verdict.kept & (np.bincount(owners, is_new) > 1)
+    if varied.any():
+        rows = varied[owners]
+        groups = Groups(
+            objects=np.cumsum(is_first(owners[rows])) - 1,
+            shapes=drawn[rows],
+            annotators=annotators[rows],
+            is_gold=is_gold[rows],
+            weights=placement.weights[rows],
+            anchors=np.cumsum(rows)[placement.anchors[varied]] - 1,
+        )
+        # Objects with a gold mark are fused for what they teach, and keep the gold's shape.
+        free = ~marks.has_gold[verdict.scenes]
+        shapes[varied & free] = geometry.fuse(groups)[free[varied]]
+        exact = order[is_new & (keys[order] == geometry.keys(shapes)[owners]).all(axis=1)]
+        exact = exact[(varied & free)[objects[exact]]]
+        anchors[objects[exact]] = exact
+    return Merged(**vars(verdict), objects=objects, shapes=shapes, anchors=anchors)
+
+
+def _size_classes(geometry: Geometry, shapes: Shapes) -> IntArray:
+    """A class for each doubling of length or area."""
+    low, high = geometry.bounds(shapes)
+    doublings: IntArray = np.frexp((high - low).prod(axis=1))[1]
+    return doublings - doublings.min(initial=0)

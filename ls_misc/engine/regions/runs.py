@@ -46,3 +46,18 @@ def best(keys: IntArray, scores: FloatArray) -> IntArray:
     highest = np.maximum.reduceat(scores, np.flatnonzero(first))
     rows = np.flatnonzero(scores == highest[np.cumsum(first) - 1])
     return rows[is_first(keys[rows])]
+
+
+def sums(keys: IntArray, table: FloatArray, n_keys: int = 0) -> FloatArray:
+    """``np.bincount`` for each row of a table."""
+    return np.array([np.bincount(keys, row, n_keys) for row in table], dtype=float)
+
+
+def sorted_rows(keys: IntArray, table: FloatArray) -> IntArray:
+    """The stable order by key and then by each column of the table."""
+    # Complex numbers sort by their real part first, and fast where the keys are nearly in order.
+    order = np.argsort(keys + 1j * table[:, 0], kind="stable")
+    first = is_first(keys[order], table[order, 0])
+    tied = np.flatnonzero(~(first & np.append(first[1:], True)))
+    order[tied] = order[tied][np.lexsort((*table[order[tied], :0:-1].T, np.cumsum(first)[tied]))]
+    return order

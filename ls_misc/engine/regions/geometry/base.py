@@ -5,17 +5,25 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from ls_misc.engine.data import FloatArray
+from ls_misc.engine.data import FloatArray, IntArray
 from ls_misc.engine.regions.marks import Groups, Marks, Shapes
+
+_PAIRS_AT_ONCE = 10_000
 
 
 @dataclass(frozen=True)
 class Geometry(ABC):
     """A kind of shape. Every method takes many shapes at once, and may be given none."""
+
+    # Shapes that are at least this similar count as agreeing.
+    tolerance: ClassVar[float] = 0.5
+    # Objects compete if they have more than this share of the smaller one in common, unless
+    # somebody drew them so. None where things lie in front of each other, as in images.
+    rivalry: ClassVar[float | None] = None
 
     @abstractmethod
     def pack(self, shapes: Sequence[Any]) -> Shapes:
@@ -34,10 +42,7 @@ class Geometry(ABC):
 
     @abstractmethod
     def fuse(self, groups: Groups) -> Shapes:
-        """One shape for each object. There is at least one object.
-
-        The caller puts back the mark itself where an object has a gold mark, or equal marks only.
-        """
+        """One shape for each object. There is at least one, and each has marks that differ."""
 
     def keys(self, shapes: Shapes) -> FloatArray:
         """A row of numbers for each shape, the same in every run, and equal for equal shapes only.
@@ -50,6 +55,14 @@ class Geometry(ABC):
     def fitted(self, marks: Marks) -> Geometry:
         """This geometry, with any scale that it must learn from the project."""
         return self
+
+    def compare(self, shapes: Shapes, first: IntArray, second: IntArray) -> FloatArray:
+        """The similarity of pairs of rows, a few at a time to bound the memory."""
+        similarity = np.empty(len(first))
+        for start in range(0, len(first), _PAIRS_AT_ONCE):
+            part = slice(start, start + _PAIRS_AT_ONCE)
+            similarity[part] = self.similarity(shapes[first[part]], shapes[second[part]])
+        return similarity
 
 
 def overlap_share(shared: FloatArray, first: FloatArray, second: FloatArray) -> FloatArray:

@@ -12,15 +12,13 @@ import numpy as np
 
 from ls_misc.engine.data import FloatArray
 from ls_misc.engine.regions.geometry.base import Geometry, overlap_share
-from ls_misc.engine.regions.geometry.coordinates import consensus_shifts, weighted_medians
+from ls_misc.engine.regions.geometry.coordinates import consensus_shifts
 from ls_misc.engine.regions.marks import Groups, Shapes
-from ls_misc.engine.regions.runs import batches
-
-_OUTLINES_AT_ONCE = 10_000
+from ls_misc.engine.regions.runs import sorted_rows
 
 
 class Boxes(Geometry):
-    """Each side is fused on its own, as one side is often misplaced while the rest are right."""
+    """The four sides are fused, as each is placed by a hand with its own habits."""
 
     # The outline of an upright shape with sides of 1 around the origin, as x + iy.
     _outline = np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j]) / 2
@@ -38,8 +36,9 @@ class Boxes(Geometry):
         reach = (sides + others) / 2 - np.abs(first[:, :2] - second[:, :2])
         shared = np.clip(reach, 0, np.minimum(sides, others))
         share = overlap_share(*(each[:, 0] * each[:, 1] for each in (shared, sides, others)))
-        turned = np.flatnonzero((first[:, 4] != 0) | (second[:, 4] != 0))
-        share[turned] = self._outline_similarity(first[turned], second[turned])
+        turned = (first[:, 4] != 0) | (second[:, 4] != 0)
+        if turned.any():
+            share[turned] = self._outline_similarity(first[turned], second[turned])
         return share
 
     def fuse(self, groups: Groups) -> Shapes:
@@ -54,20 +53,16 @@ class Boxes(Geometry):
         low, high = np.hsplit(consensus_shifts(groups, offsets, np.tile(frames[:, 2:4], 2)), 2)
         centres = frames[:, :2] + _rotated((low + high) / 2, frames[:, 4])
         sides = frames[:, 2:4] + high - low
-        angles = frames[:, 4] + weighted_medians(groups, shapes[:, 4] - own[:, 4])
+        angles = frames[:, 4] + _medians(groups, shapes[:, 4] - own[:, 4])
         fused = _respelled(np.column_stack([centres, sides, angles]), anchors[:, 4])
         fused[:, 4] %= 360
         return np.where((sides > 0).all(axis=1, keepdims=True), fused, anchors)
 
     def _outline_similarity(self, first: Shapes, second: Shapes) -> FloatArray:
-        share = np.zeros(len(first))
-        for rows in batches(np.ones(len(first), dtype=int), _OUTLINES_AT_ONCE):
-            import shapely  # Upright boxes, the usual case, never need it.
+        import shapely  # Upright boxes, the usual case, never need it.
 
-            one, other = (shapely.polygons(self._outlines(each[rows])) for each in (first, second))
-            areas = shapely.area([shapely.intersection(one, other), one, other])
-            share[rows] = overlap_share(*areas)
-        return share
+        one, other = (shapely.polygons(self._outlines(each)) for each in (first, second))
+        return overlap_share(*shapely.area([shapely.intersection(one, other), one, other]))
 
     def _outlines(self, shapes: Shapes) -> FloatArray:
         x, y, width, height, degrees = shapes.T[..., None]
@@ -82,6 +77,13 @@ class Ellipses(Boxes):
 
     def similarity(self, first: Shapes, second: Shapes) -> FloatArray:
         return self._outline_similarity(first, second)
+
+
+def _medians(groups: Groups, angles: FloatArray) -> FloatArray:
+    """Each object's median, so that one tilted mark does not tilt the upright ones."""
+    ranked = angles[sorted_rows(groups.objects, angles[:, None])]
+    low, high = groups.starts + (groups.sizes - 1) // 2, groups.starts + groups.sizes // 2
+    return (ranked[low] + ranked[high]) / 2
 
 
 def _turn(degrees: FloatArray) -> Shapes:

@@ -1,81 +1,79 @@
 """The consensus on coordinates: a robust mean that allows for each annotator's habits.
 
 A coordinate is the true one plus the annotator's bias plus noise, which follows Student's t with a
-scale for each annotator. Starting from the weighted median, the three are fitted in turn. As for
-numbers, a mark is measured against the estimate from the other marks.
+scale for each annotator. The three are fitted in turn. As for numbers, a mark is measured against
+the estimate from the other marks, or whoever is trusted most would look better every round.
 """
 
 from __future__ import annotations
 
 import numpy as np
 
-from ls_misc.engine.data import FloatArray, IntArray
+from ls_misc.engine.data import FloatArray
 from ls_misc.engine.regions.marks import Groups
+from ls_misc.engine.regions.runs import sums
 
-_DEGREES_OF_FREEDOM = 8.0
+_DEGREES_OF_FREEDOM = 4.0
 # Each annotator starts with no bias and the common scale, with the weight of this many marks.
 _PRIOR_MARKS = 5.0
-_ROUNDS = 10
+_ROUNDS = 8
+# A gold mark outweighs the others by this much.
+_GOLD_WEIGHT = 1e6
 
 
-def consensus_shifts(groups: Groups, offsets: FloatArray, units: FloatArray) -> FloatArray:
+def consensus_shifts(groups: Groups, offsets: FloatArray, sizes: FloatArray) -> FloatArray:
     """How far each object's coordinates are from its anchor's.
+
+    A coordinate on which all of an object's marks agree, as at the edge of an image, stays put.
 
     Parameters
     ----------
     offsets : array, shape (n_marks, n_coordinates)
         From the anchor of the mark's object.
-    units : array, shape (n_objects, n_coordinates)
-        The lengths that errors are in proportion to.
+    sizes : array, shape (n_objects, n_coordinates) or (n_objects, 1)
+        Errors grow with the square root of these.
     """
-    units = np.where(units > 0, units, 1.0)
-    columns = zip(offsets.T, units.T, strict=True)
-    return np.column_stack([unit * _fit(groups, x / unit[groups.objects]) for x, unit in columns])
+    units = np.sqrt(np.where(sizes > 0, sizes, 1.0))
+    values = np.ascontiguousarray((offsets / units[groups.objects]).T)
+    disputed = np.logical_or.reduceat(offsets != 0, groups.starts)
+    return np.where(disputed, units * _centres(groups, values).T, 0.0)
 
 
-def weighted_medians(groups: Groups, values: FloatArray) -> FloatArray:
-    """Each object's weighted median. Where the weights balance, it lies between two values."""
-    if not values.any():
-        return np.zeros(len(groups.sizes))
-    order = np.lexsort((values, groups.objects))
-    shares = (groups.weights / np.bincount(groups.objects, groups.weights)[groups.objects])[order]
-    reached, halves = np.cumsum(shares), np.arange(len(groups.sizes)) + 0.5
-    low, high = (values[order[np.searchsorted(reached, halves + by)]] for by in (-1e-6, 1e-6))
-    return (low + high) / 2
-
-
-def _fit(groups: Groups, values: FloatArray) -> FloatArray:
-    objects, annotators = groups.objects, groups.annotators
-    centres = weighted_medians(groups, values)
-    errors = values - centres[objects]
-    if not errors.any():
-        return centres
-    common = (1.4826 * np.median(np.abs(errors[errors != 0]))) ** 2
-    variances = np.full(annotators.max() + 1, common)
-    biases = np.zeros(len(variances))
-    compared = (groups.sizes[objects] > 1) & ~groups.is_gold
+def _centres(groups: Groups, values: FloatArray) -> FloatArray:
+    """From shape ``(n_coordinates, n_marks)`` to ``(n_coordinates, n_objects)``."""
+    objects, annotators, human = groups.objects, groups.annotators, ~groups.is_gold
+    counts = np.bincount(annotators, human)
+    centres = sums(objects, values * groups.weights) / np.bincount(objects, groups.weights)
+    residuals = values - centres.take(objects, axis=1)
+    floor = 1e-9 * np.mean(residuals**2) + 1e-30
+    variances = np.full(len(counts), np.mean(residuals**2) + floor)
+    biases = np.zeros((len(values), len(counts)))
     for _ in range(_ROUNDS):
-        own, unbiased = variances[annotators], values - biases[annotators] * ~groups.is_gold
-        weights = _weights(unbiased - centres[objects], own)
-        weights[groups.is_gold] = 1e6 / common
-        totals, sums = np.bincount(objects, weights), np.bincount(objects, weights * unbiased)
-        centres = sums / totals
+        own, bias = variances[annotators], biases.take(annotators, axis=1) * human
+        unbiased = values - bias
+        weights = _weights(_squares(unbiased - centres.take(objects, axis=1)), own)
+        weights[groups.is_gold] *= _GOLD_WEIGHT
+        totals = np.bincount(objects, weights)
+        centres = sums(objects, weights * unbiased) / totals
+
+        # The variance of the estimate without the mark, and the mark's distance from that.
         doubts = 1 / np.maximum(totals[objects] - weights, 1e-12 * weights)
-        errors = unbiased - (sums[objects] - weights * unbiased) * doubts
-        trust = _weights(errors, own + doubts) * compared
-        share = own / (own + doubts)
-        biases = _shrunk(annotators, biases[annotators] + share * errors, trust * (own + doubts), 0)
-        squares = share**2 * errors**2 * trust * (own + doubts) + share * doubts
-        variances = _shrunk(annotators, squares, compared * 1.0, common)
+        errors = (unbiased - centres.take(objects, axis=1)) * (totals[objects] * doubts)
+        squares, share = _squares(errors), own / (own + doubts)
+        trust = _weights(squares, own + doubts) * (own + doubts) * human
+        biases = sums(annotators, trust * (bias + share * errors))
+        biases /= np.bincount(annotators, trust) + _PRIOR_MARKS
+        spread = np.bincount(annotators, share**2 * squares * trust + share * doubts * human)
+        common = spread.sum() / counts.sum() + floor
+        variances = (spread + _PRIOR_MARKS * common) / (counts + _PRIOR_MARKS)
     return centres
 
 
-def _weights(errors: FloatArray, variances: FloatArray) -> FloatArray:
-    return (_DEGREES_OF_FREEDOM + 1) / (_DEGREES_OF_FREEDOM * variances + errors**2)
+def _squares(errors: FloatArray) -> FloatArray:
+    squares: FloatArray = np.einsum("ij,ij->j", errors, errors) / len(errors)
+    return squares
 
 
-def _shrunk(
-    annotators: IntArray, values: FloatArray, weights: FloatArray, prior: float
-) -> FloatArray:
-    sums = np.bincount(annotators, weights * values) + _PRIOR_MARKS * prior
-    return sums / (np.bincount(annotators, weights) + _PRIOR_MARKS)
+def _weights(squares: FloatArray, variances: FloatArray) -> FloatArray:
+    """The precision of each mark under Student's t, given how far off it seems to be."""
+    return (_DEGREES_OF_FREEDOM + 1) / (_DEGREES_OF_FREEDOM * variances + squares)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from ls_misc.engine.regions.marks import Groups, Shapes
 
 class Intervals(Geometry):
     """An instant, whose ends are equal, is like no other interval than the same instant."""
+
+    rivalry: ClassVar[float] = 0.5
 
     def pack(self, shapes: Sequence[Any]) -> Shapes:
         return np.array(shapes, dtype=float).reshape(-1, 2)
@@ -31,5 +33,5 @@ class Intervals(Geometry):
     def fuse(self, groups: Groups) -> Shapes:
         anchors = groups.shapes[groups.anchors]
         offsets = groups.shapes - anchors[groups.objects]
-        fused = anchors + consensus_shifts(groups, offsets, np.ones_like(anchors))
+        fused = anchors + consensus_shifts(groups, offsets, np.diff(anchors))
         return np.where(fused[:, :1] < fused[:, 1:], fused, anchors)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,9 +14,11 @@ from ls_misc.engine.data import FloatArray
 from ls_misc.engine.regions.geometry.base import Geometry
 from ls_misc.engine.regions.geometry.coordinates import consensus_shifts
 from ls_misc.engine.regions.marks import Groups, Marks, Shapes
+from ls_misc.engine.regions.runs import is_first, places
 
-# The reach, in typical distances between two people's clicks on one object.
-_REACH = 7.0
+# Similarity falls to 0 at this many times the scatter.
+_REACH = 5.0
+_USUAL_SCATTER = 4.0
 
 
 @dataclass(frozen=True)
@@ -24,11 +27,15 @@ class Points(Geometry):
 
     Attributes
     ----------
-    reach
-        The distance at which similarity has fallen to 0.
+    scatter
+        The typical distance between two people's clicks on one object. Learned if left out.
     """
 
-    reach: float = _REACH
+    scatter: float | None = None
+
+    @property
+    def reach(self) -> float:
+        return _REACH * (self.scatter or _USUAL_SCATTER)
 
     def pack(self, shapes: Sequence[Any]) -> Shapes:
         return np.array(shapes, dtype=float).reshape(-1, 2)
@@ -46,25 +53,33 @@ class Points(Geometry):
         return anchors + consensus_shifts(groups, offsets, np.ones_like(anchors))
 
     def fitted(self, marks: Marks) -> Points:
+        if self.scatter is not None:
+            return self
         gaps = _mutual_gaps(marks)
-        scatter = max(float(np.median(gaps)), 1.0) if len(gaps) else 1.0
+        # Equal clicks are copies of one prediction, and say nothing about anyone's hand.
+        gaps = np.append(np.where(gaps > 0, gaps, _USUAL_SCATTER), [_USUAL_SCATTER] * 2)
         # In coarse steps, so that a new vote seldom changes how the other scenes are matched.
-        return Points(_REACH * 2 ** (round(2 * np.log2(scatter)) / 2))
+        return Points(2 ** (round(2 * math.log2(max(float(np.median(gaps)), 1.0))) / 2))
 
 
 def _mutual_gaps(marks: Marks) -> FloatArray:
-    """The distances between clicks of one scene that are each other's nearest, in two views."""
-    if len(marks.views) < 2:
+    """The distances between clicks that are each other's nearest, in pairs of views of a scene."""
+    if not len(marks.views):
         return np.zeros(0)
-    scenes = marks.scenes[marks.views]
-    order = np.lexsort((*marks.shapes.T, scenes))
-    scenes, views, points = scenes[order], marks.views[order], marks.shapes[order]
-    # A third axis keeps the scenes apart in one tree.
-    spaced = np.column_stack([points, scenes * (2 * np.ptp(points) + 1)])
-    gaps, found = scipy.spatial.KDTree(spaced).query(spaced, k=2)
-    rows = np.arange(len(points))
-    nearest = np.where(found[:, 0] == rows, found[:, 1], found[:, 0])
-    mutual = (nearest[nearest] == rows) & (scenes[nearest] == scenes) & (views[nearest] != views)
-    # Equal clicks are copies of one prediction, and say nothing about anyone's hand.
-    distances: FloatArray = gaps[mutual & (gaps[:, 1] > 0), 1]
-    return distances
+    # Views pair off in an order that their clicks give, and the annotators' numbers do not.
+    digests = np.bincount(marks.views, (marks.shapes @ [997, 991]).round(), len(marks.scenes))
+    order = np.lexsort((digests, digests % 101, marks.scenes))
+    seats = places(is_first(marks.scenes))
+    pairs, sides = (
+        x[np.argsort(order)][marks.views] for x in (np.cumsum(1 - seats % 2), seats % 2)
+    )
+    # A third axis keeps the pairs apart in one tree.
+    span = 2 * np.ptp(marks.shapes) + 1
+    spaced = np.column_stack([marks.shapes, pairs * span])
+    ours, theirs = (np.unique(spaced[sides == side], axis=0) for side in (0, 1))
+    if not len(ours) or not len(theirs):
+        return np.zeros(0)
+    gaps, nearest = scipy.spatial.KDTree(theirs).query(ours)
+    back = scipy.spatial.KDTree(ours).query(theirs)[1]
+    mutual: FloatArray = gaps[(back[nearest] == np.arange(len(ours))) & (gaps < span)]
+    return mutual

@@ -1,0 +1,123 @@
+"""Who misses regions and who invents them, and so how likely each object is to be real.
+
+Objects are of three grades: plain, faint and stray. An annotator notices every plain object, some
+faint ones and no stray one. They mark what they notice with their own recall, and anything else at
+their own small rate of slips. The project's mix of grades decides what two marks of five are worth.
+
+An object that nobody marked is never seen, so "absent" is no ordinary class. As in
+capture-recapture, each round of EM counts the unseen objects too: their number in a scene is
+Poisson, with a mean that follows how full the scene is.
+
+A ground truth is one more annotator, who marks nearly all plain objects and most faint ones. An
+object is "real" with the probability that a ground truth would hold it.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ls_misc.engine.data import FloatArray, IntArray
+from ls_misc.engine.regions.marks import Views
+from ls_misc.engine.regions.runs import sums
+
+# For plain, faint and stray objects.
+_NOTICED = np.array([[1.0], [0.4], [0.0]])
+_REAL = np.array([[0.995], [0.8], [1e-6]])
+_USUAL_MIX = np.array([[0.6], [0.25], [0.15]])
+_USUAL_RECALL = 0.85
+_USUAL_SLIPS = 0.005
+# The project starts from the usual values, with the weight of this many objects.
+_PRIOR_OBJECTS = 10.0
+# An annotator starts from the project's values, with the weight of about this many mistakes.
+_PRIOR_MISTAKES = 2.5
+# Two views cannot tell one's miss from the other's invention. A fixed, small number of rounds
+# leaves that split near its even start, while what the marks do show is learned well before.
+_ROUNDS = 15
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    """The chance that each object is real, and each scene's expected real objects with no mark."""
+
+    real: FloatArray
+    missed: FloatArray
+
+
+def detect(seen: Views, views: IntArray, objects: IntArray, scenes: IntArray) -> Detection:
+    """Fit the model. ``views`` and ``objects`` are the marks', and ``scenes`` the objects'."""
+    n_scenes, n_people = len(seen.n_views), seen.annotators.max(initial=0) + 1
+    viewers = np.where(seen.is_gold, n_people, seen.annotators)
+    markers = viewers[views]
+    # A lone view would only confirm whatever is believed already.
+    teaches = seen.n_views > 1
+    counts = np.bincount(scenes, minlength=n_scenes)
+    fullness = np.ones(n_scenes)
+    mix, people = _USUAL_MIX, _People.usual(n_people)
+
+    for _ in range(_ROUNDS):
+        rates = people.rates()
+        silence = sums(seen.scenes, np.log1p(-rates).take(viewers, axis=1), n_scenes)
+        visible = -np.expm1(silence)
+        exposure = (fullness * teaches * visible).sum(axis=1, keepdims=True)
+        density = mix * (counts @ teaches + 1) / (exposure + visible.mean(axis=1, keepdims=True))
+        fullness = (counts + 1) / ((density * visible).sum(axis=0) + 1)
+
+        odds = sums(objects, np.log(rates / (1 - rates)).take(markers, axis=1), len(scenes))
+        odds += (np.log(density) + silence).take(scenes, axis=1)
+        grades = np.exp(odds - odds.max(axis=0))
+        grades /= grades.sum(axis=0)
+        unseen = density * fullness * (1 - visible)
+
+        taught = grades * teaches[scenes]
+        present = sums(scenes, taught, n_scenes) + unseen * teaches
+        hits = sums(markers, taught.take(objects, axis=1), n_people + 1)
+        chances = sums(viewers, present.take(seen.scenes, axis=1), n_people + 1)
+        mix, people = _mix(taught), people.refitted(hits, chances)
+    return Detection((people.gold * grades).sum(axis=0), (people.gold * unseen).sum(axis=0))
+
+
+def _mix(grades: FloatArray) -> FloatArray:
+    """The share of each grade among the objects that somebody marked."""
+    counts = grades.sum(axis=1, keepdims=True) + _PRIOR_OBJECTS * _USUAL_MIX
+    # Few views tell faint objects poorly from the rest, and a fit without any is overconfident.
+    counts[:2] = (counts[:2] + counts[:2].sum() * _USUAL_MIX[:2] / _USUAL_MIX[:2].sum()) / 2
+    mix: FloatArray = counts / counts.sum()
+    return mix
+
+
+@dataclass(frozen=True, eq=False)
+class _People:
+    """Each annotator's two rates, and the ground truth's rate for each grade."""
+
+    recall: FloatArray
+    slips: FloatArray
+    gold: FloatArray
+
+    @classmethod
+    def usual(cls, n: int) -> _People:
+        return cls(np.full(n, _USUAL_RECALL), np.full(n, _USUAL_SLIPS), _REAL)
+
+    def rates(self) -> FloatArray:
+        """The chance of a mark, shape ``(n_grades, n_annotators + 1)``. The last is the gold's."""
+        return np.hstack([_NOTICED * self.recall + (1 - _NOTICED) * self.slips, self.gold])
+
+    def refitted(self, hits: FloatArray, chances: FloatArray) -> _People:
+        """From the expected numbers of objects marked and of objects met, shaped as the rates."""
+        gold = (hits[:, -1:] + _PRIOR_OBJECTS * _REAL) / (chances[:, -1:] + _PRIOR_OBJECTS)
+        hits, chances, rates = hits[:, :-1], chances[:, :-1], self.rates()[:, :-1]
+        found = (hits * _NOTICED * self.recall / rates).sum(axis=0)
+        passed = ((chances - hits) * _NOTICED * (1 - self.recall) / (1 - rates)).sum(axis=0)
+        noticed = found + passed
+
+        common = (found.sum() + _PRIOR_OBJECTS * _USUAL_RECALL) / (noticed.sum() + _PRIOR_OBJECTS)
+        weight = _PRIOR_MISTAKES / (common * (1 - common))
+        recall = (found + weight * common) / (noticed + weight)
+
+        slipped, others = hits.sum(axis=0) - found, chances.sum(axis=0) - noticed
+        slips = (slipped + _PRIOR_MISTAKES) / (others + _PRIOR_MISTAKES / _USUAL_SLIPS)
+        # Only the product of slips and stray objects shows. Pinning the rate of those who find the
+        # real objects keeps a spammer from casting doubt on everybody's lone marks.
+        typical = np.exp(np.average(np.log(slips), weights=found + 1e-9))
+        return _People(recall, np.minimum(slips * _USUAL_SLIPS / typical, 0.5), gold)

@@ -1,0 +1,83 @@
+"""How well the marks on each object agree about its shape, and whose shapes to trust."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ls_misc.engine.data import BoolArray, FloatArray, IntArray
+from ls_misc.engine.regions.geometry.base import Geometry
+from ls_misc.engine.regions.marks import Shapes
+from ls_misc.engine.regions.runs import best, ranges
+
+# Each annotator starts as loose as the project, with the weight of this many marks.
+_PRIOR_MARKS = 10.0
+# Marks that agree count for more than their number, as errors seldom coincide.
+_CONCORD = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """Where the marks put each object.
+
+    Attributes
+    ----------
+    weights : array, shape (n_marks,)
+        About 1, and larger for annotators who draw closer to the others.
+    anchors : array, shape (n_objects,)
+        The gold mark, or else the one with the most support from the others.
+    placed : array, shape (n_objects,)
+        The chance that the anchor is within the geometry's tolerance of the truth.
+    """
+
+    weights: FloatArray
+    anchors: IntArray
+    placed: FloatArray
+
+
+def place(
+    geometry: Geometry,
+    objects: IntArray,
+    shapes: Shapes,
+    *,
+    is_new: BoolArray,
+    annotators: IntArray,
+    is_gold: BoolArray,
+) -> Placement:
+    """Compare the marks within each object.
+
+    They are sorted by object and then by shape, and ``is_new`` tells the first of equal ones.
+    """
+    # Equal marks are compared once, so a thousand people who mark one word cost no more than one.
+    variants, owners = np.cumsum(is_new) - 1, objects[is_new]
+    rows = np.arange(len(owners))
+    first, second = ranges(rows + 1, np.cumsum(np.bincount(owners))[owners] - rows - 1)
+    similarity = geometry.compare(shapes[is_new], first, second)
+    agree = similarity >= geometry.tolerance
+
+    def support(weights: FloatArray, likeness: FloatArray | BoolArray) -> FloatArray:
+        """For each mark, the weight on its object, its own included, as far as it is alike."""
+        own = np.bincount(variants, weights)
+        later = np.bincount(first, own[second] * likeness, len(own))
+        earlier = np.bincount(second, own[first] * likeness, len(own))
+        total: FloatArray = (own + later + earlier)[variants]
+        return total
+
+    ones, others = np.ones(len(objects)), np.bincount(objects)[objects] - 1
+    compared, likeness = others > 0, (agree + similarity) / 2
+    looseness, discord = (
+        (others + 1 - support(ones, each)) / np.maximum(others, 1) for each in (likeness, agree)
+    )
+    common = (looseness.sum() + 0.1) / (compared.sum() + 1)
+    tightness = (np.bincount(annotators, compared) + _PRIOR_MARKS) / (
+        np.bincount(annotators, looseness) / common + _PRIOR_MARKS
+    )
+    weights = tightness[annotators]
+    anchors = best(objects, np.where(is_gold, np.inf, support(weights, likeness).round(9)))
+
+    # As in a Chinese restaurant process, the odds that two marks differ weigh a shape not drawn.
+    undrawn = (discord.sum() + 0.1) / ((compared - discord).sum() + 1)
+    backing = support(weights, agree)
+    total = np.bincount(objects, weights * backing ** (_CONCORD - 1)) + undrawn
+    return Placement(weights, anchors, np.minimum(backing[anchors] ** _CONCORD / total, 1))
