@@ -1,8 +1,9 @@
 """Who misses regions and who invents them, and so how likely each object is to be real.
 
-Objects are of three grades: plain, faint and stray. An annotator notices every plain object, some
-faint ones and no stray one. They mark what they notice with their own recall, and anything else at
-their own small rate of slips. The project's mix of grades decides what two marks of five are worth.
+Objects are of three grades: plain, faint and stray. An annotator notices every plain object, half
+of the faint ones and no stray one. They mark what they notice with their own recall, and anything
+else at their own small rate of slips. The project's mix of grades, among the objects that somebody
+marked, decides what two marks of five are worth.
 
 An object that nobody marked is never seen, so "absent" is no ordinary class. As in
 capture-recapture, each round of EM counts the unseen objects too: their number in a scene is
@@ -23,9 +24,9 @@ from ls_misc.engine.regions.marks import Views
 from ls_misc.engine.regions.runs import sums
 
 # For plain, faint and stray objects.
-_NOTICED = np.array([[1.0], [0.4], [0.0]])
-_REAL = np.array([[0.995], [0.8], [1e-6]])
-_USUAL_MIX = np.array([[0.6], [0.25], [0.15]])
+_NOTICED = np.array([[1.0], [0.5], [0.0]])
+_REAL = np.array([[0.995], [0.85], [1e-6]])
+_USUAL_MIX = np.array([[0.55], [0.25], [0.2]])
 _USUAL_RECALL = 0.85
 _USUAL_SLIPS = 0.005
 # The project starts from the usual values, with the weight of this many objects.
@@ -74,17 +75,10 @@ def detect(seen: Views, views: IntArray, objects: IntArray, scenes: IntArray) ->
         present = sums(scenes, taught, n_scenes) + unseen * teaches
         hits = sums(markers, taught.take(objects, axis=1), n_people + 1)
         chances = sums(viewers, present.take(seen.scenes, axis=1), n_people + 1)
-        mix, people = _mix(taught), people.refitted(hits, chances)
+        people = people.refitted(hits, chances)
+        mix = taught.sum(axis=1, keepdims=True) + _PRIOR_OBJECTS * _USUAL_MIX
+        mix /= mix.sum()
     return Detection((people.gold * grades).sum(axis=0), (people.gold * unseen).sum(axis=0))
-
-
-def _mix(grades: FloatArray) -> FloatArray:
-    """The share of each grade among the objects that somebody marked."""
-    counts = grades.sum(axis=1, keepdims=True) + _PRIOR_OBJECTS * _USUAL_MIX
-    # Few views tell faint objects poorly from the rest, and a fit without any is overconfident.
-    counts[:2] = (counts[:2] + counts[:2].sum() * _USUAL_MIX[:2] / _USUAL_MIX[:2].sum()) / 2
-    mix: FloatArray = counts / counts.sum()
-    return mix
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,7 +24,7 @@ from ls_misc.errors import TooLargeError
 Memo = dict[bytes, bytes]
 
 MAX_MARKS = 200_000
-_LEAST_SIMILARITY = 0.2
+_LEAST_SIMILARITY = 0.25
 # Marks with different labels count as this much as similar.
 _OTHER_LABEL = 0.6
 _SCALE = 2**32

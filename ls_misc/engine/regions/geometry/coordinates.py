@@ -16,7 +16,7 @@ from ls_misc.engine.regions.runs import sums
 _DEGREES_OF_FREEDOM = 4.0
 # Each annotator starts with no bias and the common scale, with the weight of this many marks.
 _PRIOR_MARKS = 5.0
-_ROUNDS = 8
+_ROUNDS = 10
 # A gold mark outweighs the others by this much.
 _GOLD_WEIGHT = 1e6
 

@@ -17,7 +17,7 @@ from ls_misc.engine.regions.marks import Groups, Marks, Shapes
 from ls_misc.engine.regions.runs import is_first, places
 
 # Similarity falls to 0 at this many times the scatter.
-_REACH = 5.0
+_REACH = 4.5
 _USUAL_SCATTER = 4.0
 
 
