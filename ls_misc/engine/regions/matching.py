@@ -71,7 +71,8 @@ def match(geometry: Geometry, marks: Marks, memo: Memo | None = None) -> IntArra
 
     counts = np.zeros(len(sizes), dtype=int)
     np.maximum.at(counts, scenes, local + 1)
-    return local + (np.cumsum(counts) - counts)[scenes]
+    objects: IntArray = local + (np.cumsum(counts) - counts)[scenes]
+    return objects
 
 
 def _cluster(
@@ -146,4 +147,5 @@ def _mutually_best(first: IntArray, second: IntArray, scores: FloatArray, n: int
     top = np.full(n, len(order))
     np.minimum.at(top, first, ranks)
     np.minimum.at(top, second, ranks)
-    return order[(top[first] == ranks) & (top[second] == ranks)]
+    chosen: IntArray = order[(top[first] == ranks) & (top[second] == ranks)]
+    return chosen

@@ -83,5 +83,6 @@ def merge(geometry: Geometry, marks: Marks, memo: Memo | None = None) -> Merged:
 def _size_classes(geometry: Geometry, shapes: Shapes) -> IntArray:
     """A class for each doubling of length or area."""
     low, high = geometry.bounds(shapes)
-    doublings: IntArray = np.frexp((high - low).prod(axis=1))[1]
-    return doublings - doublings.min(initial=0)
+    doublings = np.frexp((high - low).prod(axis=1))[1]
+    classes: IntArray = doublings - doublings.min(initial=0)
+    return classes

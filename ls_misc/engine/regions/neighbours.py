@@ -19,7 +19,7 @@ _CANDIDATES_AT_ONCE = 200_000
 
 def meeting(scenes: IntArray, low: FloatArray, high: FloatArray) -> tuple[IntArray, IntArray]:
     """The pairs of rows in one scene whose bounds meet, the lower row first. Scenes are sorted."""
-    firsts, seconds = [np.zeros(0, dtype=int)], [np.zeros(0, dtype=int)]
+    pairs: list[IntArray] = [np.zeros((2, 0), dtype=int)]
     found = np.zeros(scenes.max(initial=0) + 1, dtype=int)
     for first, second in _candidates(scenes, low, high):
         for lows, highs in zip(low.T, high.T, strict=True):
@@ -27,9 +27,9 @@ def meeting(scenes: IntArray, low: FloatArray, high: FloatArray) -> tuple[IntArr
             first, second = first[meet], second[meet]
         found += np.bincount(scenes[first], minlength=len(found))
         _refuse_past(found, MAX_OVERLAPS)
-        firsts.append(np.minimum(first, second))
-        seconds.append(np.maximum(first, second))
-    return np.concatenate(firsts), np.concatenate(seconds)
+        pairs.append(np.array([np.minimum(first, second), np.maximum(first, second)]))
+    first, second = np.hstack(pairs)
+    return first, second
 
 
 def _candidates(

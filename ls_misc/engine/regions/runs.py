@@ -24,7 +24,8 @@ def is_first(*columns: NDArray[Any]) -> BoolArray:
 def places(first: BoolArray) -> IntArray:
     """Each row's place in its run, from 0."""
     rows = np.arange(len(first))
-    return rows - np.maximum.accumulate(rows * first)
+    starts: IntArray = np.maximum.accumulate(rows * first)
+    return rows - starts
 
 
 def ranges(starts: IntArray, counts: IntArray) -> tuple[IntArray, IntArray]:

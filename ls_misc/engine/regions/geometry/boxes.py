@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ls_misc.engine.data import FloatArray
 from ls_misc.engine.regions.geometry.base import Geometry, overlap_share
@@ -83,11 +84,14 @@ def _medians(groups: Groups, angles: FloatArray) -> FloatArray:
     """Each object's median, so that one tilted mark does not tilt the upright ones."""
     ranked = angles[sorted_rows(groups.objects, angles[:, None])]
     low, high = groups.starts + (groups.sizes - 1) // 2, groups.starts + groups.sizes // 2
-    return (ranked[low] + ranked[high]) / 2
+    medians: FloatArray = (ranked[low] + ranked[high]) / 2
+    return medians
 
 
-def _turn(degrees: FloatArray) -> Shapes:
-    return np.exp(1j * np.radians(degrees))
+def _turn(degrees: FloatArray) -> NDArray[np.complex128]:
+    """The complex number that turns by this angle."""
+    turn: NDArray[np.complex128] = np.exp(1j * np.radians(degrees))
+    return turn
 
 
 def _rotated(vectors: FloatArray, degrees: FloatArray) -> FloatArray:

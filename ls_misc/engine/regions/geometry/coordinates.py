@@ -47,7 +47,7 @@ def _centres(groups: Groups, values: FloatArray) -> FloatArray:
     residuals = values - centres.take(objects, axis=1)
     floor = 1e-9 * np.mean(residuals**2) + 1e-30
     variances = np.full(len(counts), np.mean(residuals**2) + floor)
-    biases = np.zeros((len(values), len(counts)))
+    biases: FloatArray = np.zeros((len(values), len(counts)))
     for _ in range(_ROUNDS):
         own, bias = variances[annotators], biases.take(annotators, axis=1) * human
         unbiased = values - bias
