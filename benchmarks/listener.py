@@ -130,7 +130,7 @@ def submits(project: LiveProject, listener: Listener) -> Iterator[Row]:
             delays += filter(None, run(vote)[:1])
     p50, p95 = np.percentile(delays, [50, 95])
     measured = f"p95 {p95:.2f} s, median {p50:.2f} s"
-    yield row(f"Submit to updated prediction ({len(delays)})", measured, "3 s at p95", p95 <= 3)
+    yield row(f"Submit to updated prediction ({len(delays)})", measured, "1 s at p95", p95 <= 1)
 
 
 def send_events(listener: Listener, count: int) -> list[float]:
@@ -183,7 +183,7 @@ def flood(project: LiveProject, listener: Listener) -> Iterator[Row]:
 
 
 def during_a_fit(project: LiveProject) -> Iterator[Row]:
-    with Listener(project, *ENDLESS_FIT) as listener:
+    with Listener(project.id, project.environment, project.folder, *ENDLESS_FIT) as listener:
         listener.wait_until(lambda status: listener.worker_cpu_seconds() > 4)
         cpu, started = listener.worker_cpu_seconds(), time.perf_counter()
         times = send_events(listener, 2000)
@@ -197,7 +197,7 @@ def measure(project: LiveProject) -> Iterator[Row]:
     with Studio(project.server) as studio:
         yield from pulls(project, studio)
         yield from syncs(project, studio)
-    with Listener(project) as listener:
+    with Listener(project.id, project.environment, project.folder) as listener:
         listener.wait_until(lambda status: status["runs"])
         yield from submits(project, listener)
         yield from flood(project, listener)

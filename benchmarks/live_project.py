@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +17,7 @@ import httpx
 import numpy as np
 import psutil
 
+from benchmarks.measure import ONE_THREAD
 from benchmarks.simulate import simulate, write_votes
 from ls_misc.demo.project import load_votes
 from ls_misc.demo.server import LocalServer
@@ -107,20 +108,31 @@ class LiveProject:
 
 
 class Listener:
-    """``ls-misc listen`` with its webhook, for the length of a ``with`` block."""
+    """``ls-misc listen``, for the length of a ``with`` block. Its state and log are in ``folder``.
 
-    def __init__(self, project: LiveProject, *options: str) -> None:
+    Without another ``checkout`` to run, it is this one, and registers its webhook.
+    """
+
+    def __init__(
+        self,
+        project: int,
+        server: Mapping[str, str],
+        folder: Path,
+        *options: str,
+        checkout: Path | None = None,
+    ) -> None:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
-        self.project, self.secret = project.id, secrets.token_hex(16)
+        self.project, self.secret = project, secrets.token_hex(16)
         url = f"http://127.0.0.1:{self.port}"
         headers = {"Authorization": f"Bearer {self.secret}"}
         self._http = httpx.Client(base_url=url, headers=headers, timeout=60, trust_env=False)
-        command = [sys.executable, "-m", "ls_misc", "listen", "--project", str(project.id)]
-        command += ["--port", str(self.port), "--public-url", url, *options]
-        environment = project.environment | {"LS_MISC_WEBHOOK_SECRET": self.secret}
-        with (project.folder / "listener.log").open("a") as log:
-            self._process = subprocess.Popen(command, env=environment, stderr=log)
+        command = [sys.executable, "-m", "ls_misc", "listen", "--project", str(project)]
+        command += ["--port", str(self.port), "--state-dir", str(folder / "state"), *options]
+        command += [] if checkout else ["--public-url", url]
+        environment = {**os.environ, **server, **ONE_THREAD, "LS_MISC_WEBHOOK_SECRET": self.secret}
+        with (folder / "listener.log").open("a") as log:
+            self._process = subprocess.Popen(command, env=environment, stderr=log, cwd=checkout)
 
     def __enter__(self) -> "Listener":
         return self
@@ -141,12 +153,25 @@ class Listener:
             time.sleep(0.1)
         raise RuntimeError("The listener did not get there. See listener.log in --data-dir.")
 
+    def announce(self) -> None:
+        """Send the event that Label Studio sends for a new annotation."""
+        event = {"action": "ANNOTATION_CREATED", "project": {"id": self.project}}
+        self._http.post("/webhook", json=event).raise_for_status()
+
+    def wait_until_idle(self) -> None:
+        before = None
+        while before != (before := self.cpu_seconds()):
+            time.sleep(0.5)
+
     def _processes(self) -> list[psutil.Process]:
         parent = psutil.Process(self._process.pid)
         return [parent, *parent.children()]
 
     def resident_mb(self) -> float:
         return sum(process.memory_info().rss for process in self._processes()) / 1e6
+
+    def cpu_seconds(self) -> float:
+        return sum(sum(process.cpu_times()[:2]) for process in self._processes())
 
     def worker_cpu_seconds(self) -> float:
         return sum(sum(process.cpu_times()[:2]) for process in self._processes()[1:])

@@ -13,7 +13,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def run_call(work: Callable[[], Any]) -> Run:
 def run_python(*arguments: object) -> Run:
     """Time a whole Python process, start-up included. Its result is what it printed."""
     command = [sys.executable, *map(str, arguments)]
-    environment = os.environ | _ONE_THREAD
+    environment = os.environ | ONE_THREAD
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
         printed = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
