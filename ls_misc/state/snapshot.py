@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from ls_misc.records.tasks import Prediction, Task, group_by_task
+from ls_misc.records.tasks import Prediction, group_by_task
+from ls_misc.state.task_map import TaskMap
 
 # The server stamps a change first and commits it later, so changes land out of order.
 COMMIT_SECONDS = 30.0
@@ -27,8 +28,7 @@ class Clock(NamedTuple):
     seen_at: float
     pulled_at: float
 
-    def having_seen(self, stamps: Iterable[float], now: float) -> Clock:
-        latest = max(stamps, default=0.0)
+    def having_seen(self, latest: float, now: float) -> Clock:
         return Clock(latest, now, self.pulled_at) if latest > self.server_time else self
 
     @property
@@ -52,37 +52,36 @@ class Snapshot:
     """
 
     source: str
-    tasks: Mapping[int, Task]
+    tasks: TaskMap
     clock: Clock
     read_in_full_at: float
 
-    @property
-    def predictions(self) -> list[Prediction]:
-        return [prediction for task in self.tasks.values() for prediction in task.predictions]
+    def predictions_on(self, tasks: Iterable[int]) -> list[Prediction]:
+        return [prediction for task in tasks for prediction in self.tasks[task].predictions]
 
     def with_predictions(
         self, predictions: Iterable[Prediction], on: Collection[int] | None = None
     ) -> Snapshot:
         """The same, but with these as all our predictions ``on`` some tasks, or on all."""
-        by_task = group_by_task(predictions)
-        tasks = dict(self.tasks)
-        for task in self.tasks if on is None else on:
-            if (ours := tuple(by_task.get(task, ()))) != tasks[task].predictions:
-                tasks[task] = tasks[task]._replace(predictions=ours)
-        return replace(self, tasks=tasks)
+        by_task, changed = group_by_task(predictions), []
+        for key in self.tasks if on is None else on:
+            if (ours := tuple(by_task.get(key, ()))) != self.tasks[key].predictions:
+                changed.append(self.tasks[key]._replace(predictions=ours))
+        return replace(self, tasks=self.tasks.changed(changed))
 
     def with_overlaps(self, overlaps: Mapping[int, int]) -> Snapshot:
-        changed = {key: self.tasks[key]._replace(overlap=n) for key, n in overlaps.items()}
-        return replace(self, tasks={**self.tasks, **changed})
+        changed = (self.tasks[key]._replace(overlap=n) for key, n in overlaps.items())
+        return replace(self, tasks=self.tasks.changed(changed))
+
+    def seen_at(self, now: float) -> Snapshot:
+        """The same, with a clock that knows of every time stamp in it."""
+        latest, _ = next(self.tasks.newest_first(), (0.0, 0))
+        _, predicted = self.tasks.prediction_count()
+        return replace(self, clock=self.clock.having_seen(max(latest, predicted), now))
 
     def says_the_same_as(self, other: Snapshot) -> bool:
         """Whether only time stamps differ, as they do once our own writes have come back."""
-        return (
-            self.source == other.source
-            and self.tasks.keys() == other.tasks.keys()
-            and all(_same(task, other.tasks[key]) for key, task in self.tasks.items())
+        return self.source == other.source and all(
+            ours and theirs and ours._replace(updated_at=theirs.updated_at) == theirs
+            for _, ours, theirs in self.tasks.differences(other.tasks)
         )
-
-
-def _same(first: Task, second: Task) -> bool:
-    return first is second or first._replace(updated_at=second.updated_at) == second

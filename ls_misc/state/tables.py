@@ -16,6 +16,7 @@ from ls_misc.polls.fitter import StoredFit
 from ls_misc.records.tasks import Annotation, Prediction, Task, shared_result
 from ls_misc.state.fits import pack_fit, unpack_fit
 from ls_misc.state.snapshot import Clock, Snapshot
+from ls_misc.state.task_map import TaskMap
 
 FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"MiSC", "big")
@@ -63,16 +64,15 @@ def read(
     votes, ours = map(names[0].index, ("annotations", "predictions"))
     result, snapshots = names[1].index("result"), {}
     for project, *row in db.execute("SELECT * FROM projects").fetchall():
-        (source, clock, read_in_full_at), tasks = unpack(*row), {}
+        (source, clock, read_in_full_at), tasks = unpack(*row), []
         for _, _, *row in db.execute("SELECT * FROM tasks WHERE project = ?", [project]):
             record = unpack(*row)
             for values in record[votes]:
                 values[result] = shared_result(text_of(values[result]))
             record[votes] = tuple(map(annotation, record[votes]))
             record[ours] = tuple(map(prediction, record[ours]))
-            made = task(record)
-            tasks[made.id] = made
-        snapshots[project] = Snapshot(source, tasks, Clock(*clock), read_in_full_at)
+            tasks.append(task(record))
+        snapshots[project] = Snapshot(source, TaskMap(tasks), Clock(*clock), read_in_full_at)
     fits = db.execute("SELECT problem, archive FROM fits")
     return State(snapshots, {json.loads(name): unpack_fit(archive) for name, archive in fits})
 
@@ -98,10 +98,11 @@ def write(db: Connection, stored: State, state: State) -> None:
     for project, new in state.snapshots.items():
         record = _packed([new.source, new.clock, new.read_in_full_at])
         db.execute("REPLACE INTO projects VALUES (?, ?)", [project, record])
-        old = stored.snapshots[project].tasks if project in stored.snapshots else {}
-        gone = [(project, key) for key in old.keys() - new.tasks.keys()]
+        old = stored.snapshots[project].tasks if project in stored.snapshots else TaskMap()
+        changes = sorted(new.tasks.differences(old))
+        gone = [(project, key) for key, task, _ in changes if not task]
         db.executemany("DELETE FROM tasks WHERE project = ? AND id = ?", gone)
-        rows = ((project, k, _record(t)) for k, t in new.tasks.items() if t is not old.get(k))
+        rows = ((project, key, _record(task)) for key, task, _ in changes if task)
         db.executemany("REPLACE INTO tasks VALUES (?, ?, ?)", rows)
     for name in stored.fits.keys() - state.fits.keys():
         db.execute("DELETE FROM fits WHERE problem = ?", [json.dumps(name)])

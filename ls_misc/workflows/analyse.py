@@ -86,4 +86,4 @@ def analyse(
 
 
 def _pull(studio: Studio, project: Project, data_fields: Collection[str] | None) -> list[Task]:
-    return list(read_in_full(studio, project, data_fields).tasks.values())
+    return read_in_full(studio, project, data_fields).tasks.as_list()

@@ -18,6 +18,7 @@ from ls_misc.state.file import StateFile
 from ls_misc.state.folder import StateFolder
 from ls_misc.state.snapshot import Clock, Snapshot
 from ls_misc.state.tables import FORMAT, State
+from ls_misc.state.task_map import TaskMap
 from tests.fake_studio import fake_studio
 from tests.live import choice
 
@@ -42,7 +43,7 @@ TASK = Task(
     overlap=3,
     n_drafts=2,
 )
-SNAPSHOT = Snapshot("source", {5: TASK}, Clock(103.5, 201.0, 200.0), read_in_full_at=199.0)
+SNAPSHOT = Snapshot("source", TaskMap([TASK]), Clock(103.5, 201.0, 200.0), read_in_full_at=199.0)
 START = WarmStart({"posterior": np.array([[0.75, 0.25]])}, {"skill": np.ones(1)}, {"prior": 2})
 CONSENSUS = Consensus(np.array([[0.75, 0.25]]), 4, False, Explanation("Why.", {"n": 1}), START)
 FIT = StoredFit("settings", "votes", CONSENSUS, ["5"], ["7"], ["cat", "dog"])
@@ -94,7 +95,7 @@ def test_a_file_with_other_fields_is_read_by_name_and_then_saved_with_ours(tmp_p
     with_default = TASK._replace(overlap=Task._field_defaults["overlap"])
     file = StateFile(path)
     assert file.load().snapshots[3].tasks == {5: with_default}
-    grown = replace(SNAPSHOT, tasks={**file.load().snapshots[3].tasks, 6: TASK._replace(id=6)})
+    grown = replace(SNAPSHOT, tasks=file.load().snapshots[3].tasks.changed([TASK._replace(id=6)]))
     file.save(State({3: grown}))
     assert StateFile(path).load() == State({3: grown})
 
@@ -104,7 +105,7 @@ def test_the_file_does_not_grow_with_results_that_were_replaced(tmp_path):
     for seed in range(30):
         result = tuple(choice(random.Random(seed).randbytes(20_000).hex()))
         task = TASK._replace(annotations=(CAT._replace(result=result),))
-        file.save(State({3: replace(SNAPSHOT, tasks={5: task})}))
+        file.save(State({3: replace(SNAPSHOT, tasks=TaskMap([task]))}))
         sizes.append(file.path.stat().st_size)
     assert max(sizes) < 2 * sizes[0]
 
@@ -113,7 +114,7 @@ def test_two_users_of_one_file_see_each_others_saves(tmp_path):
     first, second = StateFile(tmp_path / "file"), StateFile(tmp_path / "file")
     first.save(EXAMPLE)
     second.load()
-    other = Snapshot("source", {6: TASK._replace(id=6)}, SNAPSHOT.clock, 0.0)
+    other = Snapshot("source", TaskMap([TASK._replace(id=6)]), SNAPSHOT.clock, 0.0)
     second.save(State({3: other, 4: SNAPSHOT}))
     assert first.load() == State({3: other, 4: SNAPSHOT})
     first.save(EXAMPLE)

@@ -6,14 +6,15 @@ in neither, such as an edit made straight in the database, is caught by a full r
 """
 
 import hashlib
-import heapq
 import logging
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import replace
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from ls_misc.state.snapshot import Clock, Snapshot
+from ls_misc.state.task_map import TaskMap
 from ls_misc.studio.changes import Stamps, latest_stamps, prediction_count, stamps_since
 from ls_misc.studio.client import Project, Studio
 from ls_misc.wording import plural
@@ -51,17 +52,15 @@ def refresh(
 def read_in_full(studio: Studio, project: Project, data_fields: Collection[str] | None) -> Snapshot:
     logger.info("Reading project %d (%s)", project.id, project.title)
     started = time.time()
-    tasks = {int(task.id): task for task in studio.tasks(project.id, data_fields)}
+    tasks = TaskMap(studio.tasks(project.id, data_fields))
     source = _source(studio, project, data_fields)
     snapshot = Snapshot(source, tasks, Clock(0.0, started, started), started)
     return _pulled(snapshot.with_predictions(studio.predictions(project.id)), started)
 
 
 def _pulled(snapshot: Snapshot, started: float) -> Snapshot:
-    stamps = [task.updated_at for task in snapshot.tasks.values()]
-    stamps += [prediction.updated_at for prediction in snapshot.predictions]
-    clock = snapshot.clock.having_seen(stamps, time.time())
-    return replace(snapshot, clock=clock._replace(pulled_at=started))
+    seen = snapshot.seen_at(time.time())
+    return replace(seen, clock=seen.clock._replace(pulled_at=started))
 
 
 def _source(studio: Studio, project: Project, fields: Collection[str] | None) -> str:
@@ -78,29 +77,33 @@ def _read_changes(
     studio: Studio, project: Project, data_fields: Collection[str], old: Snapshot
 ) -> Refreshed | None:
     """``None`` if so much has changed that a full read is quicker."""
-    known = {key: task.updated_at for key, task in old.tasks.items()}
+    known = old.tasks
     stamps = _recent_stamps(studio, project.id, known, old.clock.complete_until)
     surveyed = stamps is None
     if stamps is None:
         logger.info("Comparing all tasks of project %d, as some are gone or older", project.id)
         stamps = stamps_since(studio, project.id, None)
-    changed = {key for key, stamp in stamps.items() if stamp != known.get(key)}
+    changed = {key for key, at in stamps.items() if key not in known or known[key].updated_at != at}
     if len(changed) > max(len(known) / 2, _WITNESSES):
         return None
-    present = (stamps if surveyed else known).keys()
-    tasks = {key: old.tasks[key] for key in present - changed}
+    fetched = []
     if changed:
         logger.debug("Reading %s of project %d", plural(len(changed), "changed task"), project.id)
-        fetched = studio.tasks(project.id, data_fields, ids=changed, with_predictions=True)
-        tasks.update((int(task.id), task) for task in fetched)
-    snapshot = replace(old, tasks=tasks)
-    if surveyed or not prediction_count(studio, project.id).matches(snapshot.predictions):
-        return Refreshed(snapshot.with_predictions(studio.predictions(project.id)), tasks)
-    return Refreshed(snapshot, changed)
+        fetched = list(studio.tasks(project.id, data_fields, ids=changed, with_predictions=True))
+    gone = known.keys() - stamps.keys() if surveyed else set()
+    new = replace(old, tasks=known.changed(fetched, without=changed | gone))
+    if surveyed or not _has_all_predictions(studio, project.id, new.tasks):
+        return Refreshed(new.with_predictions(studio.predictions(project.id)), new.tasks)
+    return Refreshed(new, changed)
+
+
+def _has_all_predictions(studio: Studio, project: int, tasks: TaskMap) -> bool:
+    stored, (n_known, latest_known) = prediction_count(studio, project), tasks.prediction_count()
+    return stored.total == n_known and stored.newest <= latest_known
 
 
 def _recent_stamps(
-    studio: Studio, project: int, known: Mapping[int, float], complete_until: float
+    studio: Studio, project: int, known: TaskMap, complete_until: float
 ) -> Stamps | None:
     """The stamps that may have moved, or ``None`` if they do not account for the whole project.
 
@@ -109,8 +112,9 @@ def _recent_stamps(
     n_tasks, stamps = latest_stamps(studio, project, _WITNESSES)
     since = min(stamps.values()) if len(stamps) < n_tasks else 0.0
     if since > complete_until:
-        witnesses = heapq.nlargest(_WITNESSES, known.values())
+        witnesses = (stamp for stamp, _ in islice(known.newest_first(), _WITNESSES))
         since = min([complete_until, *witnesses]) - _INSTANT
         stamps = {**stamps, **stamps_since(studio, project, since)}
-    lost = any(stamps.get(key, 0.0) < stamp for key, stamp in known.items() if stamp > since)
-    return None if lost or len(known.keys() | stamps.keys()) != n_tasks else stamps
+    recent = takewhile(lambda entry: entry[0] > since, known.newest_first())
+    lost = any(stamps.get(key, 0.0) < stamp for stamp, key in recent)
+    return None if lost or len(known) + sum(k not in known for k in stamps) != n_tasks else stamps

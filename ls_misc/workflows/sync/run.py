@@ -152,10 +152,7 @@ class Syncer:
         fitter = Fitter(
             self._method, settings=settings, earlier=self._state.fits, matches=self._matches
         )
-        pulled = {
-            project: [snapshot.tasks[key] for key in sorted(snapshot.tasks)]
-            for project, snapshot in self._state.snapshots.items()
-        }
+        pulled = {p: snapshot.tasks.as_list() for p, snapshot in self._state.snapshots.items()}
         analysis = checked.analyse(pulled, fitter)
         self._state = replace(self._state, fits=fitter.latest)
         return analysis
@@ -174,7 +171,7 @@ class Syncer:
             return max((a.updated_at for a in annotations[update[0].task]), default=0.0)
 
         while True:
-            stored = self._snapshot.predictions
+            stored = self._snapshot.predictions_on(self._snapshot.tasks)
             plan = make_plan(steadied(proposals, stored, analysis.decision), stored)
             for updates in (plan.relabel, plan.rescore):
                 updates.sort(key=last_voted, reverse=True)
@@ -188,9 +185,7 @@ class Syncer:
     def _note_predictions(
         self, predictions: Iterable[Prediction], on: Collection[int] | None = None
     ) -> None:
-        new = self._snapshot.with_predictions(predictions, on)
-        clock = new.clock.having_seen((p.updated_at for p in new.predictions), time.time())
-        self._note(replace(new, clock=clock))
+        self._note(self._snapshot.with_predictions(predictions, on).seen_at(time.time()))
 
     @property
     def _snapshot(self) -> Snapshot:
