@@ -18,6 +18,7 @@ from ls_misc.files.limits import MAX_FILE_BYTES, MB
 WINDOWS = "cp1252"
 
 _UNICODE = ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
+_BEYOND_ASCII = bytes(range(128, 256))
 _WORD = re.compile(rb"[A-Za-z\x80-\xff]+")
 # A capital in either Windows code page, and no part of a UTF-8 character.
 _CAPITAL = re.compile(rb"[\xc0-\xde](?![\x80-\xbf])")
@@ -114,15 +115,17 @@ def _sample(path: Path) -> bytes:
     """The file's start, and each word beyond ASCII once: a table's ids would drown the words."""
     with path.open("rb") as stream:
         start = stream.read(32)
-        if b"\0" in start or start.startswith((codecs.BOM_LE, codecs.BOM_BE)):
+        if b"\0" in start[:2] or start.startswith((codecs.BOM_LE, codecs.BOM_BE)):
             return start
         stream.seek(0)
-        blocks = iter(lambda: stream.read(MB // 16) + stream.readline(MB), b"")
+        blocks = iter(lambda: stream.read(MB // 16), b"")
         text = b"".join(islice((block for block in blocks if not block.isascii()), 8))
+        if stream.peek(1):
+            text = text.rstrip(_BEYOND_ASCII)  # The cut may have split a character.
     words = b"".join(w + b"," for w in dict.fromkeys(_WORD.findall(text)) if not w.isascii())
     # chardet knows languages by their small letters.
     words = _CAPITAL.sub(lambda capital: bytes([capital[0][0] + 32]), words)
-    return start.partition(b"\n")[0].rstrip(bytes(range(128, 256))) + b"\n" + words
+    return start.partition(b"\n")[0].replace(b"\0", b"").rstrip(_BEYOND_ASCII) + b"\n" + words
 
 
 def _copy(pipe: BinaryIO, name: str, cleanup: ExitStack) -> Path:

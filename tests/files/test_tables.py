@@ -127,6 +127,12 @@ def test_cyrillic_is_not_taken_for_accents(read, labels, n_plain):
         read(labelled(labels, n_plain).encode("cp1251"))
 
 
+@pytest.mark.parametrize("shift", ["", "a", "aa"])
+def test_a_long_line_of_utf8_is_read_wherever_its_characters_fall(read, shift):
+    table = f"task,annotator,label,note\n1,a,猫,{shift}{'猫猫猫猫猫猫 ' * 50_000}\n"
+    assert votes_in(read(table)) == {("label", "1", "a", "猫")}
+
+
 def test_another_encoding_can_be_named(read):
     content = "task,annotator,label\n1,a,кошка\n".encode("cp1251")
     assert votes_in(read(content, encoding="cp1251")) == {("label", "1", "a", "кошка")}
