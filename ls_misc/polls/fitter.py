@@ -6,6 +6,7 @@ import hashlib
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count, repeat
 
 import numpy as np
 
@@ -80,6 +81,7 @@ class StoredFit:
     """A consensus, with the ``settings`` and a digest of the ``votes`` that it came from.
 
     The names are those of its warm start's rows and classes, and are empty if it has none.
+    ``keys`` are what the names of the tasks were made from. They are not saved.
     """
 
     settings: str
@@ -88,6 +90,7 @@ class StoredFit:
     tasks: Sequence[str] = ()
     annotators: Sequence[str] = ()
     classes: Sequence[str] = ()
+    keys: Sequence[Hashable] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True)
@@ -117,17 +120,32 @@ class Fitter:
         return Fit(problem, stored.consensus)
 
     def _fit_again(self, problem: Problem, old: StoredFit | None) -> StoredFit:
-        tasks, annotators = list(map(repr, problem.tasks)), list(map(repr, problem.annotators))
+        tasks, rows = _line_up(old, problem.tasks)
+        annotators = list(map(repr, problem.annotators))
         start = old and list(old.classes) == list(problem.classes) and old.consensus.warm_start
         if old and start and isinstance(self.method, Resumable):
-            rows = _positions(old.tasks, tasks), _positions(old.annotators, annotators)
-            consensus = self.method.resume(problem.votes, start.reindex(*rows))
+            start = start.reindex(rows, _positions(old.annotators, annotators))
+            consensus = self.method.resume(problem.votes, start)
         else:
             consensus = self.method.aggregate(problem.votes)
-        names = (tasks, annotators, problem.classes) if consensus.warm_start else ()
+        names = (tasks, annotators, problem.classes, problem.tasks) if consensus.warm_start else ()
         return StoredFit(self.settings, problem.digest(), consensus, *names)
 
 
-def _positions(old: Sequence[str], new: Sequence[str]) -> IntArray:
-    index = {name: position for position, name in enumerate(old)}
-    return np.array([index.get(name, -1) for name in new])
+def _line_up(old: StoredFit | None, keys: Sequence[Hashable]) -> tuple[Sequence[str], IntArray]:
+    """The name of each task, and its row in the old fit. Only a new task is named anew."""
+    if not (old and old.keys):
+        names = list(map(repr, keys))
+        return names, _positions(old.tasks if old else (), names)
+    if old.keys == keys:
+        return old.tasks, np.arange(len(keys))
+    rows = _positions(old.keys, keys)
+    names = list(map(old.tasks.__getitem__, rows.tolist()))
+    for new in np.flatnonzero(rows < 0).tolist():
+        names[new] = repr(keys[new])
+    return names, rows
+
+
+def _positions(old: Sequence[Hashable], new: Sequence[Hashable]) -> IntArray:
+    index = dict(zip(old, count()))
+    return np.fromiter(map(index.get, new, repeat(-1)), np.int64, len(new))

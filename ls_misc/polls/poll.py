@@ -35,6 +35,8 @@ def natural_key(name: object) -> tuple[bool, int, str]:
 
 def natural_order(names: Sequence[object]) -> IntArray:
     """The positions that sort by :func:`natural_key`, without a Python call for each name."""
+    if set(map(type, names)) == {int} and (numbers := np.array(names)).min() >= 0:
+        return np.argsort(numbers, kind="stable")
     texts = list(map(str, names))
     by_text = np.array(sorted(range(len(texts)), key=texts.__getitem__), np.int64)
     decimal = np.fromiter(map(str.isdecimal, texts), bool)
@@ -91,6 +93,8 @@ class Column(Generic[T]):
         """The same values, with only the names that are in use, in ``order``."""
         codes = order(self.names)
         used = codes[np.bincount(self.codes, minlength=len(codes))[codes] > 0]
+        if np.array_equal(used, np.arange(len(codes))):
+            return self
         renumbered = np.empty(len(codes), np.int64)
         renumbered[used] = np.arange(len(used))
         return Column(list(map(self.names.__getitem__, used.tolist())), renumbered[self.codes])
@@ -162,6 +166,11 @@ class Poll:
 
     def __len__(self) -> int:
         return len(self.items.codes)
+
+    @cached_property
+    def tasks(self) -> list[TaskId]:
+        """The task of each item."""
+        return list(map(itemgetter(0), self.items.names))
 
     @cached_property
     def votes_per_item(self) -> IntArray:

@@ -153,10 +153,12 @@ class Question(ABC):
 
     def scores(self, outcome: Outcome, wanted: BoolArray) -> dict[TaskId, float]:
         """How sure each task is of its ``wanted`` items: as sure as of the least certain."""
-        scores: dict[TaskId, float] = {}
-        items = compress(outcome.poll.items.names, wanted.tolist())
-        for (task, _), confidence in zip(items, outcome.confidence[wanted].tolist(), strict=True):
-            scores[task] = min(confidence, scores.get(task, 1.0))
+        tasks = list(compress(outcome.poll.tasks, wanted.tolist()))
+        confidence = outcome.confidence[wanted].tolist()
+        scores = dict(zip(tasks, confidence, strict=True))
+        if len(scores) < len(tasks):
+            for task, own in zip(tasks, confidence, strict=True):
+                scores[task] = min(own, scores[task])
         return scores
 
     def parse(self, text: str) -> Answer | None:

@@ -11,6 +11,8 @@ import math
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, timezone
 from functools import lru_cache
+from itertools import compress, count
+from operator import is_not
 from typing import Any, NamedTuple
 
 from ls_misc.errors import InputError
@@ -83,6 +85,11 @@ class Task(NamedTuple):
     updated_at: float = 0.0
     overlap: int = 1
     n_drafts: int = 0
+
+
+def changed_positions(old: Sequence[Task], new: Sequence[Task]) -> list[int]:
+    """Where ``new`` has another record than ``old``. Records never change in place."""
+    return [*compress(count(), map(is_not, old, new)), *range(len(old), len(new))]
 
 
 def group_by_task(predictions: Iterable[Prediction]) -> dict[int, list[Prediction]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from ls_misc.records import signature
 from ls_misc.records.tasks import Prediction, Proposal, group_by_task
@@ -31,6 +32,11 @@ class Plan:
         del self.rescore[count:]
 
 
+def is_far(stored: Any, proposed: Any) -> Any:
+    """Whether a stored score needs rewriting. A listener asks this of whole arrays at once."""
+    return abs(stored - proposed) > SCORE_TOLERANCE
+
+
 def make_plan(proposals: Mapping[int, Proposal], existing: Iterable[Prediction]) -> Plan:
     plan = Plan()
     by_task = group_by_task(existing)
@@ -46,7 +52,7 @@ def make_plan(proposals: Mapping[int, Proposal], existing: Iterable[Prediction])
         plan.remove += duplicates
         if kept.digest not in (digests[id(proposal.result)], proposal.near):
             plan.relabel.append((kept, proposal))
-        elif kept.score is None or abs(kept.score - proposal.score) > SCORE_TOLERANCE:
+        elif kept.score is None or is_far(kept.score, proposal.score):
             plan.rescore.append((kept, proposal))
         else:
             plan.unchanged.append(kept)

@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,10 +42,18 @@ class AnnotationTable:
     annotators: list[Any]
 
 
-def tabulate(tasks: Iterable[Task], readings: Readings, ledger: Ledger) -> AnnotationTable:
-    """One pass, which keeps no task, so that an export can be streamed through it."""
+def tabulate(
+    tasks: Iterable[Task],
+    readings: Readings,
+    ledger: Ledger,
+    annotators: Sequence[AnnotatorId | None] = (None,),
+) -> AnnotationTable:
+    """One pass, which keeps no task, so that an export can be streamed through it.
+
+    The ``annotators`` of an earlier table keep their indices.
+    """
     task_codes: dict[TaskId, int] = {}
-    annotator_codes: dict[AnnotatorId | None, int] = {None: NOBODY}
+    annotator_codes = {annotator: code for code, annotator in enumerate(annotators)}
     repeated: dict[TaskId, None] = {}
     table = bytearray()
     for task in tasks:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import repeat
 
 import numpy as np
 
@@ -19,21 +20,32 @@ from ls_misc.tally.eligibility import eligible
 from ls_misc.tally.ledger import Ledger, Polls
 from ls_misc.tally.readings import UNKNOWN_CONTROL, Readings
 from ls_misc.tally.scope import choose_questions
+from ls_misc.tally.tabulation import Tabulation
 from ls_misc.wording import listing
 
 
 def collect(
-    tasks: Iterable[Task], config: LabelConfig, rules: Rules, *, ordinal: bool = False
+    tasks: Iterable[Task],
+    config: LabelConfig,
+    rules: Rules,
+    *,
+    ordinal: bool = False,
+    kept: Tabulation | None = None,
 ) -> Polls:
     """Gather the votes, in one pass over the tasks.
 
     ``ordinal`` takes every single choice for a scale, as the ordinal methods need. Raises
     ``InputError``, before it reads a task, if the config and the rules leave nothing to aggregate.
+    What is ``kept`` from the last call spares reading the tasks that have not changed.
     """
     ledger = Ledger()
     questions = choose_questions(config, rules, ledger, ordinal=ordinal)
     readings = Readings(questions, config)
-    table = eligible(tabulate(tasks, readings, ledger), rules, ledger)
+    if kept:
+        table, readings = kept.of(tasks, readings, ledger)
+    else:
+        table = tabulate(tasks, readings, ledger)
+    table = eligible(table, rules, ledger)
     _report_faults(table, readings, ledger)
     found = {question.name: _poll(question, table, readings) for question in questions}
     # A drawing tool that nobody has picked up is no verdict, unless nothing else was asked.
@@ -55,10 +67,10 @@ def _poll(question: Question, table: AnnotationTable, readings: Readings) -> Pol
     width = int(indices.max()) + 1
     cells = rows["task"][voted].astype(np.int64) * width + indices
     cells, item_codes = np.unique(cells, return_inverse=True)
-    items = [
-        Item(table.tasks[cell // width], cell % width if question.per_item else None)
-        for cell in cells.tolist()
-    ]
+    tasks = map(table.tasks.__getitem__, (cells // width).tolist())
+    parts = (cells % width).tolist() if question.per_item else repeat(None)
+    # As Item(task, part), without a Python call for each.
+    items = list(map(tuple.__new__, repeat(Item), zip(tasks, parts, strict=False)))
     cast_at = np.where(rows["created_at"] > 0, rows["created_at"], rows["updated_at"])[voted]
     return Poll.build(
         Column(items, item_codes),

@@ -1,12 +1,13 @@
 """Decide every question, and give the answers as rows or as predictions."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from ls_misc.engine.data import BoolArray
 from ls_misc.polls.fitter import Fit, Fitter
 from ls_misc.polls.outcome import Outcome, ResultRow
 from ls_misc.polls.poll import Answer, Item
@@ -39,7 +40,7 @@ class Decision:
 
     @property
     def n_voted_tasks(self) -> int:
-        return len({item.task for _, outcome in self for item in outcome.poll.items.names})
+        return len(set().union(*(outcome.poll.tasks for _, outcome in self)))
 
     def rows(self, min_votes: int | None = None) -> Iterator[ResultRow]:
         """The rows of every item, question by question, or only of those that are ``backed``."""
@@ -48,26 +49,32 @@ class Decision:
             wanted = everything if min_votes is None else outcome.backed(min_votes)
             yield from question.rows(outcome, wanted)
 
-    def scores(self, min_votes: int) -> dict[TaskId, float]:
+    def scores(self, min_votes: int, among: Set[TaskId] | None = None) -> dict[TaskId, float]:
         """How sure each task is of its least certain question, by the answers that are backed."""
         scores: dict[TaskId, float] = {}
         for question, outcome in self:
-            found = question.scores(outcome, outcome.backed(min_votes))
-            scores |= found | {t: min(found[t], scores[t]) for t in found.keys() & scores.keys()}
+            found = question.scores(outcome, _backed(outcome, min_votes, among))
+            found |= {task: min(found[task], scores[task]) for task in found.keys() & scores.keys()}
+            scores = scores | found if scores else found
         return scores
 
-    def proposals(self, min_votes: int) -> dict[TaskId, Proposal]:
-        """A prediction for each task, of its answers that have enough votes or ground truth."""
+    def proposals(self, min_votes: int, among: Set[TaskId] | None = None) -> dict[TaskId, Proposal]:
+        """A prediction for each task, or each ``among`` some, of the answers that are backed."""
         answers: dict[TaskId, tuple[_Entry, ...]] = defaultdict(tuple)
         for question, outcome in self:
             items = outcome.poll.items.names
-            for index in np.flatnonzero(outcome.backed(min_votes)).tolist():
+            for index in np.flatnonzero(_backed(outcome, min_votes, among)).tolist():
                 task, part = items[index]
                 answers[task] += ((question.name, part, outcome.answers[index]),)
         questions = {question.name: question for question in self.polls.questions}
         results = {entries: _result(entries, questions) for entries in set(answers.values())}
-        scores = self.scores(min_votes)
+        scores = self.scores(min_votes, among)
         return {task: Proposal(results[answers[task]], round(scores[task], 4)) for task in scores}
+
+
+def _backed(outcome: Outcome, min_votes: int, among: Set[TaskId] | None) -> BoolArray:
+    backed, tasks = outcome.backed(min_votes), outcome.poll.tasks
+    return backed if among is None else backed & np.fromiter(map(among.__contains__, tasks), bool)
 
 
 def _result(entries: Sequence[_Entry], questions: Mapping[str, Question]) -> list[Json]:

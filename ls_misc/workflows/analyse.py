@@ -15,6 +15,7 @@ from ls_misc.studio.client import Project, Studio
 from ls_misc.tally.collect import collect
 from ls_misc.tally.decide import Decision, decide
 from ls_misc.tally.merge import merge_tasks
+from ls_misc.tally.tabulation import Tabulation
 from ls_misc.wording import plural
 from ls_misc.workflows.sync.refresh import read_in_full
 
@@ -57,14 +58,16 @@ class CheckedJob:
         """The fields of a task's data that deciding needs."""
         return {*self.config.data_fields, *filter(None, [self.job.match_on])}
 
-    def analyse(self, pulled: Mapping[int, Sequence[Task]], fitter: Fitter) -> ProjectDecision:
+    def analyse(
+        self, pulled: Mapping[int, Sequence[Task]], fitter: Fitter, kept: Tabulation | None = None
+    ) -> ProjectDecision:
         """Decide, given the tasks of the project and of each of its sources, by project id."""
         job, tasks = self.job, pulled[self.project.id]
         warnings: list[str] = []
         if job.match_on:
             others = {source.id: pulled[source.id] for source in self.sources}
             tasks, warnings = merge_tasks(tasks, others, job.match_on)
-        polls = collect(tasks, self.config, self.rules, ordinal=job.method.needs_order)
+        polls = collect(tasks, self.config, self.rules, ordinal=job.method.needs_order, kept=kept)
         polls.ledger.warnings += warnings
         logger.info("Aggregating %s", plural(polls.ledger.votes, "vote"))
         return ProjectDecision(job, self.project, tasks, decide(polls, fitter))

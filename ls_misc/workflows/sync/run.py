@@ -1,7 +1,7 @@
 """Make a project's predictions match its consensus."""
 
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -20,10 +20,12 @@ from ls_misc.studio.client import Studio
 from ls_misc.studio.plan import Plan, make_plan
 from ls_misc.studio.push import push
 from ls_misc.tally.steady import steadied
+from ls_misc.tally.tabulation import Tabulation
 from ls_misc.workflows.analyse import CheckedJob, ProjectDecision
 from ls_misc.workflows.sync.changed_options import announce_change
 from ls_misc.workflows.sync.more_votes import request_more_votes
 from ls_misc.workflows.sync.refresh import refresh
+from ls_misc.workflows.sync.standing import Standing
 from ls_misc.workflows.sync.summary import SyncSummary, summarise, why_no_predictions
 
 # A run that can give way writes at most this many scores, and then looks for new votes.
@@ -74,6 +76,9 @@ class Syncer:
         self._file = StateFile(self._folder.file_for(studio.url, job.project))
         self._state = State()
         self._matches: dict[str, dict[bytes, bytes]] = {}
+        # What the last run worked out, and the labeling config and rules for which it holds.
+        self._tabulation, self._standing = Tabulation(), Standing()
+        self._terms: object = None
         # The tasks whose predictions the server has shown us during this run.
         self._confirmed: set[int] = set()
         # What the projects looked like when a run last left nothing to do.
@@ -121,19 +126,24 @@ class Syncer:
     ) -> SyncSummary:
         studio, dry_run = self._studio, self._dry_run
         self.analysis = analysis = self._analyse(checked)
-        proposals = _proposals(analysis)
-        plan = self._confirmed_plan(analysis, proposals, SCORES_PER_RUN if give_way else None)
+        tasks = set(filter(self._snapshot.tasks.__contains__, self._standing.in_question(analysis)))
+        proposals = _proposals(analysis, tasks)
+        plan = self._confirmed_plan(
+            analysis, tasks, proposals, SCORES_PER_RUN if give_way else None
+        )
+        self._standing.complete(plan)
         options = options_of(replace(self._job, rules=checked.rules))
         warnings = announce_change(self._state.options, options, plan, dry_run=dry_run)
         analysis.decision.polls.ledger.warnings += warnings
         pushed, outdated = None, False
         if not dry_run:
             pushed = push(studio, checked.project.id, plan, len(analysis.tasks), give_way)
-            self._note_predictions(pushed.predictions.values())
+            tasks |= self._standing.disturbed(pushed.predictions)
+            stored = [pushed.predictions[task] for task in tasks if task in pushed.predictions]
+            self._note_predictions(stored, tasks)
             self._state = replace(self._state, options=options)
             if pushed.created:
                 # Of two duplicates the older stays, and another run may have made it of old votes.
-                stored = pushed.predictions.values()
                 left = make_plan(steadied(proposals, stored, analysis.decision), stored)
                 outdated = bool(left.relabel or left.rescore)
         more = None
@@ -148,30 +158,36 @@ class Syncer:
         return summarise(studio.url, analysis, plan, pushed, more)
 
     def _analyse(self, checked: CheckedJob) -> ProjectDecision:
+        if (terms := (checked.project.label_config, checked.rules)) != self._terms:
+            self._tabulation, self._standing, self._terms = Tabulation(), Standing(), terms
         settings = fit_settings(self._job.method, checked.rules)
         fitter = Fitter(
             self._method, settings=settings, earlier=self._state.fits, matches=self._matches
         )
         pulled = {p: snapshot.tasks.as_list() for p, snapshot in self._state.snapshots.items()}
-        analysis = checked.analyse(pulled, fitter)
+        analysis = checked.analyse(pulled, fitter, self._tabulation)
         self._state = replace(self._state, fits=fitter.latest)
         return analysis
 
     def _confirmed_plan(
-        self, analysis: ProjectDecision, proposals: Mapping[int, Proposal], max_scores: int | None
+        self,
+        analysis: ProjectDecision,
+        tasks: Set[int],
+        proposals: Mapping[int, Proposal],
+        max_scores: int | None,
     ) -> Plan:
-        """A plan that writes only where the server has just shown us what is there.
+        """A plan for ``tasks`` that writes only where the server has just shown us what is there.
 
         An id from the saved state might by now be another model's, in a restored database.
         """
         project = analysis.project.id
-        annotations = {task.id: task.annotations for task in analysis.tasks}
+        annotations = {task.id: task.annotations for task in analysis.tasks if task.id in tasks}
 
         def last_voted(update: tuple[Prediction, Proposal]) -> float:
             return max((a.updated_at for a in annotations[update[0].task]), default=0.0)
 
         while True:
-            stored = self._snapshot.predictions_on(self._snapshot.tasks)
+            stored = self._snapshot.predictions_on(tasks)
             plan = make_plan(steadied(proposals, stored, analysis.decision), stored)
             for updates in (plan.relabel, plan.rescore):
                 updates.sort(key=last_voted, reverse=True)
@@ -182,9 +198,7 @@ class Syncer:
             self._note_predictions(self._studio.predictions_on(project, unconfirmed), unconfirmed)
             self._confirmed |= unconfirmed
 
-    def _note_predictions(
-        self, predictions: Iterable[Prediction], on: Collection[int] | None = None
-    ) -> None:
+    def _note_predictions(self, predictions: Iterable[Prediction], on: Collection[int]) -> None:
         self._note(self._snapshot.with_predictions(predictions, on).seen_at(time.time()))
 
     @property
@@ -197,6 +211,6 @@ class Syncer:
         self._state = replace(self._state, snapshots=snapshots)
 
 
-def _proposals(analysis: ProjectDecision) -> dict[int, Proposal]:
-    proposals = analysis.decision.proposals(analysis.job.min_votes)
+def _proposals(analysis: ProjectDecision, tasks: Set[int]) -> dict[int, Proposal]:
+    proposals = analysis.decision.proposals(analysis.job.min_votes, tasks)
     return {int(task): proposal for task, proposal in proposals.items()}

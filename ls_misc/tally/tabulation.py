@@ -1,0 +1,75 @@
+"""Keep a project's table of annotations from run to run, and read only the tasks that changed."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ls_misc.records.tasks import Task, changed_positions
+from ls_misc.tally.annotations import AnnotationTable, tabulate
+from ls_misc.tally.ledger import Ledger
+from ls_misc.tally.readings import Readings
+
+
+@dataclass(frozen=True)
+class _Kept:
+    """``n_changes`` counts the tasks that were read again, whose old readings are left behind."""
+
+    tasks: Sequence[Task]
+    table: AnnotationTable
+    readings: Readings
+    ledger: Ledger
+    n_changes: int = 0
+
+
+class Tabulation:
+    """Gives what ``tabulate`` would. It is good for one labeling config and one set of rules."""
+
+    def __init__(self) -> None:
+        self._kept: _Kept | None = None
+
+    def of(
+        self, tasks: Iterable[Task], unused: Readings, ledger: Ledger
+    ) -> tuple[AnnotationTable, Readings]:
+        """The table and its readings, which are the ``unused`` ones if all is read anew."""
+        tasks = list(tasks)
+        kept = self._kept and _updated(self._kept, tasks)
+        if not kept:
+            own = Ledger()
+            kept = _Kept(tasks, tabulate(tasks, unused, own), unused, own)
+        self._kept = kept
+        _add(ledger, kept.ledger)
+        return kept.table, kept.readings
+
+
+def _updated(kept: _Kept, tasks: Sequence[Task]) -> _Kept | None:
+    """``None`` if a task or an annotator has gone, or if it is time to shed the old readings."""
+    old, changed = kept.table, changed_positions(kept.tasks, tasks)
+    replaced = [at for at in changed if at < len(kept.tasks)]
+    n_changes = kept.n_changes + len(changed)
+    if len(tasks) < len(kept.tasks) or n_changes > len(tasks) / 2:
+        return None
+    if any(tasks[at].id != old.tasks[at] for at in replaced):
+        return None
+    ledger, before, after = Ledger(), Ledger(), Ledger()
+    gone = tabulate((kept.tasks[at] for at in replaced), kept.readings, before, old.annotators)
+    new = tabulate((tasks[at] for at in changed), kept.readings, after, gone.annotators)
+    new.rows["task"] = np.array(changed, int)[new.rows["task"]]
+    stays = np.ones(len(tasks), bool)
+    stays[replaced] = False
+    rows = np.concatenate([old.rows.compress(stays[old.rows["task"]]), new.rows])
+    annotated = np.bincount(rows["annotator"], minlength=len(new.annotators))
+    if not annotated[gone.rows["annotator"]].all():
+        return None
+    for account, times in ((kept.ledger, 1), (after, 1), (before, -1)):
+        _add(ledger, account, times)
+    table = replace(new, rows=rows, tasks=old.tasks + new.tasks[len(replaced) :])
+    return _Kept(tasks, table, kept.readings, ledger, n_changes)
+
+
+def _add(ledger: Ledger, other: Ledger, times: int = 1) -> None:
+    ledger.tasks += times * other.tasks
+    ledger.unlabelled_tasks += times * other.unlabelled_tasks
+    ledger.annotations += times * other.annotations
+    for reason, count in other.left_out.items():
+        ledger.leave_out(reason, times * count)
