@@ -17,6 +17,8 @@ RUN useradd --uid 10001 --no-create-home ls-misc && install -d -o ls-misc -m 700
 COPY --from=build /opt/ls-misc /opt/ls-misc
 # Inside a container, loopback is the container itself, so listen on every address.
 ENV PATH=/opt/ls-misc/bin:$PATH LS_MISC_STATE_DIR=/data LS_MISC_HOST=0.0.0.0 LS_MISC_PORT=9090
+# The options are /data/ls-misc/ls-misc.toml, which `setup --save` makes.
+ENV XDG_CONFIG_HOME=/data
 USER 10001
 VOLUME /data
 EXPOSE 9090

@@ -172,8 +172,8 @@ class StoppingRule:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Listening:
-    """The jobs to keep current, and how to hear of changes.
+class Watch:
+    """A job to keep current, and how to hear of its changes.
 
     Attributes
     ----------
@@ -183,20 +183,34 @@ class Listening:
         Where readers of the report reach Label Studio, if not where we do.
     poll
         Seconds between checks. ``None`` picks by whether our webhook is in place.
-    secret
-        Empty means the one in the state folder.
     """
 
     server: Server
-    jobs: Sequence[Job]
+    job: Job
     target: StoppingRule | None = None
-    host: str = "127.0.0.1"
-    port: int = 9090
     public_url: str | None = None
     link_url: str | None = None
     poll: float | None = None
     state_dir: Path | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Listening:
+    """What the listener watches, and where it answers.
+
+    Attributes
+    ----------
+    secret
+        Empty means the one in the state folder.
+    options_error
+        Why the latest edit of the options is not in force.
+    """
+
+    watches: Sequence[Watch]
+    host: str = "127.0.0.1"
+    port: int = 9090
     secret: str = field(default="", repr=False)
+    options_error: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,6 +13,9 @@ from tests.live import Live
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 
+# No test reads the developer's own options, nor does a fixture that outlives a test.
+os.environ["LS_MISC_CONFIG"] = "none"
+
 ROOT = Path(__file__).parent.parent
 QUIET_BROWSER = [
     "--disable-background-networking",

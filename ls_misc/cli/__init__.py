@@ -15,6 +15,7 @@ import click
 
 from ls_misc import __version__
 from ls_misc.cli import commands
+from ls_misc.cli.config.command import Configured
 from ls_misc.cli.output import printable, show_progress
 from ls_misc.errors import LsMiscError
 
@@ -55,4 +56,5 @@ def main(ctx: click.Context) -> None:
 
 
 for _module in pkgutil.iter_modules(commands.__path__):
-    main.add_command(importlib.import_module(f"{commands.__name__}.{_module.name}").command)
+    _command = importlib.import_module(f"{commands.__name__}.{_module.name}").command
+    main.add_command(Configured(_command))

@@ -1,46 +1,13 @@
 """The listener's own options. Each has a variable, so that a container needs no arguments."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import click
 
-from ls_misc.cli.options import (
-    Decorator,
-    ProjectNumber,
-    bundle,
-    match_on_option,
-    merge_project_option,
-    method_options,
-    min_votes_option,
-    rule_options,
-)
-from ls_misc.errors import InputError
-from ls_misc.settings import POLL_SECONDS, POLL_SECONDS_WITH_WEBHOOK, Job, Listening, Method, Rules
-
-
-def _jobs(
-    projects: Sequence[int],
-    method: Method,
-    rules: Rules,
-    min_votes: int,
-    merge_projects: Sequence[int],
-    match_on: str | None,
-) -> list[Job]:
-    if merge_projects and len(set(projects)) > 1:
-        raise InputError("--merge-project pools votes into one project. Give only one --project.")
-    return [
-        Job(
-            project=project,
-            method=method,
-            rules=rules,
-            min_votes=min_votes,
-            merge_projects=merge_projects,
-            match_on=match_on,
-        )
-        for project in dict.fromkeys(projects)
-    ]
+from ls_misc.cli.options import Decorator, ProjectNumber
+from ls_misc.settings import POLL_SECONDS, POLL_SECONDS_WITH_WEBHOOK, Listening
 
 
 def _option(flag: str, variable: str, *names: str, **settings: Any) -> Decorator:
@@ -53,24 +20,14 @@ def _seconds(ctx: click.Context, param: click.Parameter, seconds: float | None) 
     return seconds
 
 
-jobs_options = bundle(
-    "jobs",
-    _jobs,
-    _option(
-        "--project",
-        "PROJECTS",
-        "projects",
-        type=ProjectNumber(),
-        multiple=True,
-        required=True,
-        metavar="ID",
-        help="The number after /projects/ in its URL. Repeatable.",
-    ),
-    method_options,
-    rule_options,
-    min_votes_option,
-    merge_project_option,
-    match_on_option,
+projects_option = _option(
+    "--project",
+    "PROJECTS",
+    "projects",
+    type=ProjectNumber(),
+    multiple=True,
+    metavar="ID",
+    help="The number after /projects/ in its URL. Repeatable.  [default: the file's projects]",
 )
 
 poll_option = _option(

@@ -227,16 +227,10 @@ match_on_option = click.option(
     "--match-on", metavar="FIELD", help="The task data field that pairs up merged tasks."
 )
 
-job_options = bundle(
-    "job",
-    Job,
-    project_option(),
-    method_options,
-    rule_options,
-    min_votes_option,
-    merge_project_option,
-    match_on_option,
-)
+_JOB = (method_options, rule_options, min_votes_option, merge_project_option, match_on_option)
+job_options = bundle("job", Job, project_option(), *_JOB)
+# For a command that passes ``project`` itself.
+unnamed_job_options = bundle("job", Job, *_JOB)
 
 
 state_dir_option = click.option(

@@ -4,13 +4,19 @@ import hmac
 import json
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
 from flask import Flask, Response, abort, jsonify, request
-from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Counter, generate_latest
+from prometheus_client import (
+    CONTENT_TYPE_LATEST,
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    generate_latest,
+)
 from werkzeug.exceptions import HTTPException
 
 from ls_misc import __version__
@@ -30,19 +36,20 @@ _REPORTS, _STATUSES = 2, 4
 THREADS = _REPORTS + _STATUSES + 4
 
 
-def create_app(settings: Listening, projects: Projects) -> Flask:
+def create_app(settings: Callable[[], Listening], projects: Projects) -> Flask:
+    """``settings`` gives those that are in force, which change with the file of options."""
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = MAX_BODY_BYTES
-    synced = [job.project for job in settings.jobs]
-    watched = {project for job in settings.jobs for project in job.projects_read}
     reports, statuses = threading.Semaphore(_REPORTS), threading.Semaphore(_STATUSES)
     registry = CollectorRegistry()
     registry.register(StatusCollector(projects))
     events = Counter("ls_misc_events", "Webhooks received.", ["outcome"], registry=registry)
+    refused = Gauge("ls_misc_options_refused", "1 if an edit is not in force.", registry=registry)
+    refused.set_function(lambda: settings().options_error is not None)
 
     @app.before_request
     def require_secret() -> None:
-        if request.endpoint != "health" and not _holds(settings.secret):
+        if request.endpoint != "health" and not _holds(settings().secret):
             abort(401, f"Send the listener's secret as a Bearer token, or in {SECRET_HEADER}.")
 
     @app.get("/health")
@@ -53,6 +60,7 @@ def create_app(settings: Listening, projects: Projects) -> Flask:
     def webhook() -> Any:
         in_body = _project_in(request.get_data())
         named = _project_in_query() or in_body
+        watched = {project for watch in settings().watches for project in watch.job.projects_read}
         changed = watched if named is None else watched & {named}
         for project in changed:
             projects.notify(project)
@@ -63,7 +71,11 @@ def create_app(settings: Listening, projects: Projects) -> Flask:
     @app.get("/status")
     def status() -> Any:
         with _one_of(statuses):
-            return {"version": __version__, "projects": list(map(asdict, projects.status()))}
+            return {
+                "version": __version__,
+                "options_error": settings().options_error,
+                "projects": list(map(asdict, projects.status())),
+            }
 
     @app.get("/metrics")
     def metrics() -> Any:
@@ -72,6 +84,7 @@ def create_app(settings: Listening, projects: Projects) -> Flask:
 
     @app.get("/report")
     def report() -> Any:
+        synced = [watch.job.project for watch in settings().watches]
         project = _project_in_query() or (synced[0] if len(synced) == 1 else None)
         if project is None or project not in synced:
             abort(404, f"Ask for /report?project=ID, with one of: {listing(synced)}.")

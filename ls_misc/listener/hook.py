@@ -2,12 +2,13 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from ls_misc.errors import NotFoundError, ServerError
 from ls_misc.studio.client import Studio
 from ls_misc.studio.webhooks import AddressRefusedError, ensure_webhook
+from ls_misc.workflows.unlisten import unlisten
 
 logger = logging.getLogger(__name__)
 
@@ -43,3 +44,18 @@ class HookKeeper:
             if str(error) != self.error and not isinstance(error, NotFoundError):
                 logger.warning("Polling, as the webhook could not be put in place. %s", error)
             self.error = str(error)
+
+    def remove_except(self, wanted: Collection[int]) -> None:
+        """A webhook that nobody listens to would still slow each submit."""
+        for project in (project for project in self.projects if project not in wanted):
+            try:
+                for line in unlisten(self.studio, [project]).lines():
+                    logger.info("%s", line)
+            except NotFoundError:
+                continue
+            except ServerError as error:
+                logger.warning(
+                    "The webhook stays until you run `ls-misc unlisten --project %d`. %s",
+                    project,
+                    error,
+                )

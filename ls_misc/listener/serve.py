@@ -7,10 +7,10 @@ import secrets
 import signal
 import socket
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from waitress import create_server, wasyncore
@@ -19,7 +19,7 @@ from ls_misc.errors import InputError, LsMiscError, ServerError, UnavailableErro
 from ls_misc.listener.app import MAX_BODY_BYTES, THREADS, create_app
 from ls_misc.listener.status import Projects
 from ls_misc.listener.worker import Worker
-from ls_misc.settings import Listening
+from ls_misc.settings import Listening, Watch
 from ls_misc.state.folder import StateFolder
 from ls_misc.studio.client import Studio
 from ls_misc.studio.webhooks import webhook_url
@@ -28,25 +28,33 @@ from ls_misc.wording import listing
 logger = logging.getLogger(__name__)
 
 _FIRST_CONTACT_SECONDS = 3.0
+_REREAD_SECONDS = 1.0
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
-def listen(settings: Listening) -> None:
-    """Serve until SIGTERM or Ctrl-C. Call this from the main thread."""
+def listen(settings: Listening, changed: Callable[[], Sequence[Watch] | None]) -> None:
+    """Serve until SIGTERM or Ctrl-C. Call this from the main thread.
+
+    ``changed`` is asked each second for new watches, and raises ``InputError`` for a bad edit.
+    """
     # Why to stop: None for a signal. This kind of queue is safe to fill from a signal's handler.
     stops: SimpleQueue[str | None] = SimpleQueue()
     with _bound(settings.host or Listening.host, settings.port) as listening:
-        _refuse_what_cannot_work(settings)
+        _make_first_contact(settings.watches[0])
         settings = replace(settings, secret=_secret(settings))
         with (
             _on_signal(lambda: stops.put(None)),
             Worker(settings, on_death=lambda: stops.put("syncs the projects")) as worker,
-            serving(settings, worker, listening, on_end=lambda: stops.put("answers requests")),
+            serving(lambda: settings, worker, listening, lambda: stops.put("answers requests")),
         ):
             _announce(settings, *listening.getsockname()[:2])
             # A full collection of everything that was imported would stall a request.
             gc.freeze()
-            part = stops.get()
+            while True:
+                with suppress(Empty):
+                    part = stops.get(timeout=_REREAD_SECONDS)
+                    break
+                settings = _after_any_edit(settings, changed, worker)
     if part:
         raise LsMiscError(
             f"The part that {part} ended by itself, perhaps for lack of memory. Nothing is lost: "
@@ -55,9 +63,27 @@ def listen(settings: Listening) -> None:
     logger.info("Stopped")
 
 
+def _after_any_edit(
+    settings: Listening, changed: Callable[[], Sequence[Watch] | None], worker: Worker
+) -> Listening:
+    try:
+        watches = changed()
+    except InputError as error:
+        logger.error("Keeping the last good options. %s", error)
+        return replace(settings, options_error=str(error))
+    if watches is None:
+        return settings
+    worker.follow(watches)
+    logger.info("The options were read again. %s", _watching(watches))
+    return replace(settings, watches=watches, options_error=None)
+
+
 @contextmanager
 def serving(
-    settings: Listening, projects: Projects, listening: socket.socket, on_end: Callable[[], None]
+    settings: Callable[[], Listening],
+    projects: Projects,
+    listening: socket.socket,
+    on_end: Callable[[], None],
 ) -> Iterator[None]:
     """Answer requests for the length of the block."""
     # It would warn of every request that waits a millisecond for a thread.
@@ -113,17 +139,21 @@ def _bound(host: str, port: int) -> socket.socket:
         ) from None
 
 
-def _refuse_what_cannot_work(settings: Listening) -> None:
-    """A wrong setting or token ends the start. A server that is down may come back."""
-    for job in settings.jobs:
-        job.method.build()
-    StateFolder(settings.state_dir)
-    first = settings.jobs[0].project
-    if settings.public_url:
-        webhook_url(settings.public_url, first)
-    with Studio(replace(settings.server, timeout=_FIRST_CONTACT_SECONDS)) as studio:
+def checked(watch: Watch) -> Watch:
+    """Refuse a setting that cannot work on any server."""
+    watch.job.method.build()
+    StateFolder(watch.state_dir)
+    if watch.public_url:
+        webhook_url(watch.public_url, watch.job.project)
+    with Studio(watch.server):
+        return watch
+
+
+def _make_first_contact(watch: Watch) -> None:
+    """A wrong address or token ends the start. A server that is down may come back."""
+    with Studio(replace(watch.server, timeout=_FIRST_CONTACT_SECONDS)) as studio:
         try:
-            studio.project(first)
+            studio.project(watch.job.project)
         except ServerError as error:
             if not isinstance(error, UnavailableError) and error.status not in (403, 404):
                 raise
@@ -136,7 +166,7 @@ def _secret(settings: Listening) -> str:
                 "LS_MISC_WEBHOOK_SECRET travels in a header, so it can hold only printable ASCII."
             )
         return given
-    folder = StateFolder(settings.state_dir)
+    folder = StateFolder(settings.watches[0].state_dir)
     try:
         secret = folder.secret()
     except (OSError, NotImplementedError) as error:
@@ -153,6 +183,12 @@ def _secret(settings: Listening) -> str:
 
 def _announce(settings: Listening, host: str, port: int) -> None:
     host = f"[{host}]" if ":" in host else host
-    projects = listing(f"project {job.project}" for job in settings.jobs)
-    how = "by webhook and by polling" if settings.public_url else "by polling"
-    logger.info("Listening on http://%s:%d. Watching %s, %s.", host, port, projects, how)
+    logger.info("Listening on http://%s:%d. %s", host, port, _watching(settings.watches))
+
+
+def _watching(watches: Sequence[Watch]) -> str:
+    if not watches:
+        return "Watching no project."
+    projects = listing(f"project {watch.job.project}" for watch in watches)
+    hooked = any(watch.public_url for watch in watches)
+    return f"Watching {projects}, {'by webhook and by polling' if hooked else 'by polling'}."

@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +11,7 @@ from ls_misc.errors import LsMiscError, TooFewVotesError
 from ls_misc.listener.hook import HookKeeper
 from ls_misc.listener.schedule import Schedule
 from ls_misc.listener.status import ProjectStatus
-from ls_misc.settings import POLL_SECONDS, POLL_SECONDS_WITH_WEBHOOK, Job, Listening
+from ls_misc.settings import POLL_SECONDS, POLL_SECONDS_WITH_WEBHOOK, Watch
 from ls_misc.studio.client import Studio
 from ls_misc.wording import plural
 from ls_misc.workflows.sync.run import Syncer
@@ -23,22 +24,40 @@ class Watcher(threading.Thread):
     """Checks a project whenever its schedule says so, and syncs it if it has changed.
 
     A daemon, because a long pull or fit must not hold up the exit. A run may stop at any point.
+
+    Parameters
+    ----------
+    hooked
+        Gives the projects that should have our webhook, for this watcher or another.
+    after
+        An earlier watcher of the project, which may still be writing by its old options.
     """
 
-    def __init__(self, job: Job, settings: Listening) -> None:
-        super().__init__(name=f"project {job.project}", daemon=True)
-        self.job = job
-        self._studio = Studio(settings.server)
-        self.syncer = Syncer(self._studio, job, settings.state_dir, settings.target)
-        self._hook = None
-        if url := settings.public_url:
-            self._hook = HookKeeper(self._studio, job.projects_read, url, settings.secret)
-        self._poll = settings.poll
-        self._schedule = Schedule()
+    def __init__(
+        self, watch: Watch, secret: str, hooked: Callable[[], set[int]], after: "Watcher | None"
+    ) -> None:
+        super().__init__(name=f"project {watch.job.project}", daemon=True)
+        self.watch, self._secret, self._hooked, self._after = watch, secret, hooked, after
         self._changed = threading.Condition()
         self._stopping = False
-        self._status = ProjectStatus(project=job.project)
+        self._status = ProjectStatus(project=watch.job.project)
         self._warnings: list[str] = []
+        self._take_up(watch)
+
+    def _take_up(self, watch: Watch) -> None:
+        self._in_force, self._schedule, self._studio = watch, Schedule(), Studio(watch.server)
+        self.syncer = Syncer(self._studio, watch.job, watch.state_dir, watch.target)
+        self._hook = None
+        if url := watch.public_url:
+            self._hook = HookKeeper(self._studio, watch.job.projects_read, url, self._secret)
+        else:
+            self._update(webhook="off", webhook_error=None)
+
+    def follow(self, watch: Watch) -> None:
+        """Go by this watch, once the check that is under way has ended."""
+        with self._changed:
+            self.watch = watch
+            self._changed.notify()
 
     def notify(self) -> None:
         with self._changed:
@@ -56,18 +75,35 @@ class Watcher(threading.Thread):
             return replace(self._status, lag_seconds=round(lag, 3))
 
     def run(self) -> None:
+        if self._after:
+            self._after.join()
+            self._after = None
+        while True:
+            self._keep_current()
+            if self._stopping:
+                return
+            with self._changed:
+                self._take_up(self.watch)
+
+    def _keep_current(self) -> None:
         with self._studio:
             while self._wait_until_due():
                 try:
                     self._check()
                 except Exception as error:  # Whatever it is, the next check may do better.
                     self._note_failure(error)
+            if self._hook:
+                self._hook.remove_except(self._hooked())
+
+    @property
+    def _is_over(self) -> bool:
+        return self._stopping or self.watch != self._in_force
 
     def _wait_until_due(self) -> bool:
         with self._changed:
-            while not self._stopping and (wait := self._schedule.due - time.monotonic()) > 0:
+            while not self._is_over and (wait := self._schedule.due - time.monotonic()) > 0:
                 self._changed.wait(wait)
-            return not self._stopping
+            return not self._is_over
 
     def _check(self) -> None:
         with self._changed:
@@ -89,11 +125,11 @@ class Watcher(threading.Thread):
             self._update(last_check=time.time(), checks=self._status.checks + 1)
 
     def _has_better_to_do(self) -> bool:
-        return self._stopping or self._schedule.has_event
+        return self._is_over or self._schedule.has_event
 
     def _poll_seconds(self) -> float:
         hooked = self._status.webhook == "active"
-        return self._poll or (POLL_SECONDS_WITH_WEBHOOK if hooked else POLL_SECONDS)
+        return self._in_force.poll or (POLL_SECONDS_WITH_WEBHOOK if hooked else POLL_SECONDS)
 
     def _note_run(self, summary: SyncSummary, seconds: float) -> None:
         before = self._status

@@ -20,7 +20,7 @@ from typing import Any
 
 from ls_misc.errors import LsMiscError
 from ls_misc.listener.status import ProjectStatus
-from ls_misc.settings import Listening
+from ls_misc.settings import Listening, Watch
 
 _EXIT_SECONDS = 8.0
 # Where cores are scarce, a fit yields to the acknowledgements that annotators are waiting for.
@@ -60,6 +60,10 @@ class Worker:
 
     def notify(self, project: int) -> None:
         self._notifier.submit(self._watchers.notify, project)
+
+    def follow(self, watches: Sequence[Watch]) -> None:
+        with suppress(*_GONE):  # ``on_death`` tells of that.
+            self._watchers.follow(watches)
 
     def status(self) -> Sequence[ProjectStatus]:
         with _unless_gone():
@@ -138,4 +142,6 @@ class _Manager(BaseManager):
 
 
 _Manager.register("log", _queue_log)
-_Manager.register("watchers", _start_watchers, exposed=("notify", "status", "report", "__exit__"))
+_Manager.register(
+    "watchers", _start_watchers, exposed=("notify", "follow", "status", "report", "__exit__")
+)

@@ -38,7 +38,7 @@ class Connection:
 
     def __init__(self, server: Server) -> None:
         address = _checked_url(server.url)
-        self.url = str(address).rstrip("/")
+        self.url = server_root(server.url)
         self._key = _checked_key(server.api_key)
         self._timeout, self.sleep = server.timeout, server.network.sleep
         if not 0 < server.timeout < math.inf:
@@ -198,6 +198,11 @@ def _token_advice(detail: str) -> str:
             "Settings, or turn legacy tokens on under Organization > API Tokens Settings."
         )
     return f"Label Studio refused the token{detail and f' ({detail})'}. {_NEW_TOKEN}"
+
+
+def server_root(url: str) -> str:
+    """One spelling for each address. Raises ``InputError`` if it cannot be used."""
+    return str(_checked_url(url)).rstrip("/")
 
 
 def _checked_url(text: str) -> httpx.URL:

@@ -5,15 +5,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ls_misc.errors import InputError
+from ls_misc.errors import InputError, NotFoundError
 from ls_misc.questions.config.parse import parse_config
-from ls_misc.settings import Rules
+from ls_misc.settings import Job, Rules
 from ls_misc.studio.client import PREFILL_WARNING, Project, Studio, condition
 from ls_misc.studio.overlap import OverlapChange, overlap_share, plan_overlap, set_overlap
 from ls_misc.studio.views import count_tasks
 from ls_misc.studio.webhooks import address_refusal, list_webhooks, listener_answers, webhook_url
 from ls_misc.tally.collect import collect
 from ls_misc.wording import listing, plural
+from ls_misc.workflows.analyse import CheckedJob
 
 logger = logging.getLogger(__name__)
 
@@ -43,6 +44,10 @@ class Setup:
     def ready(self) -> bool:
         return all(check.status != "problem" for check in self.checks)
 
+    @property
+    def options_work(self) -> bool:
+        return all(check.status != "problem" for check in self.checks if check.name == "options")
+
     def lines(self) -> Iterable[str]:
         for change in self.changes:
             yield f"{'Would change' if self.dry_run else 'Changed'}: {change}"
@@ -54,15 +59,16 @@ class Setup:
 
 def setup(
     studio: Studio,
-    project_id: int,
+    job: Job,
     *,
     overlap: int | None = None,
     public_url: str | None = None,
     dry_run: bool = False,
 ) -> Setup:
     """Without ``overlap``, only check. ``public_url`` is a listener's address to try."""
-    hook_url = None if public_url is None else webhook_url(public_url, project_id)
-    project = studio.project(project_id)
+    hook_url = None if public_url is None else webhook_url(public_url, job.project)
+    job.method.build()
+    project = studio.project(job.project)
     change = None if overlap is None else plan_overlap(studio, project, overlap)
     planned = replace(project, overlap=change.after) if change else project
     # The checks come first, so that a server that fails one of them has not been changed.
@@ -73,6 +79,8 @@ def setup(
         "pre-fill": _check_prefill(project),
         "webhooks": _check_webhooks(studio, project.id, hook_url),
     }
+    if job != Job(project=job.project):
+        findings["options"] = _check_options(studio, job)
     if change and not dry_run:
         logger.info("Setting the overlap of project %d (%s)", project.id, project.title)
         set_overlap(studio, project.id, change)
@@ -112,6 +120,17 @@ def _check_questions(project: Project) -> _Result:
         others = listing(f"{name} ({kind})" for name, kind in config.not_aggregated.items())
         message += f" Will leave out {others}."
     return "ok", message
+
+
+def _check_options(studio: Studio, job: Job) -> _Result:
+    try:
+        checked = CheckedJob.read(studio, job)
+    except (InputError, NotFoundError) as error:
+        return "problem", str(error)
+    named = (*checked.rules.reviewers, *checked.rules.exclude_annotators)
+    if unknown := [name for name in named if not name.isdecimal()]:
+        return "problem", f"No user is {listing(unknown)}. Copy the email from Organization."
+    return "ok", "The method and the rules suit this project."
 
 
 def _check_overlap(studio: Studio, project: Project, *, changing: bool) -> _Result:

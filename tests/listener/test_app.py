@@ -14,15 +14,13 @@ from ls_misc.errors import LsMiscError
 from ls_misc.listener.app import MAX_BODY_BYTES, THREADS, create_app
 from ls_misc.listener.serve import serving
 from ls_misc.listener.status import ProjectStatus
-from ls_misc.settings import Job, Listening, Server
+from ls_misc.settings import Job, Listening, Server, Watch
 from ls_misc.studio.webhooks import SECRET_HEADER
 from tests.listener.process import SECRET, eventually
 
-SETTINGS = Listening(
-    server=Server("http://127.0.0.1:1", "unused"),
-    jobs=[Job(project=3, merge_projects=[4], match_on="text"), Job(project=5)],
-    secret=SECRET,
-)
+SERVER = Server("http://127.0.0.1:1", "unused")
+JOBS = [Job(project=3, merge_projects=[4], match_on="text"), Job(project=5)]
+SETTINGS = Listening(watches=[Watch(server=SERVER, job=job) for job in JOBS], secret=SECRET)
 SIGNED = {SECRET_HEADER: SECRET}
 EVENT = {"action": "ANNOTATION_CREATED"}
 
@@ -52,7 +50,7 @@ def projects():
 
 @pytest.fixture
 def client(projects):
-    return create_app(SETTINGS, projects).test_client()
+    return create_app(lambda: SETTINGS, projects).test_client()
 
 
 @pytest.fixture
@@ -68,7 +66,7 @@ def ask(projects):
             connection.close()
             return reply.status
 
-    with listening, serving(SETTINGS, projects, listening, ended.set):
+    with listening, serving(lambda: SETTINGS, projects, listening, ended.set):
         yield ask
     assert ended.wait(60)
 

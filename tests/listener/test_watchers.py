@@ -11,7 +11,7 @@ from ls_misc.engine.aggregators.majority_vote import MajorityVote
 from ls_misc.listener import schedule
 from ls_misc.listener.app import create_app
 from ls_misc.listener.watchers import Watchers
-from ls_misc.settings import Job, Listening, Method, StoppingRule
+from ls_misc.settings import Job, Listening, Method, StoppingRule, Watch
 from ls_misc.studio import push
 from ls_misc.workflows.sync import run as sync
 from tests.listener.process import SECRET, eventually
@@ -24,7 +24,7 @@ LISTENER = "http://127.0.0.1:1"
 
 class Running:
     def __init__(self, settings, watchers):
-        self.watchers, self._client = watchers, create_app(settings, watchers).test_client()
+        self.watchers, self._client = watchers, create_app(lambda: settings, watchers).test_client()
 
     def send(self, action="ANNOTATION_CREATED", **payload):
         reply = self._client.post("/webhook", json={"action": action, **payload}, auth=("", SECRET))
@@ -46,7 +46,8 @@ def listen(fake, monkeypatch):
 
         def listen(*projects, poll=NEVER, job=(), **options):
             jobs = [Job(project=p, method=Method("mv"), **dict(job)) for p in projects]
-            settings = Listening(server=fake.server, jobs=jobs, poll=poll, secret=SECRET, **options)
+            watches = [Watch(server=fake.server, job=job, poll=poll, **options) for job in jobs]
+            settings = Listening(watches=watches, secret=SECRET)
             return Running(settings, running.enter_context(Watchers(settings)))
 
         yield listen

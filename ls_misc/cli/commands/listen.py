@@ -3,27 +3,52 @@ from typing import Any
 
 import click
 
-from ls_misc.cli.listen_options import address_options, jobs_options, poll_option
-from ls_misc.cli.options import link_url_option, server_options, state_dir_option, target_options
+from ls_misc.cli.config.command import Invocation, is_typed
+from ls_misc.cli.listen_options import address_options, poll_option, projects_option
+from ls_misc.cli.options import (
+    link_url_option,
+    server_options,
+    state_dir_option,
+    target_options,
+    unnamed_job_options,
+)
 from ls_misc.cli.output import stamp_progress
-from ls_misc.settings import Listening
+from ls_misc.errors import InputError
+from ls_misc.settings import Listening, Watch
 
 
-@click.command("listen")
-@jobs_options
+# Never run as a command. It gathers the options, and is called with each project's own values.
+@click.command()
+@projects_option
+@unnamed_job_options
 @target_options
 @address_options
 @poll_option
 @state_dir_option
 @server_options
 @link_url_option
-@click.option("--json", "as_json", is_flag=True, help="Write the log as JSON, an object a line.")
-def command(as_json: bool, **settings: Any) -> None:
+@click.option(
+    "--json",
+    is_flag=True,
+    expose_value=False,
+    callback=lambda ctx, param, as_json: stamp_progress(as_json),
+    help="Write the log as JSON, an object a line.",
+)
+def _watch(projects: object, host: str, port: int, **settings: Any) -> Watch:
+    from ls_misc.listener.serve import checked
+
+    return checked(Watch(**settings))
+
+
+@click.command("listen", params=list(_watch.params))
+def command(host: str, port: int, **_: Any) -> None:
     """Keep projects' predictions current while people annotate.
 
     It polls for changes. With --public-url it also registers a webhook, and hears of them at
     once. /health is open; /webhook, /status, /metrics and /report need the secret in
     LS_MISC_WEBHOOK_SECRET, which is generated and kept in the state folder if unset.
+
+    Each project has its own options from ls-misc.toml, and an edit needs no restart.
 
     \b
     Examples:
@@ -31,7 +56,26 @@ def command(as_json: bool, **settings: Any) -> None:
       ls-misc listen --project 3 --project 4 --host 0.0.0.0 \\
         --public-url http://ls-misc.example.com:9090
     """
+    run, ctx = Invocation.current(), click.get_current_context()
+    if not run.projects:
+        raise click.UsageError(
+            "Missing option '--project'. Give it, or list the project in ls-misc.toml with "
+            "`ls-misc setup --project ID --save`."
+        )
+
+    from ls_misc.cli.config.follow import Follower
     from ls_misc.listener.serve import listen
 
-    stamp_progress(as_json)
-    listen(Listening(**settings, secret=os.environ.get("LS_MISC_WEBHOOK_SECRET", "")))
+    def watch(project: int, values: dict[str, Any]) -> Any:
+        if is_typed("merge_projects") and len(run.projects) > 1:
+            raise InputError(
+                "--merge-project pools votes into one project. Give only one --project, or put it "
+                "in that project's section of ls-misc.toml."
+            )
+        return ctx.invoke(_watch, project=project, **values)
+
+    options = Follower(run, watch)
+    secret = os.environ.get("LS_MISC_WEBHOOK_SECRET", "")
+    listen(
+        Listening(watches=options.watches(), host=host, port=port, secret=secret), options.changed
+    )

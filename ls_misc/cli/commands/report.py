@@ -1,5 +1,6 @@
 import click
 
+from ls_misc.cli.config.command import is_typed
 from ls_misc.cli.options import (
     file_options,
     input_file,
@@ -60,7 +61,7 @@ def command(
     """
     if bool(files) == (project is not None):
         raise click.UsageError("Give either --project ID or a file of votes.")
-    if files and (merge_projects or match_on):
+    if files and is_typed("merge_projects", "match_on"):
         raise click.UsageError("--merge-project and --match-on need --project.")
 
     from ls_misc.studio.client import Studio
@@ -70,7 +71,7 @@ def command(
     reporting.check_destination(output, files)
     if project is None:
         report = reporting.report_on_files(files, method, rules, file_options)
-    elif file_options != FileOptions():
+    elif is_typed(*vars(file_options)):
         raise click.UsageError("The options for reading a file do not apply to --project.")
     else:
         job = Job(

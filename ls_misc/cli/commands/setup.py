@@ -1,31 +1,56 @@
+from dataclasses import replace
+from typing import Any
+
 import click
 
-from ls_misc.cli.options import dry_run_option, json_option, project_option, server_options
+from ls_misc.cli.config.command import Invocation
+from ls_misc.cli.listen_options import poll_option
+from ls_misc.cli.options import (
+    dry_run_option,
+    job_options,
+    json_option,
+    link_url_option,
+    server_options,
+    state_dir_option,
+    target_options,
+)
 from ls_misc.cli.output import show
-from ls_misc.settings import Server
+from ls_misc.settings import Job, Server
+
+# The options that setup has a use for itself. It takes the others to save them.
+_USED = {"url", "timeout", "public-url"}
 
 
 @click.command("setup")
-@project_option()
+@job_options
 @click.option(
     "--overlap",
     type=click.IntRange(1, 1000),
     metavar="N",
-    help="Give each task to this many annotators. Without it, nothing is changed.",
+    help="Give each task to this many annotators. Without it, the project is not changed.",
 )
 @click.option(
     "--public-url", metavar="URL", help="Check this address for the webhooks of `ls-misc listen`."
 )
+@click.option(
+    "--save", is_flag=True, help="Keep the flags that are given in ls-misc.toml, for every command."
+)
+@target_options
+@poll_option
+@link_url_option
+@state_dir_option
 @dry_run_option
 @server_options
 @json_option
 def command(
-    project: int,
+    job: Job,
     overlap: int | None,
     public_url: str | None,
+    save: bool,
     dry_run: bool,
     server: Server,
     as_json: bool,
+    **_: Any,
 ) -> None:
     """Turn on overlap, and check that a project is ready for a consensus.
 
@@ -36,12 +61,25 @@ def command(
     Examples:
       ls-misc setup --project 3
       ls-misc setup --project 3 --overlap 3 --dry-run
+      ls-misc setup --project 3 --save --reviewer lead@example.com --min-votes 3
     """
+    run = Invocation.current()
+    if not save and (idle := [key for key in run.typed_options() if key not in _USED]):
+        raise click.UsageError(f"Add --save to keep --{idle[0]} as an option of this project.")
+
+    from ls_misc.cli.config.save import Edit
     from ls_misc.studio.client import Studio
     from ls_misc.workflows.setup import setup
 
     with Studio(server) as studio:
-        done = setup(studio, project, overlap=overlap, public_url=public_url, dry_run=dry_run)
+        edit = Edit(run, job.project, studio.url) if save else None
+        done = setup(studio, job, overlap=overlap, public_url=public_url, dry_run=dry_run)
+    if edit and done.options_work:
+        if not dry_run:
+            edit.write()
+        done = replace(done, changes=done.changes + edit.changes)
+    elif edit:
+        click.echo("The options were not saved, as they fail their check.", err=True)
     show(done, as_json)
     if not done.ready:
         raise SystemExit(1)

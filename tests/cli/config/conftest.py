@@ -1,0 +1,2 @@
+from tests.fake_studio import fake  # noqa: F401
+from tests.options_file import files  # noqa: F401
