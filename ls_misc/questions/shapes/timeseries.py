@@ -1,15 +1,20 @@
 """``TimeSeriesLabels``. The ends are values of the time column: numbers, or text in a format."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ls_misc.questions.base import UnusableAnswerError
 from ls_misc.questions.shapes import time_format
 from ls_misc.questions.shapes.base import MALFORMED, Place, number, same, value_of
 from ls_misc.questions.shapes.segment import Segment, rounded_ends
 from ls_misc.records import Json
+
+if TYPE_CHECKING:
+    from ls_misc.engine.regions.geometry.moments import Moments
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,12 @@ class TimeRange(Segment):
     keys = ("start", "end", "instant")
 
     format: str = ""
+
+    @property
+    def geometry(self) -> Moments:
+        from ls_misc.engine.regions.geometry.moments import Moments
+
+        return Moments()
 
     def read(self, item: Json, source: object) -> Place:
         value = value_of(item)
