@@ -28,6 +28,8 @@ _SAMPLES = 64
 _ROUNDS = 2
 # A mark pulls less once it is further off than this share of the object's size.
 _USUAL_ERROR = 0.2
+# Detail below this share of the usual error is ignored.
+_FINEST = 0.005
 _HALVINGS = 12
 
 
@@ -62,7 +64,7 @@ class Polygons(Geometry):
 
     def _misfit(self, candidates: Shapes, groups: Groups) -> FloatArray:
         distances = 1 - self.similarity(candidates[groups.objects], groups.shapes)
-        return np.bincount(groups.objects, groups.weights * distances**2)
+        return np.bincount(groups.objects, groups.weights * distances**2).astype(float)
 
 
 def _mean(anchor: shapely.Polygon, marks: Shapes, weights: FloatArray) -> shapely.Polygon:
@@ -74,10 +76,11 @@ def _mean(anchor: shapely.Polygon, marks: Shapes, weights: FloatArray) -> shapel
         for _ in range(_ROUNDS):
             corners = _pulled(corners, counterparts, weights, error)
         return shapely.Polygon(corners)
-    points = _vertices(shapely.segmentize(anchor, anchor.length / _SAMPLES))
-    outlines = shapely.boundary(marks)[:, None]
+    # The work grows with the square of the vertices, and a traced outline has thousands.
+    start, *outlines = shapely.simplify(shapely.boundary([anchor, *marks]), _FINEST * error)
+    points = _vertices(shapely.segmentize(start, start.length / _SAMPLES))
     for _ in range(_ROUNDS):
-        links = shapely.shortest_line(outlines, shapely.points(points))
+        links = shapely.shortest_line(np.array(outlines)[:, None], shapely.points(points))
         nearest = shapely.get_coordinates(links)[::2].reshape(len(marks), -1, 2)
         points = _pulled(points, nearest, weights, error)
     most = shapely.get_num_coordinates(marks).max()
