@@ -13,6 +13,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
+from urllib.parse import quote
 
 import numpy as np
 from PIL import Image
@@ -49,7 +50,8 @@ def recording(rate=8000):
     with wave.open(file := io.BytesIO(), "wb") as sound:
         sound.setparams((1, 2, rate, 0, "NONE", ""))
         sound.writeframes((9000 * np.sin(1400 * times) * np.sin(3 * times)).astype("<i2").tobytes())
-    return data_url("audio/wav", file.getvalue())
+    # The player adds a query to the URL, which would spoil base64.
+    return f"data:audio/wav,{quote(file.getvalue(), safe='')}"
 
 
 def film():
@@ -205,7 +207,7 @@ _DRAWN = {
     "KeyPoint": keypoint,
     "Brush": brush,
 }
-_INLINE = {"valueType": "json", "timeColumn": "time"}
+_INLINE = {"valueType": "json", "timeColumn": "time", "overviewWidth": "100%"}
 SAMPLES = {
     "text": Sample("Labels", "Text", lambda: TEXT, text_span),
     "text-taxonomy": Sample("Taxonomy", "Text", lambda: TEXT, text_span),
