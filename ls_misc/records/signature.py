@@ -17,6 +17,7 @@ from typing import Any
 
 from ls_misc.records import Json
 from ls_misc.records.items import ANSWER_KEYS, is_answer, is_region, is_relation
+from ls_misc.records.rle import fingerprint
 
 _PREFIX = "lsmisc-"
 _WITH_REGIONS = "regions-"
@@ -105,7 +106,7 @@ def _region(items: Sequence[Json]) -> str:
     keys = (key for key in _GEOMETRY if key != "width" or "height" in value)
     place = [_in_steps(value.get(key, 0)) for key in keys]
     said = [_text([i.get("from_name"), answer]) for i in items if (answer := _answer(i))]
-    return _text([items[0].get("item_index"), place, value.get("rle"), sorted(said)])
+    return _text([items[0].get("item_index"), place, fingerprint(value.get("rle")), sorted(said)])
 
 
 def _in_steps(value: Any, depth: int = 2) -> object:

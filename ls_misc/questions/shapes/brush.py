@@ -1,27 +1,25 @@
-"""``Brush``, ``BrushLabels`` and ``Magicwand``.
-
-A mask is stored as the bytes of a bit stream that encodes every RGBA pixel of the image, row by
-row. The stream's header has the number of values, but not the image's width.
-"""
+"""``Brush``, ``BrushLabels`` and ``Magicwand``."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
-
-import numpy as np
 
 from ls_misc.engine.regions.geometry.masks import Mask, Masks
 from ls_misc.questions.base import UnusableAnswerError
 from ls_misc.questions.shapes.base import EMPTY, MALFORMED, Place, Size, brief, value_of
 from ls_misc.questions.shapes.image import ImageShape, scale_of, size_of
 from ls_misc.records import Json
-
-# The codec holds the whole image at four bytes a pixel. An 8K image has 33 million.
-MAX_PIXELS = 50_000_000
-# It also takes a step of Python for each bit. A mask as high as an 8K image has some 40,000 bytes.
-MAX_BYTES = 2_000_000
-_CHANNELS = 4
+from ls_misc.records.rle import (
+    CACHED_MASKS,
+    DAMAGED,
+    MAX_BYTES,
+    MAX_PIXELS,
+    decode,
+    encode,
+    n_pixels,
+)
 
 
 @dataclass(frozen=True)
@@ -45,8 +43,7 @@ class Brush(ImageShape):
             raise UnusableAnswerError(f"mask of more than {MAX_BYTES:,} bytes")
         try:
             return self._place((bytes(rle),), size)
-        except (TypeError, ValueError, IndexError, OverflowError):
-            # Not bytes, or a stream that ends early or runs past the image.
+        except DAMAGED:
             raise UnusableAnswerError(MALFORMED) from None
 
     def write(self, shape: Mask, like: Place) -> Json:
@@ -62,19 +59,8 @@ class Brush(ImageShape):
         return f"{place.shape.area:,} px in x={x} y={y} w={width} h={height}"
 
     def _place(self, stored: tuple[Any, ...], size: Size | None) -> Place:
-        from label_studio_sdk.converter.brush import decode_rle
-
         assert size is not None
-        (rle,), (width, height) = stored, size
-        # The codec allocates as many values as the header declares.
-        if int.from_bytes(rle[:4], "big") != width * height * _CHANNELS:
-            raise UnusableAnswerError("mask that does not fit the size of its image")
-        opacity = decode_rle(rle).reshape(height, width, _CHANNELS)[..., -1]
-        # Strokes have soft edges, and an imported mask may be faint all over.
-        mask = Mask.of(opacity > opacity.max() // 2)
-        if not mask.area:
-            raise UnusableAnswerError(EMPTY)
-        return Place(self, mask, stored, size)
+        return Place(self, _decode(stored[0], size), stored, size)
 
     def _resized(self, place: Place, size: Size) -> Place:
         mask = place.shape.resized(*size)
@@ -84,7 +70,17 @@ class Brush(ImageShape):
         return {"format": "rle", "rle": list(stored[0])}
 
 
-def _encode(mask: Mask) -> bytes:
-    from label_studio_sdk.converter.brush import mask2rle
+@lru_cache(maxsize=CACHED_MASKS)
+def _decode(rle: bytes, size: Size) -> Mask:
+    width, height = size
+    if n_pixels(rle) != width * height:
+        raise UnusableAnswerError("mask that does not fit the size of its image")
+    mask = Mask.of(decode(rle).reshape(height, width))
+    if not mask.area:
+        raise UnusableAnswerError(EMPTY)
+    return mask
 
-    return bytes(mask2rle(mask.pixels() * np.uint8(255)))
+
+@lru_cache(maxsize=CACHED_MASKS)
+def _encode(mask: Mask) -> bytes:
+    return encode(mask.pixels())
