@@ -15,7 +15,7 @@ from ls_misc.polls.poll import Answer, Column, Poll
 from ls_misc.records import Json
 from ls_misc.records.tasks import TaskId
 
-Status = Literal["consensus", "tie", "single-vote", "ground-truth", "hidden"]
+Status = Literal["consensus", "tie", "single-vote", "ground-truth", "lost-votes", "hidden"]
 
 IMPOSSIBLE = -1
 
@@ -88,6 +88,8 @@ class Outcome:
         The engine runs behind the answers.
     support
         The votes that count toward ``--min-votes`` on each item, if not just its own.
+    counted
+        The share of the votes on each item's task that were counted, if any task lost some.
     """
 
     poll: Poll
@@ -97,6 +99,7 @@ class Outcome:
     probabilities: Probabilities | None = None
     fits: Sequence[Fit] = ()
     support: FloatArray | None = None
+    counted: FloatArray | None = None
 
     @cached_property
     def visible(self) -> BoolArray:
@@ -106,6 +109,7 @@ class Outcome:
     def status(self) -> list[Status]:
         cases: dict[Status, BoolArray] = {
             "hidden": ~self.visible,
+            "lost-votes": np.zeros_like(self.visible) if self.counted is None else self.counted < 1,
             "ground-truth": self.poll.gold != NO_GOLD,
             "single-vote": self.poll.votes_per_item == 1,
             "tie": self.tied,
@@ -136,6 +140,13 @@ class Outcome:
         enough = (support >= min_votes) | (self.poll.gold != NO_GOLD)
         backed: BoolArray = self.visible & enough
         return backed
+
+    def capped(self, shares: Mapping[TaskId, float]) -> Outcome:
+        """No surer of these tasks than the share of their votes that were counted."""
+        if not shares:
+            return self
+        counted = np.array([shares.get(item.task, 1.0) for item in self.poll.items.names])
+        return replace(self, confidence=np.minimum(self.confidence, counted), counted=counted)
 
     def with_ground_truth(self) -> Outcome:
         """Let ground truth win on its own item, whatever the method made of it."""

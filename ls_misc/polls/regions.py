@@ -5,7 +5,7 @@ An annotator's vote on a task is their whole drawing, so whoever marked nothing 
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,6 +14,7 @@ import numpy as np
 from ls_misc.engine.data import NO_GOLD, IntArray
 from ls_misc.polls.outcome import Outcome
 from ls_misc.records import Json
+from ls_misc.records.tasks import TaskId
 from ls_misc.wording import plural
 
 if TYPE_CHECKING:
@@ -105,6 +106,13 @@ class RegionOutcome(Outcome):
     regions: Sequence[Region]
     kept: Sequence[MergedRegion]
     labels: Outcome | None
+
+    def capped(self, shares: Mapping[TaskId, float]) -> Outcome:
+        drawings: Sequence[Any] = self.answers if shares else ()
+        for item, drawing in zip(self.poll.items.names, drawings, strict=False):
+            for region in drawing or ():
+                region.confidence = min(region.confidence, shares.get(item.task, 1.0))
+        return super().capped(shares)
 
     def with_ground_truth(self) -> RegionOutcome:
         """The merge has already taken the regions of the ground truth, and only those."""

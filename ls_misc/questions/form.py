@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from ls_misc.polls.poll import Answer
 from ls_misc.questions.base import Question, UnusableAnswerError
+from ls_misc.questions.kinds.number import Number
 from ls_misc.records import Json
 from ls_misc.records.tasks import Result
 
@@ -23,6 +24,15 @@ class Fault(NamedTuple):
     question: str
     reason: str
     labels: tuple[str, ...] = ()
+
+
+def with_parents(names: Sequence[str], questions: Mapping[str, Question]) -> set[str]:
+    """Add the questions that these depend on: the editor cannot show an answer without them."""
+    found, waiting = set(), set(names)
+    while waiting:
+        found.add(name := waiting.pop())
+        waiting |= questions[name].parents - found
+    return found
 
 
 @dataclass(frozen=True)
@@ -60,7 +70,8 @@ class Form:
                         Fault(name, e.reason, tuple(e.labels)) for e in error.parts or [error]
                     ]
         for slot in self.hidden(answers):
-            if answers.pop(slot) not in (None, ()):
+            asked = self.questions[slot[0]]
+            if answers.pop(slot) not in (None, (), asked.default if type(asked) is Number else ()):
                 faults.append(Fault(slot[0], "answer to a question that was hidden"))
         return {slot: answer for slot, answer in answers.items() if answer is not None}, faults
 

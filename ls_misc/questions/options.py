@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import html
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,31 +22,58 @@ MAX_DEPTH = 100
 
 
 class Option(NamedTuple):
-    """A ``<Choice>``. Annotators see its ``value``, and its ``alias`` is stored if it has one."""
+    """A ``<Choice>``. Annotators see its ``value``, and its ``alias`` is stored if it has one.
+
+    The editor leaves a value that ``is_markup``, written between the tags, escaped.
+    """
 
     value: str
     alias: str | None = None
     children: Sequence[Option] = ()
+    is_markup: bool = False
 
 
 @dataclass(frozen=True)
 class Menu:
-    """The options that a control lists, and the variable in which a task lists more."""
+    """The options that a control lists, and the variable in which a task lists more.
+
+    A ``literal`` menu, as a taxonomy's is, has no variables in its options.
+    """
 
     listed: Sequence[Option] = ()
     source: str = ""
+    literal: bool = False
 
     @cached_property
     def variables(self) -> list[str]:
-        texts = [self.source, *(shown[-1] for _, shown in _walk(self.listed))]
+        listed = () if self.literal else _walk(self.listed)
+        texts = [self.source, *(shown[-1] for _, shown in listed)]
         return list(dict.fromkeys(variable for text in texts for variable in variables_in(text)))
 
     def labels(self, data: Json, *, nested: bool) -> dict[Label, Label]:
         """What a task with this data offers: each option as it is stored -> as it is shown."""
-        options = [*_filled_in(self.listed, data), *_from_data(look_up(self.source, data))]
+        options = self._spelt([*self.listed, *_from_data(look_up(self.source, data))], data)
         if nested:
             return dict(_walk(options))
         return {option.alias or option.value: option.value for option in options}
+
+    def _spelt(self, options: Sequence[Option], data: Json) -> list[Option]:
+        """The options, each with the editor's own spelling as its alias if it has no other.
+
+        An import or a table has the spelling that was meant, so that stays as the value.
+        """
+        texts = [html.escape(o.value, quote=False) if o.is_markup else o.value for o in options]
+        stored = texts if self.literal else [fill_in(text, data) for text in texts]
+        # Options that the editor spells alike stay apart, and a vote in that spelling is for none.
+        uses = Counter(dict(zip(texts, stored, strict=True)).values())
+        return [
+            Option(
+                form if o.alias and not o.is_markup else o.value,
+                o.alias or (form if uses[form] == 1 or "undefined" not in form else None),
+                o.children and self._spelt(o.children, data),
+            )
+            for o, form in zip(options, stored, strict=True)
+        ]
 
 
 def _walk(
@@ -54,12 +83,6 @@ def _walk(
         paths = (*stored, option.alias or option.value), (*shown, option.value)
         yield paths
         yield from _walk(option.children, *paths)
-
-
-def _filled_in(options: Sequence[Option], data: Json) -> Sequence[Option]:
-    if not data:
-        return options
-    return [Option(fill_in(o.value, data), o.alias, _filled_in(o.children, data)) for o in options]
 
 
 def _from_data(entries: object, depth: int = 0) -> list[Option]:

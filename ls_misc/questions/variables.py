@@ -5,7 +5,7 @@ from typing import Any
 
 from ls_misc.records import Json
 
-_VARIABLE = re.compile(r"\$[\w\[\].]+", re.ASCII)
+_VARIABLE = re.compile(r"\$[\w\[\].{}]+", re.ASCII)
 _STEP = re.compile(r"\w+", re.ASCII)
 
 
@@ -29,10 +29,12 @@ def look_up(variable: str, data: Json) -> Any:
 
 
 def fill_in(text: str, data: Json) -> str:
-    """The text with each variable that the task has replaced by its value."""
+    """The text as the editor fills it in, even where ``Under $10`` was meant as no variable."""
 
     def value_of(match: re.Match[str]) -> str:
         value = look_up(match[0], data)
-        return match[0] if value is None else str(value)
+        if value is None:
+            return text if match[0] == text else "undefined"
+        return str(value)
 
     return _VARIABLE.sub(value_of, text)

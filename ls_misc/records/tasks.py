@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, timezone
 from functools import lru_cache
 from itertools import compress, count
-from operator import is_not
+from operator import is_not, not_
 from typing import Any, NamedTuple
 
 from ls_misc.errors import InputError
@@ -22,6 +22,8 @@ from ls_misc.records.items import essentials, is_region
 MODEL_VERSION = "ls-misc"
 # How many distinct results are remembered, so that equal ones are shared and read only once.
 CACHED_RESULTS = 8192
+# The key that marks a number which was added to a prediction of ours that is otherwise unchanged.
+ADDED = "added"
 
 TaskId = int | str
 AnnotatorId = int | str
@@ -124,10 +126,17 @@ def parse_task(raw: Json, data_fields: Collection[str] | None = None) -> Task:
 def parse_annotation(raw: Json) -> Annotation:
     items = _objects(raw.get("result"))
     signed = signature.is_signed(items)
+    unedited = signed and signature.is_intact(items)
+    kept = list(map(essentials, items))
+    if signed and not unedited:
+        # Only the labeling config can tell whether the editor or the annotator put these there.
+        added = [item.get("type") == "number" and not signature.is_signed([item]) for item in items]
+        if any(added) and signature.is_intact(list(compress(items, map(not_, added)))):
+            kept = [{**i, ADDED: True} if new else i for i, new in zip(kept, added, strict=True)]
     return Annotation(
         id=_integer(raw.get("id")) or 0,
         annotator=_annotator(raw.get("completed_by")),
-        result=shared_result(json.dumps([essentials(item) for item in items], default=float)),
+        result=shared_result(json.dumps(kept, default=float)),
         cancelled=bool(raw.get("was_cancelled")),
         ground_truth=bool(raw.get("ground_truth")),
         created_at=parse_time(raw.get("created_at")),
@@ -135,7 +144,7 @@ def parse_annotation(raw: Json) -> Annotation:
         lead_time=parse_number(raw.get("lead_time")),
         parent_prediction=_integer(raw.get("parent_prediction")),
         signed=signed,
-        unedited=signed and signature.is_intact(items),
+        unedited=unedited,
     )
 
 

@@ -56,8 +56,10 @@ def findings(
     ]
     if not questions:
         found.append(Finding("act", "There are no votes yet", "Report again once work has begun."))
-    found += [Finding("note", "A warning on the votes read", text) for text in summary.warnings]
-    return sorted(found, key=lambda finding: finding.level != "act")
+    found += [Finding("note", "A warning on the votes read", w) for w in summary.lesser_warnings]
+    # Every other figure is off until these are mended.
+    lost = [Finding("act", x.title, x.advice, x.options, x.question) for x in summary.lost_votes]
+    return lost + sorted(found, key=lambda finding: finding.level != "act")
 
 
 def _command(project: int | None, text: str) -> str | None:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ls_misc.records import signature
-from ls_misc.records.tasks import Annotation, AnnotatorId, Task, TaskId
+from ls_misc.records import Json, signature
+from ls_misc.records.tasks import ADDED, Annotation, AnnotatorId, Task, TaskId
 from ls_misc.tally.ledger import Ledger
 from ls_misc.tally.readings import Readings
 from ls_misc.wording import listing, plural
@@ -73,7 +73,7 @@ def tabulate(
                 math.nan if annotation.lead_time is None else annotation.lead_time,
                 annotation.cancelled,
                 annotation.ground_truth,
-                annotation.unedited or (annotation.parent_prediction and _copies(annotation, task)),
+                annotation.unedited or _is_echo(annotation, task, readings),
             )
     rows = np.frombuffer(table, np.dtype(list(_COLUMNS.items())))
     ledger.tasks, ledger.annotations = len(task_codes), len(rows)
@@ -86,16 +86,28 @@ def tabulate(
     return AnnotationTable(rows, list(task_codes), list(annotator_codes))
 
 
-def _copies(annotation: Annotation, task: Task) -> bool:
+def _is_echo(annotation: Annotation, task: Task, readings: Readings) -> bool:
+    """Whether it is our prediction, with nothing added but the editor's default numbers."""
+    if not (annotation.signed or annotation.parent_prediction):
+        return False
+    said = readings.without_defaults(annotation.result)
+    if annotation.signed:
+        return any(ADDED in item for item in annotation.result) and all(
+            ADDED not in i for i in said
+        )
+    return _copies(annotation, said, task)
+
+
+def _copies(annotation: Annotation, said: Sequence[Json], task: Task) -> bool:
     """Whether an annotation with no signature is still the prediction of ours that it began as.
 
     A prediction that ticks nothing has no item to sign. One that was updated afterwards may have
     come round to the annotation, which then is a vote, unless nobody has had it in the editor.
     """
     parent = next((p for p in task.predictions if p.id == annotation.parent_prediction), None)
-    if annotation.signed or parent is None:
+    if parent is None:
         return False
     if not annotation.result and annotation.lead_time is None:
         return True
     is_older = parent.updated_at <= annotation.created_at
-    return is_older and parent.digest == signature.digest(annotation.result)
+    return is_older and parent.digest == signature.digest(said)

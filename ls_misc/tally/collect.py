@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable
 from itertools import repeat
 
@@ -18,7 +17,8 @@ from ls_misc.settings import Rules
 from ls_misc.tally.annotations import AnnotationTable, tabulate
 from ls_misc.tally.eligibility import eligible
 from ls_misc.tally.ledger import Ledger, Polls
-from ls_misc.tally.readings import UNKNOWN_CONTROL, Readings
+from ls_misc.tally.losses import LostVote
+from ls_misc.tally.readings import UNKNOWN_CONTROL, Readings, controls_answered
 from ls_misc.tally.scope import choose_questions
 from ls_misc.tally.tabulation import Tabulation
 from ls_misc.wording import listing
@@ -38,6 +38,9 @@ def collect(
     ``InputError``, before it reads a task, if the config and the rules leave nothing to aggregate.
     What is ``kept`` from the last call spares reading the tasks that have not changed.
     """
+    if config.unfold:  # The tasks tell how many questions there are, so all are read first.
+        tasks, kept = list(tasks), None
+        config = config.repeated_for({*controls_answered(tasks), *rules.questions})
     ledger = Ledger()
     questions = choose_questions(config, rules, ledger, ordinal=ordinal)
     readings = Readings(questions, config)
@@ -48,6 +51,8 @@ def collect(
     table = eligible(table, rules, ledger)
     _report_faults(table, readings, ledger)
     found = {question.name: _poll(question, table, readings) for question in questions}
+    for question in questions:
+        ledger.lose(question, found[question.name], _lost_votes(question, table, readings))
     # A drawing tool that nobody has picked up is no verdict, unless nothing else was asked.
     unused = {q.name for q in questions if _is_unused(q, found[q.name])}
     if any(found[name] for name in found.keys() - unused):
@@ -83,24 +88,27 @@ def _poll(question: Question, table: AnnotationTable, readings: Readings) -> Pol
     )
 
 
+def _lost_votes(question: Question, table: AnnotationTable, readings: Readings) -> list[LostVote]:
+    if not (unknown := readings.unknown_labels.get(question.name)):
+        return []
+    rows = table.rows[np.isin(table.rows["reading"], list(unknown))]
+    columns = rows[["task", "annotator", "reading", "gold", "created_at"]].tolist()
+    return [
+        LostVote(table.tasks[task], table.annotators[annotator], unknown[reading], gold, cast_at)
+        for task, annotator, reading, gold, cast_at in columns
+    ]
+
+
 def _report_faults(table: AnnotationTable, readings: Readings, ledger: Ledger) -> None:
     """Account for the answers, in annotations that vote, that could not be counted."""
     cast = np.bincount(table.rows["reading"], minlength=len(readings))
     ledger.leave_out("no answer", int(cast[readings.blank].sum()))
-    labels: dict[str, set[str]] = defaultdict(set)
     controls = set()
     for fault, numbers in readings.faults.items():
         if count := int(cast[numbers].sum()):
             ledger.leave_out(fault.reason, count)
-            if fault.labels:
-                labels[fault.question].update(fault.labels)
             if fault.reason == UNKNOWN_CONTROL:
                 controls.add(fault.question)
-    for question, names in sorted(labels.items()):
-        ledger.warnings.append(
-            f"Question {question!r} does not offer {listing(map(repr, sorted(names)))}, so those "
-            "votes are left out. If an option was renamed, give it its old name as alias."
-        )
     if controls:
         ledger.warnings.append(
             f"Annotations answer {listing(map(repr, sorted(controls)))}, which the labeling config "

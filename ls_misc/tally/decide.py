@@ -56,6 +56,10 @@ class Decision:
             found = question.scores(outcome, _backed(outcome, min_votes, among))
             found |= {task: min(found[task], scores[task]) for task in found.keys() & scores.keys()}
             scores = scores | found if scores else found
+        # Even a question that has too few votes left to be answered leaves its task in doubt.
+        scores |= {
+            t: min(scores[t], share) for t, share in self.polls.shares().items() if t in scores
+        }
         return scores
 
     def proposals(self, min_votes: int, among: Set[TaskId] | None = None) -> dict[TaskId, Proposal]:
@@ -94,7 +98,7 @@ def decide(polls: Polls, fitter: Fitter) -> Decision:
     for question, poll in voted:
         if isinstance(question, OnRegions) and (attached := question.attach(poll, outcomes)):
             outcomes[question.name] = question.decide(attached, fitter).with_ground_truth()
-    return Decision(polls, outcomes)
+    return Decision(polls, {name: o.capped(polls.shares(name)) for name, o in outcomes.items()})
 
 
 def _hide(polls: Polls, outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:

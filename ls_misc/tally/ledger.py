@@ -8,15 +8,19 @@ from dataclasses import dataclass, field
 
 from ls_misc.polls.poll import Poll
 from ls_misc.questions.base import Question
-from ls_misc.questions.form import Form
+from ls_misc.questions.form import Form, with_parents
 from ls_misc.questions.kinds.on_regions import OnRegions
 from ls_misc.records.tasks import TaskId
+from ls_misc.tally.losses import Loss, LostVote, counted_shares
 from ls_misc.wording import listing
 
 
 @dataclass
 class Ledger:
-    """What was read, what was left out and why, and what the admin should know."""
+    """What was read, what was left out and why, and what the admin should know.
+
+    ``shares`` has, for each question and each task that lost votes on it, the share that counted.
+    """
 
     tasks: int = 0
     unlabelled_tasks: int = 0
@@ -26,10 +30,20 @@ class Ledger:
     left_out: Counter[str] = field(default_factory=Counter)
     not_aggregated: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    losses: list[Loss] = field(default_factory=list)
+    shares: dict[str, dict[TaskId, float]] = field(default_factory=dict)
 
     def leave_out(self, reason: str, count: int) -> None:
         if count:
             self.left_out[reason] += count
+
+    def lose(self, question: Question, poll: Poll | None, lost: Sequence[LostVote]) -> None:
+        """Note the votes for labels that a question does not offer. Their warnings come first."""
+        if lost:
+            shares = self.shares[question.name] = counted_shares(poll, lost)
+            loss = Loss.of(question, poll, lost, len(shares))
+            self.warnings.insert(len(self.losses), str(loss))
+            self.losses += [loss] if shares else []
 
     def describe_left_out(self) -> str:
         """A sentence for an error message, or nothing if all was counted."""
@@ -48,6 +62,15 @@ class Polls:
     by_question: Mapping[str, Poll]
     ledger: Ledger
     forms: Mapping[TaskId, Form] = field(default_factory=dict)
+
+    def shares(self, name: str | None = None) -> dict[TaskId, float]:
+        """The least share of votes counted on a question and those it depends on, or on all."""
+        questions = {question.name: question for question in self.questions}
+        least: dict[TaskId, float] = {}
+        for one in questions if name is None else with_parents([name], questions):
+            for task, share in self.ledger.shares.get(one, {}).items():
+                least[task] = min(share, least.get(task, 1.0))
+        return least
 
     @classmethod
     def counted(

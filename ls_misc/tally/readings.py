@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.form import Fault, Form
 from ls_misc.questions.kinds.selection import Selection
 from ls_misc.questions.variables import look_up
+from ls_misc.records import Json
 from ls_misc.records.tasks import CACHED_RESULTS, Result, Task, TaskId
 
 UNKNOWN_CONTROL = "answer to a control that is not in the labeling config"
@@ -30,6 +31,8 @@ class Readings:
     ----------
     faults
         For each fault, the readings that have it.
+    unknown_labels
+        For each question, the labels that it does not offer, by the reading that has them.
     blank
         The readings that have neither a vote nor a fault.
     offered
@@ -40,13 +43,16 @@ class Readings:
 
     def __init__(self, questions: Sequence[Question], config: LabelConfig) -> None:
         self.faults: dict[Fault, list[int]] = defaultdict(list)
+        self.unknown_labels: dict[str, dict[int, list[str]]] = defaultdict(dict)
         self.blank: list[int] = []
         self.offered: dict[str, dict[TaskId, Sequence[Answer]]] = defaultdict(dict)
         self.forms: dict[TaskId, Form] = {}
         self._questions = questions
         self._controls = config.controls
-        # A Repeater makes up the names of its controls, from a pattern such as "label_{{idx}}".
-        self._prefixes = tuple(name.split("{{")[0] for name in self._controls if "{{" in name)
+        self._entries = {
+            q.name: config.entries[q.name] for q in questions if q.name in config.entries
+        }
+        self._defaults = config.defaults
         self._variables = [variable for question in questions for variable in question.variables]
         self._per_item = [question for question in questions if question.per_item]
         self._form = Form({question.name: question for question in questions})
@@ -68,9 +74,10 @@ class Readings:
         return [self._number(annotation.result) for annotation in task.annotations]
 
     def _ask_as(self, task: Task) -> None:
-        if not (self._variables or self._per_item):
+        if not (self._variables or self._per_item or self._entries):
             return
         items = {question.name: _item_indices(question, task) for question in self._per_item}
+        items |= dict.fromkeys(self._not_repeated_on(task), ())
         setting = items, [look_up(variable, task.data) for variable in self._variables]
         if setting != self._setting:
             self._form = Form({q.name: q.on_task(task.data) for q in self._questions}, items)
@@ -82,6 +89,15 @@ class Readings:
                 self.offered[name][task.id] = question.options if short else ()
                 if name in self._parents:
                     self.forms[task.id] = self._form
+
+    def _not_repeated_on(self, task: Task) -> set[str]:
+        """The controls of a Repeater for which the task has no entry, and no answer to belie it."""
+        absent = {name for name, e in self._entries.items() if look_up(e, task.data) is None}
+        return absent and absent - controls_answered([task])
+
+    def without_defaults(self, result: Result) -> list[Json]:
+        """A result's items, but for the numbers that the editor may have put there unasked."""
+        return [item for item in result if not _is_default(item, self._defaults)]
 
     def _number(self, result: Result) -> int:
         if known := self._numbers.get(id(result)):
@@ -97,7 +113,7 @@ class Readings:
     def _record(self, reading: int, result: Result) -> None:
         votes, faults = self._form.read(result)
         names = {str(item.get("from_name")) for item in result if "value" in item}
-        strangers = [n for n in names - self._controls if not n.startswith(self._prefixes)]
+        strangers = names - self._controls
         faults += [Fault(name, UNKNOWN_CONTROL) for name in strangers]
         if strangers and len(strangers) == len(names):
             votes = {}  # It was made under another config, so nothing ticked does not mean none.
@@ -106,6 +122,8 @@ class Readings:
             self._votes[name].extend((reading, index or 0, code))
         for fault in faults:
             self.faults[fault].append(reading)
+            if fault.labels:
+                self.unknown_labels[fault.question].setdefault(reading, []).extend(fault.labels)
         if not votes and not faults:
             self.blank.append(reading)
 
@@ -114,6 +132,16 @@ class Readings:
         readings, items, answers = np.array(self._votes[question], np.int64).reshape(-1, 3).T
         positions, rows = join(cast, readings)
         return positions, items[rows], Column(list(self._answers[question]), answers[rows])
+
+
+def controls_answered(tasks: Iterable[Task]) -> set[str]:
+    results = (annotation.result for task in tasks for annotation in task.annotations)
+    return {str(item.get("from_name")) for result in results for item in result}
+
+
+def _is_default(item: Json, defaults: Mapping[str, float]) -> bool:
+    name = str(item.get("from_name"))
+    return name in defaults and item.get("value") == {"number": defaults[name]}
 
 
 def _item_indices(question: Question, task: Task) -> Collection[int]:

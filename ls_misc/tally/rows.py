@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from ls_misc.questions.kinds.single_choice import SingleChoice
 from ls_misc.settings import Rules
 from ls_misc.tally.ledger import Ledger, Polls
 from ls_misc.tally.lookalikes import lookalike_warnings, retyped_ids
+from ls_misc.tally.losses import LostVote
 from ls_misc.tally.scope import choose_annotators, choose_questions
 from ls_misc.wording import listing
 
@@ -130,11 +131,13 @@ def _infer(asked: Mapping[str, VoteRows], rules: Rules) -> LabelConfig:
         labels = rows.labels.compact().names if name in (rules.questions or asked) else []
         # A scale may have a step that nobody chose.
         is_scale = set(labels) <= set(rules.class_order)
-        questions.append(SingleChoice.of_labels(name, rules.class_order if is_scale else labels))
+        steps = rules.class_order if is_scale else ()
+        questions.append(SingleChoice.of_labels(name, [*labels, *steps]))
     return LabelConfig(questions, inferred=True)
 
 
 def _for_rows(config: LabelConfig, asked: Mapping[str, VoteRows]) -> LabelConfig:
+    config = config.repeated_for(asked)
     known = {question.name for question in config.questions} | {*config.not_aggregated}
     lost = dict.fromkeys(sorted(asked.keys() - known), "not in the labeling config")
     for question in config.questions:
@@ -147,8 +150,30 @@ def _for_rows(config: LabelConfig, asked: Mapping[str, VoteRows]) -> LabelConfig
 
 def _poll(question: Question, rows: VoteRows, reviewers: BoolArray, ledger: Ledger) -> Poll | None:
     labels = rows.labels.compact()
-    answers = Column.of(_read_labels(question, labels, ledger)).take(labels.codes)
-    rows = rows._replace(labels=answers).select(~answers.holds([None]))
+    read, unknown = _read_labels(question, labels, ledger)
+    answers = Column.of(read).take(labels.codes)
+    votes = rows._replace(labels=answers).select(~answers.holds([None]))
+    poll = _poll_of(votes, reviewers, ledger)
+    if unknown:
+        ledger.lose(question, poll, _lost_votes(rows, unknown, reviewers))
+    return poll
+
+
+def _lost_votes(
+    rows: VoteRows, unknown: Mapping[str, Sequence[str]], reviewers: BoolArray
+) -> list[LostVote]:
+    """The rows with an unknown label, unless the annotator has a later one for the task."""
+    tasks, annotators, labels, _ = rows
+    cells = tasks.codes.astype(np.int64) * len(annotators.names) + annotators.codes
+    last = len(cells) - 1 - np.unique(cells[::-1], return_index=True)[1]
+    lost = last[labels.holds(unknown)[last]]
+    return [
+        LostVote(tasks.names[task], annotators.names[who], unknown[labels.names[x]], reviewers[who])
+        for task, who, x in zip(*(column.codes[lost] for column in rows[:3]), strict=True)
+    ]
+
+
+def _poll_of(rows: VoteRows, reviewers: BoolArray, ledger: Ledger) -> Poll | None:
     if not len(rows.tasks.codes):
         return None
     items = Column(list(map(Item, rows.tasks.names)), rows.tasks.codes)
@@ -157,9 +182,11 @@ def _poll(question: Question, rows: VoteRows, reviewers: BoolArray, ledger: Ledg
     return poll
 
 
-def _read_labels(question: Question, labels: Column[str], ledger: Ledger) -> list[Answer | None]:
-    """The answer for each of the column's names, or ``None`` for one that is not a vote."""
-    answers, refused = [], []
+def _read_labels(
+    question: Question, labels: Column[str], ledger: Ledger
+) -> tuple[list[Answer | None], dict[str, Sequence[str]]]:
+    """The answer for each of the column's names, if it is a vote, and the labels not offered."""
+    answers, refused, unknown = [], [], {}
     for text, count in zip(labels.names, np.bincount(labels.codes).tolist(), strict=True):
         try:
             answers.append(question.parse(text))
@@ -167,12 +194,16 @@ def _read_labels(question: Question, labels: Column[str], ledger: Ledger) -> lis
         except UnusableAnswerError as error:
             answers.append(error.remainder)
             ledger.leave_out(error.reason, count)
-            refused.append(repr(text))
+            if error.labels:
+                unknown[text] = error.labels
+            else:
+                refused.append(repr(text))
     if refused:
         ledger.warnings.append(
             f"Question {question.name!r} does not offer {listing(sorted(refused))}, so those "
             "votes are left out."
         )
     if not question.to_name:
-        ledger.warnings += lookalike_warnings("labels", labels.names)
-    return answers
+        shown = {question.show(answer) for answer in answers if answer is not None}
+        ledger.warnings += lookalike_warnings("labels", shown)
+    return answers, unknown

@@ -1,6 +1,6 @@
 """Apply the admin's choice of questions and of annotators."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +10,7 @@ from ls_misc.engine.data import BoolArray
 from ls_misc.errors import InputError
 from ls_misc.questions.base import Question
 from ls_misc.questions.config.label_config import LabelConfig
+from ls_misc.questions.form import with_parents
 from ls_misc.questions.kinds.per_region import PerRegion
 from ls_misc.questions.kinds.single_choice import SingleChoice, check_class_order
 from ls_misc.questions.kinds.taxonomy import Taxonomy
@@ -29,7 +30,7 @@ def choose_questions(
     ledger.not_aggregated = dict(config.not_aggregated)
     questions = {question.name: question for question in config.questions}
     wanted = _named(config, rules.questions)
-    names = _with_parents(wanted or list(questions), questions)
+    names = with_parents(wanted or list(questions), questions)
     if wanted and (added := sorted(names - set(wanted))):
         ledger.warnings.append(
             f"Also aggregated {listing(added)}, whose answer decides whether, or of what, a "
@@ -82,15 +83,6 @@ def _check_scales(questions: Sequence[Question]) -> None:
                 "no order. Give one with --class-order, name the other questions with --question, "
                 "or use a method such as mmce-c."
             )
-
-
-def _with_parents(names: Sequence[str], questions: Mapping[str, Question]) -> set[str]:
-    """Add the questions that these depend on: the editor cannot show an answer without them."""
-    found, waiting = set(), set(names)
-    while waiting:
-        found.add(name := waiting.pop())
-        waiting |= questions[name].parents - found
-    return found
 
 
 def choose_annotators(

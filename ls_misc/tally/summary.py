@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ls_misc.polls.fitter import Fit
 from ls_misc.tally.decide import Decision
+from ls_misc.tally.losses import Loss
 from ls_misc.wording import plural
 
 # A multiple choice has a fit for each option; the rest are in --json.
@@ -30,6 +31,8 @@ class Summary:
     fits
         For each run of the method: ``question``, ``rounds``, ``converged``, and for ``auto``
         what it ``chose`` and the ``details`` behind that.
+    lost_votes
+        The questions on which tasks lost votes to labels that are no longer offered.
     """
 
     method: str
@@ -43,6 +46,7 @@ class Summary:
     statuses: Mapping[str, int]
     fits: list[Mapping[str, Any]]
     warnings: list[str]
+    lost_votes: Sequence[Loss] = ()
 
     @classmethod
     def of(cls, decision: Decision, method: str) -> Summary:
@@ -60,9 +64,18 @@ class Summary:
             statuses=_by_count(statuses),
             fits=[_describe(fit) for fit in decision.fits],
             warnings=list(ledger.warnings),
+            lost_votes=list(ledger.losses),
         )
 
+    @property
+    def lesser_warnings(self) -> list[str]:
+        """All but those on lost votes."""
+        leading = set(map(str, self.lost_votes))
+        return [warning for warning in self.warnings if warning not in leading]
+
     def lines(self) -> Iterable[str]:
+        for loss in self.lost_votes:
+            yield f"Warning: {loss}"
         unlabelled = f" ({self.unlabelled_tasks:,} unlabelled)" if self.unlabelled_tasks else ""
         yield (
             f"Read: {plural(self.tasks, 'task')}{unlabelled}, "
@@ -80,7 +93,7 @@ class Summary:
             yield f"Method for {len(self.fits) - _FITS_SHOWN:,} more: see --json"
         if self.statuses:
             yield "Answers: " + ", ".join(f"{n:,} {status}" for status, n in self.statuses.items())
-        for warning in self.warnings:
+        for warning in self.lesser_warnings:
             yield f"Warning: {warning}"
 
 

@@ -42,7 +42,6 @@ def test_other_controls_are_named_and_stop_nothing():
         '<Labels name="entity" toName="film"><Label value="Place"/></Labels>',
         choices("sure", "yes", "no", perRegion="true", toName="film"),
         '<Ranker name="best" toName="text"/>',
-        '<Repeater on="$lines">' + choices("line_{{idx}}", "ok") + "</Repeater>",
         choices("pet", "cat", "dog"),
     )
     regions = [
@@ -50,13 +49,12 @@ def test_other_controls_are_named_and_stop_nothing():
         {"from_name": "sure", "type": "choices", "value": {"sequence": [], "choices": ["yes"]}},
         {"type": "relation", "from_id": "a", "to_id": "b"},
     ]
-    decision = aggregate(config, task(1, [*regions, *ticks(line_0="ok", pet="cat")], "cat"))
+    decision = aggregate(config, task(1, [*regions, *ticks(pet="cat")], "cat"))
     assert decision.polls.ledger.not_aggregated == {
         "entity": "Labels",
         "sure": "Choices per region",
         "track": "VideoRectangle",
         "best": "Ranker",
-        "line_{{idx}}": "Choices in a Repeater",
     }
     assert (pushed(decision), left_out(decision)) == ({"pet": ["cat"]}, {})
 

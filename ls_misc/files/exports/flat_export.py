@@ -79,7 +79,8 @@ class FlatExport:
             f"{name}: {_JSON_MIN_LOSES if is_json else _CSV_LOSES} A JSON export keeps all."
         ]
         if expected.config:
-            self._controls = _configured(expected.config, self._survey)
+            config = expected.config.repeated_for(self._survey.columns)
+            self._controls = _configured(config, self._survey)
             self._check_against(expected)
         else:
             self._controls = _guessed(self._survey, expected.questions, likely)

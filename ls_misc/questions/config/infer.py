@@ -150,7 +150,7 @@ def infer_config(tasks: Iterable[Task]) -> LabelConfig:
             if len(controls) > MAX_CONTROLS:
                 raise TooLargeError(
                     f"The annotations answer more than {MAX_CONTROLS:,} controls, which is the "
-                    "limit. If a Repeater made them, pass the project's --label-config."
+                    "limit. Check that the files are of one project."
                 )
     controls = dict(sorted(controls.items()))
     questions = _questions(controls)

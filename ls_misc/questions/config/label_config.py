@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from ls_misc.questions.base import Question
+from ls_misc.questions.kinds.number import Number
 from ls_misc.questions.kinds.on_regions import OnRegions
 from ls_misc.questions.kinds.regions import Regions
 from ls_misc.questions.kinds.relations import Relations
@@ -18,23 +19,44 @@ class LabelConfig:
     """The questions that we aggregate, and the other controls: name -> what it is.
 
     An ``inferred`` config was worked out from annotations, so its options are in no real order.
+
+    Attributes
+    ----------
+    entries
+        For each control in a ``Repeater``, the variable of the entry that it is asked about.
+    unfold
+        If there is a ``Repeater``, gives the config that has the controls of some names too.
     """
 
     questions: Sequence[Question]
     not_aggregated: Mapping[str, str] = field(default_factory=dict)
     inferred: bool = False
+    entries: Mapping[str, str] = field(default_factory=dict)
+    unfold: Callable[[Collection[str]], LabelConfig] | None = field(default=None, compare=False)
 
     @property
     def data_fields(self) -> set[str]:
         """The fields of a task's data that reading its answers needs."""
         variables = (v for q in self.questions for v in (*q.variables, q.item_list))
-        return {field_of(variable) for variable in variables if variable}
+        return {field_of(variable) for variable in (*variables, *self.entries.values()) if variable}
+
+    @property
+    def defaults(self) -> dict[str, float]:
+        """The numbers that the editor stores unasked, by their control."""
+        numbers = (question for question in self.questions if isinstance(question, Number))
+        return {q.name: q.default for q in numbers if q.default is not None}
 
     @property
     def controls(self) -> set[str]:
         """The names of all its controls, aggregated or not."""
         read = (control for question in self.questions for control in question.controls)
         return {*filter(None, read), *self.not_aggregated}
+
+    def repeated_for(self, names: Iterable[str]) -> LabelConfig:
+        """The config with its ``Repeater`` unfolded as far as the controls of these names."""
+        if self.unfold is None:
+            return self
+        return self.unfold({*names, *self.controls}).without(self.not_aggregated)
 
     def without(self, lost: Mapping[str, str]) -> LabelConfig:
         """The config without the questions that a format cannot hold: name -> why."""

@@ -6,13 +6,15 @@ its editor does: names of tags and attributes in any case, and no complaint abou
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from ls_misc.questions.base import Condition, Question, ValueQuestion
 from ls_misc.questions.config.label_config import LabelConfig, relations_among
 from ls_misc.questions.config.markup import Tag, parse_markup
+from ls_misc.questions.config.repeater import unfold
 from ls_misc.questions.kinds.multiple_choice import MultipleChoice
 from ls_misc.questions.kinds.number import Number, usable_number
 from ls_misc.questions.kinds.pairwise import Pairwise
@@ -40,13 +42,21 @@ class _Placed(NamedTuple):
 
 def parse_config(xml: str) -> LabelConfig:
     """Raises ``InputError`` if the XML is not valid or is past a limit."""
-    tags = list(_walk(parse_markup(xml)))
+    return _config(parse_markup(xml), ())
+
+
+def _config(root: Tag, names: Collection[str]) -> LabelConfig:
+    """The config, with the repetitions that the controls of these ``names`` are in."""
+    tags = list(_walk(root))
+    if is_repeated := any(placed.tag.kind == "repeater" for placed in tags):
+        tags = list(_walk(unfold(root, names)))
+    _share_stores([placed.tag for placed in tags if placed.tag.kind == "taxonomy"])
     named: dict[str, _Placed] = {}
     for placed in tags:
         if name := placed.tag.get("name"):
             named.setdefault(name, placed)
     controls = {name: placed for name, placed in named.items() if placed.tag.get("toname")}
-    plain = {name: placed.tag for name, placed in controls.items() if not _is_repeated(placed)}
+    plain = {name: placed.tag for name, placed in controls.items()}
     drawn = {name: q for name, tag in plain.items() if (q := _regions(tag, named, plain.values()))}
     values = {
         name: _question(tag, named)
@@ -69,7 +79,12 @@ def parse_config(xml: str) -> LabelConfig:
     listed = next((placed.tag for placed in tags if placed.tag.kind == "relations"), None)
     questions += relations_among(questions, _labels(listed) if listed else None)
     read = LabelConfig(questions).controls
-    return LabelConfig(questions, {n: _title(p) for n, p in controls.items() if n not in read})
+    return LabelConfig(
+        questions,
+        {name: _title(tag) for name, tag in plain.items() if name not in read},
+        entries={name: entry for name, placed in controls.items() if (entry := _entry(placed))},
+        unfold=partial(_config, root) if is_repeated else None,
+    )
 
 
 def _walk(tag: Tag, around: Sequence[Tag] = ()) -> Iterator[_Placed]:
@@ -80,16 +95,26 @@ def _walk(tag: Tag, around: Sequence[Tag] = ()) -> Iterator[_Placed]:
             yield from _walk(child, inside)
 
 
-def _is_repeated(control: _Placed) -> bool:
-    return any(outer.kind == "repeater" for outer in control.around)
+def _share_stores(taxonomies: Iterable[Tag]) -> None:
+    """Give a taxonomy that lists no options those of the first with its ``sharedStore``."""
+    stores: dict[str, Tag] = {}
+    for tag in taxonomies:
+        first = stores.setdefault(tag.get("sharedstore") or tag.get("name"), tag)
+        if not tag.children:
+            tag.children = first.children
+            tag.attributes = {"value": first.get("value"), **tag.attributes}
 
 
-def _title(control: _Placed) -> str:
+def _entry(control: _Placed) -> str:
+    """The entry of the task's data that a control is repeated for, if it is."""
+    return next((tag.get("on") for tag in reversed(control.around) if tag.kind == "repeater"), "")
+
+
+def _title(tag: Tag) -> str:
     """What to call a control that we do not aggregate."""
-    tag = control.tag
     if tag.kind in _VALUE_TAGS and (tag.is_set("perregion") or tag.is_set("labeling")):
         return f"{tag.title} per region"
-    return f"{tag.title} in a Repeater" if _is_repeated(control) else tag.title
+    return tag.title
 
 
 def _regions(tag: Tag, named: Mapping[str, _Placed], controls: Iterable[Tag]) -> Regions | None:
@@ -160,13 +185,14 @@ def _question(tag: Tag, named: Mapping[str, _Placed]) -> ValueQuestion:
         return Rating(**common, highest=parse_number(tag.get("maxrating")) or Rating.highest)
     if tag.kind == "number":
         lowest, highest, step = (usable_number(tag.get(key)) for key in ("min", "max", "step"))
-        return Number(**common, lowest=lowest, highest=highest, step=step)
+        default = usable_number(tag.get("defaultvalue"))
+        return Number(**common, lowest=lowest, highest=highest, step=step, default=default)
     return _selection(tag, common)
 
 
 def _selection(tag: Tag, common: Mapping[str, Any]) -> Selection:
     nested = tag.kind == "taxonomy" or tag.is_set("allownested")
-    menu = Menu(_options(tag), tag.get("value"))
+    menu = Menu(_options(tag), tag.get("value"), literal=tag.kind == "taxonomy")
     titles = menu.labels({}, nested=nested)
     fields: dict[str, Any] = {**common, "options": list(titles), "titles": titles, "nested": nested}
     if remote := bool(tag.get("apiurl")):
@@ -174,7 +200,8 @@ def _selection(tag: Tag, common: Mapping[str, Any]) -> Selection:
     fields["menu"] = menu if menu.variables else None
     if tag.kind == "taxonomy":
         max_paths = max(int(parse_number(tag.get("maxusages")) or 0), 0) or None
-        return Taxonomy(**fields, max_paths=max_paths, remote=remote)
+        # The legacy editor lets annotators add labels of their own.
+        return Taxonomy(**fields, max_paths=max_paths, is_open=remote or tag.is_set("legacy"))
     return MultipleChoice(**fields) if tag.get("choice") == "multiple" else SingleChoice(**fields)
 
 
@@ -182,8 +209,8 @@ def _options(tag: Tag) -> list[Option]:
     options = []
     for child in tag.children:
         if child.kind in _OPTION_TAGS:
-            value = (child.kind == "choice" and child.text) or child.get("value") or child.text
-            options.append(Option(value, child.get("alias") or None, _options(child)))
+            value, alias = child.text or child.get("value"), child.get("alias") or None
+            options.append(Option(value, alias, _options(child), is_markup=bool(child.text)))
         else:  # Options may be laid out in views.
             options += _options(child)
     return options

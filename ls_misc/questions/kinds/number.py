@@ -30,13 +30,17 @@ _PLAIN_ZERO = 0.0
 
 @dataclass(frozen=True, kw_only=True)
 class Number(ValueQuestion):
-    """An answer is a float. The consensus is one that the editor would let an annotator give."""
+    """An answer is a float. The consensus is one that the editor would let an annotator give.
+
+    The editor stores the ``default`` in every annotation that has no number, even if it is hidden.
+    """
 
     result_type = value_key = "number"
 
     lowest: float | None = None
     highest: float | None = None
     step: float | None = None
+    default: float | None = None
 
     @property
     def scale(self) -> Scale:

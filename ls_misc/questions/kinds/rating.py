@@ -1,6 +1,7 @@
 """``Rating``: a number of stars."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from ls_misc.engine.data import Scale
 from ls_misc.polls.classes import decide_classes
@@ -13,21 +14,26 @@ from ls_misc.questions.kinds.number import read_number, show_number
 
 @dataclass(frozen=True, kw_only=True)
 class Rating(ValueQuestion):
-    """Ordered classes from 1 to ``highest``."""
+    """Ordered classes from 1 to ``highest``. Some may be ``renamed``, and count as others."""
 
     result_type = value_key = "rating"
 
     highest: float = 5
+    renamed: Mapping[float, float] = field(default_factory=dict)
 
     @property
     def scale(self) -> Scale:
         return "ordinal"
 
+    def offers(self, stars: float) -> bool:
+        return stars.is_integer() and 1 <= stars <= self.highest
+
     def read_value(self, raw: object) -> int | None:
         stars = read_number(raw)
         if not stars:  # The editor stores 0 when a rating is cleared.
             return None
-        if not (stars.is_integer() and 1 <= stars <= self.highest):
+        stars = self.renamed.get(stars, stars)
+        if not self.offers(stars):
             raise UnusableAnswerError.not_offered([show_number(stars)])
         return int(stars)
 

@@ -28,12 +28,18 @@ class Selection(ValueQuestion):
         Whether options are stored as paths.
     menu
         Where each task's options come from, if tasks differ.
+    is_open
+        Whether any label is taken, because annotators may add some or a URL supplies them.
+    renamed
+        Labels that count as others, as text. A path takes all that is under it along.
     """
 
     options: Sequence[Label]
     titles: Mapping[Label, Label] = field(default_factory=dict)
     nested: bool = False
     menu: Menu | None = None
+    is_open: bool = False
+    renamed: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def variables(self) -> Sequence[str]:
@@ -43,7 +49,19 @@ class Selection(ValueQuestion):
         if self.menu is None:
             return self
         titles = self.menu.labels(data, nested=self.nested)
-        return replace(self, options=list(titles), titles=titles)
+        return replace(self, options=list(titles), titles=titles).renaming(self.renamed)
+
+    def renaming(self, renamed: Mapping[str, str]) -> Selection:
+        """The question with these labels counted as others, and no longer options themselves."""
+        if not renamed:
+            return self
+        question = replace(self, renamed=renamed)
+        options = [option for option in self.options if question.stored_form(option) == option]
+        return replace(question, options=options)
+
+    def label_for(self, text: str) -> Label:
+        """The label that is shown as this text."""
+        return self._by_text.get(text, tuple(text.split(" / ")) if self.nested else text)
 
     def labels(self, answer: Any) -> Sequence[Label]:
         """The options that an answer consists of."""
@@ -79,7 +97,25 @@ class Selection(ValueQuestion):
 
     def stored_form(self, label: Label) -> Label | None:
         """The option that a label stands for, if it is offered."""
-        return self._stored_forms.get(label)
+        new = self._new_name(label) if self.renamed else None
+        return (new and self._offered(new)) or self._offered(label)
+
+    def _offered(self, label: Label) -> Label | None:
+        return self._stored_forms.get(label, label if self.is_open else None)
+
+    def _new_name(self, label: Label) -> Label | None:
+        stored = self._stored_forms.get(label, label)
+        spellings = [as_path(form) for form in (label, stored, self.titles.get(stored, stored))]
+        for depth in range(len(as_path(label)), 0, -1):
+            for path in spellings:
+                if (new := self.renamed.get(show_label(path[:depth]))) is not None:
+                    top = self.label_for(new)
+                    return top if isinstance(top, str) else (*top, *path[depth:])
+        return None
+
+    @cached_property
+    def _by_text(self) -> dict[str, Label]:
+        return {show_label(label): option for label, option in self._stored_forms.items()}
 
     @cached_property
     def _stored_forms(self) -> dict[Label, Label]:
@@ -92,9 +128,14 @@ class Selection(ValueQuestion):
         labels = parse_labels([] if raw is None else raw, nested=self.nested)
         stored = {label: self.stored_form(label) for label in labels}
         known = tuple(sorted({form for form in stored.values() if form is not None}, key=as_path))
-        if unknown := [show_label(label) for label, form in stored.items() if form is None]:
+        if unknown := [self._unknown_part(label) for label, form in stored.items() if form is None]:
             raise UnusableAnswerError.not_offered(unknown, remainder=known or None)
         return known
+
+    def _unknown_part(self, label: Label) -> str:
+        """A path as far as its first step that is not offered, which is the one to mend."""
+        tops = [label[:depth] for depth in range(1, len(label))] if self.nested else []
+        return show_label(next((top for top in tops if not self.stored_form(top)), label))
 
 
 def parse_labels(raw: object, *, nested: bool) -> list[Label]:

@@ -15,7 +15,7 @@ from ls_misc.polls.fitter import Fit, Fitter
 from ls_misc.polls.outcome import Outcome, Probabilities
 from ls_misc.polls.poll import Answer, Poll
 from ls_misc.questions.kinds.selection import Selection
-from ls_misc.questions.options import Label, Path, show_label
+from ls_misc.questions.options import Path, show_label
 from ls_misc.questions.ticks import weigh_ticks
 
 # Once this share of votes holds several paths, whole answers differ too often to be compared.
@@ -39,18 +39,12 @@ class Taxonomy(Selection):
     ----------
     max_paths
         ``maxUsages``: the most paths that the editor lets an answer have.
-    remote
-        Whether the editor loads the tree from a URL, so that we cannot check paths against it.
     """
 
     result_type = value_key = "taxonomy"
 
     nested: bool = True
     max_paths: int | None = None
-    remote: bool = False
-
-    def stored_form(self, label: Label) -> Label | None:
-        return label if self.remote else super().stored_form(label)
 
     def read_value(self, raw: object) -> Answer | None:
         return self._read_labels(raw) or None

@@ -110,7 +110,8 @@ def _doubts(analysis: ProjectDecision, target: StoppingRule) -> dict[TaskId, flo
         if not isinstance(question, OnRegions):
             short = outcome.visible & ~outcome.backed(max(analysis.job.min_votes, FEWEST_VOTES))
             doubts.update(items[index].task for index in np.flatnonzero(short).tolist())
-    return {task: scores[task] for task in doubts - settled}
+    # A task that lost votes needs those back, and nobody's work.
+    return {task: scores[task] for task in doubts - settled - decision.polls.shares().keys()}
 
 
 def _team(decision: Decision) -> Set[AnnotatorId | None]:
