@@ -59,22 +59,22 @@ def detect(seen: Views, views: IntArray, objects: IntArray, scenes: IntArray) ->
 
     for _ in range(_ROUNDS):
         rates = people.rates()
-        silence = sums(seen.scenes, np.log1p(-rates).take(viewers, axis=1), n_scenes)
+        silence = sums(seen.scenes, np.log1p(-rates).take(viewers, axis=1), n=n_scenes)
         visible = -np.expm1(silence)
         exposure = (fullness * teaches * visible).sum(axis=1, keepdims=True)
         density = mix * (counts @ teaches + 1) / (exposure + visible.mean(axis=1, keepdims=True))
         fullness = (counts + 1) / ((density * visible).sum(axis=0) + 1)
 
-        odds = sums(objects, np.log(rates / (1 - rates)).take(markers, axis=1), len(scenes))
+        odds = sums(objects, np.log(rates / (1 - rates)).take(markers, axis=1), n=len(scenes))
         odds += (np.log(density) + silence).take(scenes, axis=1)
         grades = np.exp(odds - odds.max(axis=0))
         grades /= grades.sum(axis=0)
         unseen = density * fullness * (1 - visible)
 
         taught = grades * teaches[scenes]
-        present = sums(scenes, taught, n_scenes) + unseen * teaches
-        hits = sums(markers, taught.take(objects, axis=1), n_people + 1)
-        chances = sums(viewers, present.take(seen.scenes, axis=1), n_people + 1)
+        present = sums(scenes, taught, n=n_scenes) + unseen * teaches
+        hits = sums(markers, taught.take(objects, axis=1), n=n_people + 1)
+        chances = sums(viewers, present.take(seen.scenes, axis=1), n=n_people + 1)
         people = people.refitted(hits, chances)
         mix = taught.sum(axis=1, keepdims=True) + _PRIOR_OBJECTS * _USUAL_MIX
         mix /= mix.sum()

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -21,6 +22,14 @@ _USUAL_F1, _LEAST_F1 = 0.85, 0.5
 _SURE = 0.9
 # Objects of one kind start as likely as any, with the weight of this many objects.
 _PRIOR_OBJECTS = 4.0
+
+
+class Rivals(NamedTuple):
+    """Pairs of objects of which only one can be kept, and the votes for every object's shape."""
+
+    first: IntArray
+    second: IntArray
+    backing: FloatArray
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -54,7 +63,7 @@ def judge(
     *,
     kinds: Sequence[IntArray] = (),
     placed: FloatArray | float = 1.0,
-    rivals: tuple[IntArray, IntArray] | None = None,
+    rivals: Rivals | None = None,
 ) -> Existence:
     """Weigh the marks for each object against the silences.
 
@@ -67,8 +76,6 @@ def judge(
         how the others of its kind fare.
     placed : array, shape (n_objects,)
         The chance that the shape is close enough, if the object is real.
-    rivals
-        Pairs of objects of which only one can be kept, the lower first.
     """
     scenes = np.zeros(objects.max(initial=-1) + 1, dtype=int)
     scenes[objects] = seen.scenes[views]
@@ -86,7 +93,7 @@ def judge(
     expected = real[decided].sum() + detection.missed[~seen.has_gold & (seen.n_views > 1)].sum()
     kept = (worth > _best_f1(worth[decided], expected) / 2) | (real > _SURE)
     if rivals is not None:
-        real, kept = _contest(*rivals, real, kept, (real * placed).round(9))
+        real, kept = _contest(rivals, real, placed, kept)
 
     probability = np.where(known, in_gold, real * placed)
     kept = np.where(known, in_gold, kept | alone)
@@ -121,11 +128,14 @@ def _best_f1(chances: FloatArray, n_real: float) -> float:
 
 
 def _contest(
-    first: IntArray, second: IntArray, real: FloatArray, kept: BoolArray, strength: FloatArray
+    rivals: Rivals, real: FloatArray, placed: FloatArray | float, kept: BoolArray
 ) -> tuple[FloatArray, BoolArray]:
     """The weaker of two rivals is real only if the stronger is wrong, and gives way to it."""
-    ahead = strength + kept
-    winners, losers = np.where(ahead[first] >= ahead[second], [first, second], [second, first])
+    first, second, backing = rivals
+    strength = (real * backing * kept).round(6)
+    winners, losers = np.where(
+        strength[first] >= strength[second], [first, second], [second, first]
+    )
     against = np.zeros(len(real))
-    np.maximum.at(against, losers, strength[winners])
+    np.maximum.at(against, losers, (real * placed * kept)[winners])
     return real * (1 - against), kept & (np.bincount(losers, minlength=len(real)) == 0)

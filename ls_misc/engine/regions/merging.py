@@ -57,7 +57,7 @@ def merge(geometry: Geometry, marks: Marks, memo: Memo | None = None) -> Merged:
         objects,
         kinds=[_size_classes(geometry, shapes), *words],
         placed=placement.placed,
-        rivals=find_rivals(geometry, marks, objects, anchors),
+        rivals=find_rivals(geometry, marks, objects, anchors, placement.backing),
     )
 
     varied = verdict.kept & (np.bincount(owners, is_new) > 1)

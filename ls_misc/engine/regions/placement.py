@@ -27,12 +27,15 @@ class Placement:
         About 1, and larger for annotators who draw closer to the others.
     anchors : array, shape (n_objects,)
         The gold mark, or else the one with the most support from the others.
+    backing : array, shape (n_objects,)
+        The weight of the marks that agree with the anchor.
     placed : array, shape (n_objects,)
         The chance that the anchor is within the geometry's tolerance of the truth.
     """
 
     weights: FloatArray
     anchors: IntArray
+    backing: FloatArray
     placed: FloatArray
 
 
@@ -80,4 +83,5 @@ def place(
     undrawn = (discord.sum() + 0.1) / ((compared - discord).sum() + 1)
     backing = support(weights, agree)
     total = np.bincount(objects, weights * backing ** (_CONCORD - 1)) + undrawn
-    return Placement(weights, anchors, np.minimum(backing[anchors] ** _CONCORD / total, 1))
+    placed = np.minimum(backing[anchors] ** _CONCORD / total, 1)
+    return Placement(weights, anchors, backing[anchors], placed)

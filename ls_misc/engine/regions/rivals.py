@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import numpy as np
 
-from ls_misc.engine.data import IntArray
+from ls_misc.engine.data import FloatArray, IntArray
+from ls_misc.engine.regions.existence import Rivals
 from ls_misc.engine.regions.geometry.base import Geometry
 from ls_misc.engine.regions.marks import Marks, Shapes
 from ls_misc.engine.regions.neighbours import meeting
 
 
 def find_rivals(
-    geometry: Geometry, marks: Marks, objects: IntArray, anchors: IntArray
-) -> tuple[IntArray, IntArray] | None:
+    geometry: Geometry, marks: Marks, objects: IntArray, anchors: IntArray, backing: FloatArray
+) -> Rivals | None:
     """The pairs of objects that overlap although nobody drew the two overlapping.
 
     They are two readings of one place. Those that somebody did draw so are nested on purpose.
@@ -23,7 +24,7 @@ def find_rivals(
     first, second = _overlapping(geometry, scenes, marks.shapes[anchors], geometry.rivalry)
     drawn = objects[np.array(_overlapping(geometry, marks.views, marks.shapes, geometry.rivalry))]
     meant = np.isin(first * n + second, drawn.min(axis=0) * n + drawn.max(axis=0))
-    return first[~meant], second[~meant]
+    return Rivals(first[~meant], second[~meant], backing)
 
 
 def _overlapping(

@@ -49,9 +49,12 @@ def best(keys: IntArray, scores: FloatArray) -> IntArray:
     return rows[is_first(keys[rows])]
 
 
-def sums(keys: IntArray, table: FloatArray, n_keys: int = 0) -> FloatArray:
-    """``np.bincount`` for each row of a table."""
-    return np.array([np.bincount(keys, row, n_keys) for row in table], dtype=float)
+def sums(
+    keys: IntArray, table: FloatArray, weights: FloatArray | None = None, *, n: int = 0
+) -> FloatArray:
+    """For each row of a table, the weighted sum of its values under each of at least ``n`` keys."""
+    rows = table if weights is None else (row * weights for row in table)
+    return np.array([np.bincount(keys, row, n) for row in rows], dtype=float)
 
 
 def sorted_rows(keys: IntArray, table: FloatArray) -> IntArray:

@@ -46,15 +46,11 @@ class Boxes(Geometry):
         anchors = groups.shapes[groups.anchors]
         # Nearly upright frames, so that a habit such as a high top side means one thing throughout.
         frames = _respelled(anchors, np.zeros(len(anchors)))
-        own = frames[groups.objects]
-        shapes = _respelled(groups.shapes, own[:, 4])
-        moved = _rotated(shapes[:, :2] - own[:, :2], -own[:, 4])
-        grown = (shapes[:, 2:4] - own[:, 2:4]) / 2
-        offsets = np.hstack([moved - grown, moved + grown])
+        offsets, tilts = _offsets(groups.shapes, frames[groups.objects])
         low, high = np.hsplit(consensus_shifts(groups, offsets, np.tile(frames[:, 2:4], 2)), 2)
         centres = frames[:, :2] + _rotated((low + high) / 2, frames[:, 4])
         sides = frames[:, 2:4] + high - low
-        angles = frames[:, 4] + _medians(groups, shapes[:, 4] - own[:, 4])
+        angles = frames[:, 4] + _medians(groups, tilts)
         fused = _respelled(np.column_stack([centres, sides, angles]), anchors[:, 4])
         fused[:, 4] %= 360
         return np.where((sides > 0).all(axis=1, keepdims=True), fused, anchors)
@@ -78,6 +74,14 @@ class Ellipses(Boxes):
 
     def similarity(self, first: Shapes, second: Shapes) -> FloatArray:
         return self._outline_similarity(first, second)
+
+
+def _offsets(shapes: Shapes, frames: Shapes) -> tuple[FloatArray, FloatArray]:
+    """How far the left, top, right and bottom sides, and the angle, are from the frame's."""
+    shapes = _respelled(shapes, frames[:, 4])
+    moved = _rotated(shapes[:, :2] - frames[:, :2], -frames[:, 4])
+    grown = (shapes[:, 2:4] - frames[:, 2:4]) / 2
+    return np.hstack([moved - grown, moved + grown]), shapes[:, 4] - frames[:, 4]
 
 
 def _medians(groups: Groups, angles: FloatArray) -> FloatArray:

@@ -43,27 +43,30 @@ def _centres(groups: Groups, values: FloatArray) -> FloatArray:
     """From shape ``(n_coordinates, n_marks)`` to ``(n_coordinates, n_objects)``."""
     objects, annotators, human = groups.objects, groups.annotators, ~groups.is_gold
     counts = np.bincount(annotators, human)
-    centres = sums(objects, values * groups.weights) / np.bincount(objects, groups.weights)
+    centres = sums(objects, values, groups.weights) / np.bincount(objects, groups.weights)
     residuals = values - centres.take(objects, axis=1)
-    floor = 1e-9 * np.mean(residuals**2) + 1e-30
-    variances = np.full(len(counts), np.mean(residuals**2) + floor)
+    floor = 1e-9 * _squares(residuals).mean() + 1e-30
+    variances = np.full(len(counts), _squares(residuals).mean() + floor)
     biases: FloatArray = np.zeros((len(values), len(counts)))
     for _ in range(_ROUNDS):
-        own, bias = variances[annotators], biases.take(annotators, axis=1) * human
-        unbiased = values - bias
-        weights = _weights(_squares(unbiased - centres.take(objects, axis=1)), own)
+        own = variances[annotators]
+        weights = _weights(_squares(residuals), own)
         weights[groups.is_gold] *= _GOLD_WEIGHT
         totals = np.bincount(objects, weights)
-        centres = sums(objects, weights * unbiased) / totals
+        steps = sums(objects, residuals, weights) / totals
+        centres += steps
+        residuals -= steps.take(objects, axis=1)
 
-        # The variance of the estimate without the mark, and the mark's distance from that.
+        # The estimate without a mark has this variance, and lies this many residuals away.
         doubts = 1 / np.maximum(totals[objects] - weights, 1e-12 * weights)
-        errors = (unbiased - centres.take(objects, axis=1)) * (totals[objects] * doubts)
-        squares, share = _squares(errors), own / (own + doubts)
+        stretch = totals[objects] * doubts
+        squares, share = _squares(residuals) * stretch**2, own / (own + doubts)
         trust = _weights(squares, own + doubts) * (own + doubts) * human
-        biases = sums(annotators, trust * (bias + share * errors))
-        biases /= np.bincount(annotators, trust) + _PRIOR_MARKS
-        spread = np.bincount(annotators, share**2 * squares * trust + share * doubts * human)
+        steps = sums(annotators, residuals, trust * share * stretch) - _PRIOR_MARKS * biases
+        steps /= np.bincount(annotators, trust) + _PRIOR_MARKS
+        biases += steps
+        residuals -= steps.take(annotators, axis=1) * human
+        spread = np.bincount(annotators, share * (share * squares * trust + doubts * human))
         common = spread.sum() / counts.sum() + floor
         variances = (spread + _PRIOR_MARKS * common) / (counts + _PRIOR_MARKS)
     return centres

@@ -18,7 +18,9 @@ from ls_misc.engine.regions.runs import is_first, places
 
 # Similarity falls to 0 at this many times the scatter.
 _REACH = 4.5
+# In pixels, for a project with too few clicks to tell.
 _USUAL_SCATTER = 4.0
+_ENOUGH_CLICKS = 20_000
 
 
 @dataclass(frozen=True)
@@ -64,19 +66,20 @@ class Points(Geometry):
 
 def _mutual_gaps(marks: Marks) -> FloatArray:
     """The distances between clicks that are each other's nearest, in pairs of views of a scene."""
-    if not len(marks.views):
+    rows = np.flatnonzero(marks.n_views[marks.scenes[marks.views]] > 1)
+    if not len(rows):
         return np.zeros(0)
+    scenes = marks.scenes[marks.views[rows]]
+    rows = rows[scenes <= scenes[:_ENOUGH_CLICKS][-1]]
+    views, clicks = marks.views[rows], marks.shapes[rows]
     # Views pair off in an order that their clicks give, and the annotators' numbers do not.
-    digests = np.bincount(marks.views, (marks.shapes @ [997, 991]).round(), len(marks.scenes))
-    order = np.lexsort((digests, digests % 101, marks.scenes))
-    seats = places(is_first(marks.scenes))
-    pairs, sides = (
-        x[np.argsort(order)][marks.views] for x in (np.cumsum(1 - seats % 2), seats % 2)
-    )
-    # A third axis keeps the pairs apart in one tree.
-    span = 2 * np.ptp(marks.shapes) + 1
-    spaced = np.column_stack([marks.shapes, pairs * span])
-    ours, theirs = (np.unique(spaced[sides == side], axis=0) for side in (0, 1))
+    digests = np.bincount(views, (clicks @ [997, 991]).round(), len(marks.scenes))
+    turns = np.argsort(np.lexsort((digests, digests % 101, marks.scenes)))[views]
+    sides = places(is_first(marks.scenes)) % 2
+    # A third axis keeps the pairs of views apart in one tree.
+    span = 2 * np.ptp(clicks) + 1
+    spaced = np.column_stack([clicks, np.cumsum(1 - sides)[turns] * span])
+    ours, theirs = (np.unique(spaced[sides[turns] == side], axis=0) for side in (0, 1))
     if not len(ours) or not len(theirs):
         return np.zeros(0)
     gaps, nearest = scipy.spatial.KDTree(theirs).query(ours)
