@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -24,23 +24,39 @@ from ls_misc.quality.figures import (
     Dispute,
     Estimate,
     Listing,
+    Measure,
     Tally,
+    Unit,
     figure,
 )
+from ls_misc.records import Json
 from ls_misc.settings import DOUBTFUL
 
+IN_HEAT_MAP = 16
+LISTED = 100
 _ANSWERS_LISTED = 5
 _NAMES_LISTED = 4
+
+
+class Parts(NamedTuple):
+    """What a question's items are, where they are found by the annotators and not given."""
+
+    unit: Unit
+    name: Callable[[Any], str]
+    describe: Callable[[Any], str]
 
 
 @dataclass(frozen=True, eq=False)
 class Quality(ABC):
     """The figures on an outcome. ``names`` are the annotators', in the poll's order."""
 
+    measure: ClassVar[Measure] = "accuracy"
+
     outcome: Outcome
     names: Sequence[str]
     show: Callable[[Any], str]
     scale: Scale
+    parts: Parts | None = None
 
     @abstractmethod
     def agreement(self) -> Agreement: ...
@@ -59,6 +75,16 @@ class Quality(ABC):
     def differing(self, majority: Callable[[], Outcome], limit: int) -> Listing[Dispute] | None:
         """Items to which majority vote gives another answer. Breaking a tie does not count."""
         return None
+
+    def illustrated(self, row: Dispute, data: Json) -> Dispute:
+        """A disputed row, with whatever can be drawn once the task's data is at hand."""
+        return row
+
+    @property
+    def unit(self) -> Unit:
+        if self.parts:
+            return self.parts.unit
+        return "task" if self.poll.items.names[0].part is None else "item"
 
     @property
     def poll(self) -> Poll:
@@ -116,7 +142,7 @@ class Quality(ABC):
             replace(annotator, confusion=self._confusion(code) if annotator.accuracy else None)
             for code, annotator in order[:listed]
         ]
-        shown.sort(key=lambda a: (not a.flags, a.accuracy.value if a.accuracy else np.inf))
+        shown.sort(key=lambda a: (not a.flags, s.value if (s := a.accuracy or a.f1) else np.inf))
         return shown + [annotator for _, annotator in order[listed:]]
 
     def confidence(self) -> Confidence:
@@ -139,20 +165,28 @@ class Quality(ABC):
         chosen: list[int] = items[order[:limit]].tolist()
         return chosen
 
+    def _rows_of(self, item: int) -> range:
+        return range(*np.searchsorted(self.poll.items.codes, [item, item + 1]))
+
+    def _said(self, row: int) -> tuple[int, str]:
+        """A vote's place among those that are equally common, and its text."""
+        code = int(self.poll.answers.codes[row])
+        return code, self.show(self.poll.answers.names[code])
+
     def _dispute(self, item: int) -> Dispute:
-        votes, outcome = self.answers, self.outcome
-        voters = defaultdict(list)
-        for row in range(*np.searchsorted(votes.tasks, [item, item + 1])):
-            voters[int(votes.labels[row])].append(self.names[votes.annotators[row]])
-        answers = self.poll.answers.names
+        outcome, voters = self.outcome, defaultdict(list)
+        for row in self._rows_of(item):
+            voters[self._said(row)].append(self.names[self.poll.annotators.codes[row]])
         tallies = [
-            Tally(self.show(answers[code]), Listing(len(names), names[:_NAMES_LISTED]))
-            for code, names in sorted(voters.items(), key=lambda entry: (-len(entry[1]), entry[0]))
+            Tally(text, Listing(len(names), names[:_NAMES_LISTED]))
+            for (_, text), names in sorted(voters.items(), key=lambda e: (-len(e[1]), e[0]))
         ]
+        name = self.parts.name if self.parts else str
         task, part = self.poll.items.names[item]
         return Dispute(
             task=task,
-            item=None if part is None else str(part),
+            item=None if part is None else name(part),
+            about=self.parts.describe(part) if self.parts else None,
             label=self.show(outcome.answers[item]),
             confidence=figure(outcome.confidence[item]),
             status=outcome.status[item],

@@ -12,7 +12,7 @@ from ls_misc.engine.quality.accuracy import accuracy, drift
 from ls_misc.engine.quality.alpha import krippendorff_alpha
 from ls_misc.engine.quality.kappa import cohen_kappas, fleiss_kappa
 from ls_misc.polls.outcome import Outcome
-from ls_misc.quality.base import Quality, estimate_of
+from ls_misc.quality.base import IN_HEAT_MAP, LISTED, Quality, estimate_of
 from ls_misc.quality.evidence import FitEvidence, whole_answers
 from ls_misc.quality.figures import (
     Agreement,
@@ -29,9 +29,7 @@ from ls_misc.quality.figures import (
 from ls_misc.quality.flags import find_flags
 from ls_misc.quality.reasons import explain
 
-_IN_HEAT_MAP = 16
 _CLASSES_IN_MATRIX = 10
-_LISTED = 100
 
 
 class ClassQuality(Quality):
@@ -61,7 +59,7 @@ class ClassQuality(Quality):
     def _pairs(self, parts: list[Votes]) -> Pairs | None:
         votes = self.answers
         shared_votes = np.bincount(votes.annotators[votes.per_task[votes.tasks] > 1])
-        busiest = np.argsort(-shared_votes, kind="stable")[:_IN_HEAT_MAP]
+        busiest = np.argsort(-shared_votes, kind="stable")[:IN_HEAT_MAP]
         chosen = np.sort(busiest[shared_votes[busiest] > 0])
         if not len(chosen):
             return None
@@ -80,7 +78,7 @@ class ClassQuality(Quality):
             if problem.option is not None
         ]
         options.sort(key=lambda entry: entry.alpha.value if entry.alpha else np.inf)
-        return Listing(len(options), options[:_LISTED]) if options else None
+        return Listing(len(options), options[:LISTED]) if options else None
 
     def _records(self) -> list[dict[str, Any]]:
         marks, rows = whole_answers(self.poll, self._judged)
@@ -127,7 +125,7 @@ class ClassQuality(Quality):
             return None
         mixed, totals = np.triu(counts + counts.T, 1) * np.outer(real, real), counts.sum(axis=1)
         firsts, seconds = np.nonzero(mixed)
-        order = np.argsort(-mixed[firsts, seconds], kind="stable")[:_LISTED]
+        order = np.argsort(-mixed[firsts, seconds], kind="stable")[:LISTED]
         rows = [
             ConfusedPair(
                 (classes[a], classes[b]),
@@ -152,7 +150,7 @@ class ClassQuality(Quality):
             replace(
                 self._dispute(item),
                 majority=self.show(theirs[item]),
-                reason=explain(*causes[item], self.annotators),
+                reason=explain(*causes[item], self.annotators, self.unit),
             )
             for item in self._least_certain(np.array(sorted(causes), np.int64), limit)
         ]

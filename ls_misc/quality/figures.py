@@ -4,7 +4,7 @@ Shares run from 0 to 1, and ``None`` is a figure that is undefined.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
@@ -12,7 +12,13 @@ from ls_misc.records.tasks import AnnotatorId, TaskId
 
 T = TypeVar("T")
 
-FlagKind = Literal["constant", "swapped", "random", "declining", "below-team"]
+Fault = Literal["misses", "invents", "mislabels", "loose"]
+FlagKind = Literal["constant", "swapped", "random", "declining", "below-team"] | Fault
+# What is counted, and which of an annotator's figures are filled in.
+Unit = Literal["task", "item", "region", "pair"]
+Measure = Literal["accuracy", "gap", "faults"]
+# How a mark stands to the consensus.
+Standing = Literal["agreed", "shifted", "relabelled", "extra", "missed"]
 
 
 def figure(value: float) -> float | None:
@@ -56,10 +62,44 @@ class OptionAgreement:
 
 
 @dataclass(frozen=True)
+class LabelAgreement:
+    label: str
+    marks: int
+    f1: Estimate | None
+
+
+@dataclass(frozen=True)
+class PairsF1:
+    """F1 between each two of the busiest annotators, and the marks that it rests on."""
+
+    annotators: Sequence[str]
+    f1: Sequence[Sequence[float | None]]
+    marks: Sequence[Sequence[int]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class MarkAgreement:
+    """Pairwise F1: how often a mark is matched by another annotator who saw its task.
+
+    ``noun`` is what a mark is, and ``rule`` says when two match. ``f1_lenient`` asks only that they
+    mean the same thing, whatever their labels and edges.
+    """
+
+    noun: str
+    rule: str
+    f1: Estimate | None
+    f1_lenient: float | None
+    f1_without_flagged: float | None
+    labels: Listing[LabelAgreement]
+    pairs: PairsF1 | None
+
+
+@dataclass(frozen=True)
 class Agreement:
     """``compared`` counts the items with two or more votes. A multiple choice has ``options``.
 
-    ``alpha_without_flagged`` leaves out the votes of flagged annotators, if there are any.
+    ``alpha_without_flagged`` leaves out the votes of flagged annotators, if there are any. Regions
+    and relations have ``marks``.
     """
 
     compared: int
@@ -69,6 +109,7 @@ class Agreement:
     fleiss_kappa: float | None = None
     pairs: Pairs | None = None
     options: Listing[OptionAgreement] | None = None
+    marks: MarkAgreement | None = None
 
 
 @dataclass(frozen=True)
@@ -104,6 +145,9 @@ class Drift:
 class Annotator:
     """One annotator on one question. A number has ``offset`` and ``distance`` for accuracy.
 
+    Regions and relations have ``f1`` with the other annotators, and the rate of each of the
+    ``faults`` that the question allows. Their ``judged`` counts marks made and missed.
+
     Of their votes, ``ground_truth_given`` are themselves ground truth, ``ground_truth_votes`` are
     scored against somebody else's, and ``judged`` have any evidence but themselves.
     """
@@ -123,6 +167,8 @@ class Annotator:
     confusion: Confusion | None = None
     offset: float | None = None
     distance: float | None = None
+    f1: Estimate | None = None
+    faults: Mapping[Fault, Estimate | None] | None = None
 
 
 @dataclass(frozen=True)
@@ -149,9 +195,66 @@ class Tally:
     annotators: Listing[str]
 
 
+@dataclass(frozen=True)
+class Piece:
+    """A stretch of text, and the labels of the spans that end with it."""
+
+    text: str
+    standing: Standing | None = None
+    labels: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Bar:
+    """A stretch of time, as shares of the axis."""
+
+    standing: Standing
+    label: str
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A shape as an SVG path, and the point at which its label goes."""
+
+    standing: Standing
+    label: str
+    path: str
+    x: int
+    y: int
+    is_point: bool
+
+
+@dataclass(frozen=True)
+class Line:
+    """One annotator's marks, and how they differ from the consensus."""
+
+    name: str
+    summary: str
+    parts: Sequence[Piece | Bar | Outline]
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """The marks on a task: first the consensus, and then each annotator's.
+
+    ``caption`` says which part of the task is shown. ``frame`` is an image's width and height.
+    """
+
+    medium: Literal["text", "time", "image"]
+    lines: Listing[Line]
+    caption: str
+    frame: tuple[int, int] | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Dispute:
-    """An answer that not everybody gave. ``item`` is the part of the task, under ``perItem``."""
+    """An answer that not everybody gave.
+
+    ``item`` is the part of the task: an image's index under ``perItem``, or the ids of regions,
+    which ``about`` then describes.
+    """
 
     task: TaskId
     item: str | None
@@ -161,3 +264,5 @@ class Dispute:
     votes: Listing[Tally]
     majority: str | None = None
     reason: str | None = None
+    about: str | None = None
+    sketch: Sketch | None = None

@@ -47,7 +47,7 @@ def _patterns(quality: Quality, fits: Sequence[FitEvidence]) -> Iterator[tuple[i
         counts = np.bincount(votes.labels[votes.annotators == code])
         answer = quoted(quality.show(quality.poll.answers.names[int(counts.argmax())]))
         share = counts.max() / counts.sum()
-        where = "every task" if share == 1 else f"{percent(share)} of tasks"
+        where = f"every {quality.unit}" if share == 1 else f"{percent(share)} of {quality.unit}s"
         yield code, Flag("constant", f"answers {answer} on {where}")
     if any(fit.votes.n_tasks > votes.n_tasks for fit in fits):
         return  # Only the options that somebody ticked were fitted, so chance is unknown.

@@ -12,6 +12,8 @@ from ls_misc.quality.figures import Agreement, Estimate, figure
 
 
 class NumberQuality(Quality):
+    measure = "gap"
+
     def agreement(self) -> Agreement:
         numbers = np.array(self.poll.answers.names, float)
         alpha = krippendorff_alpha([self.answers], self.scale, numbers)

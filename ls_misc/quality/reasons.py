@@ -18,7 +18,7 @@ _FEWEST_TIMES = 3
 _MUCH_MORE_COMMON = 2
 
 
-def explain(fit: FitEvidence, task: int, annotators: Sequence[Annotator]) -> str:
+def explain(fit: FitEvidence, task: int, annotators: Sequence[Annotator], unit: str) -> str:
     """The reason on one of the fit's tasks. ``annotators`` are in the poll's order."""
     votes = fit.votes
     if votes.gold[task] != NO_GOLD:
@@ -31,7 +31,7 @@ def explain(fit: FitEvidence, task: int, annotators: Sequence[Annotator]) -> str
     )
     return (
         _empty_vote(outvoted.values())
-        or _known_mistake(fit, outvoted, ours, theirs)
+        or _known_mistake(fit, outvoted, ours, theirs, unit)
         or _better_record(backers.values(), outvoted.values())
         or _more_common(fit, ours, theirs)
         or "Going by how these annotators answer elsewhere, this answer is the likelier."
@@ -66,7 +66,7 @@ def _records(side: Iterable[Annotator]) -> str:
 
 
 def _known_mistake(
-    fit: FitEvidence, outvoted: Mapping[int, Annotator], ours: int, theirs: int
+    fit: FitEvidence, outvoted: Mapping[int, Annotator], ours: int, theirs: int, unit: str
 ) -> str | None:
     if not fit.problem.is_literal:
         return None
@@ -75,8 +75,8 @@ def _known_mistake(
         if answers[theirs] >= max(_OFTEN * answers.sum(), _FEWEST_TIMES):
             return (
                 f"{annotator.name} answers {_answer(fit, theirs)} on "
-                f"{percent(answers[theirs] / answers.sum())} of the tasks that the others find to "
-                f"be {quoted(fit.problem.classes[ours])}."
+                f"{percent(answers[theirs] / answers.sum())} of the {unit}s that the others find "
+                f"to be {quoted(fit.problem.classes[ours])}."
             )
     return None
 

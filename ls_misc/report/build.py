@@ -3,8 +3,8 @@
 import json
 import logging
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 from functools import partial
 
@@ -12,6 +12,7 @@ from ls_misc import __version__
 from ls_misc.engine.aggregators.majority_vote import MajorityVote
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
+from ls_misc.quality.base import Quality
 from ls_misc.quality.figures import Listing
 from ls_misc.questions.base import Question
 from ls_misc.records import Json
@@ -51,10 +52,13 @@ class Origin:
 
 
 def build_report(decision: Decision, method: str, origin: Origin) -> Report:
-    questions = [
+    measured = [
         _question(question, outcome, origin, len(decision.outcomes))
         for question, outcome in decision
     ]
+    ids = _listed_tasks(question for question, _ in measured)
+    data = origin.task_data(ids) if ids else {}
+    questions = [_illustrated(question, quality, data) for question, quality in measured]
     summary = Summary.of(decision, method)
     return Report(
         title=origin.title,
@@ -64,13 +68,13 @@ def build_report(decision: Decision, method: str, origin: Origin) -> Report:
         attention=findings(questions, summary, origin.project),
         summary=summary,
         questions=questions,
-        tasks=_contents(questions, origin),
+        tasks={str(task): _content(task, data.get(task, {}), origin.task_url) for task in ids},
     )
 
 
 def _question(
     question: Question, outcome: Outcome, origin: Origin, n_questions: int
-) -> QuestionReport:
+) -> tuple[QuestionReport, Quality]:
     logger.info("Measuring agreement and annotators on %s", question.name)
     poll = outcome.poll
     names = [origin.names.get(key) or _default_name(key) for key in poll.annotators.names]
@@ -78,10 +82,11 @@ def _question(
     n_tasks = max(_TASK_ROWS // n_questions, _FEWEST_ROWS)
     listed = min(max(_ANNOTATOR_ROWS // n_questions, _FEWEST_ROWS), len(names))
     majority = partial(question.decide, poll, Fitter(MajorityVote()))
-    return QuestionReport(
+    figures = QuestionReport(
         name=question.name,
         scale=quality.scale,
-        unit="item" if question.per_item else "task",
+        unit=quality.unit,
+        measure=quality.measure,
         items=len(poll.items.names),
         votes=len(poll),
         statuses=dict(Counter(outcome.status).most_common()),
@@ -93,6 +98,14 @@ def _question(
         disputed=quality.disputed(n_tasks),
         differs_from_majority=quality.differing(majority, n_tasks),
     )
+    return figures, quality
+
+
+def _illustrated(
+    question: QuestionReport, quality: Quality, data: Mapping[TaskId, Json]
+) -> QuestionReport:
+    rows = [quality.illustrated(row, data.get(row.task, {})) for row in question.disputed.rows]
+    return replace(question, disputed=Listing(question.disputed.total, rows))
 
 
 def _default_name(key: AnnotatorId) -> str:
@@ -100,20 +113,18 @@ def _default_name(key: AnnotatorId) -> str:
     return f"Annotator {key}" if str(key).isdecimal() else str(key)
 
 
-def _contents(questions: list[QuestionReport], origin: Origin) -> dict[str, TaskContent]:
-    ids = dict.fromkeys(
+def _listed_tasks(questions: Iterable[QuestionReport]) -> Collection[TaskId]:
+    return dict.fromkeys(
         row.task
         for question in questions
         for listing in (question.disputed, question.differs_from_majority)
         if listing
         for row in listing.rows
     )
-    data = origin.task_data(ids) if ids else {}
-    url = origin.task_url
-    return {
-        str(task): TaskContent(_fields(data.get(task, {})), url and url.replace("{}", str(task)))
-        for task in ids
-    }
+
+
+def _content(task: TaskId, data: Json, url: str | None) -> TaskContent:
+    return TaskContent(_fields(data), url and url.replace("{}", str(task)))
 
 
 def _fields(data: Json) -> Listing[tuple[str, str]]:

@@ -4,7 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from ls_misc.quality.figures import Agreement, Annotator, Confidence, ConfusedPair, Dispute, Listing
+from ls_misc.quality.figures import (
+    Agreement,
+    Annotator,
+    Confidence,
+    ConfusedPair,
+    Dispute,
+    Listing,
+    Measure,
+    Unit,
+)
 from ls_misc.tally.summary import Summary
 
 
@@ -14,7 +23,8 @@ class QuestionReport:
 
     name: str
     scale: str
-    unit: Literal["task", "item"]
+    unit: Unit
+    measure: Measure
     items: int
     votes: int
     statuses: Mapping[str, int]

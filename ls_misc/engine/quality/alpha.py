@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from ls_misc.engine.data import FloatArray, IntArray, Scale, Votes
+from ls_misc.engine.data import BoolArray, FloatArray, IntArray, Scale, Votes
 
 
 class Alpha(NamedTuple):
@@ -23,7 +23,7 @@ class Alpha(NamedTuple):
     high: float = math.nan
 
 
-class _Disagreement(NamedTuple):
+class Disagreement(NamedTuple):
     """Each task's part in the observed sum, the expected sum, and how each task moves that."""
 
     observed: FloatArray
@@ -47,9 +47,13 @@ def krippendorff_alpha(
     sums = [found for votes in parts if (found := _disagreement(votes, scale, values))]
     if not sums:
         return Alpha()
+    return alpha_of(sums, np.any([votes.per_task > 1 for votes in parts], axis=0))
+
+
+def alpha_of(sums: Sequence[Disagreement], paired: BoolArray) -> Alpha:
+    """Alpha under any distance. ``paired`` tells which tasks have several votes."""
     expected = sum(part.expected for part in sums)
     gap = float(sum(part.observed.sum() for part in sums)) / expected
-    paired = np.any([votes.per_task > 1 for votes in parts], axis=0)
     if paired.sum() < 2:
         return Alpha(1 - gap)
     # The delta method, with tasks as the units that were sampled.
@@ -71,7 +75,7 @@ def _score_interval(gap: float, dispersion: float, n_tasks: int) -> tuple[float,
     return max(gap + spread / 2 - margin, 0), gap + spread / 2 + margin
 
 
-def _disagreement(votes: Votes, scale: Scale, values: FloatArray | None) -> _Disagreement | None:
+def _disagreement(votes: Votes, scale: Scale, values: FloatArray | None) -> Disagreement | None:
     paired = votes.per_task[votes.tasks] > 1
     tasks, labels = votes.tasks[paired], votes.labels[paired]
     totals = np.bincount(labels, minlength=votes.n_classes)
@@ -87,7 +91,7 @@ def _disagreement(votes: Votes, scale: Scale, values: FloatArray | None) -> _Dis
     influence = (2 * np.bincount(tasks, to_all, len(sizes)) - sizes * expected) / (n - 1)
     # What a single stray vote adds to the observed sum.
     one_slip = 2 * to_all.sum() / (n**2 - (totals**2).sum())
-    return _Disagreement(within / np.maximum(sizes - 1, 1), expected, influence, one_slip)
+    return Disagreement(within / np.maximum(sizes - 1, 1), expected, influence, one_slip)
 
 
 def _positions(totals: IntArray, scale: Scale, values: FloatArray | None) -> FloatArray:

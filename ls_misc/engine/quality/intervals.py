@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
-from ls_misc.engine.data import FloatArray, IntArray
+from ls_misc.engine.data import BoolArray, FloatArray, IntArray
 
 Z_95 = 1.959964
 
@@ -25,14 +26,41 @@ def ratio(top: FloatArray | IntArray, bottom: FloatArray | IntArray) -> FloatArr
     return result
 
 
-def share(hits: FloatArray | IntArray, n: IntArray) -> Estimates:
+def share(hits: FloatArray | IntArray, n: FloatArray | IntArray) -> Estimates:
     """``hits / n`` with Wilson's score interval, which stays honest near 0 and 1."""
     value = ratio(hits, n).clip(0, 1)
     centre = (hits + Z_95**2 / 2) / (n + Z_95**2)
     margin = Z_95 * np.sqrt(n * value * (1 - value) + Z_95**2 / 4) / (n + Z_95**2)
-    return Estimates(value, (centre - margin).clip(0, 1), (centre + margin).clip(0, 1), n)
+    low, high = (centre - margin).clip(0, 1), (centre + margin).clip(0, 1)
+    return Estimates(value, low, high, n.astype(np.int64))
 
 
 def mean_by(groups: IntArray, scores: FloatArray, n_groups: int) -> Estimates:
     """Each group's mean of ``scores``, which lie between 0 and 1."""
     return share(np.bincount(groups, scores, n_groups), np.bincount(groups, minlength=n_groups))
+
+
+def share_by_task(
+    groups: IntArray,
+    tasks: IntArray,
+    hits: FloatArray | IntArray | BoolArray,
+    trials: IntArray,
+    n_groups: int,
+) -> Estimates:
+    """Each group's ``hits / trials``, where the trials on one task tend to go the same way.
+
+    Wilson's interval is taken at the number of independent trials that would vary as much as the
+    tasks do, and at fewer where there are few tasks to tell by (Korn and Graubard, 1998).
+    """
+    width = tasks.max(initial=0) + 1
+    cells, inverse = np.unique(groups * width + tasks, return_inverse=True)
+    owners, won, tried = cells // width, np.bincount(inverse, hits), np.bincount(inverse, trials)
+    n, n_tasks = (np.bincount(owners, each, n_groups) for each in (tried, tried > 0))
+    value = ratio(np.bincount(owners, won, n_groups), n).clip(0, 1)
+    squares = np.bincount(owners, (won - value[owners] * tried) ** 2, n_groups)
+    worth = np.fmin(ratio(value * (1 - value) * n**2 * (n_tasks - 1), squares * n_tasks), n)
+    worth = np.where((value > 0) & (value < 1), worth, n_tasks)
+    worth *= (Z_95 / special.stdtrit(np.maximum(n_tasks - 1, 1), 0.975)) ** 2
+    found, known = share(value * worth, worth), n_tasks > 1
+    low, high = np.where(known, found.low, 0.0), np.where(known, found.high, 1.0)
+    return Estimates(value, low, high, n.astype(np.int64))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from ls_misc.polls.poll import Answer, Column, Item, Poll
 from ls_misc.polls.regions import MergedRegion, Naming
 from ls_misc.questions.base import UnusableAnswerError, ValueQuestion
 from ls_misc.questions.kinds.on_regions import OnRegions
-from ls_misc.questions.kinds.regions import by_region
+from ls_misc.questions.kinds.regions import by_region, describe
 from ls_misc.questions.options import as_path
 from ls_misc.records import Json
 
@@ -124,4 +125,7 @@ class PerRegion(OnRegions):
             yield row._replace(item=row.item.fields.get("item_index"), region=row.item.id)
 
     def quality(self, outcome: Outcome, names: Sequence[str]) -> Quality:
-        return self.asked.quality(outcome, names)
+        from ls_misc.quality.base import Parts
+
+        parts = Parts("region", attrgetter("id"), describe)
+        return replace(self.asked.quality(outcome, names), parts=parts)

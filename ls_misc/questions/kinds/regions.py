@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from ls_misc.questions.options import as_path, show_label
 from ls_misc.questions.shapes import Shape
 from ls_misc.questions.variables import look_up
 from ls_misc.records import Json
+
+if TYPE_CHECKING:
+    from ls_misc.quality.base import Quality
 
 _DECIMALS = 4
 
@@ -153,6 +156,26 @@ class Regions(Question):
                     marks=len(region.marks),
                     place=region.fields["value"],
                 )
+
+    def quality(self, outcome: Outcome, names: Sequence[str]) -> Quality:
+        from ls_misc.quality.regions import RegionQuality
+
+        assert isinstance(outcome, RegionOutcome)
+        return RegionQuality(
+            outcome,
+            names,
+            Drawing.__str__,
+            self.scale,
+            show_label=show_naming,
+            rule=f"Two regions match if they have the same label and {self.shape.match}.",
+            sketch=self.shape.sketch,
+        )
+
+
+def describe(region: MergedRegion) -> str:
+    """A region of the consensus as text, for those who do not know its question."""
+    shape = next(iter(region.marks.values())).place.kind
+    return f"{show_naming(region.label)} {shape.show(shape.read(region.fields, None))}".strip()
 
 
 def by_region(items: Sequence[Json]) -> dict[str, list[Json]]:

@@ -20,6 +20,8 @@ from ls_misc.records import Json
 
 if TYPE_CHECKING:
     from ls_misc.engine.regions.geometry.base import Geometry
+    from ls_misc.quality.figures import Sketch
+    from ls_misc.quality.sketches.scene import Scene
 
 EMPTY = "empty region"
 MALFORMED = "malformed region"
@@ -71,6 +73,8 @@ class Shape(ABC):
     ----------
     noun
         What messages call it.
+    match
+        When two marks count as alike, as the report words it.
     keys
         The keys of an item's ``value`` that say where the region is. The editor repeats them on
         each of the region's items.
@@ -81,6 +85,7 @@ class Shape(ABC):
     """
 
     noun: ClassVar[str]
+    match: ClassVar[str] = "share at least half of what they cover together"
     keys: ClassVar[tuple[str, ...]]
     needs_source: ClassVar[bool] = False
     unmoved: ClassVar[float] = 0.97
@@ -119,6 +124,10 @@ class Shape(ABC):
     @abstractmethod
     def show(self, place: Place) -> str:
         """The place as short text, for a table."""
+
+    @abstractmethod
+    def sketch(self, scene: Scene, data: Json) -> Sketch:
+        """Everybody's marks on a task with this data, for the report."""
 
     @abstractmethod
     def _fields(self, place: Place) -> Json:

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ls_misc.engine.regions.geometry.masks import Mask, Masks
 from ls_misc.questions.base import UnusableAnswerError
 from ls_misc.questions.shapes.base import EMPTY, MALFORMED, Place, Size, brief, value_of
 from ls_misc.questions.shapes.image import ImageShape, scale_of, size_of
 from ls_misc.records import Json
+
+if TYPE_CHECKING:
+    import shapely
 from ls_misc.records.rle import (
     CACHED_MASKS,
     DAMAGED,
@@ -61,6 +64,11 @@ class Brush(ImageShape):
     def _place(self, stored: tuple[Any, ...], size: Size | None) -> Place:
         assert size is not None
         return Place(self, _decode(stored[0], size), stored, size)
+
+    def _outline(self, shape: Mask) -> shapely.Geometry:
+        from ls_misc.quality.sketches.image import traced
+
+        return traced(shape)
 
     def _resized(self, place: Place, size: Size) -> Place:
         mask = place.shape.resized(*size)

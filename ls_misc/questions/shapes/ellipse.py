@@ -27,6 +27,8 @@ from ls_misc.questions.shapes.image import (
 from ls_misc.records import Json
 
 if TYPE_CHECKING:
+    import shapely
+
     from ls_misc.engine.regions.geometry.boxes import Ellipses
 
 # In percent. Label Studio refuses a prediction with a larger one.
@@ -65,6 +67,13 @@ class Ellipse(ImageShape):
     def show(self, place: Place) -> str:
         x, y, across, down, rotation = map(brief, place.stored)
         return f"x={x} y={y} rx={across} ry={down}" + (f" {rotation}°" if rotation != "0" else "")
+
+    def _outline(self, shape: Sequence[float]) -> shapely.Geometry:
+        import shapely.affinity
+
+        x, y, width, height, rotation = shape
+        upright = shapely.affinity.scale(shapely.Point(x, y).buffer(0.5), width, height)
+        return shapely.affinity.rotate(upright, rotation)
 
     def _place(self, stored: tuple[Any, ...], size: Size | None) -> Place:
         x, y, radius_x, radius_y, rotation = stored

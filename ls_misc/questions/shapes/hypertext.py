@@ -5,7 +5,9 @@ code points over the document's text. Spans are compared by the latter. Making a
 browser's view of the HTML, so only an annotator's own are written.
 """
 
-from collections.abc import Sequence
+import html
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -82,6 +84,11 @@ class HyperTextSpan(Span):
             place if mark.overall else placed(place, mark)
             for place, mark in zip(places, marks, strict=True)
         ]
+
+    def _texts(self, value: object) -> Iterator[str]:
+        if isinstance(value, str):
+            value = html.unescape(re.sub("<[^<>]*>", "", value))
+        return super()._texts(value)
 
     def _where(self, place: Place) -> str:
         mark = _Stored(*place.stored)

@@ -1,15 +1,23 @@
 """What the shapes on an image share: they are stored in percent, and compared in pixels."""
 
+from __future__ import annotations
+
 import math
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ls_misc.questions.base import UnusableAnswerError
 from ls_misc.questions.shapes.base import DECIMALS, Place, Shape, Size, number
 from ls_misc.records import Json
+
+if TYPE_CHECKING:
+    import shapely
+
+    from ls_misc.quality.figures import Sketch
+    from ls_misc.quality.sketches.scene import Scene
 
 OUTSIDE = "region outside the image"
 # In percent. Anything thinner is lost in rounding.
@@ -28,6 +36,15 @@ class ImageShape(Shape):
         counts = Counter(place.size for place in places if place.size)
         size = max(counts, key=lambda size: (counts[size], size))
         return [place if place.size == size else self._resized(place, size) for place in places]
+
+    def sketch(self, scene: Scene, data: Json) -> Sketch:
+        from ls_misc.quality.sketches.image import sketch_image
+
+        return sketch_image(scene, scene.places[0].size or _NOMINAL, self._outline)
+
+    @abstractmethod
+    def _outline(self, shape: Any) -> shapely.Geometry:
+        """One of the engine's shapes as a point or as polygons."""
 
     def _resized(self, place: Place, size: Size) -> Place:
         return self._place(place.stored, size)

@@ -12,6 +12,8 @@ from ls_misc.questions.shapes.image import OUTSIDE, ImageShape, rounded, scale_o
 from ls_misc.records import Json
 
 if TYPE_CHECKING:
+    import shapely
+
     from ls_misc.engine.regions.geometry.points import Points
 
 # In percent. A click on something at the image's edge can land this far beyond it.
@@ -23,6 +25,7 @@ _USUAL_WIDTH = 0.5
 @dataclass(frozen=True)
 class KeyPoint(ImageShape):
     noun = "point"
+    match = "lie about as close as clicks on one thing usually do"
     keys = ("x", "y", "width")
 
     @property
@@ -48,6 +51,11 @@ class KeyPoint(ImageShape):
 
     def show(self, place: Place) -> str:
         return f"x={brief(place.stored[0])} y={brief(place.stored[1])}"
+
+    def _outline(self, shape: Sequence[float]) -> shapely.Geometry:
+        import shapely
+
+        return shapely.Point(shape)
 
     def _place(self, stored: tuple[Any, ...], size: Size | None) -> Place:
         across, down = scale_of(size)

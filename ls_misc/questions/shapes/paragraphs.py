@@ -1,5 +1,6 @@
 """``ParagraphLabels``. An end is a phrase's number, as a string, and an offset in UTF-16 units."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,6 +58,9 @@ class ParagraphSpan(Span):
             return []
         phrases = [row.get(self.text_key) for row in source]
         return phrases if all(isinstance(phrase, str) for phrase in phrases) else []
+
+    def _texts(self, value: object) -> Iterator[str]:
+        return super()._texts("".join(self._phrases(value)) or value)
 
     def _where(self, place: Place) -> str:
         first, last, start, end, _ = place.stored

@@ -26,6 +26,8 @@ from ls_misc.questions.shapes.image import (
 from ls_misc.records import Json
 
 if TYPE_CHECKING:
+    import shapely
+
     from ls_misc.engine.regions.geometry.boxes import Boxes
 
 
@@ -61,6 +63,13 @@ class Rectangle(ImageShape):
     def show(self, place: Place) -> str:
         x, y, width, height, rotation = map(brief, place.stored)
         return f"x={x} y={y} w={width} h={height}" + (f" {rotation}°" if rotation != "0" else "")
+
+    def _outline(self, shape: Sequence[float]) -> shapely.Geometry:
+        import shapely.affinity
+
+        x, y, width, height, rotation = shape
+        upright = shapely.box(x - width / 2, y - height / 2, x + width / 2, y + height / 2)
+        return shapely.affinity.rotate(upright, rotation)
 
     def _place(self, stored: tuple[Any, ...], size: Size | None) -> Place:
         x, y, width, height, rotation = stored

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,8 @@ from ls_misc.records import Json
 
 if TYPE_CHECKING:
     from ls_misc.engine.regions.geometry.spans import Spans
+    from ls_misc.quality.figures import Sketch
+    from ls_misc.quality.sketches.scene import Scene
 
 OUTSIDE = "region outside the text"
 _MOST_SHOWN = 60
@@ -20,6 +22,7 @@ _MOST_SHOWN = 60
 @dataclass(frozen=True)
 class Span(Shape):
     noun = "span"
+    match = "cover exactly the same text"
     unmoved = 1.0
 
     @property
@@ -38,6 +41,19 @@ class Span(Shape):
         if len(words) > _MOST_SHOWN:
             words = words[: _MOST_SHOWN - 1] + "…"
         return f'{self._where(place)} "{words}"'
+
+    def sketch(self, scene: Scene, data: Json) -> Sketch:
+        from ls_misc.quality.sketches.text import sketch_text
+
+        return sketch_text(scene, self._texts(data))
+
+    def _texts(self, value: object) -> Iterator[str]:
+        """Whatever in a task's data may be the text that the offsets count in."""
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, dict | list):
+            for entry in value.values() if isinstance(value, dict) else value:
+                yield from self._texts(entry)
 
     def _where(self, place: Place) -> str:
         return "{}-{}".format(*place.shape)

@@ -1,0 +1,206 @@
+"""The figures on things that annotators find for themselves, such as regions and relations.
+
+Nobody counts what everybody rightly left unmarked, so agreement is F1 and not a share of answers.
+"""
+
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from ls_misc.engine.data import BoolArray, IntArray
+from ls_misc.engine.quality.accuracy import MIN_JUDGED
+from ls_misc.engine.quality.drawings import pairs_within
+from ls_misc.engine.quality.faults import Sightings, Trials
+from ls_misc.engine.quality.intervals import Estimates, ratio, share_by_task
+from ls_misc.polls.poll import Column
+from ls_misc.quality.base import IN_HEAT_MAP, LISTED, Quality, estimate_of
+from ls_misc.quality.figures import (
+    ConfusedPair,
+    Fault,
+    Flag,
+    LabelAgreement,
+    Listing,
+    MarkAgreement,
+    PairsF1,
+    figure,
+)
+from ls_misc.wording import percent, quoted
+
+# A fault stands out if even the bottom of its interval is this far above the team's median.
+_ABOVE_TEAM_BY = 0.1
+_HABITS: dict[Fault, str] = {
+    "misses": "misses {own} of the {noun}s that the others mark, against {team} for the team",
+    "invents": "is alone in marking {own} of their {noun}s, against {team} for the team",
+    "mislabels": "labels {own} of {noun}s differently from the others, against {team} for the team",
+    "loose": "places {noun}s loosely: {own} off from the others, against {team} for the team",
+}
+
+
+class Comparisons(NamedTuple):
+    """Pairs of the poll's rows on one item, their marks together, and how many pairs match.
+
+    ``matched`` has one mark of each such pair.
+    """
+
+    first: IntArray
+    second: IntArray
+    marks: IntArray
+    hits: IntArray
+    matched: IntArray
+
+
+class MarkQuality(Quality):
+    measure = "faults"
+    noun: ClassVar[str]
+
+    @property
+    @abstractmethod
+    def _sightings(self) -> Sightings: ...
+
+    @property
+    @abstractmethod
+    def _rows(self) -> IntArray:
+        """The poll's row of each mark."""
+
+    @property
+    @abstractmethod
+    def _labels(self) -> Column[str]:
+        """The label of each mark."""
+
+    @abstractmethod
+    def _matches(self, first: IntArray, second: IntArray) -> tuple[IntArray, IntArray]:
+        """For each match between these pairs of rows: the pair, and one of the two marks."""
+
+    def _trials(self) -> dict[Fault, Trials]:
+        seen = self._sightings
+        trials: dict[Fault, Trials] = {"misses": seen.misses(), "invents": seen.inventions()}
+        if len(self._labels.names) > 1:
+            trials["mislabels"] = seen.mislabels()
+        return trials
+
+    @cached_property
+    def _tasks(self) -> IntArray:
+        """The task of each of the poll's rows."""
+        items = self.poll.items
+        return Column.of([item.task for item in items.names]).codes[items.codes]
+
+    @cached_property
+    def _compared(self) -> Comparisons:
+        first, second = pairs_within(self.poll.items.codes)
+        sizes = np.bincount(self._rows, minlength=len(self.poll))
+        pairs, matched = self._matches(first, second)
+        hits = np.bincount(pairs, minlength=len(first))
+        return Comparisons(first, second, sizes[first] + sizes[second], hits, matched)
+
+    @cached_property
+    def _unflagged(self) -> BoolArray:
+        """The comparisons between annotators without a flag, or none if nobody has one."""
+        clear = np.array([not annotator.flags for annotator in self.annotators])
+        rows = clear[self.poll.annotators.codes] & (not clear.all())
+        both: BoolArray = rows[self._compared.first] & rows[self._compared.second]
+        return both
+
+    def _mark_agreement(self, rule: str) -> MarkAgreement:
+        first, _, marks, hits, _ = self._compared
+        overall = share_by_task(np.zeros_like(first), self._tasks[first], 2 * hits, marks, 1)
+        rest = int(marks[self._unflagged].sum())
+        return MarkAgreement(
+            noun=self.noun,
+            rule=rule,
+            f1=estimate_of(overall, 0),
+            f1_lenient=figure(self._sightings.lenient_f1()),
+            f1_without_flagged=figure(2 * hits[self._unflagged].sum() / rest) if rest else None,
+            labels=self._by_label(),
+            pairs=self._by_pair(),
+        )
+
+    def _by_label(self) -> Listing[LabelAgreement]:
+        compared, labels, rows = self._compared, self._labels, self._rows
+        partners = np.bincount(np.r_[compared.first, compared.second], minlength=len(self.poll))
+        hits = 2 * np.bincount(compared.matched, minlength=len(rows))
+        f1 = share_by_task(labels.codes, self._tasks[rows], hits, partners[rows], len(labels.names))
+        counts = np.bincount(labels.codes)
+        # A label with a handful of marks would otherwise always come first.
+        order = np.lexsort((f1.value, counts < MIN_JUDGED))[:LISTED].tolist()
+        found = [LabelAgreement(labels.names[k], int(counts[k]), estimate_of(f1, k)) for k in order]
+        return Listing(len(labels.names), found)
+
+    def _by_pair(self) -> PairsF1 | None:
+        compared = self._compared
+        who = self.poll.annotators.codes[np.array([compared.first, compared.second])]
+        shared = np.bincount(who.ravel())
+        busiest = np.argsort(-shared, kind="stable")[:IN_HEAT_MAP]
+        chosen = np.sort(busiest[shared[busiest] > 0])
+        if not len(chosen):
+            return None
+        among = np.isin(who, chosen).all(axis=0)
+        ones, others = np.searchsorted(chosen, who[:, among])
+        hits, marks = tables = np.zeros((2, len(chosen), len(chosen)), np.int64)
+        for table, counts in zip(tables, (compared.hits, compared.marks), strict=True):
+            np.add.at(table, (np.r_[ones, others], np.r_[others, ones]), np.tile(counts[among], 2))
+        f1 = [list(map(figure, row)) for row in ratio(2 * hits, marks).tolist()]
+        return PairsF1([self.names[code] for code in chosen.tolist()], f1, marks.tolist())
+
+    def _records(self) -> list[dict[str, Any]]:
+        seen, trials, n = self._sightings, self._trials(), len(self.names)
+        rates = {fault: seen.rates(found) for fault, found in trials.items()}
+        missed = np.bincount(seen.annotators[trials["misses"].views], trials["misses"].faults, n)
+        judged = (rates["invents"].n + missed.astype(np.int64)).tolist()
+
+        first, second, marks, hits, _ = self._compared
+        rows = np.r_[first, second]
+        who, tasks = self.poll.annotators.codes[rows], self._tasks[rows]
+        f1 = share_by_task(who, tasks, np.tile(2 * hits, 2), np.tile(marks, 2), n)
+        flags = self._flags(rates)
+        return [
+            {
+                "judged": judged[code],
+                "f1": estimate_of(f1, code) if judged[code] >= MIN_JUDGED else None,
+                "faults": {fault: estimate_of(rate, code) for fault, rate in rates.items()},
+                "flags": flags.get(code, ()),
+            }
+            for code in range(n)
+        ]
+
+    def _flags(self, rates: dict[Fault, Estimates]) -> dict[int, list[Flag]]:
+        found: dict[int, list[Flag]] = {}
+        for fault, rate in rates.items():
+            if np.isnan(rate.value).all():
+                continue
+            team = float(np.nanmedian(rate.value))
+            for code in np.flatnonzero(rate.low > team + _ABOVE_TEAM_BY).tolist():
+                own = percent(rate.value[code])
+                text = _HABITS[fault].format(own=own, team=percent(team), noun=self.noun)
+                if fault == "mislabels":
+                    text += self._commonest_mistake(code)
+                found.setdefault(code, []).append(Flag(fault, text))
+        return found
+
+    def _commonest_mistake(self, annotator: int) -> str:
+        seen, names = self._sightings, self._labels.names
+        marks, verdicts = seen.verdicts
+        own = seen.annotators[seen.views[marks]] == annotator
+        (given, meant), _ = _mistakes(seen.labels[marks[own]], verdicts[own]).most_common(1)[0]
+        return f", most often {quoted(names[given])} for {quoted(names[meant])}"
+
+    def confused(self) -> Listing[ConfusedPair] | None:
+        names: Sequence[str] = self._labels.names
+        if len(names) < 2:
+            return None
+        marks, verdicts = self._sightings.verdicts
+        given, totals = self._sightings.labels[marks], np.bincount(verdicts, minlength=len(names))
+        mixed = _mistakes(np.minimum(given, verdicts), np.maximum(given, verdicts))
+        rows = [
+            ConfusedPair((names[a], names[b]), count, figure(count / (totals[a] + totals[b])))
+            for (a, b), count in mixed.most_common(LISTED)
+        ]
+        return Listing(len(mixed), rows)
+
+
+def _mistakes(first: IntArray, second: IntArray) -> Counter[tuple[int, int]]:
+    wrong = first != second
+    return Counter(sorted(zip(first[wrong].tolist(), second[wrong].tolist(), strict=True)))

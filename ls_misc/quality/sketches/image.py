@@ -1,0 +1,76 @@
+"""Shapes as outlines on a blank frame of the image's proportions."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import shapely
+
+from ls_misc.engine.data import FloatArray
+from ls_misc.engine.regions.geometry.masks import Mask
+from ls_misc.quality.figures import Outline, Sketch
+from ls_misc.quality.sketches.scene import Scene, Stroke
+
+# The frame's longer side, in the units of the paths.
+_SIDE = 400
+_MOST_POINTS, _MOST_RINGS = 32, 4
+_TRACED_ROWS = 40
+# A close-up leaves this much room around the marks, and is not worth it below the least zoom.
+_MARGIN, _LEAST_ZOOM, _MOST_ZOOM = 1.25, 2, 20
+
+
+def sketch_image(
+    scene: Scene, size: tuple[int, int], outline: Callable[[Any], shapely.Geometry]
+) -> Sketch:
+    """``outline`` gives a shape as a point or as polygons, in pixels, as ``size`` is."""
+    scene, image = scene.nearby(), np.array(size, float)
+    figures = {id(stroke.shape): outline(stroke.shape) for stroke in scene.strokes}
+    corner, zoom = _view(shapely.get_coordinates(list(figures.values())), image)
+    scale = _SIDE * zoom / image.max()
+
+    def draw(stroke: Stroke) -> Outline:
+        figure = shapely.transform(figures[id(stroke.shape)], lambda xy: (xy - corner) * scale)
+        x, y = np.clip(figure.bounds[:2], 0, _SIDE).round().astype(int).tolist()
+        is_point = isinstance(figure, shapely.Point)
+        path = f"M{x} {y}h0" if is_point else _path(figure)
+        return Outline(stroke.standing, scene.label(stroke), path, x, y, is_point)
+
+    def outlines(strokes: Sequence[Stroke]) -> list[Outline]:
+        return list(map(draw, strokes))
+
+    width, height = np.maximum(image * _SIDE / image.max(), 1).round().astype(int).tolist()
+    caption = scene.caption(f"A close-up, enlarged {zoom} times." if zoom > 1 else "")
+    return Sketch("image", scene.lines(outlines), caption, (width, height))
+
+
+def traced(mask: Mask) -> shapely.Geometry:
+    """A mask's rough outline, from its runs along a few evenly spaced rows."""
+    left, top, right, bottom = mask.bounds
+    step = -((top - bottom) // _TRACED_ROWS)
+    xs, ys = np.arange(left, right, -((left - right) // _SIDE)), np.arange(top, bottom, step)
+    inside = np.searchsorted(mask.edges, ys[:, None] * mask.width + xs, side="right") % 2
+    rows, columns = np.nonzero(np.diff(inside, axis=1, prepend=0, append=0))
+    ends, tops = np.append(xs, right)[columns], ys[rows[::2]]
+    found = shapely.union_all(shapely.box(ends[::2], tops, ends[1::2], tops + step))
+    return shapely.box(left, top, right, bottom) if found.is_empty else found
+
+
+def _view(points: FloatArray, image: FloatArray) -> tuple[FloatArray, int]:
+    """The top left corner of the part of the image to show, and how much it is enlarged."""
+    if not len(points):
+        return np.zeros(2), 1
+    low, high = points.min(axis=0), points.max(axis=0)
+    zoom = int(1 / max(_MARGIN * ((high - low) / image).max(), 1 / _MOST_ZOOM))
+    zoom = zoom if zoom >= _LEAST_ZOOM else 1
+    return np.clip((low + high - image / zoom) / 2, 0, image - image / zoom), zoom
+
+
+def _path(figure: shapely.Geometry) -> str:
+    """The largest rings, with few enough points."""
+    rings = sorted(shapely.get_rings(shapely.get_parts(figure)), key=lambda ring: -ring.length)
+    lines = shapely.MultiLineString([ring.coords for ring in rings[:_MOST_RINGS]])
+    tolerance = 0.5
+    while shapely.count_coordinates(simple := lines.simplify(tolerance, False)) > _MOST_POINTS:
+        tolerance *= 1.5
+    points = (shapely.get_coordinates(ring)[:-1] for ring in shapely.get_parts(simple))
+    return "".join(f"M{' '.join(f'{round(n)}' for n in xy.ravel())}z" for xy in points if len(xy))

@@ -1,0 +1,83 @@
+"""The marks on one task, before they are cut down to a sketch."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ls_misc.engine.data import FloatArray, IntArray
+from ls_misc.quality.figures import Bar, Line, Listing, Outline, Piece, Standing
+from ls_misc.wording import shortened
+
+MOST_OBJECTS = 30
+_LONGEST_LABEL = 30
+
+
+class Stroke(NamedTuple):
+    """A mark. ``rank`` names its object, and 0 is the most disputed."""
+
+    rank: int
+    standing: Standing
+    label: str
+    shape: Any
+
+
+class Layer(NamedTuple):
+    name: str
+    summary: str
+    strokes: Sequence[Stroke]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scene:
+    """The consensus and then each annotator, as layers.
+
+    Attributes
+    ----------
+    places
+        Those of the annotators' marks.
+    bounds
+        The lowest and the highest coordinates of each object, by rank.
+    n_objects
+        On the whole task, whether or not they are in the layers.
+    is_labelled
+        Whether the question has several labels, so that they are worth showing.
+    """
+
+    layers: Listing[Layer]
+    places: Sequence[Any]
+    bounds: tuple[FloatArray, FloatArray]
+    n_objects: int
+    is_labelled: bool
+
+    @property
+    def strokes(self) -> list[Stroke]:
+        return [stroke for layer in self.layers.rows for stroke in layer.strokes]
+
+    def only(self, ranks: IntArray) -> "Scene":
+        wanted = set(ranks[:MOST_OBJECTS].tolist())
+        layers = [
+            layer._replace(strokes=[stroke for stroke in layer.strokes if stroke.rank in wanted])
+            for layer in self.layers.rows
+        ]
+        return replace(self, layers=Listing(self.layers.total, layers))
+
+    def nearby(self) -> "Scene":
+        """Only the objects around the most disputed one."""
+        centres = np.mean(self.bounds, axis=0)
+        return self.only(np.argsort(np.linalg.norm(centres - centres[0], axis=1), kind="stable"))
+
+    def label(self, stroke: Stroke) -> str:
+        return shortened(stroke.label, _LONGEST_LABEL) if self.is_labelled else ""
+
+    def lines(
+        self, draw: Callable[[Sequence[Stroke]], Sequence[Piece | Bar | Outline]]
+    ) -> Listing[Line]:
+        lines = [Line(name, summary, draw(strokes)) for name, summary, strokes in self.layers.rows]
+        return Listing(self.layers.total, lines)
+
+    def caption(self, *notes: str) -> str:
+        shown = len({stroke.rank for stroke in self.strokes})
+        cut = f"Showing {shown} of the {self.n_objects:,} places that anybody marked."
+        return " ".join(filter(None, [*notes, cut if shown < self.n_objects else ""]))
