@@ -25,13 +25,14 @@ from tests.live import PETS, choice
 
 LABELS = ("cat", "dog", "bird")
 VOTES_PER_TASK = 3
+N_EMPTY = 300
 PROJECT = 1
 
 
 class MockProject(Backend):
     """The tests' stand-in for Label Studio, with an index so that it can hold a large project.
 
-    ``spare`` holds one more annotation for each task, in a seeded order.
+    ``spare`` holds the annotations to come, in a seeded order. One in three is a task's first.
     """
 
     def __init__(self, n_tasks: int) -> None:
@@ -47,13 +48,19 @@ class MockProject(Backend):
                 [votes.tasks, votes.annotators, votes.labels], 1
             ).tolist()
         ]
-        held = np.arange(n_tasks) * size + rng.integers(size, size=n_tasks)
-        self.spare = [annotations[row] for row in rng.permutation(held)]
-        # The work so far is spread over the last weeks, as on a real project.
-        for task, rows in enumerate(np.delete(np.arange(len(votes)), held).reshape(n_tasks, -1)):
+        empty = set(rng.choice(n_tasks, N_EMPTY, replace=False).tolist())
+        others = [task for task in rng.permutation(n_tasks).tolist() if task not in empty]
+        order = [
+            task
+            for at, new in enumerate(sorted(empty))
+            for task in (new, *others[2 * at : 2 * at + 2])
+        ]
+        self.spare = [annotations[(task + 1) * size - 1] for task in order]
+        for task in range(n_tasks):
+            # The work so far is spread over the last weeks, as on a real project.
             self.skew = 60.0 * (task - n_tasks)
             self.add("tasks", {"project": PROJECT, "data": {}, "overlap": size})
-            for row in rows:
+            for row in () if task in empty else range(task * size, (task + 1) * size - 1):
                 self.add("annotations", annotations[row])
         self.skew = 0.0
 

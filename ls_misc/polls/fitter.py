@@ -6,11 +6,11 @@ import hashlib
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import count, repeat
 
 import numpy as np
 
 from ls_misc.engine.data import Aggregator, Consensus, FloatArray, IntArray, Resumable, Votes
+from ls_misc.polls.poll import positions
 from ls_misc.records.tasks import AnnotatorId
 
 # Enough to break a tie, and too little to show in a confidence.
@@ -47,6 +47,7 @@ class Problem:
     option: str | None = None
     is_literal: bool = True
 
+    @cached_property
     def digest(self) -> str:
         votes = self.votes
         digest = hashlib.sha256(ascii((votes.shape, votes.ordered, list(self.classes))).encode())
@@ -114,7 +115,7 @@ class Fitter:
         stored = self.earlier.get(problem.name)
         if stored and stored.settings != self.settings:
             stored = None
-        if stored is None or stored.votes != problem.digest():
+        if stored is None or stored.votes != problem.digest:
             stored = self._fit_again(problem, stored)
         self.latest[problem.name] = stored
         return Fit(problem, stored.consensus)
@@ -124,28 +125,21 @@ class Fitter:
         annotators = list(map(repr, problem.annotators))
         start = old and list(old.classes) == list(problem.classes) and old.consensus.warm_start
         if old and start and isinstance(self.method, Resumable):
-            start = start.reindex(rows, _positions(old.annotators, annotators))
+            start = start.reindex(rows, positions(old.annotators, annotators))
             consensus = self.method.resume(problem.votes, start)
         else:
             consensus = self.method.aggregate(problem.votes)
         names = (tasks, annotators, problem.classes, problem.tasks) if consensus.warm_start else ()
-        return StoredFit(self.settings, problem.digest(), consensus, *names)
+        return StoredFit(self.settings, problem.digest, consensus, *names)
 
 
 def _line_up(old: StoredFit | None, keys: Sequence[Hashable]) -> tuple[Sequence[str], IntArray]:
     """The name of each task, and its row in the old fit. Only a new task is named anew."""
     if not (old and old.keys):
         names = list(map(repr, keys))
-        return names, _positions(old.tasks if old else (), names)
-    if old.keys == keys:
-        return old.tasks, np.arange(len(keys))
-    rows = _positions(old.keys, keys)
+        return names, positions(old.tasks if old else (), names)
+    rows = positions(old.keys, keys)
     names = list(map(old.tasks.__getitem__, rows.tolist()))
     for new in np.flatnonzero(rows < 0).tolist():
         names[new] = repr(keys[new])
     return names, rows
-
-
-def _positions(old: Sequence[Hashable], new: Sequence[Hashable]) -> IntArray:
-    index = dict(zip(old, count()))
-    return np.fromiter(map(index.get, new, repeat(-1)), np.int64, len(new))

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import compress
-from operator import itemgetter
+from itertools import compress, count, repeat
+from operator import is_not, itemgetter
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -50,6 +50,19 @@ def _item_order(items: Sequence[Item]) -> IntArray:
         return natural_order(tasks)
     by_part = natural_order(parts)
     return by_part[natural_order([tasks[index] for index in by_part])]
+
+
+def positions(old: Sequence[Hashable], new: Sequence[Hashable]) -> IntArray:
+    """Where each of the ``new`` names is among the ``old``, or -1. No name comes twice in either.
+
+    From one run to the next, most are the same objects at either end, and need no looking up.
+    """
+    most = min(len(old), len(new))
+    head = next(compress(count(), map(is_not, old, new)), most)
+    tail = next(compress(range(most - head), map(is_not, old[::-1], new[::-1])), most - head)
+    index = dict(zip(old[head : len(old) - tail], count(head)))
+    middle = np.fromiter(map(index.get, new[head : len(new) - tail], repeat(-1)), np.int64)
+    return np.concatenate([np.arange(head), middle, np.arange(len(old) - tail, len(old))])
 
 
 def join(keys: IntArray, sorted_keys: IntArray) -> tuple[IntArray, IntArray]:

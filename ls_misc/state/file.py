@@ -74,6 +74,7 @@ class StateFile:
             self.path.touch(PRIVATE_FILE)
         revision = secrets.token_hex(8)
         with closing(sqlite3.connect(self.path)) as db, db:
+            db.execute("PRAGMA page_size = 32768")  # A fit takes megabytes, after every vote.
             db.execute("BEGIN IMMEDIATE")
             if stored is None:
                 for statement in tables.SCHEMA:

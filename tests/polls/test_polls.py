@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from ls_misc.engine.data import NO_GOLD, Consensus, Votes, WarmStart
 from ls_misc.polls.fitter import Fitter, Problem
-from ls_misc.polls.poll import Column, Item, Poll, join, natural_key
+from ls_misc.polls.poll import Column, Item, Poll, join, natural_key, positions
 
 
 def poll_of(*votes, **arrays):
@@ -72,3 +72,8 @@ def test_a_warm_start_follows_its_tasks_and_needs_the_same_classes():
 
     np.testing.assert_array_equal(start(["cat"]), [1, np.nan, 0])
     np.testing.assert_array_equal(start(["dog"]), [0, 1, 2])
+
+
+@given(*[st.lists(st.integers(0, 6), unique=True)] * 2)
+def test_names_are_found_among_those_of_the_last_run(old, new):
+    assert positions(old, new).tolist() == [old.index(n) if n in old else -1 for n in new]
