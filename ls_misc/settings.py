@@ -25,10 +25,11 @@ POLL_SECONDS_WITH_WEBHOOK = 60.0
 
 @dataclass(frozen=True)
 class Network:
-    """The httpx transport of requests, if not the usual one, and how a retry waits."""
+    """The httpx transport of requests, if not the usual one, and how time passes."""
 
     transport: Any = None
     sleep: Callable[[float], None] = time.sleep
+    clock: Callable[[], float] = time.monotonic
 
 
 @dataclass(frozen=True)

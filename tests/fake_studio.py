@@ -151,7 +151,7 @@ class Backend:
         return {"created": len([self.add("predictions", entry) for entry in predictions])}
 
     def model_versions(self, project):
-        rows = self.where("predictions", project=project)
+        rows = self.where("predictions", project=self.get("projects", project)["id"])
         counts = Counter(row["model_version"] for row in rows)
         latest = {row["model_version"]: row["created_at"] for row in rows}
         versions = [{"model_version": v, "count": counts[v], "latest": latest[v]} for v in counts]

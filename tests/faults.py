@@ -1,7 +1,8 @@
 """Faults that a real server will not produce on demand, injected into traffic to a real one."""
 
 import re
-from dataclasses import dataclass, field
+import time
+from dataclasses import dataclass, field, replace
 
 import httpx
 import requests
@@ -29,7 +30,8 @@ def send_with_requests(request):
             raise httpx.ReadTimeout(str(error)) from error
         except requests.ConnectionError as error:
             raise httpx.ReadError(str(error)) from error
-    headers = {key: reply.headers[key] for key in ("location", "server") if key in reply.headers}
+    kept = ("location", "server", "retry-after")
+    headers = {key: reply.headers[key] for key in kept if key in reply.headers}
     return httpx.Response(reply.status_code, headers=headers, content=reply.content)
 
 
@@ -38,6 +40,24 @@ def no_wait(seconds):
 
 
 NETWORK = Network(httpx.MockTransport(send_with_requests), no_wait)
+
+
+class Clock:
+    """Time that leaps ahead in place of waiting. Each wait calls ``on_wait``."""
+
+    def __init__(self):
+        self.waited, self.on_wait = 0.0, lambda: None
+
+    def __call__(self):
+        return time.monotonic() + self.waited
+
+    def sleep(self, seconds):
+        self.waited += seconds
+        self.on_wait()
+
+    def drive(self, server):
+        """The same server, reached on this clock."""
+        return replace(server, network=replace(server.network, sleep=self.sleep, clock=self))
 
 
 def forward(request):
@@ -50,6 +70,12 @@ def lose_reply(request):
     """The server does the work, and its reply never arrives."""
     forward(request)
     raise requests.ConnectionError("connection reset")
+
+
+def cut_short(request):
+    """The server does the work, and half of its reply arrives."""
+    status, headers, body = forward(request)
+    return status, headers, body[: len(body) // 2]
 
 
 @dataclass

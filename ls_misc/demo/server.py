@@ -111,8 +111,9 @@ def _environment(folder: Path, password: str, token: str) -> dict[str, str]:
         "SENTRY_DSN": "",
         "FRONTEND_SENTRY_DSN": "",
         "FEATURE_FLAGS_OFFLINE": "true",
-        # Lets `ls-misc listen`, on loopback too, receive webhooks.
+        # Lets `ls-misc listen`, on loopback too, receive webhooks, and a model there predict.
         "SSRF_PROTECTION_ENABLED": "false",
+        "ML_BLOCK_LOCAL_IP": "false",
     }
     return {
         **{name: os.environ[name] for name in _INHERITED if name in os.environ},

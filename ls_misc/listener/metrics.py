@@ -37,7 +37,9 @@ class StatusCollector(Collector):
                 gauge.add_metric([project], getattr(status, field) or 0)
             yield gauge
         failing = GaugeMetricFamily(
-            "ls_misc_failing", "1 if the last check failed.", labels=["project"]
+            "ls_misc_failing",
+            "1 if the last check failed, or a write is refused.",
+            labels=["project"],
         )
         writes = CounterMetricFamily(
             "ls_misc_prediction_writes", "Predictions written.", labels=["project", "kind"]

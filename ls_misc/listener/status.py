@@ -26,6 +26,7 @@ class ProjectStatus:
     created: int = 0
     updated: int = 0
     removed: int = 0
+    refused: Sequence[int] = ()
 
 
 class Projects(Protocol):

@@ -133,9 +133,11 @@ class Watcher(threading.Thread):
 
     def _note_run(self, summary: SyncSummary, seconds: float) -> None:
         before = self._status
+        refusals = describe_refusals(summary.refused) if summary.refused else None
         self._update(
-            state="ok",
-            detail=None,
+            state="failing" if refusals else "ok",
+            detail=refusals,
+            refused=sorted(summary.refused),
             last_run=time.time(),
             last_run_seconds=round(seconds, 3),
             runs=before.runs + 1,
@@ -143,7 +145,7 @@ class Watcher(threading.Thread):
             updated=before.updated + summary.updated,
             removed=before.removed + summary.removed,
         )
-        if before.state != "ok":
+        if before.state != "ok" and not before.refused:
             for line in summary.lines():
                 logger.info("%s", line)
         else:
@@ -151,9 +153,11 @@ class Watcher(threading.Thread):
             for warning in summary.warnings:
                 if warning not in self._warnings:
                     logger.warning("Warning: %s", warning)
+            if summary.refused.keys() - before.refused:
+                logger.error("%s", refusals)
         self._warnings = summary.warnings
-        if summary.refused:
-            self._update(last_error=describe_refusals(summary.refused), last_error_at=time.time())
+        if refusals:
+            self._update(last_error=refusals, last_error_at=time.time())
 
     def _note_failure(self, error: Exception) -> None:
         expected = isinstance(error, LsMiscError)

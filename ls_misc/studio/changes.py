@@ -34,7 +34,7 @@ def latest_stamps(studio: Studio, project: int, limit: int) -> tuple[int, Stamps
         "include": ",".join(_STAMP_FIELDS),
         "query": json.dumps({"ordering": ["-tasks:updated_at"]}),
     }
-    page = studio.request("GET", "api/tasks/", params=params)
+    page = studio.task_page(params)
     return page["total"], _stamps(page["tasks"])
 
 
@@ -48,10 +48,15 @@ def stamps_since(studio: Studio, project: int, since: float | None) -> Stamps:
     return _stamps(studio.list_tasks(project, _STAMP_FIELDS, {}, filters))
 
 
+def model_versions(studio: Studio, project: int) -> list[Json]:
+    """Each version that has predictions in the project, with their ``count`` and the ``latest``."""
+    path = f"api/projects/{project}/model-versions/"
+    return studio.request("GET", path, params={"extended": "true"}, expect="static")["static"] or []
+
+
 def prediction_count(studio: Studio, project: int) -> PredictionCount:
     """Counted from the rows. The totals that come with tasks go wrong after a bulk delete."""
-    path = f"api/projects/{project}/model-versions/"
-    versions = studio.request("GET", path, params={"extended": "true"}).get("static") or []
+    versions = model_versions(studio, project)
     ours: Json = next((v for v in versions if v["model_version"] == MODEL_VERSION), {})
     return PredictionCount(ours.get("count", 0), parse_time(ours.get("latest")))
 

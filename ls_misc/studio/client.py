@@ -19,6 +19,7 @@ from ls_misc.records.tasks import (
     parse_own_predictions,
     parse_task,
 )
+from ls_misc.settings import Server
 from ls_misc.studio.connection import Connection
 from ls_misc.wording import listing
 
@@ -27,6 +28,10 @@ logger = logging.getLogger(__name__)
 PREFILL_WARNING = (
     "The project pre-fills the label stream with the consensus, which sways later votes. "
     'Turn off "Use predictions to prelabel tasks" under Settings > Annotation.'
+)
+_USERS_HIDDEN = (
+    "The token may not list users, so annotators go by their ids. If it is an annotator's token, "
+    "it also sees only that person's annotations: use an Owner's or an Administrator's."
 )
 PAGE_SIZE = 1000
 # Ids travel in the URL, and proxies commonly cut a request line at 4 or 8 kB.
@@ -59,6 +64,10 @@ _TASK_FIELDS = (
     *(f"annotations.{name}" for name in _ANNOTATION_FIELDS),
 )
 _PREDICTION_FIELDS = ("id", "updated_at", "predictions", "result", "score", "model_version")
+
+
+class ProjectGoneError(ServerError):
+    """A project that we have read is no longer there."""
 
 
 @dataclass(frozen=True)
@@ -96,20 +105,44 @@ class User:
 class Studio(Connection):
     """One Label Studio server. Use it as a context manager."""
 
+    def __init__(self, server: Server) -> None:
+        super().__init__(server)
+        self._projects_read: set[int] = set()
+        self._users_hidden = False
+
     def __enter__(self) -> Studio:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._http.close()
 
-    def project(self, project: int) -> Project:
+    def send(self, method: str, path: str, **parts: Any) -> Any:
+        """Each route has its own way to say that a project is gone, and few of them name it."""
         try:
-            params = {"include": ",".join(_PROJECT_FIELDS)}
-            raw = self.request("GET", f"api/projects/{project}/", params=params)
+            return super().send(method, path, **parts)
+        except ServerError as error:
+            for project in self._projects_read if error.status in (400, 404) else ():
+                self._raise_if_gone(project)
+            raise
+
+    def _raise_if_gone(self, project: int) -> None:
+        try:
+            super().send("GET", f"api/projects/{project}/", params={"include": "id"})
+        except ServerError as error:
+            if isinstance(error, NotFoundError):
+                raise ProjectGoneError(
+                    f"There is no project {project} on {self.url} any more: it was deleted, or "
+                    "the token's user lost access to it, after it was first read.",
+                    status=404,
+                ) from None
+
+    def project(self, project: int) -> Project:
+        path, params = f"api/projects/{project}/", {"include": ",".join(_PROJECT_FIELDS)}
+        try:
+            raw = self.request("GET", path, params=params, expect="label_config")
         except NotFoundError:
             raise NotFoundError(self._no_such_project(project), status=404) from None
-        if not isinstance(raw, dict) or "label_config" not in raw:
-            raise self.not_label_studio()
+        self._projects_read.add(project)
         return Project(
             id=project,
             title=raw.get("title") or f"Project {project}",
@@ -124,7 +157,7 @@ class Studio(Connection):
         known = ""
         with suppress(ServerError):
             query = {"page_size": 10, "include": "id,title"}
-            newest = self.request("GET", "api/projects/", params=query)["results"]
+            newest = self.request("GET", "api/projects/", params=query, expect="results")["results"]
             known = listing(f"{entry['id']} ({entry['title']})" for entry in newest)
         return (
             f"There is no project {project} on {self.url}. Give the number that follows "
@@ -132,13 +165,22 @@ class Studio(Connection):
         )
 
     def users(self) -> list[User]:
+        """The server's users, or none at all if the token may not list them."""
+        try:
+            found = self.request("GET", "api/users/", expect=list)
+        except ServerError as error:
+            if error.status != 403:
+                raise
+            if not self._users_hidden:
+                logger.warning("Warning: %s", _USERS_HIDDEN)
+            found, self._users_hidden = [], True
         return [
             User(
                 raw["id"],
                 raw.get("email") or "",
                 f"{raw.get('first_name') or ''} {raw.get('last_name') or ''}".strip(),
             )
-            for raw in self.request("GET", "api/users/")
+            for raw in found
         ]
 
     def tasks(
@@ -202,12 +244,18 @@ class Studio(Connection):
         if "annotations" in fields:
             # The server then sets up one serializer for the page, and not one for each task.
             params["expand"] = "annotations"
-        return self.request("GET", "api/tasks/", params=params)
+        return self.task_page(params)
+
+    def task_page(self, params: Mapping[str, Any]) -> Any:
+        """The one way to read tasks. Any other may run the project's ML backend, which writes."""
+        params = {**params, "review": "true"}
+        return self.request("GET", "api/tasks/", params=params, expect="tasks")
 
     def predictions(self, project: int, task: int | None = None) -> tuple[Prediction, ...]:
         """Our predictions in a project, or on one of its tasks."""
         params = {"project": project} if task is None else {"task": task}
-        return parse_own_predictions(self.request("GET", "api/predictions/", params=params))
+        found = self.request("GET", "api/predictions/", params=params, expect=list)
+        return parse_own_predictions(found)
 
     def predictions_on(self, project: int, tasks: Collection[int]) -> list[Prediction]:
         """Our predictions on these tasks."""
@@ -220,24 +268,25 @@ class Studio(Connection):
             for found in parse_own_predictions(raw["predictions"], raw["id"])
         ]
 
+    # Each of these writes is sent once. Whether to try again is for ``push`` to say.
+
     def create_prediction(self, task: int, proposal: Proposal) -> Prediction:
-        reply = self.send("POST", "api/predictions/", body=_body(task, proposal))
+        reply = self.send("POST", "api/predictions/", body=_body(task, proposal), expect="result")
         return parse_own_predictions([reply])[0]
 
-    def import_predictions(self, project: int, proposals: Mapping[int, Proposal]) -> int:
-        """Create many in one call, and return how many the server kept."""
+    def import_predictions(self, project: int, proposals: Mapping[int, Proposal]) -> None:
+        """Create many in one call. The server silently drops those that it takes for invalid."""
         body = [_body(task, proposal) for task, proposal in proposals.items()]
-        reply = self.send("POST", f"api/projects/{project}/import/predictions", body=body)
-        return int(reply["created"])
+        self.send("POST", f"api/projects/{project}/import/predictions", body=body, expect="created")
 
     def update_prediction(self, prediction: Prediction, proposal: Proposal) -> Prediction:
         body = _body(prediction.task, proposal)
-        reply = self.request("PATCH", f"api/predictions/{prediction.id}/", body=body)
+        reply = self.send("PATCH", f"api/predictions/{prediction.id}/", body=body, expect="result")
         return parse_own_predictions([reply])[0]
 
     def delete_prediction(self, prediction: Prediction) -> None:
         with suppress(NotFoundError):
-            self.request("DELETE", f"api/predictions/{prediction.id}/")
+            self.send("DELETE", f"api/predictions/{prediction.id}/")
 
 
 def condition(field: str, operator: str, value: float | str) -> Json:

@@ -1,36 +1,45 @@
-"""Requests to one server: tokens, time-outs, retries and errors.
+"""Requests to one server: tokens, time-outs, retries and pace.
 
 They do not go through the SDK's client. That takes seconds to import, refuses a whole reply over a
 field that we never read, repeats failed POSTs, and ends a listing silently on a 404.
 """
 
 import json
+import logging
 import math
 import re
-import time
 from collections.abc import Callable, Mapping
+from contextlib import closing
+from functools import partial
 from typing import Any, TypeVar
 
 import httpx
 import tenacity
 
-from ls_misc.errors import AuthError, InputError, NotFoundError, ServerError, UnavailableError
+from ls_misc.errors import AuthError, InputError, ServerError, UnavailableError
 from ls_misc.settings import Server
+from ls_misc.studio.replies import (
+    NEW_TOKEN,
+    TOKEN_EXCHANGE,
+    TOO_MANY_REQUESTS,
+    Expected,
+    Replies,
+    retry_after,
+)
+
+logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
 TRIES = 4
+_TRIES_WHEN_TOO_FAST = 6
+# After a 429 we wait this long, unless it says how long, and then keep under the limits of the
+# hosted edition: 10 requests a second, and 500 a minute.
+_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS, _REQUESTS_A_SECOND = 60.0, 900.0, 8
 # A personal token is a JWT, which buys an access token that lasts 300 s.
-_PERSONAL_TOKEN = re.compile(r"eyJ[^.]*\.[^.]+\.[^.]*")
-_EXCHANGE = "api/token/refresh/"
+_JWT = re.compile(r"eyJ[\w-]*\.[\w-]+\.[\w-]*", re.ASCII)
 _ACCESS_SECONDS = 240
-_TRANSIENT = {408, 409, 429}
 _LOOPBACK = {"localhost", "127.0.0.1", "::1"}
-_NEW_TOKEN = (
-    "Copy a token from Account & Settings in Label Studio, and set LABEL_STUDIO_API_KEY or "
-    "--api-key to it."
-)
-_CHECK_URL = "Check LABEL_STUDIO_URL or --url."
 
 
 class Connection:
@@ -40,7 +49,7 @@ class Connection:
         address = _checked_url(server.url)
         self.url = server_root(server.url)
         self._key = _checked_key(server.api_key)
-        self._timeout, self.sleep = server.timeout, server.network.sleep
+        self.sleep, self.clock = server.network.sleep, server.network.clock
         if not 0 < server.timeout < math.inf:
             raise InputError(f"--timeout must be a number of seconds, not {server.timeout:g}.")
         try:
@@ -64,18 +73,17 @@ class Connection:
                 "HTTPS_PROXY, HTTP_PROXY, ALL_PROXY or NO_PROXY holds an address that cannot be "
                 "used. Give a proxy as http://host:port, or install httpx[socks] for socks5://."
             ) from None
-        self._access, self._access_ends = "", 0.0
+        self._replies = Replies(self.url, server.timeout, [self._key])
+        self._access, self._access_ends = "", -math.inf
+        self._next_request, self._gap = -math.inf, 0.0
 
-    def request(
-        self, method: str, path: str, *, params: Mapping[str, Any] | None = None, body: Any = None
-    ) -> Any:
-        """Send a request and return its JSON reply.
+    def request(self, method: str, path: str, **parts: Any) -> Any:
+        """Like :meth:`send`, but passing failures are retried.
 
-        Passing failures are retried, except for a POST: it may have been applied, and only the
-        caller can find out.
+        A POST is not: it may have been applied, and only the caller can find out.
         """
         tries = 1 if method == "POST" else TRIES
-        return self.persist(lambda: self.send(method, path, params=params, body=body), tries)
+        return self.persist(partial(self.send, method, path, **parts), tries)
 
     def persist(
         self,
@@ -84,9 +92,15 @@ class Connection:
         landed: Callable[[], T | None] | None = None,
     ) -> T:
         """The one retry policy. Before each repeat, ``landed`` may find that the work was done."""
+
+        def enough(state: Any) -> Any:
+            # A 429 says that nothing was done, so any request may be sent again.
+            too_fast = state.outcome.exception().status == TOO_MANY_REQUESTS
+            return state.attempt_number >= (_TRIES_WHEN_TOO_FAST if too_fast else tries)
+
         for attempt in tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(UnavailableError),
-            stop=tenacity.stop_after_attempt(tries),
+            stop=enough,
             wait=tenacity.wait_exponential(0.5, exp_base=2.5),
             sleep=self.sleep,
             reraise=True,
@@ -97,53 +111,62 @@ class Connection:
                 reply = send()
         return reply
 
-    def send(self, method: str, path: str, **parts: Any) -> Any:
-        """One try of :meth:`request`."""
-        try:
-            return self._send(method, path, self._credentials(), **parts)
-        except AuthError:
-            self._access_ends = 0.0  # The access token may have expired on the way.
-            return self._send(method, path, self._credentials(), **parts)
-
-    def _credentials(self) -> Mapping[str, str]:
-        if not _PERSONAL_TOKEN.fullmatch(self._key):
-            return {"Authorization": f"Token {self._key}"}
-        if time.monotonic() >= self._access_ends:
-            match self._send("POST", _EXCHANGE, {}, body={"refresh": self._key}):
-                case {"access": str(access)} if _PERSONAL_TOKEN.fullmatch(access):
-                    self._access, self._access_ends = access, time.monotonic() + _ACCESS_SECONDS
-                case _:
-                    raise self.not_label_studio()
-        return {"Authorization": f"Bearer {self._access}"}
-
-    def _send(
+    def send(
         self,
         method: str,
         path: str,
-        headers: Mapping[str, str],
+        *,
         params: Mapping[str, Any] | None = None,
         body: Any = None,
+        expect: Expected = None,
     ) -> Any:
+        """Send a request once, and return its JSON reply."""
         content = None if body is None else json.dumps(body, allow_nan=False).encode()
+        request = self._http.build_request(method, path, params=params, content=content)
         try:
-            reply = self._http.request(
-                method, path, params=params, content=content, headers=headers
-            )
-            self._avoid_stalls(reply)
-            self._raise_for_status(reply)
-            return None if reply.status_code == 204 else reply.json()
-        except httpx.TimeoutException:
-            raise UnavailableError(
-                f"{self.url} did not answer within {self._timeout:g} s. Try again when the server "
-                "is less busy, or raise --timeout."
-            ) from None
+            return self._send(self._signed(request), expect)
+        except AuthError:
+            self._access_ends = -math.inf  # The access token may have expired on the way.
+            return self._send(self._signed(request), expect)
+
+    def _signed(self, request: httpx.Request) -> httpx.Request:
+        if _JWT.fullmatch(self._key) and self.clock() >= self._access_ends:
+            exchange = self._http.build_request("POST", TOKEN_EXCHANGE, json={"refresh": self._key})
+            access = str(self._send(exchange, "access")["access"])
+            if not _JWT.fullmatch(access):
+                raise ServerError(f"{self.url} gave no access token for ours. {NEW_TOKEN}")
+            self._access, self._access_ends = access, self.clock() + _ACCESS_SECONDS
+            self._replies.secrets = [self._key, access]
+        scheme = "Bearer" if self._access else "Token"
+        request.headers["Authorization"] = f"{scheme} {self._access or self._key}"
+        return request
+
+    def _send(self, request: httpx.Request, expect: Expected) -> Any:
+        if (wait := self._next_request - self.clock()) > 0:
+            self.sleep(wait)
+        self._next_request = self.clock() + self._gap
+        try:
+            reply = self._http.send(request, stream=True)
         except httpx.HTTPError as error:
-            raise UnavailableError(
-                f"Could not reach {self.url}: {self._scrub(error)}. Is Label Studio running "
-                f"there? {_CHECK_URL}"
-            ) from None
-        except ValueError:
-            raise self.not_label_studio() from None
+            raise self._replies.lost(request, error) from None
+        with closing(reply):
+            self._avoid_stalls(reply)
+            if reply.status_code == TOO_MANY_REQUESTS:
+                self._slow_down(retry_after(reply))
+            return self._replies.read(reply, expect)
+
+    def _slow_down(self, asked: float | None) -> None:
+        pause = _PAUSE_SECONDS if asked is None else asked
+        if pause > _LONGEST_PAUSE_SECONDS:
+            raise ServerError(
+                f"{self.url} takes no more requests for {pause / 60:,.0f} minutes (status 429). "
+                "Try again then.",
+                status=TOO_MANY_REQUESTS,
+            )
+        logger.info(
+            "The server has had too many requests. Waiting %.0f s, then going slower", pause
+        )
+        self._next_request, self._gap = self.clock() + pause, 1 / _REQUESTS_A_SECOND
 
     def _avoid_stalls(self, response: httpx.Response) -> None:
         """Use a new connection for each request to the server of ``label-studio start``.
@@ -153,51 +176,6 @@ class Connection:
         """
         if response.headers.get("Server", "").startswith("WSGIServer"):
             self._http.headers["Connection"] = "close"
-
-    def not_label_studio(self) -> ServerError:
-        return ServerError(f"{self.url} does not answer as Label Studio does. {_CHECK_URL}")
-
-    def _raise_for_status(self, response: httpx.Response) -> None:
-        if response.is_success:
-            return
-        status, request = response.status_code, response.request
-        detail = self._scrub(_detail(response))
-        reply = f"{status} to {request.method} {request.url.path}{detail and f' ({detail})'}"
-        if response.has_redirect_location:
-            target = self._scrub(response.headers["location"].split("?")[0])
-            raise ServerError(f"{self.url} redirects to {target}. {_CHECK_URL}", status=status)
-        if status in (404, 405, 501) and not detail:
-            raise self.not_label_studio()
-        if status >= 500 or status in _TRANSIENT:
-            raise UnavailableError(
-                f"Label Studio answered {reply}. Try again, and see its log if this lasts.",
-                status=status,
-            )
-        if status == 401 or (detail and request.url.path.endswith(_EXCHANGE)):
-            raise AuthError(_token_advice(detail), status=status)
-        error = NotFoundError if status == 404 else ServerError
-        raise error(f"Label Studio answered {reply}.", status=status)
-
-    def _scrub(self, text: object) -> str:
-        hidden = str(text).replace(self._key, "[token]")
-        return hidden.replace(self._access or self._key, "[token]")[:300].rstrip(".")
-
-
-def _detail(response: httpx.Response) -> str:
-    try:
-        reply = json.loads(response.read())
-        return str(reply.get("validation_errors") or reply.get("detail") or "")
-    except (ValueError, AttributeError):
-        return ""
-
-
-def _token_advice(detail: str) -> str:
-    if "legacy token" in detail:
-        return (
-            "This server has legacy tokens turned off. Use a personal access token from Account & "
-            "Settings, or turn legacy tokens on under Organization > API Tokens Settings."
-        )
-    return f"Label Studio refused the token{detail and f' ({detail})'}. {_NEW_TOKEN}"
 
 
 def server_root(url: str) -> str:
@@ -230,7 +208,7 @@ def _checked_url(text: str) -> httpx.URL:
 def _checked_key(text: str) -> str:
     key = text.strip()
     if not key:
-        raise InputError(f"No token was given. {_NEW_TOKEN}")
+        raise InputError(f"No token was given. {NEW_TOKEN}")
     if not re.fullmatch(r"[!-~]+", key):
-        raise InputError(f"The token holds a space or a character that no token has. {_NEW_TOKEN}")
+        raise InputError(f"The token holds a space or a character that no token has. {NEW_TOKEN}")
     return key

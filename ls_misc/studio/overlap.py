@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from ls_misc.records.tasks import Annotation, Task
 from ls_misc.studio.client import Project, Studio, condition
@@ -56,18 +57,23 @@ def plan_overlap(studio: Studio, project: Project, overlap: int) -> OverlapChang
 
 def set_overlap(studio: Studio, project: int, change: OverlapChange) -> None:
     for overlap in change.steps:
-        studio.request("PATCH", f"api/projects/{project}/", body={"maximum_annotations": overlap})
+        body = {"maximum_annotations": overlap}
+        studio.request("PATCH", f"api/projects/{project}/", body=body, expect="id")
 
 
 def overlap_share(studio: Studio, project: int) -> int:
     """The percentage of tasks that get the project's overlap. The others get one annotator."""
-    return int(studio.request("GET", f"api/projects/{project}/")["overlap_cohort_percentage"])
+    return int(_settings(studio, project)["overlap_cohort_percentage"])
 
 
 def skips_take_places(studio: Studio, project: int) -> bool:
     """Whether a skip counts toward a task's overlap. By default it goes to someone else."""
-    queue = studio.request("GET", f"api/projects/{project}/").get("skip_queue")
+    queue = _settings(studio, project).get("skip_queue")
     return queue in ("IGNORE_SKIPPED", "REQUEUE_FOR_ME")
+
+
+def _settings(studio: Studio, project: int) -> Any:
+    return studio.request("GET", f"api/projects/{project}/", expect="id")
 
 
 def places_taken(task: Task, *, count_skips: bool) -> int:
@@ -87,4 +93,5 @@ def _n_people(annotations: Iterable[Annotation]) -> int:
 def reopen(studio: Studio, task: int, overlap: int) -> None:
     """Return a finished task to the label stream."""
     # The stream goes by is_labeled, which a change of overlap alone leaves as it was.
-    studio.request("PATCH", f"api/tasks/{task}/", body={"overlap": overlap, "is_labeled": False})
+    body = {"overlap": overlap, "is_labeled": False}
+    studio.request("PATCH", f"api/tasks/{task}/", body=body, expect="id")

@@ -1,38 +1,56 @@
-"""Carry out a plan on a live server.
+"""Carry out a plan on a live server, so that no task holds up the rest.
 
 Writes go one at a time. Deleting by model version would be quicker, but it holds SQLite's lock
 long enough to make annotators' submits fail.
 """
 
 import logging
+import random
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from itertools import islice
-from typing import TypeVar
+from functools import partial
+from typing import NamedTuple
 
-from ls_misc.errors import NotFoundError, ServerError
+from ls_misc.errors import AuthError, NotFoundError, ServerError
 from ls_misc.records.tasks import Prediction, Proposal
 from ls_misc.studio.changes import prediction_count
-from ls_misc.studio.client import Studio
-from ls_misc.studio.plan import Plan, make_plan
+from ls_misc.studio.client import ProjectGoneError, Studio
+from ls_misc.studio.connection import TRIES
+from ls_misc.studio.plan import Plan
+from ls_misc.studio.replies import TOO_MANY_REQUESTS, UnansweredError
+from ls_misc.studio.setbacks import Refusals, Stragglers
 from ls_misc.wording import plural
 
 logger = logging.getLogger(__name__)
 
-T = TypeVar("T")
-
 BULK_SIZE = 5000
 # A bulk import recounts every task in the project. For this many, that costs one single write.
 _TASKS_PER_WRITE = 100
+# The hosted edition takes one import a second.
+_IMPORT_SECONDS = 1.0
 _PROGRESS_SECONDS = 5
 # Scores get this long in every push, so that a steady stream of votes cannot starve them.
 RESCORE_SECONDS = 0.3
+# After this many failures in a row the fault is the server's, and no task's. It takes more of
+# them once the server has shown that it can write.
+_FAILURES, _FAILURES_AFTER_A_SUCCESS, _FAILED_IMPORTS = 10, 50, 4
+# Each kind of write gets a few tries even then, as a proxy may block only one kind.
+_FEWEST_WRITES = 3
 
 
 @dataclass
 class Pushed:
-    """What was written, and our predictions as they now stand, by task."""
+    """What was written, and our predictions as they now stand, by task.
+
+    Attributes
+    ----------
+    refused
+        Why each task that was left without its write did not get it.
+    unconfirmed
+        The tasks that may yet get a second prediction, from a write that was never answered.
+    """
 
     created: int = 0
     updated: int = 0
@@ -40,6 +58,7 @@ class Pushed:
     predictions: dict[int, Prediction] = field(default_factory=dict)
     deleted_tasks: list[int] = field(default_factory=list)
     refused: dict[int, str] = field(default_factory=dict)
+    unconfirmed: list[int] = field(default_factory=list)
 
 
 def push(
@@ -48,135 +67,222 @@ def push(
     plan: Plan,
     n_tasks: int,
     give_way: Callable[[], bool] | None = None,
+    refusals: Refusals | None = None,
 ) -> Pushed:
     """Apply ``plan``, wrong labels first and mere scores last.
 
-    Once ``give_way`` says that newer votes are waiting, the scores that are left are deferred.
+    ``give_way`` and ``refusals`` are for a caller that will push again. Once the first says that
+    newer votes are waiting, the scores that are left are deferred. The tasks in the second go
+    after all others, and only when they are due.
     """
-    writer = _Writer(studio, project)
-    standing = (*plan.unchanged, *plan.deferred, *(prediction for prediction, _ in plan.rescore))
-    writer.done.predictions = {prediction.task: prediction for prediction in standing}
-    for prediction, proposal in _with_progress(plan.relabel, "Relabelled"):
-        writer.update(prediction, proposal)
-    for prediction in _with_progress(plan.remove, "Removed"):
-        writer.remove(prediction)
-    missing = plan.create
-    if len(missing) > 3 + n_tasks / _TASKS_PER_WRITE:
-        missing = writer.create_in_bulk(missing)
-    for task, proposal in _with_progress(missing.items(), "Created"):
-        writer.create(task, proposal)
-    started = time.monotonic()
-    for count, (prediction, proposal) in enumerate(_with_progress(plan.rescore, "Rescored")):
-        if give_way and time.monotonic() - started > RESCORE_SECONDS and give_way():
-            plan.defer_scores_after(count)
-            break
-        writer.update(prediction, proposal)
-    if writer.done.created:
-        writer.remove_duplicates()
+    refusals = refusals or Refusals(studio.clock)
+    writer = _Writer(studio, project, plan, n_tasks, give_way)
+    retrying, failed_before = refusals.due, plan.tasks_written & refusals.reasons.keys()
+    writer.apply(plan.tasks_written - failed_before, TRIES)
+    if retrying:
+        writer.apply(failed_before, tries=1)
+    else:
+        writer.done.refused |= {task: refusals.reasons[task] for task in sorted(failed_before)}
+    writer.settle()
+    refusals.note(writer.done.refused, retried=retrying)
     return writer.done
 
 
-@dataclass
+class _Write(NamedTuple):
+    task: int
+    send: Callable[[], None]
+
+
 class _Writer:
-    studio: Studio
-    project: int
-    done: Pushed = field(default_factory=Pushed)
+    def __init__(
+        self,
+        studio: Studio,
+        project: int,
+        plan: Plan,
+        n_tasks: int,
+        give_way: Callable[[], bool] | None,
+    ) -> None:
+        self._studio, self._project, self._plan, self._give_way = studio, project, plan, give_way
+        self._most_singles = 3 + n_tasks / _TASKS_PER_WRITE
+        self._stragglers = Stragglers(studio, project)
+        self._most_tries = TRIES
+        # The errors since the last write that succeeded.
+        self._failures: list[str] = []
+        updated = (prediction for prediction, _ in (*plan.relabel, *plan.rescore))
+        standing = (*plan.remove, *plan.unchanged, *plan.deferred, *updated)
+        self.done = Pushed(predictions={prediction.task: prediction for prediction in standing})
 
-    def update(self, prediction: Prediction, proposal: Proposal) -> None:
-        try:
-            prediction = self.studio.update_prediction(prediction, proposal)
-            self.done.updated += 1
-        except NotFoundError:
-            self.create(prediction.task, proposal)
+    def apply(self, tasks: Collection[int], tries: int) -> None:
+        """Make the plan's writes on ``tasks``."""
+
+        def updates(pairs: Iterable[tuple[Prediction, Proposal]]) -> list[_Write]:
+            wanted = ((old, new) for old, new in pairs if old.task in tasks)
+            return [_Write(old.task, partial(self._update, old, new)) for old, new in wanted]
+
+        plan, self._most_tries = self._plan, tries
+        self._write("Relabelled", updates(plan.relabel))
+        self._remove_all(old for old in plan.remove if old.task in tasks)
+        left = self._import_all({task: new for task, new in plan.create.items() if task in tasks})
+        self._write("Created", [_Write(t, partial(self._create, t, left[t])) for t in left])
+        if deferred := self._write("Rescored", updates(plan.rescore), self._give_way):
+            plan.rescore.sort(key=lambda update: update[0].task in deferred)
+            plan.defer_scores_after(len(plan.rescore) - len(deferred))
+
+    def settle(self) -> None:
+        """Remove the duplicates from a late write, or from a run that shares no lock with us."""
+        if not self._give_way:  # A caller that comes back finds late duplicates then.
+            self._stragglers.wait()
+            self.done.unconfirmed = sorted(self._stragglers.tasks)
+        if not self.done.created:
             return
-        except ServerError as error:
-            self._note_refusal(prediction.task, error)
-        self.done.predictions[prediction.task] = prediction
+        if prediction_count(self._studio, self._project).total > len(self.done.predictions):
+            stored = sorted(self._studio.predictions(self._project))
+            oldest = self.done.predictions = {found.task: found for found in reversed(stored)}
+            self._remove_all(found for found in stored if found is not oldest[found.task])
 
-    def remove(self, prediction: Prediction) -> None:
-        self.studio.delete_prediction(prediction)
-        self.done.removed += 1
+    def _write(
+        self, verb: str, writes: Collection[_Write], give_way: Callable[[], bool] | None = None
+    ) -> set[int]:
+        """Send each write in turn, and return the tasks that are left on giving way."""
+        queue = deque(writes)
+        started = reported = time.monotonic()
+        while queue:
+            count = len(writes) - len(queue)
+            if give_way and time.monotonic() - started > RESCORE_SECONDS and give_way():
+                break
+            if count >= _FEWEST_WRITES and self._server_is_failing:
+                reason = f"Not sent, as the writes before it all failed. {self._failures[-1]}"
+                self.done.refused |= {write.task: reason for write in queue}
+                return set()
+            if time.monotonic() - reported > _PROGRESS_SECONDS:
+                logger.info("%s %s of %s", verb, f"{count:,}", plural(len(writes), "prediction"))
+                reported = time.monotonic()
+            task, send = queue.popleft()
+            try:
+                send()
+                self._failures.clear()
+            except ServerError as error:
+                self._note_failure(task, error)
+                # Bad tasks come in runs, and one run must not pass for a failing server.
+                queue.rotate(random.randrange(len(writes)))
+        return {write.task for write in queue}
 
-    def create(self, task: int, proposal: Proposal) -> None:
-        """There is no upsert, so look for the result of a failed call before repeating it."""
-        try:
-            self.done.predictions[task] = self.studio.persist(
-                lambda: self.studio.create_prediction(task, proposal),
-                landed=lambda: min(self.studio.predictions(self.project, task), default=None),
-            )
-            self.done.created += 1
-        except ServerError as error:
-            self._note_refusal(task, error)
+    @property
+    def _tries(self) -> int:
+        """A fault that has outlasted one write's retries is not worth another's."""
+        return 1 if self._failures else self._most_tries
 
-    def remove_duplicates(self) -> None:
-        """A run that shares no lock with us, on another machine say, may have made them too."""
-        if prediction_count(self.studio, self.project).total <= len(self.done.predictions):
-            return
-        oldest: dict[int, Prediction] = {}
-        for prediction in sorted(self.studio.predictions(self.project)):
-            if oldest.setdefault(prediction.task, prediction) is not prediction:
-                self.remove(prediction)
-        self.done.predictions = oldest
+    @property
+    def _server_is_failing(self) -> bool:
+        wrote = self.done.created or self.done.updated or self.done.removed
+        return len(self._failures) >= (_FAILURES_AFTER_A_SUCCESS if wrote else _FAILURES)
 
-    def _note_refusal(self, task: int, error: ServerError) -> None:
-        """One bad task does not cost the others their predictions. Any other error ends the run."""
-        if error.status != 400:
-            raise error
-        if any(self.studio.tasks(self.project, ids=[task])):
+    def _note_failure(self, task: int, error: ServerError) -> None:
+        _raise_if_final(error)
+        # If the server cannot even be read, this ends the run.
+        if any(self._studio.tasks(self._project, ids=[task])):
             self.done.refused[task] = str(error)
+            self._failures.append(str(error))
         else:
             self.done.deleted_tasks.append(task)
 
-    def create_in_bulk(self, proposals: Mapping[int, Proposal]) -> dict[int, Proposal]:
-        """Import in batches, and return what the server left out.
-
-        Bulk import silently drops some forms that the editor itself produces, such as nested
-        choices. A single call takes them.
-        """
-        logger.info("Creating %s", plural(len(proposals), "prediction"))
-        entries, missing = iter(proposals.items()), {}
-        while batch := dict(islice(entries, BULK_SIZE)):
-            missing.update(self._import(batch))
-        if missing:
-            logger.info("Bulk import left out %s; sending them one by one", f"{len(missing):,}")
-        return missing
-
-    def _import(self, batch: dict[int, Proposal]) -> dict[int, Proposal]:
+    def _update(self, prediction: Prediction, proposal: Proposal) -> None:
+        send = partial(self._studio.update_prediction, prediction, proposal)
         try:
-            created = self.studio.persist(
-                lambda: self.studio.import_predictions(self.project, batch),
-                landed=lambda: len(self.studio.predictions_on(self.project, batch)),
-            )
-        except ServerError as error:
-            if error.status not in (400, 413):
-                raise
-            return self._import(batch) if self._drop_deleted_tasks(batch) and batch else batch
-        return self._read_back(batch) if created else batch
+            self.done.predictions[prediction.task] = self._studio.persist(send, self._tries)
+            self.done.updated += 1
+        except NotFoundError:
+            del self.done.predictions[prediction.task]
+            self._create(prediction.task, proposal)
 
-    def _read_back(self, batch: dict[int, Proposal]) -> dict[int, Proposal]:
-        """Learn what a bulk call stored, which its reply does not say, and return the rest."""
-        stored = [found for found in self.studio.predictions(self.project) if found.task in batch]
-        found = make_plan(batch, stored)
-        for duplicate in found.remove:
-            self.studio.delete_prediction(duplicate)
-        kept = set(stored) - set(found.remove)
-        self.done.predictions.update({prediction.task: prediction for prediction in kept})
-        self.done.created += len(kept)
-        return found.create
+    def _remove_all(self, predictions: Iterable[Prediction]) -> None:
+        self._write("Removed", [_Write(p.task, partial(self._remove, p)) for p in predictions])
 
-    def _drop_deleted_tasks(self, batch: dict[int, Proposal]) -> bool:
+    def _remove(self, prediction: Prediction) -> None:
+        self._studio.persist(partial(self._studio.delete_prediction, prediction), self._tries)
+        self.done.removed += 1
+        if self.done.predictions.get(prediction.task) == prediction:
+            del self.done.predictions[prediction.task]
+
+    def _create(self, task: int, proposal: Proposal) -> None:
+        """There is no upsert, so look for the result of a failed call before repeating it."""
+
+        def send() -> Prediction:
+            with self._stragglers.noting([task]):
+                return self._studio.create_prediction(task, proposal)
+
+        def landed() -> Prediction | None:
+            return min(self._studio.predictions(self._project, task), default=None)
+
+        self.done.predictions[task] = self._studio.persist(send, self._tries, landed)
+        self.done.created += 1
+
+    def _import_all(self, proposals: Mapping[int, Proposal]) -> dict[int, Proposal]:
+        """Import in batches where that pays, and return what is left to send singly.
+
+        A batch that fails is halved, which hems in a bad task and gets under a limit on size. The
+        server also drops some forms that the editor itself produces, such as nested choices.
+        """
+        tasks, left = list(proposals), []
+        batches = deque(tasks[at : at + BULK_SIZE] for at in range(0, len(tasks), BULK_SIZE))
+        pause, tries = 0.0, self._tries
+        if len(tasks) > self._most_singles:
+            logger.info("Creating %s", plural(len(tasks), "prediction"))
+        while batches:
+            batch = batches.popleft()
+            if len(batch) <= self._most_singles or len(self._failures) >= _FAILED_IMPORTS:
+                left += batch
+                continue
+            self._studio.sleep(pause)
+            pause = _IMPORT_SECONDS
+            try:
+                self._import({task: proposals[task] for task in batch}, tries)
+            except ServerError as error:
+                _raise_if_final(error)
+                self._failures.append(str(error))
+                rest, tries = self._read_back(batch), 1
+                if error.status == 400 and len(kept := self._still_there(rest)) < len(rest):
+                    batches.append(kept)
+                else:
+                    batches += rest[: len(rest) // 2], rest[len(rest) // 2 :]
+            else:
+                self._failures.clear()
+                left += self._read_back(batch)
+        return {task: proposals[task] for task in left}
+
+    def _import(self, batch: Mapping[int, Proposal], tries: int) -> None:
+        def send() -> bool:
+            try:
+                with self._stragglers.noting(batch):
+                    self._studio.import_predictions(self._project, batch)
+            except UnansweredError:
+                # It is most likely still running, and a repeat would double every prediction.
+                self._stragglers.wait()
+                if not landed():
+                    raise
+            return True
+
+        def landed() -> bool:
+            return bool(self._studio.predictions_on(self._project, batch))
+
+        self._studio.persist(send, tries, landed)
+
+    def _read_back(self, batch: list[int]) -> list[int]:
+        """Learn what an import stored, which its reply does not say, and return the rest."""
+        stored = self._studio.predictions_on(self._project, set(batch))
+        oldest = {found.task: found for found in sorted(stored, reverse=True)}
+        self.done.predictions |= oldest
+        self.done.created += len(oldest)
+        return [task for task in batch if task not in oldest]
+
+    def _still_there(self, batch: list[int]) -> list[int]:
         """One unknown task fails a whole import."""
-        deleted = sorted(batch.keys() - self.studio.task_ids(self.project))
-        self.done.deleted_tasks += deleted
-        for task in deleted:
-            del batch[task]
-        return bool(deleted)
+        present = self._studio.task_ids(self._project)
+        self.done.deleted_tasks += [task for task in batch if task not in present]
+        return [task for task in batch if task in present]
 
 
-def _with_progress(writes: Collection[T], verb: str) -> Iterator[T]:
-    reported = time.monotonic()
-    for count, write in enumerate(writes, 1):
-        yield write
-        if time.monotonic() - reported > _PROGRESS_SECONDS:
-            logger.info("%s %s of %s", verb, f"{count:,}", plural(len(writes), "prediction"))
-            reported = time.monotonic()
+def _raise_if_final(error: ServerError) -> None:
+    """Any other error may be one task's own, and must not cost the others their writes."""
+    if isinstance(error, AuthError | ProjectGoneError) or error.status == TOO_MANY_REQUESTS:
+        raise error

@@ -7,6 +7,7 @@ from typing import Literal
 
 from ls_misc.records import Json
 from ls_misc.records.tasks import MODEL_VERSION
+from ls_misc.studio.changes import model_versions
 from ls_misc.studio.client import Studio, condition
 
 _SCORE_COLUMN = "tasks:predictions_score"
@@ -41,7 +42,7 @@ def _filters(conjunction: Literal["and", "or"], conditions: Sequence[Json]) -> J
 def count_tasks(studio: Studio, project: int, conditions: Sequence[Json]) -> int:
     query = json.dumps(_filters("and", conditions))
     params = {"project": project, "page_size": 1, "include": "id", "query": query}
-    return int(studio.request("GET", "api/tasks/", params=params)["total"])
+    return int(studio.task_page(params)["total"])
 
 
 def scores_below(limit: float) -> Json:
@@ -58,25 +59,27 @@ def these_tasks(ids: Sequence[int]) -> Json:
 
 
 def list_tabs(studio: Studio, project: int) -> list[Tab]:
-    found = studio.request("GET", "api/dm/views/", params={"project": project})
+    found = studio.request("GET", "api/dm/views/", params={"project": project}, expect=list)
     return [Tab(raw["id"], raw.get("data") or {}) for raw in found]
 
 
 def create_tab(studio: Studio, project: int, data: Json) -> Tab:
-    reply = studio.request("POST", "api/dm/views/", body={"project": project, "data": data})
+    body = {"project": project, "data": data}
+    reply = studio.request("POST", "api/dm/views/", body=body, expect="data")
     return Tab(reply["id"], reply["data"])
 
 
 def update_tab(studio: Studio, project: int, tab: Tab, changes: Json) -> None:
     # The server replaces the whole of data, so the rest of it goes back as it came.
     body = {"project": project, "data": {**tab.data, **changes}}
-    studio.request("PATCH", f"api/dm/views/{tab.id}/", body=body)
+    studio.request("PATCH", f"api/dm/views/{tab.id}/", body=body, expect="data")
 
 
 def columns(studio: Studio, project: int, *, score: bool) -> Json:
     """The server's default columns for a tab, and the selected model's score if asked for."""
     hidden: dict[str, list[str]] = {"explore": [], "labeling": []}
-    for column in studio.request("GET", "api/dm/columns/", params={"project": project})["columns"]:
+    found = studio.request("GET", "api/dm/columns/", params={"project": project}, expect="columns")
+    for column in found["columns"]:
         name = "tasks:" + ".".join(filter(None, [column.get("parent"), column["id"]]))
         shown = column.get("visibility_defaults", {})
         for mode, names in hidden.items():
@@ -87,11 +90,11 @@ def columns(studio: Studio, project: int, *, score: bool) -> Json:
 
 def has_unversioned_predictions(studio: Studio, project: int) -> bool:
     """Predictions without a model version pre-label tasks for as long as no version is selected."""
-    return bool(studio.request("GET", f"api/projects/{project}/model-versions/").get(""))
+    return any(version["model_version"] == "" for version in model_versions(studio, project))
 
 
 def select_our_scores(studio: Studio, project: int) -> None:
     """Make our confidence the Data Manager's prediction score, and keep the label stream blind."""
     # In one request: turning pre-filling off by itself clears the selected version.
     body = {"model_version": MODEL_VERSION, "show_collab_predictions": False}
-    studio.request("PATCH", f"api/projects/{project}/", body=body)
+    studio.request("PATCH", f"api/projects/{project}/", body=body, expect="model_version")

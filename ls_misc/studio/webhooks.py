@@ -75,7 +75,7 @@ def webhook_url(public_url: str, project: int) -> str:
 
 def list_webhooks(studio: Studio, project: int) -> list[Webhook]:
     """All of the project's webhooks, oldest first."""
-    found = studio.request("GET", "api/webhooks/", params={"project": project})
+    found = studio.request("GET", "api/webhooks/", params={"project": project}, expect=list)
     mine = (raw for raw in found if raw.get("project") == project)
     return sorted(map(_parse, mine), key=lambda webhook: webhook.id)
 
@@ -115,7 +115,7 @@ def address_refusal(studio: Studio, project: int, url: str) -> str | None:
     """
     body = {"project": project, "url": url, "is_active": "only a check"}
     try:
-        studio.request("POST", "api/webhooks/", body=body)
+        studio.request("POST", "api/webhooks/", body=body, expect="id")
     except ServerError as error:
         advice = _why_refused(str(error), url)
         if advice is None and error.status != 400:
@@ -151,7 +151,7 @@ def _settings(url: str, secret: str, headers: Mapping[str, str] | None = None) -
 
 def _save(studio: Studio, method: str, path: str, settings: Json) -> None:
     try:
-        studio.request(method, path, body=settings)
+        studio.request(method, path, body=settings, expect="id")
     except ServerError as error:
         if advice := _why_refused(str(error), settings["url"]):
             raise AddressRefusedError(advice, status=error.status) from None

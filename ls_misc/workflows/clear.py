@@ -1,16 +1,17 @@
 """Take our predictions out of a project."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ls_misc.records.tasks import MODEL_VERSION
 from ls_misc.state.folder import StateFolder
 from ls_misc.studio.client import Studio
 from ls_misc.studio.plan import make_plan
-from ls_misc.studio.push import push
+from ls_misc.studio.push import Pushed, push
 from ls_misc.wording import plural
+from ls_misc.workflows.sync.summary import describe_refusals
 
 
 @dataclass(frozen=True)
@@ -19,12 +20,15 @@ class ClearSummary:
     dry_run: bool
     removed: int
     still_selected: bool = False
+    refused: Mapping[int, str] = field(default_factory=dict)
 
     def lines(self) -> Iterable[str]:
         yield (
             f"{'Would remove' if self.dry_run else 'Removed'} {plural(self.removed, 'prediction')} "
             f'of model version "{MODEL_VERSION}" from project {self.project}.'
         )
+        if self.refused:
+            yield describe_refusals(self.refused)
         if self.still_selected:
             yield (
                 "It is still the project's selected model. To undo `review` as well, close its "
@@ -39,5 +43,5 @@ def clear(
     with nullcontext() if dry_run else StateFolder(state_dir).lock(project):
         selected = studio.project(project).model_version
         plan = make_plan({}, studio.predictions(project))
-        removed = len(plan.remove) if dry_run else push(studio, project, plan, n_tasks=0).removed
-    return ClearSummary(project, dry_run, removed, selected == MODEL_VERSION)
+        done = Pushed(removed=len(plan.remove)) if dry_run else push(studio, project, plan, 0)
+    return ClearSummary(project, dry_run, done.removed, selected == MODEL_VERSION, done.refused)

@@ -105,7 +105,7 @@ def _describe(change: OverlapChange) -> Iterable[str]:
 
 def _check_token(studio: Studio) -> _Result:
     """A token that is refused never gets here: the error says how to mend it."""
-    user = studio.request("GET", "api/current-user/whoami")
+    user = studio.request("GET", "api/current-user/whoami", expect="id")
     return "ok", f"Signed in to {studio.url} as {user.get('email')}."
 
 
@@ -138,7 +138,7 @@ def _check_overlap(studio: Studio, project: Project, *, changing: bool) -> _Resu
     fix = f"Run `ls-misc setup --project {project.id} --overlap {overlap if overlap > 1 else 3}`."
     if overlap == 1:
         return "warning", f"Each task goes to one annotator, so there is nothing to compare. {fix}"
-    if (members := len(studio.users())) < overlap:
+    if 0 < (members := len(studio.users())) < overlap:
         return "warning", (
             f"Each task needs {overlap} annotators, but the server has {plural(members, 'user')}. "
             "Invite more under Organization, each with a login of their own."

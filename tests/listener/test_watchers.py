@@ -14,6 +14,7 @@ from ls_misc.listener.watchers import Watchers
 from ls_misc.settings import Job, Listening, Method, StoppingRule, Watch
 from ls_misc.studio import push
 from ls_misc.workflows.sync import run as sync
+from tests.faults import Clock
 from tests.listener.process import SECRET, eventually
 from tests.live import choice
 
@@ -223,6 +224,26 @@ def test_it_recovers_by_itself_when_the_server_does(fake, listen, reply):
     listener.settle()
     assert (listener.status().state, fake.labels(project)) == ("ok", {task: "dog"})
     assert listener.status().last_error
+
+
+def test_a_refused_write_shows_in_the_status_until_it_is_mended(fake, listen):
+    def refuse_one(request):
+        return ("No", 403) if request.data and request.get_json()["task"] == stuck else None
+
+    project, (stuck, other) = fake.pets("cat cat", "cat cat dog")
+    clock = Clock()
+    fake.server, fake.backend.before = clock.drive(fake.server), refuse_one
+    listener = listen(project, poll=0.05)
+    listener.settle()
+    status = listener.status()
+    assert (status.state, status.refused) == ("failing", [stuck])
+    assert f"task {stuck}. Label Studio answered 403" in status.detail
+    fake.edit(other, 1, "dog")
+    eventually(lambda: fake.labels(project) == {other: "dog"})
+    fake.backend.before = lambda request: None
+    clock.sleep(3600)
+    eventually(lambda: listener.status().state == "ok")
+    assert (listener.status().refused, fake.labels(project)[stuck]) == ([], "cat")
 
 
 def test_a_new_label_overtakes_a_backlog_of_scores(fake, listen, monkeypatch):

@@ -1,11 +1,10 @@
 """Writes that are lost, refused or cut short never leave a task with two predictions."""
 
 import json
-from itertools import repeat
 
 import pytest
 
-from tests.faults import SERVER_ERROR, forward, lose_reply
+from tests.faults import SERVER_ERROR, cut_short, forward, lose_reply
 from tests.live import choice
 
 SINGLE, BULK = 2, 12
@@ -17,7 +16,7 @@ def sync(live, project, ok=True):
 
 
 @either_way
-@pytest.mark.parametrize("fault", [lose_reply, SERVER_ERROR], ids=["lost reply", "500"])
+@pytest.mark.parametrize("fault", [lose_reply, cut_short, SERVER_ERROR], ids=["lost", "cut", "500"])
 def test_a_failed_create_is_checked_before_it_is_repeated(live, faults, n_tasks, fault):
     project, tasks = live.pets(*["cat cat"] * n_tasks)
     faults.inject("POST", "predictions", [fault])
@@ -49,14 +48,6 @@ def test_a_task_deleted_after_the_pull_costs_the_others_nothing(live, faults, n_
     summary = sync(live, project)
     assert list(live.labels(project)) == tasks[1:]
     assert summary["warnings"] == [f"These tasks were deleted during the run: {tasks[0]}."]
-
-
-@either_way
-def test_a_server_that_keeps_failing_ends_the_run(live, faults, n_tasks):
-    project, _ = live.pets(*["cat cat"] * n_tasks)
-    faults.inject("POST", "predictions", repeat(SERVER_ERROR))
-    assert "500" in live.run("sync", "--project", project, ok=False).stderr
-    assert len(faults.writes) == 4
 
 
 def drop_the_first(request):

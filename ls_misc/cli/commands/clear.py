@@ -34,4 +34,7 @@ def command(
     from ls_misc.workflows.clear import clear
 
     with Studio(server) as studio:
-        show(clear(studio, project, dry_run=dry_run, state_dir=state_dir), as_json)
+        summary = clear(studio, project, dry_run=dry_run, state_dir=state_dir)
+    show(summary, as_json)
+    if summary.refused:
+        raise SystemExit(1)

@@ -19,6 +19,7 @@ from ls_misc.state.tables import State
 from ls_misc.studio.client import Studio
 from ls_misc.studio.plan import Plan, make_plan
 from ls_misc.studio.push import push
+from ls_misc.studio.setbacks import Refusals
 from ls_misc.tally.steady import steadied
 from ls_misc.tally.tabulation import Tabulation
 from ls_misc.workflows.analyse import CheckedJob, ProjectDecision
@@ -74,6 +75,7 @@ class Syncer:
         self._method = job.method.build()
         self._folder = StateFolder(state_dir)
         self._file = StateFile(self._folder.file_for(studio.url, job.project))
+        self._refusals = Refusals(studio.clock)
         self._state = State()
         self._matches: dict[str, dict[bytes, bytes]] = {}
         # What the last run worked out, and the labeling config and rules for which it holds.
@@ -92,8 +94,9 @@ class Syncer:
         """Run, unless the last call ended well and nothing has changed since.
 
         Scores that are still to be written wait for the next call when ``give_way`` says so.
+        A write that failed counts as a change, once it is due for another try.
         """
-        settled, self._settled = self._settled, {}
+        settled, self._settled = {} if self._refusals.due else self._settled, {}
         with self._up_to_date(full=False) as checked:
             snapshots = self._state.snapshots
             if settled and all(new.says_the_same_as(settled[p]) for p, new in snapshots.items()):
@@ -128,16 +131,17 @@ class Syncer:
         self.analysis = analysis = self._analyse(checked)
         tasks = set(filter(self._snapshot.tasks.__contains__, self._standing.in_question(analysis)))
         proposals = _proposals(analysis, tasks)
-        plan = self._confirmed_plan(
-            analysis, tasks, proposals, SCORES_PER_RUN if give_way else None
-        )
+        # Scores that the server refuses must not take every place in a run, time after time.
+        max_scores = SCORES_PER_RUN if give_way and not self._refusals.reasons else None
+        plan = self._confirmed_plan(analysis, tasks, proposals, max_scores)
         self._standing.complete(plan)
         options = options_of(replace(self._job, rules=checked.rules))
         warnings = announce_change(self._state.options, options, plan, dry_run=dry_run)
         analysis.decision.polls.ledger.warnings += warnings
         pushed, outdated = None, False
         if not dry_run:
-            pushed = push(studio, checked.project.id, plan, len(analysis.tasks), give_way)
+            n_tasks = len(analysis.tasks)
+            pushed = push(studio, checked.project.id, plan, n_tasks, give_way, self._refusals)
             tasks |= self._standing.disturbed(pushed.predictions)
             stored = [pushed.predictions[task] for task in tasks if task in pushed.predictions]
             self._note_predictions(stored, tasks)

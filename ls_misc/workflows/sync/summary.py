@@ -1,6 +1,6 @@
 """What a sync did, or why it had nothing to do."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ls_misc.records.tasks import MODEL_VERSION
@@ -22,7 +22,9 @@ class SyncSummary(Summary):
     too_few_votes
         The tasks that have votes, but not enough for a prediction.
     refused
-        The server's reason, for each task whose prediction it refused.
+        The reason, for each task whose prediction could not be written.
+    unconfirmed
+        The tasks that may yet get a second prediction, from a write that was never answered.
     more_votes
         What became of the tasks in doubt, if a target confidence was given.
     """
@@ -37,6 +39,7 @@ class SyncSummary(Summary):
     refused: Mapping[int, str]
     where_to_look: str
     more_votes: MoreVotes | None = None
+    unconfirmed: Sequence[int] = ()
 
     def lines(self) -> Iterable[str]:
         yield from super().lines()
@@ -49,6 +52,11 @@ class SyncSummary(Summary):
         )
         if self.refused:
             yield describe_refusals(self.refused)
+        if self.unconfirmed:
+            yield (
+                f"Unconfirmed: a write on tasks {listing(self.unconfirmed)} was never answered, "
+                "and may still land. Run this again in a few minutes, to remove any duplicates."
+            )
         if self.more_votes:
             yield from self.more_votes.lines()
         yield self.where_to_look
@@ -80,11 +88,13 @@ def summarise(
         refused=done.refused,
         where_to_look=_where_to_look(url, project),
         more_votes=more_votes,
+        unconfirmed=done.unconfirmed,
     )
 
 
 def describe_refusals(refused: Mapping[int, str]) -> str:
-    return f"Refused: the predictions for tasks {listing(refused)}. {next(iter(refused.values()))}"
+    tasks = f"{'task' if len(refused) == 1 else 'tasks'} {listing(refused)}"
+    return f"Refused: the write to {tasks}. {next(iter(refused.values()))} A later run tries again."
 
 
 def why_no_predictions(analysis: ProjectDecision) -> str:

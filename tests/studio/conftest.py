@@ -1,0 +1,1 @@
+from tests.fake_studio import fake  # noqa: F401
