@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from logging.handlers import QueueHandler, QueueListener
 from multiprocessing.managers import BaseManager
-from queue import Queue
+from queue import SimpleQueue
 from typing import Any
 
 from ls_misc.errors import LsMiscError
@@ -120,8 +120,9 @@ def _settle_in() -> None:
         os.nice(_NICENESS)
 
 
-def _queue_log() -> Queue[logging.LogRecord]:
-    log: Queue[logging.LogRecord] = Queue()
+def _queue_log() -> SimpleQueue[logging.LogRecord]:
+    # With a ``Queue``, ``_Log`` would also wait in ``task_done``, and miss a death there.
+    log: SimpleQueue[logging.LogRecord] = SimpleQueue()
     handler = QueueHandler(log)
     handler.setFormatter(logging.Formatter("[%(threadName)s] %(message)s"))
     logging.getLogger("ls_misc").addHandler(handler)
