@@ -192,7 +192,8 @@ class Invocation:
                 "--config.",
             )
         # Another server's project of this number is another project, with other users' ids.
-        if given and server_root(given) != named and len(entries) > 1:
+        has_options = len(entries) > 1 or self._given.params.get("save")
+        if given and server_root(given) != named and has_options:
             raise file.fault(
                 "url",
                 section,

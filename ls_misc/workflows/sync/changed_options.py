@@ -30,6 +30,6 @@ def announce_change(
         " and ".join(writes),
     )
     return [
-        f"The last run on this project had another {' and '.join(changed)}. Runs that differ undo "
-        "each other's predictions, and `ls-misc setup --save` gives them all the same options."
+        f"The last run on this project had another {' and '.join(changed)}. If you did not mean "
+        "to change that, keep the right options for every run with `ls-misc setup --save`."
     ]

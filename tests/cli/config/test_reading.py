@@ -231,6 +231,7 @@ def test_one_servers_options_are_not_anothers(fake, created, files):
         files.users.write_text(f'project.1.url = "{fake.url}"\nproject.2.url = "{other.url}"')
         files.here.unlink()
         assert other.json("sync", "--project", 1)["removed"] == 1
+        assert "this run is on" in other.run("setup", "--project", 1, "--save", ok=False).stderr
         error = run("unlisten", "--project", 1, "--project", 2, ok=False).stderr
         assert "on different servers" in error
 
