@@ -34,4 +34,5 @@ class Intervals(Geometry):
         anchors = groups.shapes[groups.anchors]
         offsets = groups.shapes - anchors[groups.objects]
         fused = anchors + consensus_shifts(groups, offsets, np.diff(anchors))
-        return np.where(fused[:, :1] < fused[:, 1:], fused, anchors)
+        # Habits learned on stretches must neither turn one inside out nor stretch an instant.
+        return np.where((np.diff(fused) > 0) & (np.diff(anchors) > 0), fused, anchors)
