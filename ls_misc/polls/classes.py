@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -46,6 +46,14 @@ class Beliefs:
     probabilities: FloatArray
     fit: Fit
 
+    def among_votes(self) -> Beliefs:
+        """Where the method prefers an answer that nobody gave, its choice among those given."""
+        given = self.fit.problem.votes.counts > 0
+        overruled = (Consensus(self.probabilities).leaders & ~given).any(axis=1, keepdims=True)
+        chosen = _restricted(self.fit, given)
+        chosen /= chosen.sum(axis=1, keepdims=True)
+        return replace(self, probabilities=np.where(overruled, chosen, self.probabilities))
+
     def by_answer(self) -> Probabilities:
         names, (n_items, width) = self.poll.answers.names, self.answers.shape
         codes = self.answers.astype(np.min_scalar_type(-len(names))).ravel()
@@ -61,9 +69,15 @@ def decide_classes(
     order: Sequence[Answer] | None = None,
     show: Show = str,
     labels: Labels = lambda answer: [answer],
+    among_votes: bool = False,
 ) -> Outcome:
-    """Give each item its most probable answer. See :func:`weigh_classes` for the arguments."""
+    """Give each item its most probable answer. See :func:`weigh_classes` for the arguments.
+
+    With ``among_votes``, it is always an answer that somebody gave on the item.
+    """
     beliefs = weigh_classes(name, poll, fitter, order=order, show=show, labels=labels)
+    if among_votes:
+        beliefs = beliefs.among_votes()
     ranking = Consensus(beliefs.probabilities)
     classes = ranking.labels if order is None else _middle(ranking.leaders)
     codes = beliefs.answers[np.arange(len(classes)), classes]

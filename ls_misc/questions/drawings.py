@@ -139,7 +139,9 @@ def _decide_labels(
         sure, tied = np.ones(n_items), np.zeros(n_items, bool)
         outcome = Outcome(asked, [labels[0]] * n_items, sure, tied)
     else:
-        outcome = decide_classes(name, asked, fitter, show=show).with_ground_truth()
+        # Where most regions have one vote, a method can settle on the commonest label for all.
+        outcome = decide_classes(name, asked, fitter, show=show, among_votes=True)
+        outcome = outcome.with_ground_truth()
     answers: Sequence[Any] = outcome.answers
     parts: list[Any] = [item.part for item in asked.items.names]
     for index, (region, sure) in enumerate(zip(parts, outcome.confidence.tolist(), strict=True)):

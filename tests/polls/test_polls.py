@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ls_misc.engine.data import NO_GOLD, Consensus, Votes, WarmStart
+from ls_misc.polls.classes import decide_classes
 from ls_misc.polls.fitter import Fitter, Problem
 from ls_misc.polls.poll import Column, Item, Poll, join, natural_key, positions
 
@@ -31,6 +32,18 @@ def test_a_poll_is_the_same_in_any_order(votes):
     poll = poll_of(*votes)
     assert listed(poll) == [(2, "x", "cat"), (2, "y", "dog"), (10, "x", "ant"), ("a", "y", "cat")]
     assert poll.answers.names == ["ant", "cat", "dog"]
+
+
+def test_an_answer_can_be_held_to_those_that_were_given():
+    class Stubborn:
+        def aggregate(self, votes):
+            return Consensus(np.tile([0.7, 0.1, 0.2], (votes.n_tasks, 1)))
+
+    poll = poll_of((1, "x", "ant"), (2, "x", "cat"), (3, "x", "cat"), (3, "y", "dog"))
+    assert decide_classes("pet", poll, Fitter(Stubborn())).answers == ["ant"] * 3
+    held = decide_classes("pet", poll, Fitter(Stubborn()), among_votes=True)
+    assert held.answers == ["ant", "cat", "dog"]
+    np.testing.assert_allclose(held.confidence, [0.7, 1, 2 / 3])
 
 
 def test_the_later_of_two_votes_stands_with_its_own_flag():
