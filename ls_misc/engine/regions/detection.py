@@ -25,7 +25,7 @@ from ls_misc.engine.regions.runs import sums
 
 # For plain, faint and stray objects.
 _NOTICED = np.array([[1.0], [0.5], [0.0]])
-_REAL = np.array([[0.985], [0.85], [1e-6]])
+_REAL = np.array([[0.995], [0.85], [1e-6]])
 _USUAL_MIX = np.array([[0.55], [0.25], [0.2]])
 _USUAL_RECALL = 0.85
 _USUAL_SLIPS = 0.005
