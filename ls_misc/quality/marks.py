@@ -14,7 +14,7 @@ import numpy as np
 from ls_misc.engine.data import BoolArray, IntArray
 from ls_misc.engine.quality.accuracy import MIN_JUDGED
 from ls_misc.engine.quality.drawings import pairs_within
-from ls_misc.engine.quality.faults import Sightings, Trials
+from ls_misc.engine.quality.faults import Sightings, Trials, standing_out
 from ls_misc.engine.quality.intervals import Estimates, ratio, share_by_task
 from ls_misc.polls.poll import Column
 from ls_misc.quality.base import IN_HEAT_MAP, LISTED, Quality, estimate_of
@@ -30,8 +30,6 @@ from ls_misc.quality.figures import (
 )
 from ls_misc.wording import percent, quoted
 
-# A fault stands out if even the bottom of its interval is this far above the team's median.
-_ABOVE_TEAM_BY = 0.1
 _HABITS: dict[Fault, str] = {
     "misses": "misses {own} of the {noun}s that the others mark, against {team} for the team",
     "invents": "is alone in marking {own} of their {noun}s, against {team} for the team",
@@ -169,10 +167,8 @@ class MarkQuality(Quality):
     def _flags(self, rates: dict[Fault, Estimates]) -> dict[int, list[Flag]]:
         found: dict[int, list[Flag]] = {}
         for fault, rate in rates.items():
-            if np.isnan(rate.value).all():
-                continue
-            team = float(np.nanmedian(rate.value))
-            for code in np.flatnonzero(rate.low > team + _ABOVE_TEAM_BY).tolist():
+            codes, team = standing_out(rate)
+            for code in codes.tolist():
                 own = percent(rate.value[code])
                 text = _HABITS[fault].format(own=own, team=percent(team), noun=self.noun)
                 if fault == "mislabels":

@@ -23,8 +23,8 @@ _AGREED, _SHIFTED, _RELABELLED, _EXTRA, _MISSED = range(len(_STANDINGS))
 _DIFFERENCES = {
     _MISSED: "missed",
     _EXTRA: "extra",
-    _RELABELLED: "labelled differently",
     _SHIFTED: "placed differently",
+    _RELABELLED: "labelled differently",
 }
 # A sketch takes the room of this many plain rows.
 _ROWS_FOR_A_SKETCH = 5

@@ -22,6 +22,8 @@ from ls_misc.engine.regions.runs import is_first, ranges
 
 # In place of a witness: the ground truth, or several annotators.
 _BEYOND_DOUBT = -1
+# A fault stands out if even the bottom of its interval is this far above the team's median.
+_ABOVE_TEAM_BY = 0.1
 
 
 class Trials(NamedTuple):
@@ -160,3 +162,10 @@ class Sightings(Views):
         other = np.bincount(self.objects, who)[self.objects] - who
         is_duel = ((self._n_marks == 2) & (self._gold < 0))[self.objects]
         return np.where(is_duel, other.astype(np.int64), _BEYOND_DOUBT)
+
+
+def standing_out(rates: Estimates) -> tuple[IntArray, float]:
+    """The annotators who have a fault far more often than the team, and the team's rate."""
+    known = rates.value[np.isfinite(rates.value)]
+    team = float(np.median(known)) if len(known) else np.nan
+    return np.flatnonzero(rates.low > team + _ABOVE_TEAM_BY), team

@@ -16,7 +16,7 @@ _SIDE = 400
 _MOST_POINTS, _MOST_RINGS = 32, 4
 _TRACED_ROWS = 40
 # A close-up leaves this much room around the marks, and is not worth it below the least zoom.
-_MARGIN, _LEAST_ZOOM, _MOST_ZOOM = 1.25, 2, 20
+_MARGIN, _LEAST_ZOOM, _MOST_ZOOM = 1.2, 1.4, 20
 
 
 def sketch_image(
@@ -39,7 +39,7 @@ def sketch_image(
         return list(map(draw, strokes))
 
     width, height = np.maximum(image * _SIDE / image.max(), 1).round().astype(int).tolist()
-    caption = scene.caption(f"A close-up, enlarged {zoom} times." if zoom > 1 else "")
+    caption = scene.caption(f"A close-up, enlarged {zoom:.2g} times." if zoom > 1 else "")
     return Sketch("image", scene.lines(outlines), caption, (width, height))
 
 
@@ -55,12 +55,12 @@ def traced(mask: Mask) -> shapely.Geometry:
     return shapely.box(left, top, right, bottom) if found.is_empty else found
 
 
-def _view(points: FloatArray, image: FloatArray) -> tuple[FloatArray, int]:
+def _view(points: FloatArray, image: FloatArray) -> tuple[FloatArray, float]:
     """The top left corner of the part of the image to show, and how much it is enlarged."""
     if not len(points):
         return np.zeros(2), 1
     low, high = points.min(axis=0), points.max(axis=0)
-    zoom = int(1 / max(_MARGIN * ((high - low) / image).max(), 1 / _MOST_ZOOM))
+    zoom = 1 / max(_MARGIN * float(((high - low) / image).max()), 1 / _MOST_ZOOM)
     zoom = zoom if zoom >= _LEAST_ZOOM else 1
     return np.clip((low + high - image / zoom) / 2, 0, image - image / zoom), zoom
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ls_misc.engine.data import FloatArray, IntArray
 from ls_misc.quality.figures import Bar, Line, Listing, Outline, Piece, Standing
-from ls_misc.wording import shortened
+from ls_misc.wording import quoted, shortened
 
 MOST_OBJECTS = 30
 _LONGEST_LABEL = 30
@@ -66,7 +66,7 @@ class Scene:
     def nearby(self) -> "Scene":
         """Only the objects around the most disputed one."""
         centres = np.mean(self.bounds, axis=0)
-        return self.only(np.argsort(np.linalg.norm(centres - centres[0], axis=1), kind="stable"))
+        return self.only(np.argsort(np.abs(centres - centres[0]).max(axis=1), kind="stable"))
 
     def label(self, stroke: Stroke) -> str:
         return shortened(stroke.label, _LONGEST_LABEL) if self.is_labelled else ""
@@ -74,10 +74,21 @@ class Scene:
     def lines(
         self, draw: Callable[[Sequence[Stroke]], Sequence[Piece | Bar | Outline]]
     ) -> Listing[Line]:
-        lines = [Line(name, summary, draw(strokes)) for name, summary, strokes in self.layers.rows]
+        lines = [
+            Line(name, summary + self._other_label(strokes), draw(strokes))
+            for name, summary, strokes in self.layers.rows
+        ]
         return Listing(self.layers.total, lines)
+
+    def _other_label(self, strokes: Sequence[Stroke]) -> str:
+        """One example in words, since a small mark has no room for its label."""
+        agreed = {stroke.rank: self.label(stroke) for stroke in self.layers.rows[0].strokes}
+        for stroke in strokes:
+            if stroke.standing == "relabelled":
+                return f" ({quoted(self.label(stroke))} for {quoted(agreed[stroke.rank])})"
+        return ""
 
     def caption(self, *notes: str) -> str:
         shown = len({stroke.rank for stroke in self.strokes})
-        cut = f"Showing {shown} of the {self.n_objects:,} places that anybody marked."
+        cut = f"Of the {self.n_objects:,} places that anybody marked, {shown} are shown."
         return " ".join(filter(None, [*notes, cut if shown < self.n_objects else ""]))
