@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.simulate_regions import Person, simulate
 from ls_misc.engine.quality.drawings import Drawings, pairs_within
-from ls_misc.engine.quality.faults import Sightings, standing_out
+from ls_misc.engine.quality.faults import Sightings
 from ls_misc.engine.quality.intervals import share_by_task
 from ls_misc.engine.regions.geometry.boxes import Boxes
 from ls_misc.engine.regions.geometry.intervals import Intervals
@@ -57,7 +57,7 @@ def flagged(geometry, size, overlap, habit, n_tasks, seed):
     return {
         (who, fault)
         for fault, found in trials.items()
-        for who in standing_out(seen.rates(found))[0].tolist()
+        for who in seen.rates(found).standing_out.tolist()
     }
 
 

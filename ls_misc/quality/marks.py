@@ -14,8 +14,8 @@ import numpy as np
 from ls_misc.engine.data import BoolArray, IntArray
 from ls_misc.engine.quality.accuracy import MIN_JUDGED
 from ls_misc.engine.quality.drawings import pairs_within
-from ls_misc.engine.quality.faults import Sightings, Trials, standing_out
-from ls_misc.engine.quality.intervals import Estimates, ratio, share_by_task
+from ls_misc.engine.quality.faults import Rates, Sightings, Trials
+from ls_misc.engine.quality.intervals import ratio, share_by_task
 from ls_misc.polls.poll import Column
 from ls_misc.quality.base import IN_HEAT_MAP, LISTED, Quality, estimate_of
 from ls_misc.quality.figures import (
@@ -31,10 +31,10 @@ from ls_misc.quality.figures import (
 from ls_misc.wording import percent, quoted
 
 _HABITS: dict[Fault, str] = {
-    "misses": "misses {own} of the {noun}s that the others mark, against {team} for the team",
-    "invents": "is alone in marking {own} of their {noun}s, against {team} for the team",
-    "mislabels": "labels {own} of {noun}s differently from the others, against {team} for the team",
-    "loose": "places {noun}s loosely: {own} off from the others, against {team} for the team",
+    "misses": "misses {own} of the {noun}s that the others mark",
+    "invents": "is alone in marking {own} of their {noun}s",
+    "mislabels": "labels {own} of {noun}s differently from the others",
+    "loose": "places {noun}s loosely: {own} off",
 }
 
 
@@ -147,7 +147,7 @@ class MarkQuality(Quality):
         seen, trials, n = self._sightings, self._trials(), len(self.names)
         rates = {fault: seen.rates(found) for fault, found in trials.items()}
         missed = np.bincount(seen.annotators[trials["misses"].views], trials["misses"].faults, n)
-        judged = (rates["invents"].n + missed.astype(np.int64)).tolist()
+        judged = (rates["invents"].each.n + missed.astype(np.int64)).tolist()
 
         first, second, marks, hits, _ = self._compared
         rows = np.r_[first, second]
@@ -158,19 +158,18 @@ class MarkQuality(Quality):
             {
                 "judged": judged[code],
                 "f1": estimate_of(f1, code) if judged[code] >= MIN_JUDGED else None,
-                "faults": {fault: estimate_of(rate, code) for fault, rate in rates.items()},
+                "faults": {fault: estimate_of(rate.each, code) for fault, rate in rates.items()},
                 "flags": flags.get(code, ()),
             }
             for code in range(n)
         ]
 
-    def _flags(self, rates: dict[Fault, Estimates]) -> dict[int, list[Flag]]:
+    def _flags(self, rates: dict[Fault, Rates]) -> dict[int, list[Flag]]:
         found: dict[int, list[Flag]] = {}
         for fault, rate in rates.items():
-            codes, team = standing_out(rate)
-            for code in codes.tolist():
-                own = percent(rate.value[code])
-                text = _HABITS[fault].format(own=own, team=percent(team), noun=self.noun)
+            for code in rate.standing_out.tolist():
+                text = _HABITS[fault].format(own=percent(rate.each.value[code]), noun=self.noun)
+                text += f", where {percent(rate.usual)} is usual"
                 if fault == "mislabels":
                     text += self._commonest_mistake(code)
                 found.setdefault(code, []).append(Flag(fault, text))

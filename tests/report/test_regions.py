@@ -27,7 +27,7 @@ def faults(annotator):
 
 
 def sketch_of(found):
-    return found.questions[0].disputed.rows[0].sketch
+    return found.questions[-1].disputed.rows[0].sketch
 
 
 def marked(line):
@@ -72,7 +72,7 @@ def test_each_fault_is_counted_and_named():
     assert faults(people[7]) == clean | {"loose": 0.375}
     assert sorted(flags_of(found)) == [4, 5, 6, 7]
     assert flags_of(found)[6][0].endswith("most often “cat” for “dog”")
-    missing = "Annotator 4 misses 50% of the regions that the others mark, against 0% for the team"
+    missing = "Annotator 4 misses 50% of the regions that the others mark, where 0% is usual"
     assert missing in titles(found)
     (question,) = found.questions
     assert (question.confused.rows[0].classes, question.confused.rows[0].votes) == (

@@ -34,6 +34,17 @@ class Trials(NamedTuple):
     witnesses: IntArray
 
 
+class Rates(NamedTuple):
+    """Each annotator's rate of a fault, NaN below ``MIN_JUDGED`` trials, and the team's median."""
+
+    each: Estimates
+    usual: float
+
+    @property
+    def standing_out(self) -> IntArray:
+        return np.flatnonzero(self.each.low > self.usual + _ABOVE_TEAM_BY)
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Sightings(Views):
     """Who marked which object.
@@ -95,11 +106,11 @@ class Sightings(Views):
         judged = np.unique(marks)
         return Trials(self.views[judged], 1 - closest[judged], self._only_peer[judged])
 
-    def rates(self, trials: Trials) -> Estimates:
-        """Each annotator's rate of a fault, NaN below ``MIN_JUDGED`` trials.
+    def rates(self, trials: Trials) -> Rates:
+        """Where it is one person's word against another's, either may be at fault.
 
-        Where it is one person's word against another's, either may be at fault. So the interval
-        reaches down to what it would be without the colleague who counts most against them.
+        So an interval reaches down to the rate without the colleague who counts most against the
+        annotator. The team's median is of those rates, which one careless member does not raise.
         """
         who, tasks = self.annotators[trials.views], self.tasks[trials.views]
         faults, n = trials.faults, self.annotators.max() + 1
@@ -115,7 +126,9 @@ class Sightings(Views):
 
         figures = found.value, np.minimum(found.low, rest.low), found.high
         value, low, high = np.where(found.n >= MIN_JUDGED, figures, np.nan)
-        return Estimates(value, low, high, found.n)
+        fair = np.where(rest.n >= MIN_JUDGED, rest.value, value)[found.n >= MIN_JUDGED]
+        usual = float(np.median(fair)) if len(fair) else np.nan
+        return Rates(Estimates(value, low, high, found.n), usual)
 
     def lenient_f1(self) -> float:
         """Pairwise F1 if any two marks of one object count as a match."""
@@ -162,10 +175,3 @@ class Sightings(Views):
         other = np.bincount(self.objects, who)[self.objects] - who
         is_duel = ((self._n_marks == 2) & (self._gold < 0))[self.objects]
         return np.where(is_duel, other.astype(np.int64), _BEYOND_DOUBT)
-
-
-def standing_out(rates: Estimates) -> tuple[IntArray, float]:
-    """The annotators who have a fault far more often than the team, and the team's rate."""
-    known = rates.value[np.isfinite(rates.value)]
-    team = float(np.median(known)) if len(known) else np.nan
-    return np.flatnonzero(rates.low > team + _ABOVE_TEAM_BY), team

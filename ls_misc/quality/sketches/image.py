@@ -1,6 +1,7 @@
 """Shapes as outlines on a blank frame of the image's proportions."""
 
 from collections.abc import Callable, Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -69,8 +70,7 @@ def _path(figure: shapely.Geometry) -> str:
     """The largest rings, with few enough points."""
     rings = sorted(shapely.get_rings(shapely.get_parts(figure)), key=lambda ring: -ring.length)
     lines = shapely.MultiLineString([ring.coords for ring in rings[:_MOST_RINGS]])
-    tolerance = 0.5
-    while shapely.count_coordinates(simple := lines.simplify(tolerance, False)) > _MOST_POINTS:
-        tolerance *= 1.5
+    tries = (lines.simplify(0.5 * 1.5**step, preserve_topology=False) for step in count())
+    simple = next(one for one in tries if shapely.count_coordinates(one) <= _MOST_POINTS)
     points = (shapely.get_coordinates(ring)[:-1] for ring in shapely.get_parts(simple))
     return "".join(f"M{' '.join(f'{round(n)}' for n in xy.ravel())}z" for xy in points if len(xy))

@@ -1,5 +1,6 @@
 """Spans highlighted in their context."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import get_args
@@ -12,6 +13,7 @@ from ls_misc.quality.sketches.scene import Scene, Stroke
 # A longer text is shown only around the ends of its most disputed spans.
 _WHOLE, _CONTEXT, _SPANS_IN_FOCUS = 300, 50, 3
 _GAP = " … "
+_UNSEEN = "\N{WORD JOINER}"
 
 Window = tuple[int, int]
 
@@ -25,7 +27,7 @@ def sketch_text(scene: Scene, candidates: Iterable[str]) -> Sketch:
     fitting = (
         text
         for text in candidates
-        if marked and all(text[start:end] == words for (start, end), words in marked.items())
+        if marked and all(_seen(text[slice(*span)]) == _seen(marked[span]) for span in marked)
     )
     text = next(fitting, None)
     starts, ends = (bound[:, 0].astype(np.int64) for bound in scene.bounds)
@@ -49,6 +51,15 @@ def sketch_text(scene: Scene, candidates: Iterable[str]) -> Sketch:
 
     note = "" if text else "The text around the spans is not at hand."
     return Sketch("text", scene.lines(pieces), scene.caption(note))
+
+
+def in_utf16(text: str) -> str:
+    """The text, padded invisibly so that offsets in UTF-16 units index it."""
+    return re.sub("[\U00010000-\U0010ffff]", rf"\g<0>{_UNSEEN}", text)
+
+
+def _seen(text: str) -> str:
+    return text.replace(_UNSEEN, "")
 
 
 def _windows(points: Sequence[int], length: int) -> list[Window]:

@@ -60,7 +60,9 @@ class ParagraphSpan(Span):
         return phrases if all(isinstance(phrase, str) for phrase in phrases) else []
 
     def _texts(self, value: object) -> Iterator[str]:
-        return super()._texts("".join(self._phrases(value)) or value)
+        from ls_misc.quality.sketches.text import in_utf16
+
+        return super()._texts(in_utf16("".join(self._phrases(value))) or value)
 
     def _where(self, place: Place) -> str:
         first, last, start, end, _ = place.stored
