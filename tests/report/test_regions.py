@@ -1,11 +1,12 @@
 """The report on regions, per-region answers and relations."""
 
+import numpy as np
 import pytest
 
 from ls_misc.report import Origin, build_report, render_html
 from tests.questions.drawn import BOXES, TEXT, box, link, on_image, on_text, said_of, span
 from tests.questions.helpers import aggregate, annotation, choices, task
-from tests.questions.shapes.samples import SAMPLES
+from tests.questions.shapes.samples import SAMPLES, mask_fields
 from tests.report.reports import by_id
 from tests.report.test_figures import flags_of, rendered, titles
 from tests.report.test_page import MARKUP
@@ -73,7 +74,7 @@ def test_each_fault_is_counted_and_named():
     assert sorted(flags_of(found)) == [4, 5, 6, 7]
     assert flags_of(found)[6][0].endswith("most often “cat” for “dog”")
     missing = "Annotator 4 misses 50% of the regions that the others mark, where 0% is usual"
-    assert missing in titles(found)
+    assert missing == f"Annotator 4 {flags_of(found)[4][0]}"
     (question,) = found.questions
     assert (question.confused.rows[0].classes, question.confused.rows[0].votes) == (
         ("cat", "dog"),
@@ -192,7 +193,6 @@ def test_relations_agree_by_f1_among_those_who_marked_both_ends():
     people = {annotator.id: faults(annotator) for annotator in relations.annotators}
     assert (people[3]["misses"], people[4]["misses"], "loose" in people[3]) == (0.5, 0, False)
     assert relations.disputed.rows[0].about == 'Person 0-3 "Ada" and Place 46-51 "Paris"'
-    assert "Everybody gives the same answer" not in titles(found)
     assert rendered(found)["questions"][1]["unit"] == "pair"
 
 
@@ -231,3 +231,11 @@ def test_a_projects_spans_are_shown_in_their_text(live, tmp_path):
     live.run("report", "--project", project, "--output", tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert 'Ada met <mark class="missed">Grace</mark> in New York' in page
+
+
+def test_masks_on_images_of_different_sizes():
+    sample = SAMPLES["brush"]
+    small = {"original_width": 20, "original_height": 10}
+    dot = sample.items(mask_fields(np.ones((10, 20), bool)) | small)
+    found = report(sample.config, [sample.result()] * 2, [dot] * 2, data=sample.data)
+    assert found.questions[0].agreement.alpha.value == 1

@@ -98,7 +98,7 @@ class Drawings:
             return Alpha()
         apart = np.bincount(self.tasks[first], 1 - self._f1(first, second, hits))
         observed = sizes * apart / np.maximum(np.bincount(self.tasks[first]), 1)
-        influence = 2 * np.bincount(tasks, 1 - alike / others) - sizes * expected / n
+        influence = 2.0 * np.bincount(tasks, 1 - alike / others) - sizes * (expected / n)
         one_slip = 2 / max(float(self.sizes[drawings].mean()), 1)
         return alpha_of([Disagreement(observed, expected, influence, one_slip)], sizes > 0)
 
