@@ -35,7 +35,7 @@ _PRIOR_OBJECTS = 10.0
 _PRIOR_MISTAKES = 2.5
 # Two views cannot tell one's miss from the other's invention. A fixed, small number of rounds
 # leaves that split near its even start, while what the marks do show is learned well before.
-_ROUNDS = 15
+_ROUNDS = 12
 
 
 @dataclass(frozen=True, eq=False)
