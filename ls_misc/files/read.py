@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import cached_property, partial
@@ -22,6 +23,8 @@ from ls_misc.questions.config.infer import infer_config
 from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.config.markup import MAX_CHARACTERS
 from ls_misc.questions.config.parse import parse_config
+from ls_misc.questions.kinds.on_regions import OnRegions
+from ls_misc.questions.kinds.regions import Regions
 from ls_misc.questions.kinds.selection import Selection
 from ls_misc.questions.options import show_label
 from ls_misc.questions.variables import field_of, variables_in
@@ -31,7 +34,7 @@ from ls_misc.settings import FileOptions, Rules
 from ls_misc.tally.collect import collect
 from ls_misc.tally.ledger import Ledger, Polls
 from ls_misc.tally.lookalikes import lookalike_warnings
-from ls_misc.tally.rows import collect_rows
+from ls_misc.tally.rows import DEFAULT_QUESTION, VoteRows, collect_rows
 from ls_misc.wording import listing
 
 logger = logging.getLogger(__name__)
@@ -39,6 +42,8 @@ logger = logging.getLogger(__name__)
 _Export = JsonExport | FlatExport
 # JSON-MIN leaves out unanswered controls, so one record does not show them all.
 _SAMPLE_RECORDS = 100
+# A list of objects that have a place, as JSON or as Python prints it.
+_REGIONS = re.compile(r"""\[\s*\{.*?["'](start|x|points|rle|ranges)["']\s*:""", re.DOTALL)
 
 
 def read_votes(
@@ -101,11 +106,16 @@ class VoteFiles:
         return {user: email for export in exports for user, email in export.emails.items()}
 
     @cached_property
+    def markup(self) -> str:
+        """The XML of the labeling config, if one was given."""
+        return _read_markup(self._options.label_config) if self._options.label_config else ""
+
+    @cached_property
     def _sources(self) -> list[Source]:
         return [open_source(path, self._options.encoding, self._cleanup) for path in self._paths]
 
     def _collect(self, rules: Rules, ordinal: bool) -> Polls:
-        markup = _read_markup(self._options.label_config) if self._options.label_config else ""
+        markup = self.markup
         config = parse_config(markup) if markup else None
         expected = Expected(config, set(map(field_of, variables_in(markup))), rules.questions)
         opened = [self._open(source, expected) for source in self._sources]
@@ -120,7 +130,10 @@ class VoteFiles:
             return self._collect_exports(config, rules, ordinal)
         ledger = Ledger()
         votes = pool([table_votes(table, self._options, ledger) for table in tables])
-        return collect_rows(votes, config, rules, ledger, ordinal=ordinal)
+        votes, config, drawn = _without_regions(votes, config, ledger)
+        polls = collect_rows(votes, config, rules, ledger, ordinal=ordinal)
+        ledger.not_aggregated |= drawn
+        return polls
 
     def _open(self, source: Source, expected: Expected) -> _Export | Table:
         if source.kind == "json":
@@ -158,6 +171,32 @@ class VoteFiles:
         names = listing(source.name for source in self._sources)
         advice = "Check that it is the right file, and that it was saved after the labelling."
         return " ".join([f"There are no votes in {names}.", *(details or [advice])])
+
+
+def _without_regions(
+    votes: VoteRows, config: LabelConfig | None, ledger: Ledger
+) -> tuple[VoteRows, LabelConfig | None, dict[str, str]]:
+    """A table cannot hold regions. Also gives the controls that it therefore loses: name -> why."""
+    if config:
+        drawn = (q for q in config.questions if isinstance(q, Regions | OnRegions))
+        names = {control for question in drawn for control in question.controls if control}
+    elif listed := list(filter(_REGIONS.match, votes.labels.names)):
+        names = set(votes.select(votes.labels.holds(listed)).questions.compact().names)
+    else:
+        names = set()
+    if not names:
+        return votes, config, {}
+    why = "regions: need a Label Studio export"
+    lost = {name or DEFAULT_QUESTION: why for name in sorted(names)}
+    config = config and config.without(lost)
+    out = votes.questions.holds(list(names))
+    if out.all() or (config and not config.questions):
+        raise InputError(
+            f"The regions of {listing(lost)} cannot be read from a table of votes. Export the "
+            "project from Label Studio, as JSON."
+        )
+    ledger.leave_out("regions in a table", int(out.sum()))
+    return votes.select(~out), config, lost
 
 
 def _read_markup(path: Path) -> str:

@@ -159,9 +159,9 @@ def test_a_unanimous_question_is_found_by_its_place_or_its_name(read):
     assert votes_in(read(as_csv(ROWS[2:]), rules=Rules(questions=["pet"]))) == unanimous
 
 
-def test_free_text_and_regions_do_not_stop_the_rest(read):
+def test_free_text_and_vectors_do_not_stop_the_rest(read):
     rows = [
-        flat_row(task, n, pet=pet, why=f"Reason {task} {n}", box=[{"x": n, "labels": ["A"]}])
+        flat_row(task, n, pet=pet, why=f"Reason {task} {n}", box=[{"vertices": [n]}])
         for task in range(1, 7)
         for n, pet in enumerate(["cat", "dog"], 1)
     ]

@@ -7,16 +7,27 @@ from typing import Any, NamedTuple
 
 from ls_misc.errors import InputError
 from ls_misc.files.cells import type_of, values_in
+from ls_misc.files.exports.flat_regions import (
+    RegionControl,
+    column_type,
+    contradicts,
+    drawing_types,
+    is_on_image,
+    region_items,
+)
 from ls_misc.files.exports.flat_rows import FlatRow
 from ls_misc.files.exports.survey import Survey, survey
 from ls_misc.files.tables.header import fold
-from ls_misc.questions.base import ValueQuestion
+from ls_misc.questions.base import Question, ValueQuestion
 from ls_misc.questions.config.label_config import LabelConfig
+from ls_misc.questions.kinds.per_region import PerRegion
+from ls_misc.questions.kinds.regions import Regions
+from ls_misc.questions.kinds.relations import Relations
 from ls_misc.questions.kinds.selection import Selection
-from ls_misc.questions.variables import field_of
+from ls_misc.questions.variables import field_of, look_up
 from ls_misc.records import Json
 from ls_misc.records.tasks import Annotation, Task, TaskId, parse_annotation
-from ls_misc.wording import listing
+from ls_misc.wording import listing, plural
 
 # CSV renames a data field that has the name of a control.
 _DATA_PREFIX = "_data_"
@@ -27,6 +38,9 @@ _SHARED_ID = (
     "Task data with a field named id replaces the task id in a CSV export, so tasks that share "
     "its value cannot be told apart. Export the project as JSON."
 )
+_PER_ITEM_OR_REGION = "per item or region"
+_PER_REGION = "per region: needs a JSON export"
+_SEVERAL_IMAGES = "a task may have several images: needs --label-config"
 
 
 class _Control(NamedTuple):
@@ -47,6 +61,9 @@ class _Control(NamedTuple):
         return [
             {"from_name": self.name, "type": type_of(v) or "choices", "value": v} for v in values
         ]
+
+
+_Column = _Control | RegionControl
 
 
 @dataclass(frozen=True)
@@ -78,6 +95,8 @@ class FlatExport:
         self.warnings = [
             f"{name}: {_JSON_MIN_LOSES if is_json else _CSV_LOSES} A JSON export keeps all."
         ]
+        questions = expected.config.questions if expected.config and not is_json else ()
+        self._texts = {q.name: q.source_variable for q in questions if isinstance(q, Regions)}
         if expected.config:
             config = expected.config.repeated_for(self._survey.columns)
             self._controls = _configured(config, self._survey)
@@ -94,22 +113,39 @@ class FlatExport:
                 lost[question.name] = "per item: needs a JSON export"
             elif self._is_json and question.name in map(field_of, question.variables):
                 lost[question.name] = "options overwritten: needs a JSON export"
+            elif isinstance(question, Relations):
+                lost[question.name] = "if there are any: need a JSON export"
+            elif isinstance(question, PerRegion) and question.asked.result_type == "choices":
+                # One ticked choice is written without the place of its region.
+                lost[question.name] = _PER_REGION
+        asked = [question for question in config.questions if isinstance(question, PerRegion)]
+        for _ in asked:  # Each pass follows one more link of a chain of conditions.
+            lost = {q.name: _PER_REGION for q in asked if q.asked.parents & lost.keys()} | lost
         return lost
 
     def tasks(self, data_fields: Collection[str]) -> Iterator[Task]:
         """Each task once, as soon as its last row has come."""
         waiting: dict[TaskId, list[Annotation]] = defaultdict(list)
-        n_left = self._survey.n_rows.copy()
+        n_left, altered = self._survey.n_rows.copy(), []
         for row in self._rows():
             if row.annotation is not None:
-                result = self._result(row.cells)
+                result = self._result(row)
                 waiting[row.task].append(parse_annotation({**row.annotation, "result": result}))
             n_left[row.task] -= 1
             if not n_left[row.task]:
                 annotations = tuple(waiting.pop(row.task, ()))
                 self._check_is_one_task(row, annotations)
-                data = self._data(row.cells)
-                yield Task(row.task, annotations, {k: data[k] for k in data_fields if k in data})
+                data = self._data(row)
+                if fields := self._altered_texts(annotations, data):
+                    altered.append(row.task)
+                kept = (name for name in data_fields if name in data and name not in fields)
+                yield Task(row.task, annotations, {name: data[name] for name in kept})
+        if altered:
+            self.warnings.append(
+                f"{self.name}: the text of {plural(len(altered), 'task')} ({listing(altered, 3)}) "
+                "does not match its spans, which were taken as they are. Saving a CSV file again "
+                "can change its spaces and line breaks."
+            )
 
     def specimens(self) -> Iterator[Task]:
         """A task for each different answer, which is all that inferring the questions needs."""
@@ -118,19 +154,48 @@ class FlatExport:
             answers = {name: row.cells[name] for name in self._controls if name in row.cells}
             if row.annotation is not None and (gist := hash(repr(answers))) not in seen:
                 seen.add(gist)
-                yield Task(row.task, (parse_annotation({"result": self._result(answers)}),), {})
+                yield Task(row.task, (parse_annotation({"result": self._result(row)}),), {})
 
     def data(self) -> Iterator[tuple[TaskId, Json]]:
-        return ((row.task, self._data(row.cells)) for row in self._rows())
+        return ((row.task, self._data(row)) for row in self._rows())
 
-    def _result(self, cells: Json) -> list[Json]:
-        data = self._data(cells)
-        answered = ((c, cells[column]) for column, c in self._controls.items() if column in cells)
-        return [item for control, cell in answered for item in control.items(cell, data)]
+    def _result(self, row: FlatRow) -> list[Json]:
+        data, items, drawn = self._data(row), [], []
+        for column, control in self._controls.items():
+            if column not in row.cells:
+                continue
+            if isinstance(control, RegionControl):
+                drawn.append((control, self._regions(row, column)))
+            else:
+                items += control.items(row.cells[column], data)
+        return items + region_items(drawn) if drawn else items
 
-    def _data(self, cells: Json) -> dict[str, Any]:
-        fields = (name for name in cells if name not in self._controls)
-        return {name.removeprefix(_DATA_PREFIX): cells[name] for name in fields}
+    def _regions(self, row: FlatRow, column: str) -> Sequence[Json]:
+        cell = row.cells[column]
+        if isinstance(cell, list) and all(isinstance(value, dict) for value in cell):
+            return cell
+        if self._is_json and self._survey.columns[column].region_types:
+            return ()  # Where nothing was marked, a data field of the same name shows through.
+        raise InputError(
+            f"{row.where}: column {column!r} should list regions, but is cut short or holds "
+            "something else. Export the project again, as JSON."
+        )
+
+    def _data(self, row: FlatRow) -> dict[str, Any]:
+        fields = (pair for pair in row.cells.items() if pair[0] not in self._controls)
+        return {
+            name.removeprefix(_DATA_PREFIX): row.padded.get(name, cell) for name, cell in fields
+        }
+
+    def _altered_texts(self, annotations: Sequence[Annotation], data: Json) -> set[str]:
+        """The fields whose text is not the one that the spans were marked in."""
+        return {
+            field_of(variable)
+            for name, variable in self._texts.items()
+            if isinstance(text := look_up(variable, data), str)
+            for annotation in annotations
+            if any(i.get("from_name") == name and contradicts(i, text) for i in annotation.result)
+        }
 
     def _check_against(self, expected: Expected) -> None:
         for column, facts in self._survey.columns.items():
@@ -152,13 +217,15 @@ class FlatExport:
 
     def _check_guess(self) -> None:
         columns = self._survey.columns
+        plain = (control for control in self._controls.values() if isinstance(control, _Control))
+        unread = {control.name: control.unread for control in plain if control.unread}
         unclear = [
             f"{columns[name].unclear_at}: the list in column {name!r} could be several choices, or "
             f"one for each item or region. Pass --label-config, or --question {name} for the first."
-            for name, control in self._controls.items()
-            if control.unread and columns[name].unclear_at
+            for name, why in unread.items()
+            if why == _PER_ITEM_OR_REGION
         ]
-        if all(control.unread for control in self._controls.values()) and unclear:
+        if len(unread) == len(self._controls) and unclear:
             raise InputError(unclear[0])
         data = listing(name for name in columns if name not in self._controls)
         if columns and not self._controls:
@@ -185,14 +252,10 @@ class FlatExport:
             )
 
 
-def _configured(config: LabelConfig, found: Survey) -> Mapping[str, _Control]:
-    controls = [_Control(name, unread=what) for name, what in config.not_aggregated.items()]
-    controls += [
-        _Control(q.name, q.result_type, q.nested, choices=q)
-        if isinstance(q, Selection)
-        else _Control(q.name, q.result_type)
-        for q in config.questions
-        if isinstance(q, ValueQuestion)
+def _configured(config: LabelConfig, found: Survey) -> Mapping[str, _Column]:
+    controls = [
+        *(_Control(name, unread=what) for name, what in config.not_aggregated.items()),
+        *(control for question in config.questions for control in _controls_of(question)),
     ]
     by_name = {control.name: control for control in controls}
     # A heading that was retyped still counts, but not data that happens to be named alike.
@@ -204,17 +267,51 @@ def _configured(config: LabelConfig, found: Survey) -> Mapping[str, _Control]:
     }
 
 
-def _guessed(found: Survey, named: Sequence[str], likely: Collection[str]) -> dict[str, _Control]:
-    controls = {}
+def _controls_of(question: Question) -> Iterator[_Column]:
+    name = question.name
+    if isinstance(question, Selection):
+        yield _Control(name, question.result_type, question.nested, choices=question)
+    elif isinstance(question, ValueQuestion):
+        yield _Control(name, question.result_type)
+    elif isinstance(question, PerRegion | Regions) and question.per_item:
+        yield from (_Control(str(control), unread="per item") for control in question.controls)
+    elif isinstance(question, Regions):
+        for other, labeller in question.labellers.items():
+            yield RegionControl(other, labeller.type, draws=False)
+        yield RegionControl(name, question.result_type, draws=True)
+    elif isinstance(question, PerRegion):
+        yield _on_regions(name, question.asked.result_type, draws=False)
+
+
+def _on_regions(name: str, kind: str, *, draws: bool) -> _Column:
+    if kind in ("choices", "textarea"):
+        return _Control(name, unread=_PER_REGION if kind == "choices" else "free text")
+    return RegionControl(name, kind, draws)
+
+
+def _guessed(found: Survey, named: Sequence[str], likely: Collection[str]) -> dict[str, _Column]:
+    controls: dict[str, _Column] = {}
+    types = {
+        name: column_type(facts.region_types)
+        for name, facts in found.columns.items()
+        if facts.region_types and (facts.holds_answers or name in named or name in likely)
+    }
+    drawing = drawing_types(types.values())
     for name, facts in found.columns.items():
-        if name in named:
+        if name in types:
+            controls[name] = _on_regions(name, types[name], draws=types[name] in drawing)
+        elif name in named:
             controls[name] = _Control(name, nested=facts.is_nested)
         elif facts.holds_answers or (name in likely and not facts.is_free_text):
             reasons = {
-                "per item or region": facts.unclear_at,
+                _PER_ITEM_OR_REGION: facts.unclear_at,
                 "not a choice": "other" in facts.shapes,
                 "free text": facts.is_free_text,
             }
             unread = next((what for what, applies in reasons.items() if applies), "")
             controls[name] = _Control(name, nested=facts.is_nested, unread=unread)
+    # The export does not say which of a task's images a shape is on.
+    data = (facts for name, facts in found.columns.items() if name not in controls)
+    if any(map(is_on_image, drawing)) and any(facts.lists_several for facts in data):
+        controls |= {name: _Control(name, unread=_SEVERAL_IMAGES) for name in types}
     return controls

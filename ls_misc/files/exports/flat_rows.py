@@ -27,12 +27,15 @@ class FlatRow(NamedTuple):
         As the JSON export has it, but without a result. ``None`` for an unlabelled task.
     cells
         The task's data and the answers, without what is empty.
+    padded
+        The texts that have white space around them, with it, since the offsets of spans count it.
     """
 
     where: str
     task: TaskId
     annotation: Json | None
     cells: dict[str, Any]
+    padded: Json
 
 
 def table_rows(table: Table) -> Iterator[FlatRow]:
@@ -48,13 +51,15 @@ def table_rows(table: Table) -> Iterator[FlatRow]:
                 f"{where} has an answer whose JSON is cut short or damaged. Export it again."
             ) from None
         if cells:
-            yield _flat_row(where, cells)
+            pairs = zip(names, row, strict=True)
+            padded = {n: text for n, text in pairs if text != cells.get(n) == text.strip()}
+            yield _flat_row(where, cells, padded)
 
 
 def json_rows(source: Source) -> Iterator[FlatRow]:
     for number, record in enumerate(json_objects(source), 1):
         cells = {name: value for name, value in record.items() if value not in (None, "")}
-        yield _flat_row(f"{source.name}, record {number:,}", cells)
+        yield _flat_row(f"{source.name}, record {number:,}", cells, {})
 
 
 def answer_keys(record: Json) -> Sequence[str]:
@@ -71,7 +76,7 @@ def _canonical(names: Sequence[str]) -> list[str]:
     return [missing.pop(fold(name), name) for name in names]
 
 
-def _flat_row(where: str, cells: dict[str, Any]) -> FlatRow:
+def _flat_row(where: str, cells: dict[str, Any], padded: Json) -> FlatRow:
     task = _id(cells.pop("id", None))
     if not isinstance(task, int | str):
         raise InputError(f"{where} has no task id. Remove the row, or export the project as JSON.")
@@ -84,7 +89,7 @@ def _flat_row(where: str, cells: dict[str, Any]) -> FlatRow:
     }
     cells.pop("", None)  # The row numbers that pandas saves.
     labelled = annotation["id"] is not None or annotation["completed_by"] is not None
-    return FlatRow(where, task, annotation if labelled else None, cells)
+    return FlatRow(where, task, annotation if labelled else None, cells, padded)
 
 
 def _id(value: Any) -> Any:

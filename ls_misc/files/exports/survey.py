@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ls_misc.files.cells import Shape, shape_of
+from ls_misc.files.exports.flat_regions import types_in
 from ls_misc.files.exports.flat_rows import FlatRow
 from ls_misc.polls.classes import MAX_CLASSES
 from ls_misc.records.tasks import TaskId
@@ -24,10 +25,13 @@ class ColumnFacts:
         The first row that differs from another of its task. Task data never does.
     shapes
         Each shape of cell, with the first row that has it.
+    region_types
+        The types that its regions seem to have, if it lists any.
     """
 
     varies_at: str = ""
     shapes: dict[Shape, str] = field(default_factory=dict)
+    region_types: set[str] = field(default_factory=set)
     _n_labels: int = 0
     _labels: set[int] = field(default_factory=set)
     _first_steps: set[str] = field(default_factory=set)
@@ -37,7 +41,9 @@ class ColumnFacts:
     def see(self, cell: Any, where: str) -> None:
         shape = shape_of(cell)
         self.shapes.setdefault(shape, where)
-        if shape == "label" and len(self._labels) <= MAX_CLASSES:
+        if shape not in ("label", "labels"):
+            self.region_types |= types_in(cell)
+        elif shape == "label" and len(self._labels) <= MAX_CLASSES:
             self._n_labels += 1
             self._labels.add(hash(cell))
         elif shape == "labels" and len(self._first_steps) + len(self._later_steps) <= MAX_CLASSES:
@@ -61,9 +67,14 @@ class ColumnFacts:
         return "paths" in self.shapes or (self._has_short_list and is_tree)
 
     @property
+    def lists_several(self) -> bool:
+        """Whether a cell has several texts, as the addresses of a task's images are."""
+        return bool(self._later_steps)
+
+    @property
     def unclear_at(self) -> str:
         """The first row whose list could be an answer for each of several items or regions."""
-        lists = self._later_steps and not self.is_nested
+        lists = self.lists_several and not self.is_nested
         return self.shapes.get("answers") or (self.shapes["labels"] if lists else "")
 
 
