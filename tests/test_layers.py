@@ -27,7 +27,7 @@ ONLY_IN = {
     "click": ("cli/",),
     "flask": ("listener/",),
     "httpx": ("studio/", "demo/server.py"),
-    "label_studio_sdk": ("studio/connection.py", "records/rle.py"),
+    "label_studio_sdk": ("files/training/", "studio/connection.py", "records/rle.py"),
     "sqlite3": ("state/",),
 }
 

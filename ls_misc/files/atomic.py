@@ -1,4 +1,4 @@
-"""Write a file whole or not at all."""
+"""Write a file or a folder whole or not at all."""
 
 import io
 import os
@@ -35,8 +35,41 @@ def check_output(path: str | Path, inputs: Iterable[str | Path] = ()) -> None:
     target = Path(path)
     if not target.parent.is_dir():
         raise InputError(f"Cannot write {path}: there is no folder {target.parent}. Create it.")
+    if target.is_dir():
+        raise InputError(f"Cannot write {path}: it is a directory. Give --output a file's name.")
     if target.is_file() and any(_is_same_file(target, source) for source in inputs):
         raise InputError(f"{path} is an input, and would be overwritten. Choose another --output.")
+
+
+def check_folder(path: str | Path) -> None:
+    """Refuse an output that is not a new or an empty folder. One in use may hold the images."""
+    target = Path(path)
+    if str(path) == STANDARD_STREAM:
+        raise InputError("This format is a folder of files. Name a new one with --output.")
+    if not target.exists():
+        check_output(target)
+    elif not target.is_dir() or any(target.iterdir()):
+        raise InputError(f"{path} is already in use. Give --output a new or an empty folder.")
+
+
+@contextmanager
+def atomic_folder(path: str | Path) -> Iterator[Path]:
+    """A folder to fill, which becomes ``path`` if its block ends well."""
+    target = Path(path).resolve()
+    draft = _draft_of(target)
+    draft.mkdir()
+    try:
+        yield draft
+        if target.exists():
+            shutil.copymode(target, draft)
+            target.rmdir()
+        draft.rename(target)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _draft_of(target: Path) -> Path:
+    return target.with_name(f".ls-misc-{secrets.token_hex(4)}.tmp")
 
 
 def _is_same_file(target: Path, source: str | Path) -> bool:
@@ -50,7 +83,7 @@ def _is_same_file(target: Path, source: str | Path) -> bool:
 @contextmanager
 def _replacing(path: Path) -> Iterator[TextIO]:
     target = path.resolve()
-    draft = target.with_name(f".ls-misc-{secrets.token_hex(4)}.tmp")
+    draft = _draft_of(target)
     try:
         with draft.open("x", **_TEXT) as stream:
             if target.exists():

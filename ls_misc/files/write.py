@@ -1,6 +1,7 @@
-"""Write answers as CSV, as JSON, or in the forms that Label Studio imports."""
+"""Write answers as CSV that is safe to open in a spreadsheet, as JSON, or for Label Studio."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import repeat
 from pathlib import Path
@@ -10,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ls_misc.errors import InputError
-from ls_misc.files.csv_text import csv_cell, csv_cells, csv_line
 from ls_misc.polls.outcome import ResultRow
 from ls_misc.questions.kinds.regions import Regions
 from ls_misc.records import Json
@@ -19,6 +19,11 @@ from ls_misc.tally.decide import Decision
 
 DECIMALS = 4
 _OF_REGIONS = ("region", "marks", "place")
+_FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
+# These begin like formulas, but a signed number or a row of signs can call nothing.
+_HARMLESS = re.compile(r"[+-](\d+([.,]\d*)?|\.\d+)([eE][+-]?\d+)?%?|[+-][+\-/]*|[=@]")
+# Spreadsheets also split at semicolons and tabs, depending on the locale.
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 
 def as_json(row: ResultRow) -> dict[str, Any]:
@@ -67,7 +72,7 @@ def write_rows(stream: TextIO, decision: Decision) -> None:
         items = outcome.poll.items.names
         label = {a: "" if a is None else csv_cell(question.show(a)) for a in set(outcome.answers)}
         cells: list[Iterable[str]] = [
-            csv_cells([str(item[0]) for item in items]),
+            _csv_cells([str(item[0]) for item in items]),
             repeat(csv_cell(question.name)),
             map(label.__getitem__, outcome.answers),
             _formatted(outcome.confidence.round(DECIMALS), f".{DECIMALS}f"),
@@ -83,6 +88,24 @@ def _formatted(numbers: NDArray[Any], spec: str) -> Iterable[str]:
     distinct, codes = np.unique(numbers, return_inverse=True)
     texts = [format(number, spec) for number in distinct.tolist()]
     return map(texts.__getitem__, codes.tolist())
+
+
+def csv_line(cells: Iterable[str]) -> str:
+    return ",".join(map(csv_cell, cells)) + "\n"
+
+
+def _csv_cells(texts: Sequence[str]) -> Iterable[str]:
+    """A column of cells. One of plain ids, the usual case, is passed at a glance."""
+    return texts if "".join(texts).isalnum() else map(csv_cell, texts)
+
+
+def csv_cell(text: str) -> str:
+    """The text as a cell, behind an apostrophe if a spreadsheet would run it as a formula."""
+    if text.isalnum():
+        return text
+    if _FORMULA.match(text) and not _HARMLESS.fullmatch(text):
+        text = "'" + text
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def write_json(stream: TextIO, objects: Iterable[Json]) -> None:
@@ -107,6 +130,11 @@ def to_json(value: object) -> str:
     # Python's splitlines, among others, would end a line at these three.
     text = json.dumps(value, ensure_ascii=False)
     return text.replace("\x85", r"\u0085").replace("\u2028", r"\u2028").replace("\u2029", r"\u2029")
+
+
+def annotation(proposal: Proposal) -> Json:
+    # Without the flag, an import would mark the annotation as ground truth.
+    return {"result": proposal.result, "ground_truth": False}
 
 
 def prediction(proposal: Proposal) -> Json:

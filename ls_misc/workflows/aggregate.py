@@ -3,11 +3,13 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import TextIO
 
 from ls_misc.errors import InputError, TooFewVotesError
-from ls_misc.files import VoteFiles, write
-from ls_misc.files.atomic import STANDARD_STREAM, atomic_write, check_output
+from ls_misc.files import VoteFiles, training, write
+from ls_misc.files.atomic import STANDARD_STREAM, atomic_write
 from ls_misc.polls.fitter import Fitter
+from ls_misc.questions.kinds.regions import Regions
 from ls_misc.questions.kinds.selection import Selection
 from ls_misc.records import Json
 from ls_misc.records.tasks import Proposal, TaskId
@@ -19,7 +21,7 @@ from ls_misc.wording import listing, plural
 
 logger = logging.getLogger(__name__)
 
-_BY_EXTENSION = {".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+_BY_EXTENSION = {".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl", ".conll": "conll"}
 
 
 def aggregate_files(
@@ -32,9 +34,9 @@ def aggregate_files(
     file_format: str | None = None,
     min_votes: int = Job.min_votes,
 ) -> Summary:
-    """Write ``csv``, ``json`` or ``jsonl`` rows, or ``predictions`` or ``label-studio`` tasks."""
+    """Write rows, Label Studio's ``predictions`` or tasks, or one of the training formats."""
     file_format = file_format or write.choose_format(output, _BY_EXTENSION)
-    check_output(output, [*paths, *filter(None, [options.label_config])])
+    training.check_output(file_format, output, [*paths, *filter(None, [options.label_config])])
     fitter = Fitter(method.build())
     with VoteFiles(paths, options) as files:
         polls = files.votes(rules, ordinal=method.needs_order)
@@ -42,20 +44,41 @@ def aggregate_files(
             _check_controls(polls)
         logger.info("Aggregating %s", plural(polls.ledger.votes, "vote"))
         decision = decide(polls, fitter)
-        with atomic_write(output) as stream:
-            if file_format == "csv":
-                write.write_rows(stream, decision)
-            elif file_format == "jsonl":
-                write.write_json_lines(stream, map(write.as_json, decision.rows()))
-            elif file_format == "json":
-                write.write_json(stream, map(write.as_json, decision.rows()))
-            elif file_format == "predictions":
-                write.write_json(stream, _predictions(_proposals(decision, min_votes)))
-            else:
-                write.write_json(stream, _tasks(_proposals(decision, min_votes), files))
+        if file_format in training.FORMATS:
+            _write_for_training(file_format, output, decision, files, min_votes)
+        else:
+            with atomic_write(output) as stream:
+                _write(stream, file_format, decision, files, min_votes)
     if str(output) != STANDARD_STREAM:
         logger.info("Wrote %s", output)
     return Summary.of(decision, method.name)
+
+
+def _write(
+    stream: TextIO, file_format: str, decision: Decision, files: VoteFiles, min_votes: int
+) -> None:
+    if file_format == "csv":
+        write.write_rows(stream, decision)
+    elif file_format == "jsonl":
+        write.write_json_lines(stream, map(write.as_json, decision.rows()))
+    elif file_format == "json":
+        write.write_json(stream, map(write.as_json, decision.rows()))
+    elif file_format == "predictions":
+        write.write_json(stream, _predictions(_proposals(decision, min_votes)))
+    else:
+        drawn = any(isinstance(question, Regions) for question, _ in decision)
+        write.write_json(stream, _tasks(_proposals(decision, min_votes), files, annotated=drawn))
+
+
+def _write_for_training(
+    file_format: str, output: str | Path, decision: Decision, files: VoteFiles, min_votes: int
+) -> None:
+    tasks = files.all_task_data()
+    training.write(file_format, output, decision, tasks, markup=files.markup, min_votes=min_votes)
+    if n_short := decision.n_voted_tasks - len(decision.scores(min_votes)):
+        decision.polls.ledger.warnings.append(
+            f"Left out {plural(n_short, 'task')} below --min-votes."
+        )
 
 
 def _check_controls(polls: Polls) -> None:
@@ -99,12 +122,20 @@ def _is_task_id(text: str) -> bool:
     return text.isascii() and text.isdecimal() and len(text) < 19 and not text.startswith("0")
 
 
-def _tasks(proposals: Mapping[TaskId, Proposal], files: VoteFiles) -> Iterator[Json]:
-    """Tasks with their predictions, as the Import button takes them."""
+def _tasks(
+    proposals: Mapping[TaskId, Proposal], files: VoteFiles, *, annotated: bool
+) -> Iterator[Json]:
+    """Tasks with their predictions, as the Import button takes them.
+
+    Converters read only annotations, and take an empty list of them for "nothing here".
+    """
     found = False
     for task, data in files.all_task_data():
         found = True
         predictions = [write.prediction(proposals[task])] if task in proposals else []
-        yield {"id": task, "data": data, "predictions": predictions}
+        entry = {"id": task, "data": data, "predictions": predictions}
+        if annotated and task in proposals:
+            entry["annotations"] = [write.annotation(proposals[task])]
+        yield entry
     if not found:
         raise InputError("The files hold no task data to import. Use --format predictions.")

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ls_misc.files.atomic import atomic_write
-from ls_misc.files.csv_text import csv_cell, csv_line
+from ls_misc.files.write import csv_cell, csv_line
 
 
 @pytest.mark.parametrize(

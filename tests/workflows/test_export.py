@@ -4,6 +4,8 @@ import json
 import pytest
 
 from tests.live import PETS, choice
+from tests.questions.drawn import BOXES, box, on_image, said_of
+from tests.workflows.test_regions import drawn
 
 DATA = {"text": "=1+1, café", "label": "from the shop", "data.label": 5, "tags": ["a", "b"]}
 TWO_QUESTIONS = PETS.replace("</View>", '<Rating name="stars" toName="text"/></View>')
@@ -102,3 +104,38 @@ def test_an_export_with_nothing_in_it_leaves_the_old_file(live, pets, tmp_path):
     )
     assert "3 answers below --min-votes" in result.stderr
     assert output.read_text() == "old"
+
+
+def test_the_regions_of_a_task_are_exported_together_or_not_at_all(live, tmp_path):
+    def rated(*boxes):
+        return [*boxes, *(said_of(one, "stars", "rating", 4) for one in boxes)]
+
+    config = on_image(BOXES, '<Rating name="stars" toName="image" perRegion="true"/>')
+    sure = [rated(box(10, 10), box(60, 60, "dog"))] * 3
+    disputed = [rated(box(10, 10), box(60, 60, pet)) for pet in ("cat", "dog", "dog")]
+    project, tasks = drawn(live, sure, disputed, [[]] * 3, sure[:1], config=config)
+    limit = "--min-confidence", 0.85
+
+    summary = export(live, project, tmp_path / "out.jsonl", *limit)
+    rows = list(map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines()))
+    assert [(row["task"], row["label"], row.get("region")) for row in rows] == [
+        (tasks[0], "cat", "thing-1"),
+        (tasks[0], "dog", "thing-2"),
+        (tasks[0], "4", "thing-1"),
+        (tasks[0], "4", "thing-2"),
+        (tasks[2], "", None),
+    ]
+    assert (summary["exported_regions"], summary["doubtful_tasks"]) == (2, 1)
+    assert summary["not_exported"] == {
+        "below --min-votes": 4,
+        "on the regions of a task whose score is below --min-confidence": 4,
+    }
+
+    summary = export(live, project, tmp_path / "yolo", "--format", "yolo", *limit)
+    lines = {p.name: len(p.read_text().splitlines()) for p in (tmp_path / "yolo/labels").iterdir()}
+    assert (lines, summary["exported_tasks"]) == ({"0.txt": 2, "2.txt": 0}, 2)
+
+    export(live, project, tmp_path / "out.json", *limit)
+    copy = live.add_tasks(live.project(config), json.loads((tmp_path / "out.json").read_text()))
+    results = [live.api("GET", f"tasks/{task}/annotations/")[0]["result"] for task in copy]
+    assert list(map(len, results)) == [4, 0]

@@ -10,7 +10,6 @@ from ls_misc.cli.options import (
     json_option,
     method_options,
     min_votes_option,
-    output_file,
     rule_options,
 )
 from ls_misc.cli.output import show
@@ -23,15 +22,18 @@ from ls_misc.settings import FileOptions, Method, Rules
     "--output",
     "-o",
     default="-",
-    type=output_file,
-    help="The file to write. By default standard output.",
+    type=click.Path(allow_dash=True, readable=False),
+    help="The file to write, or a new folder for YOLO. By default standard output.",
 )
 @click.option(
     "--format",
     "file_format",
-    type=click.Choice(["csv", "json", "jsonl", "predictions", "label-studio"]),
+    type=click.Choice(
+        ["csv", "json", "jsonl", "predictions", "label-studio", "coco", "yolo", "yolo-obb", "conll"]
+    ),
     help="By default csv, or what the name of the output ends in. Label Studio imports "
-    "predictions into the same project through its API, and label-studio as new tasks.",
+    "predictions into the same project through its API, and label-studio as new tasks. "
+    "The rest are for training on regions.",
 )
 @file_options
 @method_options
@@ -57,6 +59,7 @@ def command(
     Examples:
       ls-misc aggregate votes.csv --output labels.csv
       ls-misc aggregate export.json --label-config config.xml --output labels.json
+      ls-misc aggregate export.json --format coco --output boxes.json
     """
     if not files and sys.stdin.isatty():
         raise click.UsageError("Name a file of votes, or pipe one in.")
