@@ -87,6 +87,8 @@ class Rules:
         ``["none"]`` says that no choice is a scale, not even one whose labels are numbers.
     reviewers
         Ids or emails of the users whose annotations are ground truth, flagged or not.
+    forget_reviews
+        Do not keep the reviews that earlier syncs have found, but for those by ``reviewers``.
     """
 
     questions: Sequence[str] = ()
@@ -94,6 +96,7 @@ class Rules:
     ground_truth: Literal["auto", "trust", "ignore"] = "auto"
     class_order: Sequence[str] = ()
     reviewers: Sequence[str] = ()
+    forget_reviews: bool = False
 
     def __post_init__(self) -> None:
         if self.ground_truth not in ("auto", "trust", "ignore"):
@@ -113,7 +116,7 @@ class Rules:
         """The same rules with ids in place of emails, given each user id's email."""
         ids = {email.casefold(): str(user) for user, email in emails.items()}
         excluded, reviewers = (
-            [ids.get(name.casefold(), name) for name in names]
+            [ids.get(name.strip().casefold(), name) for name in names]
             for names in (self.exclude_annotators, self.reviewers)
         )
         return replace(self, exclude_annotators=excluded, reviewers=reviewers)

@@ -190,6 +190,11 @@ rule_options = bundle(
         help="This user's annotations are ground truth. Repeatable.",
     ),
     click.option(
+        "--forget-reviews",
+        is_flag=True,
+        help="End the reviews that earlier syncs found, except those by a --reviewer.",
+    ),
+    click.option(
         "--ground-truth",
         type=click.Choice(["auto", "trust", "ignore"]),
         default=Rules.ground_truth,

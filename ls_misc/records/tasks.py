@@ -16,7 +16,7 @@ from operator import is_not, not_
 from typing import Any, NamedTuple
 
 from ls_misc.errors import InputError
-from ls_misc.records import Json, signature
+from ls_misc.records import Json, marks, signature
 from ls_misc.records.items import essentials, is_region
 
 MODEL_VERSION = "ls-misc"
@@ -24,6 +24,9 @@ MODEL_VERSION = "ls-misc"
 CACHED_RESULTS = 8192
 # The key that marks a number which was added to a prediction of ours that is otherwise unchanged.
 ADDED = "added"
+# What one request makes is stamped within this many seconds, even in an import.
+SAME_MOMENT = 1.0
+_VERDICTS = ("accepted", "fixed_and_accepted", "rejected")
 
 TaskId = int | str
 AnnotatorId = int | str
@@ -34,8 +37,18 @@ Result = tuple[Json, ...]
 class Annotation(NamedTuple):
     """One submit or skip. Times are Unix times, 0 where unknown.
 
-    ``signed`` tells that the result began as one of our predictions, and ``unedited`` that its
-    answers are still the ones we wrote.
+    Attributes
+    ----------
+    signed, unedited
+        Whether the result began as one of our predictions, and still has the answers we wrote.
+    editor
+        Who saved it last, if that was after it was made and not its author.
+    former
+        Its result before that editor came, as JSON, if we saw it then.
+    verdict
+        What a reviewer made of it in Label Studio Enterprise.
+    project
+        The project that it was pooled from, or 0 for the task's own.
     """
 
     id: int
@@ -49,12 +62,18 @@ class Annotation(NamedTuple):
     parent_prediction: int | None = None
     signed: bool = False
     unedited: bool = False
+    parent_annotation: int | None = None
+    editor: AnnotatorId | None = None
+    former: str = ""
+    verdict: str = ""
+    project: int = 0
 
 
 class Prediction(NamedTuple):
     """One of our own predictions. ``digest`` stands for what it says.
 
     One with regions also keeps its ``result``, as JSON, so that we can tell how far they move.
+    ``mark`` names the reviews of its task.
     """
 
     id: int
@@ -63,6 +82,7 @@ class Prediction(NamedTuple):
     score: float | None
     updated_at: float
     result: str = ""
+    mark: str = ""
 
 
 class Proposal(NamedTuple):
@@ -75,6 +95,7 @@ class Proposal(NamedTuple):
     result: Sequence[Json]
     score: float
     near: str = ""
+    mark: str = ""
 
 
 class Task(NamedTuple):
@@ -124,7 +145,7 @@ def parse_task(raw: Json, data_fields: Collection[str] | None = None) -> Task:
 
 
 def parse_annotation(raw: Json) -> Annotation:
-    items = _objects(raw.get("result"))
+    items = [item for item in _objects(raw.get("result")) if not marks.only_carries_mark(item)]
     signed = signature.is_signed(items)
     unedited = signed and signature.is_intact(items)
     kept = list(map(essentials, items))
@@ -133,18 +154,25 @@ def parse_annotation(raw: Json) -> Annotation:
         added = [item.get("type") == "number" and not signature.is_signed([item]) for item in items]
         if any(added) and signature.is_intact(list(compress(items, map(not_, added)))):
             kept = [{**i, ADDED: True} if new else i for i, new in zip(kept, added, strict=True)]
+    annotator, saved_by = _annotator(raw.get("completed_by")), _annotator(raw.get("updated_by"))
+    created_at, updated_at = parse_time(raw.get("created_at")), parse_time(raw.get("updated_at"))
+    # Whoever imports or posts an annotation for another is named as having updated it.
+    was_edited = saved_by != annotator and updated_at > created_at + SAME_MOMENT
     return Annotation(
         id=_integer(raw.get("id")) or 0,
-        annotator=_annotator(raw.get("completed_by")),
+        annotator=annotator,
         result=shared_result(json.dumps(kept, default=float)),
         cancelled=bool(raw.get("was_cancelled")),
         ground_truth=bool(raw.get("ground_truth")),
-        created_at=parse_time(raw.get("created_at")),
-        updated_at=parse_time(raw.get("updated_at")),
+        created_at=created_at,
+        updated_at=updated_at,
         lead_time=parse_number(raw.get("lead_time")),
         parent_prediction=_integer(raw.get("parent_prediction")),
         signed=signed,
         unedited=unedited,
+        parent_annotation=_integer(raw.get("parent_annotation")),
+        editor=saved_by if was_edited else None,
+        verdict=raw["last_action"] if raw.get("last_action") in _VERDICTS else "",
     )
 
 
@@ -158,6 +186,7 @@ def parse_own_predictions(raw: object, task: int = 0) -> tuple[Prediction, ...]:
             score=parse_number(prediction.get("score")),
             updated_at=parse_time(prediction.get("updated_at")),
             result=_with_regions(_objects(prediction.get("result"))),
+            mark=marks.read_mark(_objects(prediction.get("result"))),
         )
         for prediction in _objects(raw)
         if prediction.get("model_version") == MODEL_VERSION

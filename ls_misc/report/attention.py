@@ -42,7 +42,11 @@ _FLAGS: dict[FlagKind, tuple[str, str]] = {
 
 
 def findings(
-    questions: Sequence[QuestionReport], summary: Summary, project: int | None
+    questions: Sequence[QuestionReport],
+    summary: Summary,
+    project: int | None,
+    n_doubtful: int,
+    max_confidence: float,
 ) -> list[Finding]:
     found = [
         replace(finding, question=question.name)
@@ -50,10 +54,11 @@ def findings(
         for finding in (
             *_on_agreement(question, project),
             *_on_annotators(question),
-            *_on_tasks(question, project),
             *_on_classes(question),
         )
     ]
+    if n_doubtful:
+        found.append(_on_tasks(n_doubtful, summary, max_confidence, project))
     if not questions:
         found.append(Finding("act", "There are no votes yet", "Report again once work has begun."))
     found += [Finding("note", "A warning on the votes read", w) for w in summary.lesser_warnings]
@@ -108,17 +113,17 @@ def _on_annotators(question: QuestionReport) -> Iterator[Finding]:
             yield Finding("act", title, f"{names}. {advice}", section="annotators")
 
 
-def _on_tasks(question: QuestionReport, project: int | None) -> Iterator[Finding]:
-    if uncertain := question.confidence.uncertain:
-        share = percent(uncertain / sum(question.confidence.histogram))
-        yield Finding(
-            "note",
-            f"{plural(uncertain, question.unit)} could do with a second look",
-            f"The consensus on {'it' if uncertain == 1 else 'each'} is less than "
-            f"{percent(DOUBTFUL)} sure. That is {share} of those with several votes.",
-            _command(project, "review {project}"),
-            section="disputed",
-        )
+def _on_tasks(count: int, summary: Summary, limit: float, project: int | None) -> Finding:
+    share = percent(count / (summary.tasks - summary.unlabelled_tasks))
+    option = "" if limit == DOUBTFUL else f" --max-confidence {limit:g}"
+    return Finding(
+        "note",
+        f"{plural(count, 'task')} could do with a second look",
+        f"{'It' if count == 1 else 'Each'} has an answer that is less than {percent(limit)} sure. "
+        f"That is {share} of those with votes.",
+        _command(project, "review {project}" + option),
+        section="doubtful",
+    )
 
 
 def _on_classes(question: QuestionReport) -> Iterator[Finding]:

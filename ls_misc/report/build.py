@@ -18,8 +18,10 @@ from ls_misc.questions.base import Question
 from ls_misc.records import Json
 from ls_misc.records.tasks import AnnotatorId, TaskId
 from ls_misc.report.attention import findings
-from ls_misc.report.figures import QuestionReport, Report, TaskContent
+from ls_misc.report.figures import DoubtfulTask, QuestionReport, Report, TaskContent
+from ls_misc.settings import DOUBTFUL, Job
 from ls_misc.tally.decide import Decision
+from ls_misc.tally.doubts import doubts
 from ls_misc.tally.summary import Summary
 from ls_misc.wording import shortened
 
@@ -42,6 +44,8 @@ class Origin:
         Given some task ids, the data to show of those that it knows. It is called once.
     task_url
         The address at which a task opens, with ``{}`` for its id.
+    max_confidence, min_votes
+        A task is in doubt if its answers with this many votes are less sure than this.
     """
 
     title: str
@@ -49,6 +53,8 @@ class Origin:
     task_data: Callable[[Collection[TaskId]], Mapping[TaskId, Json]] = lambda ids: {}
     task_url: str | None = None
     project: int | None = None
+    max_confidence: float = DOUBTFUL
+    min_votes: int = Job.min_votes
 
 
 def build_report(decision: Decision, method: str, origin: Origin) -> Report:
@@ -56,7 +62,9 @@ def build_report(decision: Decision, method: str, origin: Origin) -> Report:
         _question(question, outcome, origin, len(decision.outcomes))
         for question, outcome in decision
     ]
-    ids = _listed_tasks(question for question, _ in measured)
+    unsure = doubts(decision, origin.min_votes, origin.max_confidence)
+    doubtful = Listing(len(unsure), [DoubtfulTask(*doubt) for doubt in unsure[:_TASK_ROWS]])
+    ids = _listed_tasks((question for question, _ in measured), doubtful)
     data = origin.task_data(ids) if ids else {}
     questions = [_illustrated(question, quality, data) for question, quality in measured]
     summary = Summary.of(decision, method)
@@ -65,8 +73,10 @@ def build_report(decision: Decision, method: str, origin: Origin) -> Report:
         project=origin.project,
         created_at=datetime.now(timezone.utc).isoformat(timespec="seconds"),
         version=__version__,
-        attention=findings(questions, summary, origin.project),
+        attention=findings(questions, summary, origin.project, len(unsure), origin.max_confidence),
         summary=summary,
+        max_confidence=origin.max_confidence,
+        doubtful=doubtful,
         questions=questions,
         tasks={str(task): _content(task, data.get(task, {}), origin.task_url) for task in ids},
     )
@@ -113,8 +123,10 @@ def _default_name(key: AnnotatorId) -> str:
     return f"Annotator {key}" if str(key).isdecimal() else str(key)
 
 
-def _listed_tasks(questions: Iterable[QuestionReport]) -> Collection[TaskId]:
-    return dict.fromkeys(
+def _listed_tasks(
+    questions: Iterable[QuestionReport], doubtful: Listing[DoubtfulTask]
+) -> Collection[TaskId]:
+    return dict.fromkeys(row.task for row in doubtful.rows) | dict.fromkeys(
         row.task
         for question in questions
         for listing in (question.disputed, question.differs_from_majority)

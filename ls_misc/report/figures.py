@@ -14,6 +14,7 @@ from ls_misc.quality.figures import (
     Measure,
     Unit,
 )
+from ls_misc.records.tasks import TaskId
 from ls_misc.tally.summary import Summary
 
 
@@ -50,6 +51,15 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class DoubtfulTask:
+    """A task's score, which is its confidence in this ``question``."""
+
+    task: TaskId
+    confidence: float
+    question: str
+
+
+@dataclass(frozen=True)
 class TaskContent:
     """The start of a task's data fields as text, and where the task opens in Label Studio."""
 
@@ -59,7 +69,10 @@ class TaskContent:
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
-    """``tasks`` holds the content of each listed task, by its id as text."""
+    """``tasks`` holds the content of each listed task, by its id as text.
+
+    ``doubtful`` has the tasks of the review tab: those whose score is below ``max_confidence``.
+    """
 
     title: str
     project: int | None
@@ -67,5 +80,7 @@ class Report:
     version: str
     attention: Sequence[Finding]
     summary: Summary
+    max_confidence: float
+    doubtful: Listing[DoubtfulTask]
     questions: Sequence[QuestionReport]
     tasks: Mapping[str, TaskContent]

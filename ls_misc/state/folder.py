@@ -33,8 +33,10 @@ class StateFolder:
         self.secret_path = self.path / "webhook-secret"
 
     def file_for(self, url: str, project: int) -> Path:
-        server = hashlib.sha256(url.encode()).hexdigest()[:12]
-        return self.path / f"project-{project}-{server}.sqlite3"
+        return self.path / f"project-{project}-{_short(url)}.sqlite3"
+
+    def members_of(self, url: str) -> Path:
+        return self.path / f"members-{_short(url)}.json"
 
     @contextmanager
     def lock(self, project: int) -> Iterator[None]:
@@ -73,6 +75,10 @@ class StateFolder:
     def _lock(self, name: str) -> FileLock:
         make_private_folder(self.path)
         return FileLock(self.path / f"{name}.lock", mode=PRIVATE_FILE)
+
+
+def _short(url: str) -> str:
+    return hashlib.sha256(url.encode()).hexdigest()[:12]
 
 
 def make_private_folder(path: Path) -> None:

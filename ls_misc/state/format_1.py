@@ -4,10 +4,12 @@ import ast
 import hashlib
 import json
 import zlib
+from collections.abc import Collection
 from dataclasses import replace
 from sqlite3 import Connection
 from typing import Any
 
+from ls_misc.records.tasks import SAME_MOMENT
 from ls_misc.state import tables
 from ls_misc.state.options import in_words
 from ls_misc.state.snapshot import Snapshot
@@ -27,8 +29,27 @@ def read(db: Connection) -> tables.State:
     old = tables.read(db, _FIELDS, _checked, results.__getitem__)
     fits = {name: replace(fit, settings=_settings(fit.settings)) for name, fit in old.fits.items()}
     options = in_words(pair for fit in old.fits.values() for pair in _fields(fit.settings))
-    whole = {key: kept for key, kept in old.snapshots.items() if not _lacks_regions(kept)}
-    return replace(old, snapshots=whole, fits=fits, options=options)
+    reviewers = options.get("--reviewer", "").split(",")
+    snapshots = {
+        key: _without_reviews(kept, reviewers)
+        for key, kept in old.snapshots.items()
+        if not _lacks_regions(kept)
+    }
+    return replace(old, snapshots=snapshots, fits=fits, options=options)
+
+
+def _without_reviews(snapshot: Snapshot, reviewers: Collection[str]) -> Snapshot:
+    """The format kept neither who edited an annotation nor what it was copied from.
+
+    The tasks on which that may matter are left out, and so the next run reads them again.
+    """
+    unclear = [
+        key
+        for key, task in snapshot.tasks.items()
+        for one in task.annotations
+        if one.updated_at > one.created_at + SAME_MOMENT or str(one.annotator) in reviewers
+    ]
+    return replace(snapshot, tasks=snapshot.tasks.changed((), without=unclear))
 
 
 def _lacks_regions(snapshot: Snapshot) -> bool:

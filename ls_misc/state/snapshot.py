@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from ls_misc.records.tasks import Prediction, group_by_task
+from ls_misc.records.tasks import Prediction, Task, group_by_task
 from ls_misc.state.task_map import TaskMap
 
 # The server stamps a change first and commits it later, so changes land out of order.
@@ -69,6 +70,12 @@ class Snapshot:
                 changed.append(self.tasks[key]._replace(predictions=ours))
         return replace(self, tasks=self.tasks.changed(changed))
 
+    def following(self, old: Snapshot) -> Snapshot:
+        """The same, noting what annotations said before an editor came. The server keeps none."""
+        pairs = ((new, was) for _, new, was in self.tasks.differences(old.tasks) if new and was)
+        noted = [_noting(new, was) for new, was in pairs if any(a.editor for a in new.annotations)]
+        return replace(self, tasks=self.tasks.changed(noted)) if noted else self
+
     def with_overlaps(self, overlaps: Mapping[int, int]) -> Snapshot:
         changed = (self.tasks[key]._replace(overlap=n) for key, n in overlaps.items())
         return replace(self, tasks=self.tasks.changed(changed))
@@ -85,3 +92,12 @@ class Snapshot:
             ours and theirs and ours._replace(updated_at=theirs.updated_at) == theirs
             for _, ours, theirs in self.tasks.differences(other.tasks)
         )
+
+
+def _noting(task: Task, old: Task) -> Task:
+    before, annotations = {one.id: one for one in old.annotations}, list(task.annotations)
+    for at, one in enumerate(annotations):
+        if one.editor and (was := before.get(one.id)):
+            former = was.former if was.editor == one.editor else json.dumps(was.result)
+            annotations[at] = one._replace(former=former)
+    return task._replace(annotations=tuple(annotations))

@@ -11,6 +11,7 @@ from typing import Any
 
 from ls_misc.errors import NotFoundError, ServerError
 from ls_misc.records import Json
+from ls_misc.records.marks import with_mark
 from ls_misc.records.tasks import (
     MODEL_VERSION,
     Prediction,
@@ -53,6 +54,9 @@ _ANNOTATION_FIELDS = (
     "ground_truth",
     "lead_time",
     "parent_prediction",
+    "parent_annotation",
+    "updated_by",
+    "last_action",
     "created_at",
     "updated_at",
 )
@@ -100,6 +104,10 @@ class User:
     id: int
     email: str
     name: str
+
+    @property
+    def is_removed(self) -> bool:
+        return self.email == "Deleted"
 
 
 class Studio(Connection):
@@ -304,7 +312,7 @@ def _body(task: int, proposal: Proposal) -> Json:
     return {
         "task": task,
         "model_version": MODEL_VERSION,
-        "result": proposal.result,
+        "result": with_mark(proposal.result, proposal.mark),
         # Bulk import silently drops a score that rounding has put a hair above 1.
         "score": min(max(proposal.score, 0.0), 1.0),
     }

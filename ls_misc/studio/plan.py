@@ -1,11 +1,12 @@
 """Work out the fewest writes that give each task exactly the prediction it should have."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from ls_misc.records import signature
 from ls_misc.records.tasks import Prediction, Proposal, group_by_task
+from ls_misc.settings import DOUBTFUL
 
 # Every new vote moves every score a little, and each rewrite is a request to a live server.
 SCORE_TOLERANCE = 0.05
@@ -31,13 +32,25 @@ class Plan:
         self.deferred += [prediction for prediction, _ in self.rescore[count:]]
         del self.rescore[count:]
 
+    def leave_alone(self, tasks: Collection[int]) -> None:
+        """Neither relabel nor remove the predictions of these tasks."""
+        stored = [*(prediction for prediction, _ in self.relabel), *self.remove]
+        self.unchanged += [prediction for prediction in stored if prediction.task in tasks]
+        self.relabel = [update for update in self.relabel if update[0].task not in tasks]
+        self.remove = [prediction for prediction in self.remove if prediction.task not in tasks]
 
-def is_far(stored: Any, proposed: Any) -> Any:
-    """Whether a stored score needs rewriting. A listener asks this of whole arrays at once."""
-    return abs(stored - proposed) > SCORE_TOLERANCE
+
+def is_far(stored: Any, proposed: Any, limit: float) -> Any:
+    """Whether a stored score needs rewriting. A listener asks this of whole arrays at once.
+
+    The review tab lists the scores below ``limit``, so no step across that is too small.
+    """
+    return (abs(stored - proposed) > SCORE_TOLERANCE) | ((stored < limit) != (proposed < limit))
 
 
-def make_plan(proposals: Mapping[int, Proposal], existing: Iterable[Prediction]) -> Plan:
+def make_plan(
+    proposals: Mapping[int, Proposal], existing: Iterable[Prediction], limit: float = DOUBTFUL
+) -> Plan:
     plan = Plan()
     by_task = group_by_task(existing)
     # Proposals with the same answers share one result.
@@ -50,9 +63,10 @@ def make_plan(proposals: Mapping[int, Proposal], existing: Iterable[Prediction])
         # The oldest is kept, so that two runs that meet the same duplicates keep the same one.
         kept, *duplicates = by_task.pop(task)
         plan.remove += duplicates
-        if kept.digest not in (digests[id(proposal.result)], proposal.near):
+        says_the_same = kept.digest in (digests[id(proposal.result)], proposal.near)
+        if not says_the_same or kept.mark != proposal.mark:
             plan.relabel.append((kept, proposal))
-        elif kept.score is None or is_far(kept.score, proposal.score):
+        elif kept.score is None or is_far(kept.score, proposal.score, limit):
             plan.rescore.append((kept, proposal))
         else:
             plan.unchanged.append(kept)

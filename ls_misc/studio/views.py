@@ -24,6 +24,13 @@ class Tab:
     def title(self) -> object:
         return self.data.get("title")
 
+    @property
+    def score_limit(self) -> object:
+        """The score below which it lists tasks, if it has such a filter."""
+        items = (self.data.get("filters") or {}).get("items", ())
+        below = (f"filter:{_SCORE_COLUMN}", "less")
+        return next((i.get("value") for i in items if (i["filter"], i["operator"]) == below), None)
+
     def shows(self, query: Json) -> bool:
         """Whether the tab lists these tasks in this order, however a user has laid it out."""
         return _essence(self.data) == _essence(query)

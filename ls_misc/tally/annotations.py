@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,21 +10,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ls_misc.records import Json, signature
+from ls_misc.records.marks import Review
 from ls_misc.records.tasks import ADDED, Annotation, AnnotatorId, Task, TaskId
 from ls_misc.tally.ledger import Ledger
 from ls_misc.tally.readings import Readings
+from ls_misc.tally.reviews import Reviewers
 from ls_misc.wording import listing, plural
 
 _COLUMNS = {
     "task": "i",
     "annotator": "i",
+    "editor": "i",
     "reading": "i",
     "id": "d",
     "created_at": "d",
     "updated_at": "d",
     "lead_time": "d",
     "cancelled": "?",
+    "rejected": "?",
     "gold": "?",
+    "review": "?",
     "echo": "?",
 }
 _ROW = struct.Struct("=" + "".join(_COLUMNS.values()))
@@ -35,16 +40,21 @@ AnnotationRows = NDArray[np.void]
 
 @dataclass(frozen=True, eq=False)
 class AnnotationTable:
-    """Annotations, whose ``task`` and ``annotator`` columns are indices into the two lists."""
+    """Annotations, whose ``task``, ``annotator`` and ``editor`` are indices into the two lists.
+
+    The annotator of a review is the reviewer, even where a colleague began it.
+    """
 
     rows: AnnotationRows
     tasks: list[TaskId]
     annotators: list[Any]
+    reviews: Mapping[TaskId, Sequence[Review]]
 
 
 def tabulate(
     tasks: Iterable[Task],
     readings: Readings,
+    reviewers: Reviewers,
     ledger: Ledger,
     annotators: Sequence[AnnotatorId | None] = (None,),
 ) -> AnnotationTable:
@@ -55,6 +65,7 @@ def tabulate(
     task_codes: dict[TaskId, int] = {}
     annotator_codes = {annotator: code for code, annotator in enumerate(annotators)}
     repeated: dict[TaskId, None] = {}
+    reviews: dict[TaskId, Sequence[Review]] = {}
     table = bytearray()
     for task in tasks:
         if task.id in task_codes:
@@ -62,17 +73,24 @@ def tabulate(
         elif task.n_drafts:
             ledger.leave_out("draft", task.n_drafts)
         task_code = task_codes.setdefault(task.id, len(task_codes))
-        for annotation, reading in zip(task.annotations, readings.of_task(task), strict=True):
+        if found := reviewers.reviews(task):
+            reviews[task.id] = (*reviews.get(task.id, ()), *found.values())
+        for at, reading in enumerate(readings.of_task(task)):
+            annotation, is_review = task.annotations[at], at in found and found[at].decides
+            annotator = found[at].reviewer if is_review else annotation.annotator
             table += _ROW.pack(
                 task_code,
-                annotator_codes.setdefault(annotation.annotator, len(annotator_codes)),
+                annotator_codes.setdefault(annotator, len(annotator_codes)),
+                annotator_codes.setdefault(annotation.editor, len(annotator_codes)),
                 reading,
                 annotation.id,
                 annotation.created_at,
                 annotation.updated_at or annotation.created_at,
                 math.nan if annotation.lead_time is None else annotation.lead_time,
                 annotation.cancelled,
+                annotation.verdict == "rejected",
                 annotation.ground_truth,
+                is_review,
                 annotation.unedited or _is_echo(annotation, task, readings),
             )
     rows = np.frombuffer(table, np.dtype(list(_COLUMNS.items())))
@@ -83,7 +101,7 @@ def tabulate(
             f"{plural(len(repeated), 'task')} came more than once, and each was counted once: "
             f"{listing(repeated)}."
         )
-    return AnnotationTable(rows, list(task_codes), list(annotator_codes))
+    return AnnotationTable(rows, list(task_codes), list(annotator_codes), reviews)
 
 
 def _is_echo(annotation: Annotation, task: Task, readings: Readings) -> bool:

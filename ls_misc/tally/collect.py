@@ -7,7 +7,8 @@ from itertools import repeat
 
 import numpy as np
 
-from ls_misc.polls.poll import Column, Item, Poll
+from ls_misc.engine.data import BoolArray, IntArray
+from ls_misc.polls.poll import Answer, Column, Item, Poll
 from ls_misc.questions.base import Question
 from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.kinds.on_regions import OnRegions
@@ -15,10 +16,11 @@ from ls_misc.questions.kinds.regions import Regions
 from ls_misc.records.tasks import Task
 from ls_misc.settings import Rules
 from ls_misc.tally.annotations import AnnotationTable, tabulate
-from ls_misc.tally.eligibility import eligible
+from ls_misc.tally.eligibility import eligible, latest
 from ls_misc.tally.ledger import Ledger, Polls
 from ls_misc.tally.losses import LostVote
 from ls_misc.tally.readings import UNKNOWN_CONTROL, Readings, controls_answered
+from ls_misc.tally.reviews import Reviewers, has_cleared
 from ls_misc.tally.scope import choose_questions
 from ls_misc.tally.tabulation import Tabulation
 from ls_misc.wording import listing
@@ -45,28 +47,39 @@ def collect(
     questions = choose_questions(config, rules, ledger, ordinal=ordinal)
     readings = Readings(questions, config)
     if kept:
-        table, readings = kept.of(tasks, readings, ledger)
+        table, readings = kept.of(tasks, readings, Reviewers(rules), ledger)
     else:
-        table = tabulate(tasks, readings, ledger)
+        table = tabulate(tasks, readings, Reviewers(rules), ledger)
     table = eligible(table, rules, ledger)
     _report_faults(table, readings, ledger)
-    found = {question.name: _poll(question, table, readings) for question in questions}
+    found = {q.name: _poll(q, table, readings, config, ledger) for q in questions}
     for question in questions:
         ledger.lose(question, found[question.name], _lost_votes(question, table, readings))
     # A drawing tool that nobody has picked up is no verdict, unless nothing else was asked.
     unused = {q.name for q in questions if _is_unused(q, found[q.name])}
     if any(found[name] for name in found.keys() - unused):
         found = {name: poll for name, poll in found.items() if name not in unused}
-    return Polls.counted(questions, found, ledger, readings.forms)
+    return Polls.counted(questions, found, ledger, readings.forms, table.reviews)
 
 
 def _is_unused(question: Question, poll: Poll | None) -> bool:
     return isinstance(question, Regions | OnRegions) and not (poll and any(poll.answers.names))
 
 
-def _poll(question: Question, table: AnnotationTable, readings: Readings) -> Poll | None:
+def _poll(
+    question: Question,
+    table: AnnotationTable,
+    readings: Readings,
+    config: LabelConfig,
+    ledger: Ledger,
+) -> Poll | None:
     rows = table.rows
     voted, indices, answers = readings.votes(question.name, rows["reading"])
+    if table.reviews and not _is_all_that_is_asked(question, config):
+        cast = np.flatnonzero(~_passed_over(question, table, voted, indices, answers))
+        if not isinstance(question, OnRegions) and any(answers.take(cast).compact().names):
+            ledger.leave_out("question that a reviewer passed over", len(voted) - len(cast))
+        voted, indices, answers = voted[cast], indices[cast], answers.take(cast)
     if not len(voted):
         return None
     width = int(indices.max()) + 1
@@ -77,21 +90,47 @@ def _poll(question: Question, table: AnnotationTable, readings: Readings) -> Pol
     # As Item(task, part), without a Python call for each.
     items = list(map(tuple.__new__, repeat(Item), zip(tasks, parts, strict=False)))
     cast_at = np.where(rows["created_at"] > 0, rows["created_at"], rows["updated_at"])[voted]
+    is_gold = rows["gold"][voted]
+    is_gold[is_gold] = latest(rows[voted[is_gold]], item_codes[is_gold])
     return Poll.build(
         Column(items, item_codes),
         Column(table.annotators, rows["annotator"][voted]),
         answers,
-        is_gold=rows["gold"][voted],
+        is_gold=is_gold,
         lead_time=rows["lead_time"][voted],
         cast_at=np.where(cast_at > 0, cast_at, np.nan),
         offered=readings.offered.get(question.name),
     )
 
 
+def _is_all_that_is_asked(question: Question, config: LabelConfig) -> bool:
+    asked = [q.name for q in config.questions if not isinstance(q, OnRegions)]
+    return asked == [question.name] and not question.per_item
+
+
+def _passed_over(
+    question: Question,
+    table: AnnotationTable,
+    voted: IntArray,
+    indices: IntArray,
+    answers: Column[Answer],
+) -> BoolArray:
+    """Which votes are for nothing only because a reviewer did not touch the question."""
+    found: BoolArray = table.rows["review"][voted] & answers.holds([()])
+    for at in np.flatnonzero(found).tolist():
+        row, index = table.rows[voted[at]], int(indices[at]) if question.per_item else None
+        reviews = (r for r in table.reviews[table.tasks[row["task"]]] if r.annotation == row["id"])
+        found[at] = not any(has_cleared(review, question, index) for review in reviews)
+    return found
+
+
 def _lost_votes(question: Question, table: AnnotationTable, readings: Readings) -> list[LostVote]:
     if not (unknown := readings.unknown_labels.get(question.name)):
         return []
-    rows = table.rows[np.isin(table.rows["reading"], list(unknown))]
+    # A review that a later one has replaced is no longer the ground truth.
+    rows, claims = table.rows.copy(), table.rows[table.rows["gold"]]
+    rows["gold"][table.rows["gold"]] = latest(claims, claims["task"])
+    rows = rows[np.isin(rows["reading"], list(unknown))]
     columns = rows[["task", "annotator", "reading", "gold", "created_at"]].tolist()
     return [
         LostVote(table.tasks[task], table.annotators[annotator], unknown[reading], gold, cast_at)

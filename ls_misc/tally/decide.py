@@ -15,9 +15,11 @@ from ls_misc.questions.base import Question
 from ls_misc.questions.form import Form, Slot
 from ls_misc.questions.kinds.on_regions import OnRegions
 from ls_misc.records import Json, signature
+from ls_misc.records.marks import mark_of
 from ls_misc.records.tasks import Proposal, TaskId
 from ls_misc.tally.ledger import Polls
 
+SCORE_DECIMALS = 4
 # A question's name, the part of the task that it is about, and the answer.
 _Entry = tuple[str, Any, Answer]
 
@@ -73,7 +75,15 @@ class Decision:
         questions = {question.name: question for question in self.polls.questions}
         results = {entries: _result(entries, questions) for entries in set(answers.values())}
         scores = self.scores(min_votes, among)
-        return {task: Proposal(results[answers[task]], round(scores[task], 4)) for task in scores}
+        marks = {
+            task: mark_of(found) for task, found in self.polls.reviews.items() if task in scores
+        }
+        return {
+            task: Proposal(
+                results[answers[task]], round(score, SCORE_DECIMALS), mark=marks.get(task, "")
+            )
+            for task, score in scores.items()
+        }
 
 
 def _backed(outcome: Outcome, min_votes: int, among: Set[TaskId] | None) -> BoolArray:

@@ -10,19 +10,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from ls_misc.engine.data import BoolArray
+from ls_misc.engine.data import BoolArray, IntArray
+from ls_misc.records.tasks import SAME_MOMENT
 from ls_misc.settings import Rules
 from ls_misc.tally.annotations import NOBODY, AnnotationRows, AnnotationTable
 from ls_misc.tally.ledger import Ledger
 from ls_misc.tally.scope import choose_annotators
 from ls_misc.wording import plural
 
-# The annotations that one import makes for a task are stamped within this many seconds.
-_SAME_MOMENT = 1.0
-
 
 def eligible(table: AnnotationTable, rules: Rules, ledger: Ledger) -> AnnotationTable:
-    """The annotations that vote, at most one for each annotator and task. The order matters."""
+    """The annotations that vote: one for each annotator and task, and every review.
+
+    Reviews are all ``gold``, because a later one may leave out a question that an earlier settled.
+    """
 
     def without(rows: AnnotationRows, out: BoolArray, reason: str) -> AnnotationRows:
         ledger.leave_out(reason, int(out.sum()))
@@ -35,18 +36,22 @@ def eligible(table: AnnotationTable, rules: Rules, ledger: Ledger) -> Annotation
     rows = rows[np.lexsort([rows[key] for key in keys])]
     repeated = _has_successor(rows, "task", "annotator", "id") & (rows["id"] != 0)
     rows = without(rows, repeated, "repeated annotation")
-    reviewers = choose_annotators(table.annotators, rules.reviewers, "--reviewer", ledger)
-    rows["gold"] = _find_gold(rows, reviewers[rows["annotator"]], rules, ledger)
-    rows = without(rows, rows["cancelled"], "skipped")
-    rows = without(rows, rows["annotator"] == NOBODY, "no annotator")
+    choose_annotators(table.annotators, rules.reviewers, "--reviewer", ledger)
     excluded = choose_annotators(
         table.annotators, rules.exclude_annotators, "--exclude-annotator", ledger
     )
+    # Only all of the flags together show whether an import set them.
+    rows["gold"] = _counted_flags(rows, rules, ledger) & ~excluded[rows["editor"]]
+    rows = without(rows, rows["cancelled"], "skipped")
+    rows = without(rows, rows["rejected"], "rejected in review")
+    rows = without(rows, rows["annotator"] == NOBODY, "no annotator")
     rows = without(rows, excluded[rows["annotator"]], "excluded annotator")
+    claims = rows["gold"] | rows["review"]
+    rows["gold"][claims] = rows["review"][claims] | latest(rows[claims], rows["task"][claims])
     rows = without(rows, rows["echo"] & ~rows["gold"], "our own prediction, unchanged")
     if _has_successor(rows, "task", "annotator").any():
         rows = rows[np.lexsort([rows[key] for key in ("updated_at", "gold", "annotator", "task")])]
-    replaced = _has_successor(rows, "task", "annotator")
+    replaced = _has_successor(rows, "task", "annotator") & ~rows["gold"]
     rows = without(rows, replaced, "replaced by the annotator's later annotation")
     return replace(table, rows=rows)
 
@@ -58,17 +63,12 @@ def _has_successor(rows: AnnotationRows, *columns: str) -> BoolArray:
     return same
 
 
-def _find_gold(
-    rows: AnnotationRows, by_reviewer: BoolArray, rules: Rules, ledger: Ledger
-) -> BoolArray:
-    """Which of the rows are ground truth: for each task, the latest that claims to be."""
-    claims = np.flatnonzero(
-        (_counted_flags(rows, rules, ledger) | by_reviewer) & ~rows["cancelled"]
-    )
-    newest_first = claims[np.lexsort([rows["id"][claims], rows["updated_at"][claims]])[::-1]]
-    gold = np.zeros(len(rows), bool)
-    gold[newest_first[np.unique(rows["task"][newest_first], return_index=True)[1]]] = True
-    return gold
+def latest(rows: AnnotationRows, groups: IntArray) -> BoolArray:
+    """Which of the rows is the latest of its group."""
+    newest_first = np.lexsort([rows["id"], rows["updated_at"]])[::-1]
+    found = np.zeros(len(rows), bool)
+    found[newest_first[np.unique(groups[newest_first], return_index=True)[1]]] = True
+    return found
 
 
 def _counted_flags(rows: AnnotationRows, rules: Rules, ledger: Ledger) -> BoolArray:
@@ -100,8 +100,8 @@ def _deliberate(rows: AnnotationRows, flagged: BoolArray) -> BoolArray:
     # An import would have flagged the siblings that came with it, and a later edit is a person's.
     first_unflagged = np.full(len(flags), np.inf)
     np.minimum.at(first_unflagged, tasks[~flagged], created[~flagged])
-    by_hand: BoolArray = (first_unflagged[tasks] <= created + _SAME_MOMENT) | (
-        rows["updated_at"] > created + _SAME_MOMENT
+    by_hand: BoolArray = (first_unflagged[tasks] <= created + SAME_MOMENT) | (
+        rows["updated_at"] > created + SAME_MOMENT
     )
     n_annotated = np.count_nonzero(np.bincount(tasks))
     imported = flags.max() > 1 or (lone & ~by_hand).sum() > n_annotated / 2

@@ -10,6 +10,7 @@ from ls_misc.polls.poll import Poll
 from ls_misc.questions.base import Question
 from ls_misc.questions.form import Form, with_parents
 from ls_misc.questions.kinds.on_regions import OnRegions
+from ls_misc.records.marks import Review
 from ls_misc.records.tasks import TaskId
 from ls_misc.tally.losses import Loss, LostVote, counted_shares
 from ls_misc.wording import listing
@@ -62,6 +63,7 @@ class Polls:
     by_question: Mapping[str, Poll]
     ledger: Ledger
     forms: Mapping[TaskId, Form] = field(default_factory=dict)
+    reviews: Mapping[TaskId, Sequence[Review]] = field(default_factory=dict)
 
     def shares(self, name: str | None = None) -> dict[TaskId, float]:
         """The least share of votes counted on a question and those it depends on, or on all."""
@@ -79,6 +81,7 @@ class Polls:
         found: Mapping[str, Poll | None],
         ledger: Ledger,
         forms: Mapping[TaskId, Form] | None = None,
+        reviews: Mapping[TaskId, Sequence[Review]] | None = None,
     ) -> Polls:
         """Close the account, with the warnings that hold wherever the votes came from."""
         polls = {name: poll for name, poll in found.items() if poll}
@@ -97,4 +100,4 @@ class Polls:
                 "No task has two votes, so there is nothing to compare. A task needs the same id "
                 "for every annotator: in a table, name that column with --task-column."
             )
-        return cls(questions, polls, ledger, forms or {})
+        return cls(questions, polls, ledger, forms or {}, reviews or {})

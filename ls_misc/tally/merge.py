@@ -119,14 +119,13 @@ def _main_author(tasks: Iterable[Task]) -> AnnotatorId | None:
 
 def _pooled(task: Task, matches: Mapping[int, _Matches], shared: Set[AnnotatorId]) -> Task:
     annotations: list[Annotation] = list(task.annotations)
-    n_drafts = task.n_drafts
+    predictions, n_drafts = task.predictions, task.n_drafts
     for project, tasks in matches.items():
         if twin := tasks.get(task.id):
             n_drafts += twin.n_drafts
-            annotations += [
-                a._replace(annotator=f"{a.annotator} in project {project}")
-                if a.annotator in shared
-                else a
-                for a in twin.annotations
-            ]
-    return task._replace(annotations=tuple(annotations), n_drafts=n_drafts)
+            # A sync of the other project may have marked reviews there.
+            predictions = twin.predictions + predictions
+            for one in twin.annotations:
+                own = f"{one.annotator} in project {project}" if one.annotator in shared else None
+                annotations.append(one._replace(annotator=own or one.annotator, project=project))
+    return task._replace(annotations=tuple(annotations), predictions=predictions, n_drafts=n_drafts)

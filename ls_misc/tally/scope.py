@@ -14,13 +14,13 @@ from ls_misc.questions.form import with_parents
 from ls_misc.questions.kinds.per_region import PerRegion
 from ls_misc.questions.kinds.single_choice import SingleChoice, check_class_order
 from ls_misc.questions.kinds.taxonomy import Taxonomy
+from ls_misc.records.tasks import AnnotatorId
 from ls_misc.settings import Rules
 from ls_misc.tally.ledger import Ledger
 from ls_misc.tally.merge import login_of
 from ls_misc.wording import listing
 
 _SUPPORTED = "Choices, Taxonomy, Rating, Number, Pairwise, spans, time segments and image shapes"
-_ON_EMAILS = " Check the address, or give an id: a JSON export holds no emails."
 
 
 def choose_questions(
@@ -85,23 +85,31 @@ def _check_scales(questions: Sequence[Question]) -> None:
             )
 
 
+def is_named(annotator: AnnotatorId | None, name: str) -> bool:
+    forms = () if annotator is None else (str(annotator), login_of(annotator))
+    return name.strip().casefold() in map(str.casefold, forms)
+
+
 def choose_annotators(
     annotators: Sequence[Any], names: Iterable[str], flag: str, ledger: Ledger
 ) -> BoolArray:
-    """Which of the annotators the option ``flag`` names. A name that fits nobody gets a warning."""
+    """Which of the annotators the option ``flag`` names. A name that fits nobody gets a warning.
+
+    An email that fits nobody raises ``InputError`` where the annotators are Label Studio's users
+    or have emails, because the person who is meant may then be among them.
+    """
     found = np.zeros(len(annotators), bool)
     for name in names:
-        text = name.strip().casefold()
-        matches = [
-            annotator is not None
-            and text in (str(annotator).casefold(), login_of(annotator).casefold())
-            for annotator in annotators
-        ]
+        matches = [is_named(annotator, name) for annotator in annotators]
         found |= matches
         if not any(matches):
             known = listing(sorted(map(str, filter(None, annotators)))) or "none"
-            hint = _ON_EMAILS if "@" in name and "@" not in known else ""
-            ledger.warnings.append(
-                f"{flag} {name} matches nobody who has annotated. The annotators are {known}.{hint}"
-            )
+            problem = f"{flag} {name} matches nobody who has annotated. The annotators are {known}."
+            if "@" in name and any(isinstance(a, int) or "@" in str(a) for a in annotators):
+                variable = " (and LS_MISC_REVIEWERS)" if flag == "--reviewer" else ""
+                raise InputError(
+                    f"{problem} Name one of these, as a JSON export holds no emails, or leave out "
+                    f"the option{variable}."
+                )
+            ledger.warnings.append(problem)
     return found

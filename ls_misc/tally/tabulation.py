@@ -1,7 +1,7 @@
 """Keep a project's table of annotations from run to run, and read only the tasks that changed."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from ls_misc.records.tasks import Task, changed_positions
 from ls_misc.tally.annotations import AnnotationTable, tabulate
 from ls_misc.tally.ledger import Ledger
 from ls_misc.tally.readings import Readings
+from ls_misc.tally.reviews import Reviewers
 
 
 @dataclass(frozen=True)
@@ -29,20 +30,20 @@ class Tabulation:
         self._kept: _Kept | None = None
 
     def of(
-        self, tasks: Iterable[Task], unused: Readings, ledger: Ledger
+        self, tasks: Iterable[Task], unused: Readings, reviewers: Reviewers, ledger: Ledger
     ) -> tuple[AnnotationTable, Readings]:
         """The table and its readings, which are the ``unused`` ones if all is read anew."""
         tasks = list(tasks)
-        kept = self._kept and _updated(self._kept, tasks)
+        kept = self._kept and _updated(self._kept, tasks, reviewers)
         if not kept:
             own = Ledger()
-            kept = _Kept(tasks, tabulate(tasks, unused, own), unused, own)
+            kept = _Kept(tasks, tabulate(tasks, unused, reviewers, own), unused, own)
         self._kept = kept
         _add(ledger, kept.ledger)
         return kept.table, kept.readings
 
 
-def _updated(kept: _Kept, tasks: Sequence[Task]) -> _Kept | None:
+def _updated(kept: _Kept, tasks: Sequence[Task], reviewers: Reviewers) -> _Kept | None:
     """``None`` if a task or an annotator has gone, or if it is time to shed the old readings."""
     old, changed = kept.table, changed_positions(kept.tasks, tasks)
     replaced = [at for at in changed if at < len(kept.tasks)]
@@ -52,8 +53,10 @@ def _updated(kept: _Kept, tasks: Sequence[Task]) -> _Kept | None:
     if any(tasks[at].id != old.tasks[at] for at in replaced):
         return None
     ledger, before, after = Ledger(), Ledger(), Ledger()
-    gone = tabulate((kept.tasks[at] for at in replaced), kept.readings, before, old.annotators)
-    new = tabulate((tasks[at] for at in changed), kept.readings, after, gone.annotators)
+    gone = tabulate(
+        (kept.tasks[at] for at in replaced), kept.readings, reviewers, before, old.annotators
+    )
+    new = tabulate((tasks[at] for at in changed), kept.readings, reviewers, after, gone.annotators)
     new.rows["task"] = np.array(changed, int)[new.rows["task"]]
     stays = np.ones(len(tasks), bool)
     stays[replaced] = False
@@ -63,7 +66,9 @@ def _updated(kept: _Kept, tasks: Sequence[Task]) -> _Kept | None:
         return None
     for account, times in ((kept.ledger, 1), (after, 1), (before, -1)):
         _add(ledger, account, times)
-    table = replace(new, rows=rows, tasks=old.tasks + new.tasks[len(replaced) :])
+    reviews = {task: found for task, found in old.reviews.items() if task not in gone.reviews}
+    ids = old.tasks + new.tasks[len(replaced) :]
+    table = AnnotationTable(rows, ids, new.annotators, {**reviews, **new.reviews})
     return _Kept(tasks, table, kept.readings, ledger, n_changes)
 
 

@@ -6,17 +6,23 @@ import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from ls_misc.errors import InputError
 from ls_misc.polls.fitter import Fitter
 from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.config.parse import parse_config
+from ls_misc.records.marks import reviews_in
 from ls_misc.records.tasks import Task
-from ls_misc.settings import Job, Rules
+from ls_misc.settings import DOUBTFUL, Job, Rules
+from ls_misc.state.folder import StateFolder
+from ls_misc.state.members import load_members
 from ls_misc.studio.client import Project, Studio
+from ls_misc.studio.members import identify
 from ls_misc.tally.collect import collect
 from ls_misc.tally.decide import Decision, decide
 from ls_misc.tally.merge import merge_tasks
 from ls_misc.tally.tabulation import Tabulation
-from ls_misc.wording import plural
+from ls_misc.wording import listing, plural
+from ls_misc.workflows.review import tab_limit
 from ls_misc.workflows.sync.refresh import read_in_full
 
 logger = logging.getLogger(__name__)
@@ -30,39 +36,59 @@ class ProjectDecision:
     project: Project
     tasks: Sequence[Task]
     decision: Decision
+    max_confidence: float = DOUBTFUL
 
 
 @dataclass(frozen=True)
 class CheckedJob:
-    """A job, checked against its project's labeling config."""
+    """A job, checked against its project's labeling config.
+
+    Attributes
+    ----------
+    rules
+        The job's, with ids in place of the emails of its ``members``.
+    max_confidence
+        The limit of the project's review tab.
+    """
 
     job: Job
     project: Project
     sources: Sequence[Project]
     config: LabelConfig
     rules: Rules
+    members: Mapping[str, int]
+    max_confidence: float
 
     @classmethod
-    def read(cls, studio: Studio, job: Job) -> CheckedJob:
+    def read(cls, studio: Studio, job: Job, folder: StateFolder | None = None) -> CheckedJob:
         project = studio.project(job.project)
         config = parse_config(project.label_config)
-        rules = job.rules
-        if rules.names_emails:
-            rules = rules.with_ids({user.id: user.email for user in studio.users()})
+        sources = list(map(studio.project, job.merge_projects))
+        names = (*job.rules.reviewers, *job.rules.exclude_annotators)
+        known = load_members((folder or StateFolder()).members_of(studio.url))
+        members = identify(studio, names, job.projects_read, known)
+        rules = job.rules.with_ids({user: email for email, user in members.items()})
         # Refuse a config or a rule that cannot work before the long pull, not after it.
         collect([], config, rules, ordinal=job.method.needs_order)
-        return cls(job, project, list(map(studio.project, job.merge_projects)), config, rules)
+        return cls(job, project, sources, config, rules, members, tab_limit(studio, project))
 
     @property
     def data_fields(self) -> set[str]:
         """The fields of a task's data that deciding needs."""
         return {*self.config.data_fields, *filter(None, [self.job.match_on])}
 
+    @property
+    def terms(self) -> object:
+        """What the predictions depend on, besides the job and the tasks."""
+        return self.project.label_config, self.rules, self.max_confidence
+
     def analyse(
         self, pulled: Mapping[int, Sequence[Task]], fitter: Fitter, kept: Tabulation | None = None
     ) -> ProjectDecision:
         """Decide, given the tasks of the project and of each of its sources, by project id."""
         job, tasks = self.job, pulled[self.project.id]
+        if not self.rules.forget_reviews:
+            _check_sources(job, tasks)
         warnings: list[str] = []
         if job.match_on:
             others = {source.id: pulled[source.id] for source in self.sources}
@@ -70,7 +96,19 @@ class CheckedJob:
         polls = collect(tasks, self.config, self.rules, ordinal=job.method.needs_order, kept=kept)
         polls.ledger.warnings += warnings
         logger.info("Aggregating %s", plural(polls.ledger.votes, "vote"))
-        return ProjectDecision(job, self.project, tasks, decide(polls, fitter))
+        return ProjectDecision(job, self.project, tasks, decide(polls, fitter), self.max_confidence)
+
+
+def _check_sources(job: Job, tasks: Sequence[Task]) -> None:
+    """A review in a project that is not read would look as if it had been deleted."""
+    marks = [p.mark for task in tasks for p in task.predictions if p.mark]
+    sources = {review.project for mark in marks for review in reviews_in(mark) if review.decides}
+    if unread := sorted(sources - {0, *job.merge_projects}):
+        raise InputError(
+            f"Some tasks of project {job.project} were settled by reviews in project "
+            f"{listing(unread)}, which this run does not read. Add --merge-project {unread[0]} and "
+            "--match-on as before, or end those reviews with --forget-reviews."
+        )
 
 
 def analyse(

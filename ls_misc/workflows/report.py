@@ -15,7 +15,7 @@ from ls_misc.records import Json
 from ls_misc.records.tasks import AnnotatorId, TaskId
 from ls_misc.report import Origin, Report, build_report, render_html, render_json
 from ls_misc.report.figures import Finding
-from ls_misc.settings import FileOptions, Method, Rules
+from ls_misc.settings import FileOptions, Job, Method, Rules
 from ls_misc.studio.client import Studio, User
 from ls_misc.tally.decide import decide
 from ls_misc.tally.summary import Summary
@@ -38,9 +38,10 @@ class ReportSummary(Summary):
     def lines(self) -> Iterable[str]:
         yield from super().lines()
         # The summary has already given the warnings that belong to no question.
-        findings = [finding for finding in self.attention if finding.question is not None]
+        findings = [f for f in self.attention if f.question is not None or f.section]
         for finding in findings[:_FINDINGS_SHOWN]:
-            yield f"Attention on {finding.question}: {finding.title}"
+            where = "" if finding.question is None else f" on {finding.question}"
+            yield f"Attention{where}: {finding.title}"
         if not self.votes:
             yield "Attention: there are no votes yet."
         if len(findings) > _FINDINGS_SHOWN:
@@ -64,10 +65,12 @@ def report_on_project(
 
     origin = Origin(
         title=project.title,
-        names=_names(studio.users()),
+        names=_names([user for user in studio.users() if not user.is_removed]),
         task_data=task_data,
         task_url=f"{(url or studio.url).rstrip('/')}/projects/{project.id}/data?task={{}}",
         project=project.id,
+        max_confidence=analysis.max_confidence,
+        min_votes=analysis.job.min_votes,
     )
     return build_report(analysis.decision, analysis.job.method.name, origin)
 
@@ -82,14 +85,18 @@ def _names(users: Sequence[User]) -> dict[AnnotatorId, str]:
 
 
 def report_on_files(
-    paths: Sequence[str | Path], method: Method, rules: Rules, options: FileOptions
+    paths: Sequence[str | Path],
+    method: Method,
+    rules: Rules,
+    options: FileOptions,
+    min_votes: int = Job.min_votes,
 ) -> Report:
     fitter = Fitter(method.build())
     title = listing((Path(path).name if path != "-" else "Votes" for path in paths), 3)
     with VoteFiles(paths, options) as files:
         polls = files.votes(rules, ordinal=method.needs_order)
         logger.info("Aggregating %s", plural(polls.ledger.votes, "vote"))
-        origin = Origin(title, files.emails, files.task_data)
+        origin = Origin(title, files.emails, files.task_data, min_votes=min_votes)
         return build_report(decide(polls, fitter), method.name, origin)
 
 

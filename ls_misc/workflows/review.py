@@ -1,14 +1,20 @@
 """Give a project a Data Manager tab of its least certain tasks."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from ls_misc.errors import InputError
+from ls_misc.polls.fitter import Fitter
+from ls_misc.questions.config.parse import parse_config
 from ls_misc.records import Json
-from ls_misc.records.tasks import MODEL_VERSION
+from ls_misc.records.tasks import MODEL_VERSION, parse_number
+from ls_misc.settings import DOUBTFUL, Method, Rules
 from ls_misc.studio import views
 from ls_misc.studio.client import PREFILL_WARNING, Project, Studio
+from ls_misc.tally.collect import collect
+from ls_misc.tally.decide import decide
+from ls_misc.tally.doubts import doubts
 from ls_misc.wording import plural
 
 # Our tab is known by its title, which is stored on users' servers: it must never change.
@@ -16,15 +22,25 @@ TITLE = "Review (ls-misc)"
 # A fixed list takes a filter for each task, and the server runs two queries for each filter.
 FIXED_LIST_SIZE = 50
 _LINKS_SHOWN = 10
+# A task opens on a colleague's annotation, and + gives a blank form. This starts from ours.
+STEPS = (
+    "To settle a task, log in as a user whom --reviewer names, open it, and:",
+    '  1. Click "Compare All" to see where the votes differ.',
+    f'  2. In the menu of the "{MODEL_VERSION}" tab, choose "Duplicate Annotation".',
+    '  3. Correct what is wrong, if anything, and click "Submit".',
+)
 
 TabChange = Literal["created", "updated", "unchanged"]
 
 
 @dataclass(frozen=True)
 class Doubt:
+    """``question`` is the one whose votes are most divided, given for the first tasks only."""
+
     task: int
     confidence: float
     url: str
+    question: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,9 +73,9 @@ class Review:
         if not self.changes:
             yield "Nothing to change."
         yield f"In doubt: {plural(len(self.tasks), 'task')} below {self.max_confidence:g}"
-        if not self.live:
-            for doubt in self.tasks[:_LINKS_SHOWN]:
-                yield f"  {doubt.confidence:.2f}  {doubt.url}"
+        for doubt in self.tasks[:_LINKS_SHOWN]:
+            yield f"  {doubt.confidence:.2f}  {doubt.url}  {doubt.question or ''}".rstrip()
+        yield from STEPS
         for warning in self.warnings:
             yield f"Warning: {warning}"
         if self.url:
@@ -81,22 +97,28 @@ def review(
         )
     project = studio.project(project_id)
     page = f"{studio.url}/projects/{project.id}/data"
-    doubts = _doubts(studio, project.id, max_confidence, page)
+    unsure = _with_questions(studio, project, _doubts(studio, project.id, max_confidence, page))
     other = _other_model(studio, project)
     live = other is None or replace_model
 
+    moves_limit = max_confidence != tab_limit(studio, project)
     changes = []
     if live and project.model_version != MODEL_VERSION:
         changes.append(_selection_change(project, other))
         if not dry_run:
             views.select_our_scores(studio, project.id)
 
-    listed = [doubt.task for doubt in doubts[:FIXED_LIST_SIZE]]
+    listed = [doubt.task for doubt in unsure[:FIXED_LIST_SIZE]]
     query = views.scores_below(max_confidence) if live else views.these_tasks(listed)
     tab, change = _ensure_tab(studio, project.id, query, live=live, dry_run=dry_run)
     if change != "unchanged":
         what = "by rising confidence" if live else f"a fixed list of {plural(len(listed), 'task')}"
         changes.append(f'tab "{TITLE}" {change}, {what}')
+    warnings = list(_warnings(project, None if live else other, listed))
+    if live and moves_limit:
+        warnings.append(
+            f"Scores near {max_confidence:g} may be on the wrong side of it until the next sync."
+        )
     return Review(
         project=project.id,
         dry_run=dry_run,
@@ -105,9 +127,16 @@ def review(
         url=f"{page}?tab={tab.id}" if tab else None,
         live=live,
         changes=changes,
-        warnings=list(_warnings(project, None if live else other, listed)),
-        tasks=doubts,
+        warnings=warnings,
+        tasks=unsure,
     )
+
+
+def tab_limit(studio: Studio, project: Project) -> float:
+    """The score below which the project's tab lists a task, or would if ``review`` made one."""
+    tabs = views.list_tabs(studio, project.id) if project.model_version == MODEL_VERSION else []
+    limits = (parse_number(tab.score_limit) for tab in tabs if tab.title == TITLE)
+    return next(filter(None, limits), DOUBTFUL)
 
 
 def _doubts(studio: Studio, project: int, limit: float, page: str) -> list[Doubt]:
@@ -122,6 +151,17 @@ def _doubts(studio: Studio, project: int, limit: float, page: str) -> list[Doubt
         Doubt(task, low[task], f"{page}?task={task}")
         for task in sorted(low, key=lambda task: (low[task], task))
     ]
+
+
+def _with_questions(studio: Studio, project: Project, unsure: Sequence[Doubt]) -> list[Doubt]:
+    """A prediction has one score for all questions, so the votes on the first tasks are counted."""
+    config, first = parse_config(project.label_config), unsure[:FIXED_LIST_SIZE]
+    if not (first and config.questions):
+        return list(unsure)
+    tasks = studio.tasks(project.id, config.data_fields, ids=[doubt.task for doubt in first])
+    decision = decide(collect(tasks, config, Rules()), Fitter(Method("mv").build()))
+    divided = {doubt.task: doubt.question for doubt in doubts(decision, min_votes=1, limit=1)}
+    return [replace(doubt, question=divided.get(doubt.task)) for doubt in unsure]
 
 
 def _other_model(studio: Studio, project: Project) -> str | None:

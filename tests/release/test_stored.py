@@ -13,6 +13,8 @@ from pathlib import Path
 import pytest
 
 from ls_misc import Method
+from ls_misc.records.marks import read_mark
+from ls_misc.records.signature import digest
 from ls_misc.state.file import StateFile
 from ls_misc.state.tables import FORMAT
 from tests.fake_studio import fake  # noqa: F401
@@ -179,3 +181,34 @@ def test_a_new_vote_is_fitted_from_the_released_warm_start(released):
     released.server.edit(first["task"], 1, last["result"])
     assert released.sync()["warnings"] == released.held["summary"]["warnings"]
     assert set(released.fits) == {"warm"}
+
+
+@pytest.mark.parametrize("released", ["nothing-ticked"], indirect=True)
+def test_a_correction_that_the_release_saw_is_read_again_for_its_editor(released):
+    # The release kept the time of the edit, but not who made it.
+    backend = released.server.backend
+    corrected = backend.where("annotations", lead_time=1)[0]
+    corrected |= {"created_at": "2020-01-01T00:00:00Z", "updated_by": 99}
+    with closing(sqlite3.connect(released.restore_state())) as db, db:
+        ((text,),) = db.execute("SELECT record FROM tasks WHERE id = ?", [corrected["task"]])
+        record = json.loads(text)
+        next(a for a in record[1] if a[0] == corrected["id"])[5] = 1577836800.0
+        text = json.dumps(record)
+        sealed = [text, zlib.crc32(text.encode()), corrected["task"]]
+        db.execute("UPDATE tasks SET record = ?, checksum = ? WHERE id = ?", sealed)
+    assert released.sync("--reviewer", 99)["statuses"]["ground-truth"] == 1
+    pulls = [args["query"] for *_, args in backend.sent if "expand" in args]
+    assert [json.loads(q)["selectedItems"]["included"] for q in pulls] == [[corrected["task"]]]
+
+
+@pytest.mark.parametrize("released", ["nothing-ticked"], indirect=True)
+def test_a_released_prediction_gains_its_mark_though_it_says_the_same(released):
+    released.restore_state()
+    stored = released.server.predictions(released.project)[0]
+    released.server.backend.rows["predictions"][stored["id"]]["score"] = 1
+    review = {"completed_by": 99, "result": stored["result"]}
+    released.server.api("POST", f"tasks/{stored['task']}/annotations/", review)
+    released.sync("--reviewer", 99)
+    results = [p["result"] for p in released.server.predictions(released.project)]
+    assert [bool(read_mark(result)) for result in results] == [True] + [False] * 19
+    assert digest(results[0]) == digest(stored["result"])

@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -21,6 +22,16 @@ def test_only_a_noticeable_change_of_score_is_written():
     assert plan.unchanged == existing[:1]
     assert [prediction.task for prediction, _ in plan.rescore] == [2]
     assert [prediction.task for prediction, _ in plan.relabel] == [3]
+
+
+@pytest.mark.parametrize(("old", "new"), [(0.69, 0.70), (0.70, 0.6999)])
+def test_any_step_across_the_tabs_limit_is_written(old, new):
+    existing, wanted = (
+        [stored(1, 1, Proposal(choice("cat"), old))],
+        {1: Proposal(choice("cat"), new)},
+    )
+    assert make_plan(wanted, existing, limit=0.7).tasks_written == {1}
+    assert make_plan(wanted, existing, limit=0.8).tasks_written == set()
 
 
 @given(st.dictionaries(task_ids, answers), st.lists(st.tuples(task_ids, answers)))

@@ -1,19 +1,23 @@
 """The review tab, on a real server and in a real browser."""
 
+import json
 import re
 from pathlib import Path
 
 import pytest
 
+from ls_misc.workflows.review import STEPS
 from tests.live import choice
+from tests.questions.helpers import answers, choices, ticks, view
+from tests.workflows.test_reviewer import ADMIN_REVIEWS, COLOURS, SPAN, SPANS, project_of
 
 # Majority vote is 1, 0.67, 0.33 and 0.75 sure of these.
 VOTES = ("cat cat cat", "cat cat dog", "cat dog bird", "dog dog dog bird")
 MANUAL = Path(__file__).parents[2] / "docs" / "review.md"
 
 
-def sync(live, project):
-    live.run("sync", "--project", project, "--method", "mv")
+def sync(live, project, *options):
+    live.run("sync", "--project", project, "--method", "mv", *options)
 
 
 def review(live, project, *options):
@@ -58,6 +62,23 @@ def test_the_tab_is_planned_made_once_and_kept_in_step(live, faults):
     live.api("PATCH", f"projects/{project}/", {"show_collab_predictions": False})
     assert listed(live, made) == []
     assert len(listed(live, review(live, project))) == 3
+
+
+def test_the_tab_and_the_report_list_the_same_tasks(live, tmp_path):
+    def reported():
+        live.run("report", "--project", project, "--method", "mv", "--output", tmp_path / "r.json")
+        report = json.loads((tmp_path / "r.json").read_text())
+        return [row["task"] for row in report["doubtful"]["rows"]]
+
+    # Three more votes take the first task from 0.82 to 0.86.
+    project, tasks = live.pets("cat " * 9 + "dog dog", "cat dog", "cat")
+    sync(live, project)
+    made = review(live, project, "--max-confidence", 0.85)
+    assert listed(live, made) == reported() == [tasks[1], tasks[0]]
+    for annotator in (12, 13, 14):
+        live.annotate(tasks[0], annotator, "cat")
+    sync(live, project)
+    assert listed(live, made) == reported() == [tasks[1]]
 
 
 @pytest.mark.parametrize("version", ["other", ""])
@@ -130,3 +151,76 @@ def test_a_reviewer_settles_a_task_with_the_manuals_bookmark(live, page):
     sync(live, project)
     assert live.labels(project)[tasks[2]] == "dog"
     assert listed(live, made) == [tasks[1], tasks[3]]
+
+
+def start_from(page, tab_name, menu_entry):
+    tab = page.locator(".lsf-annotation-button", has_text=tab_name).first
+    tab.hover()
+    tab.locator(".lsf-annotation-button__trigger").click()
+    page.get_by_text(menu_entry).click()
+    page.wait_for_function("Htx.annotationStore.selected?.pk == null")
+
+
+def submit(page, button):
+    def is_saved(reply):
+        return reply.request.method != "GET" and re.search(
+            r"/annotations(/\d+)?/?(\?|$)", reply.url
+        )
+
+    with page.expect_response(is_saved):
+        page.get_by_text(button, exact=True).click()
+
+
+def test_the_printed_steps_settle_a_task_from_the_consensus(live, page):
+    live.skip_if_older("lays out its editor differently")
+    project = live.project(view(SPANS, choices("pet", "cat", "dog", "bird"), COLOURS))
+    results = [[SPAN, *ticks(pet=pet, colours="red")] for pet in ("cat", "cat", "dog")]
+    votes = [live.annotation(n, result) for n, result in enumerate(results, 1)]
+    live.add_tasks(project, [{"data": {"text": "Tom"}, "annotations": votes}])
+    sync(live, project)
+    made = review(live, project)
+    printed = live.run("review", "--project", project).stdout
+    assert f"0.67  {made['tasks'][0]['url']}  pet\n" in printed
+    assert "\n".join(STEPS) in printed
+    compare, ours, duplicate, button = re.findall(r'"(.+?)"', " ".join(STEPS))
+
+    page.goto(made["url"])
+    page.get_by_text("Tom", exact=True).click()
+    page.get_by_text(compare).click()
+    page.locator("input[name=cat]:checked").nth(1).wait_for()
+    start_from(page, ours, duplicate)
+    page.locator("input[name=red]:checked:enabled").click()
+    page.locator("input[name=bird]:enabled").click()
+    submit(page, button)
+    sync(live, project, *ADMIN_REVIEWS)
+    assert answers(live.predictions(project)[0]["result"]) == {"ner": ["Name"], "pet": ["bird"]}
+    assert listed(live, made) == []
+
+
+def test_the_editor_opens_a_prediction_that_only_carries_a_mark(live, page):
+    live.skip_if_older("lays out its editor differently")
+    project, task = project_of(live, view(COLOURS), ticks(colours="red"), [])
+    sync(live, project, "--reviewer", live.annotator(2))
+    errors = []
+    page.on("pageerror", errors.append)
+    page.goto(f"/projects/{project}/data?task={task}")
+    start_from(page, "ls-misc", "Duplicate Annotation")
+    page.locator("input[name=blue]:enabled").click()
+    submit(page, "Submit")
+    sync(live, project, *ADMIN_REVIEWS)
+    assert (answers(live.predictions(project)[0]["result"]), errors) == ({"colours": ["blue"]}, [])
+
+
+def test_a_reviewer_clears_a_question_in_a_colleagues_annotation_or_its_copy(live, page):
+    live.skip_if_older("lays out its editor differently")
+    config, vote = view(choices("pet", "cat", "dog"), COLOURS), ticks(pet="cat", colours="red")
+    for button in ("Submit", "Update"):
+        project, task = project_of(live, config, vote, vote)
+        sync(live, project)
+        page.goto(f"/projects/{project}/data?task={task}")
+        if button == "Submit":
+            start_from(page, "annotato", "Duplicate Annotation")
+        page.locator("input[name=red]:checked:enabled").click()
+        submit(page, button)
+        sync(live, project, *ADMIN_REVIEWS)
+        assert answers(live.predictions(project)[0]["result"]) == {"pet": ["cat"]}

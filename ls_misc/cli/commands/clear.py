@@ -15,16 +15,25 @@ from ls_misc.settings import Server
 
 @click.command("clear")
 @project_option()
+@click.option(
+    "--forget-reviews", is_flag=True, help="Also remove the predictions of reviewed tasks."
+)
 @dry_run_option
 @state_dir_option
 @server_options
 @json_option
 def command(
-    project: int, dry_run: bool, state_dir: Path | None, server: Server, as_json: bool
+    project: int,
+    forget_reviews: bool,
+    dry_run: bool,
+    state_dir: Path | None,
+    server: Server,
+    as_json: bool,
 ) -> None:
     """Remove our predictions from a project, and no others.
 
     They go one at a time, so that annotators can keep working. It is safe to interrupt.
+    Those of reviewed tasks stay, so that the reviews do.
 
     \b
     Example:
@@ -34,7 +43,9 @@ def command(
     from ls_misc.workflows.clear import clear
 
     with Studio(server) as studio:
-        summary = clear(studio, project, dry_run=dry_run, state_dir=state_dir)
+        summary = clear(
+            studio, project, dry_run=dry_run, state_dir=state_dir, forget_reviews=forget_reviews
+        )
     show(summary, as_json)
     if summary.refused:
         raise SystemExit(1)

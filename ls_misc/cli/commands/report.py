@@ -9,6 +9,7 @@ from ls_misc.cli.options import (
     match_on_option,
     merge_project_option,
     method_options,
+    min_votes_option,
     output_file,
     project_option,
     rule_options,
@@ -30,6 +31,7 @@ from ls_misc.settings import FileOptions, Job, Method, Rules, Server
 )
 @method_options
 @rule_options
+@min_votes_option
 @merge_project_option
 @match_on_option
 @file_options
@@ -42,6 +44,7 @@ def command(
     output: str,
     method: Method,
     rules: Rules,
+    min_votes: int,
     merge_projects: tuple[int, ...],
     match_on: str | None,
     file_options: FileOptions,
@@ -70,7 +73,7 @@ def command(
 
     reporting.check_destination(output, files)
     if project is None:
-        report = reporting.report_on_files(files, method, rules, file_options)
+        report = reporting.report_on_files(files, method, rules, file_options, min_votes)
     elif is_typed(*vars(file_options)):
         raise click.UsageError("The options for reading a file do not apply to --project.")
     else:
@@ -78,6 +81,7 @@ def command(
             project=project,
             method=method,
             rules=rules,
+            min_votes=min_votes,
             merge_projects=merge_projects,
             match_on=match_on,
         )

@@ -38,15 +38,16 @@ def refresh(
     studio: Studio, project: Project, data_fields: Collection[str], old: Snapshot | None
 ) -> Refreshed:
     started = time.time()
+    if old and old.source != _source(studio, project, data_fields):
+        old = None
     if (
-        old is not None
-        and old.source == _source(studio, project, data_fields)
+        old
         and abs(started - old.read_in_full_at) <= FULL_READ_SECONDS
         and (new := _read_changes(studio, project, data_fields, old))
     ):
-        return Refreshed(_pulled(new.snapshot, started), new.confirmed)
+        return Refreshed(_pulled(new.snapshot.following(old), started), new.confirmed)
     snapshot = read_in_full(studio, project, data_fields)
-    return Refreshed(snapshot, snapshot.tasks)
+    return Refreshed(snapshot.following(old) if old else snapshot, snapshot.tasks)
 
 
 def read_in_full(studio: Studio, project: Project, data_fields: Collection[str] | None) -> Snapshot:

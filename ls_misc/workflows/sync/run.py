@@ -1,7 +1,7 @@
 """Make a project's predictions match its consensus."""
 
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +13,7 @@ from ls_misc.settings import Job, StoppingRule
 from ls_misc.state.file import StateFile
 from ls_misc.state.fits import fit_settings
 from ls_misc.state.folder import StateFolder
+from ls_misc.state.members import save_members
 from ls_misc.state.options import options_of
 from ls_misc.state.snapshot import Snapshot
 from ls_misc.state.tables import State
@@ -78,7 +79,7 @@ class Syncer:
         self._refusals = Refusals(studio.clock)
         self._state = State()
         self._matches: dict[str, dict[bytes, bytes]] = {}
-        # What the last run worked out, and the labeling config and rules for which it holds.
+        # What the last run worked out, and the terms on which it holds.
         self._tabulation, self._standing = Tabulation(), Standing()
         self._terms: object = None
         # The tasks whose predictions the server has shown us during this run.
@@ -99,6 +100,7 @@ class Syncer:
         settled, self._settled = {} if self._refusals.due else self._settled, {}
         with self._up_to_date(full=False) as checked:
             snapshots = self._state.snapshots
+            settled = settled if checked.terms == self._terms else {}
             if settled and all(new.says_the_same_as(settled[p]) for p, new in snapshots.items()):
                 self._settled = snapshots
                 return None
@@ -108,7 +110,7 @@ class Syncer:
     def _up_to_date(self, full: bool) -> Iterator[CheckedJob]:
         """Hold the project's lock, with the state refreshed. It is saved however the block ends."""
         with nullcontext() if self._dry_run else self._folder.lock(self._job.project):
-            checked = CheckedJob.read(self._studio, self._job)
+            checked = CheckedJob.read(self._studio, self._job, self._folder)
             old = self._file.load(read_only=self._dry_run)
             if full:
                 old = State(options=old.options)
@@ -123,6 +125,7 @@ class Syncer:
             finally:
                 if not self._dry_run:
                     self._file.save(self._state)
+                    save_members(self._folder.members_of(self._studio.url), checked.members)
 
     def _decide_and_write(
         self, checked: CheckedJob, give_way: Callable[[], bool] | None
@@ -148,7 +151,7 @@ class Syncer:
             self._state = replace(self._state, options=options)
             if pushed.created:
                 # Of two duplicates the older stays, and another run may have made it of old votes.
-                left = make_plan(steadied(proposals, stored, analysis.decision), stored)
+                left = _plan(analysis, proposals, stored)
                 outdated = bool(left.relabel or left.rescore)
         more = None
         if self._target:
@@ -162,7 +165,7 @@ class Syncer:
         return summarise(studio.url, analysis, plan, pushed, more)
 
     def _analyse(self, checked: CheckedJob) -> ProjectDecision:
-        if (terms := (checked.project.label_config, checked.rules)) != self._terms:
+        if (terms := checked.terms) != self._terms:
             self._tabulation, self._standing, self._terms = Tabulation(), Standing(), terms
         settings = fit_settings(self._job.method, checked.rules)
         fitter = Fitter(
@@ -191,8 +194,7 @@ class Syncer:
             return max((a.updated_at for a in annotations[update[0].task]), default=0.0)
 
         while True:
-            stored = self._snapshot.predictions_on(tasks)
-            plan = make_plan(steadied(proposals, stored, analysis.decision), stored)
+            plan = _plan(analysis, proposals, self._snapshot.predictions_on(tasks))
             for updates in (plan.relabel, plan.rescore):
                 updates.sort(key=last_voted, reverse=True)
             if max_scores is not None:
@@ -213,6 +215,22 @@ class Syncer:
     def _note(self, snapshot: Snapshot) -> None:
         snapshots = {**self._state.snapshots, self._job.project: snapshot}
         self._state = replace(self._state, snapshots=snapshots)
+
+
+def _plan(
+    analysis: ProjectDecision, proposals: Mapping[int, Proposal], stored: Sequence[Prediction]
+) -> Plan:
+    """A plan that loses no mark: neither one that has no answer to go with, nor another run's."""
+    decision, marked = analysis.decision, [prediction for prediction in stored if prediction.mark]
+    plan = make_plan(steadied(proposals, stored, decision), stored, analysis.max_confidence)
+    if marked and not analysis.job.rules.forget_reviews:
+        seen = {p.mark for task in analysis.tasks for p in task.predictions}
+        reviews = decision.polls.reviews
+        unanswered = {
+            t for t in reviews if t not in proposals and any(r.decides for r in reviews[t])
+        }
+        plan.leave_alone({p.task for p in marked if p.mark not in seen or p.task in unanswered})
+    return plan
 
 
 def _proposals(analysis: ProjectDecision, tasks: Set[int]) -> dict[int, Proposal]:

@@ -70,5 +70,6 @@ class Standing:
         stored = np.fromiter(map(self._scores.get, scores, repeat(np.inf)), float, len(scores))
         exact = np.fromiter(scores.values(), float, len(scores))
         # A proposal's score is rounded, which may take it to either side.
-        far = is_far(stored, exact - 1e-4) | is_far(stored, exact + 1e-4)
+        limit = analysis.max_confidence
+        far = is_far(stored, exact - 1e-4, limit) | is_far(stored, exact + 1e-4, limit)
         return set(compress(scores, far.tolist()))

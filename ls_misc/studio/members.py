@@ -1,0 +1,66 @@
+"""Find the user behind an email, also once that member has been removed."""
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+
+from ls_misc.errors import InputError
+from ls_misc.studio.client import Studio
+from ls_misc.wording import listing
+
+
+def identify(
+    studio: Studio, names: Collection[str], projects: Sequence[int], known: Mapping[str, int]
+) -> dict[str, int]:
+    """The id of each email among ``names``, in lower case. ``known`` is what an earlier run found.
+
+    Raises ``InputError`` for an email that is nobody's.
+    """
+    wanted = {name.strip().casefold() for name in names if "@" in name}
+    users = studio.users() if wanted else []
+    ids = {user.email.casefold(): user.id for user in users if not user.is_removed}
+    removed = [user.id for user in users if user.is_removed]
+    # After a reset of the database, a known id may be somebody else's.
+    ids = {email: user for email, user in known.items() if user in removed or not users} | ids
+    for user in removed:
+        for project in projects:
+            if wanted - ids.keys() and user not in ids.values():
+                ids = dict.fromkeys(_former_emails(studio, project, user), user) | ids
+    if unknown := sorted(wanted - ids.keys()):
+        raise InputError(_nobody(unknown, removed, is_listed=bool(users)))
+    return {email: ids[email] for email in wanted}
+
+
+def _former_emails(studio: Studio, project: int, user: int) -> list[str]:
+    """An annotation goes on naming its author, as ``First Last email, id``."""
+    by = {
+        "filter": "filter:tasks:annotators",
+        "operator": "contains",
+        "type": "List",
+        "value": user,
+    }
+    params = {
+        "project": project,
+        "page_size": 1,
+        "fields": "all",
+        "include": "id,annotations,created_username",
+        "resolve_uri": "false",
+        "query": json.dumps({"filters": {"conjunction": "and", "items": [by]}}),
+    }
+    tasks, ending = studio.task_page(params)["tasks"], f", {user}"
+    authors = (str(a.get("created_username")) for task in tasks for a in task["annotations"])
+    return [
+        a.removesuffix(ending).rpartition(" ")[2].casefold() for a in authors if a.endswith(ending)
+    ]
+
+
+def _nobody(emails: Sequence[str], removed: Sequence[int], *, is_listed: bool) -> str:
+    if not is_listed:
+        return (
+            f"The token may not list users, so it cannot tell who {listing(emails)} is. Give "
+            "--reviewer and --exclude-annotator ids, or use an Owner's or an Administrator's token."
+        )
+    gone = f" For a removed member, give the id: {listing(removed)}." if removed else ""
+    return (
+        f"No user has the email {listing(emails)}. Check the address in --reviewer, "
+        f"LS_MISC_REVIEWERS or --exclude-annotator.{gone}"
+    )
