@@ -89,6 +89,8 @@ class Rules:
         Ids or emails of the users whose annotations are ground truth, flagged or not.
     forget_reviews
         Do not keep the reviews that earlier syncs have found, but for those by ``reviewers``.
+    map_labels
+        Pairs such as ``"login=access"``: votes for the first label count for the second.
     """
 
     questions: Sequence[str] = ()
@@ -97,11 +99,12 @@ class Rules:
     class_order: Sequence[str] = ()
     reviewers: Sequence[str] = ()
     forget_reviews: bool = False
+    map_labels: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.ground_truth not in ("auto", "trust", "ignore"):
             raise InputError(f"ground_truth is auto, trust or ignore, not {self.ground_truth!r}.")
-        for name in ("questions", "exclude_annotators", "class_order", "reviewers"):
+        for name in ("questions", "exclude_annotators", "class_order", "reviewers", "map_labels"):
             values = getattr(self, name)
             if isinstance(values, str):
                 raise InputError(f"{name} takes a list, such as [{values!r}].")

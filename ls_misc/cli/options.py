@@ -208,6 +208,13 @@ rule_options = bundle(
         help="The order of the labels, for a choice that is a scale. Or none, for labels that are "
         "numbers but no scale.",
     ),
+    click.option(
+        "--map-label",
+        "map_labels",
+        multiple=True,
+        metavar="OLD=NEW",
+        help="Count votes for OLD as NEW, after a rename or to merge classes. Repeatable.",
+    ),
 )
 
 min_votes_option = click.option(

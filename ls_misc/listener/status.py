@@ -10,7 +10,7 @@ class ProjectStatus:
     """Times are Unix times, and counts start with the listener. docs/listener.md has each field."""
 
     project: int
-    state: Literal["starting", "ok", "waiting", "failing"] = "starting"
+    state: Literal["starting", "ok", "lost-votes", "waiting", "failing"] = "starting"
     detail: str | None = None
     webhook: Literal["off", "active", "failing"] = "off"
     webhook_error: str | None = None

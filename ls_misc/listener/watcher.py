@@ -134,9 +134,10 @@ class Watcher(threading.Thread):
     def _note_run(self, summary: SyncSummary, seconds: float) -> None:
         before = self._status
         refusals = describe_refusals(summary.refused) if summary.refused else None
+        losses = list(map(str, summary.lost_votes))
         self._update(
-            state="failing" if refusals else "ok",
-            detail=refusals,
+            state="failing" if refusals else "lost-votes" if losses else "ok",
+            detail=" ".join(filter(None, [*losses, refusals])) or None,
             refused=sorted(summary.refused),
             last_run=time.time(),
             last_run_seconds=round(seconds, 3),
@@ -145,14 +146,14 @@ class Watcher(threading.Thread):
             updated=before.updated + summary.updated,
             removed=before.removed + summary.removed,
         )
-        if before.state != "ok" and not before.refused:
+        if before.state not in ("ok", "lost-votes") and not before.refused:
             for line in summary.lines():
-                logger.info("%s", line)
+                logger.log(logging.WARNING if line.startswith("Warning:") else logging.INFO, line)
         else:
-            logger.info("%s, in %.1f s", _in_brief(summary), seconds)
             for warning in summary.warnings:
                 if warning not in self._warnings:
                     logger.warning("Warning: %s", warning)
+            logger.info("%s, in %.1f s", _in_brief(summary), seconds)
             if summary.refused.keys() - before.refused:
                 logger.error("%s", refusals)
         self._warnings = summary.warnings

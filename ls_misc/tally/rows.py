@@ -14,6 +14,7 @@ from ls_misc.questions.base import Question, UnusableAnswerError
 from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.kinds.multiple_choice import MultipleChoice
 from ls_misc.questions.kinds.single_choice import SingleChoice
+from ls_misc.questions.renaming import read_pairs
 from ls_misc.settings import Rules
 from ls_misc.tally.ledger import Ledger, Polls
 from ls_misc.tally.lookalikes import lookalike_warnings, retyped_ids
@@ -126,11 +127,11 @@ def _by_question(rows: VoteRows, unnamed: str) -> dict[str, VoteRows]:
 
 
 def _infer(asked: Mapping[str, VoteRows], rules: Rules) -> LabelConfig:
-    questions = []
+    questions, renamed = [], read_pairs(rules.map_labels)
     for name, rows in asked.items():
         labels = rows.labels.compact().names if name in (rules.questions or asked) else []
         # A scale may have a step that nobody chose.
-        is_scale = set(labels) <= set(rules.class_order)
+        is_scale = {renamed.get(label, label) for label in labels} <= set(rules.class_order)
         steps = rules.class_order if is_scale else ()
         questions.append(SingleChoice.of_labels(name, [*labels, *steps]))
     return LabelConfig(questions, inferred=True)

@@ -14,6 +14,7 @@ from ls_misc.questions.form import with_parents
 from ls_misc.questions.kinds.per_region import PerRegion
 from ls_misc.questions.kinds.single_choice import SingleChoice, check_class_order
 from ls_misc.questions.kinds.taxonomy import Taxonomy
+from ls_misc.questions.renaming import idle_labels, read_pairs, renamed_config
 from ls_misc.records.tasks import AnnotatorId
 from ls_misc.settings import Rules
 from ls_misc.tally.ledger import Ledger
@@ -27,6 +28,10 @@ def choose_questions(
     config: LabelConfig, rules: Rules, ledger: Ledger, *, ordinal: bool = False
 ) -> list[Question]:
     """The questions that the rules ask for, in the config's order."""
+    renamed = read_pairs(rules.map_labels)
+    if idle := idle_labels(config, renamed):
+        ledger.warnings.append(f"--map-label names {listing(map(repr, idle))}, which no vote has.")
+    config = renamed_config(config, renamed)
     ledger.not_aggregated = dict(config.not_aggregated)
     questions = {question.name: question for question in config.questions}
     wanted = _named(config, rules.questions)

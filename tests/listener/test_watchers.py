@@ -16,7 +16,7 @@ from ls_misc.studio import push
 from ls_misc.workflows.sync import run as sync
 from tests.faults import Clock
 from tests.listener.process import SECRET, eventually
-from tests.live import choice
+from tests.live import PETS, choice
 
 NEVER = 3600
 # Nothing is sent there: the stand-in stores webhooks, and delivers none.
@@ -285,3 +285,24 @@ def test_the_report_is_rendered_once_for_each_run(fake, listen):
     listener.send()
     eventually(lambda: listener.status().runs == 2)
     assert listener.watchers.report(project) != page
+
+
+def test_the_status_and_the_log_lead_with_a_renamed_class(fake, listen, caplog):
+    project, tasks = fake.pets("bird bird", "dog dog cat cat cat")
+    listener = listen(project)
+    listener.settle()
+    caplog.set_level("INFO", "ls_misc.listener")
+    fake.api("PATCH", f"projects/{project}/", {"label_config": PETS.replace("cat", "feline")})
+    listener.send("PROJECT_UPDATED")
+    eventually(lambda: "1 updated" in caplog.text)
+    status = listener.status()
+    assert (status.state, status.detail[:17]) == ("lost-votes", "1 task lost votes")
+    assert status.detail.endswith("--map-label cat=feline")
+    first = next(record for record in caplog.records if record.name.startswith("ls_misc.listener"))
+    assert (first.levelname, first.message) == ("WARNING", f"Warning: {status.detail}")
+    assert {p["task"]: p["score"] for p in fake.predictions(project)}[tasks[1]] == 0.4
+
+    fake.api("PATCH", f"projects/{project}/", {"label_config": PETS})
+    listener.send("PROJECT_UPDATED")
+    eventually(lambda: listener.status().state == "ok")
+    assert fake.labels(project)[tasks[1]] == "cat"
