@@ -206,8 +206,8 @@ def test_a_table_and_its_report_lead_with_an_option_that_a_shell_takes(tmp_path)
     printed, found = first_row("--label-config", config)
     assert found == ("low", "lost-votes", 0.4)
     assert printed.startswith("Warning: 1 task lost votes")
-    report = run("report", table, "--label-config", config, "--json").stdout
-    finding = json.loads(report)["attention"][0]
+    run("report", table, "--label-config", config, "--output", report := tmp_path / "report.json")
+    finding = json.loads(report.read_text())["attention"][0]
     assert (finding["level"], finding["title"][:17]) == ("act", "1 task lost votes")
     assert finding["command"] in printed
 
