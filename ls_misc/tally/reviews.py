@@ -1,16 +1,17 @@
 """Which annotations are a reviewer's decision, and how much of the task each one decides."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 
 from ls_misc.questions.base import Question
 from ls_misc.records import Json, signature
 from ls_misc.records.marks import Review, reviews_in
-from ls_misc.records.tasks import Annotation, AnnotatorId, Task
+from ls_misc.records.tasks import Annotation, AnnotatorId, Task, TaskId
 from ls_misc.settings import Rules
 from ls_misc.tally.merge import login_of
 from ls_misc.tally.scope import is_named
+from ls_misc.wording import listing, plural
 
 # Filled in by starting from our prediction, which says something even where it has no item.
 _EVERYTHING = "*"
@@ -42,13 +43,32 @@ class Reviewers:
             last = earlier.get(one.id)
             if (user := _decided_by(one, task, is_reviewer, last, one.id in standing)) is not None:
                 filled = sorted(_filled(one, task, user).union(last.filled if last else ()))
-                found[at] = Review(one.id, user, _digest(one), True, filled, one.project)
+                # The mark keeps what the reviewer said, so that another's change goes on showing.
+                by_another = one.editor is not None and not is_reviewer(one.editor)
+                said = last.digest if last and last.decides and by_another else _digest(one)
+                found[at] = Review(one.id, user, said, True, filled, one.project)
             elif one.editor is not None and (
                 is_reviewer(one.editor) or (last and not last.decides)
             ):
                 filled = sorted(_controls(one.result))
                 found[at] = Review(one.id, one.editor, _digest(one), False, filled, one.project)
         return found
+
+
+def overwritten(tasks: Iterable[Task], reviews: Mapping[TaskId, Sequence[Review]]) -> list[str]:
+    """A warning, if somebody else has changed the answers of a review."""
+    changed = [
+        task.id
+        for task in (tasks if reviews else ())
+        for review in reviews.get(task.id, ())
+        for one in task.annotations
+        if one.id == review.annotation and one.editor and review.digest != _digest(one)
+    ]
+    warning = (
+        f"Somebody who is not a reviewer has changed the review of {plural(len(changed), 'task')}, "
+        f"and the new answers count: {listing(changed)}. Have the reviewer update or delete it."
+    )
+    return [warning] if changed else []
 
 
 def has_cleared(review: Review, question: Question, index: int | None) -> bool:

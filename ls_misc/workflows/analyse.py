@@ -20,6 +20,7 @@ from ls_misc.studio.members import identify
 from ls_misc.tally.collect import collect
 from ls_misc.tally.decide import Decision, decide
 from ls_misc.tally.merge import merge_tasks
+from ls_misc.tally.reviews import overwritten
 from ls_misc.tally.tabulation import Tabulation
 from ls_misc.wording import listing, plural
 from ls_misc.workflows.review import tab_limit
@@ -94,7 +95,7 @@ class CheckedJob:
             others = {source.id: pulled[source.id] for source in self.sources}
             tasks, warnings = merge_tasks(tasks, others, job.match_on)
         polls = collect(tasks, self.config, self.rules, ordinal=job.method.needs_order, kept=kept)
-        polls.ledger.warnings += warnings
+        polls.ledger.warnings += warnings + overwritten(tasks, polls.reviews)
         logger.info("Aggregating %s", plural(polls.ledger.votes, "vote"))
         return ProjectDecision(job, self.project, tasks, decide(polls, fitter), self.max_confidence)
 

@@ -230,6 +230,20 @@ def test_a_listener_that_is_not_told_keeps_a_review_and_sees_it_end(fake, tmp_pa
     assert "meta" not in fake.predictions(project)[0]["result"][0]
 
 
+def test_a_review_that_somebody_else_changes_gets_a_warning_until_it_is_mended(fake):  # noqa: F811
+    project, (task,) = fake.pets("cat cat")
+    review = fake.annotate(task, 4, "dog")
+    sync(fake, project, *REVIEWER)
+    fake.backend.skew = 60
+    for editor, n_warnings in ((1, 1), (4, 0)):
+        edit = {"result": choice("bird"), "updated_by": fake.annotator(editor)}
+        fake.api("PATCH", f"annotations/{review['id']}/", edit)
+        for _ in range(2):
+            warnings = sync(fake, project)["warnings"]
+            assert sum("has changed the review of 1 task" in w for w in warnings) == n_warnings
+    assert fake.labels(project) == {task: "bird"}
+
+
 def test_a_mark_that_arrives_during_a_run_is_not_overwritten(fake):  # noqa: F811
     project, (task,) = fake.pets("cat cat cat dog")
     sync(fake, project, *REVIEWER)
