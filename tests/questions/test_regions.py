@@ -111,6 +111,15 @@ def test_a_bare_shape_takes_its_label_from_another_control():
         assert (label["id"], label["value"]) == (shape["id"], {**shape["value"], "labels": ["dog"]})
 
 
+def test_a_bare_tool_draws_for_the_control_that_has_its_shape():
+    config = on_image('<Rectangle name="smart" toName="image"/>', BOXES)
+    helped = box(10, 10)
+    tasks = [task(1, [said_of(helped, "smart", "rectangle", []), helped], [box(10, 10)])]
+    for known in (config, infer_config(tasks)):
+        (only,) = merged(aggregate(known, *tasks), config)
+        assert (only["from_name"], only["value"]) == ("thing", helped["value"])
+
+
 def test_each_of_several_images_has_its_own_regions():
     config = on_image(BOXES, image='valueList="$pages"')
     votes = [[box(10, 10, item_index=0), box(10, 10, "dog", item_index=2)] for _ in range(2)]

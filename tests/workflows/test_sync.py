@@ -12,9 +12,8 @@ from ls_misc.studio.client import Studio
 from tests.live import choice, run
 
 VOTES = ("cat cat dog", "dog dog dog", "bird bird -", "cat - -", "")
-SPANS = (
-    '<View><Labels name="entity" toName="text"><Label value="Place"/></Labels>'
-    '<Text name="text" value="$text"/></View>'
+TRACKS = (
+    '<View><Video name="film" value="$film"/><VideoRectangle name="track" toName="film"/></View>'
 )
 
 
@@ -171,8 +170,8 @@ def test_a_job_that_cannot_work_names_the_fix(live, votes, options, advice):
 
 
 def test_a_project_without_a_choice_says_what_it_has(live):
-    error = live.run("sync", "--project", live.project(SPANS), ok=False).stderr
-    assert "entity" in error
+    error = live.run("sync", "--project", live.project(TRACKS), ok=False).stderr
+    assert "track" in error
     assert "Choices" in error
 
 

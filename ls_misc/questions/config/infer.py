@@ -10,7 +10,7 @@ from typing import Any
 
 from ls_misc.errors import TooLargeError
 from ls_misc.questions.base import Question, UnusableAnswerError, ValueQuestion
-from ls_misc.questions.config.label_config import LabelConfig, relations_among
+from ls_misc.questions.config.label_config import LabelConfig, relations_among, with_tools_joined
 from ls_misc.questions.config.markup import MAX_CONTROLS
 from ls_misc.questions.kinds.multiple_choice import MultipleChoice
 from ls_misc.questions.kinds.number import Number
@@ -96,10 +96,12 @@ class _Control:
 
 def _regions(name: str, controls: Mapping[str, _Control]) -> Regions:
     control = controls[name]
-    kind, labellers = min(control.kinds), [name]
-    if not kind.endswith("labels") and kind != "taxonomy":
-        on_object = (n for n, other in controls.items() if other.to_name == control.to_name)
-        labellers = [n for n in on_object if controls[n].kinds == {"labels"}]
+    kind = min(control.kinds)
+    labellers = [name] if kind.endswith("labels") or kind == "taxonomy" else []
+    on_object = (n for n, other in controls.items() if other.to_name == control.to_name)
+    labellers += [
+        n for n in on_object if controls[n].kinds == {"labels"} and not controls[n].shapes
+    ]
     return Regions(
         name=name,
         to_name=control.to_name,
@@ -112,7 +114,9 @@ def _regions(name: str, controls: Mapping[str, _Control]) -> Regions:
 
 
 def _questions(controls: Mapping[str, _Control]) -> list[Question]:
-    drawn = {name: _regions(name, controls) for name in controls if controls[name].shapes}
+    drawn = with_tools_joined(
+        _regions(name, controls) for name in controls if controls[name].shapes
+    )
     questions: list[Question] = []
     per_region = []
     for name, control in controls.items():

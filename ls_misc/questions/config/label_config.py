@@ -72,6 +72,23 @@ class LabelConfig:
         return replace(self, questions=questions, not_aggregated={**self.not_aggregated, **lost})
 
 
+def with_tools_joined(found: Iterable[Regions | None]) -> dict[str, Regions]:
+    """By name, with one question for all the bare tools that draw the same shape on an image.
+
+    A magic wand and a brush both paint masks, and the editor may store one mask under both.
+    """
+    drawn: dict[str, Regions] = {}
+    for question in sorted(filter(None, found), key=lambda q: q.name not in q.labellers):
+        alike = (
+            q for q in drawn.values() if (q.to_name, q.shape) == (question.to_name, question.shape)
+        )
+        if question.name not in question.labellers and (owner := next(alike, None)):
+            drawn[owner.name] = replace(owner, tools=(*owner.tools, question.name))
+        else:
+            drawn[question.name] = question
+    return drawn
+
+
 def relations_among(questions: Sequence[Question], options: Selection | None) -> list[Relations]:
     """The question on links, if there are regions to link. It has no control to be named after."""
     drawn_by = [question.name for question in questions if isinstance(question, Regions)]

@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from ls_misc.questions.base import Condition, Question, ValueQuestion
-from ls_misc.questions.config.label_config import LabelConfig, relations_among
+from ls_misc.questions.config.label_config import LabelConfig, relations_among, with_tools_joined
 from ls_misc.questions.config.markup import Tag, parse_markup
 from ls_misc.questions.config.repeater import unfold
 from ls_misc.questions.kinds.multiple_choice import MultipleChoice
@@ -57,7 +57,7 @@ def _config(root: Tag, names: Collection[str]) -> LabelConfig:
             named.setdefault(name, placed)
     controls = {name: placed for name, placed in named.items() if placed.tag.get("toname")}
     plain = {name: placed.tag for name, placed in controls.items()}
-    drawn = {name: q for name, tag in plain.items() if (q := _regions(tag, named, plain.values()))}
+    drawn = with_tools_joined(_regions(tag, named, plain.values()) for tag in plain.values())
     values = {
         name: _question(tag, named)
         for name, tag in plain.items()
@@ -125,9 +125,9 @@ def _regions(tag: Tag, named: Mapping[str, _Placed], controls: Iterable[Tag]) ->
     shown = named[to_name].tag
     if (shape := shape_for(tag.kind, shown.kind, shown.attributes)) is None:
         return None
-    labellers = [tag]
-    if not tag.kind.endswith("labels") and tag.kind != "taxonomy":
-        labellers = [c for c in controls if c.kind == "labels" and c.get("toname") == to_name]
+    labellers = [tag] if tag.kind.endswith("labels") or tag.kind == "taxonomy" else []
+    if shown.kind == "image":
+        labellers += [c for c in controls if c.kind == "labels" and c.get("toname") == to_name]
     return Regions(
         name=tag.get("name"),
         to_name=to_name,

@@ -43,7 +43,9 @@ class Regions(Question):
     result_type
         That of the items that draw a region.
     labellers
-        By name: the control itself or, for a bare shape, each ``Labels`` on its image.
+        By name: the control itself, unless it is a bare shape, and each ``Labels`` on its image.
+    tools
+        Other, bare controls that draw the same shape. Their regions are written as this one's.
     source_variable, source
         The variable that holds the text, if the shape can use it, and its value on one task.
     """
@@ -51,12 +53,13 @@ class Regions(Question):
     shape: Shape
     result_type: str
     labellers: Mapping[str, Labeller] = field(default_factory=dict)
+    tools: Sequence[str] = ()
     source_variable: str = ""
     source: object = None
 
     @property
     def controls(self) -> Sequence[str]:
-        return list(dict.fromkeys([self.name, *self.labellers]))
+        return list(dict.fromkeys([self.name, *self.tools, *self.labellers]))
 
     @property
     def variables(self) -> Sequence[str]:
@@ -72,9 +75,9 @@ class Regions(Question):
 
     def read(self, items: Sequence[Json]) -> Drawing:
         regions: dict[object, Region] = {}
-        errors = []
+        errors, drawing = [], {self.name, *self.tools}
         for key, group in by_region(items).items():
-            if drawn := next((item for item in group if item["from_name"] == self.name), None):
+            if drawn := next((item for item in group if item["from_name"] in drawing), None):
                 try:
                     place = self.shape.read(drawn, self.source)
                 except UnusableAnswerError as error:
