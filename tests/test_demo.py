@@ -9,8 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from ls_misc.demo import server
+from ls_misc.demo import drawings, server
 from tests.live import run
+from tests.questions.drawn import box
+from tests.questions.helpers import annotation, ticks
 
 
 @pytest.fixture
@@ -31,6 +33,33 @@ def test_the_demo_beats_majority_vote_and_ends_with_a_report(live, demo):
     command = ["/bin/sh", "-c", script, str(summary["sync"]["project"])]
     assert b"In doubt" in subprocess.check_output(command, env={"PATH": os.defpath})
     assert live.token not in result.output
+    assert [one["name"] for one in summary["regions"]] == ["spans", "boxes"]
+    for one in summary["regions"]:
+        assert one["error"] < one["annotator_error"]
+        assert len(live.predictions(one["project"])) == drawings.N_TASKS
+        assert "Simulated 3" in Path(one["report"]).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("simulation", drawings.SIMULATIONS.values(), ids=drawings.SIMULATIONS)
+def test_the_error_counts_missed_and_invented_regions(simulation):
+    scene, _ = next(simulation.tasks())
+    (label, place), *rest = scene.truth
+    assert simulation.error([(scene, scene.truth)]) == 0
+    assert simulation.error([(scene, [])]) == 100
+    for wrong in (("Other", place), (label, scene.decoys[0])):
+        assert simulation.error([(scene, [wrong, *rest])]) == pytest.approx(100 / len(scene.truth))
+
+
+def test_a_votes_file_loads_its_choices_but_not_its_regions(demo, tmp_path):
+    def saved(result):
+        task = {"id": 1, "data": {}, "annotations": [annotation(n, result) for n in (1, 2)]}
+        (tmp_path / "export.json").write_text(json.dumps([task]))
+        return "--votes", tmp_path / "export.json"
+
+    assert "cannot load the regions of thing" in run("demo", *saved([box(5, 5)]), ok=False).stderr
+    result = demo(*saved([box(5, 5), *ticks(pet="cat")]))
+    assert "cannot load the regions of thing" in result.stderr
+    assert "2 votes by 2 annotators" in result.stdout
 
 
 def test_a_votes_file_keeps_its_labels(live, demo, tmp_path):

@@ -3,16 +3,21 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from ls_misc.demo import sample
+from ls_misc.demo.drawings import MARKERS, Simulation
+from ls_misc.errors import InputError
 from ls_misc.polls.poll import natural_key
+from ls_misc.questions.kinds.on_regions import OnRegions
+from ls_misc.questions.kinds.regions import Regions
 from ls_misc.records import Json
 from ls_misc.records.tasks import TaskId
 from ls_misc.studio.client import Studio
 from ls_misc.tally.ledger import Polls
-from ls_misc.wording import plural
+from ls_misc.wording import listing, plural
 
 logger = logging.getLogger(__name__)
 
@@ -35,8 +40,43 @@ def load_sample(studio: Studio) -> tuple[int, dict[TaskId, str]]:
         for message in messages
     ]
     title = "Shop messages (simulated annotators)"
-    project, ids = _load(studio, title, {"topic": list(sample.TOPICS)}, tasks)
+    project, ids = _load(studio, title, _config({"topic": list(sample.TOPICS)}), tasks)
     return project, {task: message.topic for task, message in zip(ids, messages, strict=True)}
+
+
+def load_drawings(studio: Studio, simulation: Simulation) -> tuple[int, list[int]]:
+    """A project in which simulated annotators marked regions, and its tasks' ids in order."""
+    users = _users(studio, "Simulated", MARKERS)
+    tasks = [
+        {
+            "data": {"content": scene.content},
+            "annotations": [
+                {
+                    "completed_by": users[name],
+                    "result": simulation.result(regions),
+                    "ground_truth": False,
+                }
+                for name, regions in marked.items()
+            ],
+        }
+        for scene, marked in simulation.tasks()
+    ]
+    return _load(studio, simulation.title, simulation.config, tasks)
+
+
+def without_regions(polls: Polls) -> Polls:
+    """The votes that :func:`load_votes` can load: its tasks have no text or image to mark."""
+    kept = [q for q in polls.questions if not isinstance(q, Regions | OnRegions)]
+    drawn = [
+        q.name for q in polls.questions if isinstance(q, Regions) and q.name in polls.by_question
+    ]
+    problem = f"The demo cannot load the regions of {listing(drawn)} from a file."
+    advice = "`ls-misc aggregate` and `ls-misc report` read them, with no server."
+    if not any(question.name in polls.by_question for question in kept):
+        raise InputError(f"{problem} {advice}")
+    if drawn:
+        polls.ledger.warnings.append(f"{problem} {advice}")
+    return replace(polls, questions=kept)
 
 
 def load_votes(studio: Studio, title: str, polls: Polls) -> int:
@@ -59,7 +99,7 @@ def load_votes(studio: Studio, title: str, polls: Polls) -> int:
         }
         for task, votes in answers.items()
     ]
-    return _load(studio, f"Votes from {title}"[:50], labels, tasks)[0]
+    return _load(studio, f"Votes from {title}"[:50], _config(labels), tasks)[0]
 
 
 def _users(studio: Studio, kind: str, names: Iterable[str]) -> dict[str, int]:
@@ -96,12 +136,10 @@ def _config(labels: Mapping[str, Sequence[str]]) -> str:
     return tostring(view, encoding="unicode")
 
 
-def _load(
-    studio: Studio, title: str, labels: Mapping[str, Sequence[str]], tasks: Sequence[Json]
-) -> tuple[int, list[int]]:
+def _load(studio: Studio, title: str, config: str, tasks: Sequence[Json]) -> tuple[int, list[int]]:
     logger.info("Loading %s", plural(len(tasks), "task"))
     overlap = max(len(task["annotations"]) for task in tasks)
-    settings = {"title": title, "label_config": _config(labels), "maximum_annotations": overlap}
+    settings = {"title": title, "label_config": config, "maximum_annotations": overlap}
     project = studio.request("POST", "api/projects/", body=settings)["id"]
     ids = []
     for start in range(0, len(tasks), _IMPORT_SIZE):

@@ -1,11 +1,13 @@
-"""The demo's story: sync a project, report on it, and compare the result with majority vote."""
+"""The demo's story: sync each project, report on it, and say how good the result is."""
 
 import sysconfig
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from shlex import quote
 
+from ls_misc.demo.drawings import SIMULATIONS
+from ls_misc.demo.project import load_drawings
 from ls_misc.demo.server import ADMIN, LocalServer
 from ls_misc.polls.fitter import Fitter
 from ls_misc.records.tasks import TaskId
@@ -18,8 +20,20 @@ from ls_misc.workflows.sync.summary import SyncSummary
 
 
 @dataclass(frozen=True)
+class RegionDemo:
+    """A simulated project with regions. ``annotator_error`` is that of the annotations, pooled."""
+
+    name: str
+    project: int
+    error: float
+    annotator_error: float
+    report: str
+    url: str
+
+
+@dataclass(frozen=True)
 class DemoSummary:
-    """Errors are in %, and known only for the simulated project."""
+    """Errors are in %, and known only for the simulated projects."""
 
     sync: SyncSummary
     error: float | None
@@ -30,6 +44,7 @@ class DemoSummary:
     email: str
     password: str
     environment_file: str
+    regions: Sequence[RegionDemo]
 
     def lines(self) -> Iterable[str]:
         yield from self.sync.lines()
@@ -40,8 +55,15 @@ class DemoSummary:
                 f"{self.error:.1f} %, majority vote {self.majority_error:.1f} %"
             )
         yield f"Labels that overrule a majority: {self.differ_from_majority:,}"
+        for one in self.regions:
+            yield (
+                f"Error (1 - F1) against the true {one.name} of simulated project {one.project}: "
+                f"{self.sync.method} {one.error:.1f} %, one annotator {one.annotator_error:.1f} %"
+            )
         yield ""
         yield f"Open the quality report: {Path(self.report).as_uri()}"
+        for one in self.regions:
+            yield f"Open the report on {one.name}: {Path(one.report).as_uri()}"
         yield f"Log in at {self.url} as {self.email} with the password {self.password}"
         yield f"To try other commands in a second terminal: . {quote(self.environment_file)}"
 
@@ -54,12 +76,7 @@ def run_demo(
     folder: Path,
 ) -> DemoSummary:
     folder = folder.resolve()
-    syncer = Syncer(studio, job, folder / "state")
-    synced = syncer.run()
-    analysis = syncer.analysis
-    assert analysis is not None
-    report = write_report(report_on_project(studio, analysis), folder / "report.html")
-    ours = analysis.decision
+    synced, ours = _sync_and_report(studio, job, report := folder / "report.html")
     majority = decide(ours.polls, Fitter(Method("mv").build()))
     pairs = zip(ours.rows(), majority.rows(), strict=True)
     return DemoSummary(
@@ -67,11 +84,38 @@ def run_demo(
         error=_error(ours, truth) if truth else None,
         majority_error=_error(majority, truth) if truth else None,
         differ_from_majority=sum(a.label != b.label and b.status != "tie" for a, b in pairs),
-        report=report.output,
+        report=str(report),
         url=f"{server.url}/projects/{job.project}/data",
         email=ADMIN,
         password=server.password,
         environment_file=str(_write_environment(folder / "env.sh", server)),
+        regions=[_run_regions(studio, job, name, folder) for name in SIMULATIONS] if truth else [],
+    )
+
+
+def _sync_and_report(studio: Studio, job: Job, report: Path) -> tuple[SyncSummary, Decision]:
+    syncer = Syncer(studio, job, report.parent / "state")
+    synced = syncer.run()
+    assert syncer.analysis is not None
+    write_report(report_on_project(studio, syncer.analysis), report)
+    return synced, syncer.analysis.decision
+
+
+def _run_regions(studio: Studio, job: Job, name: str, folder: Path) -> RegionDemo:
+    simulation, report = SIMULATIONS[name], folder / f"report-{name}.html"
+    project, ids = load_drawings(studio, simulation)
+    _, decision = _sync_and_report(studio, replace(job, project=project), report)
+    tasks, proposals = list(simulation.tasks()), decision.proposals(min_votes=1)
+    merged = (simulation.regions(proposals[task].result) for task in ids)
+    return RegionDemo(
+        name=name,
+        project=project,
+        error=simulation.error(zip((scene for scene, _ in tasks), merged, strict=True)),
+        annotator_error=simulation.error(
+            (scene, regions) for scene, marked in tasks for regions in marked.values()
+        ),
+        report=str(report),
+        url=f"{studio.url}/projects/{project}/data",
     )
 
 

@@ -35,7 +35,7 @@ TOPICS = {
         "Please delete my profile. I only made it to buy the {}.",
     ),
 }
-_PRODUCTS = (
+PRODUCTS = (
     *("kettle", "desk lamp", "blender", "radio", "printer", "toaster", "hair dryer", "monitor"),
     *("coffee grinder", "fan", "drill", "speaker"),
 )
@@ -77,7 +77,7 @@ def messages(seed: int = 0) -> Iterator[Message]:
     texts = [
         (template.format(name), topic)
         for topic, templates in TOPICS.items()
-        for template, name in product(templates, _PRODUCTS)
+        for template, name in product(templates, PRODUCTS)
     ]
     rng.shuffle(texts)
     for text, topic in texts:

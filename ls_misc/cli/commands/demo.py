@@ -14,7 +14,7 @@ from ls_misc.settings import FileOptions, Job, Method, Rules, Server
 @click.option(
     "--votes",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="Load this file of votes, and not the simulated project.",
+    help="Load this file of votes, and not the simulated projects.",
 )
 @file_options
 @method_options
@@ -42,15 +42,16 @@ def command(
 ) -> None:
     """Try ls-misc on a throw-away Label Studio.
 
-    Starts a real server on this machine, loads a project with simulated annotators, syncs it,
-    writes a quality report, and says where to log in and look. Needs the demo extra.
+    Starts a real server on this machine, loads projects in which simulated annotators chose
+    labels, marked spans and drew boxes, syncs them, writes quality reports, and says where to log
+    in and look. Needs the demo extra.
 
     \b
     Examples:
       ls-misc demo
       ls-misc demo --votes votes.csv --method tucker+ds-em
     """
-    from ls_misc.demo.project import load_sample, load_votes
+    from ls_misc.demo.project import load_sample, load_votes, without_regions
     from ls_misc.demo.run import run_demo
     from ls_misc.demo.server import local_server
     from ls_misc.files import read_votes
@@ -58,7 +59,7 @@ def command(
 
     # A mistake in the options or the file should not cost the minute that the server takes.
     method.build()
-    polls = read_votes([votes], Rules(), file_options) if votes else None
+    polls = without_regions(read_votes([votes], Rules(), file_options)) if votes else None
     for warning in polls.ledger.warnings if polls else ():
         click.echo(printable(f"Warning: {warning}"), err=True)
     # Without this, a plain `kill` would leave the server running.
