@@ -25,6 +25,7 @@ class RegionDemo:
 
     name: str
     project: int
+    method: str
     error: float
     annotator_error: float
     report: str
@@ -58,7 +59,7 @@ class DemoSummary:
         for one in self.regions:
             yield (
                 f"Error (1 - F1) against the true {one.name} of simulated project {one.project}: "
-                f"{self.sync.method} {one.error:.1f} %, one annotator {one.annotator_error:.1f} %"
+                f"{one.method} {one.error:.1f} %, one annotator {one.annotator_error:.1f} %"
             )
         yield ""
         yield f"Open the quality report: {Path(self.report).as_uri()}"
@@ -104,12 +105,14 @@ def _sync_and_report(studio: Studio, job: Job, report: Path) -> tuple[SyncSummar
 def _run_regions(studio: Studio, job: Job, name: str, folder: Path) -> RegionDemo:
     simulation, report = SIMULATIONS[name], folder / f"report-{name}.html"
     project, ids = load_drawings(studio, simulation)
-    _, decision = _sync_and_report(studio, replace(job, project=project), report)
+    method = Method() if job.method.needs_order else job.method  # These labels form no scale.
+    _, decision = _sync_and_report(studio, replace(job, project=project, method=method), report)
     tasks, proposals = list(simulation.tasks()), decision.proposals(min_votes=1)
     merged = (simulation.regions(proposals[task].result) for task in ids)
     return RegionDemo(
         name=name,
         project=project,
+        method=method.name,
         error=simulation.error(zip((scene for scene, _ in tasks), merged, strict=True)),
         annotator_error=simulation.error(
             (scene, regions) for scene, marked in tasks for regions in marked.values()

@@ -63,6 +63,8 @@ def scenes_of(
     if not drawn:
         raise TooFewVotesError(f"No task has {min_votes} votes. Lower --min-votes.")
     data = {task: fields for task, fields in tasks if task in drawn}
+    if not data:
+        raise InputError("The files hold no task data. Export the project again, as JSON.")
     shown = {n: tag.get("valuelist") or tag.get("value") for n, tag in _named_tags(markup).items()}
     questions = {q.to_name: q for q, _ in decision if isinstance(q, Regions)}
     for name, question in questions.items():
