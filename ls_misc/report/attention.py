@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ls_misc.quality.figures import FlagKind
+from ls_misc.quality.figures import FlagKind, MarkAgreement
 from ls_misc.report.figures import Finding, QuestionReport
 from ls_misc.settings import DOUBTFUL
 from ls_misc.tally.summary import Summary
@@ -37,6 +37,22 @@ _FLAGS: dict[FlagKind, tuple[str, str]] = {
     "below-team": (
         "are well below the rest of the team",
         "Go over some disputed tasks with them. Their confusion matrix shows how they err.",
+    ),
+    "misses": (
+        "miss much of what the others mark",
+        "Go over some disputed tasks with them. They may stop early, or skip unclear cases.",
+    ),
+    "invents": (
+        "mark much that nobody else does",
+        "Look at their extra marks on disputed tasks. If those are right, the rest miss them.",
+    ),
+    "mislabels": (
+        "often give another label than the rest",
+        "Go over the labels with them. A regular mix-up may be a misread rule or a wrong hotkey.",
+    ),
+    "loose": (
+        "place their marks loosely",
+        "Show them a few examples of where a mark should begin and end.",
     ),
 }
 
@@ -73,7 +89,10 @@ def _command(project: int | None, text: str) -> str | None:
 
 def _on_agreement(question: QuestionReport, project: int | None) -> Iterator[Finding]:
     alpha, lone = question.agreement.alpha, question.statuses.get("single-vote", 0)
-    if alpha and alpha.value < TENTATIVE:
+    marks = question.agreement.marks
+    if marks:
+        yield from _on_marks(question, marks)
+    elif alpha and alpha.value < TENTATIVE:
         yield Finding(
             "act",
             "Agreement is low",
@@ -81,16 +100,33 @@ def _on_agreement(question: QuestionReport, project: int | None) -> Iterator[Fin
             f"usual aim. {_cause_of_disagreement(question)}",
             section="agreement",
         )
-    if question.agreement.compared > 1 and not alpha:
+    elif question.agreement.compared > 1 and not alpha:
         advice = "So agreement is undefined. Check that the other answers can be chosen."
         yield Finding("note", "Everybody gives the same answer", advice, section="agreement")
-    if lone:
+    # A region that one person found has one vote, however many saw its task.
+    if lone and question.unit in ("task", "item"):
         yield Finding(
             "note" if question.agreement.compared else "act",
             f"{plural(lone, question.unit)} {'has' if lone == 1 else 'have'} only one vote",
             "A lone vote is not a consensus, and nothing checks it. Have more people label each.",
             _command(project, "setup {project} --overlap 3"),
         )
+
+
+def _on_marks(question: QuestionReport, marks: MarkAgreement) -> Iterator[Finding]:
+    """Low F1 says that work differs. A low alpha alone may only say that the tasks are alike."""
+    if marks.f1 and marks.f1.value < TENTATIVE:
+        if marks.f1_without_flagged is not None:
+            cause = f"Without the annotators named here it is {percent(marks.f1_without_flagged)}."
+        elif 1 - (marks.f1_lenient or 0) < (1 - marks.f1.value) / 2:
+            cause = "People mostly find the same things, so agree on how to mark and label them."
+        else:
+            cause = "People often find different things, so agree on what is to be marked."
+        advice = f"Only {percent(marks.f1.value)} of one person's {marks.noun}s match another's."
+        yield Finding("act", "Agreement is low", f"{advice} {cause}", section="agreement")
+    if not marks.labels.total:
+        advice = "Check that the labeling config lets annotators mark something."
+        yield Finding("note", f"Nobody has marked a {marks.noun}", advice, section="agreement")
 
 
 def _cause_of_disagreement(question: QuestionReport) -> str:
@@ -130,7 +166,7 @@ def _on_classes(question: QuestionReport) -> Iterator[Finding]:
     # With two classes, or on a scale, it is no news which classes are confused.
     if not question.confused or question.confused.total < 2 or question.scale != "nominal":
         return
-    if any(flag.kind == "swapped" for annotator in question.annotators for flag in annotator.flags):
+    if any(f.kind in ("swapped", "mislabels") for a in question.annotators for f in a.flags):
         return  # That explains the mix-up, and has been said.
     worst, runner_up = question.confused.rows[:2]
     if worst.votes < _STANDS_OUT * runner_up.votes:

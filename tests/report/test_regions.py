@@ -74,7 +74,8 @@ def test_each_fault_is_counted_and_named():
     assert sorted(flags_of(found)) == [4, 5, 6, 7]
     assert flags_of(found)[6][0].endswith("most often “cat” for “dog”")
     missing = "Annotator 4 misses 50% of the regions that the others mark, where 0% is usual"
-    assert missing == f"Annotator 4 {flags_of(found)[4][0]}"
+    assert missing in titles(found)
+    assert [title.split()[1] for title in titles(found) if "usual" in title] == list("4567")
     (question,) = found.questions
     assert (question.confused.rows[0].classes, question.confused.rows[0].votes) == (
         ("cat", "dog"),
@@ -193,6 +194,8 @@ def test_relations_agree_by_f1_among_those_who_marked_both_ends():
     people = {annotator.id: faults(annotator) for annotator in relations.annotators}
     assert (people[3]["misses"], people[4]["misses"], "loose" in people[3]) == (0.5, 0, False)
     assert relations.disputed.rows[0].about == 'Person 0-3 "Ada" and Place 46-51 "Paris"'
+    (finding,) = (finding for finding in found.attention if finding.question == "relations")
+    assert finding.title.startswith("Annotator 3 misses 50% of the relations")
     assert rendered(found)["questions"][1]["unit"] == "pair"
 
 
@@ -239,3 +242,16 @@ def test_masks_on_images_of_different_sizes():
     dot = sample.items(mask_fields(np.ones((10, 20), bool)) | small)
     found = report(sample.config, [sample.result()] * 2, [dot] * 2, data=sample.data)
     assert found.questions[0].agreement.alpha.value == 1
+
+
+@pytest.mark.parametrize(
+    ("other", "advice"),
+    [(box(5, 5, "dog"), "how to mark and label"), (box(60, 60), "what is to be marked")],
+)
+def test_low_agreement_is_put_down_to_its_cause(other, advice):
+    finding = report(PETS, *[([box(5, 5)], [other])] * 5).attention[0]
+    assert (finding.title, advice in finding.advice) == ("Agreement is low", True)
+
+
+def test_a_project_without_any_region_says_so():
+    assert titles(report(PETS, *[([], [])] * 3)) == ["Nobody has marked a region"]
