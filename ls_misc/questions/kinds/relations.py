@@ -110,7 +110,7 @@ class Relations(OnRegions):
         views = Views(scenes=items.codes, annotators=poll.annotators.codes, is_gold=poll.is_gold)
         found = judge(views, rows, items.codes[rows])
         linked = poll.on_parts(rows, items.take(rows), poll.answers.take(rows))
-        how = decide_classes(self.name, linked, fitter, show=self.show)
+        how = decide_classes(self.name, linked, fitter, show=self.show, among_votes=True)
         pairs: list[Any] = [item.part for item in items.names]
         return Outcome(
             poll,
