@@ -5,6 +5,7 @@ lock for far longer than an acknowledgement may take.
 """
 
 import atexit
+import gc
 import logging
 import multiprocessing
 import os
@@ -116,6 +117,8 @@ def _settle_in() -> None:
     threading.Thread(target=end_with_parent, daemon=True).start()
     # A run that is still going would crash if the interpreter were taken down around it.
     atexit.register(os._exit, 0)
+    # Each search for garbage would go through every task in the lists that a run has just made.
+    gc.set_threshold(50_000)
     if hasattr(os, "nice"):
         os.nice(_NICENESS)
 

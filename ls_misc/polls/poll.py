@@ -6,8 +6,8 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress, count, repeat
-from operator import is_not, itemgetter
-from typing import Generic, NamedTuple, TypeVar
+from operator import is_not, itemgetter, lt
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -35,13 +35,16 @@ def natural_key(name: object) -> tuple[bool, int, str]:
 
 def natural_order(names: Sequence[object]) -> IntArray:
     """The positions that sort by :func:`natural_key`, without a Python call for each name."""
-    if set(map(type, names)) == {int} and (numbers := np.array(names)).min() >= 0:
-        return np.argsort(numbers, kind="stable")
     texts = list(map(str, names))
     by_text = np.array(sorted(range(len(texts)), key=texts.__getitem__), np.int64)
     decimal = np.fromiter(map(str.isdecimal, texts), bool)
     digits = np.where(decimal, np.fromiter(map(len, texts), np.int64), np.inf)
     return by_text[np.argsort(digits[by_text], kind="stable")]
+
+
+def is_rising(tasks: Sequence[Any]) -> bool:
+    """Whether they are a server's ids in order, and so in natural order too."""
+    return set(map(type, tasks)) <= {int} and all(map(lt, [-1, *tasks], tasks))
 
 
 def _item_order(items: Sequence[Item]) -> IntArray:
@@ -106,8 +109,6 @@ class Column(Generic[T]):
         """The same values, with only the names that are in use, in ``order``."""
         codes = order(self.names)
         used = codes[np.bincount(self.codes, minlength=len(codes))[codes] > 0]
-        if np.array_equal(used, np.arange(len(codes))):
-            return self
         renumbered = np.empty(len(codes), np.int64)
         renumbered[used] = np.arange(len(used))
         return Column(list(map(self.names.__getitem__, used.tolist())), renumbered[self.codes])
@@ -149,9 +150,14 @@ class Poll:
         lead_time: FloatArray | None = None,
         cast_at: FloatArray | None = None,
         offered: Mapping[TaskId, Sequence[Answer]] | None = None,
+        in_order: bool = False,
     ) -> Poll:
-        """Sort the votes. Where an annotator votes on an item twice, the later row stands."""
-        items, annotators = items.sorted(_item_order), annotators.sorted()
+        """Sort the votes. Where an annotator votes on an item twice, the later row stands.
+
+        ``in_order`` says that the names of the items are sorted already.
+        """
+        items = items.compact() if in_order else items.sorted(_item_order)
+        annotators = annotators.sorted()
         cells = items.codes * len(annotators.names) + annotators.codes
         by_cell = np.argsort(cells, kind="stable")
         rows = np.maximum.reduceat(by_cell, np.flatnonzero(np.diff(cells[by_cell], prepend=-1)))

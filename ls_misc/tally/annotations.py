@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ls_misc.polls.poll import Item, is_rising
 from ls_misc.records import Json, signature
 from ls_misc.records.marks import Review
 from ls_misc.records.tasks import ADDED, Annotation, AnnotatorId, Task, TaskId
@@ -42,13 +43,17 @@ AnnotationRows = NDArray[np.void]
 class AnnotationTable:
     """Annotations, whose ``task``, ``annotator`` and ``editor`` are indices into the two lists.
 
-    The annotator of a review is the reviewer, even where a colleague began it.
+    The annotator of a review is the reviewer, even where a colleague began it. ``items`` has
+    each task as a whole, so a table that is kept gives the next run's polls the same objects.
+    ``in_order`` spares each poll sorting them.
     """
 
     rows: AnnotationRows
     tasks: list[TaskId]
     annotators: list[Any]
     reviews: Mapping[TaskId, Sequence[Review]]
+    items: list[Item]
+    in_order: bool
 
 
 def tabulate(
@@ -101,7 +106,8 @@ def tabulate(
             f"{plural(len(repeated), 'task')} came more than once, and each was counted once: "
             f"{listing(repeated)}."
         )
-    return AnnotationTable(rows, list(task_codes), list(annotator_codes), reviews)
+    ids, items = list(task_codes), list(map(Item, task_codes))
+    return AnnotationTable(rows, ids, list(annotator_codes), reviews, items, is_rising(ids))
 
 
 def _is_echo(annotation: Annotation, task: Task, readings: Readings) -> bool:

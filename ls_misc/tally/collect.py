@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import repeat
 
 import numpy as np
 
@@ -82,24 +81,23 @@ def _poll(
         voted, indices, answers = voted[cast], indices[cast], answers.take(cast)
     if not len(voted):
         return None
-    width = int(indices.max()) + 1
-    cells = rows["task"][voted].astype(np.int64) * width + indices
-    cells, item_codes = np.unique(cells, return_inverse=True)
-    tasks = map(table.tasks.__getitem__, (cells // width).tolist())
-    parts = (cells % width).tolist() if question.per_item else repeat(None)
-    # As Item(task, part), without a Python call for each.
-    items = list(map(tuple.__new__, repeat(Item), zip(tasks, parts, strict=False)))
+    items = Column(table.items, rows["task"][voted].astype(np.int64))
+    if question.per_item:
+        width = int(indices.max()) + 1
+        cells, codes = np.unique(items.codes * width + indices, return_inverse=True)
+        items = Column([Item(table.tasks[c // width], c % width) for c in cells.tolist()], codes)
     cast_at = np.where(rows["created_at"] > 0, rows["created_at"], rows["updated_at"])[voted]
     is_gold = rows["gold"][voted]
-    is_gold[is_gold] = latest(rows[voted[is_gold]], item_codes[is_gold])
+    is_gold[is_gold] = latest(rows[voted[is_gold]], items.codes[is_gold])
     return Poll.build(
-        Column(items, item_codes),
+        items,
         Column(table.annotators, rows["annotator"][voted]),
         answers,
         is_gold=is_gold,
         lead_time=rows["lead_time"][voted],
         cast_at=np.where(cast_at > 0, cast_at, np.nan),
         offered=readings.offered.get(question.name),
+        in_order=table.in_order,
     )
 
 

@@ -51,11 +51,14 @@ class Decision:
             wanted = everything if min_votes is None else outcome.backed(min_votes)
             yield from question.rows(outcome, wanted)
 
-    def scores(self, min_votes: int, among: Set[TaskId] | None = None) -> dict[TaskId, float]:
+    def scores(self, min_votes: int) -> dict[TaskId, float]:
         """How sure each task is of its least certain question, by the answers that are backed."""
+        return self._scores([outcome.backed(min_votes) for _, outcome in self])
+
+    def _scores(self, wanted: Sequence[BoolArray]) -> dict[TaskId, float]:
         scores: dict[TaskId, float] = {}
-        for question, outcome in self:
-            found = question.scores(outcome, _backed(outcome, min_votes, among))
+        for (question, outcome), items in zip(self, wanted, strict=True):
+            found = question.scores(outcome, items)
             found |= {task: min(found[task], scores[task]) for task in found.keys() & scores.keys()}
             scores = scores | found if scores else found
         # Even a question that has too few votes left to be answered leaves its task in doubt.
@@ -67,14 +70,15 @@ class Decision:
     def proposals(self, min_votes: int, among: Set[TaskId] | None = None) -> dict[TaskId, Proposal]:
         """A prediction for each task, or each ``among`` some, of the answers that are backed."""
         answers: dict[TaskId, tuple[_Entry, ...]] = defaultdict(tuple)
-        for question, outcome in self:
+        wanted = [_backed(outcome, min_votes, among) for _, outcome in self]
+        for (question, outcome), backed in zip(self, wanted, strict=True):
             items = outcome.poll.items.names
-            for index in np.flatnonzero(_backed(outcome, min_votes, among)).tolist():
+            for index in np.flatnonzero(backed).tolist():
                 task, part = items[index]
                 answers[task] += ((question.name, part, outcome.answers[index]),)
         questions = {question.name: question for question in self.polls.questions}
         results = {entries: _result(entries, questions) for entries in set(answers.values())}
-        scores = self.scores(min_votes, among)
+        scores = self._scores(wanted)
         marks = {
             task: mark_of(found) for task, found in self.polls.reviews.items() if task in scores
         }

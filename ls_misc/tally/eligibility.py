@@ -27,13 +27,11 @@ def eligible(table: AnnotationTable, rules: Rules, ledger: Ledger) -> Annotation
 
     def without(rows: AnnotationRows, out: BoolArray, reason: str) -> AnnotationRows:
         ledger.leave_out(reason, int(out.sum()))
-        return rows[~out] if out.any() else rows
+        return rows.compress(~out) if out.any() else rows
 
     # Sorted so, an annotator's annotations on a task stand together, with the latest last. Of
     # copies that are equally new, the last is one whose export kept its marks.
-    rows = table.rows
-    keys = ("echo", "gold", "updated_at", "id", "annotator", "task")
-    rows = rows[np.lexsort([rows[key] for key in keys])]
+    rows = _sorted(table.rows, "id", "updated_at", "gold", "echo")
     repeated = _has_successor(rows, "task", "annotator", "id") & (rows["id"] != 0)
     rows = without(rows, repeated, "repeated annotation")
     choose_annotators(table.annotators, rules.reviewers, "--reviewer", ledger)
@@ -50,10 +48,21 @@ def eligible(table: AnnotationTable, rules: Rules, ledger: Ledger) -> Annotation
     rows["gold"][claims] = rows["review"][claims] | latest(rows[claims], rows["task"][claims])
     rows = without(rows, rows["echo"] & ~rows["gold"], "our own prediction, unchanged")
     if _has_successor(rows, "task", "annotator").any():
-        rows = rows[np.lexsort([rows[key] for key in ("updated_at", "gold", "annotator", "task")])]
+        rows = _sorted(rows, "gold", "updated_at")
     replaced = _has_successor(rows, "task", "annotator") & ~rows["gold"]
     rows = without(rows, replaced, "replaced by the annotator's later annotation")
     return replace(table, rows=rows)
+
+
+def _sorted(rows: AnnotationRows, *ties: str) -> AnnotationRows:
+    """A copy, by task and annotator. Few rows share both, and only those are sorted by ``ties``."""
+    cells = rows["task"].astype(np.int64) << 32 | rows["annotator"]
+    order = np.argsort(cells, kind="stable")
+    shared = np.flatnonzero(np.diff(cells[order]) == 0)
+    tied = np.union1d(shared, shared + 1)
+    few = order[tied]
+    order[tied] = few[np.lexsort([*(rows[key][few] for key in reversed(ties)), cells[few]])]
+    return rows.take(order)
 
 
 def _has_successor(rows: AnnotationRows, *columns: str) -> BoolArray:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ls_misc.polls.poll import is_rising
 from ls_misc.records.tasks import Task, changed_positions
 from ls_misc.tally.annotations import AnnotationTable, tabulate
 from ls_misc.tally.ledger import Ledger
@@ -60,15 +61,19 @@ def _updated(kept: _Kept, tasks: Sequence[Task], reviewers: Reviewers) -> _Kept 
     new.rows["task"] = np.array(changed, int)[new.rows["task"]]
     stays = np.ones(len(tasks), bool)
     stays[replaced] = False
-    rows = np.concatenate([old.rows.compress(stays[old.rows["task"]]), new.rows])
+    parts = old.rows.compress(stays[old.rows["task"]]), new.rows
+    # As bytes, since NumPy would join the rows column by column.
+    rows = np.concatenate([part.view(np.uint8) for part in parts]).view(old.rows.dtype)
     annotated = np.bincount(rows["annotator"], minlength=len(new.annotators))
     if not annotated[gone.rows["annotator"]].all():
         return None
     for account, times in ((kept.ledger, 1), (after, 1), (before, -1)):
         _add(ledger, account, times)
     reviews = {task: found for task, found in old.reviews.items() if task not in gone.reviews}
-    ids = old.tasks + new.tasks[len(replaced) :]
-    table = AnnotationTable(rows, ids, new.annotators, {**reviews, **new.reviews})
+    added = slice(len(replaced), None)
+    ids, items = old.tasks + new.tasks[added], old.items + new.items[added]
+    in_order = old.in_order and is_rising(old.tasks[-1:] + new.tasks[added])
+    table = AnnotationTable(rows, ids, new.annotators, {**reviews, **new.reviews}, items, in_order)
     return _Kept(tasks, table, kept.readings, ledger, n_changes)
 
 

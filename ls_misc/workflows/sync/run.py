@@ -1,9 +1,11 @@
 """Make a project's predictions match its consensus."""
 
 import time
+from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 
 from ls_misc.errors import TooFewVotesError
@@ -188,10 +190,10 @@ class Syncer:
         An id from the saved state might by now be another model's, in a restored database.
         """
         project = analysis.project.id
-        annotations = {task.id: task.annotations for task in analysis.tasks if task.id in tasks}
 
         def last_voted(update: tuple[Prediction, Proposal]) -> float:
-            return max((a.updated_at for a in annotations[update[0].task]), default=0.0)
+            task = analysis.tasks[bisect_left(analysis.tasks, update[0].task, key=attrgetter("id"))]
+            return max((a.updated_at for a in task.annotations), default=0.0)
 
         while True:
             plan = _plan(analysis, proposals, self._snapshot.predictions_on(tasks))

@@ -1,14 +1,16 @@
 """Which predictions are known to be right, so that a run plans only for the other tasks."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress, repeat
 from operator import is_not
 from typing import Any
 
 import numpy as np
 
-from ls_misc.polls.poll import Answer, Item
-from ls_misc.records.tasks import Prediction, Task, changed_positions
+from ls_misc.engine.data import NO_GOLD
+from ls_misc.polls.outcome import Outcome
+from ls_misc.polls.poll import positions
+from ls_misc.records.tasks import Prediction, Task, TaskId, changed_positions
 from ls_misc.studio.plan import Plan, is_far
 from ls_misc.workflows.analyse import ProjectDecision
 
@@ -25,15 +27,14 @@ class Standing:
         # The tasks that no plan has left alone since they were last in question.
         self._open: set[Any] = set()
         self._tasks: Sequence[Task] = ()
-        self._answers: Mapping[str, Mapping[Item, Answer | None]] = {}
-        self._gold: Set[tuple[str, Item]] = set()
+        self._outcomes: Mapping[str, Outcome] = {}
 
     def in_question(self, analysis: ProjectDecision) -> set[int]:
         """The tasks that may need a write, some of which may be gone."""
         tasks = analysis.tasks
         self._open.update(tasks[at].id for at in changed_positions(self._tasks, tasks))
         self._open |= self._answered_otherwise(analysis) | self._scored_otherwise(analysis)
-        self._tasks = tasks
+        self._tasks, self._outcomes = tasks, analysis.decision.outcomes
         for task in self._open:
             self._predictions.pop(task, None)
             self._scores.pop(task, None)
@@ -53,16 +54,13 @@ class Standing:
         return set(compress(self._predictions, map(is_not, found, self._predictions.values())))
 
     def _answered_otherwise(self, analysis: ProjectDecision) -> set[Any]:
-        answers, gold = {}, set()
-        for name, outcome in analysis.decision.outcomes.items():
-            items, backed = outcome.poll.items, outcome.backed(analysis.job.min_votes).tolist()
-            answers[name] = dict(compress(zip(items.names, outcome.answers, strict=True), backed))
-            gold |= {(name, items.names[at]) for at in items.codes[outcome.poll.is_gold].tolist()}
-        found = {item.task for _, item in gold ^ self._gold}
-        for name in answers.keys() | self._answers.keys():
-            new, old = answers.get(name, {}), self._answers.get(name, {})
-            found |= {item.task for item, _ in new.items() ^ old.items()}
-        self._answers, self._gold = answers, gold
+        old, new = self._outcomes, analysis.decision.outcomes
+        found: set[TaskId] = set()
+        for name in old.keys() | new.keys():
+            if name in old and name in new:
+                found.update(_differing(old[name], new[name], analysis.job.min_votes))
+            else:
+                found.update((old.get(name) or new[name]).poll.tasks)
         return found
 
     def _scored_otherwise(self, analysis: ProjectDecision) -> set[Any]:
@@ -73,3 +71,15 @@ class Standing:
         limit = analysis.max_confidence
         far = is_far(stored, exact - 1e-4, limit) | is_far(stored, exact + 1e-4, limit)
         return set(compress(scores, far.tolist()))
+
+
+def _differing(old: Outcome, new: Outcome, min_votes: int) -> Iterator[TaskId]:
+    """The task of each item that has come or gone, or has another answer or other backing."""
+    rows = positions(old.poll.items.names, new.poll.items.names)
+    before = np.fromiter(old.answers, object, len(old.answers))[rows]
+    differs = (rows < 0) | (before != np.fromiter(new.answers, object, len(rows)))
+    differs |= old.backed(min_votes)[rows] != new.backed(min_votes)
+    differs |= (old.poll.gold == NO_GOLD)[rows] != (new.poll.gold == NO_GOLD)
+    gone = np.bincount(rows[rows >= 0], minlength=len(old.answers)) == 0
+    for outcome, which in ((new, differs), (old, gone)):
+        yield from map(outcome.poll.tasks.__getitem__, np.flatnonzero(which).tolist())
