@@ -1,12 +1,12 @@
 """Cheap questions that tell whether, and where, a project has changed."""
 
 import json
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timezone
 from typing import NamedTuple
 
 from ls_misc.records import Json
-from ls_misc.records.tasks import MODEL_VERSION, Prediction, parse_time
+from ls_misc.records.tasks import MODEL_VERSION, parse_time
 from ls_misc.studio.client import Studio, condition
 
 # When each task was last changed, on the server's clock, by task id.
@@ -20,10 +20,6 @@ class PredictionCount(NamedTuple):
 
     total: int
     newest: float
-
-    def matches(self, known: Collection[Prediction]) -> bool:
-        latest = max((prediction.updated_at for prediction in known), default=0.0)
-        return self.total == len(known) and self.newest <= latest
 
 
 def latest_stamps(studio: Studio, project: int, limit: int) -> tuple[int, Stamps]:

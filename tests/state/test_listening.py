@@ -108,10 +108,13 @@ def listen(listener):
         listener.run_if_changed(lambda: False)
 
 
-@pytest.mark.parametrize(("seed", "method"), [(0, "auto"), (1, "ds-em"), (2, "mv")])
-def test_after_any_changes_it_agrees_with_a_plain_sync(fake, seed, method):
+@pytest.mark.parametrize(
+    ("seed", "method", "role"),
+    [(0, "auto", "exclude_annotators"), (1, "ds-em", "reviewers"), (2, "mv", "reviewers")],
+)
+def test_after_any_changes_it_agrees_with_a_plain_sync(fake, seed, method, role):
     team = Team(fake, seed)
-    rules = Rules(exclude_annotators=[fake.annotator(6)] * (seed == 1))
+    rules = Rules(**{role: [fake.annotator(6)]})
     job = Job(project=team.project, method=Method(method), rules=rules)
     with Studio(fake.server) as studio:
         listener = Syncer(studio, job)
