@@ -80,7 +80,7 @@ class VoteFiles:
             for source in self._sources
             if source.encoding == WINDOWS and not self._options.encoding
         ]
-        if not polls.by_question:
+        if not polls.ledger.votes:
             raise InputError(self._why_no_votes(polls.ledger))
         return polls
 

@@ -181,3 +181,13 @@ def test_a_plain_table_holds_no_regions(read):
         assert "Label Studio export" in polls.ledger.not_aggregated["entity"]
     with pytest.raises(InputError, match="regions of entity cannot be read from a table"):
         read("task,annotator,label\n1,a,Person\n", config=on_text())
+
+
+def test_answers_on_regions_that_are_all_malformed_are_no_votes(read):
+    place = {"start": "0", "end": "3"}
+    row = {"entity": [{**place, "labels": ["Person"]}], "stars": [{**place, "rating": 3}]}
+    with pytest.raises(InputError, match=r"no votes.*malformed region \(2\)"):
+        read(
+            as_csv(row, row),
+            config=on_text('<Rating name="stars" toName="text" perRegion="true"/>'),
+        )
