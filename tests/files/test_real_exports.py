@@ -59,13 +59,13 @@ def pulled(live, project):
 @pytest.mark.parametrize("form", ["JSON", "snapshot", "JSON_MIN", "CSV", "TSV"])
 def test_an_export_gives_the_votes_of_a_live_pull(live, project, pulled, read, form):
     assert len({vote[0] for vote in pulled}) == 16
-    lost = set() if form in ("JSON", "snapshot") else PER_ITEM
+    lost = set() if form in ("JSON", "snapshot") else {*PER_ITEM, "relations"}
     expected = {vote for vote in pulled if vote[0] not in lost}
     export = download(live, project, form)
 
     polls = read(export, config=CONFIG)
     assert votes_in(polls) == expected
-    assert polls.ledger.not_aggregated.keys() == {"entity", "note", *lost}
+    assert polls.ledger.not_aggregated.keys() == {"note", *lost}
     assert (polls.ledger.tasks, polls.ledger.unlabelled_tasks) == (3, 1)
 
     # Only one annotator ticked a flag, and only one flag, so it passes for a single choice.
