@@ -35,7 +35,7 @@ class Team:
     """Simulated people who do to a project, at random, all that can be done to one."""
 
     def __init__(self, fake, seed):
-        self.fake, self.draw = fake, random.Random(seed)
+        self.fake, self.draw, self.deck = fake, random.Random(seed), []
         self.project, self.rows = fake.project(CONFIG), fake.backend.rows
         for _ in range(60):
             self.add_task()
@@ -74,12 +74,12 @@ class Team:
             if visitors
             else ("POST", f"{task}annotations/", self.annotation(6))
         )
-        common = [
+        kinds = [
             ("POST", f"{task}annotations/", self.annotation()),
             ("PATCH", annotation, {"result": self.annotation()["result"]}),
             visit,
-        ]
-        rare = [
+            visit,
+            visit,
             None,
             ("POST", f"tasks/{ours['task']}/annotations/", accepted),
             ("PATCH", annotation, {pick(["ground_truth", "was_cancelled"]): True}),
@@ -90,7 +90,9 @@ class Team:
             ("PATCH", f"predictions/{ours['id']}/", pick([{"score": 0.01}, {"result": []}])),
             ("DELETE", f"predictions/{ours['id']}/"),
         ]
-        request = pick(3 * common + rare)
+        # Every kind comes up before any comes again.
+        self.deck = self.deck or self.draw.sample(range(len(kinds)), len(kinds))
+        request = kinds[self.deck.pop()]
         api(*request) if request else self.add_task()
 
 
@@ -120,7 +122,7 @@ def test_after_any_changes_it_agrees_with_a_plain_sync(fake, seed, method, role)
         listener = Syncer(studio, job)
         listen(listener)
         for _ in range(8):
-            for _ in range(team.draw.randint(1, 3)):
+            for _ in range(2):
                 team.change()
             plain = Syncer(studio, job, dry_run=True)
             plain.run()
