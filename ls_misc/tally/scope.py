@@ -11,7 +11,9 @@ from ls_misc.errors import InputError
 from ls_misc.questions.base import Question
 from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.form import with_parents
+from ls_misc.questions.kinds.on_regions import OnRegions
 from ls_misc.questions.kinds.per_region import PerRegion
+from ls_misc.questions.kinds.regions import Regions
 from ls_misc.questions.kinds.single_choice import SingleChoice, check_class_order
 from ls_misc.questions.kinds.taxonomy import Taxonomy
 from ls_misc.questions.renaming import idle_labels, read_pairs, renamed_config
@@ -32,6 +34,9 @@ def choose_questions(
     if idle := idle_labels(config, renamed):
         ledger.warnings.append(f"--map-label names {listing(map(repr, idle))}, which no vote has.")
     config = renamed_config(config, renamed)
+    drawn = [q.name for q in config.questions if isinstance(q, Regions)]
+    if ordinal and not all(isinstance(q, Regions | OnRegions) for q in config.questions):
+        config = config.without(dict.fromkeys(drawn, "regions, whose labels form no scale"))
     ledger.not_aggregated = dict(config.not_aggregated)
     questions = {question.name: question for question in config.questions}
     wanted = _named(config, rules.questions)

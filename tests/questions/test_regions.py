@@ -95,6 +95,19 @@ def test_unusable_regions_are_counted_and_stop_nothing():
     }
 
 
+def test_a_drawing_that_cannot_be_read_is_no_vote_for_nothing():
+    decision = aggregate(PETS, task(1, [box("left", 1)], [box(500, 500)], [box(10, 10)]))
+    assert [(row.label, row.status) for row in decision.rows()] == [("cat", "single-vote")]
+
+
+def test_an_ordinal_method_decides_the_scales_and_names_the_regions():
+    votes = [[span("Ada", "Person"), *ticks(size=size)] for size in ("1", "2", "2")]
+    config = on_text(choices("size", "1", "2", "3"))
+    decision = aggregate(config, text_task(1, *votes), method="mmce-o", ordinal=True)
+    assert [(row.question, row.label) for row in decision.rows()] == [("size", "2")]
+    assert "no scale" in decision.polls.ledger.not_aggregated["entity"]
+
+
 def test_a_bare_shape_takes_its_label_from_another_control():
     names = f'<Labels name="kind" toName="image">{labels("cat", "dog")}</Labels>'
     config = on_image('<Rectangle name="thing" toName="image"/>', names)

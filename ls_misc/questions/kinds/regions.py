@@ -88,7 +88,8 @@ class Regions(Question):
                 if regions.setdefault((place, label), Region(key, place, label)).id != key:
                     errors.append(UnusableAnswerError("repeated region"))
         if errors:
-            raise UnusableAnswerError.in_parts(errors, Drawing(regions.values()))
+            # Whoever drew only what cannot be read has not said "nothing here".
+            raise UnusableAnswerError.in_parts(errors, Drawing(regions.values()) or None)
         return Drawing(regions.values())
 
     def _read_label(
