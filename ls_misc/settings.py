@@ -232,6 +232,12 @@ class FileOptions:
         A table has a row for each vote (``long``) or a column for each annotator (``wide``).
     sheet
         The sheet of a workbook that holds the votes.
+    annotator_columns
+        The columns of a wide table that vote: headings, or patterns with ``*``.
+    no_votes
+        What a table's cells hold, besides nothing, where an annotator gave no label.
+    label_separator
+        What stands between the labels in a table's cell, which makes it a multiple choice.
     """
 
     label_config: Path | None = None
@@ -241,3 +247,7 @@ class FileOptions:
     label_column: str | None = None
     sheet: str | None = None
     encoding: str | None = None
+    question_column: str | None = None
+    annotator_columns: Sequence[str] = ()
+    no_votes: Sequence[str] = ()
+    label_separator: str | None = None

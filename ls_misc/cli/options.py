@@ -303,6 +303,25 @@ file_options = bundle(
     click.option("--task-column", metavar="NAME", help="The table's column of task ids."),
     click.option("--annotator-column", metavar="NAME", help="The table's column of annotators."),
     click.option("--label-column", metavar="NAME", help="The table's column of labels."),
+    click.option("--question-column", metavar="NAME", help="The table's column of questions."),
+    click.option(
+        "--annotator-columns",
+        callback=_labels,
+        metavar="A,B,...",
+        help="The columns that vote, where each annotator has one. * stands for any text.",
+    ),
+    click.option(
+        "--no-vote",
+        "no_votes",
+        multiple=True,
+        metavar="TEXT",
+        help="A cell with this text, such as NA, holds no vote. Repeatable.",
+    ),
+    click.option(
+        "--label-separator",
+        metavar="TEXT",
+        help="Read a table's labels as a multiple choice, with this between those in one cell.",
+    ),
     click.option("--sheet", metavar="NAME", help="The sheet to read in an xlsx workbook."),
     click.option("--encoding", metavar="NAME", help="The text encoding, such as cp1251."),
 )
