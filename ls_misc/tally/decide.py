@@ -51,9 +51,9 @@ class Decision:
             wanted = everything if min_votes is None else outcome.backed(min_votes)
             yield from question.rows(outcome, wanted)
 
-    def scores(self, min_votes: int) -> dict[TaskId, float]:
+    def scores(self, min_votes: int, among: Set[TaskId] | None = None) -> dict[TaskId, float]:
         """How sure each task is of its least certain question, by the answers that are backed."""
-        return self._scores([outcome.backed(min_votes) for _, outcome in self])
+        return self._scores([_backed(outcome, min_votes, among) for _, outcome in self])
 
     def _scores(self, wanted: Sequence[BoolArray]) -> dict[TaskId, float]:
         scores: dict[TaskId, float] = {}
