@@ -3,10 +3,14 @@
     python -m benchmarks.annotator_accuracy DATASETS
 
 An annotator's true accuracy is the share of their gold-scored votes that are right. Errors are in
-percentage points, averaged over the annotators with 30 or more such votes.
+percentage points, averaged over the annotators with 30 or more such votes. Simulated careful
+teams follow the public sets.
 """
 
 import argparse
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +18,7 @@ import pandas as pd
 from crowdkit.aggregation import DawidSkene
 
 from benchmarks.datasets import Dataset, load_all
+from benchmarks.simulate import simulate
 from ls_misc.engine.aggregators.majority_vote import MajorityVote
 from ls_misc.engine.data import NO_GOLD, FloatArray, Votes
 from ls_misc.engine.quality.accuracy import Marks, accuracy
@@ -75,22 +80,32 @@ def measure(dataset: Dataset, probabilities: FloatArray) -> dict[str, float] | N
     return {"annotators": keep.sum(), **means}
 
 
+def careful_teams() -> Iterator[Dataset]:
+    """Two to six people, who are from 86 to 95 % right."""
+    shapes = [(2, 2), (3, 2), (3, 3), (4, 2), (4, 3), (5, 5), (6, 2), (6, 3)]
+    for seed, ((size, overlap), n_classes) in enumerate(product(shapes, (2, 4, 10))):
+        skill = np.linspace(0.86, 0.95, size).tolist()
+        team = simulate(1000, size, n_classes, votes_per_task=overlap, accuracy=skill, seed=seed)
+        yield replace(team, name=f"{overlap} of {size} people, {n_classes} classes")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("datasets", type=Path)
     parser.add_argument("--method", default="auto")
     arguments = parser.parse_args()
     method = Method(arguments.method).build()
-    rows = {
-        dataset.name: row
-        for dataset in load_all(arguments.datasets)
-        if (row := measure(dataset, method.aggregate(dataset.votes).probabilities))
-    }
-    table = pd.DataFrame(rows).T
+
+    def table_of(datasets: Iterable[Dataset]) -> pd.DataFrame:
+        rows = {d.name: measure(d, method.aggregate(d.votes).probabilities) for d in datasets}
+        return pd.DataFrame({name: row for name, row in rows.items() if row}).T
+
+    table, simulated = table_of(load_all(arguments.datasets)), table_of(careful_teams())
     is_team = table.index.str.endswith("-team")
     means = {"full sets": table[~is_team], "team sets": table[is_team], "all sets": table}
+    means["simulated teams"] = simulated
     summary = pd.DataFrame({f"{len(sets)} {name}": sets.mean() for name, sets in means.items()}).T
-    print(pd.concat([table, summary]).round(2).to_string())
+    print(pd.concat([table, simulated, summary]).round(2).to_string())
     for peer in ("majority", "crowd-kit"):
         wins = (table["ls-misc"] < table[peer]).sum()
         print(f"Closer than {peer} on {wins} of {len(table)} sets")

@@ -10,7 +10,7 @@ import numpy as np
 from ls_misc.engine.data import Votes
 from ls_misc.engine.quality.accuracy import accuracy, drift
 from ls_misc.engine.quality.alpha import krippendorff_alpha
-from ls_misc.engine.quality.kappa import cohen_kappas, fleiss_kappa
+from ls_misc.engine.quality.kappa import cohen_kappas, team_agreement
 from ls_misc.polls.outcome import Outcome
 from ls_misc.quality.base import IN_HEAT_MAP, LISTED, Quality, estimate_of
 from ls_misc.quality.evidence import FitEvidence, whole_answers
@@ -47,13 +47,16 @@ class ClassQuality(Quality):
         others = []
         if unflagged.any() and not unflagged.all():
             others = [votes.select(unflagged[votes.annotators]) for votes in parts]
+        team = team_agreement(parts)
         return Agreement(
             *self._unanimity(),
             Estimate.of(*krippendorff_alpha(parts, self.scale)),
             Estimate.of(*krippendorff_alpha(others, self.scale)),
-            figure(fleiss_kappa(parts)),
+            figure(team.fleiss_kappa),
             self._pairs(parts),
             self._options(),
+            raw=figure(team.raw),
+            gwet_ac1=figure(team.gwet_ac1),
         )
 
     def _pairs(self, parts: list[Votes]) -> Pairs | None:

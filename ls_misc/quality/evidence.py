@@ -55,6 +55,20 @@ def whole_answers(poll: Poll, fits: Sequence[FitEvidence]) -> tuple[Marks, IntAr
         judged[rows] = True
         np.multiply.at(agreement, rows, evidence.agreement[evidence.judged])
         np.multiply.at(corrected, rows, evidence.corrected[evidence.judged])
-    rows, is_duel = np.flatnonzero(judged), any(fit.evidence.is_duel for fit in fits)
-    who, n_annotators = poll.annotators.codes[rows], len(poll.annotators.names)
-    return Marks(who, agreement[rows], corrected[rows], n_annotators, is_duel), rows
+    # These are all the votes on their items, but for the ground truth.
+    rows = np.flatnonzero(judged)
+    items, answers = poll.items.codes[rows], poll.answers.codes[rows]
+    _, same, counts = np.unique(
+        items * len(poll.answers.names) + answers, return_inverse=True, return_counts=True
+    )
+    gold, others = poll.gold[items], np.bincount(items)[items] - 1
+    return Marks(
+        poll.annotators.codes[rows],
+        agreement[rows],
+        corrected[rows],
+        right=np.where(gold == NO_GOLD, np.nan, gold == answers),
+        others=others,
+        alike=counts[same] > others,
+        n_annotators=len(poll.annotators.names),
+        is_duel=any(fit.evidence.is_duel for fit in fits),
+    ), rows

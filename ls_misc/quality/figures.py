@@ -99,7 +99,7 @@ class Agreement:
     """``compared`` counts the items with two or more votes. A multiple choice has ``options``.
 
     ``alpha_without_flagged`` leaves out the votes of flagged annotators, if there are any. Regions
-    and relations have ``marks``.
+    and relations have ``marks``. ``raw`` is how often two votes on an item are equal.
     """
 
     compared: int
@@ -110,6 +110,8 @@ class Agreement:
     pairs: Pairs | None = None
     options: Listing[OptionAgreement] | None = None
     marks: MarkAgreement | None = None
+    raw: float | None = None
+    gwet_ac1: float | None = None
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from ls_misc.quality.evidence import FitEvidence
 from ls_misc.quality.figures import Flag
 from ls_misc.wording import listing, percent, quoted
 
-# Below the team: even the top of the annotator's interval is this far under the team's median.
+# Below the team: even the top of the annotator's interval is this far under the others' median.
 _BELOW_TEAM_BY = 0.1
 
 
@@ -30,8 +30,9 @@ def find_flags(
         earlier, later = map(percent, drift.periods[code].reshape(2, -1).mean(axis=1))
         text = f"has become less accurate, from about {earlier} to {later}"
         found.setdefault(code, []).append(Flag("declining", text))
-    if np.isfinite(accuracy.value).any():
-        team = float(np.nanmedian(accuracy.value))
+    if len(known := np.sort(accuracy.value[np.isfinite(accuracy.value)])) > 1:
+        # Whoever of the lower half is left out, the median of the rest is the same.
+        team = float(np.median(known[1:]))
         for code in np.flatnonzero(accuracy.high < team - _BELOW_TEAM_BY).tolist():
             own = percent(accuracy.value[code])
             text = f"is right about {own} of the time, against {percent(team)} for the team"

@@ -93,13 +93,7 @@ def _on_agreement(question: QuestionReport, project: int | None) -> Iterator[Fin
     if marks:
         yield from _on_marks(question, marks)
     elif alpha and alpha.value < TENTATIVE:
-        yield Finding(
-            "act",
-            "Agreement is low",
-            f"It is {decimal(alpha.value)}, where 0 is chance and {decimal(RELIABLE)} is the "
-            f"usual aim. {_cause_of_disagreement(question)}",
-            section="agreement",
-        )
+        yield _on_low_alpha(question, alpha.value)
     elif question.agreement.compared > 1 and not alpha:
         advice = "So agreement is undefined. Check that the other answers can be chosen."
         yield Finding("note", "Everybody gives the same answer", advice, section="agreement")
@@ -111,6 +105,26 @@ def _on_agreement(question: QuestionReport, project: int | None) -> Iterator[Fin
             "A lone vote is not a consensus, and nothing checks it. Have more people label each.",
             _command(project, "setup {project} --overlap 3"),
         )
+
+
+def _on_low_alpha(question: QuestionReport, alpha: float) -> Finding:
+    agreement, cause = question.agreement, _cause_of_disagreement(question)
+    raw, ac1 = agreement.raw or 0, agreement.gwet_ac1 or 0
+    # Most options of a multiple choice go unticked, so its AC1 is high however people differ.
+    if ac1 < RELIABLE or agreement.options:
+        advice = f"It is {decimal(alpha)}, where 0 is chance and {decimal(RELIABLE)} is the usual"
+        return Finding("act", "Agreement is low", f"{advice} aim. {cause}", section="agreement")
+    disputed = agreement.compared - agreement.unanimous
+    is_telling = disputed >= _ENOUGH_MIX_UPS
+    verdict = f"If they matter, so does this. {cause}" if is_telling else "That is too few to tell."
+    return Finding(
+        "act" if is_telling else "note",
+        "A rare class makes alpha low",
+        f"Alpha is {decimal(alpha)}, but raw agreement is {percent(raw)} and Gwet's AC1 is "
+        f"{decimal(ac1)}. Most votes are for one class, so alpha turns on the rest, which are "
+        f"disputed on {plural(disputed, question.unit)}. {verdict}",
+        section="agreement",
+    )
 
 
 def _on_marks(question: QuestionReport, marks: MarkAgreement) -> Iterator[Finding]:

@@ -213,6 +213,14 @@ def test_a_column_of_labels_is_a_scale_if_they_are_numbers_or_have_an_order():
     assert order(["high", "low"]) is False
 
 
+def test_numeric_aliases_are_a_scale_only_when_one_is_asked_for():
+    titles = {"3": "good", "1": "poor", "2": "fair"}
+    question = SingleChoice(name="grade", options=list(titles), titles=titles)
+    assert not question.in_order(()).ordered
+    for scale in question.in_order(["poor", "fair", "good"]), question.in_order((), ordinal=True):
+        assert (scale.ordered, scale.options) == (True, ["1", "2", "3"])
+
+
 def test_a_column_of_free_text_is_refused():
     with pytest.raises(TooLargeError, match="not free text"):
         SingleChoice.of_labels("label", map(str, range(MAX_CLASSES + 1)))

@@ -234,3 +234,50 @@ def test_any_small_project_renders(control, kind, value_of, rows, copies, with_g
     gold = {(task, 1) for task in range(1, len(rows) + 1) if with_gold}
     (question,) = rendered(report_on(control, kind, rows, gold=gold))["questions"]
     assert sum(annotator["votes"] for annotator in question["annotators"]) == sum(map(len, rows))
+
+
+@pytest.mark.parametrize("gold_is_shared", [True, False])
+def test_fifty_gold_tasks_tell_two_annotators_apart(gold_is_shared):
+    """One is wrong on 1 task in 50, and the other on 13. A third sets the ground truth."""
+
+    def line(task, voters=(1, 2)):
+        truth, other = ("cat", "dog") if task % 3 else ("dog", "cat")
+        wrong = {1: task % 50 == 49, 2: task % 50 < 13}
+        votes = [(other if wrong[n] else truth) if n in voters else "-" for n in (1, 2)]
+        return " ".join([*votes, truth if task >= 600 else "-"])
+
+    checked = [(1, 2)] if gold_is_shared else [(1,), (2,)]
+    lines = [*map(line, range(600)), *(line(n, who) for who in checked for n in range(600, 650))]
+    report = pets(*lines, gold={(task, 3) for task in range(601, 701)}, method="auto")
+    good, poor = by_id(report)[1], by_id(report)[2]
+    assert (good.accuracy.value, poor.accuracy.value) == pytest.approx((0.98, 0.74), abs=0.05)
+    if gold_is_shared:
+        assert ([f.kind for f in poor.flags], good.flags) == (["below-team"], ())
+
+
+def test_a_rare_class_is_named_as_the_cause_of_a_low_alpha():
+    report = pets(*["cat cat cat cat"] * 59, "cat dog cat cat", method="auto")
+    (finding,) = [f for f in report.attention if f.section == "agreement"]
+    assert (finding.level, finding.title) == ("note", "A rare class makes alpha low")
+    assert "raw agreement is 99% and Gwet's AC1 is 0.99" in finding.advice
+    assert "AC1</dt><dd>0.99" in render_html(report)
+    dissenter, runner_up, *_ = report.questions[0].annotators
+    assert dissenter.id == 2
+    assert dissenter.accuracy.value < runner_up.accuracy.value - 0.01
+
+
+def test_a_rare_class_that_nobody_agrees_on_still_needs_attention():
+    report = pets(*["cat cat cat"] * 200, *["dog cat cat", "cat dog cat", "cat cat dog"] * 5)
+    assert [f.level for f in report.attention if f.section == "agreement"] == ["act"]
+
+
+@pytest.mark.parametrize(
+    ("titles", "aliases", "scale"),
+    [("cat dog bird", "0 1 2", "nominal"), ("1 2 3", "a b c", "ordinal")],
+)
+def test_only_numbers_that_annotators_see_make_a_scale(titles, aliases, scale):
+    pairs = zip(titles.split(), aliases.split(), strict=True)
+    options = "".join(f'<Choice value="{title}" alias="{alias}"/>' for title, alias in pairs)
+    rows = [{1: [alias], 2: [alias]} for alias in aliases.split()]
+    report = report_on(f'<Choices name="q" toName="text">{options}</Choices>', "choices", rows)
+    assert report.questions[0].scale == scale

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ls_misc.engine.data import BoolArray, FloatArray, IntArray
+from ls_misc.engine.data import NO_GOLD, BoolArray, FloatArray, IntArray
 from ls_misc.engine.quality.evidence import Evidence
-from ls_misc.engine.quality.intervals import Estimates, mean_by, ratio
+from ls_misc.engine.quality.intervals import Z_95, Estimates, mean_by, ratio, share
 
 # With fewer judged votes, the interval is about half the scale wide.
 MIN_JUDGED = 15
@@ -18,28 +18,59 @@ _MIN_PER_PERIOD = 10
 # A change is called drift when it is both this large and this many standard errors.
 _DRIFT_SIZE = 0.1
 _DRIFT_Z = 3.3
+# How far to lean from the high mark to the low one.
+_SHARED = 0.25
+# How a vote stands to the other votes on its task.
+_UNANIMOUS, _BACKED, _OPPOSED, _ALONE = range(4)
+# Against ground truth, the marks on the first three count as this many votes. Mistakes that
+# everybody shares are rare, while a dispute may well have been misjudged.
+_MARKS_WORTH = np.array([30, 3, 3])
 
 
 @dataclass(frozen=True, eq=False)
 class Marks:
-    """A low and a high mark for each judged vote. See :class:`Evidence` for both."""
+    """A low and a high mark for each judged vote. See :class:`Evidence` for both.
+
+    Attributes
+    ----------
+    right
+        1 or 0 by the task's ground truth, and NaN where it has none.
+    others, alike
+        How many other votes the task has, and whether they all give the same answer as this one.
+    """
 
     annotators: IntArray
     agreement: FloatArray
     corrected: FloatArray
+    right: FloatArray
+    others: IntArray
+    alike: BoolArray
     n_annotators: int
     is_duel: bool
 
     @classmethod
     def of(cls, evidence: Evidence) -> Marks:
         votes, keep = evidence.votes, evidence.judged
-        marks = evidence.agreement[keep], evidence.corrected[keep]
-        return cls(votes.annotators[keep], *marks, votes.n_annotators, evidence.is_duel)
+        tasks, labels = votes.tasks[keep], votes.labels[keep]
+        return cls(
+            votes.annotators[keep],
+            evidence.agreement[keep],
+            evidence.corrected[keep],
+            np.where(votes.gold[tasks] == NO_GOLD, np.nan, votes.gold[tasks] == labels),
+            votes.per_task[tasks] - 1,
+            votes.counts[tasks, labels] == votes.per_task[tasks],
+            votes.n_annotators,
+            evidence.is_duel,
+        )
 
     @property
     def credit(self) -> FloatArray:
-        """Halfway between the marks: annotators share some mistakes, but not all."""
-        return (self.agreement + self.corrected) / 2
+        """Between the marks: annotators share some mistakes, but not most."""
+        return self.corrected - _SHARED * (self.corrected - self.agreement)
+
+    @property
+    def best_guess(self) -> FloatArray:
+        return np.where(np.isnan(self.right), self.credit, self.right)
 
 
 def accuracy(marks: Marks) -> Estimates:
@@ -48,18 +79,58 @@ def accuracy(marks: Marks) -> Estimates:
     The interval joins those of the low and the high mark, so it widens both where votes are few
     and where the other annotators are too unreliable to judge by.
     """
-    low, high = (
-        mean_by(marks.annotators, scores, marks.n_annotators)
-        for scores in (marks.agreement, marks.corrected)
-    )
-    figures = (
-        (low.value + high.value) / 2,
-        np.minimum(low.low, high.low),
-        # Of two annotators, either may be the one who is always right.
-        np.ones(marks.n_annotators) if marks.is_duel else np.maximum(low.high, high.high),
-    )
-    value, lowest, highest = np.where(low.n >= MIN_JUDGED, figures, np.nan)
-    return Estimates(value, lowest, highest, low.n)
+    strata = _Strata(marks)
+    # Of two annotators, either may be the one who is always right. Otherwise the correction may
+    # fall short by as much as it may overshoot.
+    highest = np.ones_like(marks.credit) if marks.is_duel else 2 * marks.corrected - marks.credit
+    middle, *bounds = map(strata.mean, (marks.credit, marks.agreement, highest))
+    low, high = np.min([b.low for b in bounds], axis=0), np.max([b.high for b in bounds], axis=0)
+    found = strata.with_lone_votes(middle._replace(low=low, high=high))
+    value, low, high = np.where(found.n >= MIN_JUDGED, found[:3], np.nan)
+    return Estimates(value, low, high, found.n)
+
+
+class _Strata:
+    """Each annotator's votes, by how they stand to the other votes on their tasks.
+
+    Ground truth is seldom a random sample, as it is the disputed tasks that get reviewed. So what
+    it shows of the marks is carried over only to the votes of the same standing.
+    """
+
+    def __init__(self, marks: Marks) -> None:
+        cases = [marks.others == 0, marks.alike, marks.agreement > 0.5]
+        standing = np.select(cases, [_ALONE, _UNANIMOUS, _BACKED], _OPPOSED)
+        self._cells, self._shape = marks.annotators * 4 + standing, (marks.n_annotators, 4)
+        self._is_checked = np.isfinite(marks.right)
+        tables = map(self._sum, (self._is_checked, ~self._is_checked, marks.right == 1))
+        self._checked, self._unchecked, self._hits = tables
+
+    def _sum(self, values: FloatArray | BoolArray) -> FloatArray:
+        return np.bincount(self._cells, values, np.prod(self._shape)).reshape(self._shape)
+
+    def mean(self, mark: FloatArray) -> Estimates:
+        """The mean over votes that are not alone, put right by as much as it errs where checked."""
+        tables = self._checked, self._unchecked, self._hits
+        tables += self._sum(mark * self._is_checked), self._sum(mark * ~self._is_checked)
+        checked, unchecked, hits, expected, marked = (table[:, :_ALONE] for table in tables)
+        leverage = unchecked / (checked + _MARKS_WORTH)
+        right = hits + (marked + leverage * (hits - expected)).clip(0, unchecked)
+        found = share(right.sum(axis=1), (checked + unchecked).sum(axis=1))
+        rate = (hits + 1) / (checked + 2)
+        variance = (leverage**2 * checked * rate * (1 - rate)).sum(axis=1)
+        margin = Z_95 * ratio(np.sqrt(variance), found.n)
+        low = found.value - np.hypot(found.value - found.low, margin)
+        high = found.value + np.hypot(found.high - found.value, margin)
+        return Estimates(found.value, low.clip(0, 1), high.clip(0, 1), found.n)
+
+    def with_lone_votes(self, found: Estimates) -> Estimates:
+        """Pool the votes that only ground truth judges with as many as ``found`` is worth."""
+        hits, n = self._hits[:, _ALONE], self._checked[:, _ALONE]
+        middle, margin = (found.high + found.low) / 2, (found.high - found.low) / 2
+        worth = np.fmin(ratio(Z_95**2 * middle * (1 - middle), margin**2), found.n)
+        pooled = share(hits + worth * np.nan_to_num(found.value), n + worth)
+        value, low, high = np.where(n > 0, pooled[:3], found[:3])
+        return Estimates(value, low, high, found.n + n.astype(np.int64))
 
 
 class Trends(NamedTuple):
@@ -85,7 +156,7 @@ def drift(marks: Marks, cast_at: FloatArray) -> Trends:
     size = marks.n_annotators
     order = np.lexsort((cast_at, marks.annotators))
     order = order[np.isfinite(cast_at[order])]
-    annotators, credit = marks.annotators[order], marks.credit[order]
+    annotators, credit = marks.annotators[order], marks.best_guess[order]
     n = np.bincount(annotators, minlength=size)
     rank = np.arange(len(order)) - (n.cumsum() - n)[annotators]
     cells = annotators * N_PERIODS + rank * N_PERIODS // n[annotators]

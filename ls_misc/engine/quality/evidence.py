@@ -30,6 +30,9 @@ _CROWD_WEIGHT = 10.0
 # The correction has to follow an annotator who is nothing like the crowd, so it leans on it less.
 _CORRECTION_CROWD_WEIGHT = 2.0
 _CORRECTION_ROUNDS = 12
+# A method may hedge its probabilities, and the hedge would be learnt as the annotators' mistakes.
+# This power takes it out, and leaves a near tie near a tie.
+_SHARPENING = 3
 _CELLS_PER_BLOCK = 2**21
 
 
@@ -42,13 +45,15 @@ class Evidence:
     judged
         Whether the task has another vote or ground truth. If not, the rest means nothing.
     verdicts, certainty
-        The class that the others point to (``NO_VERDICT`` for a tie), and its probability.
+        The ground truth, or else the class that the others point to (``NO_VERDICT`` for a tie),
+        and its probability.
     agreement
-        1 if the vote is the verdict, else 0; a share of 1 in a tie. This holds the others'
-        mistakes against the annotator, so it runs low.
+        1 if the others point to the vote, else 0; a share of 1 in a tie. This holds their mistakes
+        against the annotator, so it runs low.
     corrected
         The chance that the vote is right, once the others' mistakes are allowed for. This takes
-        annotators to err independently, so it runs high where they share mistakes.
+        annotators to err independently, so it runs high where they share mistakes. Like
+        ``agreement``, it does not look at the task's ground truth, which can therefore check it.
     """
 
     votes: Votes
@@ -88,19 +93,21 @@ def judge(votes: Votes, probabilities: FloatArray) -> Evidence:
     for block in blocks:
         log_joint += _summer(block.tasks, votes.n_tasks) @ crowd.log_likelihood(block)
 
-    judged = (votes.per_task[votes.tasks] > 1) | (votes.gold[votes.tasks] != NO_GOLD)
+    gold = votes.gold[votes.tasks]
+    judged = (votes.per_task[votes.tasks] > 1) | (gold != NO_GOLD)
     verdicts = np.full(len(votes), NO_VERDICT)
     certainty, agreement, corrected = np.zeros((3, len(votes)))
     for block in blocks:
         others = special.softmax(log_joint[block.tasks] - crowd.log_likelihood(block), axis=1)
-        _impose(votes.gold[block.tasks], others)
         rows, own = block.rows, (np.arange(len(others)), block.labels)
         certainty[rows] = others.max(axis=1)
         leaders = others >= certainty[rows, None] - TIE_TOLERANCE
         n_leaders = leaders.sum(axis=1)
         verdicts[rows] = np.where(judged[rows] & (n_leaders == 1), leaders.argmax(1), NO_VERDICT)
         agreement[rows] = leaders[own] / n_leaders
-        corrected[rows] = _correct(block, others, crowd.rates(block), judged[rows])[own]
+        corrected[rows] = _correct(block, others, crowd.rates(block), judged[rows], gold[rows])[own]
+    known = gold != NO_GOLD
+    verdicts[known], certainty[known] = gold[known], 1
     return Evidence(votes, judged, verdicts, certainty, agreement, corrected)
 
 
@@ -123,7 +130,8 @@ class _Block:
         same, every = (
             np.maximum((summer @ truth)[codes] - truth, 0) for summer, codes in self._groups
         )
-        rates: FloatArray = (same + weight * prior) / (every + weight)
+        # One imagined guess, or a mistake that nobody has made yet would seem impossible.
+        rates: FloatArray = (same + weight * prior + 1 / truth.shape[1]) / (every + weight + 1)
         return rates
 
 
@@ -131,7 +139,8 @@ class _Crowd:
     """What the consensus on all other tasks says about a task's classes and votes."""
 
     def __init__(self, votes: Votes, probabilities: FloatArray) -> None:
-        self._votes, self._truth = votes, probabilities.astype(float)
+        self._votes, self._truth = votes, probabilities.astype(float) ** _SHARPENING
+        self._truth /= self._truth.sum(axis=1, keepdims=True)
         _impose(votes.gold, self._truth)
         # A lone vote is its own consensus, and says nothing about who is reliable.
         self._truth[(votes.per_task < 2) & (votes.gold == NO_GOLD)] = 0
@@ -154,10 +163,13 @@ class _Crowd:
         return np.log(block.rates(self._truth[block.tasks], self.rates(block), _CROWD_WEIGHT))
 
 
-def _correct(block: _Block, others: FloatArray, prior: FloatArray, judged: BoolArray) -> FloatArray:
+def _correct(
+    block: _Block, others: FloatArray, prior: FloatArray, judged: BoolArray, gold: IntArray
+) -> FloatArray:
     """Fit the confusion matrices that best explain the votes, with ``others`` held fixed (EM)."""
-    truth = others
+    truth = others.copy()
     for _ in range(_CORRECTION_ROUNDS):
+        _impose(gold, truth)
         truth = others * block.rates(truth * judged[:, None], prior, _CORRECTION_CROWD_WEIGHT)
         truth /= truth.sum(axis=1, keepdims=True)
     return truth

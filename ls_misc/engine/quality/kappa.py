@@ -1,11 +1,12 @@
-"""Fleiss' kappa for a whole team, and Cohen's for each pair of annotators.
+"""Fleiss' kappa and Gwet's AC1 for a whole team, and Cohen's kappa for each pair of annotators.
 
-Both take several sets of votes where a multiple choice has one for each option, and pool them by
+All take several sets of votes where a multiple choice has one for each option, and pool them by
 summing the observed and the expected disagreement.
 """
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -15,19 +16,36 @@ from ls_misc.engine.quality.alpha import unequal_pairs
 from ls_misc.engine.quality.intervals import ratio
 
 
-def fleiss_kappa(parts: Sequence[Votes]) -> float:
-    """Fleiss (1971). Tasks may differ in their number of votes: each with two or more is one."""
-    observed = expected = 0.0
+class TeamAgreement(NamedTuple):
+    """How often two votes on a task are equal, and that beyond two notions of chance.
+
+    For Fleiss (1971), chance agreement nears 1 as one class takes over. For Gwet (2008) it nears 0.
+    """
+
+    raw: float
+    fleiss_kappa: float
+    gwet_ac1: float
+
+
+def team_agreement(parts: Sequence[Votes]) -> TeamAgreement:
+    """Tasks may differ in their number of votes: each with two or more counts as one."""
+    observed = total = by_fleiss = by_gwet = 0.0
     for votes in parts:
         paired = votes.per_task[votes.tasks] > 1
         tasks, labels = votes.tasks[paired], votes.labels[paired]
-        if np.count_nonzero(np.bincount(labels)) > 1:
-            sizes, n_tasks = np.bincount(tasks), np.count_nonzero(votes.per_task > 1)
+        n_tasks, n_used = np.count_nonzero(votes.per_task > 1), len(np.unique(labels))
+        total += n_tasks
+        if n_used > 1:
+            sizes = np.bincount(tasks)
             unequal = ratio(unequal_pairs(tasks, labels, sizes), sizes * (sizes - 1))
             observed += float(np.nansum(unequal))
             shares = np.bincount(labels, 1 / sizes[tasks]) / n_tasks
-            expected += n_tasks * float(1 - shares @ shares)
-    return float(1 - observed / expected) if expected else math.nan
+            spread = float(1 - shares @ shares)
+            by_fleiss += n_tasks * spread
+            by_gwet += n_tasks * (1 - spread / (n_used - 1))
+    return TeamAgreement(
+        *(float(1 - observed / each) if each else math.nan for each in (total, by_fleiss, by_gwet))
+    )
 
 
 def cohen_kappas(parts: Sequence[Votes], annotators: IntArray) -> tuple[FloatArray, IntArray]:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import Any
 
 from ls_misc.engine.data import Scale
@@ -50,14 +51,16 @@ class SingleChoice(Selection):
     def in_order(self, class_order: Sequence[str], *, ordinal: bool = False) -> SingleChoice:
         """The question as a scale, if there is an order to give it.
 
-        That is ``class_order`` if it lists every option, else the order of numbers if all the
-        options are numbers, else, if ``ordinal``, the order in which the options stand.
+        That is ``class_order`` if it lists every option, else the order of numbers if annotators
+        see nothing but numbers. Aliases are often mere ids, so they count only if ``ordinal`` asks
+        for a scale, and failing those, the order in which the options stand does.
         """
         if self.nested or self.menu or tuple(class_order) == NO_ORDER:
             return replace(self, ordered=False)
-        order = self.arranged_as(class_order) or self._by_number()
+        order = self.arranged_as(class_order) or list(self.numbers(self.titles))
         if order or ordinal:
-            return replace(self, options=order or self.options, ordered=True)
+            order = order or list(self.numbers({}) or self.options)
+            return replace(self, options=order, ordered=True)
         return self
 
     def arranged_as(self, class_order: Sequence[str]) -> list[Label]:
@@ -65,13 +68,14 @@ class SingleChoice(Selection):
         order = [form for form in dict.fromkeys(map(self.stored_form, class_order)) if form]
         return order if not self.menu and set(order) == set(self.options) else []
 
-    def _by_number(self) -> list[Label]:
+    def numbers(self, titles: Mapping[Label, Label]) -> dict[Label, float]:
+        """Each option's number, lowest first, if under these ``titles`` they are all numbers."""
         try:
-            numbers = {option: float(show_label(option)) for option in self.options}
+            numbers = {o: float(show_label(titles.get(o, o))) for o in self.options}
         except ValueError:
-            return []
+            return {}
         finite = all(map(math.isfinite, numbers.values()))
-        return sorted(numbers, key=numbers.__getitem__) if finite else []
+        return dict(sorted(numbers.items(), key=itemgetter(1))) if finite else {}
 
     def labels(self, answer: Any) -> Sequence[Label]:
         return super().labels(answer) if self.nested else [answer]

@@ -11,7 +11,7 @@ from statsmodels.stats import inter_rater
 
 from ls_misc.engine.data import Votes
 from ls_misc.engine.quality.alpha import krippendorff_alpha
-from ls_misc.engine.quality.kappa import cohen_kappas, fleiss_kappa
+from ls_misc.engine.quality.kappa import cohen_kappas, team_agreement
 from tests.simulate import simulate
 
 
@@ -85,13 +85,23 @@ def test_a_few_unanimous_tasks_do_not_prove_perfect_agreement():
 @pytest.mark.parametrize("seed", range(4))
 def test_fleiss_matches_statsmodels(seed):
     votes = simulate(70, 9, 4, votes_per_task=4, seed=seed).votes
-    assert fleiss_kappa([votes]) == pytest.approx(inter_rater.fleiss_kappa(votes.counts))
+    assert team_agreement([votes]).fleiss_kappa == pytest.approx(
+        inter_rater.fleiss_kappa(votes.counts)
+    )
+
+
+def test_gwets_ac1_stays_high_where_one_class_is_rare():
+    """Two annotators agree on 18 tasks of 20, and class 1 has 2 votes of 40."""
+    votes = Votes([0] * 20 + [1] * 20, [*range(20)] * 2, [1] + [0] * 38 + [1])
+    chance = 2 * 0.05 * 0.95
+    expected = 0.9, 1 - 0.1 / chance, (0.9 - chance) / (1 - chance)
+    assert team_agreement([votes]) == pytest.approx(expected)
 
 
 def test_fleiss_weighs_tasks_equally_and_skips_lone_votes():
     # Tasks: aa, aab, b. Disagreement is (0 + 2/3) / 2, and a's share is (1 + 2/3) / 2.
     votes = Votes([0, 1, 0, 1, 2, 0], [0, 0, 1, 1, 1, 2], [0, 0, 0, 0, 1, 1])
-    assert fleiss_kappa([votes]) == pytest.approx(1 - (1 / 3) / (2 * 5 / 6 * 1 / 6))
+    assert team_agreement([votes]).fleiss_kappa == pytest.approx(1 - (1 / 3) / (2 * 5 / 6 * 1 / 6))
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -115,7 +125,7 @@ def test_cohen_matches_scikit_learn(seed):
 )
 def test_undefined_is_nan(votes):
     assert np.isnan(krippendorff_alpha([votes])).all()
-    assert math.isnan(fleiss_kappa([votes]))
+    assert math.isnan(team_agreement([votes]).fleiss_kappa)
     assert math.isnan(cohen_kappas([votes], np.arange(2))[0][0, 1])
 
 

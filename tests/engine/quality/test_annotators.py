@@ -94,6 +94,33 @@ def test_ground_truth_outranks_the_other_votes():
     np.testing.assert_allclose(accuracy(Marks.of(evidence_on(votes))).value, [1, 0, 0])
 
 
+def test_ground_truth_on_disputed_tasks_alone_does_not_drag_a_team_down():
+    crowd = simulate(1000, 3, 3, accuracy=[0.86, 0.9, 0.95])
+    reviewed = (crowd.votes.counts.max(axis=1) < 3) & (np.arange(1000) < 400)
+    votes = relabelled(crowd.votes, crowd.votes.labels, np.where(reviewed, crowd.truth, NO_GOLD))
+    found = accuracy(Marks.of(evidence_on(votes)))
+    np.testing.assert_allclose(found.value, true_accuracy(crowd).value, atol=0.02)
+
+
+def test_ground_truth_on_a_sample_shows_mistakes_that_everybody_shares():
+    crowd = simulate(1000, 3, 2, accuracy=0.95)
+    truth = np.where(np.arange(1000) % 4 == 0, 1 - crowd.truth, crowd.truth)
+    votes = relabelled(crowd.votes, crowd.votes.labels, np.where(np.arange(1000) < 200, truth, -1))
+    np.testing.assert_allclose(accuracy(Marks.of(evidence_on(votes))).value, 0.725, atol=0.05)
+
+
+@pytest.mark.parametrize("hedge", [0, 0.25])
+def test_careful_teams_are_within_three_points_however_the_method_hedges(hedge):
+    errors = []
+    for size, overlap, n_classes in [(3, 2, 2), (3, 3, 4), (4, 2, 3), (5, 3, 10)]:
+        skill = np.linspace(0.86, 0.95, size)
+        crowd = simulate(600, size, n_classes, votes_per_task=overlap, accuracy=skill)
+        sure = Method("ds-shrunk").build().aggregate(crowd.votes).probabilities
+        found = accuracy(Marks.of(judge(crowd.votes, sure * (1 - hedge) + hedge / n_classes)))
+        errors += list(abs(found.value - true_accuracy(crowd).value))
+    assert np.mean(errors) < 0.03
+
+
 def test_of_two_annotators_neither_is_blamed():
     evidence = evidence_on(simulate(500, 2, 3, votes_per_task=2, accuracy=[1, 0.33]).votes)
     assert (accuracy(Marks.of(evidence)).high == 1).all()
