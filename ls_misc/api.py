@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class TaskResult:
-    """The consensus on one task. ``status`` is ``consensus``, ``tie`` or ``single-vote``."""
+    """One task's label. ``status`` is ``consensus``, ``split``, ``tie`` or ``single-vote``."""
 
     label: Any
     confidence: float

@@ -10,6 +10,11 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def about(expected: float) -> str:
+    """An expected count, to two digits: ``about 1,200``, ``fewer than 1``."""
+    return "fewer than 1" if expected < 1 else f"about {float(f'{expected:.2g}'):,.0f}"
+
+
 def listing(names: Iterable[object], limit: int = 10) -> str:
     """``a, b, c``, cut short as ``a, b and 7 more``."""
     texts = [str(name) for name in names]

@@ -15,7 +15,7 @@ from ls_misc.polls.poll import Answer, Column, Poll
 from ls_misc.records import Json
 from ls_misc.records.tasks import TaskId
 
-Status = Literal["consensus", "tie", "single-vote", "ground-truth", "lost-votes", "hidden"]
+Status = Literal["consensus", "split", "tie", "single-vote", "ground-truth", "lost-votes", "hidden"]
 
 IMPOSSIBLE = -1
 
@@ -86,6 +86,8 @@ class Outcome:
         Of each class or option, by its name. A number has none.
     fits
         The engine runs behind the answers.
+    even
+        Which items are ``split``, where the classes of the fits are not the rival answers.
     support
         The votes that count toward ``--min-votes`` on each item, if not just its own.
     counted
@@ -98,12 +100,25 @@ class Outcome:
     tied: BoolArray
     probabilities: Probabilities | None = None
     fits: Sequence[Fit] = ()
+    even: BoolArray | None = None
     support: FloatArray | None = None
     counted: FloatArray | None = None
 
     @cached_property
     def visible(self) -> BoolArray:
         return np.array([answer is not None for answer in self.answers], bool)
+
+    @cached_property
+    def split(self) -> BoolArray:
+        """On which items no class or no side of an option has more votes than every other."""
+        if self.even is not None:
+            return self.even
+        found = np.zeros(len(self.answers), bool)
+        for fit in self.fits:
+            counts = fit.problem.votes.counts
+            most = counts.max(axis=1, keepdims=True, initial=1)
+            found[fit.problem.item_codes[(counts == most).sum(axis=1) > 1]] = True
+        return found
 
     @cached_property
     def status(self) -> list[Status]:
@@ -113,6 +128,7 @@ class Outcome:
             "ground-truth": self.poll.gold != NO_GOLD,
             "single-vote": self.poll.votes_per_item == 1,
             "tie": self.tied,
+            "split": self.split,
             "consensus": np.ones(len(self.answers), bool),
         }
         names = list(cases)

@@ -57,6 +57,7 @@ def decide_drawings(
         confidence,
         np.bincount(items[even], minlength=len(drawings)) > 0,
         fits=labels.fits if labels else (),
+        even=np.zeros(len(drawings), bool),  # Only the label of a single region can be split.
         geometry=shape.geometry.fitted(scenes.marks),
         marks=scenes.marks,
         merged=merged,

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ls_misc.polls.fitter import Fit
+from ls_misc.tally.accuracy import CALIBRATED_METHOD, ExpectedWrong
 from ls_misc.tally.decide import Decision
 from ls_misc.tally.losses import Loss
 from ls_misc.wording import plural
@@ -33,6 +34,8 @@ class Summary:
         what it ``chose`` and the ``details`` behind that.
     lost_votes
         The questions on which tasks lost votes to labels that are no longer offered.
+    expected_wrong
+        What the confidences imply, or ``None`` if the method's are not chances of being right.
     """
 
     method: str
@@ -47,6 +50,7 @@ class Summary:
     fits: list[Mapping[str, Any]]
     warnings: list[str]
     lost_votes: Sequence[Loss] = ()
+    expected_wrong: ExpectedWrong | None = None
 
     @classmethod
     def of(cls, decision: Decision, method: str) -> Summary:
@@ -65,6 +69,7 @@ class Summary:
             fits=[_describe(fit) for fit in decision.fits],
             warnings=list(ledger.warnings),
             lost_votes=list(ledger.losses),
+            expected_wrong=ExpectedWrong.of(decision, method),
         )
 
     @property
@@ -72,6 +77,15 @@ class Summary:
         """All but those on lost votes."""
         leading = set(map(str, self.lost_votes))
         return [warning for warning in self.warnings if warning not in leading]
+
+    def accuracy_lines(self) -> Iterable[str]:
+        if self.expected_wrong:
+            yield f"Expected wrong: {self.expected_wrong}"
+        else:
+            yield (
+                f"Expected wrong: unknown, as the confidence of {self.method} only ranks tasks. "
+                f"That of {CALIBRATED_METHOD} is a chance of being right."
+            )
 
     def lines(self) -> Iterable[str]:
         for loss in self.lost_votes:
@@ -93,6 +107,7 @@ class Summary:
             yield f"Method for {len(self.fits) - _FITS_SHOWN:,} more: see --json"
         if self.statuses:
             yield "Answers: " + ", ".join(f"{n:,} {status}" for status, n in self.statuses.items())
+            yield from self.accuracy_lines()
         for warning in self.lesser_warnings:
             yield f"Warning: {warning}"
 

@@ -7,6 +7,9 @@ from itertools import compress
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
+import numpy as np
+
+from ls_misc.engine.data import BoolArray
 from ls_misc.errors import TooFewVotesError
 from ls_misc.files import training, write
 from ls_misc.files.atomic import atomic_write
@@ -17,6 +20,7 @@ from ls_misc.records import Json
 from ls_misc.records.tasks import Task, TaskId
 from ls_misc.settings import Job
 from ls_misc.studio.client import Studio
+from ls_misc.tally.accuracy import ExpectedWrong
 from ls_misc.tally.summary import Summary
 from ls_misc.wording import plural
 from ls_misc.workflows.analyse import ProjectDecision, analyse
@@ -32,7 +36,7 @@ class ExportSummary(Summary):
     """A summary, and what went into the file. ``not_exported`` counts answers, by reason.
 
     Each region is an answer, and so is "nothing here". ``doubtful_tasks`` counts the tasks whose
-    regions were left out for their score.
+    regions were left out for their score. ``exported_wrong`` is ``expected_wrong`` for the file.
     """
 
     project: int
@@ -43,6 +47,7 @@ class ExportSummary(Summary):
     exported_regions: int
     not_exported: Mapping[str, int]
     doubtful_tasks: int
+    exported_wrong: ExpectedWrong | None
 
     def lines(self) -> Iterable[str]:
         yield from super().lines()
@@ -56,6 +61,8 @@ class ExportSummary(Summary):
             f"{plural(self.exported_tasks, 'task')} to "
             f"{'standard output' if self.output == '-' else self.output}"
         )
+        if self.exported_wrong:
+            yield f"Expected wrong among those: {self.exported_wrong}"
 
 
 class _Entry(NamedTuple):
@@ -110,7 +117,26 @@ def export(
         exported_regions=sum(row.place is not None for entry in entries for row in entry.rows),
         not_exported=dict(+left_out),
         doubtful_tasks=len(doubtful),
+        exported_wrong=ExpectedWrong.of(
+            analysis.decision, job.method.name, _written(analysis, entries)
+        ),
     )
+
+
+def _written(analysis: ProjectDecision, entries: Sequence[_Entry]) -> dict[str, BoolArray]:
+    """For each question, the items that have a row among the entries."""
+    rows = [row for entry in entries for row in entry.rows]
+    items = {(row.question, row.task, row.item) for row in rows}
+    tasks = {(row.question, row.task) for row in rows}
+    written = {}
+    for question, outcome in analysis.decision:
+        name, asked = question.name, outcome.poll.items.names
+        if isinstance(question, OnRegions):  # The answers on a task's regions go together.
+            found = [(name, item.task) in tasks for item in asked]
+        else:
+            found = [(name, *item) in items for item in asked]
+        written[name] = np.array(found) & outcome.backed(analysis.job.min_votes)
+    return written
 
 
 def _doubtful(analysis: ProjectDecision, min_confidence: float) -> set[TaskId]:
@@ -126,8 +152,8 @@ def _doubtful(analysis: ProjectDecision, min_confidence: float) -> set[TaskId]:
         if isinstance(question, Regions)
         for task in compress(outcome.poll.tasks, outcome.backed(min_votes))
     }
-    scores = decision.scores(min_votes, drawn) if drawn else {}
-    return {task for task, score in scores.items() if _is_below(score, min_confidence)}
+    scores = decision.scores(min_votes) if drawn else {}
+    return {task for task in drawn if _is_below(scores[task], min_confidence)}
 
 
 def _is_below(confidence: float, limit: float) -> bool:

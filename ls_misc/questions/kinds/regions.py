@@ -152,7 +152,9 @@ class Regions(Question):
             for region in drawing or ():
                 at = places.get(region)
                 known = labels and at is not None and labels.probabilities_on(at, _certainty)
+                split = labels and at is not None and labels.split[at]
                 yield row._replace(
+                    status="split" if split and row.status == "consensus" else row.status,
                     label=show_naming(region.label),
                     confidence=region.confidence,
                     probabilities=known or _certainty(region.label),

@@ -57,14 +57,16 @@ class Taxonomy(Selection):
         nodes = {answer: _nodes_on(answer) for answer in answers}
         weighed, fits = self._weigh(poll, fitter, nodes)
         votes = np.split(poll.answers.codes, np.cumsum(poll.votes_per_item)[:-1])
-        found = [
-            self._back_off(probability, [nodes[answers[code]] for code in codes.tolist()])
-            for probability, codes in zip(weighed, votes, strict=True)
-        ]
+        found, even = [], []
+        for probability, codes in zip(weighed, votes, strict=True):
+            support = Counter(node for code in codes.tolist() for node in nodes[answers[code]])
+            found.append(self._back_off(probability, support, len(codes)))
+            even.append(_has_rival(_nodes_on(found[-1].paths), support))
         paths, confidence, tied = zip(*found, strict=True)
         by_node = Probabilities.of([dict(sorted(item.items())) for item in weighed])
         capped = np.minimum(confidence, 1.0)
-        return Outcome(poll, paths, capped, np.array(tied), by_node.shown(show_label), fits)
+        shown = by_node.shown(show_label)
+        return Outcome(poll, paths, capped, np.array(tied), shown, fits, even=np.array(even))
 
     def _weigh(
         self, poll: Poll, fitter: Fitter, nodes: Mapping[Any, Sequence[Path]]
@@ -86,12 +88,11 @@ class Taxonomy(Selection):
 
         return list(map(through_nodes, map(beliefs.by_answer().on_item, items))), [beliefs.fit]
 
-    def _back_off(self, probability: _Nodes, votes: Sequence[Sequence[Path]]) -> _Agreed:
+    def _back_off(self, probability: _Nodes, support: Mapping[Path, int], n_votes: int) -> _Agreed:
         """The deepest nodes that are agreed: probable, and on the paths of at least two votes."""
-        support = Counter(node for vote in votes for node in vote)
         agreed: set[Path] = set()
         for node in sorted(support, key=len):
-            backed = support[node] >= min(2, len(votes)) and probability[node] > 0.5 + TIE_TOLERANCE
+            backed = support[node] >= min(2, n_votes) and probability[node] > 0.5 + TIE_TOLERANCE
             if backed and (len(node) == 1 or node[:-1] in agreed):
                 agreed.add(node)
         if not agreed:
@@ -110,6 +111,12 @@ def _best_guess(probability: Mapping[Path, float]) -> _Agreed:
     top = min(tops)
     path = min((node for node in leaders if node[:1] == top), default=top)
     return _Agreed((path,), probability[path], tied=len(tops) > 1)
+
+
+def _has_rival(chosen: Collection[Path], support: Mapping[Path, int]) -> bool:
+    """Whether a node that was passed over has as many votes as a sibling that was chosen."""
+    rivals = {(node[:-1], votes) for node, votes in support.items() if node not in chosen}
+    return any((node[:-1], support[node]) in rivals for node in chosen)
 
 
 def _nodes_on(paths: Iterable[Path]) -> list[Path]:
