@@ -6,6 +6,7 @@ MAX_FILE_BYTES = 16_384 * MB
 # A workbook is a zip archive, so its size on disk says little about the work.
 MAX_UNPACKED_WORKBOOK_BYTES = 1024 * MB
 MAX_SHEET_ROWS = 2**20
+MAX_PARQUET_ROWS = 200_000_000
 # One task of a JSON export, or one cell of a table.
 MAX_RECORD_CHARACTERS = 128 * MB
 MAX_TITLE_ROWS = 50

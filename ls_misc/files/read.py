@@ -17,6 +17,7 @@ from ls_misc.files.exports.json_export import JsonExport
 from ls_misc.files.exports.json_stream import json_objects
 from ls_misc.files.source import WINDOWS, Source, open_source
 from ls_misc.files.tables.header import is_export
+from ls_misc.files.tables.labels import with_lists
 from ls_misc.files.tables.table import Table, open_table
 from ls_misc.files.tables.votes import pool, table_votes
 from ls_misc.questions.config.infer import infer_config
@@ -131,13 +132,14 @@ class VoteFiles:
         ledger = Ledger()
         votes = pool([table_votes(table, self._options, ledger) for table in tables])
         votes, config, drawn = _without_regions(votes, config, ledger)
+        votes = with_lists(votes, self._options, ledger)
         polls = collect_rows(votes, config, rules, ledger, ordinal=ordinal)
         ledger.not_aggregated |= drawn
         return polls
 
     def _open(self, source: Source, expected: Expected) -> _Export | Table:
-        if source.kind == "json":
-            return _open_json(source, expected)
+        if source.kind == "json" and (export := _open_json(source, expected)):
+            return export
         table = open_table(source, self._options)
         logger.info("Reading %s: %s", table.name, table.header.describe())
         if table.header.layout != "export":
@@ -212,16 +214,14 @@ def _read_markup(path: Path) -> str:
             return stream.read(MAX_CHARACTERS + 1)
 
 
-def _open_json(source: Source, expected: Expected) -> _Export:
+def _open_json(source: Source, expected: Expected) -> _Export | None:
+    """``None`` if the records are the rows of a table."""
     with closing(json_objects(source)) as records:
         first = next(records, {})
         is_flat = is_export(list(first))
         sample = [first, *islice(records, _SAMPLE_RECORDS if is_flat else 0)]
     if first and not is_flat and first.keys().isdisjoint({"annotations", "data", "tasks"}):
-        raise InputError(
-            f"{source.name} is not a Label Studio export: its first record has only "
-            f"{listing(first)}. Export the project as JSON, or save a table of votes as CSV."
-        )
+        return None
     logger.info("Reading %s: a %s export", source.name, "JSON-MIN" if is_flat else "JSON")
     if not is_flat:
         return JsonExport(source)

@@ -23,11 +23,10 @@ _WORD = re.compile(rb"[A-Za-z\x80-\xff]+")
 # A capital in either Windows code page, and no part of a UTF-8 character.
 _CAPITAL = re.compile(rb"[\xc0-\xde](?![\x80-\xbf])")
 _UTF8_ACCENT = re.compile(rb"[a-z]\xc3[\xa0-\xbf]|\xe2\x80[\x90-\xa6]")
-_WORKBOOK = b"PK\x03\x04"
+_WORKBOOK, _PARQUET = b"PK\x03\x04", b"PAR1"
 _UNREADABLE = {
     b"\xd0\xcf\x11\xe0": "is an .xls workbook, or has a password. Save it as plain .xlsx or CSV.",
     b"\x1f\x8b": "is compressed with gzip. Unpack it first, or pipe it in from zcat.",
-    b"PAR1": "is a Parquet file. Save it as CSV.",
 }
 # A table's title may open with a bracket too, but not with these.
 _JSON_START = re.compile(r'\s*(\[\s*([\[\]{"]|$)|\{\s*(["}]|$))')
@@ -39,7 +38,7 @@ class Source:
 
     name: str
     path: Path
-    kind: Literal["workbook", "json", "delimited"]
+    kind: Literal["workbook", "parquet", "json", "delimited"]
     encoding: str = ""
 
     @contextmanager
@@ -76,6 +75,8 @@ def open_source(given: str | Path, encoding: str | None, cleanup: ExitStack) -> 
             raise InputError(f"{name} {problem}")
     if start == _WORKBOOK:
         return Source(name, path, "workbook")
+    if start == _PARQUET:
+        return Source(name, path, "parquet")
 
     encoding = _text_codec(encoding) if encoding else _detected(path)
     with Source(name, path, "delimited", encoding).text() as text:

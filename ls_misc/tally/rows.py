@@ -14,6 +14,7 @@ from ls_misc.questions.base import Question, UnusableAnswerError
 from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.kinds.multiple_choice import MultipleChoice
 from ls_misc.questions.kinds.single_choice import SingleChoice
+from ls_misc.questions.options import as_path
 from ls_misc.questions.renaming import read_pairs
 from ls_misc.settings import Rules
 from ls_misc.tally.ledger import Ledger, Polls
@@ -27,7 +28,10 @@ MAX_QUESTIONS = 500
 
 
 class VoteRows(NamedTuple):
-    """An entry for each row, in order. Labels and questions are text, and ids are anything."""
+    """An entry for each row, in order. Ids are anything, and questions are text.
+
+    A label is text too, or a tuple of texts for the ticks of a multiple choice.
+    """
 
     tasks: Column[Any]
     annotators: Column[Any]
@@ -49,7 +53,7 @@ def collect_rows(
     ordinal: bool = False,
     blank: str | None = "",
 ) -> Polls:
-    """Without a config, every question is a single choice. ``blank`` is an empty cell."""
+    """Without a config, every question is a choice. ``blank`` is an empty cell."""
 
     def without(rows: VoteRows, out: BoolArray, reason: str) -> VoteRows:
         ledger.leave_out(reason, int(out.sum()))
@@ -130,6 +134,11 @@ def _infer(asked: Mapping[str, VoteRows], rules: Rules) -> LabelConfig:
     questions, renamed = [], read_pairs(rules.map_labels)
     for name, rows in asked.items():
         labels = rows.labels.compact().names if name in (rules.questions or asked) else []
+        if any(isinstance(label, tuple) for label in labels):
+            ticks = (tick for label in labels for tick in as_path(label))
+            options = SingleChoice.of_labels(name, ticks).options
+            questions.append(MultipleChoice(name=name, options=options))
+            continue
         # A scale may have a step that nobody chose.
         is_scale = {renamed.get(label, label) for label in labels} <= set(rules.class_order)
         steps = rules.class_order if is_scale else ()
@@ -183,6 +192,14 @@ def _poll_of(rows: VoteRows, reviewers: BoolArray, ledger: Ledger) -> Poll | Non
     return poll
 
 
+def _parse(question: Question, label: str | tuple[str, ...]) -> Answer | None:
+    if isinstance(label, str):
+        return question.parse(label)
+    if isinstance(question, MultipleChoice) and not question.nested:
+        return question.read_value(list(map(question.as_offered, label)))
+    return question.parse("; ".join(label))
+
+
 def _read_labels(
     question: Question, labels: Column[str], ledger: Ledger
 ) -> tuple[list[Answer | None], dict[str, Sequence[str]]]:
@@ -190,7 +207,7 @@ def _read_labels(
     answers, refused, unknown = [], [], {}
     for text, count in zip(labels.names, np.bincount(labels.codes).tolist(), strict=True):
         try:
-            answers.append(question.parse(text))
+            answers.append(_parse(question, text))
             ledger.leave_out("no label", count if answers[-1] is None else 0)
         except UnusableAnswerError as error:
             answers.append(error.remainder)

@@ -142,7 +142,7 @@ def test_tasks_that_share_a_data_id_are_refused(read, shared, config, row):
         (EXPORT[:-30], r"\(record 2\).*ends too soon"),
         (json.dumps(TASKS, indent=1).replace('"id": 2,', '"id" 2,'), r"line \d\d \(record 2\)"),
         ("[]", "no votes"),
-        ('[{"task": 1, "label": "cat"}]', "not a Label Studio export.*only task, label"),
+        ('[{"task": 1, "label": "cat"}]', "no annotator column among 'task', 'label'"),
         ("[[1]]", "expecting an object"),
         ('[{"id": 1, "data": {}}]', "record 1: Task 1 came without its list of annotations"),
         pytest.param('[{"id":' + "[" * 100_000, "nested too deeply", id="deep"),

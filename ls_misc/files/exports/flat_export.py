@@ -17,7 +17,7 @@ from ls_misc.files.exports.flat_regions import (
 )
 from ls_misc.files.exports.flat_rows import FlatRow
 from ls_misc.files.exports.survey import Survey, survey
-from ls_misc.files.tables.header import fold
+from ls_misc.files.tables.headings import fold
 from ls_misc.questions.base import Question, ValueQuestion
 from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.kinds.per_region import PerRegion

@@ -9,7 +9,8 @@ from ls_misc.errors import InputError
 from ls_misc.files.cells import decode
 from ls_misc.files.exports.json_stream import json_objects
 from ls_misc.files.source import Source
-from ls_misc.files.tables.header import EXPORT_COLUMNS, fold
+from ls_misc.files.tables.header import EXPORT_COLUMNS
+from ls_misc.files.tables.headings import fold
 from ls_misc.files.tables.table import Table
 from ls_misc.records import Json
 from ls_misc.records.tasks import TaskId

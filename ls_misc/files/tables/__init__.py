@@ -1,1 +1,5 @@
-"""Tables of votes: delimited text and workbooks."""
+"""Tables of votes: delimited text, workbooks, flat JSON and Parquet.
+
+A guess is made only where the content supports it. Anything else is refused, with the option that
+reads the table if there is one.
+"""

@@ -13,6 +13,7 @@ import numpy as np
 
 from ls_misc.engine.data import IntArray
 from ls_misc.files.limits import MAX_RECORD_CHARACTERS
+from ls_misc.files.tables.records import parquet_columns
 from ls_misc.files.tables.table import Table
 from ls_misc.polls.poll import Column
 
@@ -24,7 +25,10 @@ def read_columns(
 ) -> list[Column[str]]:
     """The columns at these positions, without stray spaces. ``None`` gives an empty column."""
     present = [at for at in positions if at is not None]
-    columns = _from_text(table, present) or _from_rows(table, present, min_cells)
+    if table.source.kind == "parquet":
+        columns = parquet_columns(table.source, present)
+    else:
+        columns = _from_text(table, present) or _from_rows(table, present, min_cells)
     tidy = {at: _tidied(column) for at, column in zip(present, columns, strict=True)}
     absent = Column([""], np.zeros(len(columns[0].codes), np.int8))
     return [absent if at is None else tidy[at] for at in positions]
@@ -47,7 +51,7 @@ def _from_text(table: Table, positions: Sequence[int]) -> list[Column[str]] | No
 
     Arrow cannot pad a short row or name a bad one, and a stray quote makes it swallow rows.
     """
-    if table.sheet:
+    if not table.delimiter:
         return None
     import pyarrow as pa  # Slow to import, and only tables need it.
     from pyarrow import csv as arrow

@@ -1,11 +1,18 @@
 """Recognise a table by its header."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import Literal
 
 from ls_misc.errors import InputError
+from ls_misc.files.tables.headings import (
+    fold,
+    in_series,
+    names_a_person,
+    names_a_task,
+    option,
+)
 from ls_misc.settings import FileOptions
 from ls_misc.wording import listing
 
@@ -13,26 +20,38 @@ Layout = Literal["export", "long", "wide"]
 
 EXPORT_COLUMNS = ("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time")
 
+_THINGS = "example sample instance document doc image file"
 # For each role, groups of names: a later group counts only when no earlier one is in the header.
 # A name may end in "id" or "name", as in worker_id.
 _NAMES = {
-    "task": ("task", "item", "id", "example sample instance document doc image file", "question"),
+    "task": ("task", "item", "id", _THINGS, "question", "hit"),
     "annotator": ("annotator worker rater coder labeler labeller", "completedby user judge email"),
     "label": ("label answer", "response choice class category rating vote annotation value"),
     "question": ("question", "fromname"),
+}
+# Mechanical Turk and Toloka put these before the names of their columns.
+_PLATFORM = {
+    "task": ("input:",),
+    "annotator": ("assignment:worker_id",),
+    "label": ("answer.", "output:"),
 }
 
 
 @dataclass(frozen=True)
 class Header:
-    """A table's layout, its column names, and the position of each role that it has."""
+    """A table's layout, its column names, and the position of each role that it has.
+
+    A long table without a ``label`` leaves it to the content. ``annotators`` are the
+    columns of a wide table that were said to vote.
+    """
 
     layout: Layout
     names: Sequence[str]
     task: int = 0
     annotator: int = 0
-    label: int = 0
+    label: int | None = None
     question: int | None = None
+    annotators: Sequence[int] = ()
 
     def describe(self) -> str:
         if self.layout == "export":
@@ -43,11 +62,6 @@ class Header:
         return f"a long table of {listing(self.names[at] for at in columns if at is not None)}"
 
 
-def fold(name: str) -> str:
-    """A column name without its case, spaces and punctuation."""
-    return re.sub(r"[\W_]", "", name.casefold()) or name.strip()
-
-
 def is_export(names: Sequence[str]) -> bool:
     return {fold(name) for name in names} >= {fold(name) for name in EXPORT_COLUMNS[:3]}
 
@@ -55,43 +69,69 @@ def is_export(names: Sequence[str]) -> bool:
 def likeness(cells: Sequence[str], options: FileOptions) -> int:
     """How much a row looks like a header: 2 if it names every role, 1 if some, 0 if none."""
     names = _trimmed(cells)
+    if options.annotator_columns:
+        return 2 * all(_matching(wanted, names) for wanted in options.annotator_columns)
     if options.layout == "wide":
         return int(bool(options.task_column and _candidates("task", names, options)))
     found = [_candidates(role, names, options) for role in ("task", "annotator", "label")]
     if is_export(names) or all(found):
         return 2
-    return int(len(names) > 1 and (any(found) or _has_row_names(names)))
+    return int(len(names) > 1 and (any(found) or _starts_with_tasks(names)))
+
+
+def names_tasks(cells: Sequence[str], options: FileOptions) -> bool:
+    return bool(_candidates("task", cells, options)) or not cells[0].strip()
 
 
 def read_header(cells: Sequence[str], options: FileOptions, where: str) -> Header:
     """Raises ``InputError`` if a column is missing or could be one of several."""
     names = _trimmed(cells)
     as_long = options.layout == "long" or options.annotator_column or options.label_column
-    if is_export(names) and not (as_long or options.layout or options.task_column):
+    as_wide = options.layout == "wide" or options.annotator_columns
+    if as_long and options.annotator_columns:
+        raise InputError(
+            "--annotator-columns reads a wide table, and --annotator-column, --label-column and "
+            "--layout long read a long one. Give one or the other."
+        )
+    if is_export(names) and not (as_long or as_wide or options.task_column):
         return Header("export", names)
 
     def find(role: str, *taken: int | None) -> int | None:
         found = [at for at in _candidates(role, names, options) if at not in taken]
         if len(found) > 1:
-            fix = "Rename one" if role == "question" else f"Choose one with --{role}-column"
             several = listing(repr(names[at]) for at in found)
-            raise InputError(f"{where}: several columns could hold the {role}: {several}. {fix}.")
+            choices = " or ".join(option(f"{role}-column", names[at]) for at in found[:10])
+            is_twice = len({names[at] for at in found}) < len(found)
+            fix = "Rename one." if is_twice else f"Choose one, with {choices}"
+            raise InputError(f"{where}: several columns could hold the {role}: {several}. {fix}")
+        if not found and getattr(options, f"{role}_column"):
+            raise missing_column(role, names, options, where)
         return found[0] if found else None
 
-    task = find("task")
-    if task is None and not options.task_column:
-        task = 0 if options.layout == "wide" or _has_row_names(names) else None
+    voting = _voting(names, options, where)
+    asked = find("question") if options.question_column else None
+    task = find("task", asked, *voting)
+    if task is None and (as_wide or _starts_with_tasks(names)):
+        if names and (0 in voting or names[0] in in_series(names) or names_a_person(names[0])):
+            raise InputError(
+                f"{where}: the first column, {names[0]!r}, is about an annotator, and no column "
+                "is headed task. Add one with the tasks' ids, or name it with --task-column."
+            )
+        task = 0
     if task is None:
-        raise _missing("task", names, options, where)
-    if options.layout != "wide":
-        annotator = find("annotator", task)
-        label = find("label", task, annotator)
-        if annotator is not None and label is not None:
+        raise missing_column("task", names, options, where)
+    if not as_wide:
+        annotator = find("annotator", task, asked)
+        label = find("label", task, annotator, asked)
+        if annotator is not None and (label is not None or len(names) > 2):
             question = find("question", task, annotator, label)
             return Header("long", names, task, annotator, label, question)
-        if as_long or len(names) < 3 or (annotator, label) != (None, None):
-            raise _missing("annotator" if annotator is None else "label", names, options, where)
-    return Header("wide", names, task, question=find("question", task))
+        is_wide = annotator is None and (label is None or _has_people(names))
+        if as_long or len(names) < 3 or not is_wide:
+            role = "annotator" if annotator is None else "label"
+            raise missing_column(role, names, options, where)
+    question = find("question", task, *voting)
+    return Header("wide", names, task, question=question, annotators=voting)
 
 
 def _trimmed(cells: Sequence[str]) -> list[str]:
@@ -101,31 +141,57 @@ def _trimmed(cells: Sequence[str]) -> list[str]:
     return names
 
 
-def _has_row_names(names: Sequence[str]) -> bool:
-    """pandas and R leave the first heading empty."""
-    return len(names) > 2 and not names[0] and all(names[1:])
+def _starts_with_tasks(names: Sequence[str]) -> bool:
+    """Whether the first column is worth trying as the tasks. pandas and R give it no heading."""
+    if len(names) < 3 or not all(names[1:]):
+        return False
+    return not names[0] or names_a_task(names[0]) or _has_people(names)
+
+
+def _has_people(names: Sequence[str]) -> bool:
+    return any(map(names_a_person, in_series(names)))
+
+
+def _voting(names: Sequence[str], options: FileOptions, where: str) -> list[int]:
+    found = {wanted: _matching(wanted, names) for wanted in options.annotator_columns}
+    if absent := [wanted for wanted, positions in found.items() if not positions]:
+        raise InputError(
+            f"{where}: --annotator-columns names {absent[0]!r}, and the columns are "
+            f"{listing((repr(name[:40]) for name in names), 50)}."
+        )
+    return sorted({at for positions in found.values() for at in positions})
+
+
+def _matching(wanted: str, names: Sequence[str]) -> list[int]:
+    """The columns with this heading, or else with one like it."""
+    exact = [at for at, name in enumerate(names) if name == wanted]
+    if exact or "*" not in wanted:
+        return exact or [at for at, name in enumerate(names) if fold(name) == fold(wanted)]
+    shape = wanted.casefold().replace("[", "[[]").replace("?", "[?]")
+    return [at for at, name in enumerate(names) if fnmatchcase(name.casefold(), shape)]
 
 
 def _candidates(role: str, names: Sequence[str], options: FileOptions) -> list[int]:
+    if stated := getattr(options, f"{role}_column"):
+        return _matching(stated, names)
     folded = [fold(name) for name in names]
-    if stated := getattr(options, f"{role}_column", None):
-        exact = [at for at, name in enumerate(names) if name == stated]
-        return exact or [at for at, name in enumerate(folded) if name == fold(stated)]
     for words in map(str.split, _NAMES[role]):
         for ending in ("", "id", "name"):
             wanted = {word + ending for word in words}
             if found := [at for at, name in enumerate(folded) if name in wanted]:
                 return found
-    return []
+    return [at for at, name in enumerate(names) if name.lower().startswith(_PLATFORM.get(role, ()))]
 
 
-def _missing(role: str, names: Sequence[str], options: FileOptions, where: str) -> InputError:
+def missing_column(
+    role: str, names: Sequence[str], options: FileOptions, where: str, likely: Sequence[str] = ()
+) -> InputError:
     stated = getattr(options, f"{role}_column")
     wanted = f"column {stated!r}" if stated else f"{role} column"
-    is_long = _candidates("annotator", names, options)
-    wide = "" if is_long else ", or pass --layout wide if each annotator has a column"
+    choices = " or ".join(option(f"{role}-column", name) for name in likely[:10])
+    wide = ", or with --annotator-columns if each annotator has one" * (role == "annotator")
     return InputError(
         f"{where}: there is no {wanted} among {listing(repr(name[:40]) for name in names)}. "
         f"A table needs a header such as task,annotator,label. Name the column with "
-        f"--{role}-column{wide}."
+        + (choices or f"--{role}-column{wide}.")
     )

@@ -1,4 +1,4 @@
-"""A table in a text file or a workbook: find its header, then give its rows."""
+"""A table in a file: find its header, then give its rows."""
 
 import csv
 import io
@@ -10,10 +10,12 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
+from ls_misc.engine.data import BoolArray
 from ls_misc.errors import InputError
 from ls_misc.files.limits import MAX_RECORD_CHARACTERS, MAX_TITLE_ROWS, MB
 from ls_misc.files.source import Source
-from ls_misc.files.tables.header import Header, likeness, read_header
+from ls_misc.files.tables.header import Header, likeness, names_tasks, read_header
+from ls_misc.files.tables.records import field_names, record_rows
 from ls_misc.files.tables.workbook import sheet_names, sheet_rows
 from ls_misc.settings import FileOptions
 from ls_misc.wording import listing
@@ -45,16 +47,29 @@ class Table:
     def name(self) -> str:
         return _name(self.source, self.sheet)
 
+    @property
+    def has_nulls(self) -> bool:
+        """Whether the file has records, in which a missing value differs from an empty list."""
+        return self.source.kind in ("json", "parquet")
+
     def where(self, index: int) -> str:
         """Name the row at this index among those below the header."""
+        if self.has_nulls:
+            return f"{self.name}, record {index + 1:,}"
         return f"{self.name}, row {self.header_row + 1 + index:,}"
+
+    def check_tasks(self, orphans: BoolArray) -> None:
+        """Refuse these rows, which have a label but no task."""
+        if orphans.any():
+            raise InputError(
+                f"{self.where(int(orphans.argmax()))} has a label but no task. "
+                "Fill in the task, remove the row, or name another column with --task-column."
+            )
 
     def chunks(self, min_cells: int = 0) -> Iterator[list[Row]]:
         """Every row below the header, as wide as the header. Empty rows keep their place."""
         width, n_done = len(self.header.names), 0
-        source = self.source
-        rows = sheet_rows(source, self.sheet) if self.sheet else _text_rows(source, self.delimiter)
-        with closing(rows):
+        with closing(self._rows()) as rows:
             heading = next(islice(rows, self.header_row - 1, None))
             # Files joined with cat repeat their header, byte-order mark and all.
             repeats = [heading, ["\ufeff" + heading[0], *heading[1:]]]
@@ -83,6 +98,11 @@ class Table:
                 if '"' in quoted_cell.sub("", block):
                     raise csv.Error("a quote inside a cell")
                 yield block.encode()
+
+    def _rows(self) -> Rows:
+        if self.delimiter:
+            return _text_rows(self.source, self.delimiter)
+        return sheet_rows(self.source, self.sheet) if self.sheet else record_rows(self.source)
 
     def _fit(self, row: Row, index: int, min_cells: int) -> Row:
         width = len(self.header.names)
@@ -138,6 +158,8 @@ def _name(source: Source, sheet: str) -> str:
 
 
 def open_table(source: Source, options: FileOptions) -> Table:
+    if source.kind in ("json", "parquet"):
+        return Table(source, read_header(field_names(source), options, source.name), 1)
     delimiter = sheet = ""
     if source.kind == "workbook":
         sheet, top = _choose_sheet(source, options)
@@ -190,6 +212,8 @@ def _choose_sheet(source: Source, options: FileOptions) -> tuple[str, _Candidate
     if not found:
         raise InputError(f"{source.name} has no sheet {options.sheet!r}, only {listing(sheets)}.")
     tables = {sheet: top for sheet, top in found.items() if _is_header(top.cells, options)}
+    # A sheet that names its tasks comes before one whose first column only may be them.
+    tables = {s: top for s, top in tables.items() if names_tasks(top.cells, options)} or tables
     if len(tables) > 1:
         raise InputError(
             f"{source.name} has several sheets that could hold the votes: {listing(tables)}. "

@@ -1,0 +1,190 @@
+"""The votes in a table with a row for each."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from itertools import compress
+
+import numpy as np
+
+from ls_misc.engine.data import BoolArray
+from ls_misc.errors import InputError
+from ls_misc.files.tables import repeats
+from ls_misc.files.tables.columns import read_columns
+from ls_misc.files.tables.header import missing_column
+from ls_misc.files.tables.headings import fold, option
+from ls_misc.files.tables.labels import as_cell
+from ls_misc.files.tables.table import Table
+from ls_misc.polls.poll import Column
+from ls_misc.settings import FileOptions
+from ls_misc.tally.ledger import Ledger
+from ls_misc.tally.rows import VoteRows
+from ls_misc.wording import listing
+
+# These may also head a figure beside the labels, such as a confidence.
+_SCORES = ("score", "grade", "judgment", "judgement", "decision")
+_TICKS = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False, "": False}
+
+
+def long_votes(table: Table, options: FileOptions, ledger: Ledger) -> VoteRows:
+    header = table.header
+    positions = [header.task, header.annotator, header.label, header.question]
+    needed = max(at for at in positions if at is not None) + 1
+    votes = VoteRows(*read_columns(table, positions, min_cells=needed))
+    rest = _Rest(table, positions)
+    if header.label is None:
+        votes = votes._replace(labels=_unnamed_labels(table, votes, rest, options, ledger))
+    no_task = votes.tasks.holds([""])
+    table.check_tasks(no_task & ~votes.labels.holds([""]))
+
+    rejected = _rejected(table, len(no_task)) & ~no_task
+    ledger.leave_out("rejected work", int(rejected.sum()))
+    # Without its annotator, a row is not taken for a vote for none of a multiple choice.
+    silent = votes.labels.holds([*options.no_votes, *([""] if table.has_nulls else [])])
+    votes = votes._replace(
+        annotators=_emptied(votes.annotators, silent), labels=_emptied(votes.labels, silent)
+    )
+
+    cast = ~(no_task | rejected | votes.labels.holds([""]) | votes.annotators.holds([""]))
+    voted = votes.select(cast)
+    if not repeats.are_corrections(voted.labels, voted.tasks, voted.annotators, voted.questions):
+        if name := _overlooked_question(table, voted, rest.on(cast), options, ledger):
+            votes = votes._replace(questions=rest.columns[name])
+    elif not options.label_column and not repeats.varies_within(voted.labels, voted.tasks):
+        _check_not_gold(table, voted, rest.on(cast))
+    return votes.select(~(no_task | rejected))
+
+
+class _Rest:
+    """The columns without a role, which are read only if something is amiss."""
+
+    def __init__(self, table: Table, taken: Sequence[int | None]) -> None:
+        self._table = table
+        self._positions = [at for at in range(len(table.header.names)) if at not in taken]
+
+    @cached_property
+    def columns(self) -> dict[str, Column[str]]:
+        names = [self._table.header.names[at] for at in self._positions]
+        columns = read_columns(self._table, self._positions) if names else []
+        return {name: column for name, column in zip(names, columns, strict=True) if name}
+
+    def on(self, rows: BoolArray) -> dict[str, Column[str]]:
+        return {name: c.take(np.flatnonzero(rows)) for name, c in self.columns.items()}
+
+
+def _emptied(column: Column[str], rows: BoolArray) -> Column[str]:
+    if not rows.any():
+        return column
+    return Column.of([*column.names, ""]).take(np.where(rows, -1, column.codes))
+
+
+def _rejected(table: Table, n_rows: int) -> BoolArray:
+    """The assignments of a crowd platform's batch that were rejected, or are marked for it."""
+    names = [fold(name) for name in table.header.names]
+    if "assignmentstatus" not in names:
+        return np.zeros(n_rows, bool)
+    reject = names.index("reject") if "reject" in names else None
+    status, reason = read_columns(table, [names.index("assignmentstatus"), reject])
+    is_open = status.holds(name for name in status.names if fold(name) == "submitted")
+    refused = status.holds(name for name in status.names if fold(name) == "rejected")
+    return refused | (is_open & ~reason.holds([""]))
+
+
+def _unnamed_labels(
+    table: Table, votes: VoteRows, rest: _Rest, options: FileOptions, ledger: Ledger
+) -> Column[str]:
+    """Labels under no usual heading: all that annotators differ on is a score, or 0s and 1s."""
+    tasks, annotators = votes.tasks, votes.annotators
+    n_pairs = repeats.n_distinct(tasks, annotators)
+    own = [
+        name
+        for name, column in rest.columns.items()
+        if repeats.varies_within(column, tasks)
+        # Everybody is asked every question.
+        and not (
+            repeats.is_worded(column)
+            and repeats.n_distinct(tasks, annotators, column) > 0.75 * n_pairs * len(column.names)
+        )
+    ]
+    scores = [name for name in rest.columns if fold(name) in _SCORES]
+    if len(scores) == 1 and own == scores:
+        return rest.columns.pop(scores[0])
+
+    boxes = {
+        name: column.holds(text for text in column.names if _TICKS[text.casefold()])
+        for name, column in rest.columns.items()
+        if all(text.casefold() in _TICKS for text in column.names)
+    }
+    boxes = {name: ticks for name, ticks in boxes.items() if ticks.any()}
+    if len(boxes) < 2 or not own or not boxes.keys() >= set(own):
+        few = [n for n in own if 2 * len(rest.columns[n].names) <= max(len(tasks.codes), 10)]
+        raise missing_column("label", table.header.names, options, table.name, few)
+    ledger.warnings.append(
+        f"{table.name}: the columns {listing(map(repr, boxes), 50)} were read as one multiple "
+        "choice. To read one of them alone, name it with --label-column."
+    )
+    rows, codes = np.unique(np.column_stack(list(boxes.values())), axis=0, return_inverse=True)
+    labels = Column([as_cell(compress(boxes, row)) for row in rows], codes.ravel())
+    return _emptied(labels, np.all([rest.columns[name].holds([""]) for name in boxes], axis=0))
+
+
+def _overlooked_question(
+    table: Table,
+    votes: VoteRows,
+    rest: Mapping[str, Column[str]],
+    options: FileOptions,
+    ledger: Ledger,
+) -> str | None:
+    """The column that explains why rows repeat. ``None`` if they are said to be corrections."""
+    tasks, annotators, _, questions = votes
+    telling = repeats.telling_apart(rest, tasks, annotators, questions)
+    asked = [name for name in telling if repeats.could_be_questions(rest[name], tasks)]
+    asked = asked if table.header.question is None else []
+    if len(worded := [name for name in asked if repeats.is_worded(rest[name])]) == 1:
+        ledger.warnings.append(question_note(table, worded[0]))
+        return worded[0]
+    if options.layout == "long":
+        return None
+
+    finer = [
+        name
+        for name in telling
+        if not repeats.varies_within(tasks, rest[name])
+        and repeats.varies_within(annotators, rest[name])
+    ]
+    fixes = [f"If {n!r} names the task, pass {option('task-column', n)}" for n in finer] + [
+        f"If {n!r} names the question, pass {option('question-column', n)}" for n in asked
+    ]
+    fixes = fixes or [
+        "If the rows are the ticks of a multiple choice, put them in one cell, as in red;blue. "
+        "If several columns make up the task, join them in one."
+    ]
+    names = table.header.names
+    problem = (
+        f"{table.name}: too many rows repeat a task ({names[table.header.task]!r}) and an "
+        "annotator with another label to be taken for corrections."
+    )
+    corrections = "Only if each row does replace the one before it, pass --layout long"
+    raise InputError("\n".join([problem, *fixes, corrections]))
+
+
+def question_note(table: Table, name: str) -> str:
+    return (
+        f"{table.name}: rows repeat but for the column {name!r}, so each of its values is a "
+        f"question. To say so yourself, pass {option('question-column', name)}"
+    )
+
+
+def _check_not_gold(table: Table, votes: VoteRows, rest: Mapping[str, Column[str]]) -> None:
+    """A label on which nobody ever differs may be the right answer, beside the real votes."""
+    labels = set(votes.labels.compact().names)
+    for name, column in rest.items():
+        pairs = zip(column.codes[:1000], votes.labels.codes, strict=False)
+        same = [column.names[one] == votes.labels.names[other] for one, other in pairs]
+        is_alike = 2 * sum(same) > len(same) and len(labels.intersection(column.names)) > 1
+        if is_alike and repeats.varies_within(column, votes.tasks):
+            raise InputError(
+                f"{table.name}: the labels never differ within a task, and those in {name!r} do. "
+                f"If these are the votes, pass {option('label-column', name)}"
+            )
