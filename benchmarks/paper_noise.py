@@ -12,6 +12,7 @@ import numpy as np
 
 from benchmarks.datasets import Dataset, load
 from benchmarks.measure import print_table
+from benchmarks.paper_table import at_default_ranks
 from ls_misc.engine.data import FloatArray, Votes
 from ls_misc.engine.methods import build_method
 
@@ -41,7 +42,7 @@ def errors(dataset: Dataset, votes: Votes) -> list[float]:
         )
         for rank, rounds in HINDSIGHT_GRID
     ]
-    found = [dataset.error(build_method(name).aggregate(votes)) for name in METHODS]
+    found = [dataset.error(at_default_ranks(name).aggregate(votes)) for name in METHODS]
     return [*found, min(dataset.error(method.aggregate(votes)) for method in grid)]
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from benchmarks.datasets import Dataset, load
 from benchmarks.measure import print_table
+from ls_misc.engine.choice import ChoosingMiSC
 from ls_misc.engine.completers.dense_lrtc import DenseLRTC
 from ls_misc.engine.completers.lrtc import LRTC
 from ls_misc.engine.completers.tenals import TenALS
@@ -75,6 +76,12 @@ def load_ordered(folder: Path) -> Dataset:
     return Dataset(dataset.name, ordered, dataset.truth)
 
 
+def at_default_ranks(name: str) -> Aggregator:
+    """The method called ``name``, as the paper's loop where it would choose for itself."""
+    method = build_method(name)
+    return MiSC(method.aggregator, method.completer) if isinstance(method, ChoosingMiSC) else method
+
+
 def settings(completer: str, n_classes: int) -> Iterator[tuple[str, Completer, int]]:
     """The grid that hindsight picks from: a description, a completer and its rounds."""
     if completer == "tucker":
@@ -112,7 +119,7 @@ def rows(family: str, datasets: list[Dataset], hindsight: bool) -> Iterator[list
     for dataset in datasets:
         published = PUBLISHED[family][dataset.name]
         yield [f"`{dataset.name}`", "published", *(f"{error:.2f}" for error in published)]
-        results = (build_method(prefix + name).aggregate(dataset.votes) for name in AGGREGATORS)
+        results = (at_default_ranks(prefix + name).aggregate(dataset.votes) for name in AGGREGATORS)
         label = "default ranks" if prefix else "ours"
         yield ["", label, *(f"{dataset.error(result):.2f}" for result in results)]
         if prefix and hindsight:

@@ -151,10 +151,17 @@ method_options = bundle(
         "--ranks",
         callback=_ranks,
         metavar="R1,R2,R3",
-        help="The completer's ranks: annotators, tasks and classes for tucker, one for tenals.",
+        help="The completer's ranks: annotators, tasks and classes for tucker, one for lrtc "
+        "and tenals. Without them, the ranks and rounds are chosen from the votes, down to no "
+        "completion at all.",
     ),
     click.option("--initial-rank", type=int, metavar="R", help="The rank that tucker starts from."),
-    click.option("--rounds", type=int, metavar="N", help="Rounds of completion."),
+    click.option(
+        "--rounds",
+        type=int,
+        metavar="N",
+        help="Rounds of completion: 5 with --ranks, and chosen from the votes without.",
+    ),
     click.option(
         "--class-prior",
         type=click.Choice(["uniform", "learned"]),

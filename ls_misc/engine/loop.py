@@ -12,7 +12,9 @@ Step 5 is tasks x annotators in size. So that it stays linear in the votes, a la
 in only a panel: the consensus, and annotators sampled in proportion to their votes.
 """
 
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -49,8 +51,7 @@ class MiSC:
     rounds: int = 5
 
     def __post_init__(self) -> None:
-        if self.rounds < 1:
-            raise InputError(f"--rounds must be at least 1, not {self.rounds}.")
+        check_rounds(self.rounds)
 
     def aggregate(self, votes: Votes) -> Consensus:
         if isinstance(self.completer, Checkable):
@@ -58,26 +59,43 @@ class MiSC:
         first = self.aggregator.aggregate(votes)
         tensor = VoteTensor(votes, consensus_slice(votes, first))
         completion, n_rounds = refine(tensor, self.completer, self.rounds)
-        filled = fill(votes, completion, choose_panel(tensor))
-        if filled is None:
-            return Consensus(first.probabilities, n_rounds, first.converged)
-        last = self.aggregator.aggregate(filled)
-        # A task that the low-rank model says nothing about keeps its first consensus.
-        covered = filled.per_task[:, None] > 0
-        probabilities = np.where(covered, last.probabilities, first.probabilities)
-        return Consensus(probabilities, n_rounds, completion.converged and last.converged)
+        return replace(conclude(self.aggregator, tensor, first, completion), n_iter=n_rounds)
+
+
+def check_rounds(rounds: int) -> None:
+    if rounds < 1:
+        raise InputError(f"--rounds must be at least 1, not {rounds}.")
+
+
+def completions(tensor: VoteTensor, completer: Completer) -> Iterator[Completion]:
+    """Steps 2 to 4: the completion of each round, until the consensus slice settles."""
+    completion = completer.complete(tensor)
+    while True:
+        yield completion
+        consensus = completed_consensus(tensor.votes, completion)
+        if np.allclose(consensus, tensor.consensus, rtol=0, atol=TIE_TOLERANCE):
+            return
+        tensor = VoteTensor(tensor.votes, consensus)
+        completion = completer.complete(tensor, completion)
 
 
 def refine(tensor: VoteTensor, completer: Completer, rounds: int) -> tuple[Completion, int]:
-    """Steps 2 to 4. Returns the last completion and the rounds run, fewer if the slice settles."""
-    completion = completer.complete(tensor)
-    for done in range(1, rounds):
-        consensus = completed_consensus(tensor.votes, completion)
-        if np.allclose(consensus, tensor.consensus, rtol=0, atol=TIE_TOLERANCE):
-            return completion, done
-        tensor = VoteTensor(tensor.votes, consensus)
-        completion = completer.complete(tensor, completion)
-    return completion, rounds
+    """The last completion and the rounds run, fewer than ``rounds`` if the slice settles."""
+    numbered = zip(range(1, rounds + 1), completions(tensor, completer), strict=False)
+    n_rounds, completion = deque(numbered, maxlen=1).pop()
+    return completion, n_rounds
+
+
+def conclude(
+    aggregator: Aggregator, tensor: VoteTensor, first: Consensus, completion: Completion
+) -> Consensus:
+    """Step 5. A task that the low-rank model says nothing about keeps its ``first`` consensus."""
+    filled = fill(tensor.votes, completion, choose_panel(tensor))
+    if filled is None:
+        return Consensus(first.probabilities, converged=first.converged)
+    last = aggregator.aggregate(filled)
+    probabilities = np.where(filled.per_task[:, None] > 0, last.probabilities, first.probabilities)
+    return Consensus(probabilities, converged=completion.converged and last.converged)
 
 
 def completed_consensus(votes: Votes, completion: Completion) -> FloatArray:

@@ -5,6 +5,7 @@ import pkgutil
 from collections.abc import Mapping
 from typing import Any
 
+from ls_misc.engine.choice import ChoosingMiSC
 from ls_misc.engine.data import Aggregator
 from ls_misc.engine.loop import MiSC
 from ls_misc.engine.posterior import ClassPrior
@@ -46,6 +47,8 @@ def build_method(
 ) -> Aggregator:
     """The method called ``name``. An option left as None takes the method's default.
 
+    A mixed strategy without ``ranks`` chooses them, and its rounds, from the votes.
+
     Raises ``InputError`` for an unknown name, an option that the method does not take, or a value
     that no votes could make right. Ranks too high for the votes are refused by ``aggregate``.
     """
@@ -76,11 +79,12 @@ def _assemble(name: str, unused: dict[str, Any]) -> Any:
         case [aggregator] if aggregator in AGGREGATORS:
             return _build(_load(AGGREGATORS[aggregator]), unused)
         case [completer, aggregator] if completer in COMPLETERS and aggregator in AGGREGATORS:
+            loop = MiSC if "ranks" in unused else ChoosingMiSC
             parts = {
                 "aggregator": _build(_load(AGGREGATORS[aggregator]), unused),
                 "completer": _build(_load(COMPLETERS[completer]), unused),
             }
-            return _build(MiSC, unused, parts)
+            return _build(loop, unused, parts)
         case _:
             raise InputError(
                 f"There is no method {name!r}. --method takes auto, an aggregator "

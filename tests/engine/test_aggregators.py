@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from benchmarks.paper_table import at_default_ranks
 from ls_misc.engine.data import NO_GOLD, Votes
 from ls_misc.engine.methods import AGGREGATORS, COMPLETERS, build_method
 from ls_misc.engine.tensor import from_label_matrix
@@ -15,14 +16,22 @@ MIXED = [f"{completer}+{aggregator}" for completer in COMPLETERS for aggregator 
 PURE = ["auto", *AGGREGATORS]
 MODELS = [name for name in PURE if name != "mv"]
 # Each aggregator, and each completer once: the loop treats all aggregators alike.
-PARTS = [*PURE, *(f"{completer}+ds-mf" for completer in COMPLETERS)]
+CHOOSING = [f"choosing {completer}+ds-mf" for completer in COMPLETERS]
+PARTS = [*PURE, *(f"{completer}+ds-mf" for completer in COMPLETERS), CHOOSING[0]]
 
-every_method = pytest.mark.parametrize("name", [*PURE, *MIXED])
+every_method = pytest.mark.parametrize("name", [*PURE, *MIXED, *CHOOSING])
 every_part = pytest.mark.parametrize("name", PARTS)
 
 
+def build(name):
+    """On small projects a choice is mostly no completion, so the loop is also tested without it."""
+    return (
+        build_method(name.removeprefix("choosing ")) if name in CHOOSING else at_default_ranks(name)
+    )
+
+
 def solve(name, votes):
-    return build_method(name).aggregate(votes)
+    return build(name).aggregate(votes)
 
 
 def assert_valid(consensus, votes):
@@ -95,7 +104,7 @@ def test_the_order_of_the_votes_changes_nothing(name):
     votes = simulate(60, 12, 3, ordered=True).votes
     order = np.random.default_rng(0).permutation(len(votes))
     shuffled = Votes(votes.annotators[order], votes.tasks[order], votes.labels[order], ordered=True)
-    method = build_method(name)
+    method = build(name)
     first, second = method.aggregate(votes), method.aggregate(shuffled)
     np.testing.assert_array_equal(first.probabilities, second.probabilities)
 

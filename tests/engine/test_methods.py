@@ -5,6 +5,7 @@ import pytest
 
 from ls_misc.engine.aggregators.dawid_skene import DawidSkene
 from ls_misc.engine.auto import Auto
+from ls_misc.engine.choice import ChoosingMiSC
 from ls_misc.engine.completers.tucker import Tucker
 from ls_misc.engine.loop import MiSC
 from ls_misc.engine.methods import build_method
@@ -20,6 +21,11 @@ def test_each_option_reaches_its_part():
         "tucker+ds-em", ranks=(8, 40, 5), initial_rank=20, rounds=3, class_prior="learned"
     )
     assert method == MiSC(DawidSkene(class_prior="learned"), Tucker((8, 40, 5), 20), rounds=3)
+
+
+def test_without_ranks_a_mixed_strategy_chooses_them_and_keeps_the_other_options():
+    method = build_method("tucker+ds-em", initial_rank=20, rounds=3, class_prior="learned")
+    assert method == ChoosingMiSC(DawidSkene(class_prior="learned"), Tucker(None, 20), rounds=3)
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,8 @@ Liu, Musialski, Wonka and Ye, "Tensor completion for estimating missing values i
 observed entries back, and repeat.
 """
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 
@@ -46,6 +48,10 @@ class DenseLRTC:
     def check(self, votes: Votes) -> None:
         shape = (votes.n_annotators + 1, votes.n_tasks, votes.n_classes)
         require_memory(_COPIES * math.prod(shape), "lrtc-dense", votes)
+
+    def variants(self, votes: Votes) -> dict[tuple[int, ...], DenseLRTC]:
+        """Only itself: the trace norm finds the ranks."""
+        return {(): self}
 
     def complete(self, tensor: VoteTensor, start: Completion | None = None) -> DenseFit:
         self.check(tensor.votes)

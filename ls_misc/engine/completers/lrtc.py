@@ -7,7 +7,7 @@ Jaakkola, 2004). Alternating ridge regressions find U and B from the votes, with
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -83,6 +83,11 @@ class LRTC:
         rank = self._rank(votes)
         floats = (rank + 8) * slice_size + 4 * n_slices * rank**2 + 8 * len(votes)
         require_memory(floats, "lrtc", votes)
+
+    def variants(self, votes: Votes) -> dict[tuple[int, ...], LRTC]:
+        """Only one: below its cap, the trace norm finds the rank."""
+        ranks = (self._rank(votes),)
+        return {ranks: replace(self, ranks=ranks)}
 
     def _rank(self, votes: Votes) -> int:
         return self.ranks[0] if self.ranks else min(DEFAULT_RANK, votes.n_annotators + 1)

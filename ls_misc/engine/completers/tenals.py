@@ -9,7 +9,7 @@ since a task with two votes does not determine its row.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -68,17 +68,20 @@ class TenALS:
 
     def check(self, votes: Votes) -> None:
         rank, n_slices = self._rank(votes), votes.n_annotators + 1
-        # No tensor has a higher CP rank than the product of its two shorter sides.
-        short, middle, _ = sorted((n_slices, votes.n_tasks, votes.n_classes))
-        if self.ranks and rank > short * middle:
+        if self.ranks and rank > _highest_rank(votes):
             raise InputError(
                 f"--ranks {rank} is too high for {votes.n_annotators} annotators, {votes.n_tasks} "
-                f"tasks and {votes.n_classes} classes. Use at most {short * middle}, or leave "
-                "--ranks out."
+                f"tasks and {votes.n_classes} classes. Use at most {_highest_rank(votes)}, or "
+                "leave --ranks out."
             )
         per_task = 8 * votes.n_classes + 4 * rank
         floats = votes.n_tasks * per_task + 5 * n_slices * rank**2 + 8 * len(votes)
         require_memory(floats, "tenals", votes)
+
+    def variants(self, votes: Votes) -> dict[tuple[int, ...], TenALS]:
+        """A component for each class, and one more. Higher ranks are slow, and fit noise."""
+        tried = range(votes.n_classes, min(votes.n_classes + 1, _highest_rank(votes)) + 1)
+        return {(rank,): replace(self, ranks=(rank,)) for rank in tried}
 
     def complete(self, tensor: VoteTensor, start: Completion | None = None) -> CPFit:
         self.check(tensor.votes)
@@ -98,6 +101,12 @@ class TenALS:
 
     def _rank(self, votes: Votes) -> int:
         return self.ranks[0] if self.ranks else votes.n_classes
+
+
+def _highest_rank(votes: Votes) -> int:
+    """No tensor has a higher CP rank than the product of its two shorter sides."""
+    short, middle, _ = sorted((votes.n_annotators + 1, votes.n_tasks, votes.n_classes))
+    return short * middle
 
 
 def power_method(tensor: VoteTensor, rank: int) -> Factors:

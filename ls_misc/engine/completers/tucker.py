@@ -10,7 +10,7 @@ Y'Y, so the task factor is never formed, and a sweep is two sparse products.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,6 +28,7 @@ from ls_misc.errors import InputError
 Ranks = tuple[int, int, int]
 
 DEFAULT_ANNOTATOR_RANK = 8
+TRIED_ANNOTATOR_RANKS = (DEFAULT_ANNOTATOR_RANK, 4, 2, 16)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +110,13 @@ class Tucker:
         if not _binds_only_annotators(ranks, shape):
             floats += 5 * (shape[0] + rank) * rank * votes.n_classes**2
         require_memory(floats, "tucker", votes)
+
+    def variants(self, votes: Votes) -> dict[tuple[int, ...], Tucker]:
+        """Annotator ranks of at most half the slices, with the other two modes left whole."""
+        n_slices, n_tasks, n_classes = votes.n_annotators + 1, votes.n_tasks, votes.n_classes
+        tried = (rank for rank in TRIED_ANNOTATOR_RANKS if 2 * rank <= n_slices)
+        grid = ((rank, min(rank * n_classes, n_tasks), n_classes) for rank in tried)
+        return {ranks: replace(self, ranks=ranks) for ranks in grid}
 
     def complete(self, tensor: VoteTensor, start: Completion | None = None) -> TuckerFit:
         self.check(tensor.votes)
