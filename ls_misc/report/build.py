@@ -19,6 +19,8 @@ from ls_misc.records import Json
 from ls_misc.records.tasks import AnnotatorId, TaskId
 from ls_misc.report.attention import findings
 from ls_misc.report.figures import DoubtfulTask, QuestionReport, Report, TaskContent
+from ls_misc.report.grouping import Grouping
+from ls_misc.report.results import results_by
 from ls_misc.settings import DOUBTFUL, Job
 from ls_misc.tally.decide import Decision
 from ls_misc.tally.doubts import doubts
@@ -46,6 +48,8 @@ class Origin:
         The address at which a task opens, with ``{}`` for its id.
     max_confidence, min_votes
         A task is in doubt if its answers with this many votes are less sure than this.
+    grouping
+        The data fields by which to give results.
     """
 
     title: str
@@ -55,9 +59,11 @@ class Origin:
     project: int | None = None
     max_confidence: float = DOUBTFUL
     min_votes: int = Job.min_votes
+    grouping: Grouping | None = None
 
 
 def build_report(decision: Decision, method: str, origin: Origin) -> Report:
+    results = results_by(origin.grouping, decision) if origin.grouping else []
     measured = [
         _question(question, outcome, origin, len(decision.outcomes))
         for question, outcome in decision
@@ -74,6 +80,7 @@ def build_report(decision: Decision, method: str, origin: Origin) -> Report:
         created_at=datetime.now(timezone.utc).isoformat(timespec="seconds"),
         version=__version__,
         attention=findings(questions, summary, origin.project, len(unsure), origin.max_confidence),
+        results=results,
         summary=summary,
         max_confidence=origin.max_confidence,
         doubtful=doubtful,

@@ -1,7 +1,7 @@
 """The report as plain data. Its JSON form is these classes, field for field."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from ls_misc.quality.figures import (
@@ -10,6 +10,7 @@ from ls_misc.quality.figures import (
     Confidence,
     ConfusedPair,
     Dispute,
+    Estimate,
     Listing,
     Measure,
     Unit,
@@ -36,6 +37,69 @@ class QuestionReport:
     confidence: Confidence
     disputed: Listing[Dispute]
     differs_from_majority: Listing[Dispute] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Group:
+    """The tasks that have these ``values``. ``shares`` follow the result's ``classes``."""
+
+    values: Sequence[str]
+    tasks: int
+    mean: Estimate | None
+    shares: Sequence[Estimate | None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contestant:
+    """Ranks and ``rating`` hold within a ``league``: those whom a chain of comparisons links.
+
+    The rating has no ``high`` for one who never lost, and no ``low`` for one who never won.
+    """
+
+    name: str
+    league: int
+    best_rank: int
+    worst_rank: int
+    comparisons: int
+    win_rate: Estimate | None
+    rating: Estimate | None
+
+
+@dataclass(frozen=True)
+class HeadToHead:
+    """How often each of the first contestants (rows) beat each other (columns)."""
+
+    win_rates: Sequence[Sequence[float | None]]
+    comparisons: Sequence[Sequence[int]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ranking:
+    """``contestants`` are by league, and then strongest first."""
+
+    contestants: Sequence[Contestant]
+    head_to_head: HeadToHead
+    ties: int
+    against_itself: int
+    left_wins: Estimate | None
+    left_wins_between_equals: Estimate | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """One question's consensus ``by`` data fields: a ``ranking``, or else ``groups``.
+
+    It rests on ``tasks``. Another ``left_out`` have an answer, but lack a field.
+    """
+
+    question: str
+    by: Sequence[str]
+    tasks: int
+    left_out: int
+    notes: Sequence[str]
+    classes: Listing[str] = field(default_factory=lambda: Listing(0, []))
+    groups: Listing[Group] = field(default_factory=lambda: Listing(0, []))
+    ranking: Ranking | None = None
 
 
 @dataclass(frozen=True)
@@ -79,6 +143,7 @@ class Report:
     created_at: str
     version: str
     attention: Sequence[Finding]
+    results: Sequence[Result]
     summary: Summary
     max_confidence: float
     doubtful: Listing[DoubtfulTask]

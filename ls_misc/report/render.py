@@ -12,6 +12,7 @@ from ls_misc import wording
 from ls_misc.engine.quality.accuracy import MIN_JUDGED
 from ls_misc.report.attention import RELIABLE, TENTATIVE
 from ls_misc.report.figures import Report
+from ls_misc.report.result_text import amount, interval, points
 from ls_misc.settings import DOUBTFUL
 from ls_misc.wording import plural
 
@@ -63,5 +64,8 @@ def _templates() -> jinja2.Environment:
         RELIABLE=RELIABLE,
         TENTATIVE=TENTATIVE,
         DOUBTFUL=DOUBTFUL,
+        amount=amount,
+        interval=interval,
+        points=points,
     )
     return environment

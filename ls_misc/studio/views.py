@@ -85,14 +85,23 @@ def update_tab(studio: Studio, project: int, tab: Tab, changes: Json) -> None:
 def columns(studio: Studio, project: int, *, score: bool) -> Json:
     """The server's default columns for a tab, and the selected model's score if asked for."""
     hidden: dict[str, list[str]] = {"explore": [], "labeling": []}
-    found = studio.request("GET", "api/dm/columns/", params={"project": project}, expect="columns")
-    for column in found["columns"]:
+    for column in _columns(studio, project):
         name = "tasks:" + ".".join(filter(None, [column.get("parent"), column["id"]]))
         shown = column.get("visibility_defaults", {})
         for mode, names in hidden.items():
             if not (shown.get(mode, True) or (score and name == _SCORE_COLUMN)):
                 names.append(name)
     return {"hiddenColumns": hidden}
+
+
+def data_fields(studio: Studio, project: int) -> list[str]:
+    """The fields that the server has seen in the data of the project's tasks."""
+    return [column["id"] for column in _columns(studio, project) if column.get("parent") == "data"]
+
+
+def _columns(studio: Studio, project: int) -> list[Json]:
+    found = studio.request("GET", "api/dm/columns/", params={"project": project}, expect="columns")
+    return list(found["columns"])
 
 
 def has_unversioned_predictions(studio: Studio, project: int) -> bool:

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from ls_misc.errors import InputError
@@ -14,13 +15,16 @@ from ls_misc.questions.variables import field_of, variables_in
 from ls_misc.records import Json
 from ls_misc.records.tasks import AnnotatorId, TaskId
 from ls_misc.report import Origin, Report, build_report, render_html, render_json
-from ls_misc.report.figures import Finding
+from ls_misc.report.figures import Finding, Result
+from ls_misc.report.grouping import Grouping, top_fields
+from ls_misc.report.result_text import result_lines
 from ls_misc.settings import FileOptions, Job, Method, Rules
-from ls_misc.studio.client import Studio, User
+from ls_misc.studio.client import PAGE_SIZE, Studio, User
+from ls_misc.studio.views import data_fields
 from ls_misc.tally.decide import decide
 from ls_misc.tally.summary import Summary
 from ls_misc.wording import listing, plural
-from ls_misc.workflows.analyse import ProjectDecision
+from ls_misc.workflows.analyse import ProjectDecision, analyse
 
 logger = logging.getLogger(__name__)
 
@@ -30,13 +34,16 @@ _FINDINGS_SHOWN = 8
 
 @dataclass(frozen=True, kw_only=True)
 class ReportSummary(Summary):
-    """A summary, what needs attention, and where the report went."""
+    """A summary, the results, what needs attention, and where the report went."""
 
     attention: Sequence[Finding]
+    results: Sequence[Result]
     output: str
 
     def lines(self) -> Iterable[str]:
         yield from super().lines()
+        for result in self.results:
+            yield from result_lines(result)
         # The summary has already given the warnings that belong to no question.
         findings = [f for f in self.attention if f.question is not None or f.section]
         for finding in findings[:_FINDINGS_SHOWN]:
@@ -49,8 +56,17 @@ class ReportSummary(Summary):
         yield f"Wrote the report to {'standard output' if self.output == '-' else self.output}"
 
 
+def analyse_by(studio: Studio, job: Job, by: Sequence[str]) -> ProjectDecision:
+    """Analyse a project, and keep these fields. Its first tasks may show that they will not do."""
+    if by:
+        project = studio.project(job.project).id
+        first = islice(studio.list_tasks(project, ["id", "data"], {}), PAGE_SIZE)
+        Grouping.of(by, ((raw["id"], raw["data"]) for raw in first), data_fields(studio, project))
+    return analyse(studio, job, data_fields=top_fields(by))
+
+
 def report_on_project(
-    studio: Studio, analysis: ProjectDecision, *, url: str | None = None
+    studio: Studio, analysis: ProjectDecision, *, url: str | None = None, by: Sequence[str] = ()
 ) -> Report:
     """Fetch the annotators' names and the listed tasks' data, and gather the figures.
 
@@ -71,6 +87,7 @@ def report_on_project(
         project=project.id,
         max_confidence=analysis.max_confidence,
         min_votes=analysis.job.min_votes,
+        grouping=Grouping.of(by, ((t.id, t.data) for t in analysis.tasks)) if by else None,
     )
     return build_report(analysis.decision, analysis.job.method.name, origin)
 
@@ -90,13 +107,17 @@ def report_on_files(
     rules: Rules,
     options: FileOptions,
     min_votes: int = Job.min_votes,
+    by: Sequence[str] = (),
 ) -> Report:
     fitter = Fitter(method.build())
     title = listing((Path(path).name if path != "-" else "Votes" for path in paths), 3)
     with VoteFiles(paths, options) as files:
         polls = files.votes(rules, ordinal=method.needs_order)
+        grouping = Grouping.of(by, files.all_task_data()) if by else None
         logger.info("Aggregating %s", plural(polls.ledger.votes, "vote"))
-        origin = Origin(title, files.emails, files.task_data, min_votes=min_votes)
+        origin = Origin(
+            title, files.emails, files.task_data, min_votes=min_votes, grouping=grouping
+        )
         return build_report(decide(polls, fitter), method.name, origin)
 
 
@@ -114,4 +135,9 @@ def write_report(report: Report, output: str | Path) -> ReportSummary:
     text = _RENDERERS[Path(output).suffix.lower()](report)
     with atomic_write(output) as stream:
         stream.write(text)
-    return ReportSummary(**vars(report.summary), attention=report.attention, output=str(output))
+    return ReportSummary(
+        **vars(report.summary),
+        attention=report.attention,
+        results=report.results,
+        output=str(output),
+    )

@@ -29,6 +29,13 @@ from ls_misc.settings import FileOptions, Job, Method, Rules, Server
     show_default=True,
     help="The .html or .json file to write, or - for the page on standard output.",
 )
+@click.option(
+    "--by",
+    multiple=True,
+    metavar="FIELD",
+    help="Give the results for each value of this field of the tasks' data. To rank the "
+    "contestants of a Pairwise question, give it twice: the left one's field, then the right's.",
+)
 @method_options
 @rule_options
 @min_votes_option
@@ -42,6 +49,7 @@ def command(
     files: tuple[str, ...],
     project: int | None,
     output: str,
+    by: tuple[str, ...],
     method: Method,
     rules: Rules,
     min_votes: int,
@@ -61,19 +69,21 @@ def command(
     Examples:
       ls-misc report --project 3 --output report.html
       ls-misc report export.json --output figures.json
+      ls-misc report --project 3 --by model_a --by model_b
     """
     if bool(files) == (project is not None):
         raise click.UsageError("Give either --project ID or a file of votes.")
     if files and is_typed("merge_projects", "match_on"):
         raise click.UsageError("--merge-project and --match-on need --project.")
+    if len(by) > 2 or len(set(by)) < len(by):
+        raise click.UsageError("Give --by one field, or two different ones.")
 
     from ls_misc.studio.client import Studio
     from ls_misc.workflows import report as reporting
-    from ls_misc.workflows.analyse import analyse
 
     reporting.check_destination(output, files)
     if project is None:
-        report = reporting.report_on_files(files, method, rules, file_options, min_votes)
+        report = reporting.report_on_files(files, method, rules, file_options, min_votes, by)
     elif is_typed(*vars(file_options)):
         raise click.UsageError("The options for reading a file do not apply to --project.")
     else:
@@ -86,5 +96,6 @@ def command(
             match_on=match_on,
         )
         with Studio(server) as studio:
-            report = reporting.report_on_project(studio, analyse(studio, job), url=link_url)
+            analysis = reporting.analyse_by(studio, job, by)
+            report = reporting.report_on_project(studio, analysis, url=link_url, by=by)
     show(reporting.write_report(report, output), as_json, err=output == "-")

@@ -106,12 +106,13 @@ class _Strata:
         self._checked, self._unchecked, self._hits = tables
 
     def _sum(self, values: FloatArray | BoolArray) -> FloatArray:
-        return np.bincount(self._cells, values, np.prod(self._shape)).reshape(self._shape)
+        sums = np.bincount(self._cells, values, np.prod(self._shape))
+        return sums.reshape(self._shape).astype(float)
 
     def mean(self, mark: FloatArray) -> Estimates:
         """The mean over votes that are not alone, put right by as much as it errs where checked."""
-        tables = self._checked, self._unchecked, self._hits
-        tables += self._sum(mark * self._is_checked), self._sum(mark * ~self._is_checked)
+        sums = map(self._sum, (mark * self._is_checked, mark * ~self._is_checked))
+        tables = self._checked, self._unchecked, self._hits, *sums
         checked, unchecked, hits, expected, marked = (table[:, :_ALONE] for table in tables)
         leverage = unchecked / (checked + _MARKS_WORTH)
         right = hits + (marked + leverage * (hits - expected)).clip(0, unchecked)

@@ -1,0 +1,177 @@
+"""What the consensus says of each value of a data field: means, shares, or a ranking."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from ls_misc.engine.data import TIE_TOLERANCE, FloatArray
+from ls_misc.engine.quality.scores import Scores, means_by, shares_by
+from ls_misc.errors import InputError
+from ls_misc.polls.outcome import Outcome
+from ls_misc.polls.poll import Column, natural_key
+from ls_misc.quality.base import estimate_of
+from ls_misc.quality.figures import Listing
+from ls_misc.questions.base import Question
+from ls_misc.questions.kinds.multiple_choice import MultipleChoice
+from ls_misc.questions.kinds.number import Number
+from ls_misc.questions.kinds.pairwise import Pairwise
+from ls_misc.questions.kinds.rating import Rating
+from ls_misc.questions.kinds.single_choice import SingleChoice
+from ls_misc.questions.options import show_label
+from ls_misc.report.figures import Group, Result
+from ls_misc.report.grouping import MAX_VALUES, Grouping
+from ls_misc.report.ranking import rank
+from ls_misc.tally.decide import Decision
+from ls_misc.wording import listing, plural
+
+_KINDS = (Pairwise, Rating, Number, SingleChoice, MultipleChoice)
+_MOST_CLASSES = 12
+
+
+def results_by(grouping: Grouping, decision: Decision) -> list[Result]:
+    """A result for each question that can have one. Refuses if there are votes but no result."""
+    tables = [_Table(q, outcome, grouping) for q, outcome in decision if isinstance(q, _KINDS)]
+    if decision.outcomes and not tables:
+        raise InputError(
+            "--by needs a Pairwise, Rating, Number or Choices question on whole tasks, and the "
+            f"votes are on {listing(decision.outcomes)}."
+        )
+    if tables and not any(table.items for table in tables):
+        raise InputError(f"No task with an answer has {' and '.join(grouping.fields)} in its data.")
+    return [table.result() for table in tables if table.items]
+
+
+class _Table:
+    """One question's answers on the tasks that have the fields."""
+
+    def __init__(self, question: Question, outcome: Outcome, grouping: Grouping) -> None:
+        self._question, self._outcome, self._fields = question, outcome, grouping.fields
+        tasks, answered = outcome.poll.tasks, np.flatnonzero(outcome.visible).tolist()
+        self.items = [item for item in answered if tasks[item] in grouping.values]
+        self._tasks = Column.of([tasks[item] for item in self.items])
+        self._groups = Column.of([grouping.values[tasks[item]] for item in self.items])
+        self._n_left_out = len({tasks[item] for item in answered}) - len(self._tasks.names)
+
+    def result(self) -> Result:
+        notes = []
+        if self._n_left_out:
+            lacking = " or ".join(self._fields)
+            notes.append(f"Left out: {plural(self._n_left_out, 'task')} without {lacking}.")
+        result = Result(
+            question=self._question.name,
+            by=self._fields,
+            tasks=len(self._tasks.names),
+            left_out=self._n_left_out,
+            notes=notes,
+        )
+        if isinstance(self._question, Pairwise) and len(self._fields) == 2:
+            ranking, more = rank(self._groups, self._class_scores("left"))
+            return replace(result, ranking=ranking, notes=notes + more)
+        classes = self._classes()
+        groups = self._rows(classes.rows)
+        return replace(result, classes=classes, groups=Listing(len(groups), groups[:MAX_VALUES]))
+
+    def _rows(self, classes: Sequence[str]) -> list[Group]:
+        """The highest mean first, or else by name. If they must be cut, the largest first."""
+        names = self._groups.names
+        where = self._groups.codes, self._tasks.codes
+        shares = [shares_by(*where, self._class_scores(name), len(names)) for name in classes]
+        numbers = self._number_scores()
+        means = numbers and means_by(*where, numbers[0], len(names), numbers[1])
+        sizes = np.bincount(self._groups.codes[np.unique(where[1], return_index=True)[1]])
+        groups = [
+            Group(
+                values=values,
+                tasks=int(sizes[code]),
+                mean=estimate_of(means, code) if means else None,
+                shares=[estimate_of(column, code) for column in shares],
+            )
+            for code, values in enumerate(names)
+        ]
+        groups.sort(key=lambda g: (-g.mean.value if g.mean else 0, *map(natural_key, g.values)))
+        return groups if len(groups) <= MAX_VALUES else sorted(groups, key=lambda g: -g.tasks)
+
+    @cached_property
+    def _odds(self) -> list[Mapping[str, float]]:
+        certainty = self._question.certainty
+        return [self._outcome.probabilities_on(item, certainty) for item in self.items]
+
+    @cached_property
+    def _chosen(self) -> list[Mapping[str, float]]:
+        """The classes of each item's consensus. Those that are tied share the item."""
+        choose = _ticked if isinstance(self._question, MultipleChoice) else _leading
+        return list(map(choose, self._odds))
+
+    def _classes(self) -> Listing[str]:
+        """The commonest classes, in the order of the labeling config."""
+        question = self._question
+        if isinstance(question, Pairwise):
+            return Listing(2, ["left", "right"])
+        if not isinstance(question, SingleChoice | MultipleChoice):
+            return Listing(0, [])
+        offered = [] if question.menu or question.nested else map(show_label, question.options)
+        counts = Counter(dict.fromkeys(offered, 0))
+        counts.update(name for chosen in self._chosen for name in chosen)
+        common = dict(counts.most_common(_MOST_CLASSES))
+        return Listing(len(counts), [name for name in counts if name in common])
+
+    def _class_scores(self, name: str) -> Scores:
+        given, probability = (
+            np.array([item.get(name, 0.0) for item in items])
+            for items in (self._chosen, self._odds)
+        )
+        return Scores.of_class(given, probability)
+
+    def _number_scores(self) -> tuple[Scores, tuple[float, float]] | None:
+        """The answers as numbers, and the ends of their scale, if they are numbers."""
+        question, outcome = self._question, self._outcome
+        if isinstance(question, Number):
+            # Its errors go both ways, so they already show in how the tasks differ.
+            given = np.array([outcome.answers[item] for item in self.items], float)
+            lowest = given.min() if question.lowest is None else question.lowest
+            highest = given.max() if question.highest is None else question.highest
+            return Scores(given, given, np.zeros_like(given)), (lowest, highest)
+        if isinstance(question, Rating):
+            numbers = {str(stars): float(str(stars)) for stars in outcome.poll.answers.names}
+            # An export does not say how many stars there were.
+            highest = Rating.highest if math.isinf(question.highest) else question.highest
+            scale = 1.0, max(highest, *numbers.values())
+        elif isinstance(question, SingleChoice) and (numbers := _steps(question)):
+            scale = min(numbers.values()), max(numbers.values())
+        else:
+            return None
+        expected = _means(self._odds, numbers)
+        squares = _means(self._odds, {name: number**2 for name, number in numbers.items()})
+        return Scores(_means(self._chosen, numbers), expected, squares - expected**2), scale
+
+
+def _steps(question: SingleChoice) -> dict[str, float]:
+    """The number that each option stands for, if the question is a scale of numbers."""
+    numbers = question.numbers(question.titles) or question.numbers({})
+    in_order = list(question.options) in (list(numbers), list(numbers)[::-1])
+    is_scale = question.ordered and in_order
+    return {show_label(option): number for option, number in numbers.items()} if is_scale else {}
+
+
+def _means(items: Sequence[Mapping[str, float]], numbers: Mapping[str, float]) -> FloatArray:
+    weighted = [sum(numbers[name] * weight for name, weight in item.items()) for item in items]
+    means: FloatArray = np.divide(weighted, [sum(item.values()) for item in items])
+    return means
+
+
+def _leading(odds: Mapping[str, float]) -> dict[str, float]:
+    top = max(odds.values())
+    leaders = [name for name, probability in odds.items() if probability >= top - TIE_TOLERANCE]
+    return dict.fromkeys(leaders, 1 / len(leaders))
+
+
+def _ticked(odds: Mapping[str, float]) -> dict[str, float]:
+    return {
+        name: 1.0 if probability > 0.5 + TIE_TOLERANCE else 0.5
+        for name, probability in odds.items()
+        if probability >= 0.5 - TIE_TOLERANCE
+    }
