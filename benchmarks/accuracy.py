@@ -5,9 +5,8 @@ python -m benchmarks.accuracy DATA_FOLDER
 
 import argparse
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import partial
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -18,16 +17,11 @@ from benchmarks.scores import calibration_error, read_peers
 from benchmarks.speed import fresh
 from ls_misc.engine.aggregators.majority_vote import MajorityVote
 from ls_misc.engine.auto import Auto
-from ls_misc.engine.auto.blend import Tuning
+from ls_misc.engine.auto.tuning import Tuning
 from ls_misc.engine.data import Consensus, Votes
 
-# From 1, Tucker never takes the lead. That comes first, so that it wins where nothing is gained.
-GRID = [
-    Tuning(n_subtypes, margin, ebcc_odds, lead_from)
-    for lead_from, n_subtypes, margin, ebcc_odds in product(
-        (1.0, 0.45, 0.25), (3, 4, 5), (0.02, 0.04, 0.08), (1.0, 2.0)
-    )
-]
+# These change no label of a set without ground truth.
+NOT_VARIED = ("fair_gold", "caution")
 
 
 @dataclass(frozen=True)
@@ -70,11 +64,24 @@ def family(name: str) -> str:
 
 
 def leave_one_family_out(sets: list[Dataset]) -> np.ndarray:
-    """Each set's error with the constants that do best on the other families."""
-    errors = np.array([[s.error(Auto(tuning).aggregate(s.votes)) for s in sets] for tuning in GRID])
-    families = np.array([family(each.name) for each in sets])
-    chosen = [errors[:, families != own].mean(axis=1).argmin() for own in families]
-    return errors[chosen, np.arange(len(sets))]
+    """Each set's error with every constant doubled, kept or halved, as suits the other families."""
+
+    def errors(tuning: Tuning) -> list[float]:
+        return [each.error(Auto(tuning).aggregate(each.votes)) for each in sets]
+
+    usual, families = errors(Tuning()), np.array([family(each.name) for each in sets])
+    chosen: dict[str, dict[str, float]] = {own: {} for own in families}
+    for constant in fields(Tuning):
+        if constant.name in NOT_VARIED:
+            continue
+        # Doubled, Tucker's threshold is out of reach. That comes first, so that it wins a tie.
+        values = [constant.type(constant.default * factor) for factor in (2, 1, 0.5)]
+        tunings = [replace(Tuning(), **{constant.name: value}) for value in values]
+        table = np.array([usual if each == Tuning() else errors(each) for each in tunings])
+        for own, picked in chosen.items():
+            picked[constant.name] = values[table[:, families != own].mean(axis=1).argmin()]
+    methods = (Auto(Tuning(**chosen[own])) for own in families)
+    return np.array([s.error(m.aggregate(s.votes)) for s, m in zip(sets, methods, strict=True)])
 
 
 def error_rows(sets: list[Dataset], errors: dict[str, np.ndarray]) -> Iterator[list[str]]:

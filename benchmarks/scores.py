@@ -1,24 +1,51 @@
 """Score confidence, read the peers' scores, and hand some gold labels to a method."""
 
+from __future__ import annotations
+
 import csv
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.datasets import Dataset
-from ls_misc.engine.data import NO_GOLD, Consensus, IntArray, Votes
+from ls_misc.engine.data import NO_GOLD, BoolArray, Consensus, FloatArray, IntArray, Votes
 
 N_BINS = 10
 PEERS = {"majority": "Majority", "crowdkit_ds": "crowd-kit DS", "bwa": "BWA", "ebcc": "EBCC"}
 
 
+@dataclass(frozen=True)
+class Verdicts:
+    """The confidence of some answers, and whether each is right."""
+
+    confidence: FloatArray
+    right: BoolArray
+
+    @classmethod
+    def of(cls, dataset: Dataset, consensus: Consensus) -> Verdicts:
+        scored = dataset.truth != NO_GOLD
+        return cls(consensus.confidence[scored], (consensus.labels == dataset.truth)[scored])
+
+    @property
+    def calibration_error(self) -> float:
+        """The expected gap between confidence and accuracy, in ten equal bins."""
+        bins = np.minimum((self.confidence * N_BINS).astype(int), N_BINS - 1)
+        return float(np.abs(np.bincount(bins, self.confidence - self.right)).sum() / len(bins))
+
+    @property
+    def brier(self) -> float:
+        return float(np.mean((self.confidence - self.right) ** 2))
+
+    @property
+    def found(self) -> float:
+        """The share of the errors that lie in the least certain tenth, or NaN without any."""
+        wrong = ~self.right[np.argsort(self.confidence, kind="stable")]
+        return float(wrong[: len(wrong) // 10].sum() / wrong.sum()) if wrong.any() else np.nan
+
+
 def calibration_error(dataset: Dataset, consensus: Consensus) -> float:
-    """Expected calibration error: the gap between confidence and accuracy, in ten equal bins."""
-    scored = np.flatnonzero(dataset.truth != NO_GOLD)
-    confidence = consensus.confidence[scored]
-    right = consensus.labels[scored] == dataset.truth[scored]
-    bins = np.minimum((confidence * N_BINS).astype(int), N_BINS - 1)
-    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(scored))
+    return Verdicts.of(dataset, consensus).calibration_error
 
 
 def read_peers(path: Path, sets: list[Dataset]) -> dict[str, np.ndarray]:

@@ -85,11 +85,12 @@ def vote_prior(n_classes: int, n_states: int, right: float, wrong: float) -> Flo
     return np.where(names_it, right, wrong)
 
 
-def shrink(counts: FloatArray, strength: float) -> FloatArray:
+def shrink(counts: FloatArray, strength: float, wrong: float = _WRONG) -> FloatArray:
     """Give every annotator ``strength`` more votes in each state, cast as the crowd casts them.
 
-    Changes ``counts`` in place, and returns it.
+    The crowd is imagined to have cast ``wrong`` votes for each wrong class. Changes ``counts`` in
+    place, and returns it.
     """
-    crowd = counts.sum(axis=0) + vote_prior(counts.shape[1], counts.shape[2], _RIGHT, _WRONG)
+    crowd = counts.sum(axis=0) + vote_prior(counts.shape[1], counts.shape[2], _RIGHT, wrong)
     counts += strength * crowd / crowd.sum(axis=0)
     return counts

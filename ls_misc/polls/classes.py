@@ -125,8 +125,12 @@ def weigh_classes(
     titles = [show(voted[code]) for code in codes]
     fit = _fit(name, poll, fitter, classes, titles, ordered=order is not None)
     probabilities = fit.probabilities
+    if len(titles) == 1:
+        # With one class, a method has nowhere to put its doubt.
+        wider = _fit(f"{name} or not", poll, fitter, classes, [*titles, "(other)"], ordered=True)
+        probabilities = wider.probabilities[:, :1]
     answers = np.broadcast_to(codes, probabilities.shape)
-    if poll.offered:
+    if poll.offered and len(titles) > 1:
         possible = _offered(poll, labels)[:, codes]
         # What got a vote was on offer, whether or not the poll lists it.
         possible[poll.items.codes, classes] = True

@@ -105,9 +105,7 @@ def _weigh_separately(name: str, poll: Poll, fitter: Fitter, sheet: _Sheet) -> T
     items, options = np.divmod(pairs, table.shape[1])
     no = 1 - yes
     no[items, options] = 1
-    # The doubt about an option that nobody ticked is doubt about the task, and the same for all of
-    # them. Multiplied up, it would leave no task sure in a long list of options.
-    return Ticks(labels, items, options, yes[items, options], no.min(axis=1, initial=1), fits)
+    return Ticks(labels, items, options, yes[items, options], no.prod(axis=1), fits)
 
 
 def _weigh_together(name: str, poll: Poll, fitter: Fitter, sheet: _Sheet) -> Ticks:

@@ -56,6 +56,7 @@ class Released:
             rows[table] = [{**row, "project": self.project} for t in tasks for row in t.pop(table)]
         for table, entries in rows.items():
             self.server.backend.rows[table] = {entry["id"]: entry for entry in entries}
+        self.released_answers = self.answers()
 
     def restore_state(self, age=0):
         """The release's file, as if it had been made at the stand-in's address ``age`` ago."""
@@ -88,12 +89,24 @@ class Released:
         sent = self.server.backend.sent
         return any("annotations" in args.get("include", "").split(",") for *_, args in sent)
 
-    def assert_nothing_has_changed(self, summary):
+    def assert_only_rescored(self, summary):
+        """The release's predictions stay, and all but a toss-up keep the answers they had."""
         then = self.held["summary"]
-        for key in ("votes", "annotators", "statuses", "unchanged", "warnings"):
+        for key in ("votes", "annotators", "warnings", "created", "removed"):
             assert summary[key] == then[key], key
         assert summary["left_out"]["our own prediction, unchanged"] == 8
-        assert self.server.backend.writes == []
+        assert len(self.changed_answers()) <= 1
+
+    def answers(self):
+        keys = ("id", "from_name", "to_name", "type", "value", "item_index")
+        return {
+            prediction["task"]: [[item.get(key) for key in keys] for item in prediction["result"]]
+            for prediction in self.server.predictions(self.project)
+        }
+
+    def changed_answers(self):
+        now = self.answers()
+        return [task for task, then in self.released_answers.items() if now[task] != then]
 
 
 @pytest.fixture(params=["every-kind", "nothing-ticked"])
@@ -103,12 +116,14 @@ def released(request, fake, tmp_path, monkeypatch):  # noqa: F811
     return released
 
 
-def test_the_state_is_used_and_not_rebuilt(released):
+def test_the_votes_are_kept_and_fitted_once_more_by_the_new_method(released):
     released.restore_state()
-    for _ in range(2):
-        released.assert_nothing_has_changed(released.sync())
-    assert released.fits == []
+    released.assert_only_rescored(released.sync())
+    assert set(released.fits) == {"cold"}
     assert not released.annotations_were_read
+    released.fits.clear()
+    assert released.sync()["unchanged"] == 20
+    assert released.fits == []
 
 
 def test_the_file_is_saved_in_the_current_format_with_all_that_it_held(released):
@@ -120,7 +135,6 @@ def test_the_file_is_saved_in_the_current_format_with_all_that_it_held(released)
     new = StateFile(path).load()
     assert len(old.snapshots[released.project].tasks) == 20
     assert new.snapshots[released.project].tasks == old.snapshots[released.project].tasks
-    assert repr(sorted(new.fits.items())) == repr(sorted(old.fits.items()))
 
 
 @pytest.mark.parametrize("released", ["nothing-ticked"], indirect=True)
@@ -134,7 +148,7 @@ def test_the_file_is_saved_in_the_current_format_with_all_that_it_held(released)
 def test_a_damaged_file_is_rebuilt(released, damage):
     with closing(sqlite3.connect(released.restore_state())) as db, db:
         db.execute(damage)
-    released.assert_nothing_has_changed(released.sync())
+    released.assert_only_rescored(released.sync())
     assert released.annotations_were_read
 
 
@@ -148,39 +162,22 @@ def test_the_file_knows_the_method_of_its_last_run(released):
 def test_a_dry_run_uses_the_state_and_leaves_it_as_it_was(released):
     path = released.restore_state()
     before = path.read_bytes()
-    released.assert_nothing_has_changed(released.sync("--dry-run"))
-    assert (released.fits, released.annotations_were_read) == ([], False)
+    released.assert_only_rescored(released.sync("--dry-run"))
+    assert (released.server.backend.writes, released.annotations_were_read) == ([], False)
     assert (list(path.parent.iterdir()), path.read_bytes()) == ([path], before)
 
 
 def test_read_afresh_the_predictions_are_ours_and_the_accepted_ones_do_not_vote(released):
     released.restore_state(age=2 * DAY)
-    released.assert_nothing_has_changed(released.sync())
-    assert (released.fits, released.annotations_were_read) == ([], True)
+    released.assert_only_rescored(released.sync())
+    assert released.annotations_were_read
 
 
 def test_the_same_answers_are_written_in_the_same_form(released):
-    def written():
-        keys = ("id", "from_name", "to_name", "type", "value", "item_index")
-        return {
-            prediction["task"]: [[item.get(key) for key in keys] for item in prediction["result"]]
-            for prediction in released.server.predictions(released.project)
-        }
-
     released.restore_state()
-    before = written()
     released.server.backend.rows["predictions"].clear()
     assert released.sync()["created"] == 20
-    assert written() == before
-
-
-@pytest.mark.parametrize("released", ["every-kind"], indirect=True)
-def test_a_new_vote_is_fitted_from_the_released_warm_start(released):
-    released.restore_state()
-    first, *_, last = released.server.backend.where("annotations", lead_time=1)
-    released.server.edit(first["task"], 1, last["result"])
-    assert released.sync()["warnings"] == released.held["summary"]["warnings"]
-    assert set(released.fits) == {"warm"}
+    assert len(released.changed_answers()) <= 1
 
 
 @pytest.mark.parametrize("released", ["nothing-ticked"], indirect=True)

@@ -1,52 +1,108 @@
 """Turn blended probabilities into ones that can be read as the chance of being right.
 
-Every candidate takes the votes as independent evidence and the crowd as right on the whole, so all
-are too sure of real annotators, who share their blind spots. No step changes a label or a tie.
+The candidates take votes as independent evidence. That is right for people who only slip, and too
+sure of people who share their blind spots. Which of the two they are shows in their errors: shared
+ones cluster on the same tasks, and are the likelier the more errors there are.
 """
 
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
 import numpy as np
+import scipy
 
-from ls_misc.engine.data import FloatArray, IntArray
+from ls_misc.engine.auto.tuning import Tuning
+from ls_misc.engine.auto.vote import tallies
+from ls_misc.engine.data import FloatArray, IntArray, Votes
 
-# The power on the odds of a label.
-_TEMPERING = 0.8
-# Models explain dissent away as an annotator's habit. This much of it is taken for a hard task.
-_HARD_TASKS = 0.3
-# The share of tasks on which the votes say nothing about the truth, and that belief's weight in
-# gold tasks. The cap is for gold that was marked mostly where the consensus was wrong.
-USUAL_DOUBT = 0.02
-_USUAL_TASKS = 10
-_MOST_DOUBT = 0.5
-_DOUBT_ROUNDS = 20
+_TINY = np.finfo(float).tiny
 
 
-def calibrate(probabilities: FloatArray, counts: IntArray, doubt: float) -> FloatArray:
-    """Temper the odds, then give chance a share that is ``doubt`` where the votes are unanimous.
+@dataclass(frozen=True)
+class Hedge:
+    """How much less sure to be than the blend. It changes no label and no tie.
 
-    ``counts`` holds each task's votes for each class.
+    Attributes
+    ----------
+    tempering
+        The power on the odds of a label.
+    doubt
+        The share of tasks on which the votes say nothing about the truth.
     """
-    # The share of the strongest rival: votes that scatter are slips, and cast little doubt.
-    dissent = ((1 - probabilities) * counts).max(axis=1) / np.maximum(counts.sum(axis=1), 1)
-    kept = ((1 - doubt) * (1 - _HARD_TASKS * dissent))[:, None]
-    calibrated: FloatArray = kept * _temper(probabilities) + (1 - kept) / counts.shape[1]
-    return calibrated
+
+    tempering: float = 1.0
+    doubt: float = 0.0
+
+    @classmethod
+    def by_votes(cls, rate: float, clustering: float, tuning: Tuning) -> Hedge:
+        """From the ``rate`` of the annotators' errors, and their ``clustering``."""
+        tempering = 1 / (1 + rate * (rate + tuning.caution * clustering))
+        return cls(tempering, rate * (1 - tempering) ** 2)
+
+    def by_gold(self, probabilities: FloatArray, truth: IntArray, tuning: Tuning) -> Hedge:
+        """With the doubt that is likeliest once these tasks turn out to have these classes."""
+        chances = self._temper(probabilities)[np.arange(len(truth)), truth]
+        chance, prior = 1 / probabilities.shape[1], tuning.prior_votes
+
+        def surprise(doubt: float) -> float:
+            before = self.doubt * np.log(doubt) + (1 - self.doubt) * np.log(1 - doubt)
+            return -float(prior * before + np.log(chances + doubt * (chance - chances)).sum())
+
+        found = scipy.optimize.minimize_scalar(surprise, bounds=(0, 1), method="bounded")
+        return replace(self, doubt=float(found.x))
+
+    def apply(self, probabilities: FloatArray) -> FloatArray:
+        hedged = self._temper(probabilities)
+        hedged += self.doubt * (1 / hedged.shape[1] - hedged)
+        return hedged
+
+    def _temper(self, probabilities: FloatArray) -> FloatArray:
+        """Lower the odds of each label that is likelier than not."""
+        leads = probabilities > 0.5
+        # The sum of the rest is more exact than one minus the top, which rounds to zero.
+        rest = np.where(leads, 0, probabilities) @ np.ones(probabilities.shape[1])
+        rest = np.clip(rest, _TINY, 0.5)[:, None]
+        tempered = 1 / (1 + ((1 - rest) / rest) ** self.tempering)
+        return np.where(leads, 1 - tempered, probabilities * (tempered / rest))
 
 
-def _temper(probabilities: FloatArray) -> FloatArray:
-    """Lower the odds of each label that is likelier than not."""
-    leads = probabilities > 0.5
-    # The sum of the rest is more exact than one minus the top, which rounds to zero.
-    rest = np.where(leads, 0, probabilities) @ np.ones(probabilities.shape[1])
-    rest = np.clip(rest, np.finfo(float).tiny, 0.5)[:, None]
-    tempered = 1 / (1 + ((1 - rest) / rest) ** _TEMPERING)
-    return np.where(leads, 1 - tempered, probabilities * (tempered / rest))
+def error_rate(votes: Votes, probabilities: FloatArray, weights: FloatArray) -> float:
+    """The expected share of wrong votes. Annotators count by weight, so a guesser hardly does."""
+    cast = weights[votes.annotators]
+    wrong = np.maximum(1 - probabilities[votes.tasks, votes.labels], 0)
+    return float(cast @ wrong / (cast.sum() + _TINY))
 
 
-def learn_doubt(chances: FloatArray, n_classes: int) -> float:
-    """The doubt that best explains the chances that were given to the gold classes, by EM."""
-    doubt = USUAL_DOUBT
-    for _ in range(_DOUBT_ROUNDS if len(chances) else 0):
-        by_chance = doubt / n_classes
-        blamed = by_chance / (by_chance + (1 - doubt) * chances)
-        doubt = (blamed.sum() + USUAL_DOUBT * _USUAL_TASKS) / (len(chances) + _USUAL_TASKS)
-    return min(float(doubt), _MOST_DOUBT)
+def error_clustering(
+    votes: Votes, probabilities: FloatArray, weights: FloatArray, tuning: Tuning
+) -> float:
+    """The correlation between two annotators' errors on a task, less half its standard error.
+
+    A vote's residual is whether it is right, less its annotator's accuracy on that class. Each task
+    adds up the products of two residuals, for every class that it may have.
+    """
+    entries = np.ones(len(votes)), votes.annotators, votes.unfolded.indptr
+    present = scipy.sparse.csr_array(entries, (votes.n_tasks, votes.n_annotators))
+    chances = probabilities[votes.tasks, votes.labels]
+    met = present.T @ probabilities
+    hit = np.bincount(votes.unfolded.indices, chances, met.size).reshape(met.shape)
+    crowd = (hit.sum(axis=0) + 1) / (met.sum(axis=0) + 2)
+    accuracy = (hit + tuning.prior_votes * crowd) / (met + tuning.prior_votes)
+
+    def over_classes(values: FloatArray) -> FloatArray:
+        sums: FloatArray = np.einsum("tk,tk->t", probabilities, values)
+        return sums
+
+    expected = weights[:, None] * accuracy
+    spread = weights[:, None] * np.sqrt(accuracy * (1 - accuracy))
+    # The products of pairs are the square of the sum, less the sum of the squares.
+    products = over_classes((tallies(votes, weights) - present @ expected) ** 2)
+    products -= over_classes(present @ expected**2)
+    cast = weights[votes.annotators]
+    own = chances * cast * (cast - 2 * expected[votes.annotators, votes.labels])
+    products -= np.bincount(votes.tasks, own, votes.n_tasks)
+    most = over_classes((present @ spread) ** 2 - present @ spread**2).sum()
+    excess = products.sum() - np.sqrt(len(products) * products.var()) / 2
+    # One imagined pair without any keeps rounding error from passing for a correlation.
+    return max(float(excess / (most + 1)), 0.0)

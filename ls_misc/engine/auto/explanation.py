@@ -1,20 +1,12 @@
-"""Say what was chosen and why, in one line and as plain data."""
+"""Say what was chosen and why, in plain words and as plain data."""
 
 from ls_misc.engine.auto.blend import Blend
-from ls_misc.engine.auto.candidates import TUCKER, VOTE
+from ls_misc.engine.auto.candidates import GOLD_VOTE, TUCKER, VOTE, WEIGHTED_VOTE
 from ls_misc.engine.data import Explanation, Votes
-
-# Lighter candidates are left to the details.
-_WORTH_NAMING = 0.05
 
 
 def explain(votes: Votes, blend: Blend) -> Explanation:
     heaviest = sorted(blend.weights, key=lambda name: -round(blend.weights[name], 4))
-    parts = [
-        f"{blend.weights[name]:.0%} {name}{_ranks_note(votes, blend) if name == TUCKER else ''}"
-        for name in heaviest
-        if blend.weights[name] >= _WORTH_NAMING
-    ]
     details = {
         "candidates": [
             {
@@ -35,29 +27,35 @@ def explain(votes: Votes, blend: Blend) -> Explanation:
         ],
         "volume_tracks_skill": _rounded(blend.volume_tracks_skill),
         "gold_tasks": len(votes.gold_tasks),
-        "doubt": _rounded(blend.doubt),
+        "error_rate": _rounded(blend.error_rate),
+        "error_clustering": _rounded(blend.error_clustering),
+        "tempering": _rounded(blend.hedge.tempering),
+        "doubt": _rounded(blend.hedge.doubt),
     }
-    return Explanation(f"{', '.join(parts)}, {_reason(votes, blend)}.", details)
+    return Explanation(f"{_approach(blend)}.{_caution(blend)}", details)
 
 
-def _reason(votes: Votes, blend: Blend) -> str:
+def _approach(blend: Blend) -> str:
+    if blend.weights.get(GOLD_VOTE, 0) >= 0.5:
+        return "weighed the annotators by how well they do on ground truth"
+    gold = ", and checked that against ground truth" if blend.gold_scores else ""
     if blend.weights[VOTE] >= 0.5:
-        return "since there are too few annotators or shared tasks to tell who errs"
-    if not blend.scores:
-        return "since a confusion matrix for each annotator would be too large"
-    if min(blend.tucker_lead, blend.weights.get(TUCKER, 0)) >= 0.5:
-        return "since the busiest annotators are also the most reliable"
-    gold = " and ground truth" if blend.gold_scores else ""
-    return f"by how well each predicts votes{gold} that it was not shown"
+        return f"stayed close to the majority, since there is little to tell who errs{gold}"
+    if blend.weights.get(TUCKER, 0) >= 0.5 and blend.volume_tracks_skill:
+        return f"followed the busiest annotators, who are also the most reliable{gold}"
+    if not blend.scores or blend.weights[WEIGHTED_VOTE] + blend.weights.get(TUCKER, 0) >= 0.5:
+        return f"weighed each annotator by how reliable they are{gold}"
+    return f"allowed for the mistakes that each annotator tends to make{gold}"
+
+
+def _caution(blend: Blend) -> str:
+    if blend.hedge.tempering > 0.75 or not blend.error_clustering:
+        return ""
+    return " Annotators tend to err on the same tasks, so confidence is lowered."
 
 
 def _ranks(votes: Votes, annotator_rank: int) -> list[int]:
     return [annotator_rank, min(annotator_rank * votes.n_classes, votes.n_tasks), votes.n_classes]
-
-
-def _ranks_note(votes: Votes, blend: Blend) -> str:
-    best = max(blend.rank_weights, key=lambda rank: round(blend.rank_weights[rank], 4))
-    return f" (best at ranks {','.join(map(str, _ranks(votes, best)))})"
 
 
 def _rounded(value: float | None) -> float | None:

@@ -9,17 +9,18 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
 from ls_misc.engine.auto.blend import Blend
+from ls_misc.engine.auto.confidence import Hedge
 from ls_misc.engine.auto.models import Model
 from ls_misc.engine.data import NO_GOLD, Explanation, FloatArray, IntArray, Votes, WarmStart
 from ls_misc.engine.subtypes import Rates
 
 # Raise this whenever a stored value changes its meaning.
-_LAYOUT = "auto-1"
+_LAYOUT = "auto-2"
 # The share of the votes, or of the gold, that may change before everything is chosen anew.
 MOST_CHANGE = 0.03
 
@@ -41,7 +42,7 @@ class Learned:
             "n_gold": len(votes.gold_tasks),
             "priors": {model.name: rates.log_prior.tolist() for model, rates in self.rates.items()},
             "weights": dict(self.blend.weights),
-            "doubt": self.blend.doubt,
+            "hedge": asdict(self.blend.hedge),
             "summary": self.explanation.summary,
             "details": self.explanation.details,
         }
@@ -72,7 +73,7 @@ class Learned:
         }
         weights = {name: array for name, array in arrays.items() if name in notes["weights"]}
         explanation = Explanation(notes["summary"], notes["details"])
-        return cls(rates, Blend(notes["weights"], notes["doubt"], weights), explanation)
+        return cls(rates, Blend(notes["weights"], Hedge(**notes["hedge"]), weights), explanation)
 
 
 def _matches(saved: WarmStart, votes: Votes, models: Sequence[Model]) -> bool:

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field
 
-from ls_misc.engine.auto.blend import Blend, Tuning, choose
+from ls_misc.engine.auto.blend import Blend, choose
 from ls_misc.engine.auto.candidates import Candidates
-from ls_misc.engine.auto.confidence import calibrate
 from ls_misc.engine.auto.explanation import explain
 from ls_misc.engine.auto.learned import Learned
 from ls_misc.engine.auto.models import models_for
+from ls_misc.engine.auto.sample import lessons
+from ls_misc.engine.auto.tuning import Tuning
 from ls_misc.engine.data import Consensus, FloatArray, Votes, WarmStart
 from ls_misc.engine.memory import require_memory, vote_floats
 from ls_misc.engine.posterior import clamp
@@ -24,13 +25,16 @@ class Auto:
     tuning: Tuning = field(default_factory=Tuning)
 
     def aggregate(self, votes: Votes) -> Consensus:
-        models = models_for(votes, self.tuning.n_subtypes)
+        models = models_for(votes, self.tuning)
         floats = 3 * vote_floats(votes) + sum(model.peak_floats(votes) for model in models)
         require_memory(floats, "auto", votes)
-        fits = {model: model.fit(votes) for model in models}
+        sample = lessons(votes)
+        fits = {model: model.fit(sample) for model in models}
         rates = {model: own for model, (own, _) in fits.items()}
-        candidates = Candidates.gather(votes, rates)
+        candidates = Candidates.gather(sample, rates, self.tuning)
         blend = choose(candidates, self.tuning)
+        if sample is not votes:
+            candidates = Candidates.gather(votes, rates, self.tuning)
         explanation = explain(votes, blend)
         learned = Learned(rates, blend, explanation)
         return Consensus(
@@ -41,16 +45,17 @@ class Auto:
         )
 
     def resume(self, votes: Votes, warm_start: WarmStart) -> Consensus:
-        learned = Learned.load(warm_start, votes, models_for(votes, self.tuning.n_subtypes))
+        learned = Learned.load(warm_start, votes, models_for(votes, self.tuning))
         if learned is None:
             return self.aggregate(votes)
-        probabilities = _probabilities(Candidates.gather(votes, learned.rates), learned.blend)
+        candidates = Candidates.gather(votes, learned.rates, self.tuning)
+        probabilities = _probabilities(candidates, learned.blend)
         return Consensus(probabilities, 1, explanation=learned.explanation, warm_start=warm_start)
 
 
 def _probabilities(candidates: Candidates, blend: Blend) -> FloatArray:
     votes = candidates.votes
     blended = candidates.blend(blend.weights, blend.annotator_weights)
-    probabilities = calibrate(blended, votes.counts, blend.doubt)
+    probabilities = blend.hedge.apply(blended)
     probabilities[votes.per_task == 0] = 1 / votes.n_classes
     return clamp(votes, probabilities)

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from ls_misc.engine.aggregators.ebcc import EBCC
+from ls_misc.engine.auto.tuning import Tuning
 from ls_misc.engine.confusion import log_confusion
 from ls_misc.engine.data import FloatArray, Votes
 from ls_misc.engine.subtypes import Learner, Rates, fit_states, shrink, state_counter, state_sizes
 
-# The crowd's weight in what is learned about one annotator, in votes.
-CROWD_VOTES = 5.0
 _TOL = 1e-3
 # A model whose tables or states would outgrow these many floats is left out. Its tables would then
 # have far more cells than there are votes to fill them, or its rounds would take minutes.
@@ -51,26 +51,29 @@ class Model:
         return self.learner(votes)(rates.states(votes)).states(votes)
 
 
-def shrunk_learner(votes: Votes) -> Learner:
+def shrunk(counts: FloatArray, strength: float) -> FloatArray:
+    """One imagined mistake in all. One for each class would swamp the votes on many classes."""
+    return shrink(counts, strength, wrong=1 / max(counts.shape[1] - 1, 1))
+
+
+def shrunk_learner(strength: float, votes: Votes) -> Learner:
     """The EM update of Dawid-Skene, with each annotator pulled toward the crowd."""
     count = state_counter(votes)
 
     def learn(states: FloatArray) -> Rates:
-        counts = shrink(count(states), CROWD_VOTES)
+        counts = shrunk(count(states), strength)
         sizes = state_sizes(votes, states) + 1
         return Rates(log_confusion(counts), np.log(sizes / sizes.sum()))
 
     return learn
 
 
-def models_for(votes: Votes, n_subtypes: int) -> list[Model]:
+def models_for(votes: Votes, tuning: Tuning) -> list[Model]:
     """The models that are small enough for these votes, simplest first."""
-    ebcc = EBCC()
+    ebcc, learner = EBCC(), partial(shrunk_learner, tuning.prior_votes)
     models = [
-        Model("ds-shrunk", shrunk_learner, 1, max_iter=30),
-        # Only its start ties a subtype to its class, so this one is stopped before they drift.
-        Model("ds-subtypes", shrunk_learner, n_subtypes, max_iter=9),
-        # Later rounds gain no accuracy, and magnify what a single vote changes.
-        Model("ebcc", ebcc.learner, ebcc.n_subtypes, max_iter=60),
+        Model("ds-shrunk", learner, 1, tuning.rounds),
+        Model("ds-subtypes", learner, tuning.n_subtypes, tuning.subtype_rounds),
+        Model("ebcc", ebcc.learner, ebcc.n_subtypes, tuning.rounds),
     ]
     return [model for model in models if model.fits(votes)]

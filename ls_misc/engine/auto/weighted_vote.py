@@ -9,20 +9,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
 
-from ls_misc.engine.auto.models import CROWD_VOTES
+from ls_misc.engine.auto.tuning import Tuning
+from ls_misc.engine.auto.vote import tallies
 from ls_misc.engine.confusion import log_confusion
-from ls_misc.engine.data import FloatArray, Votes
+from ls_misc.engine.data import FloatArray, IntArray, Votes
 from ls_misc.engine.posterior import softmax
 from ls_misc.engine.subtypes import state_sizes
-
-# Weak annotators' errors go together more than strong ones', so weight rises faster than skill.
-SKILL_POWER = 1.5
-# A crowd at chance has no skill to measure an annotator against.
-LEAST_SKILL = 0.05
-# A shared matrix blurs the evidence. This makes it about as sure of itself as the other candidates.
-SHARPNESS = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,26 +33,33 @@ class WeightedVote:
     weights: FloatArray
     log_rates: FloatArray
     log_prior: FloatArray
+    sharpness: float
 
     @classmethod
-    def learn(cls, votes: Votes, consensus: FloatArray) -> WeightedVote:
+    def learn(cls, votes: Votes, consensus: FloatArray, tuning: Tuning) -> WeightedVote:
         """Weigh annotators by their skill against ``consensus``."""
         sizes = state_sizes(votes, consensus) + 1
         shares = sizes / sizes.sum()
-        pooled = _tallies(votes, np.ones(votes.n_annotators)).T @ consensus
+        pooled = tallies(votes, np.ones(votes.n_annotators)).T @ consensus
         # Counting a mistake both ways keeps one class from swallowing its neighbour.
-        counts = pooled + pooled.T + np.eye(votes.n_classes) + 1
-        weights = _relative_skill(votes, consensus, shares) ** SKILL_POWER
-        return cls(weights, log_confusion(counts[None])[0], np.log(shares))
+        counts = pooled + pooled.T + np.eye(votes.n_classes) + 2 / votes.n_classes
+        weights = _relative_skill(votes, consensus, shares, tuning) ** tuning.skill_power
+        return cls(weights, log_confusion(counts[None])[0], np.log(shares), tuning.sharpness)
 
     def scores(self, votes: Votes) -> FloatArray:
         """Log scores, ``(n_tasks, n_classes)``. Gold plays no part."""
-        scores: FloatArray = _tallies(votes, self.weights) @ self.log_rates
+        scores: FloatArray = tallies(votes, self.weights) @ self.log_rates
         scores += self.log_prior
         return scores
 
     def probabilities(self, votes: Votes) -> FloatArray:
-        return softmax(SHARPNESS * self.scores(votes))
+        return self.sharpened(votes, self.scores(votes), slice(None))
+
+    def sharpened(self, votes: Votes, scores: FloatArray, tasks: IntArray | slice) -> FloatArray:
+        """The probabilities of some tasks, from the scores of all."""
+        # A lone vote is weighed against no other, so there is nothing to sharpen.
+        powers = self.sharpness - (self.sharpness - 1) / np.maximum(votes.per_task[tasks], 1)
+        return softmax(powers[:, None] * scores[tasks])
 
     def annotator_rates(self) -> FloatArray:
         """The confusion matrices that the weights stand for, one for each annotator."""
@@ -69,19 +69,15 @@ class WeightedVote:
         return rates.reshape(scores.shape).transpose(0, 2, 1)
 
 
-def _tallies(votes: Votes, weights: FloatArray) -> scipy.sparse.csr_array:
-    """The weight cast for each class, ``(n_tasks, n_classes)``, with an entry for every vote."""
-    entries = weights[votes.annotators], votes.labels, votes.unfolded.indptr
-    return scipy.sparse.csr_array(entries, (votes.n_tasks, votes.n_classes))
-
-
-def _relative_skill(votes: Votes, consensus: FloatArray, shares: FloatArray) -> FloatArray:
+def _relative_skill(
+    votes: Votes, consensus: FloatArray, shares: FloatArray, tuning: Tuning
+) -> FloatArray:
     """Each annotator's Cohen's kappa with the consensus, over the crowd's. Never below zero."""
     right, lucky = (
         np.bincount(votes.annotators, chances, votes.n_annotators)
         for chances in (consensus[votes.tasks, votes.labels], shares[votes.labels])
     )
     earned, possible = right - lucky, votes.per_annotator - lucky
-    crowd = max(earned.sum() / (possible.sum() + 1), LEAST_SKILL)
-    skill: FloatArray = (earned / crowd + CROWD_VOTES) / (possible + CROWD_VOTES)
+    crowd = max(earned.sum() / (possible.sum() + 1), tuning.negligible)
+    skill: FloatArray = (earned / crowd + tuning.prior_votes) / (possible + tuning.prior_votes)
     return np.maximum(skill, 0)

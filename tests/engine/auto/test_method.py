@@ -10,6 +10,7 @@ from hypothesis.extra.numpy import arrays
 
 from ls_misc.engine.aggregators.majority_vote import MajorityVote
 from ls_misc.engine.auto import Auto
+from ls_misc.engine.auto.sample import lessons
 from ls_misc.engine.data import NO_GOLD, Votes
 from ls_misc.engine.tensor import from_label_matrix
 from tests.engine.auto.crowds import weights
@@ -54,7 +55,7 @@ def test_a_tiny_project_falls_back_toward_the_vote_and_says_so(n_tasks, n_annota
     votes = simulate(n_tasks, n_annotators, votes_per_task=n_annotators).votes
     consensus = Auto().aggregate(votes)
     assert weights(consensus)["vote"] > 0.5
-    assert "too few" in consensus.explanation.summary
+    assert "close to the majority" in consensus.explanation.summary
 
 
 @pytest.mark.parametrize("repeats", [1, 7, 500])
@@ -116,8 +117,17 @@ def test_hundreds_of_votes_on_a_task_do_not_underflow():
 def test_many_classes_and_annotators_need_no_table_for_each():
     crowd = simulate(4000, 30_000, 120, votes_per_task=5, accuracy=0.7)
     consensus = Auto().aggregate(crowd.votes)
-    assert "too large" in consensus.explanation.summary
+    assert set(weights(consensus)) == {"vote", "weighted-vote"}
     assert crowd.error(consensus) < crowd.error(MajorityVote().aggregate(crowd.votes)) + 0.5
+
+
+def test_a_large_project_is_learned_from_a_sample_and_resumed_alike():
+    crowd = simulate(40_000, 4, 2, votes_per_task=3, accuracy=[0.95, 0.9, 0.7, 0.5])
+    assert len(lessons(crowd.votes)) < len(crowd.votes)
+    cold = Auto().aggregate(crowd.votes)
+    assert crowd.error(cold) < crowd.error(MajorityVote().aggregate(crowd.votes)) - 3
+    warm = Auto().resume(crowd.votes, cold.warm_start)
+    np.testing.assert_array_equal(warm.probabilities, cold.probabilities)
 
 
 def test_one_more_vote_changes_few_other_labels():

@@ -1,0 +1,85 @@
+"""The candidates that only count votes, each with the log odds that its annotator is right.
+
+Where annotators err on their own and at random, those are the weights that Bayes' rule asks for.
+"""
+
+import numpy as np
+import scipy
+
+from ls_misc.engine.auto.tuning import Tuning
+from ls_misc.engine.data import NO_GOLD, BoolArray, FloatArray, Votes
+from ls_misc.engine.posterior import clamp, softmax
+
+
+def tallies(votes: Votes, weights: FloatArray) -> scipy.sparse.csr_array:
+    """The weight cast for each class, ``(n_tasks, n_classes)``, with an entry for every vote."""
+    entries = weights[votes.annotators], votes.labels, votes.unfolded.indptr
+    return scipy.sparse.csr_array(entries, (votes.n_tasks, votes.n_classes))
+
+
+def count(votes: Votes, weights: FloatArray) -> FloatArray:
+    """The probability of each class, given the log odds of each annotator."""
+    return softmax(tallies(votes, weights).toarray())
+
+
+def checked(votes: Votes) -> BoolArray:
+    """The tasks on which a vote can be held against another, or against gold."""
+    found: BoolArray = votes.per_task + (votes.gold != NO_GOLD) > 1
+    return found
+
+
+def dissent(votes: Votes) -> float:
+    """The chance that two votes on a task differ, by the rule of succession."""
+    pairs = np.vdot(votes.per_task, votes.per_task) - len(votes)
+    agreeing = np.vdot(votes.counts, votes.counts) - len(votes)
+    return float((pairs - agreeing + 1) / (pairs + 2))
+
+
+def accuracy_by_majority(votes: Votes, tuning: Tuning) -> FloatArray:
+    """How often each annotator sides with the majority. A tie is shared."""
+    leads = votes.counts == votes.counts.max(axis=1, keepdims=True)
+    majority = clamp(votes, leads / leads.sum(axis=1, keepdims=True))
+    seen = checked(votes)[votes.tasks]
+    right, total = _sums(votes, majority[votes.tasks, votes.labels] * seen), _sums(votes, seen)
+    # With nothing to go by, a crowd is taken to be halfway from chance to perfect.
+    crowd = _shrunk(right.sum(), total.sum(), (1 + 1 / votes.n_classes) / 2, tuning)
+    return _shrunk(right, total, crowd, tuning)
+
+
+def gold_vote(votes: Votes, usual: FloatArray, tuning: Tuning) -> tuple[FloatArray, FloatArray]:
+    """Weights by accuracy on the gold tasks, and their say on each with that task left out.
+
+    They can side with one annotator against several who err together. Gold moves an annotator's
+    accuracy away from the ``usual`` one.
+    """
+    gold = votes.gold[votes.tasks]
+    known, hit = gold != NO_GOLD, gold == votes.labels
+    right, total, who = _sums(votes, hit), _sums(votes, known), votes.annotators[known]
+    left_out = _shrunk(right[who] - hit[known], total[who] - 1, usual[who], tuning)
+    scores = np.zeros((len(votes.gold_tasks), votes.n_classes))
+    cells = np.searchsorted(votes.gold_tasks, votes.tasks[known]), votes.labels[known]
+    np.add.at(scores, cells, log_odds(votes, left_out, tuning))
+    return log_odds(votes, _shrunk(right, total, usual, tuning), tuning), softmax(scores)
+
+
+def log_odds(votes: Votes, accuracy: FloatArray, tuning: Tuning) -> FloatArray:
+    """Of a vote for the right class, against one for a given other. Always above zero.
+
+    So gold that was marked only where annotators went wrong cannot turn their votes upside down.
+    """
+    if votes.n_classes == 1:
+        return np.ones_like(accuracy)
+    odds = (votes.n_classes - 1) * accuracy / (1 - accuracy)
+    weights: FloatArray = np.maximum(np.log(odds), tuning.negligible)
+    return weights
+
+
+def _sums(votes: Votes, values: FloatArray | BoolArray) -> FloatArray:
+    return np.bincount(votes.annotators, values, votes.n_annotators).astype(float)
+
+
+def _shrunk(
+    right: FloatArray, total: FloatArray, usual: FloatArray | float, tuning: Tuning
+) -> FloatArray:
+    accuracy: FloatArray = (right + tuning.prior_votes * usual) / (total + tuning.prior_votes)
+    return accuracy
