@@ -3,11 +3,15 @@
 They stay apart, since labels and ids are text. But they are more often a slip than not.
 """
 
+import re
+import shlex
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 
 from ls_misc.wording import listing
+
+_NOT_A_PERSON = re.compile(r"(?i)(gold|(ground.?)?truth|majority|consensus|final)(.?(vote|label))?")
 
 
 def lookalike_warnings(what: str, names: Iterable[object]) -> list[str]:
@@ -17,6 +21,16 @@ def lookalike_warnings(what: str, names: Iterable[object]) -> list[str]:
     alike = [" and ".join(group) for group in groups.values() if len(group) > 1]
     advice = "If they are not, spell them alike."
     return [f"These count as different {what}: {listing(alike, 5)}. {advice}"] if alike else []
+
+
+def non_person_warnings(annotators: Iterable[object]) -> list[str]:
+    """A table may hold the majority or the right answer as one more annotator."""
+    return [
+        f"{name!r} votes like any annotator. If it is not one, pass "
+        f"--exclude-annotator {shlex.quote(name)}"
+        for name in map(str, annotators)
+        if _NOT_A_PERSON.fullmatch(name)
+    ]
 
 
 def retyped_ids(names: Iterable[object]) -> set[str]:

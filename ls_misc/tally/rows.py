@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from ls_misc.questions.options import as_path
 from ls_misc.questions.renaming import read_pairs
 from ls_misc.settings import Rules
 from ls_misc.tally.ledger import Ledger, Polls
-from ls_misc.tally.lookalikes import lookalike_warnings, retyped_ids
+from ls_misc.tally.lookalikes import lookalike_warnings, non_person_warnings, retyped_ids
 from ls_misc.tally.losses import LostVote
 from ls_misc.tally.scope import choose_annotators, choose_questions
 from ls_misc.wording import listing
@@ -82,6 +83,7 @@ def collect_rows(
             "question column holds the task's text, rename it."
         )
     ledger.warnings += lookalike_warnings("annotators", rows.annotators.compact().names)
+    ledger.warnings += non_person_warnings(compress(names, ~(reviewers | excluded)))
     ledger.warnings += lookalike_warnings("tasks", retyped_ids(rows.tasks.names))
     return polls
 

@@ -14,6 +14,7 @@ from pyarrow import parquet
 
 from ls_misc.cli.options import file_options
 from ls_misc.errors import InputError
+from ls_misc.settings import Rules
 from tests.files import samples
 from tests.files.samples import LONG, VOTES, WIDE, votes_in, warnings_of
 from tests.live import PETS
@@ -75,9 +76,15 @@ ANIMALS = simulated(["cat", "dog"], accuracy=0.4)
     ("votes", "summary"), [(ANIMALS, mode), (YES_NO, sum), (STARS, max), (STARS, mean)]
 )
 def test_a_column_computed_from_the_others_does_not_vote(read, people, votes, summary):
-    polls = read(side_by_side(f"id,{people},result", votes, [[summary(row)] for row in votes]))
+    polls = read(side_by_side(f"id,{people},fazit", votes, [[summary(row)] for row in votes]))
     assert annotators(polls) == set(people.split(","))
-    assert "left out: 'result'" in warnings_of(polls)
+    assert "left out: 'fazit'" in warnings_of(polls)
+
+
+def test_in_a_small_table_it_takes_the_heading_too_to_call_a_column_computed(read):
+    content = "id,r1,r2,r3,{}\n1,a,a,b,a\n2,b,b,b,b\n"
+    assert annotators(read(content.format("verdict"))) == {"r1", "r2", "r3"}
+    assert annotators(read(content.format("dee"))) == {"r1", "r2", "r3", "dee"}
 
 
 @pytest.mark.parametrize("header", ["id,r1,r2,r3,r4", "id,ana,ben,chen,dee", "id,r1,r2,r3,dee"])
@@ -123,6 +130,9 @@ def test_other_columns_beside_the_annotators_do_not_vote(read, header, extra):
         ("kind_1,kind_2,kind_3", "old_1,old_2,old_3", simulated([0, 1], seed=5)),
         ("ana.kind,ben.kind,chen.kind", "ana.old,ben.old,chen.old", simulated([0, 1], seed=5)),
         ("Ann 1's kind,Ann 2's kind,Ann 3's kind", "Ann 1's pet,Ann 2's pet,Ann 3's pet", ANIMALS),
+        ("kindA,kindB,kindC", "oldA,oldB,oldC", simulated([0, 1], seed=5)),
+        ("r1,r2,r3", "r1_sure,r2_sure,r3_sure", simulated([0, 1], seed=5)),
+        ("r1_q1,r2_q1,r3_q1", "r1_q2,r2_q2,r3_q2", simulated([0, 1], seed=5)),
         ("ana,ben,chen", "dee,eli,fay", ANIMALS),
     ],
 )
@@ -131,6 +141,17 @@ def test_several_questions_side_by_side_are_read_one_at_a_time(read, first, seco
     options = advice(refusal(read, content, layout=layout))
     found = sorted(sorted(annotators(read(content, **one))) for one in options)
     assert found == sorted([first.split(","), second.split(",")])
+
+
+def test_annotators_who_nearly_always_give_one_label_all_vote(read):
+    rows = [["ok", "ok"]] * 99 + [["ok", "bad"]]
+    assert read(side_by_side("id,ana,ben", rows)).ledger.votes == 200
+
+
+def test_a_majority_among_the_annotators_is_pointed_out(read):
+    content = LONG + "1,Majority vote,cat\n"
+    assert "--exclude-annotator 'Majority vote'" in warnings_of(read(content))
+    assert not warnings_of(read(content, rules=Rules(exclude_annotators=["Majority vote"])))
 
 
 def test_two_teams_on_one_question_all_vote(read):
@@ -163,6 +184,11 @@ NO_ONES_VOTES = {
     "a label for each question": side_by_side(
         "id,pet,stars", [row[:1] for row in ANIMALS], [row[:1] for row in STARS]
     ),
+    "votes apart by spaces": side_by_side("id,text,votes", [["Hi", "1 0 1"], ["Bye", "0 0 1"]]),
+    "annotators in one cell": 'id,annotator,label\n1,"a,b","0,1"\n2,"a,c","1,1"\n',
+    "one person's criteria": side_by_side("id,style,truth,tone", simulated("12345", 3, 90, 0)),
+    "ticked classes": side_by_side("id,red,blue", [["x", ""], ["x", "x"], ["", "x"]] * 2),
+    "a last row of means": side_by_side("id,r1,r2,r3", STARS) + "Mean,3.1,2.9,3\n",
     "a survey": side_by_side("id,Q1,Q2,Q3", STARS),
     "a row for each person": side_by_side("participant_id,red,green,blue", STARS),
     "no ids": table("rater1,rater2,rater3", STARS),

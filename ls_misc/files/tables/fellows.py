@@ -31,7 +31,7 @@ _NOT_ANNOTATORS = re.compile(
 )
 # A mean or a share, which no scale offers.
 _MEASUREMENT = re.compile(r"-?\d*[.,](?!(0|25|5|75)0*$)\d+")
-_SEVERAL = re.compile(r"\[.*\]|[^,;|]{1,20}([,;|][^,;|]{1,20}){2,}")
+_SEVERAL = re.compile(r"\[.*\]|[^,;|]{1,20}([,;|][^,;|]{1,20}){2,}|\d+( \d+){2,}")
 # Enough to judge by, however large the table is.
 _ROWS, _PAIRS = 5000, 500
 _LONG_FORM = "Reshape it to a row for each vote, with the columns task,annotator,label."
@@ -65,7 +65,7 @@ def find_fellows(
 
     groups = _label_groups(cells, names, any_kind=any_kind)
     _refuse_grid(where, cells, [name for group in groups for name in group])
-    if not groups and (any_kind or any_labels or cells.n_rows == 1):
+    if not groups and (any_kind or any_labels or cells.n_rows == 1 or series >= set(names)):
         groups = [names]
     alike = _only_group(where, cells, groups, names)
     fellows = _without_computed(cells, alike)
@@ -73,6 +73,8 @@ def find_fellows(
     _refuse_tasks(where, fellows)
     if any_labels:
         return [name for name in names if name in fellows or name not in alike]
+    if not any_kind:
+        _refuse_unrelated(where, cells, fellows)
     return _without_unrelated(cells, fellows)
 
 
@@ -202,6 +204,7 @@ def _refuse_grid(where: str, cells: _Cells, names: Sequence[str]) -> None:
             questions[parts[side]].append(name)
         is_clear = people[1 - side] or (within[side] > within[1 - side] and not counted[side])
         groups = [_without_computed(cells, group) for group in questions.values()]
+        groups = [group for group in groups if cells.agreement(combinations(group, 2)) >= 0]
         raise _several_questions(where, groups if is_clear and within[side] > 0 else [])
 
 
@@ -223,15 +226,15 @@ def _core(names: Sequence[str]) -> list[str]:
 def _without_computed(cells: _Cells, names: Sequence[str]) -> list[str]:
     """Leave out a majority, a mean and the like. Without a series, they come at either end."""
     if core := _core(names):
-        return [n for n in names if n in core or not _is_computed(cells, n, core, stands_out=True)]
+        return [n for n in names if n in core or not _is_computed(cells, n, core)]
     for name in (names[-1], names[0]):
         rest = [other for other in names if other != name]
-        if len(rest) > 1 and _is_computed(cells, name, rest, stands_out=False):
+        if len(rest) > 1 and _is_computed(cells, name, rest):
             return _without_computed(cells, rest)
     return list(names)
 
 
-def _is_computed(cells: _Cells, name: str, others: Sequence[str], *, stands_out: bool) -> bool:
+def _is_computed(cells: _Cells, name: str, others: Sequence[str]) -> bool:
     """Whether a column follows from the others too often for a good annotator to do so."""
     codes = cells.codes([name, *others])
     rows = (codes[0] >= 0) & ((codes[1:] >= 0).sum(0) > 1)
@@ -244,14 +247,18 @@ def _is_computed(cells: _Cells, name: str, others: Sequence[str], *, stands_out:
     # A label with more than half of a row's votes is also their median.
     middle = top[cast.sum(0) // 2, np.arange(len(own))]
     decided = 2 * (votes == middle).sum(0) > cast.sum(0)
-    outvoted = (cast & (votes != middle) & decided).sum(1)
-    is_telling = (outvoted.any() or decided.sum() >= 20) if stands_out else outvoted.mean() >= 3
-    if is_telling and (own == middle)[decided].all():
+    n_split = (cast & (votes != middle)).any(0).sum()
+    n_outvoted = (cast & (votes != middle) & decided).sum()
+    # The more the heading stands out, the less it takes.
+    if headings.names_a_result(name) and not any(map(headings.names_a_result, others)):
+        enough = 0
+    else:
+        enough = 5 if in_series(others) else 3 * len(others)
+    if n_outvoted >= enough and decided.any() and (own == middle)[decided].all():
         return True
 
     numbers = cells.numbers([name, *others])
-    n_split = (cast & (votes != middle)).any(0).sum()
-    if numbers is None or n_split < (3 if stands_out else 12):
+    if numbers is None or n_split <= enough:
         return False
     value, terms = numbers[0, rows], numbers[1:, rows]
     summaries = (np.nanmean, np.nansum, np.nanmin, np.nanmax)
@@ -270,7 +277,7 @@ def _without_unrelated(cells: _Cells, names: Sequence[str]) -> list[str]:
         for name in names
         if name in core
         or names_a_person(name)
-        or (overlap & (cells.codes([name])[0] >= 0)).sum() < 10
+        or (overlap & (cells.codes([name])[0] >= 0)).sum() < 20
         or cells.agreement((name, other) for other in core) > needed
     ]
 
@@ -292,6 +299,23 @@ def _refuse_counts(where: str, cells: _Cells, names: Sequence[str]) -> None:
         raise InputError(
             f"{where}: the columns {listing(map(repr, names))} look like counts or shares of "
             f"classes, which do not say who voted. {_LONG_FORM}"
+        )
+
+
+def _refuse_unrelated(where: str, cells: _Cells, names: Sequence[str]) -> None:
+    """Where the headings could as well be classes or criteria, the columns have to agree."""
+    if in_series(names) or any(len(name) == 1 or names_a_person(name) for name in names):
+        return
+    codes = cells.codes(names)
+    full = codes[:, codes.min(0) >= 0]
+    are_ticks = len(np.unique(codes[codes >= 0])) == 1 and full.shape[1] < cells.n_rows - 2
+    # If one class is all but certain, careful annotators agree no better than chance.
+    is_open = full.shape[1] >= 30 and (full != full[0]).any(0).mean() > 0.2
+    if are_ticks or (is_open and cells.agreement(combinations(names, 2)) < 0.1):
+        raise InputError(
+            f"{where}: the columns {listing(map(repr, names))} agree no better than chance, so "
+            f"they may be classes or questions. {_LONG_FORM} Or, if each is one person's votes, "
+            "name them with --annotator-columns."
         )
 
 

@@ -24,7 +24,7 @@ _THINGS = "example sample instance document doc image file"
 # For each role, groups of names: a later group counts only when no earlier one is in the header.
 # A name may end in "id" or "name", as in worker_id.
 _NAMES = {
-    "task": ("task", "item", "id", _THINGS, "question", "hit"),
+    "task": ("task", "item", "unitid", "id", _THINGS, "question", "hit"),
     "annotator": ("annotator worker rater coder labeler labeller", "completedby user judge email"),
     "label": ("label answer", "response choice class category rating vote annotation value"),
     "question": ("question", "fromname"),

@@ -21,9 +21,11 @@ _SUMMARY = re.compile(
     "gold|truth|consensus|majority|final|adjudicated|resolved|agreed|agreement|mean|average|avg"
     "|median|sd|std|sum|total|count|prediction|predicted|confidence"
 )
+_RESULT = re.compile("label|class|result|outcome|verdict|decision|vote|winner|mode|mv|overall")
+# What tells the members of a series apart: rater 1, coder A, fluencyB.
+_COUNTER = re.compile(r"\d+|(?<=[\W_])[A-Za-z]$|(?<=[a-z])[A-Z]$")
 # Two ways to cut a heading such as ann_2_topic: after its first part, or before its last.
-_SEAM = r"(?:[\W_]+|(?<=\d)(?=[^\W\d_])|(?<=[^\W\d_])(?=\d))"
-_PARTS = [re.compile(rf"(.*{lazy}[^\W_]){_SEAM}([^\W_].*)") for lazy in ("?", "")]
+_PARTS = [re.compile(rf"(.*{lazy}[^\W_])[\W_]+([^\W_].*)") for lazy in ("?", "")]
 
 
 def fold(name: str) -> str:
@@ -43,13 +45,18 @@ def names_a_summary(heading: str) -> bool:
     return _has(_SUMMARY, heading)
 
 
+def names_a_result(heading: str) -> bool:
+    """An annotator's column may be headed so too, as in ana_label."""
+    return _has(_RESULT, heading)
+
+
 def _has(word: re.Pattern[str], heading: str) -> bool:
     return any(map(word.fullmatch, _WORD.findall(_HUMP.sub(" ", heading).casefold())))
 
 
 def pattern(heading: str) -> str:
     """What rater 1 has in common with rater 2, coder A with coder B, or one email with another."""
-    return "@" if "@" in heading else re.sub(r"\d+|(?<=[\W_])[A-Za-z]$", "#", heading)
+    return "@" if "@" in heading else _COUNTER.sub("#", heading)
 
 
 def in_series(headings: Collection[str]) -> list[str]:
@@ -60,8 +67,9 @@ def in_series(headings: Collection[str]) -> list[str]:
 
 def grids(headings: Collection[str]) -> Iterator[dict[str, tuple[str, str]]]:
     """The ways in which most headings cross one list with another: heading -> its two parts."""
-    for parts in _PARTS:
-        split = {name: (m[1], m[2]) for name in headings if (m := parts.fullmatch(name))}
+    splits = [{h: (m[1], m[2]) for h in headings if (m := cut.fullmatch(h))} for cut in _PARTS]
+    splits.append({h: (pattern(h), "".join(_COUNTER.findall(h))) for h in in_series(headings)})
+    for split in splits:
         firsts, lasts = (Counter(pair[side] for pair in split.values()) for side in (0, 1))
         grid = {name: (a, b) for name, (a, b) in split.items() if min(firsts[a], lasts[b]) > 1}
         if len(grid) >= 4 and 2 * len(grid) > len(headings):

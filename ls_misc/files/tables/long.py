@@ -48,6 +48,7 @@ def long_votes(table: Table, options: FileOptions, ledger: Ledger) -> VoteRows:
 
     cast = ~(no_task | rejected | votes.labels.holds([""]) | votes.annotators.holds([""]))
     voted = votes.select(cast)
+    _check_one_vote_each(table, voted)
     if not repeats.are_corrections(voted.labels, voted.tasks, voted.annotators, voted.questions):
         if name := _overlooked_question(table, voted, rest.on(cast), options, ledger):
             votes = votes._replace(questions=rest.columns[name])
@@ -96,17 +97,15 @@ def _unnamed_labels(
 ) -> Column[str]:
     """Labels under no usual heading: all that annotators differ on is a score, or 0s and 1s."""
     tasks, annotators = votes.tasks, votes.annotators
-    n_pairs = repeats.n_distinct(tasks, annotators)
-    own = [
+    n_rows, n_pairs = len(tasks.codes), repeats.n_distinct(tasks, annotators)
+    # Everybody is asked every question.
+    asked = [
         name
-        for name, column in rest.columns.items()
-        if repeats.varies_within(column, tasks)
-        # Everybody is asked every question.
-        and not (
-            repeats.is_worded(column)
-            and repeats.n_distinct(tasks, annotators, column) > 0.75 * n_pairs * len(column.names)
-        )
+        for name in repeats.telling_apart(rest.columns, tasks, annotators)
+        if repeats.is_worded(rest.columns[name])
+        and n_rows > 0.75 * n_pairs * len(rest.columns[name].names)
     ]
+    own = [n for n, c in rest.columns.items() if n not in asked and repeats.varies_within(c, tasks)]
     scores = [name for name in rest.columns if fold(name) in _SCORES]
     if len(scores) == 1 and own == scores:
         return rest.columns.pop(scores[0])
@@ -118,7 +117,8 @@ def _unnamed_labels(
     }
     boxes = {name: ticks for name, ticks in boxes.items() if ticks.any()}
     if len(boxes) < 2 or not own or not boxes.keys() >= set(own):
-        few = [n for n in own if 2 * len(rest.columns[n].names) <= max(len(tasks.codes), 10)]
+        few = [n for n in own if 2 * len(rest.columns[n].names) <= max(n_rows, 10)]
+        few = few if asked or n_rows < 1.1 * n_pairs else []
         raise missing_column("label", table.header.names, options, table.name, few)
     ledger.warnings.append(
         f"{table.name}: the columns {listing(map(repr, boxes), 50)} were read as one multiple "
@@ -174,6 +174,17 @@ def question_note(table: Table, name: str) -> str:
         f"{table.name}: rows repeat but for the column {name!r}, so each of its values is a "
         f"question. To say so yourself, pass {option('question-column', name)}"
     )
+
+
+def _check_one_vote_each(table: Table, votes: VoteRows) -> None:
+    if all("," in name for name in votes.annotators.compact().names):
+        labels = votes.labels.compact().names
+        is_listed = labels and all("," in label for label in labels)
+        if is_listed and not repeats.varies_within(votes.annotators, votes.tasks):
+            raise InputError(
+                f"{table.name}: each row lists several annotators and their labels. Reshape it to "
+                "a row for each vote."
+            )
 
 
 def _check_not_gold(table: Table, votes: VoteRows, rest: Mapping[str, Column[str]]) -> None:

@@ -12,7 +12,7 @@ from ls_misc.errors import InputError
 from ls_misc.files.tables import repeats
 from ls_misc.files.tables.columns import joined, read_columns
 from ls_misc.files.tables.fellows import find_fellows
-from ls_misc.files.tables.headings import in_series, option
+from ls_misc.files.tables.headings import in_series, names_a_summary, option
 from ls_misc.files.tables.labels import blanked
 from ls_misc.files.tables.long import question_note
 from ls_misc.files.tables.table import Table
@@ -35,6 +35,7 @@ def wide_votes(table: Table, options: FileOptions, ledger: Ledger) -> VoteRows:
         if not column.holds(["", *options.no_votes]).all()
     ]
     columns = {name: blanked(column, options.no_votes) for name, column in filled}
+    _check_last_row(table, tasks)
     is_stated = bool(header.annotators) or options.layout == "wide"
     has_task = np.flatnonzero(~tasks.holds([""]))
     is_repeated = repeats.n_distinct(tasks.take(has_task), questions.take(has_task)) < len(has_task)
@@ -92,6 +93,15 @@ def _check_headings(table: Table, names: list[str], every: list[str]) -> None:
         raise InputError(f"{table.name} has no votes: no annotator's column holds a label.")
     if twice := [name for name, n in Counter(every).items() if n > 1 and name in names]:
         raise InputError(f"{table.name} has several columns named {twice[0]!r}. Rename one.")
+
+
+def _check_last_row(table: Table, tasks: Column[str]) -> None:
+    """Below numbered tasks, a spreadsheet often has a total or a mean."""
+    if words := [name for name in tasks.names if name[:1].isalpha()]:
+        is_alone = len(words) < sum(map(str.isdecimal, tasks.names))
+        if is_alone and all(map(names_a_summary, words)):
+            where = table.where(int(tasks.holds(words).argmax()))
+            raise InputError(f"{where}, {words[0]!r}, sums up the tasks above it. Remove it.")
 
 
 def _question_column(tasks: Column[str], rest: Mapping[str, Column[str]]) -> str | None:
