@@ -134,7 +134,8 @@ class Job:
     min_votes
         An answer with fewer votes, and no ground truth, gets no prediction.
     merge_projects, match_on
-        Other projects whose votes are pooled in, by equal values of this task data field.
+        Other projects whose votes are pooled in, and the data field that is equal for the same
+        task, there or within the project.
     """
 
     project: int
@@ -147,10 +148,10 @@ class Job:
     def __post_init__(self) -> None:
         if self.min_votes < 1:
             raise InputError(f"--min-votes must be at least 1, not {self.min_votes}.")
-        if bool(self.merge_projects) != bool(self.match_on):
+        if self.merge_projects and not self.match_on:
             raise InputError(
-                "--merge-project and --match-on go together: name the projects to pool, and the "
-                "task data field that is equal for the same task in each."
+                "--merge-project needs --match-on: name the task data field that is equal for the "
+                "same task in each project."
             )
         if self.project in self.merge_projects:
             raise InputError(
@@ -238,6 +239,10 @@ class FileOptions:
         What a table's cells hold, besides nothing, where an annotator gave no label.
     label_separator
         What stands between the labels in a table's cell, which makes it a multiple choice.
+    match_on
+        The data field, or the column, whose value is equal for the same task.
+    annotator_per_file
+        Each file, or each folder, is the work of one person.
     """
 
     label_config: Path | None = None
@@ -251,3 +256,5 @@ class FileOptions:
     annotator_columns: Sequence[str] = ()
     no_votes: Sequence[str] = ()
     label_separator: str | None = None
+    match_on: str | None = None
+    annotator_per_file: bool = False

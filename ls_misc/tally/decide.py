@@ -69,6 +69,14 @@ class Decision:
 
     def proposals(self, min_votes: int, among: Set[TaskId] | None = None) -> dict[TaskId, Proposal]:
         """A prediction for each task, or each ``among`` some, of the answers that are backed."""
+        firsts = {task: first for first, rest in self.polls.duplicates.items() for task in rest}
+        if not firsts:
+            return self._proposals(min_votes, among)
+        found = self._proposals(min_votes, among and {firsts.get(task, task) for task in among})
+        found |= {task: found[first] for task, first in firsts.items() if first in found}
+        return {task: one for task, one in found.items() if among is None or task in among}
+
+    def _proposals(self, min_votes: int, among: Set[TaskId] | None) -> dict[TaskId, Proposal]:
         answers: dict[TaskId, tuple[_Entry, ...]] = defaultdict(tuple)
         wanted = [_backed(outcome, min_votes, among) for _, outcome in self]
         for (question, outcome), backed in zip(self, wanted, strict=True):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ls_misc.polls.poll import Poll
 from ls_misc.questions.base import Question
@@ -57,6 +57,7 @@ class Polls:
     """Questions and their polls. A question that nobody has answered has no poll.
 
     ``forms`` has the questions as each task asks them, where conditions depend on that.
+    ``duplicates`` has the tasks whose votes were counted on another, by that task.
     """
 
     questions: Sequence[Question]
@@ -64,6 +65,14 @@ class Polls:
     ledger: Ledger
     forms: Mapping[TaskId, Form] = field(default_factory=dict)
     reviews: Mapping[TaskId, Sequence[Review]] = field(default_factory=dict)
+    duplicates: Mapping[TaskId, Sequence[TaskId]] = field(default_factory=dict)
+
+    def with_duplicates(self, duplicates: Mapping[TaskId, Sequence[TaskId]]) -> Polls:
+        """The same polls. Each duplicate was read as a task without annotations, and is none."""
+        n_duplicates = sum(map(len, duplicates.values()))
+        self.ledger.tasks -= n_duplicates
+        self.ledger.unlabelled_tasks -= n_duplicates
+        return replace(self, duplicates=duplicates)
 
     def shares(self, name: str | None = None) -> dict[TaskId, float]:
         """The least share of votes counted on a question and those it depends on, or on all."""

@@ -1,4 +1,4 @@
-"""Pool the annotations of several projects that hold the same tasks."""
+"""Pool the annotations of tasks that are the same, in one project or in several."""
 
 from __future__ import annotations
 
@@ -6,24 +6,35 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from itertools import chain
+from typing import NamedTuple
 
 from ls_misc.errors import InputError
 from ls_misc.records.tasks import Annotation, AnnotatorId, Task, TaskId
 from ls_misc.wording import listing, plural
 
 _IN_PROJECT = re.compile(r" in project \d+$")
+# Where Label Studio puts an uploaded file, in a value or in a list of them, and its random prefix.
+_UPLOAD = re.compile(
+    r'(?:^|(?<="))(?:[^\s"]*?[/=])??upload/(?:\d+/)?[0-9a-f]{8}-',
+)
 
 # Tasks of another project, by the id of the target's task that each one matches.
-_Matches = Mapping[TaskId, Task]
+_Matches = Mapping[TaskId, Sequence[Task]]
 
 
-def merge_tasks(
-    target: Sequence[Task], others: Mapping[int, Sequence[Task]], field: str
-) -> tuple[list[Task], list[str]]:
-    """The target's tasks, each with the annotations of the tasks whose data ``field`` is equal.
+class Merged(NamedTuple):
+    """``duplicates`` has, for the task that now holds their annotations, the others like it."""
 
-    ``others`` holds the tasks of each other project, by its id. Also returns warnings, which name
-    the tasks that match nothing or several.
+    tasks: list[Task]
+    duplicates: dict[TaskId, list[TaskId]]
+    warnings: list[str]
+
+
+def merge_tasks(target: Sequence[Task], others: Mapping[int, Sequence[Task]], field: str) -> Merged:
+    """The target's tasks. The first with each value of ``field`` has the annotations of them all.
+
+    ``others`` holds the tasks of each other project, by its id.
     """
     by_value = _by_value(target, field)
     if target and not by_value:
@@ -31,18 +42,33 @@ def merge_tasks(
             f"No task of the project has a value in the data field {field!r}. Give --match-on "
             "the name of a column of the Data Manager, such as text or image."
         )
+    own = {first.id: rest for first, *rest in by_value.values() if rest}
+    duplicates = {first: [task.id for task in rest] for first, rest in own.items()}
+    emptied = {task for rest in duplicates.values() for task in rest}
     warnings: list[str] = []
+    if emptied:
+        warnings.append(
+            f"{plural(len(emptied), 'task')} had the {field!r} of an earlier task, so their votes "
+            f"count there, and they share its prediction: {listing(sorted(emptied))}."
+        )
     matches = {}
     for project, tasks in sorted(others.items()):
-        matches[project] = _match(by_value, _by_value(tasks, field))
-        warnings += _mismatches(target, tasks, project, field, matches[project])
+        theirs = _by_value(tasks, field)
+        matches[project] = {by_value[v][0].id: theirs[v] for v in theirs if v in by_value}
+        warnings += _mismatches(target, tasks, project, field)
     shared = _shared_logins(target, matches)
     warnings += [
         f"Annotator {login} did most of the work in several projects, so is taken for a shared "
         f"login, and counts as a different annotator in each ('{login} in project {project}')."
         for login, project in shared.items()
     ]
-    return [_pooled(task, matches, shared.keys()) for task in target], warnings
+    tasks = [
+        task._replace(annotations=(), n_drafts=0)
+        if task.id in emptied
+        else _pooled(task, {0: own, **matches}, shared.keys())
+        for task in target
+    ]
+    return Merged(tasks, duplicates, warnings)
 
 
 def login_of(annotator: AnnotatorId) -> str:
@@ -50,12 +76,20 @@ def login_of(annotator: AnnotatorId) -> str:
     return _IN_PROJECT.sub("", str(annotator))
 
 
+def as_text(value: object) -> str:
+    """A value of task data as text, since one import may hold 7 where another holds "7"."""
+    if isinstance(value, list | dict):
+        return json.dumps(value, sort_keys=True, default=str, ensure_ascii=False)
+    return "" if value is None else str(value)
+
+
+def comparable(value: object) -> str:
+    """A value as it is in any project: an uploaded file is the name that it had before."""
+    return _UPLOAD.sub("", as_text(value))
+
+
 def _value(task: Task, field: str) -> str | None:
-    """The field as text, since one import may hold 7 where another holds "7"."""
-    value = task.data.get(field)
-    if value is None or value == "":
-        return None
-    return value if isinstance(value, str) else json.dumps(value, sort_keys=True, default=str)
+    return comparable(task.data.get(field)) or None
 
 
 def _by_value(tasks: Iterable[Task], field: str) -> dict[str, list[Task]]:
@@ -66,27 +100,15 @@ def _by_value(tasks: Iterable[Task], field: str) -> dict[str, list[Task]]:
     return dict(groups)
 
 
-def _match(ours: Mapping[str, list[Task]], theirs: Mapping[str, list[Task]]) -> _Matches:
-    return {
-        ours[value][0].id: tasks[0]
-        for value, tasks in theirs.items()
-        if len(tasks) == len(ours.get(value, ())) == 1
-    }
-
-
 def _mismatches(
-    target: Sequence[Task], tasks: Sequence[Task], project: int, field: str, matches: _Matches
+    target: Sequence[Task], tasks: Sequence[Task], project: int, field: str
 ) -> Iterator[str]:
     ours = {_value(task, field) for task in target} - {None}
     theirs = {_value(task, field) for task in tasks} - {None}
-    matched = {task.id for task in matches.values()}
-    left = [task for task in tasks if task.id not in matched]
     problems = {
         f"of project {project} matched nothing on {field!r}, so their votes are left out": [
-            task.id for task in left if _value(task, field) not in ours
+            task.id for task in tasks if _value(task, field) not in ours
         ],
-        f"of project {project} matched on a value of {field!r} that several tasks share, so "
-        "their votes are left out": [task.id for task in left if _value(task, field) in ours],
         f"matched nothing in project {project} on {field!r}": [
             task.id for task in target if _value(task, field) not in theirs
         ],
@@ -105,7 +127,7 @@ def _shared_logins(
     """
     taken, shared = {_main_author(target)}, {}
     for project, tasks in matches.items():
-        author = _main_author(tasks.values())
+        author = _main_author(chain.from_iterable(tasks.values()))
         if author is not None and author in taken:
             shared[author] = project
         taken.add(author)
@@ -118,14 +140,16 @@ def _main_author(tasks: Iterable[Task]) -> AnnotatorId | None:
 
 
 def _pooled(task: Task, matches: Mapping[int, _Matches], shared: Set[AnnotatorId]) -> Task:
+    """Project 0 is the task's own."""
     annotations: list[Annotation] = list(task.annotations)
     predictions, n_drafts = task.predictions, task.n_drafts
     for project, tasks in matches.items():
-        if twin := tasks.get(task.id):
+        for twin in tasks.get(task.id, ()):
             n_drafts += twin.n_drafts
             # A sync of the other project may have marked reviews there.
             predictions = twin.predictions + predictions
             for one in twin.annotations:
-                own = f"{one.annotator} in project {project}" if one.annotator in shared else None
+                is_shared = project and one.annotator in shared
+                own = f"{one.annotator} in project {project}" if is_shared else None
                 annotations.append(one._replace(annotator=own or one.annotator, project=project))
     return task._replace(annotations=tuple(annotations), predictions=predictions, n_drafts=n_drafts)

@@ -11,7 +11,7 @@ from ls_misc.polls.fitter import Fitter
 from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.config.parse import parse_config
 from ls_misc.records.marks import reviews_in
-from ls_misc.records.tasks import Task
+from ls_misc.records.tasks import Task, TaskId
 from ls_misc.settings import DOUBTFUL, Job, Rules
 from ls_misc.state.folder import StateFolder
 from ls_misc.state.members import load_members
@@ -91,10 +91,12 @@ class CheckedJob:
         if not self.rules.forget_reviews:
             _check_sources(job, tasks)
         warnings: list[str] = []
+        duplicates: dict[TaskId, list[TaskId]] = {}
         if job.match_on:
             others = {source.id: pulled[source.id] for source in self.sources}
-            tasks, warnings = merge_tasks(tasks, others, job.match_on)
+            tasks, duplicates, warnings = merge_tasks(tasks, others, job.match_on)
         polls = collect(tasks, self.config, self.rules, ordinal=job.method.needs_order, kept=kept)
+        polls = polls.with_duplicates(duplicates)
         polls.ledger.warnings += warnings + overwritten(tasks, polls.reviews)
         logger.info("Aggregating %s", plural(polls.ledger.votes, "vote"))
         return ProjectDecision(job, self.project, tasks, decide(polls, fitter), self.max_confidence)

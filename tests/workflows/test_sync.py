@@ -152,6 +152,16 @@ def test_projects_of_one_annotator_each_are_pooled(live):
     assert any(str(second) in warning for warning in summary["warnings"])
 
 
+def test_duplicates_in_one_project_share_a_prediction(live):
+    project, votes = live.project(), [("a", 1, "cat"), ("a", 2, "dog"), ("a", 3, "dog"), ("b", 1, "cat")]
+    records = [{"data": {"text": text}, "annotations": [live.annotation(*v)]} for text, *v in votes]
+    tasks = live.add_tasks(project, records)
+    summary = sync(live, project, "--match-on", "text")
+    assert live.labels(project) == dict.fromkeys(tasks[:3], "dog")
+    assert (summary["tasks"], summary["votes"], summary["too_few_votes"]) == (2, 4, 1)
+    assert sync(live, project, "--match-on", "text")["unchanged"] == 3
+
+
 @pytest.mark.parametrize(
     ("votes", "options", "advice"),
     [

@@ -7,6 +7,7 @@ from ls_misc.records.tasks import MODEL_VERSION
 from ls_misc.studio.client import PREFILL_WARNING, Project
 from ls_misc.studio.plan import Plan
 from ls_misc.studio.push import Pushed
+from ls_misc.tally.decide import Decision
 from ls_misc.tally.summary import Summary
 from ls_misc.wording import listing, plural
 from ls_misc.workflows.analyse import ProjectDecision
@@ -84,12 +85,20 @@ def summarise(
         updated=done.updated,
         removed=done.removed,
         unchanged=unchanged,
-        too_few_votes=decision.n_voted_tasks - len(plan.create) - n_updates - unchanged,
+        too_few_votes=_n_voted(decision) - len(plan.create) - n_updates - unchanged,
         refused=done.refused,
         where_to_look=_where_to_look(url, project),
         more_votes=more_votes,
         unconfirmed=done.unconfirmed,
     )
+
+
+def _n_voted(decision: Decision) -> int:
+    """The tasks that have a vote, with their duplicates, which get a prediction each."""
+    if not (duplicates := decision.polls.duplicates):
+        return decision.n_voted_tasks
+    voted = set().union(*(outcome.poll.tasks for _, outcome in decision))
+    return sum(1 + len(duplicates.get(task, ())) for task in voted)
 
 
 def describe_refusals(refused: Mapping[int, str]) -> str:
@@ -121,7 +130,8 @@ def why_no_predictions(analysis: ProjectDecision) -> str:
     )
     return (
         f"Project {project} has no overlap: no task has votes from two annotators.{aside} {fix}, "
-        "pool other projects with --merge-project, or accept lone votes with --min-votes 1."
+        "pool other projects with --merge-project or duplicate tasks with --match-on, or accept "
+        "lone votes with --min-votes 1."
     )
 
 
