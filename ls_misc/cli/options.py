@@ -243,7 +243,9 @@ merge_project_option = click.option(
 )
 
 match_on_option = click.option(
-    "--match-on", metavar="FIELD", help="The task data field that pairs up merged tasks."
+    "--match-on",
+    metavar="FIELD",
+    help="Tasks with the same value in this data field are one task, wherever they stand.",
 )
 
 _JOB = (method_options, rule_options, min_votes_option, merge_project_option, match_on_option)
@@ -290,7 +292,7 @@ target_options = bundle(
 )
 
 
-input_file = click.Path(exists=True, dir_okay=False, allow_dash=True)
+input_file = click.Path(exists=True, allow_dash=True)
 output_file = click.Path(dir_okay=False, allow_dash=True, readable=False)
 
 
@@ -329,6 +331,10 @@ file_options = bundle(
         metavar="TEXT",
         help="Read a table's labels as a multiple choice, with this between those in one cell.",
     ),
+    click.option(
+        "--annotator-per-file", is_flag=True, help="Each file, or each folder, is one person."
+    ),
+    match_on_option,
     click.option("--sheet", metavar="NAME", help="The sheet to read in an xlsx workbook."),
     click.option("--encoding", metavar="NAME", help="The text encoding, such as cp1251."),
 )

@@ -73,6 +73,8 @@ def _draft_of(target: Path) -> Path:
 
 
 def _is_same_file(target: Path, source: str | Path) -> bool:
+    if Path(source).is_dir():  # It stands for the votes in it, which a page is not.
+        return target.suffix != ".html" and Path(source).resolve() in target.resolve().parents
     try:
         found = os.fstat(sys.stdin.fileno()) if source == STANDARD_STREAM else Path(source).stat()
     except OSError:

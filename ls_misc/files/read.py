@@ -1,25 +1,27 @@
-"""Recognise each file, and pool the votes of all of them."""
+"""Pool the votes of files and folders."""
 
 from __future__ import annotations
 
-import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing
-from functools import cached_property, partial
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 
 from ls_misc.errors import InputError
-from ls_misc.files.exports import flat_rows
 from ls_misc.files.exports.flat_export import Expected, FlatExport
 from ls_misc.files.exports.json_export import JsonExport
-from ls_misc.files.exports.json_stream import json_objects
-from ls_misc.files.source import WINDOWS, Source, open_source
-from ls_misc.files.tables.header import is_export
+from ls_misc.files.pooling.beside import table_tasks
+from ls_misc.files.pooling.holdings import Export
+from ls_misc.files.pooling.inputs import Input, open_inputs, passed_over
+from ls_misc.files.pooling.pool import Pool
+from ls_misc.files.pooling.sheets import Sheet, sheet_votes
+from ls_misc.files.pooling.tasks import duplicate_advice
+from ls_misc.files.recognise import open_all
+from ls_misc.files.source import WINDOWS, open_source
 from ls_misc.files.tables.labels import with_lists
-from ls_misc.files.tables.table import Table, open_table
-from ls_misc.files.tables.votes import pool, table_votes
+from ls_misc.files.tables.votes import pool
 from ls_misc.questions.config.infer import infer_config
 from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.config.markup import MAX_CHARACTERS
@@ -30,19 +32,15 @@ from ls_misc.questions.kinds.selection import Selection
 from ls_misc.questions.options import show_label
 from ls_misc.questions.variables import field_of, variables_in
 from ls_misc.records import Json
-from ls_misc.records.tasks import AnnotatorId, TaskId
+from ls_misc.records.tasks import AnnotatorId, Task, TaskId
 from ls_misc.settings import FileOptions, Rules
 from ls_misc.tally.collect import collect
 from ls_misc.tally.ledger import Ledger, Polls
 from ls_misc.tally.lookalikes import lookalike_warnings
 from ls_misc.tally.rows import DEFAULT_QUESTION, VoteRows, collect_rows
+from ls_misc.tally.scope import choose_questions
 from ls_misc.wording import listing
 
-logger = logging.getLogger(__name__)
-
-_Export = JsonExport | FlatExport
-# JSON-MIN leaves out unanswered controls, so one record does not show them all.
-_SAMPLE_RECORDS = 100
 # A list of objects that have a place, as JSON or as Python prints it.
 _REGIONS = re.compile(r"""\[\s*\{.*?["'](start|x|points|rle|ranges)["']\s*:""", re.DOTALL)
 
@@ -61,7 +59,8 @@ class VoteFiles:
     def __init__(self, paths: Sequence[str | Path], options: FileOptions) -> None:
         self._paths, self._options = paths, options
         self._cleanup = ExitStack()
-        self._exports: list[_Export] = []
+        self._exports: Mapping[Export, str] = {}
+        self._pool: Pool | None = None
 
     def __enter__(self) -> VoteFiles:
         return self
@@ -78,17 +77,19 @@ class VoteFiles:
         polls.ledger.warnings += [
             f"{source.name} is not UTF-8, and was read as Windows-1252. If accents come out wrong, "
             "name its encoding with --encoding."
-            for source in self._sources
+            for found in self._inputs
+            for source in found.sources
             if source.encoding == WINDOWS and not self._options.encoding
         ]
+        polls.ledger.warnings += passed_over(self._paths)
         if not polls.ledger.votes:
             raise InputError(self._why_no_votes(polls.ledger))
         return polls
 
     def all_task_data(self) -> Iterator[tuple[TaskId, Json]]:
         """After :meth:`votes`: each task of the exports once, with its data. Tables have none."""
-        seen = set()
-        for task, data in chain.from_iterable(export.data() for export in self._exports):
+        seen, parts = set(), [self._pool] if self._pool else self._exports
+        for task, data in chain.from_iterable(part.data() for part in parts):
             if task not in seen:
                 seen.add(task)
                 yield task, data
@@ -103,8 +104,21 @@ class VoteFiles:
     @property
     def emails(self) -> dict[AnnotatorId, str]:
         """After :meth:`votes`: annotators' emails by id, where an export has both."""
+        if self._pool:
+            return self._pool.emails
         exports = (export for export in self._exports if isinstance(export, JsonExport))
         return {user: email for export in exports for user, email in export.emails.items()}
+
+    def project_ids(self, tasks: Collection[TaskId], ledger: Ledger) -> dict[TaskId, list[TaskId]]:
+        """After :meth:`votes`: the ids that each task has in one project, or ``InputError``."""
+        if self._pool:
+            return self._pool.project_ids(tasks, ledger)
+        if self._options.match_on:
+            raise InputError(
+                "With --match-on, a table's tasks lose the ids that predictions need. Name an "
+                "export of the project before the tables."
+            )
+        return {task: [task] for task in tasks}
 
     @cached_property
     def markup(self) -> str:
@@ -112,65 +126,108 @@ class VoteFiles:
         return _read_markup(self._options.label_config) if self._options.label_config else ""
 
     @cached_property
-    def _sources(self) -> list[Source]:
-        return [open_source(path, self._options.encoding, self._cleanup) for path in self._paths]
+    def _inputs(self) -> list[Input]:
+        return open_inputs(self._paths, self._options.encoding, self._cleanup)
 
     def _collect(self, rules: Rules, ordinal: bool) -> Polls:
         markup = self.markup
         config = parse_config(markup) if markup else None
         expected = Expected(config, set(map(field_of, variables_in(markup))), rules.questions)
-        opened = [self._open(source, expected) for source in self._sources]
-        tables = [entry for entry in opened if isinstance(entry, Table)]
-        self._exports = [entry for entry in opened if not isinstance(entry, Table)]
-        if tables and self._exports:
-            raise InputError(
-                f"{self._exports[0].name} is a Label Studio export and {tables[0].name} is a table "
-                "of votes, whose ids need not mean the same. Aggregate them separately."
-            )
-        if self._exports:
-            return self._collect_exports(config, rules, ordinal)
+        self._exports, sheets = open_all(self._inputs, self._options, expected)
         ledger = Ledger()
-        votes = pool([table_votes(table, self._options, ledger) for table in tables])
-        votes, config, drawn = _without_regions(votes, config, ledger)
+        parts = sheet_votes(sheets, self._options, ledger)
+        if self._exports:
+            tables = [
+                (s, with_lists(v, self._options, ledger))
+                for s, v in zip(sheets, parts, strict=True)
+            ]
+            polls = self._collect_exports(config, rules, ordinal, tables, ledger)
+            polls.ledger.warnings += ledger.warnings
+            polls.ledger.left_out += ledger.left_out
+            return polls
+        votes, config, drawn = _without_regions(pool(parts), config, ledger)
         votes = with_lists(votes, self._options, ledger)
         polls = collect_rows(votes, config, rules, ledger, ordinal=ordinal)
         ledger.not_aggregated |= drawn
         return polls
 
-    def _open(self, source: Source, expected: Expected) -> _Export | Table:
-        if source.kind == "json" and (export := _open_json(source, expected)):
-            return export
-        table = open_table(source, self._options)
-        logger.info("Reading %s: %s", table.name, table.header.describe())
-        if table.header.layout != "export":
-            return table
-        return FlatExport(table.name, partial(flat_rows.table_rows, table), expected, is_json=False)
+    def _collect_exports(
+        self,
+        config: LabelConfig | None,
+        rules: Rules,
+        ordinal: bool,
+        tables: Sequence[tuple[Sheet, VoteRows]],
+        ledger: Ledger,
+    ) -> Polls:
+        """``ledger`` takes what there is to say of the files, and of the tables among them."""
+        exports, options = self._exports, self._options
+        flat = [export for export in exports if isinstance(export, FlatExport)]
 
-    def _collect_exports(self, config: LabelConfig | None, rules: Rules, ordinal: bool) -> Polls:
-        flat = [export for export in self._exports if isinstance(export, FlatExport)]
+        def inferred(*more: Task) -> LabelConfig:
+            found = infer_config(chain(*(export.specimens() for export in exports), more))
+            return kept(found)
+
+        def kept(config: LabelConfig) -> LabelConfig:
+            for export in flat:
+                config = config.without(export.loses(config))
+            return config
+
         if config is None or rules.names_emails:
             # A first pass, for the questions and for the emails.
-            inferred = infer_config(chain.from_iterable(e.specimens() for e in self._exports))
-            if not (config or inferred.questions or inferred.not_aggregated):
+            found = inferred()
+            if not (config or found.questions or found.not_aggregated):
                 return Polls([], {}, Ledger())
-            config = config or inferred
-        for export in flat:
-            config = config.without(export.loses(config))
+            config = config or found
+        config = kept(config)
 
-        rules = rules.with_ids(self.emails)
-        tasks = chain.from_iterable(export.tasks(config.data_fields) for export in self._exports)
-        polls = collect(tasks, config, rules, ordinal=ordinal)
+        polls = None
+        if len(exports) == 1 and not (tables or options.match_on or options.annotator_per_file):
+            polls = self._collect_one(config, rules, ordinal)
+        if polls is None:
+            self._pool = pooled = Pool(exports, options)
+            ledger.warnings += pooled.warnings
+            more: list[Task] = []
+            if tables:
+                questions = choose_questions(config, rules, Ledger())
+                more = table_tasks(tables, pooled, questions, options.match_on, ledger)
+                config = inferred(*more) if config.inferred else config
+            tasks = pooled.tasks(config.data_fields, more)
+            polls = collect(tasks, config, rules.with_ids(self.emails), ordinal=ordinal)
         warnings = polls.ledger.warnings
-        warnings += [warning for export in flat for warning in export.warnings]
+        warnings += dict.fromkeys(warning for export in flat for warning in export.warnings)
         for question in polls.questions:
             if config.inferred and isinstance(question, Selection):
                 warnings += lookalike_warnings("labels", map(show_label, question.options))
         return polls
 
+    def _collect_one(self, config: LabelConfig, rules: Rules, ordinal: bool) -> Polls | None:
+        """An ordinary export needs no pass for pairing. ``None`` if this one turns out to."""
+        (export,) = self._exports
+        seen: set[TaskId] = set()
+        is_flat, is_repeated = isinstance(export, FlatExport), False
+
+        def tasks() -> Iterator[Task]:
+            nonlocal is_repeated
+            for task in export.tasks(config.data_fields):
+                cast = task.annotations
+                has_twice = is_flat and len({one.id for one in cast}) < len(cast)
+                if is_repeated := has_twice or task.id in seen:
+                    return
+                seen.add(task.id)
+                yield task
+            seen.clear()
+
+        polls = collect(tasks(), config, rules.with_ids(self.emails), ordinal=ordinal)
+        if is_repeated or not polls.ledger.votes:
+            return None
+        if all(len(poll) == len(poll.items.names) for poll in polls.by_question.values()):
+            polls.ledger.warnings += duplicate_advice(export.data())
+        return polls
+
     def _why_no_votes(self, ledger: Ledger) -> str:
         left_out = ledger.describe_left_out()
         details = [left_out, *ledger.warnings] if left_out else []
-        names = listing(source.name for source in self._sources)
+        names = listing(found.name for found in self._inputs)
         advice = "Check that it is the right file, and that it was saved after the labelling."
         return " ".join([f"There are no votes in {names}.", *(details or [advice])])
 
@@ -212,19 +269,3 @@ def _read_markup(path: Path) -> str:
             )
         with source.text() as stream:
             return stream.read(MAX_CHARACTERS + 1)
-
-
-def _open_json(source: Source, expected: Expected) -> _Export | None:
-    """``None`` if the records are the rows of a table."""
-    with closing(json_objects(source)) as records:
-        first = next(records, {})
-        is_flat = is_export(list(first))
-        sample = [first, *islice(records, _SAMPLE_RECORDS if is_flat else 0)]
-    if first and not is_flat and first.keys().isdisjoint({"annotations", "data", "tasks"}):
-        return None
-    logger.info("Reading %s: a %s export", source.name, "JSON-MIN" if is_flat else "JSON")
-    if not is_flat:
-        return JsonExport(source)
-    likely = {key for record in sample for key in flat_rows.answer_keys(record)}
-    rows = partial(flat_rows.json_rows, source)
-    return FlatExport(source.name, rows, expected, is_json=True, likely=likely)

@@ -107,6 +107,7 @@ class Polls:
         elif polls and all(len(poll) == len(poll.items.names) for poll in polls.values()):
             ledger.warnings.append(
                 "No task has two votes, so there is nothing to compare. A task needs the same id "
-                "for every annotator: in a table, name that column with --task-column."
+                "for every annotator: in a table, name that column with --task-column. If each "
+                "has a copy of the task, name the data field that they share with --match-on."
             )
         return cls(questions, polls, ledger, forms or {}, reviews or {})

@@ -64,7 +64,9 @@ def _write(
     elif file_format == "json":
         write.write_json(stream, map(write.as_json, decision.rows()))
     elif file_format == "predictions":
-        write.write_json(stream, _predictions(_proposals(decision, min_votes)))
+        proposals = _proposals(decision, min_votes)
+        ids = files.project_ids(proposals, decision.polls.ledger)
+        write.write_json(stream, _predictions({i: proposals[t] for t in ids for i in ids[t]}))
     else:
         drawn = any(isinstance(question, Regions) for question, _ in decision)
         write.write_json(stream, _tasks(_proposals(decision, min_votes), files, annotated=drawn))

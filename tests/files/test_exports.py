@@ -10,7 +10,6 @@ from ls_misc.files.limits import MAX_RECORD_CHARACTERS, MB
 from ls_misc.files.source import Source
 from ls_misc.settings import FileOptions, Rules
 from tests.files.samples import (
-    LONG,
     PET_VOTES,
     ROWS,
     TASKS,
@@ -74,11 +73,6 @@ def test_a_question_may_be_named_like_a_column_that_enterprise_adds(read, form, 
 def test_the_columns_that_enterprise_adds_are_no_questions(read):
     rows = [{**row, "agreement": 50.0, "history": [{"id": n}]} for n, row in enumerate(ROWS)]
     assert votes_in(read(json.dumps(rows))) == votes_in(read(as_csv(rows))) == PET_VOTES
-
-
-def test_an_export_and_a_table_are_not_pooled(read):
-    with pytest.raises(InputError, match="Aggregate them separately"):
-        read(EXPORT, LONG)
 
 
 def test_a_column_may_mix_bare_labels_and_json(read):

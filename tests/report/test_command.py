@@ -51,7 +51,7 @@ def test_an_export_gives_its_content_and_emails(tmp_path):
         (["votes.csv", "--project", "3"], "either --project ID or a file"),
         (["votes.csv", "--output", "report.pdf"], "end the name in .html or .json"),
         (["votes.csv", "--output", "nowhere/report.html"], "there is no folder"),
-        (["votes.csv", "--match-on", "text"], "need --project"),
+        (["votes.csv", "--merge-project", "2"], "needs --project"),
         (["--project", "3", "--sheet", "Votes"], "do not apply to --project"),
     ],
 )

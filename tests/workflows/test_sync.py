@@ -153,7 +153,10 @@ def test_projects_of_one_annotator_each_are_pooled(live):
 
 
 def test_duplicates_in_one_project_share_a_prediction(live):
-    project, votes = live.project(), [("a", 1, "cat"), ("a", 2, "dog"), ("a", 3, "dog"), ("b", 1, "cat")]
+    project, votes = (
+        live.project(),
+        [("a", 1, "cat"), ("a", 2, "dog"), ("a", 3, "dog"), ("b", 1, "cat")],
+    )
     records = [{"data": {"text": text}, "annotations": [live.annotation(*v)]} for text, *v in votes]
     tasks = live.add_tasks(project, records)
     summary = sync(live, project, "--match-on", "text")

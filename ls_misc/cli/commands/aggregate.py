@@ -54,10 +54,12 @@ def command(
 
     FILES are Label Studio exports (JSON, JSON-MIN, CSV, TSV), or tables (CSV, TSV, xlsx) with the
     columns task, annotator and label, or with a column for each annotator. - is standard input.
+    A folder stands for its files. Each person may have their own file, project or install.
 
     \b
     Examples:
       ls-misc aggregate votes.csv --output labels.csv
+      ls-misc aggregate ann.json bob.json cy.json --output labels.csv
       ls-misc aggregate export.json --label-config config.xml --output labels.json
       ls-misc aggregate export.json --format coco --output boxes.json
     """

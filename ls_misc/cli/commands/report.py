@@ -6,7 +6,6 @@ from ls_misc.cli.options import (
     input_file,
     json_option,
     link_url_option,
-    match_on_option,
     merge_project_option,
     method_options,
     min_votes_option,
@@ -40,7 +39,6 @@ from ls_misc.settings import FileOptions, Job, Method, Rules, Server
 @rule_options
 @min_votes_option
 @merge_project_option
-@match_on_option
 @file_options
 @server_options
 @link_url_option
@@ -54,7 +52,6 @@ def command(
     rules: Rules,
     min_votes: int,
     merge_projects: tuple[int, ...],
-    match_on: str | None,
     file_options: FileOptions,
     server: Server,
     link_url: str | None,
@@ -73,8 +70,8 @@ def command(
     """
     if bool(files) == (project is not None):
         raise click.UsageError("Give either --project ID or a file of votes.")
-    if files and is_typed("merge_projects", "match_on"):
-        raise click.UsageError("--merge-project and --match-on need --project.")
+    if files and is_typed("merge_projects"):
+        raise click.UsageError("--merge-project needs --project. Name each project's export.")
     if len(by) > 2 or len(set(by)) < len(by):
         raise click.UsageError("Give --by one field, or two different ones.")
 
@@ -84,7 +81,7 @@ def command(
     reporting.check_destination(output, files)
     if project is None:
         report = reporting.report_on_files(files, method, rules, file_options, min_votes, by)
-    elif is_typed(*vars(file_options)):
+    elif is_typed(*vars(file_options).keys() - {"match_on"}):
         raise click.UsageError("The options for reading a file do not apply to --project.")
     else:
         job = Job(
@@ -93,7 +90,7 @@ def command(
             rules=rules,
             min_votes=min_votes,
             merge_projects=merge_projects,
-            match_on=match_on,
+            match_on=file_options.match_on,
         )
         with Studio(server) as studio:
             analysis = reporting.analyse_by(studio, job, by)

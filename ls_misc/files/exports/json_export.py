@@ -1,7 +1,13 @@
-"""Label Studio's JSON export and its snapshots: a list of tasks with their annotations."""
+"""Label Studio's JSON export and its snapshots: a list of tasks with their annotations.
+
+A target storage's files, which are annotations with their task inside, and the ``completions`` of
+versions before 1.0 are read as such tasks.
+"""
 
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime, timezone
+from itertools import chain
 
 from ls_misc.errors import InputError
 from ls_misc.files.exports.json_stream import json_objects
@@ -18,14 +24,18 @@ _GISTS_KEPT = 100_000
 class JsonExport:
     """Every pass reads the file again, so that no more than one task is held."""
 
-    def __init__(self, source: Source) -> None:
-        self.name = source.name
-        self._source = source
+    def __init__(self, name: str, sources: Sequence[Source]) -> None:
+        self.name = name
+        self._sources = sources
         # Filled as tasks are read. Only a snapshot made with expanded users has any.
         self.emails: dict[AnnotatorId, str] = {}
 
     def tasks(self, data_fields: Collection[str]) -> Iterator[Task]:
         return (self._parse(number, raw, data_fields) for number, raw in self._numbered())
+
+    def records(self) -> Iterator[tuple[Task, Json]]:
+        """Each task with all its data, and the record that it was read from."""
+        return ((self._parse(number, raw, None), raw) for number, raw in self._numbered())
 
     def specimens(self) -> Iterator[Task]:
         """Enough tasks to show every result and every annotator, found without parsing the rest."""
@@ -42,7 +52,7 @@ class JsonExport:
             if isinstance(raw.get("id"), int | str) and isinstance(raw.get("data"), dict):
                 yield raw["id"], raw["data"]
 
-    def _parse(self, number: int, raw: Json, data_fields: Collection[str]) -> Task:
+    def _parse(self, number: int, raw: Json, data_fields: Collection[str] | None) -> Task:
         try:
             task = parse_task(raw, data_fields)
         except InputError as error:
@@ -63,10 +73,40 @@ class JsonExport:
             yield number, raw
 
     def _raw_tasks(self) -> Iterator[Json]:
-        for record in json_objects(self._source):
-            is_api_page = "annotations" not in record and isinstance(record.get("tasks"), list)
-            for raw in record["tasks"] if is_api_page else [record]:
-                yield raw if isinstance(raw, dict) else {}
+        for record in chain.from_iterable(map(json_objects, self._sources)):
+            if "annotations" in record:
+                yield record
+            elif isinstance(record.get("tasks"), list):  # A page of the API.
+                yield from (raw if isinstance(raw, dict) else {} for raw in record["tasks"])
+            else:
+                yield _as_task(record)
+
+
+def is_task_record(record: Json) -> bool:
+    """Whether the first record of a file is one that a ``JsonExport`` reads."""
+    has_task = not record.keys().isdisjoint({"annotations", "completions", "data", "tasks"})
+    return has_task or (isinstance(record.get("result"), list) and "task" in record)
+
+
+def _as_task(record: Json) -> Json:
+    match record:
+        case {"result": list(), "task": dict(task)}:
+            return {"project": record.get("project"), **task, "annotations": [record]}
+        case {"result": list(), "task": task}:
+            return {"project": record.get("project"), "id": task, "annotations": [record]}
+        case {"completions": list(completions)}:
+            return {**record, "annotations": list(map(_as_annotation, completions))}
+    return record
+
+
+def _as_annotation(completion: object) -> object:
+    if not isinstance(completion, dict):
+        return completion
+    made = completion.get("created_at")
+    if isinstance(made, int) and 0 < made < 2**32:
+        made = datetime.fromtimestamp(made, timezone.utc).isoformat()
+    skipped = completion.get("was_cancelled") or completion.get("skipped")
+    return {**completion, "created_at": made, "was_cancelled": skipped}
 
 
 def _gists(raw: Json) -> set[int] | None:

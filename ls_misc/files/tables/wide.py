@@ -70,7 +70,8 @@ def wide_votes(table: Table, options: FileOptions, ledger: Ledger) -> VoteRows:
             f"{table.name}: these columns do not look like annotators, and were left out: "
             f"{listing(map(repr, rest))}. If one is, name all who vote with --annotator-columns."
         )
-    logger.info("%s: the annotators are %s", table.name, listing(names, 20))
+    if not header.annotators or options.annotator_columns:
+        logger.info("%s: the annotators are %s", table.name, listing(names, 20))
     return votes
 
 

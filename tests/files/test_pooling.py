@@ -1,0 +1,389 @@
+"""A file, a project or an install for each annotator. All votes are simulated."""
+
+import json
+from datetime import datetime, timedelta
+
+import pytest
+from click.testing import CliRunner
+
+from ls_misc.cli import main
+from ls_misc.errors import InputError
+from ls_misc.files import read_votes
+from ls_misc.settings import FileOptions, Rules
+from tests.files.samples import as_csv, votes_in, warnings_of
+from tests.live import choice
+
+SAID = {"ann": "cat dog cat", "bob": "cat dog dog", "cy": "dog dog cat"}
+TEXTS = ["It purrs.", "It barks.", "It sleeps."]
+
+
+def export(who, *, user=1, first=1, project=1, texts=TEXTS, said=None, number=None, **data):
+    """One person's work. Each is stamped on a day of their own, and ``number`` is its first id."""
+    day = datetime(2024, 5, 1 + sum(who.encode()) % 28, microsecond=1234)
+    return [
+        {
+            "id": first + at,
+            "project": project,
+            "data": {"text": text, **data},
+            "annotations": [
+                {
+                    "id": (number or first) + at,
+                    "completed_by": user,
+                    "result": choice(answer) if isinstance(answer, str) else answer,
+                    "created_at": (day + timedelta(minutes=at)).isoformat(),
+                }
+            ],
+        }
+        for at, (text, answer) in enumerate(zip(texts, said or SAID[who].split(), strict=True))
+    ]
+
+
+def installs(**changes):
+    return {who: export(who, **changes) for who in SAID}
+
+
+def projects(*, shared_login=False):
+    return {
+        who: export(who, user=1 if shared_login else n, first=10 * n - 9, project=n)
+        for n, who in enumerate(SAID, 1)
+    }
+
+
+def as_min(tasks):
+    def cells(result):
+        values = [item["value"] for item in result]
+        return {result[0]["from_name"]: values[0].get("choices", [values])[0]} if result else {}
+
+    return [
+        {**task["data"], "id": task["id"], **cells(one["result"]), "annotator": one["completed_by"]}
+        | {"annotation_id": one["id"], "created_at": one["created_at"]}
+        for task in tasks
+        for one in task["annotations"]
+    ]
+
+
+def as_sheet(who, tasks=(1, 2, 3), header="id,label"):
+    rows = map("{},{}".format, tasks, SAID[who].split())
+    return "\n".join([header, *rows])
+
+
+FORMS = {"json": list, "min": as_min, "csv": lambda tasks: as_csv(as_min(tasks))}
+
+
+def expected(annotators=SAID, tasks=(1, 2, 3), question="pet"):
+    return {
+        (question, task, annotator, label)
+        for annotator, labels in zip(annotators, SAID.values(), strict=True)
+        for task, label in zip(tasks, labels.split(), strict=True)
+    }
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(files, form=list):
+        paths = [tmp_path / "in" / name for name in files]
+        for path, content in zip(paths, files.values(), strict=True):
+            content = form(content) if isinstance(content, list) else content
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(content if isinstance(content, str) else json.dumps(content))
+        return paths
+
+    return save
+
+
+@pytest.fixture
+def pool(save):
+    def pool(files, form=list, rules=None, **options):
+        return read_votes(save(files, form), rules or Rules(), FileOptions(**options))
+
+    return pool
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, [*map(str, arguments), "--method", "mv"])
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+class TestEveryForm:
+    def test_each_install_is_a_person(self, pool, form):
+        polls = pool(installs(), form)
+        assert votes_in(polls) == expected()
+        assert "The annotators are ann, bob, cy" in warnings_of(polls)
+        assert "more than once" not in warnings_of(polls)
+
+    def test_projects_are_paired_by_their_data(self, pool, form):
+        polls = pool(projects(), form)
+        assert votes_in(polls) == expected([1, 2, 3])
+        assert "Paired 3 tasks by their data" in warnings_of(polls)
+
+    def test_a_login_that_did_every_project_is_a_person_in_each(self, pool, form):
+        assert votes_in(pool(projects(shared_login=True), form)) == expected()
+
+    def test_tasks_in_another_order_are_not_paired_by_id(self, pool, form):
+        files = installs() | {"bob": export("bob", texts=TEXTS[::-1], said=["dog", "dog", "cat"])}
+        assert votes_in(pool(files, form)) == expected()
+
+    def test_one_id_with_other_data_is_another_task(self, pool, form):
+        files = {"ann": export("ann"), "bob": export("bob", texts=["x", "y", "z"])}
+        votes = votes_in(pool(files, form, Rules(questions=["pet"])))
+        assert {vote[1] for vote in votes} == {1, 2, 3, "1 in bob", "2 in bob", "3 in bob"}
+
+    def test_uploads_are_paired_by_name(self, pool, form):
+        files = {
+            who: export(who, texts=[f"/data/upload/{n}/{n}{i}abcdef-{i}.jpg" for i in range(3)])
+            for n, who in enumerate(SAID)
+        }
+        assert votes_in(pool(files, form)) == expected()
+
+    def test_the_advice_to_match_on_a_field_works(self, pool, form):
+        files = {who: export(who, batch=who) for who in SAID}
+        assert "pass --match-on text" in warnings_of(pool(files, form))
+        polls = pool(files, form, match_on="text")
+        assert votes_in(polls) == expected()
+        assert "differ in batch" in warnings_of(polls)
+
+    def test_duplicates_in_one_file_are_paired_when_asked(self, pool, form):
+        files = {"all": [task for tasks in projects().values() for task in tasks]}
+        polls = pool(files, form, Rules(questions=["pet"]))
+        assert len({vote[1] for vote in votes_in(polls)}) == 9
+        assert "pass --match-on text" in warnings_of(polls)
+        assert votes_in(pool(files, form, match_on="text")) == expected([1, 2, 3])
+
+    def test_installs_joined_in_one_file_are_refused(self, pool, form):
+        with pytest.raises(InputError, match="Pass each as its own file"):
+            pool({"all": [task for tasks in installs().values() for task in tasks]}, form)
+
+    @pytest.mark.parametrize(
+        ("kind", "place", "key"),
+        [
+            ("labels", {"start": 3, "end": 8}, "start"),
+            ("rectanglelabels", {"x": 10, "y": 10, "width": 30, "height": 30}, "x"),
+        ],
+    )
+    def test_regions_are_merged(self, save, form, kind, place, key):
+        def drawn(*labels):
+            head = {"from_name": "mark", "to_name": "text", "type": kind}
+            return [{**head, "id": label, "value": {**place, kind: [label]}} for label in labels]
+
+        said = {"ann": ("A", "B", "A"), "bob": ("A", "B", "B"), "cy": ("B", "B", "A")}
+        files = {who: export(who, said=list(map(drawn, said[who]))) for who in said}
+        result = run("aggregate", *save(files, form), "--format", "json")
+        rows = json.loads(result.stdout)
+        assert [(row["task"], row["label"]) for row in rows] == [(1, "A"), (2, "B"), (3, "A")]
+        assert all(f'"{key}": {place[key]}' in json.dumps(row) for row in rows)
+
+    def test_a_split_export_keeps_its_duplicates_apart(self, pool, form):
+        tasks = export("ann", texts="abcade", said=["cat"] * 6)
+        for task, other in zip(
+            tasks, export("bob", user=2, number=50, texts="abcade", said=["dog"] * 6), strict=True
+        ):
+            task["annotations"] += other["annotations"]
+        whole = votes_in(pool({"whole": tasks}, form))
+        assert votes_in(pool({"one": tasks[:3], "two": tasks[3:]}, form)) == whole
+        assert len(whole) == 12
+
+
+def test_formats_may_be_mixed(pool):
+    files = installs()
+    files |= {"bob": json.dumps(as_min(files["bob"])), "cy": FORMS["csv"](files["cy"])}
+    assert votes_in(pool(files)) == expected()
+
+
+def test_projects_that_share_a_few_tasks_are_paired_on_those(pool):
+    files = {
+        "ann": export("ann"),
+        "bob": export("bob", user=2, first=7, project=2, texts=["x", "y", TEXTS[0]]),
+    }
+    assert {vote[1] for vote in votes_in(pool(files)) if vote[2] == 2} == {7, 8, 1}
+
+
+def test_data_that_recurs_pairs_off_in_order(pool):
+    files = {
+        who: export(who, first=10 * n + 1, project=n + 1, texts="aab") for n, who in enumerate(SAID)
+    }
+    assert votes_in(pool(files)) == expected()
+
+
+def test_two_uploads_of_one_name_are_not_paired_unasked(pool):
+    files = {
+        who: export(
+            who,
+            first=10 * n + 1,
+            project=n + 1,
+            texts=[f"/data/upload/{n}/{n}{i}abcdef-{name}" for i, name in enumerate("aab")],
+        )
+        for n, who in enumerate(SAID)
+    }
+    polls = pool(files)
+    assert {vote[1] for vote in votes_in(polls)} == {1, 2, 3, 11, 12, 21, 22}
+    assert "--match-on" not in warnings_of(polls)
+
+
+def test_a_later_export_of_one_project_is_the_same_people_and_tasks(pool):
+    old, new = export("ann"), export("ann", said=["dog", "dog", "cat"], note="added")
+    new[0]["annotations"][0]["updated_at"] = "2025-01-01T00:00:00Z"
+    new[1]["data"]["text"] = "It barks, loudly."
+    assert votes_in(pool({"old": old, "new": new})) == {
+        ("pet", 1, 1, "dog"),
+        ("pet", 2, 1, "dog"),
+        ("pet", 3, 1, "cat"),
+    }
+    with pytest.raises(InputError, match="hold the same annotations"):
+        pool({"old": old, "new": new}, annotator_per_file=True)
+
+
+def test_equal_ids_and_times_do_not_make_other_answers_copies(pool):
+    files = {who: export("ann", said=labels.split()) for who, labels in SAID.items()}
+    assert votes_in(pool(files)) == expected()
+
+
+def test_a_person_with_two_exports_votes_once(pool):
+    assert votes_in(pool(installs() | {"ann-again": export("ann")})) == expected()
+
+
+def test_one_id_with_other_data_in_one_file_is_another_task(pool):
+    polls = pool({"all": export("ann") + export("bob", texts="xyz")})
+    assert (polls.ledger.tasks, polls.ledger.votes) == (6, 6)
+
+
+def test_a_field_that_an_export_lacks_is_refused(pool):
+    with pytest.raises(InputError, match=r"data field 'txet'.*one that it has: text"):
+        pool(installs(), match_on="txet")
+
+
+def test_files_are_people_when_asked_and_can_be_named(pool):
+    assert votes_in(pool(projects(), annotator_per_file=True)) == expected()
+    polls = pool(installs(), rules=Rules(exclude_annotators=["bob"]))
+    assert {vote[2] for vote in votes_in(polls)} == {"ann", "cy"}
+
+
+@pytest.mark.parametrize("per_file", [False, True])
+def test_a_folder_of_batches_is_one_person(save, tmp_path, per_file):
+    files = {f"{who}/{at}.json": [t] for who, ts in installs().items() for at, t in enumerate(ts)}
+    save(files | {"ann/.hidden": "x", "notes.md": "x"})
+    polls = read_votes([tmp_path / "in"], Rules(), FileOptions(annotator_per_file=per_file))
+    assert votes_in(polls) == expected()
+    assert "notes.md" in warnings_of(polls)
+
+
+def test_folders_of_several_people_are_not_taken_for_one(save):
+    files = {
+        f"{half}/{who}": export(who, first=ord(half) * 9, texts=[half + t for t in TEXTS])
+        for half in "xy"
+        for who in SAID
+    }
+    folders = sorted({path.parent for path in save(files)})
+    assert read_votes(folders, Rules(), FileOptions()).ledger.votes == 18
+    with pytest.raises(InputError, match="x has the votes of several annotators"):
+        read_votes(folders, Rules(), FileOptions(annotator_per_file=True))
+
+
+def test_a_target_storage_is_read_as_files_or_as_a_list(pool):
+    stored = [
+        {**task["annotations"][0], "task": {"id": task["id"], "data": task["data"]}}
+        for n, who in enumerate(SAID, 1)
+        for task in export(who, user=n, number=10 * n)
+    ]
+    for files in ({f"bucket/{one['id']}": one for one in stored}, {"list": stored}):
+        polls = pool(files)
+        assert (votes_in(polls), polls.ledger.warnings) == (expected([1, 2, 3]), [])
+
+
+def test_completions_are_read_with_a_person_for_each_folder(pool):
+    files = {
+        f"{who}/{at}.json": {
+            "id": at,
+            "data": {"text": TEXTS[at]},
+            "completions": [{"id": at + 1, "created_at": 1600000000, "result": choice(label)}],
+        }
+        for who, labels in SAID.items()
+        for at, label in enumerate(labels.split())
+    }
+    assert votes_in(pool(files)) == expected(tasks=(0, 1, 2))
+
+
+@pytest.mark.parametrize("header", ["id,label", "id,animal", "filename,label", "Task ID,Answer"])
+def test_each_sheet_is_a_person(pool, header):
+    polls = pool({who: as_sheet(who, header=header) for who in SAID})
+    assert votes_in(polls) == expected(tasks="123", question="label")
+    assert "The annotators are ann, bob, cy" in warnings_of(polls)
+
+
+def test_sheets_with_a_column_for_each_question(pool):
+    files = {who: f"id,pet,size\n1,cat,{size}\n" for who, size in (("ann", "S"), ("bob", "L"))}
+    votes = votes_in(pool(files, rules=Rules(questions=["pet", "size"])))
+    assert {vote[2:] for vote in votes if vote[0] == "size"} == {("ann", "S"), ("bob", "L")}
+
+
+def test_tables_under_one_name_are_a_person_each(pool):
+    files = {who: as_sheet(who, ["1,me", "2,me", "3,me"], "task,annotator,label") for who in SAID}
+    assert votes_in(pool(files)) == expected(tasks="123", question="label")
+
+
+def test_sheets_with_other_texts_under_one_id_are_refused_with_advice_that_works(pool):
+    rows = {"ann": ["1,a", "2,b", "3,c"], "bob": ["3,a", "2,b", "1,c"], "cy": ["7,a", "8,b", "9,c"]}
+    files = {who: as_sheet(who, rows[who], "id,text,label") for who in SAID}
+    with pytest.raises(InputError, match="pass --match-on text"):
+        pool(files)
+    assert votes_in(pool(files, match_on="text")) == expected(tasks="abc", question="label")
+
+
+@pytest.mark.parametrize("tasks", [(1, 2, 3), TEXTS])
+def test_a_sheet_is_pooled_with_exports(pool, tasks):
+    assert votes_in(pool(installs() | {"cy": as_sheet("cy", tasks)})) == expected()
+
+
+def test_a_table_may_bring_a_label_that_no_export_has(pool):
+    polls = pool({"ann": export("ann"), "more": "task,annotator,label\n1,di,owl\n2,1,dog\n"})
+    assert {("pet", 1, "di", "owl"), ("pet", 2, "1 in more", "dog")} < votes_in(polls)
+
+
+@pytest.mark.parametrize(
+    ("bob", "tasks", "message"),
+    [
+        (export("bob"), "xyz", "neither ids nor data"),
+        (export("bob", texts=TEXTS[::-1]), "123", "which several tasks of the exports have"),
+    ],
+)
+def test_a_table_whose_tasks_are_unclear_is_refused(pool, bob, tasks, message):
+    with pytest.raises(InputError, match=message):
+        pool({"ann": export("ann"), "bob": bob, "cy": as_sheet("cy", tasks)})
+
+
+def test_a_table_does_not_vote_for_nothing_on_what_it_leaves_out(pool):
+    tasks = export("ann")
+    ticks = {"from_name": "tags", "type": "choices", "value": {"choices": ["a", "b"]}}
+    tasks[0]["annotations"][0]["result"] = [*choice("cat"), ticks]
+    files = {"ann": tasks, "more": "task,annotator,question,label\n1,di,pet,dog\n"}
+    with pytest.raises(InputError, match=r"no answer to tags.*--question"):
+        pool(files)
+    assert ("pet", 1, "di", "dog") in votes_in(pool(files, rules=Rules(questions=["pet"])))
+
+
+def test_predictions_are_for_the_first_project_or_refused(save):
+    ann, bob, cy = save(projects())
+    result = run("aggregate", bob, ann, cy, "--format", "predictions")
+    assert [entry["task"] for entry in json.loads(result.stdout)] == [11, 12, 13]
+    assert "fit only its project" in result.stderr
+
+    (short,) = save({"short": projects()["ann"][:2]})
+    result = run("aggregate", short, bob, cy, "--format", "predictions")
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert "lacks 1 task" in result.stderr
+
+
+def test_each_duplicate_gets_the_prediction(save):
+    paths = save({"all": [{**t, "project": 1} for ts in projects().values() for t in ts]})
+    result = run("aggregate", *paths, "--match-on", "text", "--format", "predictions")
+    labels = {p["task"]: p["result"][0]["value"]["choices"] for p in json.loads(result.stdout)}
+    assert labels == {
+        t + n: [x] for t, x in enumerate(["cat", "dog", "cat"], 1) for n in (0, 10, 20)
+    }
+
+
+def test_a_folder_is_reported_on_and_not_written_over(save, tmp_path):
+    folder = save({f"{who}.json": tasks for who, tasks in installs().items()})[0].parent
+    result = run("report", folder, "--match-on", "text", "--output", tmp_path / "report.html")
+    assert "9 votes by 3 annotators" in result.stdout
+    assert "It sleeps." in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "is an input" in run("aggregate", folder, "--output", folder / "ann.json").stderr
