@@ -161,6 +161,8 @@ class Backend:
         match method, *(int(part) if part.isdecimal() else part for part in path.split("/")):
             case "GET", "tasks":
                 return self.list_tasks(args)
+            case "GET", "dm", "views":
+                return []
             case "GET", "projects":
                 return {"results": self.where("projects")}
             case "GET", "projects", project, "model-versions":

@@ -108,16 +108,18 @@ class Fitter:
     latest: dict[str, StoredFit] = field(default_factory=dict)
     # For each question with regions, how its tasks were matched. Only a listener keeps these.
     matches: dict[str, dict[bytes, bytes]] | None = None
+    # Goes before the names of stored fits, where other votes on the same questions are fitted too.
+    scope: str = ""
 
     def fit(self, problem: Problem) -> Fit:
         if self.earlier is None:
             return Fit(problem, self.method.aggregate(problem.votes))
-        stored = self.earlier.get(problem.name)
+        stored = self.earlier.get(self.scope + problem.name)
         if stored and stored.settings != self.settings:
             stored = None
         if stored is None or stored.votes != problem.digest:
             stored = self._fit_again(problem, stored)
-        self.latest[problem.name] = stored
+        self.latest[self.scope + problem.name] = stored
         return Fit(problem, stored.consensus)
 
     def _fit_again(self, problem: Problem, old: StoredFit | None) -> StoredFit:

@@ -92,6 +92,8 @@ class Outcome:
         The votes that count toward ``--min-votes`` on each item, if not just its own.
     counted
         The share of the votes on each item's task that were counted, if any task lost some.
+    tolerance
+        How far from the truth a number may be, and still be right.
     """
 
     poll: Poll
@@ -103,6 +105,7 @@ class Outcome:
     even: BoolArray | None = None
     support: FloatArray | None = None
     counted: FloatArray | None = None
+    tolerance: float = 0.0
 
     @cached_property
     def visible(self) -> BoolArray:
@@ -163,6 +166,10 @@ class Outcome:
             return self
         counted = np.array([shares.get(item.task, 1.0) for item in self.poll.items.names])
         return replace(self, confidence=np.minimum(self.confidence, counted), counted=counted)
+
+    def with_confidence(self, confidence: FloatArray) -> Outcome:
+        """The same answers, more or less sure. The probabilities stay the method's own."""
+        return replace(self, confidence=confidence)
 
     def with_ground_truth(self) -> Outcome:
         """Let ground truth win on its own item, whatever the method made of it."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress, count, repeat
 from operator import is_not, itemgetter, lt
@@ -182,6 +182,11 @@ class Poll:
             lead_time=self.lead_time[rows],
             cast_at=self.cast_at[rows],
         )
+
+    def take(self, rows: IntArray) -> Poll:
+        """The poll that only these votes would make."""
+        poll = self.on_parts(rows, self.items.take(rows), self.answers.take(rows))
+        return replace(poll, offered=self.offered)
 
     def __len__(self) -> int:
         return len(self.items.codes)

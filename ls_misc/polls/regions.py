@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ls_misc.engine.data import NO_GOLD, IntArray
+from ls_misc.engine.data import NO_GOLD, FloatArray, IntArray
 from ls_misc.polls.outcome import Outcome
 from ls_misc.records import Json
 from ls_misc.records.tasks import TaskId
@@ -113,6 +113,18 @@ class RegionOutcome(Outcome):
             for region in drawing or ():
                 region.confidence = min(region.confidence, shares.get(item.task, 1.0))
         return super().capped(shares)
+
+    def with_confidence(self, confidence: FloatArray) -> Outcome:
+        """Each region loses the same share of its confidence, or of its doubt, as its drawing."""
+        drawings: Sequence[Any] = self.answers
+        pairs = zip(self.confidence.tolist(), confidence.tolist(), strict=True)
+        for drawing, (old, new) in zip(drawings, pairs, strict=True):
+            for region in drawing or ():
+                if new < old:
+                    region.confidence *= new / old
+                elif new > old:
+                    region.confidence = 1 - (1 - region.confidence) * (1 - new) / (1 - old)
+        return super().with_confidence(confidence)
 
     def with_ground_truth(self) -> RegionOutcome:
         """The merge has already taken the regions of the ground truth, and only those."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 
-from ls_misc.engine.data import BoolArray, Scale
+from ls_misc.engine.data import BoolArray, FloatArray, Scale
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome, ResultRow
 from ls_misc.polls.poll import Answer, Poll
@@ -160,6 +160,10 @@ class Question(ABC):
             for task, own in zip(tasks, confidence, strict=True):
                 scores[task] = min(own, scores[task])
         return scores
+
+    def credit(self, outcome: Outcome, given: Sequence[Any], true: Sequence[Any]) -> FloatArray:
+        """How right some of the outcome's answers are, in the sense of their confidence: 0 to 1."""
+        return np.array([one == truth for one, truth in zip(given, true, strict=True)], float)
 
     def parse(self, text: str) -> Answer | None:
         """The vote in a table's cell, which is written as :meth:`show` writes."""

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ls_misc.engine.data import NO_GOLD, TIE_TOLERANCE, IntArray
+from ls_misc.engine.data import NO_GOLD, TIE_TOLERANCE, FloatArray, IntArray
+from ls_misc.engine.regions.geometry.base import Geometry
 from ls_misc.engine.regions.marks import Marks
 from ls_misc.engine.regions.merging import Merged, merge
 from ls_misc.polls.classes import decide_classes
@@ -66,6 +67,31 @@ def decide_drawings(
         kept=kept,
         labels=labels,
     )
+
+
+def f1_of(
+    given: Sequence[Drawing], true: Sequence[Drawing], shape: Shape, geometry: Geometry
+) -> FloatArray:
+    """For each pair of merged drawings, the share of their regions that match, as in the report."""
+    from ls_misc.engine.quality.drawings import Drawings
+
+    owners, kinds, shapes = [], [], []
+    for number, pair in enumerate(zip(given, true, strict=True)):
+        drawn = [
+            (2 * number + side, region.label, shape.read(region.fields, None))
+            for side, drawing in enumerate(pair)
+            for region in drawing
+        ]
+        for layer in {place.layer for *_, place in drawn}:
+            found = [entry for entry in drawn if entry[2].layer == layer]
+            owners += [owner for owner, *_ in found]
+            kinds += [(layer, label) for _, label, _ in found]
+            shapes += [place.shape for place in shape.common_frame([p for *_, p in found])]
+    pairs, codes = np.arange(len(given)), Column.of(kinds).codes
+    both = Drawings(geometry, pairs.repeat(2), np.array(owners, int), codes, geometry.pack(shapes))
+    hits = np.bincount(both.matches(2 * pairs, 2 * pairs + 1)[0], minlength=len(pairs))
+    sizes = both.sizes.reshape(-1, 2).sum(axis=1)
+    return np.where(sizes > 0, 2 * hits / np.maximum(sizes, 1), 1.0)
 
 
 def _scenes(poll: Poll, shape: Shape) -> _Scenes:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ls_misc.records import Json
-from ls_misc.records.tasks import MODEL_VERSION
+from ls_misc.records.tasks import MODEL_VERSION, parse_number
 from ls_misc.studio.changes import model_versions
 from ls_misc.studio.client import Studio, condition
 
@@ -30,6 +30,14 @@ class Tab:
         items = (self.data.get("filters") or {}).get("items", ())
         below = (f"filter:{_SCORE_COLUMN}", "less")
         return next((i.get("value") for i in items if (i["filter"], i["operator"]) == below), None)
+
+    @property
+    def task_ids(self) -> list[int]:
+        """The tasks that its filters name one by one."""
+        items = (self.data.get("filters") or {}).get("items", ())
+        named = ("filter:tasks:id", "equal")
+        ids = (parse_number(i.get("value")) for i in items if (i["filter"], i["operator"]) == named)
+        return [int(task) for task in ids if task and 0 < task < 2**63]
 
     def shows(self, query: Json) -> bool:
         """Whether the tab lists these tasks in this order, however a user has laid it out."""

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
+from ls_misc.engine.audit import COMPLETE
 from ls_misc.engine.data import BoolArray
 from ls_misc.polls.outcome import Outcome
 from ls_misc.questions.base import Question
 from ls_misc.questions.kinds.regions import Regions
 from ls_misc.questions.kinds.relations import Relations
-from ls_misc.wording import about, plural
+from ls_misc.wording import about, listing, percent, plural
 
 # The others give a share of the votes, or are as sure as if annotators never erred together.
 CALIBRATED_METHOD = "auto"
@@ -67,6 +68,62 @@ class ExpectedWrong:
             wrong = _some_of(self.wrong_regions, self.regions, "region")
             parts.append(f"{wrong}, with {about(self.missing_regions)} missing")
         return "; ".join(parts) or "none"
+
+
+@dataclass(frozen=True)
+class Measured:
+    """How right the consensus on a question was, before the verdicts on some random ``tasks``.
+
+    ``low`` and ``high`` are a 95 % interval, and ``stated`` is the mean confidence that it had.
+    """
+
+    question: str
+    measure: Literal["accuracy", "f1"]
+    value: float
+    low: float
+    high: float
+    stated: float
+    tasks: int
+
+    def __str__(self) -> str:
+        value = percent(self.value)
+        return (
+            f"{f'an F1 of {value}' if self.measure == 'f1' else f'{value} right'} (95% interval "
+            f"{percent(self.low)} to {percent(self.high)}) on {plural(self.tasks, 'random task')} "
+            f"before review, where the confidence said {percent(self.stated)}"
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Audit:
+    """How many ``tasks`` the sample has, how many of those are ``reviewed``, and what they show.
+
+    Attributes
+    ----------
+    waiting
+        The questions that have too few verdicts for a figure.
+    not_audited
+        The questions on regions, which a reviewer answers for other regions than the consensus has.
+    """
+
+    tasks: int
+    reviewed: int
+    measured: Sequence[Measured]
+    waiting: Sequence[str]
+    not_audited: Sequence[str]
+
+    def lines(self) -> Iterator[str]:
+        for one in self.measured:
+            yield f"Audit of {one.question}: {one}"
+        if self.reviewed < self.tasks or self.waiting:
+            wait = (
+                f". No figure for {listing(self.waiting)} until a --reviewer has answered it on "
+                f"{percent(COMPLETE)} of them"
+            )
+            done = f"{self.reviewed:,} of {plural(self.tasks, 'task')} reviewed"
+            yield f"Audit: {done}{wait if self.waiting else ''}"
+        if self.not_audited:
+            yield f"Not audited: {listing(self.not_audited)} (on regions)"
 
 
 def _in_drawings(drawings: Iterable[Any], scores: Iterable[float]) -> tuple[int, float, float]:

@@ -17,6 +17,7 @@ from ls_misc.questions.kinds.on_regions import OnRegions
 from ls_misc.records import Json, signature
 from ls_misc.records.marks import mark_of
 from ls_misc.records.tasks import Proposal, TaskId
+from ls_misc.tally.accuracy import Audit
 from ls_misc.tally.ledger import Polls
 
 SCORE_DECIMALS = 4
@@ -30,6 +31,7 @@ class Decision:
 
     polls: Polls
     outcomes: Mapping[str, Outcome]
+    audit: Audit | None = None
 
     def __iter__(self) -> Iterator[tuple[Question, Outcome]]:
         for question in self.polls.questions:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ls_misc.polls.fitter import Fit
-from ls_misc.tally.accuracy import CALIBRATED_METHOD, ExpectedWrong
+from ls_misc.tally.accuracy import CALIBRATED_METHOD, Audit, ExpectedWrong
 from ls_misc.tally.decide import Decision
 from ls_misc.tally.losses import Loss
 from ls_misc.wording import plural
@@ -36,6 +36,8 @@ class Summary:
         The questions on which tasks lost votes to labels that are no longer offered.
     expected_wrong
         What the confidences imply, or ``None`` if the method's are not chances of being right.
+    audit
+        What the verdicts on the project's random sample show, if it has one.
     """
 
     method: str
@@ -51,6 +53,7 @@ class Summary:
     warnings: list[str]
     lost_votes: Sequence[Loss] = ()
     expected_wrong: ExpectedWrong | None = None
+    audit: Audit | None = None
 
     @classmethod
     def of(cls, decision: Decision, method: str) -> Summary:
@@ -70,6 +73,7 @@ class Summary:
             warnings=list(ledger.warnings),
             lost_votes=list(ledger.losses),
             expected_wrong=ExpectedWrong.of(decision, method),
+            audit=decision.audit,
         )
 
     @property
@@ -79,8 +83,11 @@ class Summary:
         return [warning for warning in self.warnings if warning not in leading]
 
     def accuracy_lines(self) -> Iterable[str]:
+        if self.audit:
+            yield from self.audit.lines()
         if self.expected_wrong:
-            yield f"Expected wrong: {self.expected_wrong}"
+            basis = ", allowing for the audit" if self.audit and self.audit.measured else ""
+            yield f"Expected wrong{basis}: {self.expected_wrong}"
         else:
             yield (
                 f"Expected wrong: unknown, as the confidence of {self.method} only ranks tasks. "

@@ -17,14 +17,15 @@ from ls_misc.state.folder import StateFolder
 from ls_misc.state.members import load_members
 from ls_misc.studio.client import Project, Studio
 from ls_misc.studio.members import identify
+from ls_misc.tally.audit import Sample, audited, displaced
 from ls_misc.tally.collect import collect
 from ls_misc.tally.decide import Decision, decide
 from ls_misc.tally.merge import merge_tasks
 from ls_misc.tally.reviews import overwritten
 from ls_misc.tally.tabulation import Tabulation
 from ls_misc.wording import listing, plural
-from ls_misc.workflows.review import tab_limit
 from ls_misc.workflows.sync.refresh import read_in_full
+from ls_misc.workflows.tabs import read_tabs
 
 logger = logging.getLogger(__name__)
 
@@ -50,6 +51,8 @@ class CheckedJob:
         The job's, with ids in place of the emails of its ``members``.
     max_confidence
         The limit of the project's review tab.
+    sample
+        The tasks in its audit tab.
     """
 
     job: Job
@@ -59,6 +62,7 @@ class CheckedJob:
     rules: Rules
     members: Mapping[str, int]
     max_confidence: float
+    sample: Sample | None
 
     @classmethod
     def read(cls, studio: Studio, job: Job, folder: StateFolder | None = None) -> CheckedJob:
@@ -71,7 +75,7 @@ class CheckedJob:
         rules = job.rules.with_ids({user: email for email, user in members.items()})
         # Refuse a config or a rule that cannot work before the long pull, not after it.
         collect([], config, rules, ordinal=job.method.needs_order)
-        return cls(job, project, sources, config, rules, members, tab_limit(studio, project))
+        return cls(job, project, sources, config, rules, members, *read_tabs(studio, project))
 
     @property
     def data_fields(self) -> set[str]:
@@ -81,7 +85,7 @@ class CheckedJob:
     @property
     def terms(self) -> object:
         """What the predictions depend on, besides the job and the tasks."""
-        return self.project.label_config, self.rules, self.max_confidence
+        return self.project.label_config, self.rules, self.max_confidence, self.sample
 
     def analyse(
         self, pulled: Mapping[int, Sequence[Task]], fitter: Fitter, kept: Tabulation | None = None
@@ -99,7 +103,11 @@ class CheckedJob:
         polls = polls.with_duplicates(duplicates)
         polls.ledger.warnings += warnings + overwritten(tasks, polls.reviews)
         logger.info("Aggregating %s", plural(polls.ledger.votes, "vote"))
-        return ProjectDecision(job, self.project, tasks, decide(polls, fitter), self.max_confidence)
+        decision = decide(polls, fitter)
+        if self.sample:
+            polls.ledger.warnings += displaced(tasks, polls, self.sample)
+            decision = audited(decision, self.sample, fitter, job.min_votes)
+        return ProjectDecision(job, self.project, tasks, decision, self.max_confidence)
 
 
 def _check_sources(job: Job, tasks: Sequence[Task]) -> None:

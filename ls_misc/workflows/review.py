@@ -1,26 +1,25 @@
-"""Give a project a Data Manager tab of its least certain tasks."""
+"""Give a project a Data Manager tab of its least certain tasks, and one of a random sample."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 from ls_misc.errors import InputError
 from ls_misc.polls.fitter import Fitter
 from ls_misc.questions.config.parse import parse_config
-from ls_misc.records import Json
-from ls_misc.records.tasks import MODEL_VERSION, parse_number
-from ls_misc.settings import DOUBTFUL, Method, Rules
+from ls_misc.records.tasks import MODEL_VERSION
+from ls_misc.settings import Method, Rules
 from ls_misc.studio import views
 from ls_misc.studio.client import PREFILL_WARNING, Project, Studio
+from ls_misc.tally.audit import Sample
 from ls_misc.tally.collect import collect
 from ls_misc.tally.decide import decide
 from ls_misc.tally.doubts import doubts
-from ls_misc.wording import plural
+from ls_misc.wording import about, percent, plural
+from ls_misc.workflows.tabs import AUDIT_TITLE, REVIEW_TITLE, TabChange, ensure_tab, read_tabs
 
-# Our tab is known by its title, which is stored on users' servers: it must never change.
-TITLE = "Review (ls-misc)"
 # A fixed list takes a filter for each task, and the server runs two queries for each filter.
 FIXED_LIST_SIZE = 50
+LARGEST_AUDIT = 300
 _LINKS_SHOWN = 10
 # A task opens on a colleague's annotation, and + gives a blank form. This starts from ours.
 STEPS = (
@@ -29,8 +28,6 @@ STEPS = (
     f'  2. In the menu of the "{MODEL_VERSION}" tab, choose "Duplicate Annotation".',
     '  3. Correct what is wrong, if anything, and click "Submit".',
 )
-
-TabChange = Literal["created", "updated", "unchanged"]
 
 
 @dataclass(frozen=True)
@@ -41,6 +38,15 @@ class Doubt:
     confidence: float
     url: str
     question: str | None = None
+
+
+@dataclass(frozen=True)
+class AuditTab:
+    """``tasks`` are in the order of the draw."""
+
+    tab: TabChange
+    url: str | None
+    tasks: Sequence[int]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +61,8 @@ class Review:
         Whether the tab sorts by our confidence and follows each sync, or is a fixed list.
     tasks
         Every task below ``max_confidence``, the least certain first.
+    expected_wrong, expected_caught
+        By how much the stored scores fall short of 1 in sum: all of them, and those in the tab.
     """
 
     project: int
@@ -66,6 +74,9 @@ class Review:
     changes: list[str]
     warnings: list[str]
     tasks: list[Doubt]
+    expected_wrong: float
+    expected_caught: float
+    audit: AuditTab | None
 
     def lines(self) -> Iterable[str]:
         for change in self.changes:
@@ -75,11 +86,24 @@ class Review:
         yield f"In doubt: {plural(len(self.tasks), 'task')} below {self.max_confidence:g}"
         for doubt in self.tasks[:_LINKS_SHOWN]:
             yield f"  {doubt.confidence:.2f}  {doubt.url}  {doubt.question or ''}".rstrip()
+        if self.expected_wrong:
+            yield (
+                f"If the stored scores are chances, as the default method's are, the tab should "
+                f"catch {percent(self.expected_caught / self.expected_wrong)} of what is wrong: "
+                f"{about(self.expected_caught)} of {about(self.expected_wrong)} tasks' worth."
+            )
         yield from STEPS
+        if self.audit:
+            yield (
+                f"Audit: settle all of its {plural(len(self.audit.tasks), 'task')}, also those "
+                "that are right, and then sync."
+            )
         for warning in self.warnings:
             yield f"Warning: {warning}"
         if self.url:
             yield f"Open {self.url}"
+        if self.audit and self.audit.url:
+            yield f"Open {self.audit.url} for the audit"
 
 
 def review(
@@ -87,21 +111,29 @@ def review(
     project_id: int,
     max_confidence: float,
     *,
+    audit: int | None = None,
     replace_model: bool = False,
     dry_run: bool = False,
 ) -> Review:
-    """Make or refresh the tab, from the predictions that the last sync left."""
+    """Make or refresh the tabs, from the predictions that the last sync left."""
     if not 0 < max_confidence <= 1:
         raise InputError(
             f"--max-confidence lies between 0 and 1, such as 0.9, not {max_confidence:g}."
         )
+    if audit is not None and not 1 <= audit <= LARGEST_AUDIT:
+        raise InputError(
+            f"--audit takes from 1 to {LARGEST_AUDIT} tasks, such as 100, not {audit}."
+        )
     project = studio.project(project_id)
     page = f"{studio.url}/projects/{project.id}/data"
-    unsure = _with_questions(studio, project, _doubts(studio, project.id, max_confidence, page))
+    scores, before = _scores(studio, project.id), read_tabs(studio, project)
+    low = [
+        Doubt(t, score, f"{page}?task={t}") for t, score in scores.items() if score < max_confidence
+    ]
+    unsure = _with_questions(studio, project, low)
     other = _other_model(studio, project)
     live = other is None or replace_model
 
-    moves_limit = max_confidence != tab_limit(studio, project)
     changes = []
     if live and project.model_version != MODEL_VERSION:
         changes.append(_selection_change(project, other))
@@ -110,12 +142,17 @@ def review(
 
     listed = [doubt.task for doubt in unsure[:FIXED_LIST_SIZE]]
     query = views.scores_below(max_confidence) if live else views.these_tasks(listed)
-    tab, change = _ensure_tab(studio, project.id, query, live=live, dry_run=dry_run)
+    tab, change = ensure_tab(studio, project.id, REVIEW_TITLE, query, score=live, dry_run=dry_run)
     if change != "unchanged":
         what = "by rising confidence" if live else f"a fixed list of {plural(len(listed), 'task')}"
-        changes.append(f'tab "{TITLE}" {change}, {what}')
+        changes.append(f'tab "{REVIEW_TITLE}" {change}, {what}')
+    drawn = None
+    if audit:
+        drawn, change_of_audit = _draw(studio, project.id, scores, audit, before.sample, dry_run)
+        changes += change_of_audit
+    in_tab = unsure if live else unsure[:FIXED_LIST_SIZE]
     warnings = list(_warnings(project, None if live else other, listed))
-    if live and moves_limit:
+    if live and max_confidence != before.limit:
         warnings.append(
             f"Scores near {max_confidence:g} may be on the wrong side of it until the next sync."
         )
@@ -129,28 +166,38 @@ def review(
         changes=changes,
         warnings=warnings,
         tasks=unsure,
+        expected_wrong=round(sum(1 - score for score in scores.values()), 2),
+        expected_caught=round(sum(1 - doubt.confidence for doubt in in_tab), 2),
+        audit=drawn,
     )
 
 
-def tab_limit(studio: Studio, project: Project) -> float:
-    """The score below which the project's tab lists a task, or would if ``review`` made one."""
-    tabs = views.list_tabs(studio, project.id) if project.model_version == MODEL_VERSION else []
-    limits = (parse_number(tab.score_limit) for tab in tabs if tab.title == TITLE)
-    return next(filter(None, limits), DOUBTFUL)
+def _draw(
+    studio: Studio, project: int, among: Collection[int], size: int, old: Sample | None, dry: bool
+) -> tuple[AuditTab, list[str]]:
+    """The audit's tab, and the change to it. A sample never shrinks, and is then left as it is."""
+    sample = Sample.draw(project, among, size)
+    if old and len(old.tasks) >= size:
+        sample = old
+    query = views.these_tasks(sample.tasks)
+    tab, change = ensure_tab(studio, project, AUDIT_TITLE, query, score=False, dry_run=dry)
+    what = f'tab "{AUDIT_TITLE}" {change}, a random sample of {plural(len(sample.tasks), "task")}'
+    if old and (gone := set(old.tasks).difference(sample.tasks)):
+        what += f"; the project has changed, so {len(gone):,} of the earlier sample left it"
+    url = f"{studio.url}/projects/{project}/data?tab={tab.id}" if tab else None
+    return AuditTab(change, url, sample.tasks), [] if change == "unchanged" else [what]
 
 
-def _doubts(studio: Studio, project: int, limit: float, page: str) -> list[Doubt]:
+def _scores(studio: Studio, project: int) -> dict[int, float]:
+    """Each task's score, the lowest first."""
     predictions = studio.predictions(project)
     if not predictions:
         raise InputError(
             f"Project {project} has no consensus to review yet. Run `ls-misc sync --project "
             f"{project}` first."
         )
-    low = {p.task: p.score for p in predictions if p.score is not None and p.score < limit}
-    return [
-        Doubt(task, low[task], f"{page}?task={task}")
-        for task in sorted(low, key=lambda task: (low[task], task))
-    ]
+    scored = sorted((p.score, p.task) for p in predictions if p.score is not None)
+    return {task: score for score, task in scored}
 
 
 def _with_questions(studio: Studio, project: Project, unsure: Sequence[Doubt]) -> list[Doubt]:
@@ -176,28 +223,6 @@ def _other_model(studio: Studio, project: Project) -> str | None:
 def _selection_change(project: Project, other: str | None) -> str:
     prefill = "turned off" if project.prefills else "left off"
     return f'selected model, from {other or "none"} to "{MODEL_VERSION}"; pre-labelling {prefill}'
-
-
-def _ensure_tab(
-    studio: Studio, project: int, query: Json, *, live: bool, dry_run: bool
-) -> tuple[views.Tab | None, TabChange]:
-    tabs = views.list_tabs(studio, project)
-    ours = next((tab for tab in tabs if tab.title == TITLE), None)
-    if ours and ours.shows(query):
-        return ours, "unchanged"
-    if dry_run:
-        return ours, "updated" if ours else "created"
-    columns = views.columns(studio, project, score=live)
-    if ours:
-        same_kind = ours.data.get("ordering") == query["ordering"]
-        views.update_tab(studio, project, ours, query if same_kind else {**query, **columns})
-        return ours, "updated"
-    if not tabs:
-        # Label Studio adds this on a first visit, unless there is a tab. Everyone would then land
-        # on ours, and find most of the tasks gone.
-        default = {"title": "Default", **views.columns(studio, project, score=False)}
-        views.create_tab(studio, project, default)
-    return views.create_tab(studio, project, {"title": TITLE, **query, **columns}), "created"
 
 
 def _warnings(project: Project, kept: str | None, listed: Sequence[int]) -> Iterable[str]:

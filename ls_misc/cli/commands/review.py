@@ -16,6 +16,12 @@ from ls_misc.settings import DOUBTFUL, Server
     help="List the tasks that are less certain than this.",
 )
 @click.option(
+    "--audit",
+    type=int,
+    metavar="N",
+    help="Add a tab of N random tasks, whose reviews measure accuracy and correct confidence.",
+)
+@click.option(
     "--replace-model",
     is_flag=True,
     help="Select our predictions in place of another model's, and end its pre-labelling.",
@@ -26,6 +32,7 @@ from ls_misc.settings import DOUBTFUL, Server
 def command(
     project: int,
     max_confidence: float,
+    audit: int | None,
     replace_model: bool,
     dry_run: bool,
     server: Server,
@@ -40,10 +47,18 @@ def command(
     Examples:
       ls-misc review --project 3 --dry-run
       ls-misc review --project 3 --max-confidence 0.9
+      ls-misc review --project 3 --audit 100
     """
     from ls_misc.studio.client import Studio
     from ls_misc.workflows.review import review
 
     with Studio(server) as studio:
-        done = review(studio, project, max_confidence, replace_model=replace_model, dry_run=dry_run)
+        done = review(
+            studio,
+            project,
+            max_confidence,
+            audit=audit,
+            replace_model=replace_model,
+            dry_run=dry_run,
+        )
     show(done, as_json)

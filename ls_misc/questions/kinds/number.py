@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ls_misc.engine.data import NO_GOLD, Scale
+from ls_misc.engine.data import NO_GOLD, FloatArray, Scale
 from ls_misc.engine.numeric import estimate
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
@@ -71,7 +71,10 @@ class Number(ValueQuestion):
         # Where the steps are finer than a float, there is nothing to round.
         values = np.where(np.abs(steps) < 1e14, origin + steps * step, found.values)
         answers = [round(value, decimals) + _PLAIN_ZERO for value in values.tolist()]
-        return Outcome(poll, answers, found.confidence, found.tied)
+        return Outcome(poll, answers, found.confidence, found.tied, tolerance=found.tolerance)
+
+    def credit(self, outcome: Outcome, given: Sequence[float], true: Sequence[float]) -> FloatArray:
+        return np.where(np.abs(np.subtract(given, true)) <= outcome.tolerance, 1.0, 0.0)
 
     def quality(self, outcome: Outcome, names: Sequence[str]) -> Quality:
         from ls_misc.quality.numbers import NumberQuality

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ls_misc.engine.data import BoolArray
+from ls_misc.engine.data import BoolArray, FloatArray
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome, ResultRow
 from ls_misc.polls.poll import Poll
@@ -112,6 +112,14 @@ class Regions(Question):
         from ls_misc.questions.drawings import decide_drawings
 
         return decide_drawings(self.name, poll, fitter, self.shape, show_naming)
+
+    def credit(
+        self, outcome: Outcome, given: Sequence[Drawing], true: Sequence[Drawing]
+    ) -> FloatArray:
+        from ls_misc.questions.drawings import f1_of
+
+        assert isinstance(outcome, RegionOutcome)
+        return f1_of(given, true, self.shape, outcome.geometry)
 
     def write(self, answer: Drawing, part: Any) -> list[Json]:
         return [item for region in answer for item in self._write(region)]

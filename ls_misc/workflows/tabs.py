@@ -1,0 +1,54 @@
+"""Our two Data Manager tabs, and what a run on any machine reads from them."""
+
+from typing import Literal, NamedTuple
+
+from ls_misc.records import Json
+from ls_misc.records.tasks import MODEL_VERSION, parse_number
+from ls_misc.settings import DOUBTFUL
+from ls_misc.studio import views
+from ls_misc.studio.client import Project, Studio
+from ls_misc.tally.audit import Sample
+
+# Our tabs are known by their titles, which are stored on users' servers: they must never change.
+REVIEW_TITLE = "Review (ls-misc)"
+AUDIT_TITLE = "Audit (ls-misc)"
+
+TabChange = Literal["created", "updated", "unchanged"]
+
+
+class Tabs(NamedTuple):
+    """``limit`` is the score below which the review tab lists a task, or would if there was one."""
+
+    limit: float
+    sample: Sample | None
+
+
+def read_tabs(studio: Studio, project: Project) -> Tabs:
+    tabs = {str(tab.title): tab for tab in reversed(views.list_tabs(studio, project.id))}
+    review, audit = tabs.get(REVIEW_TITLE), tabs.get(AUDIT_TITLE)
+    limit = review and project.model_version == MODEL_VERSION and parse_number(review.score_limit)
+    sample = Sample.draw(project.id, audit.task_ids) if audit and audit.task_ids else None
+    return Tabs(limit or DOUBTFUL, sample)
+
+
+def ensure_tab(
+    studio: Studio, project: int, title: str, query: Json, *, score: bool, dry_run: bool
+) -> tuple[views.Tab | None, TabChange]:
+    """Have a tab of this title list what ``query`` does. ``score`` shows that column in it."""
+    tabs = views.list_tabs(studio, project)
+    ours = next((tab for tab in tabs if tab.title == title), None)
+    if ours and ours.shows(query):
+        return ours, "unchanged"
+    if dry_run:
+        return ours, "updated" if ours else "created"
+    columns = views.columns(studio, project, score=score)
+    if ours:
+        same_kind = ours.data.get("ordering") == query["ordering"]
+        views.update_tab(studio, project, ours, query if same_kind else {**query, **columns})
+        return ours, "updated"
+    if not tabs:
+        # Label Studio adds this on a first visit, unless there is a tab. Everyone would then land
+        # on ours, and find most of the tasks gone.
+        default = {"title": "Default", **views.columns(studio, project, score=False)}
+        views.create_tab(studio, project, default)
+    return views.create_tab(studio, project, {"title": title, **query, **columns}), "created"
