@@ -25,7 +25,7 @@ _SHIFTS, _SHARED = (
 )
 # Before any verdict: the chance that no correction is needed, and the usual size of one that is.
 _ALREADY_RIGHT, _USUAL_SHIFT, _USUAL_SHARED = 0.7, 1.0, 0.1
-# The correction is worked out at these log odds, and is a straight line between them.
+# The correction is worked out at these log odds, and is straight between them.
 _KNOTS = np.linspace(-12, 12, 97)
 
 
@@ -79,11 +79,12 @@ def corrected(
     It is the mean of all corrections, each by how probable the verdicts make it. So a small audit
     changes little, and the order of the answers never changes. A task's ``weights`` sum to 1.
     """
-    ends = scipy.special.expit(_KNOTS[[0, -1]])
-    chances = _chances(scipy.special.logit(stated.clip(*ends)))
+    knots = scipy.special.expit(_KNOTS)
+    chances = _chances(scipy.special.logit(stated.clip(knots[0], knots[-1])))
     fit = np.log(chances) @ (weights * credit) + np.log1p(-chances) @ (weights * (1 - credit))
     belief = scipy.special.softmax(fit + np.log(_prior()))
-    return np.interp(confidence, scipy.special.expit(_KNOTS), belief @ _chances(_KNOTS))
+    found: FloatArray = np.interp(confidence, knots, belief @ _chances(_KNOTS))
+    return found
 
 
 def _chances(log_odds: FloatArray) -> FloatArray:

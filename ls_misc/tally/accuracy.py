@@ -23,6 +23,8 @@ CALIBRATED_METHOD = "auto"
 # An empty drawing that has no chance of being right would imply endless missing regions.
 _LEAST_SCORE = 0.01
 
+Measure = Literal["accuracy", "f1"]
+
 
 @dataclass(frozen=True)
 class ExpectedWrong:
@@ -78,7 +80,7 @@ class Measured:
     """
 
     question: str
-    measure: Literal["accuracy", "f1"]
+    measure: Measure
     value: float
     low: float
     high: float

@@ -23,7 +23,7 @@ from ls_misc.questions.base import Question
 from ls_misc.questions.kinds.on_regions import OnRegions
 from ls_misc.questions.kinds.regions import Regions
 from ls_misc.records.tasks import Task, TaskId
-from ls_misc.tally.accuracy import Audit, Measured
+from ls_misc.tally.accuracy import Audit, Measure, Measured
 from ls_misc.tally.decide import Decision, decide
 from ls_misc.tally.ledger import Polls
 from ls_misc.wording import listing, plural
@@ -162,15 +162,12 @@ def _judged(
     items = trial.items[shown]
     credit[shown] = question.credit(before, given[items].tolist(), final[rows[items]].tolist())
     stated, weights = before.confidence[trial.items], 1 / np.bincount(trial.tasks)[trial.tasks]
-    by_task = np.bincount(trial.tasks, weights * credit)
+    by_task = np.bincount(trial.tasks, weights * credit).astype(float)
     is_drawn = isinstance(question, Regions)
-    figures = Measured(
-        question.name,
-        "f1" if is_drawn else "accuracy",
-        *(round(value, 4) for value in accuracy(by_task, trial.n_missing)),
-        stated=round(float(np.average(stated, weights=weights)), 4),
-        tasks=len(by_task),
-    )
+    mean = float(np.average(stated, weights=weights))
+    value, low, high, mean = (round(x, 4) for x in (*accuracy(by_task, trial.n_missing), mean))
+    measure: Measure = "f1" if is_drawn else "accuracy"
+    figures = Measured(question.name, measure, value, low, high, mean, len(by_task))
     # The method has learned from the verdicts too, so its new confidence would be corrected twice.
     # It only limits that of an answer which they changed. No two drawings are ever quite the same.
     confidence = after.confidence.copy()
