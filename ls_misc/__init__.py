@@ -11,7 +11,8 @@ from ls_misc.errors import InputError, LsMiscError, ServerError
 from ls_misc.settings import Method, Rules
 
 if TYPE_CHECKING:
-    from ls_misc.api import Aggregation, TaskResult, aggregate, sync
+    from ls_misc.api.calls import aggregate, read, sync
+    from ls_misc.api.results import Aggregation, Analysis, TaskResult
     from ls_misc.engine.completers.tucker import Tucker
     from ls_misc.engine.data import Aggregator, Consensus, Votes
     from ls_misc.engine.loop import MiSC
@@ -24,6 +25,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Aggregation",
     "Aggregator",
+    "Analysis",
     "Completer",
     "Consensus",
     "InputError",
@@ -38,11 +40,13 @@ __all__ = [
     "Tucker",
     "Votes",
     "aggregate",
+    "read",
     "sync",
 ]
 
 _LAZY = {
-    "api": ("Aggregation", "TaskResult", "aggregate", "sync"),
+    "api.calls": ("aggregate", "read", "sync"),
+    "api.results": ("Aggregation", "Analysis", "TaskResult"),
     "engine.completers.tucker": ("Tucker",),
     "engine.data": ("Aggregator", "Consensus", "Votes"),
     "engine.loop": ("MiSC",),

@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
+
 from tests.live import run
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -40,3 +42,12 @@ def test_sync_project(live):
 
 def test_votes_file():
     assert "photo-3,label,bird," in run("aggregate", EXAMPLES / "votes.csv").stdout
+
+
+def test_notebook(tmp_path):
+    lines = output_of("notebook.py", tmp_path).splitlines()
+    assert [line.split()[1] for line in lines if "[random]" in line] == ["annotator-4"]
+    train = pd.read_parquet(tmp_path / "train.parquet")
+    assert 100 < len(train) < 200
+    assert train["label_confidence"].min() >= 0.9
+    assert "annotator-4" in (tmp_path / "report.html").read_text(encoding="utf-8")

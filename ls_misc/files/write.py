@@ -1,11 +1,11 @@
-"""Write answers as CSV that is safe to open in a spreadsheet, as JSON, or for Label Studio."""
+"""Write answers as CSV that is safe to open in a spreadsheet, or as JSON."""
 
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import repeat
+from itertools import compress, repeat
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,9 @@ from ls_misc.errors import InputError
 from ls_misc.polls.outcome import ResultRow
 from ls_misc.questions.kinds.regions import Regions
 from ls_misc.records import Json
-from ls_misc.records.tasks import MODEL_VERSION, Proposal
+from ls_misc.records.tasks import TaskId
+from ls_misc.tally.cut import Cut
+from ls_misc.tally.dataset import data_headings
 from ls_misc.tally.decide import Decision
 
 DECIMALS = 4
@@ -24,6 +26,14 @@ _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
 _HARMLESS = re.compile(r"[+-](\d+([.,]\d*)?|\.\d+)([eE][+-]?\d+)?%?|[+-][+\-/]*|[=@]")
 # Spreadsheets also split at semicolons and tabs, depending on the locale.
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
+
+
+class Entry(NamedTuple):
+    """A task, and the rows of its answers."""
+
+    task: TaskId
+    data: Json
+    rows: Sequence[ResultRow]
 
 
 def as_json(row: ResultRow) -> dict[str, Any]:
@@ -43,7 +53,7 @@ def as_json(row: ResultRow) -> dict[str, Any]:
 def choose_format(path: str | Path, by_extension: Mapping[str, str]) -> str:
     """The format that a file's name asks for. CSV, unless the name promises something else."""
     extension = Path(path).suffix.lower()
-    if extension in {".tsv", ".xls", ".xlsx", ".parquet", ".gz", ".zip"}:
+    if extension in {".tsv", ".xls", ".xlsx", ".gz", ".zip"}:
         raise InputError(
             f"Cannot write a {extension} file. End the name in .csv, which spreadsheets open, or "
             f"in {' or '.join(by_extension)}."
@@ -59,16 +69,16 @@ def row_columns(decision: Decision) -> Sequence[str]:
     return [*always, *["item"] * per_item, *_OF_REGIONS * drawn]
 
 
-def write_rows(stream: TextIO, decision: Decision) -> None:
-    """The rows of ``decision.rows()``, column by column, with each distinct cell made once."""
-    columns = row_columns(decision)
+def write_rows(stream: TextIO, cut: Cut) -> None:
+    """The rows of ``cut.rows()``, column by column, with each distinct cell made once."""
+    columns = row_columns(cut.decision)
     stream.write(csv_line(columns))
     if "region" in columns:
-        for row in map(as_json, decision.rows()):
+        for row in map(as_json, cut.rows()):
             row["confidence"] = f"{row['confidence']:.{DECIMALS}f}"
             stream.write(csv_line([as_text(row.get(column)) for column in columns]))
         return
-    for question, outcome in decision:
+    for question, outcome, kept in cut:
         items = outcome.poll.items.names
         label = {a: "" if a is None else csv_cell(question.show(a)) for a in set(outcome.answers)}
         cells: list[Iterable[str]] = [
@@ -81,7 +91,18 @@ def write_rows(stream: TextIO, decision: Decision) -> None:
         ]
         if "item" in columns:
             cells.append("" if item.part is None else str(item.part) for item in items)
-        stream.write("\n".join(map(",".join, zip(*cells, strict=False))) + "\n")
+        lines = compress(map(",".join, zip(*cells, strict=False)), kept.tolist())
+        stream.write("\n".join([*lines, ""]))
+
+
+def write_rows_with_data(stream: TextIO, entries: Sequence[Entry], columns: Sequence[str]) -> None:
+    ours = [*columns, "probabilities"]
+    fields = sorted({field for entry in entries for field in entry.data})
+    stream.write(csv_line([*ours, *data_headings(fields, ours)]))
+    for entry in entries:
+        data = [as_text(entry.data.get(field)) for field in fields]
+        for answer in map(as_json, entry.rows):
+            stream.write(csv_line([*(as_text(answer.get(column)) for column in ours), *data]))
 
 
 def _formatted(numbers: NDArray[Any], spec: str) -> Iterable[str]:
@@ -130,12 +151,3 @@ def to_json(value: object) -> str:
     # Python's splitlines, among others, would end a line at these three.
     text = json.dumps(value, ensure_ascii=False)
     return text.replace("\x85", r"\u0085").replace("\u2028", r"\u2028").replace("\u2029", r"\u2029")
-
-
-def annotation(proposal: Proposal) -> Json:
-    # Without the flag, an import would mark the annotation as ground truth.
-    return {"result": proposal.result, "ground_truth": False}
-
-
-def prediction(proposal: Proposal) -> Json:
-    return {"model_version": MODEL_VERSION, "score": proposal.score, "result": proposal.result}

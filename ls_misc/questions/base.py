@@ -141,6 +141,18 @@ class Question(ABC):
         """The answer as text, for a table."""
         return str(answer)
 
+    def value(self, answer: Any) -> Any:
+        """The answer as JSON data to train on. All of a question's answers have one type."""
+        return self.show(answer)
+
+    def classes(self, poll: Poll) -> Sequence[str | int]:
+        """The classes that it offers, voted for or not, in the order of its soft labels."""
+        return ()
+
+    def part_fields(self, part: Any) -> Json:
+        """What a record says of the part of a task that its answer is about."""
+        return {"item": part}
+
     def rows(self, outcome: Outcome, wanted: BoolArray) -> Iterator[ResultRow]:
         """The ``wanted`` items of the outcome, as rows of a table."""
         poll, confidence = outcome.poll, outcome.confidence.tolist()

@@ -11,6 +11,7 @@ import pytest
 from ls_misc.errors import LsMiscError
 from ls_misc.settings import FileOptions, Method, Rules
 from ls_misc.workflows.aggregate import aggregate_files
+from ls_misc.workflows.output import Output
 from tests.files.samples import LONG, ROWS, TASKS, WIDE, as_csv, flat_row, workbook
 from tests.live import PETS
 from tests.questions import every_kind
@@ -85,10 +86,9 @@ def fuzz(tmp_path):
                 "options": FileOptions(label_config=rng.choice([None, config])),
                 "method": Method("mv"),
                 "rules": Rules(),
-                "file_format": rng.choice(FORMATS),
             }
             try:
-                aggregate_files([path], os.devnull, **settings)
+                aggregate_files([path], Output(os.devnull, rng.choice(FORMATS)), **settings)
             except LsMiscError:
                 n_refused += 1
         assert 0 < n_refused < ROUNDS

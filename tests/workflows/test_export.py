@@ -1,6 +1,7 @@
 import csv
 import json
 
+import pandas as pd
 import pytest
 
 from tests.live import PETS, choice
@@ -59,6 +60,24 @@ def test_json_lines_keep_only_confident_answers(live, pets, tmp_path):
         (tasks[2], "bird", "single-vote", DATA),
     ]
     assert summary["not_exported"] == {"below --min-confidence": 1}
+
+
+def test_export_and_aggregate_write_the_same_data_set(live, pets, tmp_path):
+    project, tasks = pets
+    exported = live.api("GET", f"projects/{project}/export", exportType="JSON")
+    (tmp_path / "in.json").write_text(json.dumps(exported))
+    (tmp_path / "config.xml").write_text(PETS)
+    files = tmp_path / "in.json", "--label-config", tmp_path / "config.xml", "--method", "mv"
+    for options in (["--per-task"], ["--per-task", "--format", "csv"], ["--format", "predictions"]):
+        export(live, project, tmp_path / "a.json", *options)
+        live.run("aggregate", *files, "-o", tmp_path / "b.json", *options)
+        assert (tmp_path / "a.json").read_bytes() == (tmp_path / "b.json").read_bytes()
+    export(live, project, tmp_path / "out.parquet")
+    frame = pd.read_parquet(tmp_path / "out.parquet")
+    assert frame[["task", "pet", "text"]].to_numpy().tolist() == [
+        [tasks[0], "cat", DATA["text"]],
+        [tasks[1], "dog", DATA["text"]],
+    ]
 
 
 def test_label_studio_imports_its_json(live, pets, tmp_path):

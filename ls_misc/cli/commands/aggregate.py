@@ -1,8 +1,10 @@
 import gc
 import sys
 from functools import partial
+from typing import TYPE_CHECKING
 
 import click
+from click.core import ParameterSource
 
 from ls_misc.cli.options import (
     file_options,
@@ -13,28 +15,16 @@ from ls_misc.cli.options import (
     rule_options,
 )
 from ls_misc.cli.output import show
+from ls_misc.cli.output_options import output_options
 from ls_misc.settings import FileOptions, Method, Rules
+
+if TYPE_CHECKING:
+    from ls_misc.workflows.output import Output
 
 
 @click.command("aggregate")
 @click.argument("files", nargs=-1, type=input_file)
-@click.option(
-    "--output",
-    "-o",
-    default="-",
-    type=click.Path(allow_dash=True, readable=False),
-    help="The file to write, or a new folder for YOLO. By default standard output.",
-)
-@click.option(
-    "--format",
-    "file_format",
-    type=click.Choice(
-        ["csv", "json", "jsonl", "predictions", "label-studio", "coco", "yolo", "yolo-obb", "conll"]
-    ),
-    help="By default csv, or what the name of the output ends in. Label Studio imports "
-    "predictions into the same project through its API, and label-studio as new tasks. "
-    "The rest are for training on regions.",
-)
+@output_options(default="-", show_default=True)
 @file_options
 @method_options
 @rule_options
@@ -42,8 +32,7 @@ from ls_misc.settings import FileOptions, Method, Rules
 @json_option
 def command(
     files: tuple[str, ...],
-    output: str,
-    file_format: str | None,
+    output: "Output",
     file_options: FileOptions,
     method: Method,
     rules: Rules,
@@ -61,6 +50,7 @@ def command(
       ls-misc aggregate votes.csv --output labels.csv
       ls-misc aggregate ann.json bob.json cy.json --output labels.csv
       ls-misc aggregate export.json --label-config config.xml --output labels.json
+      ls-misc aggregate export.json --per-task --output train.jsonl
       ls-misc aggregate export.json --format coco --output boxes.json
     """
     if not files and sys.stdin.isatty():
@@ -73,13 +63,13 @@ def command(
 
     from ls_misc.workflows.aggregate import aggregate_files
 
+    chosen = click.get_current_context().get_parameter_source("min_votes")
     summary = aggregate_files(
         files or ["-"],
         output,
         options=file_options,
         method=method,
         rules=rules,
-        file_format=file_format,
-        min_votes=min_votes,
+        min_votes=None if chosen is ParameterSource.DEFAULT else min_votes,
     )
-    show(summary, as_json, err=output == "-")
+    show(summary, as_json, err=output.path == "-")

@@ -90,6 +90,9 @@ class Number(ValueQuestion):
     def write_value(self, answer: float) -> float:
         return int(answer) if answer.is_integer() else answer
 
+    def value(self, answer: float) -> float:
+        return answer
+
     def show(self, answer: float) -> str:
         return show_number(answer)
 

@@ -1,5 +1,6 @@
 """``Pairwise``: the left one or the right one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ls_misc.polls.classes import decide_classes
@@ -22,6 +23,9 @@ class Pairwise(ValueQuestion):
         if raw not in (*_SIDES, "none", None):
             raise UnusableAnswerError(MALFORMED)
         return str(raw) if raw in _SIDES else None
+
+    def classes(self, poll: Poll) -> Sequence[str]:
+        return _SIDES
 
     def decide(self, poll: Poll, fitter: Fitter) -> Outcome:
         return decide_classes(self.name, poll, fitter, order=_SIDES)

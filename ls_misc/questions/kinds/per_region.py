@@ -120,6 +120,18 @@ class PerRegion(OnRegions):
     def show(self, answer: Any) -> str:
         return self.asked.show(answer)
 
+    def value(self, answer: Any) -> Any:
+        return self.asked.value(answer)
+
+    def classes(self, poll: Poll) -> Sequence[str | int]:
+        return self.asked.classes(poll)
+
+    def certainty(self, answer: Any) -> Mapping[str, float]:
+        return self.asked.certainty(answer)
+
+    def part_fields(self, part: MergedRegion) -> Json:
+        return {"region": part.id}
+
     def rows(self, outcome: Outcome, wanted: BoolArray) -> Iterator[ResultRow]:
         for row in self.asked.rows(outcome, wanted):
             yield row._replace(item=row.item.fields.get("item_index"), region=row.item.id)

@@ -1,10 +1,11 @@
 """``Rating``: a number of stars."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from ls_misc.engine.data import Scale
-from ls_misc.polls.classes import decide_classes
+from ls_misc.polls.classes import MAX_CLASSES, decide_classes
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
@@ -36,6 +37,15 @@ class Rating(ValueQuestion):
         if not self.offers(stars):
             raise UnusableAnswerError.not_offered([show_number(stars)])
         return int(stars)
+
+    def value(self, answer: int) -> int:
+        return answer
+
+    def classes(self, poll: Poll) -> Sequence[int]:
+        voted: Sequence[Any] = poll.answers.names
+        # Without a labeling config, there is no highest rating but the highest vote.
+        highest = int(self.highest) if self.highest <= MAX_CLASSES else max(voted)
+        return range(1, highest + 1) if highest <= MAX_CLASSES else voted
 
     def decide(self, poll: Poll, fitter: Fitter) -> Outcome:
         # A poll keeps whole numbers in rising order.

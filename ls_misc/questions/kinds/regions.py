@@ -138,6 +138,23 @@ class Regions(Question):
     def show(self, answer: Drawing) -> str:
         return "; ".join(map(self.show_region, answer))
 
+    def value(self, answer: Drawing) -> list[Json]:
+        """Each region's place is in Label Studio's own terms, with the size of its image."""
+        return [
+            {
+                "id": region.id,
+                "labels": [show_label(label) for _, label in region.label],
+                **region.fields["value"],
+                **{key: size for key, size in region.fields.items() if key.startswith("original_")},
+                "confidence": round(region.confidence, _DECIMALS),
+                "marks": len(region.marks),
+            }
+            for region in answer
+        ]
+
+    def classes(self, poll: Poll) -> Sequence[str]:
+        return [label for one in self.labellers.values() for label in one.options.classes(poll)]
+
     def show_region(self, region: Region | MergedRegion) -> str:
         """One annotator's mark or a region of the consensus, as text."""
         place = region.place if isinstance(region, Region) else self.shape.read(region.fields, None)

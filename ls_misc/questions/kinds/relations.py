@@ -135,6 +135,12 @@ class Relations(OnRegions):
     def show(self, answer: Sequence[Link]) -> str:
         return "; ".join(" ".join([_ARROWS[direction], *labels]) for direction, labels in answer)
 
+    def value(self, answer: Sequence[Link]) -> list[Json]:
+        return [{"direction": direction, "labels": list(labels)} for direction, labels in answer]
+
+    def part_fields(self, part: Pair) -> Json:
+        return {"from_id": part.first.id, "to_id": part.second.id}
+
     def rows(self, outcome: Outcome, wanted: BoolArray) -> Iterator[ResultRow]:
         for row in super().rows(outcome, wanted & np.array(list(map(bool, outcome.answers)))):
             yield row._replace(item=None, region=str(row.item))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from ls_misc.polls.poll import Answer
+from ls_misc.polls.poll import Answer, Poll
 from ls_misc.questions.base import MALFORMED, UnusableAnswerError, ValueQuestion
 from ls_misc.questions.options import MAX_DEPTH, Label, Menu, as_path, show_label
 from ls_misc.records import Json
@@ -73,6 +73,12 @@ class Selection(ValueQuestion):
 
     def show(self, answer: Any) -> str:
         return "; ".join(map(show_label, self.labels(answer)))
+
+    def value(self, answer: Any) -> Any:
+        return list(map(show_label, self.labels(answer)))
+
+    def classes(self, poll: Poll) -> Sequence[str]:
+        return list(map(show_label, self.options))
 
     def parse(self, text: str) -> Answer | None:
         """Read ``cat``, ``cat; dog`` or ``Animal / Cat``."""

@@ -80,6 +80,9 @@ class SingleChoice(Selection):
     def labels(self, answer: Any) -> Sequence[Label]:
         return super().labels(answer) if self.nested else [answer]
 
+    def value(self, answer: Any) -> str:
+        return self.show(answer)
+
     def read_value(self, raw: object) -> Answer | None:
         try:
             labels = self._read_labels(raw)

@@ -1,0 +1,206 @@
+"""Aggregate votes, read a project or files, or sync a project."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import fields
+from numbers import Integral
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ls_misc.api.results import Aggregation, Analysis, Basis, aggregation_of
+from ls_misc.api.votes import read_given
+from ls_misc.engine.data import Aggregator
+from ls_misc.errors import InputError
+from ls_misc.polls.fitter import Fitter
+from ls_misc.settings import API_KEY_VARIABLE, URL_VARIABLE, FileOptions, Job, Method, Rules, Server
+from ls_misc.tally.decide import decide
+from ls_misc.tally.summary import Summary
+from ls_misc.wording import listing
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
+
+    from ls_misc.workflows.sync.summary import SyncSummary
+
+
+def aggregate(
+    votes: Iterable[Sequence[Any]] | DataFrame,
+    method: str | Method | Aggregator = "auto",
+    *,
+    class_order: Sequence[Hashable] = (),
+    numbers: bool = False,
+    gold: Mapping[Any, Any] | Series | None = None,
+) -> Aggregation:
+    """Infer the true label of each task.
+
+    Parameters
+    ----------
+    votes
+        ``(task, annotator, label)`` rows, or a data frame with these columns or with ``worker``
+        for ``annotator``. Ids and labels come back as given. Lists of labels are a multiple choice.
+        A label of ``None`` or NaN is no vote, and an annotator's later vote on a task replaces the
+        earlier.
+    method
+        A name such as ``"tucker+ds-em"``, a :class:`Method` with options, or your own aggregator.
+    class_order
+        The labels from lowest to highest, if they form a scale. Numbers are taken for one, unless
+        this is ``["none"]``.
+    numbers
+        Whether the labels are measurements, so that the consensus may lie between them.
+    gold
+        The known labels of some tasks. They count as a reviewer's votes.
+    """
+    method = Method(method) if isinstance(method, str) else method
+    fitter = Fitter(method.build() if isinstance(method, Method) else method)
+    name = method.name if isinstance(method, Method) else type(method).__name__
+    polls, labels = read_given(votes, gold, class_order, numbers=numbers)
+    result = aggregation_of(Basis(decision=decide(polls, fitter), method=name, labels=labels))
+    _warn(result.summary)
+    return result
+
+
+def read(
+    source: int | str | Path | Iterable[str | Path],
+    method: str | Method = "auto",
+    *,
+    url: str | None = None,
+    api_key: str | None = None,
+    rules: Rules = Job.rules,
+    merge_projects: Sequence[int] = (),
+    match_on: str | None = None,
+    timeout: float = Server.timeout,
+    **file_options: Any,
+) -> Analysis:
+    """Decide every question of a project, or of files of votes, and write nothing anywhere.
+
+    Parameters
+    ----------
+    source
+        A project's id, a path, or several paths.
+    file_options
+        How to read the files, as the flags of ``ls-misc aggregate`` say it: ``label_config``,
+        ``task_column`` and so on.
+    """
+    method = Method(method) if isinstance(method, str) else method
+    if isinstance(source, Integral) and not isinstance(source, bool):
+        if file_options:
+            raise InputError(f"A project takes no {listing(file_options)}. Leave that out.")
+        job = Job(
+            project=int(source),
+            method=method,
+            rules=rules,
+            merge_projects=merge_projects,
+            match_on=match_on,
+        )
+        basis = _read_project(_server(url, api_key, timeout), job)
+    elif url or api_key or merge_projects:
+        raise InputError("url, api_key and merge_projects need a project's id, as a number.")
+    else:
+        pairing = {"match_on": match_on} if match_on else {}
+        basis = _read_files(_paths(source), method, rules, _file_options(file_options | pairing))
+    result = Analysis(Summary.of(basis.decision, method.name), basis)
+    _warn(result.summary)
+    return result
+
+
+def _read_project(server: Server, job: Job) -> Basis:
+    from ls_misc.studio.client import Studio
+    from ls_misc.workflows.analyse import analyse
+    from ls_misc.workflows.report import report_on_project
+
+    with Studio(server) as studio:
+        found = analyse(studio, job, data_fields=None)
+        if not found.decision.outcomes:
+            raise InputError(
+                f"Project {job.project} has no votes yet, so there is nothing to read."
+            )
+        report = report_on_project(studio, found)
+    data = {task.id: task.data for task in found.tasks}
+    return Basis(decision=found.decision, method=job.method.name, data=data, report=report)
+
+
+def _read_files(paths: list[Path], method: Method, rules: Rules, options: FileOptions) -> Basis:
+    from ls_misc.files import VoteFiles
+
+    fitter = Fitter(method.build())
+    try:
+        with VoteFiles(paths, options) as files:
+            return Basis(
+                decision=decide(files.votes(rules, ordinal=method.needs_order), fitter),
+                method=method.name,
+                title=listing((path.name for path in paths), 3),
+                data=dict(files.all_task_data()),
+                names=files.emails,
+                inputs=paths,
+            )
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
+
+
+def _paths(source: Any) -> list[Path]:
+    single = isinstance(source, str | os.PathLike) or not isinstance(source, Iterable)
+    paths = [source] if single or hasattr(source, "columns") else list(source)
+    if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise InputError(
+            "The source is a project's id, a path or a list of paths. For rows or a data frame, "
+            "call ls_misc.aggregate."
+        )
+    return list(map(Path, paths))
+
+
+def _file_options(given: dict[str, Any]) -> FileOptions:
+    defaults = {option.name: option.default for option in fields(FileOptions)}
+    for name, value in given.items():
+        if name not in defaults:
+            raise InputError(f"There is no option {name}. Files take {listing(defaults, 50)}.")
+        if defaults[name] == () and isinstance(value, str):
+            raise InputError(f"{name} takes a list, such as [{value!r}].")
+    if given.get("layout") not in (None, "long", "wide"):
+        raise InputError(f"layout is long or wide, not {given['layout']!r}.")
+    return FileOptions(**given)
+
+
+def _warn(summary: Summary) -> None:
+    for warning in summary.warnings:
+        warnings.warn(warning, stacklevel=3)
+
+
+def _server(url: str | None, api_key: str | None, timeout: float) -> Server:
+    url = os.environ.get(URL_VARIABLE, "") if url is None else url
+    api_key = os.environ.get(API_KEY_VARIABLE, "") if api_key is None else api_key
+    return Server(url, api_key, timeout)
+
+
+def sync(
+    project: int,
+    method: str | Method = "auto",
+    *,
+    url: str | None = None,
+    api_key: str | None = None,
+    min_votes: int = Job.min_votes,
+    rules: Rules = Job.rules,
+    merge_projects: Sequence[int] = (),
+    match_on: str | None = None,
+    dry_run: bool = False,
+    timeout: float = Server.timeout,
+) -> SyncSummary:
+    """Write a project's consensus back to it as predictions, as ``ls-misc sync`` does.
+
+    ``url`` and ``api_key`` default to ``LABEL_STUDIO_URL`` and ``LABEL_STUDIO_API_KEY``.
+    """
+    from ls_misc.studio.client import Studio
+    from ls_misc.workflows.sync.run import sync as sync_project
+
+    job = Job(
+        project=project,
+        method=Method(method) if isinstance(method, str) else method,
+        rules=rules,
+        min_votes=min_votes,
+        merge_projects=merge_projects,
+        match_on=match_on,
+    )
+    with Studio(_server(url, api_key, timeout)) as studio:
+        return sync_project(studio, job, dry_run=dry_run)

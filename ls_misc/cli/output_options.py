@@ -1,0 +1,58 @@
+"""The options of the commands that write a data set."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ls_misc.cli.options import Decorator, bundle
+
+if TYPE_CHECKING:
+    from ls_misc.workflows.output import Output
+
+_TABLES = ["csv", "json", "jsonl", "parquet"]
+_FORMATS = [*_TABLES, "predictions", "label-studio", "coco", "yolo", "yolo-obb", "conll"]
+
+
+def _output(
+    output: str, file_format: str | None, per_task: bool, min_confidence: float
+) -> "Output":
+    from ls_misc.workflows.output import Output
+
+    return Output(output, file_format or "", per_task, min_confidence)
+
+
+def output_options(**destination: Any) -> Decorator:
+    """``destination`` makes ``--output`` required, or gives its default."""
+    return bundle(
+        "output",
+        _output,
+        click.option(
+            "--output",
+            "-o",
+            type=click.Path(allow_dash=True, readable=False),
+            help="The file to write, a new folder for YOLO, or - for standard output.",
+            **destination,
+        ),
+        click.option(
+            "--format",
+            "file_format",
+            type=click.Choice(_FORMATS),
+            help="By default what the name of the output ends in, or else csv. Label Studio "
+            "imports predictions into the same project through its API, and label-studio as new "
+            "tasks. The last four are for training on regions.",
+        ),
+        click.option(
+            "--per-task",
+            is_flag=True,
+            help="Write a row for each task, with its data, typed answers and soft labels. "
+            "Parquet always has these rows.",
+        ),
+        click.option(
+            "--min-confidence",
+            type=click.FloatRange(0, 1),
+            default=0.0,
+            metavar="P",
+            help="Leave out answers that are less certain than this, from 0 to 1. A task's "
+            "regions go together, by its score.",
+        ),
+    )
