@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from itertools import compress
+from functools import partial
+from itertools import compress, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -188,7 +189,9 @@ def _lost_votes(
 def _poll_of(rows: VoteRows, reviewers: BoolArray, ledger: Ledger) -> Poll | None:
     if not len(rows.tasks.codes):
         return None
-    items = Column(list(map(Item, rows.tasks.names)), rows.tasks.codes)
+    # Calling Item itself would run Python code for each task.
+    names = map(partial(tuple.__new__, Item), zip(rows.tasks.names, repeat(None)))
+    items: Column[Item] = Column(list(names), rows.tasks.codes)
     poll = Poll.build(items, rows.annotators, rows.labels, is_gold=reviewers[rows.annotators.codes])
     ledger.leave_out("replaced by the annotator's later row", len(items.codes) - len(poll))
     return poll

@@ -235,7 +235,7 @@ def test_a_column_that_explains_the_repeats_holds_the_questions(read):
     rows = marks(["style", "truth"])
     wide = "id,aspect,a,b\n1,style,4,4\n1,truth,2,2\n2,style,4,4\n2,truth,2,2\n"
     for content in (*(table(f"item,rater,aspect,{x}", rows) for x in ("label", "score")), wide):
-        polls = read(content)
+        polls = read(content + ",,,\n\n")
         assert votes_in(polls) == as_votes(rows)
         (options,) = advice(warnings_of(polls))
         stated = read(content, **options)
@@ -385,6 +385,12 @@ class TestRecords:
             ("1", ()),
             ("3", ("cat",)),
         }
+
+    def test_the_choices_in_their_lists_are_tidied_like_cells(self, read, save):
+        labels = [[" red", "cafe\u0301"], ["café", "Red"]]
+        polls = read(save([{"task": 7, "user": n, "label": x} for n, x in enumerate(labels)]))
+        assert polls.questions[0].options == ["Red", "café", "red"]
+        assert "labels: 'Red' and 'red'" in warnings_of(polls)
 
     def test_a_fault_names_its_record(self, read, save):
         rows = records(LONG.replace("1,b", ",b"))

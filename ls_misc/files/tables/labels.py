@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from ls_misc.files.tables.headings import option
 from ls_misc.polls.poll import Column
 from ls_misc.settings import FileOptions
 from ls_misc.tally.ledger import Ledger
+from ls_misc.tally.lookalikes import lookalike_warnings
 from ls_misc.tally.rows import VoteRows
 from ls_misc.wording import listing, shortened
 
@@ -55,6 +57,8 @@ def with_lists(votes: VoteRows, options: FileOptions, ledger: Ledger) -> VoteRow
         ledger.warnings += _separator_warnings([one for one in read if isinstance(one, str)])
     if not (lists or separator):
         return votes
+    ticks = {tick for label in read if isinstance(label, tuple) for tick in label}
+    ledger.warnings += lookalike_warnings("labels", ticks)
     labels = Column.of([*read, ""])
     # A row without an annotator is no vote, and not one for none.
     unsigned = votes.annotators.holds([""]) & votes.labels.holds([""])
@@ -73,7 +77,7 @@ def _as_list(text: str) -> str | tuple[str, ...]:
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 value = parse(text)
                 if isinstance(value, list) and all(isinstance(entry, str) for entry in value):
-                    return tuple(value)
+                    return tuple(normalize("NFC", entry.strip()) for entry in value)
     return text
 
 

@@ -14,7 +14,7 @@ from ls_misc.files.tables import repeats
 from ls_misc.files.tables.columns import read_columns
 from ls_misc.files.tables.header import missing_column
 from ls_misc.files.tables.headings import fold, option
-from ls_misc.files.tables.labels import as_cell
+from ls_misc.files.tables.labels import as_cell, blanked
 from ls_misc.files.tables.table import Table
 from ls_misc.polls.poll import Column
 from ls_misc.settings import FileOptions
@@ -24,7 +24,7 @@ from ls_misc.wording import listing
 
 # These may also head a figure beside the labels, such as a confidence.
 _SCORES = ("score", "grade", "judgment", "judgement", "decision")
-_TICKS = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False, "": False}
+_ON, _OFF = {"1", "1.0", "true"}, {"0", "0.0", "false", ""}
 
 
 def long_votes(table: Table, options: FileOptions, ledger: Ledger) -> VoteRows:
@@ -96,37 +96,40 @@ def _unnamed_labels(
     table: Table, votes: VoteRows, rest: _Rest, options: FileOptions, ledger: Ledger
 ) -> Column[str]:
     """Labels under no usual heading: all that annotators differ on is a score, or 0s and 1s."""
-    tasks, annotators = votes.tasks, votes.annotators
-    n_rows, n_pairs = len(tasks.codes), repeats.n_distinct(tasks, annotators)
+    signed = ~(votes.tasks.holds([""]) | votes.annotators.holds([""]))
+    tasks, annotators, _, questions = votes.select(signed)
+    columns = {name: blanked(c, options.no_votes) for name, c in rest.on(signed).items()}
+    n_rows, n_pairs = len(tasks.codes), repeats.n_distinct(tasks, annotators, questions)
     # Everybody is asked every question.
     asked = [
         name
-        for name in repeats.telling_apart(rest.columns, tasks, annotators)
-        if repeats.is_worded(rest.columns[name])
-        and n_rows > 0.75 * n_pairs * len(rest.columns[name].names)
+        for name in repeats.telling_apart(columns, tasks, annotators, questions)
+        if repeats.is_worded(columns[name])
+        and n_rows > 0.6 * n_pairs * repeats.n_distinct(columns[name])
     ]
-    own = [n for n, c in rest.columns.items() if n not in asked and repeats.varies_within(c, tasks)]
-    scores = [name for name in rest.columns if fold(name) in _SCORES]
-    if len(scores) == 1 and own == scores:
-        return rest.columns.pop(scores[0])
+    own = [n for n, c in columns.items() if n not in asked and repeats.varies_within(c, tasks)]
+    if len(own) == 1 and fold(own[0]) in _SCORES:
+        return rest.columns.pop(own[0])
 
-    boxes = {
-        name: column.holds(text for text in column.names if _TICKS[text.casefold()])
-        for name, column in rest.columns.items()
-        if all(text.casefold() in _TICKS for text in column.names)
-    }
-    boxes = {name: ticks for name, ticks in boxes.items() if ticks.any()}
-    if len(boxes) < 2 or not own or not boxes.keys() >= set(own):
-        few = [n for n in own if 2 * len(rest.columns[n].names) <= max(n_rows, 10)]
-        few = few if asked or n_rows < 1.1 * n_pairs else []
-        raise missing_column("label", table.header.names, options, table.name, few)
-    ledger.warnings.append(
-        f"{table.name}: the columns {listing(map(repr, boxes), 50)} were read as one multiple "
-        "choice. To read one of them alone, name it with --label-column."
-    )
-    rows, codes = np.unique(np.column_stack(list(boxes.values())), axis=0, return_inverse=True)
+    values = {name: {x.casefold() for x in c.compact().names} for name, c in columns.items()}
+    boxes = [name for name, texts in values.items() if texts <= _ON | _OFF and texts & _ON]
+    if len(boxes) > 1 and own and set(own) <= set(boxes):
+        ledger.warnings.append(
+            f"{table.name}: the columns {listing(map(repr, boxes), 50)} were read as one multiple "
+            "choice. To read one of them alone, name it with --label-column."
+        )
+        return _ticked({name: blanked(rest.columns[name], options.no_votes) for name in boxes})
+    is_explained = asked or n_rows < 1.1 * n_pairs
+    likely = [name for name in own if is_explained and len(values[name]) <= max(n_rows / 2, 5)]
+    raise missing_column("label", table.header.names, options, table.name, likely)
+
+
+def _ticked(boxes: Mapping[str, Column[str]]) -> Column[str]:
+    """A column for each class as one of lists. A row of empty cells is no vote."""
+    ticks = [c.holds(x for x in c.names if x.casefold() in _ON) for c in boxes.values()]
+    rows, codes = np.unique(np.column_stack(ticks), axis=0, return_inverse=True)
     labels = Column([as_cell(compress(boxes, row)) for row in rows], codes.ravel())
-    return _emptied(labels, np.all([rest.columns[name].holds([""]) for name in boxes], axis=0))
+    return _emptied(labels, np.column_stack([c.holds([""]) for c in boxes.values()]).all(1))
 
 
 def _overlooked_question(

@@ -22,7 +22,10 @@ def key_of(*columns: Column[str]) -> IntArray:
 
 
 def n_distinct(*columns: Column[str]) -> int:
-    return int(np.count_nonzero(np.diff(np.sort(key_of(*columns)), prepend=-1)))
+    keys = key_of(*columns)
+    keys = keys.astype(np.min_scalar_type(keys.max(initial=0)))  # Narrow numbers sort faster.
+    keys.sort()
+    return int(np.count_nonzero(keys[1:] != keys[:-1])) + bool(len(keys))
 
 
 def varies_within(column: Column[str], groups: Column[str]) -> bool:
@@ -49,10 +52,8 @@ def telling_apart(columns: Mapping[str, Column[str]], *keys: Column[str]) -> lis
 
 def could_be_questions(column: Column[str], tasks: Column[str]) -> bool:
     """Questions are few, and each is asked of several tasks."""
-    n_values = n_distinct(column)
-    return n_values <= MAX_QUESTIONS and n_distinct(column, tasks) >= n_values * min(
-        2, n_distinct(tasks)
-    )
+    n_values, several = n_distinct(column), min(2, n_distinct(tasks))
+    return n_values <= MAX_QUESTIONS and n_distinct(column, tasks) >= several * n_values
 
 
 def is_worded(column: Column[str]) -> bool:

@@ -106,10 +106,12 @@ def _check_last_row(table: Table, tasks: Column[str]) -> None:
 
 
 def _question_column(tasks: Column[str], rest: Mapping[str, Column[str]]) -> str | None:
+    rows = np.flatnonzero(~tasks.holds([""]))
     found = [
         name
         for name in _telling_apart(rest, tasks)
-        if repeats.could_be_questions(rest[name], tasks) and repeats.is_worded(rest[name])
+        if repeats.could_be_questions(column := rest[name].take(rows), tasks.take(rows))
+        and repeats.is_worded(column)
     ]
     return found[0] if len(found) == 1 else None
 
