@@ -134,7 +134,8 @@ def _by_question(rows: VoteRows, unnamed: str) -> dict[str, VoteRows]:
 
 
 def _infer(asked: Mapping[str, VoteRows], rules: Rules) -> LabelConfig:
-    questions, renamed = [], read_pairs(rules.map_labels)
+    questions: list[Question] = []
+    renamed = read_pairs(rules.map_labels)
     for name, rows in asked.items():
         labels = rows.labels.compact().names if name in (rules.questions or asked) else []
         if any(isinstance(label, tuple) for label in labels):

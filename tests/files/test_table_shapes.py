@@ -265,6 +265,13 @@ def test_a_table_given_twice_has_no_corrections_to_doubt(read):
     assert votes_in(read(LONG + LONG.partition("\n")[2])) == VOTES
 
 
+def test_a_file_for_each_question_is_not_a_file_of_corrections(read):
+    pets, stars = (side_by_side("id,r1,r2,r3", votes) for votes in (ANIMALS, STARS))
+    with pytest.raises(InputError, match="120 of 120 votes again"):
+        read(pets, stars)
+    assert read(pets, pets.replace("cat", "dog", 9)).ledger.votes == 120
+
+
 def test_unusual_headings_of_a_long_table_get_their_options(read):
     content = LONG.replace("annotator,label", "who's it,verdict")
     (options,) = advice(refusal(read, content))

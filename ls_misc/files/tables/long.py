@@ -129,7 +129,7 @@ def _ticked(boxes: Mapping[str, Column[str]]) -> Column[str]:
     ticks = [c.holds(x for x in c.names if x.casefold() in _ON) for c in boxes.values()]
     rows, codes = np.unique(np.column_stack(ticks), axis=0, return_inverse=True)
     labels = Column([as_cell(compress(boxes, row)) for row in rows], codes.ravel())
-    return _emptied(labels, np.column_stack([c.holds([""]) for c in boxes.values()]).all(1))
+    return _emptied(labels, np.logical_and.reduce([c.holds([""]) for c in boxes.values()]))
 
 
 def _overlooked_question(

@@ -44,7 +44,7 @@ def _column(values: Any) -> Column[str]:
     plain = values.dictionary_decode() if hasattr(values, "dictionary") else values
     encoded = plain.dictionary_encode(null_encoding="encode")
     texts = Column.of(list(map(_shown, encoded.dictionary.to_pylist())))
-    return texts.take(np.from_dlpack(encoded.indices)) if len(values) else texts
+    return texts.take(np.from_dlpack(encoded.indices).astype(np.int64)) if len(values) else texts
 
 
 def _parquet_records(source: Source) -> Iterator[dict[str, Any]]:
