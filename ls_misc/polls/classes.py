@@ -50,8 +50,7 @@ class Beliefs:
         """Where the method prefers an answer that nobody gave, its choice among those given."""
         given = self.fit.problem.votes.counts > 0
         overruled = (Consensus(self.probabilities).leaders & ~given).any(axis=1, keepdims=True)
-        chosen = _restricted(self.fit, given)
-        chosen /= chosen.sum(axis=1, keepdims=True)
+        chosen = _among(self.fit, given)
         return replace(self, probabilities=np.where(overruled, chosen, self.probabilities))
 
     def by_answer(self) -> Probabilities:
@@ -135,8 +134,7 @@ def weigh_classes(
         # What got a vote was on offer, whether or not the poll lists it.
         possible[poll.items.codes, classes] = True
         answers = np.where(possible, answers, IMPOSSIBLE)
-        probabilities = _restricted(fit, possible)
-        probabilities /= probabilities.sum(axis=1, keepdims=True)
+        probabilities = _among(fit, possible)
     return Beliefs(poll, answers, probabilities, fit)
 
 
@@ -176,6 +174,14 @@ def _weigh_many(name: str, poll: Poll, fitter: Fitter, show: Show) -> Beliefs:
     answers = np.full((len(names), len(titles)), IMPOSSIBLE, np.int32)
     answers[items, classes] = codes
     return Beliefs(poll, answers, _restricted(fit, answers != IMPOSSIBLE), fit)
+
+
+def _among(fit: Fit, possible: BoolArray) -> FloatArray:
+    """The possible classes share the whole. One alone is not made certain by having no rival."""
+    probabilities = _restricted(fit, possible)
+    rivals = possible.sum(axis=1) > 1
+    probabilities[rivals] /= probabilities[rivals].sum(axis=1, keepdims=True)
+    return probabilities
 
 
 def _restricted(fit: Fit, possible: BoolArray) -> FloatArray:

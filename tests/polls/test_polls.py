@@ -43,7 +43,7 @@ def test_an_answer_can_be_held_to_those_that_were_given():
     assert decide_classes("pet", poll, Fitter(Stubborn())).answers == ["ant"] * 3
     held = decide_classes("pet", poll, Fitter(Stubborn()), among_votes=True)
     assert held.answers == ["ant", "cat", "dog"]
-    np.testing.assert_allclose(held.confidence, [0.7, 1, 2 / 3])
+    np.testing.assert_allclose(held.confidence, [0.7, 0.1, 2 / 3])
 
 
 def test_the_later_of_two_votes_stands_with_its_own_flag():
