@@ -18,7 +18,7 @@ from ls_misc.engine.auto.confidence import Hedge, error_clustering, error_rate
 from ls_misc.engine.auto.scoring import score_states, score_weights
 from ls_misc.engine.auto.tuning import Tuning
 from ls_misc.engine.auto.vote import checked, dissent, gold_vote
-from ls_misc.engine.data import FloatArray, Votes
+from ls_misc.engine.data import Consensus, FloatArray, Votes
 from ls_misc.engine.posterior import softmax
 
 _Key = TypeVar("_Key")
@@ -128,19 +128,22 @@ def _by_gold(
     candidates: Candidates, blend: Blend, on_gold: Mapping[str, FloatArray], tuning: Tuning
 ) -> Blend:
     """Bayes' rule, with the weights and the hedge so far as the prior."""
-    votes, n_classes = candidates.votes, candidates.votes.n_classes
-    known = votes.gold_tasks
-    by_gold, said = gold_vote(votes, candidates.accuracy, tuning)
+    votes, known = candidates.votes, candidates.votes.gold_tasks
+    by_gold, said = gold_vote(votes, candidates.accuracy, candidates.vote, tuning)
     on_gold = {**on_gold, GOLD_VOTE: said, VOTE: candidates.vote[known]}
     voted = np.flatnonzero(votes.per_task[known])
     on_gold, truth = {name: said[voted] for name, said in on_gold.items()}, votes.gold[known[voted]]
     cells = np.arange(len(truth)), truth
 
-    # Gold that no candidate gets right was marked where the consensus erred. It is no sample of
-    # the tasks, and would favour whichever candidate is the most erratic.
-    best = max(said[cells].mean() for said in on_gold.values())
-    skill = (best * n_classes - 1) / max(n_classes - 1, 1)
-    trust = float(np.clip(skill / tuning.fair_gold, 0, 1))
+    def blended(weights: Mapping[str, float]) -> FloatArray:
+        total: FloatArray = np.sum([share * on_gold[name] for name, share in weights.items()], 0)
+        return total
+
+    # Gold on which the blend is never right was marked because it erred. That says nothing of the
+    # other tasks, and would favour whichever candidate is the most erratic.
+    before = Consensus(blended(blend.weights))
+    hits = (before.leaders[cells] / before.leaders.sum(axis=1)).sum()
+    trust = min(float(hits / before.confidence.sum()) / tuning.fair_gold, 1)
 
     # Candidates differ in how sure they sound, so each is heard with the doubt that suits it.
     evidence = {
@@ -148,9 +151,16 @@ def _by_gold(
         for name, said in on_gold.items()
     }
     prior, tiny = _favour(blend.weights, GOLD_VOTE, trust / len(on_gold)), np.finfo(float).tiny
-    weights = _shares({name: np.log(prior[name] + tiny) + trust * evidence[name] for name in prior})
-    blended = np.sum([weight * on_gold[name] for name, weight in weights.items()], axis=0)
-    doubt = blend.hedge.by_gold(blended, truth, tuning).doubt
+    log_odds = {name: np.log(prior[name] + tiny) + trust * evidence[name] for name in prior}
+    # Where the votes are thin, a model learns the gold by heart. So the vote's share stays with
+    # the two candidates that cannot.
+    thin, simple = blend.weights[VOTE], _shares({n: log_odds[n] for n in (VOTE, GOLD_VOTE)})
+    log_odds[VOTE] = -np.inf
+    weights = {
+        name: (1 - thin) * share + thin * simple.get(name, 0)
+        for name, share in _shares(log_odds).items()
+    }
+    doubt = blend.hedge.by_gold(blended(weights), truth, tuning).doubt
     return replace(
         blend,
         weights=weights,

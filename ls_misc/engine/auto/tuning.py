@@ -1,4 +1,4 @@
-"""Every constant that shapes auto's answer. The accuracy benchmark varies them all."""
+"""Every constant that shapes auto's answer. The accuracy benchmark checks them for overfit."""
 
 from dataclasses import dataclass
 
@@ -36,7 +36,7 @@ class Tuning:
         Of the rest, the vote gets the first over the number of annotators. It gets less where
         under the second share of the pairs of votes differ.
     fair_gold
-        Gold has its full say where a candidate gets this far from chance toward perfect on it.
+        Gold has its full say where the blend is right on it this often, beside what it expected.
     caution
         How much the correlation between errors adds to the hedge, beside their rate.
     """
@@ -57,6 +57,6 @@ class Tuning:
     few_votes: float = 100.0
     few_annotators: float = 1.8
     much_dissent: float = 0.3
-    fair_gold: float = 0.3
+    fair_gold: float = 0.7
 
     caution: float = 100.0

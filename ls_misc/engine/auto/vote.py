@@ -46,20 +46,32 @@ def accuracy_by_majority(votes: Votes, tuning: Tuning) -> FloatArray:
     return _shrunk(right, total, crowd, tuning)
 
 
-def gold_vote(votes: Votes, usual: FloatArray, tuning: Tuning) -> tuple[FloatArray, FloatArray]:
-    """Weights by accuracy on the gold tasks, and their say on each with that task left out.
+def gold_vote(
+    votes: Votes, usual: FloatArray, vote: FloatArray, tuning: Tuning
+) -> tuple[FloatArray, FloatArray]:
+    """Weights that gold has corrected, and their say on each gold task with that task left out.
 
-    They can side with one annotator against several who err together. Gold moves an annotator's
-    accuracy away from the ``usual`` one.
+    They can side with one annotator against several who err together. Annotators gain on their
+    ``usual`` accuracy as far as they are right more often than the ``vote`` expected. So it counts
+    against nobody that the tasks that get reviewed are the hard ones.
     """
+    if votes.n_classes == 1:
+        return np.ones_like(usual), vote[votes.gold_tasks]
     gold = votes.gold[votes.tasks]
-    known, hit = gold != NO_GOLD, gold == votes.labels
-    right, total, who = _sums(votes, hit), _sums(votes, known), votes.annotators[known]
-    left_out = _shrunk(right[who] - hit[known], total[who] - 1, usual[who], tuning)
+    known = gold != NO_GOLD
+    each = np.array([gold == votes.labels, vote[votes.tasks, votes.labels], known])[:, known]
+    who = votes.annotators[known]
+    sums = np.array([np.bincount(who, values, votes.n_annotators) for values in each])
+
+    def corrected(tally: FloatArray, usual: FloatArray) -> FloatArray:
+        found, expected = (_shrunk(right, tally[2], usual, tuning) for right in tally[:2])
+        logit, expit = scipy.special.logit, scipy.special.expit
+        return log_odds(votes, expit(logit(usual) + logit(found) - logit(expected)), tuning)
+
     scores = np.zeros((len(votes.gold_tasks), votes.n_classes))
     cells = np.searchsorted(votes.gold_tasks, votes.tasks[known]), votes.labels[known]
-    np.add.at(scores, cells, log_odds(votes, left_out, tuning))
-    return log_odds(votes, _shrunk(right, total, usual, tuning), tuning), softmax(scores)
+    np.add.at(scores, cells, corrected(sums[:, who] - each, usual[who]))
+    return corrected(sums, usual), softmax(scores)
 
 
 def log_odds(votes: Votes, accuracy: FloatArray, tuning: Tuning) -> FloatArray:

@@ -1,7 +1,9 @@
 """Ground truth wins on its own task, and helps to judge annotators, methods and confidence."""
 
 import numpy as np
+import pytest
 
+from benchmarks.calibration import careful_team, judged
 from benchmarks.scores import calibration_error, reveal_gold
 from ls_misc.engine.auto import Auto
 from ls_misc.engine.data import NO_GOLD, Votes
@@ -55,3 +57,19 @@ def test_gold_of_one_class_does_not_pull_the_other_tasks_to_it():
     helped = reveal_gold(crowd, np.flatnonzero(crowd.truth == 0)[:50])
     unaided = helped.error(Auto().aggregate(crowd.votes))
     assert helped.error(Auto().aggregate(helped.votes)) < unaided + 2
+
+
+@pytest.mark.parametrize("size", [2, 4])
+@pytest.mark.parametrize("marked", ["at random", "in doubt", "wrong"])
+def test_a_careful_team_stays_right_and_calibrated_however_its_gold_is_picked(marked, size):
+    crowd = careful_team(size, np.random.default_rng(0), n_classes=2)
+    unaided = Auto().aggregate(crowd.votes)
+    tasks = {
+        "at random": np.arange(50),
+        "in doubt": np.argsort(unaided.confidence)[:30],
+        "wrong": np.flatnonzero(unaided.labels != crowd.truth)[:10],
+    }
+    helped = reveal_gold(crowd, tasks[marked])
+    verdicts = judged(helped)
+    assert 100 * (1 - verdicts.right.mean()) < helped.error(unaided) + 2
+    assert verdicts.calibration_error < 0.05
