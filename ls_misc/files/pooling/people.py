@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from ls_misc.errors import InputError
 from ls_misc.files.exports.json_export import JsonExport
@@ -91,7 +92,7 @@ class People:
     def _kinship(self, a: int, b: int) -> Kinship:
         return self._kinships[min(a, b), max(a, b)]
 
-    def _split(self, login: AnnotatorId, holders: Sequence[int]) -> bool:
+    def _split(self, login: _Login, holders: Sequence[int]) -> bool:
         if len(holders) < 2:
             return False
         done = {at: self._done_by(login, at) for at in holders}
@@ -179,5 +180,5 @@ def _crowded(voters: Mapping[str, Mapping[TaskId, set[object]]]) -> Iterator[str
             yield owner
 
 
-def _emails(holding: Holding) -> Mapping[_Login, str]:
-    return {**holding.export.emails} if isinstance(holding.export, JsonExport) else {}
+def _emails(holding: Holding) -> Mapping[Any, str]:
+    return holding.export.emails if isinstance(holding.export, JsonExport) else {}
