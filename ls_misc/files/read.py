@@ -17,7 +17,6 @@ from ls_misc.files.pooling.holdings import Export
 from ls_misc.files.pooling.inputs import Input, open_inputs, passed_over
 from ls_misc.files.pooling.pool import Pool
 from ls_misc.files.pooling.sheets import Sheet, sheet_votes
-from ls_misc.files.pooling.tasks import duplicate_advice
 from ls_misc.files.recognise import open_all
 from ls_misc.files.source import WINDOWS, open_source
 from ls_misc.files.tables.labels import with_lists
@@ -41,6 +40,8 @@ from ls_misc.tally.rows import DEFAULT_QUESTION, VoteRows, collect_rows
 from ls_misc.tally.scope import choose_questions
 from ls_misc.wording import listing
 
+# An export of no more tasks than this is soon read again.
+_SMALL = 20_000
 # A list of objects that have a place, as JSON or as Python prints it.
 _REGIONS = re.compile(r"""\[\s*\{.*?["'](start|x|points|rle|ranges)["']\s*:""", re.DOTALL)
 
@@ -218,11 +219,10 @@ class VoteFiles:
             seen.clear()
 
         polls = collect(tasks(), config, rules.with_ids(self.emails), ordinal=ordinal)
-        if is_repeated or not polls.ledger.votes:
-            return None
-        if all(len(poll) == len(poll.items.names) for poll in polls.by_question.values()):
-            polls.ledger.warnings += duplicate_advice(export.data())
-        return polls
+        # Where nothing can be compared, the tasks may be duplicates, or the annotations nameless.
+        is_lone = all(len(poll) == len(poll.items.names) for poll in polls.by_question.values())
+        is_cheap = polls.ledger.tasks <= _SMALL or not polls.ledger.votes
+        return None if is_repeated or (is_lone and is_cheap) else polls
 
     def _why_no_votes(self, ledger: Ledger) -> str:
         left_out = ledger.describe_left_out()

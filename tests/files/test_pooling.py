@@ -246,6 +246,13 @@ def test_one_id_with_other_data_in_one_file_is_another_task(pool):
     assert (polls.ledger.tasks, polls.ledger.votes) == (6, 6)
 
 
+def test_questions_on_one_passage_are_not_said_to_be_duplicates(pool):
+    tasks = export("ann", texts=TEXTS * 2, said=["cat"] * 6)
+    for task in tasks:
+        task["data"]["ask"] = f"Q{task['id']}?"
+    assert "--match-on text" not in warnings_of(pool({"ann": tasks}))
+
+
 def test_a_field_that_an_export_lacks_is_refused(pool):
     with pytest.raises(InputError, match=r"data field 'txet'.*one that it has: text"):
         pool(installs(), match_on="txet")

@@ -25,7 +25,7 @@ def differing_columns(exports: Sequence[Rows], match_on: str | None) -> set[str]
     telling = (name for name, _ in sizes.most_common() if name not in drawn)
     anchor = match_on or next((n for n in telling if all(_tells_apart(f, n) for f in files)), None)
     if anchor is None:
-        return set()
+        return drawn
     first: dict[int, dict[str, int]] = {}
     found: set[str] = set()
     for rows in files:
@@ -35,14 +35,14 @@ def differing_columns(exports: Sequence[Rows], match_on: str | None) -> set[str]
                 found.update(n for n, _ in row.items() ^ first.setdefault(row[anchor], row).items())
     # What is the same all through each file, such as a batch's name, is about the file.
     varied = (n for n in found if any(len({row.get(n) for row in rows}) > 1 for rows in files))
-    return set(varied) - {"id"}
+    return {*varied, *found & drawn} - {"id"} or drawn
 
 
 def _lone_rows(rows: Rows, sizes: Counter[str], drawn: set[str]) -> _Cells:
     """Nothing for an export that has overlap, and so shows its own answers."""
     found: _Cells = []
     authors: dict[object, set[object]] = defaultdict(set)
-    own = Counter[str]()
+    own, shaped = Counter[str](), set[str]()
     for row in rows():
         if row.annotation is not None:
             authors[row.task].add(row.annotation["completed_by"])
@@ -50,9 +50,10 @@ def _lone_rows(rows: Rows, sizes: Counter[str], drawn: set[str]) -> _Cells:
                 return []
             texts = {name: comparable(cell) for name, cell in {**row.cells, "id": row.task}.items()}
             own.update({name: len(text) for name, text in texts.items() if name != "id"})
-            drawn.update(name for name, cell in row.cells.items() if _is_answer(cell))
+            shaped.update(name for name, cell in row.cells.items() if _is_answer(cell))
             found.append({name: hash(text) for name, text in texts.items()})
     sizes.update(own)
+    drawn.update(shaped)
     return found
 
 

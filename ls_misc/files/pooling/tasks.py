@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 
 from ls_misc.errors import InputError
 from ls_misc.files.exports.flat_export import FlatExport
+from ls_misc.files.pooling.advice import advice_on
 from ls_misc.files.pooling.holdings import Entry, Holding, Kinship, sharing
-from ls_misc.files.tables.headings import option
-from ls_misc.records import Json
 from ls_misc.records.tasks import TaskId
-from ls_misc.tally.merge import comparable
 from ls_misc.wording import listing, plural
 
 # What a record is compared by: a hash of its data, or ``None`` if it has none.
@@ -180,7 +178,7 @@ class Pairing:
                 f"another upload, so were not paired by it: {listing(self._unclear)}."
             )
         else:
-            yield from self._advice()
+            yield from advice_on(self._records(), self._holdings)
 
     def _records(self) -> Iterator[tuple[TaskId, Entry]]:
         for holding, tasks in zip(self._holdings, self.tasks, strict=True):
@@ -199,37 +197,6 @@ class Pairing:
                 f"Tasks that were paired on {self._match_on!r} differ in {listing(sorted(fields))}."
                 " Check that they are the same tasks."
             )
-
-    def _advice(self) -> Iterator[str]:
-        sizes = sum((holding.sizes for holding in self._holdings), Counter[str]())
-        for field, _ in sizes.most_common(1):
-            values = {task: entry.values.get(field) for task, entry in self._records()}
-            yield from _advice_on(field, values.values())
-
-
-def duplicate_advice(tasks: Iterable[tuple[TaskId, Json]]) -> list[str]:
-    """A warning, if the tasks of one export look like duplicates."""
-    sizes, values = Counter[str](), defaultdict[str, dict[TaskId, int]](dict)
-    for task, data in tasks:
-        for field, value in data.items():
-            if text := comparable(value):
-                sizes[field] += len(text)
-                values[field][task] = hash(text)
-    return [line for f, _ in sizes.most_common(1) for line in _advice_on(f, values[f].values())]
-
-
-def _advice_on(field: str, values: Collection[int | None]) -> Iterator[str]:
-    """Name the field that says most about a task, if most tasks share its value with another.
-
-    A shorter one, such as a row number, may be equal on tasks that have nothing in common.
-    """
-    uses = Counter(filter(None, values))
-    n_shared = sum(n for n in uses.values() if n > 1)
-    if len(uses) > 1 and 2 * n_shared > len(values):
-        yield (
-            f"{plural(n_shared, 'task')} share their {field!r} with another, and count apart. If "
-            f"that makes them the same task, pass {option('match-on', field)}"
-        )
 
 
 def _compared_fields(holdings: Sequence[Holding]) -> list[str]:
