@@ -1,0 +1,165 @@
+"""Weigh the annotators by their errors, and fuse each task's answers.
+
+Errors are first told from the distances between votes, and then measured against the consensus
+that those give. It stops there: each further round would flatter two who copy each other.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Generic, Protocol, TypeVar
+
+import numpy as np
+import scipy
+
+from ls_misc.engine.data import BoolArray, FloatArray, IntArray
+from ls_misc.engine.fusion.comparison import Comparison
+
+T = TypeVar("T")
+
+# Each annotator starts as an average one, with the weight of this many tasks.
+_PRIOR_TASKS = 2.0
+# And the team starts from this error, with the weight of one vote.
+_PRIOR_ERROR = 0.1
+# The share of a vote's expected error that is told from the vote itself, and not from its author.
+_OWN_SHARE = 0.2
+# Nobody is taken to be flawless.
+_LEAST_ERROR = 0.03
+# A weight is the expected error to the power of minus this. Independent errors would call for its
+# logarithm, but weak annotators tend to go wrong together.
+_STEEPNESS = 1.5
+# People seldom make the very same mistake, so votes that agree count for more than their sum: by
+# this power of their number.
+AGREEMENT = 0.5
+# Beyond this many votes on a task, each adds less evidence, since what misleads one misleads many.
+_INDEPENDENT_VOTES = 3
+# A consensus counts as right if no more than one of this many of its parts is wrong.
+_TOLERANCE = 20
+_TIE = 1e-9
+
+
+@dataclass(frozen=True, slots=True)
+class Ballot(Generic[T]):
+    """The votes on one task, the most central first.
+
+    ``evidence`` is the log of the odds that a vote is right about any one part of the answer.
+    """
+
+    answers: Sequence[T]
+    weights: Sequence[float]
+    evidence: Sequence[float]
+
+
+@dataclass(frozen=True, slots=True)
+class Fused(Generic[T]):
+    answer: T
+    confidence: float
+    tied: bool = False
+
+
+class Space(Protocol[T]):
+    """A kind of answer."""
+
+    def distance(self, one: T, other: T) -> float:
+        """From 0 for answers that say the same, to 1."""
+
+    def fuse(self, ballot: Ballot[T]) -> Fused[T]: ...
+
+
+def merge(
+    space: Space[T],
+    annotators: IntArray,
+    tasks: IntArray,
+    answers: Sequence[T],
+    *,
+    is_gold: BoolArray | None = None,
+    strength: FloatArray | None = None,
+) -> list[Fused[T]]:
+    """The consensus on every task. ``tasks`` is sorted, and has each from 0 to the last.
+
+    Parameters
+    ----------
+    is_gold : array, shape (n_votes,), optional
+        Whether the vote is its task's ground truth.
+    strength : array, shape (n_votes,), optional
+        What a vote counts for. One below 1 may not have been meant, so its author is not judged.
+    """
+    is_gold = np.zeros(len(tasks), bool) if is_gold is None else is_gold
+    strength = np.ones(len(tasks)) if strength is None else strength
+    compared, is_meant = Comparison.of(tasks, answers, space.distance), strength == 1
+    errors = np.where(is_meant, compared.own_errors, np.nan)
+    fused = _fuse_all(space, answers, compared, _expected(annotators, errors), strength)
+
+    truths = [found.answer for found in fused]
+    for row in np.flatnonzero(is_gold).tolist():
+        truths[tasks[row]] = answers[row]
+    # Between two votes, the consensus is only the word of whoever was trusted more.
+    can_tell = (np.bincount(tasks, is_meant) > 2) | (np.bincount(tasks, is_gold) > 0)
+    rows = np.flatnonzero(can_tell[tasks] & is_meant)
+    if not len(rows):
+        return fused
+    errors[rows] = [space.distance(answers[row], truths[tasks[row]]) for row in rows.tolist()]
+    errors[is_gold] = np.nan
+    return _fuse_all(space, answers, compared, _expected(annotators, errors), strength)
+
+
+def _expected(annotators: IntArray, errors: FloatArray) -> FloatArray:
+    """The error to expect of each vote, given the ``errors`` that were seen, and NaN for none."""
+    seen = ~np.isnan(errors)
+    common = (errors[seen].sum() + _PRIOR_ERROR) / (seen.sum() + 1)
+    made = np.bincount(annotators, np.where(seen, errors, 0)) + _PRIOR_TASKS * common
+    usual = (made / (np.bincount(annotators, seen) + _PRIOR_TASKS))[annotators]
+    expected: FloatArray = usual + _OWN_SHARE * np.where(seen, errors - usual, 0) + _LEAST_ERROR
+    return expected
+
+
+def _fuse_all(
+    space: Space[T],
+    answers: Sequence[T],
+    compared: Comparison,
+    expected: FloatArray,
+    strength: FloatArray,
+) -> list[Fused[T]]:
+    tasks, weights = compared.tasks, strength * expected**-_STEEPNESS
+    order = np.lexsort((compared.remoteness(weights).round(9), tasks))
+    # There are many ways to be wrong, so even a poor annotator's answer is some evidence.
+    evidence = -strength * np.log(np.minimum(expected, 0.9))
+    evidence *= np.minimum(_INDEPENDENT_VOTES / np.bincount(tasks)[tasks], 1) ** 0.5
+    said, weighed, odds = (
+        [answers[r] for r in order],
+        weights[order].tolist(),
+        evidence[order].tolist(),
+    )
+    bounds = pairwise([0, *np.bincount(tasks).cumsum().tolist()])
+    return [space.fuse(Ballot(said[a:b], weighed[a:b], odds[a:b])) for a, b in bounds]
+
+
+def chance(evidence: float, rivals: Sequence[float]) -> float:
+    """That an option is right, given the evidence for it and for each rival. All may be wrong."""
+    top = max([evidence, *rivals])
+    return math.exp(evidence - top) / sum(math.exp(e - top) for e in (evidence, *rivals, 0.0))
+
+
+def within_tolerance(chances: Sequence[float], n_parts: int) -> float:
+    """That hardly any part of an answer is wrong, given the chance that each one is right."""
+    hazard = -sum(math.log(max(one, _TIE)) for one in chances)
+    return float(scipy.special.pdtr(n_parts // _TOLERANCE, hazard))
+
+
+def is_tie(first: float, second: float) -> bool:
+    return math.isclose(first, second, rel_tol=_TIE)
+
+
+def plurality(said: Sequence[str], ballot: Ballot[Any]) -> Fused[str]:
+    """What most weight says of one part of the answer. A tie goes to the more central vote."""
+    support, evidence = dict.fromkeys(said, 0.0), dict.fromkeys(said, 0.0)
+    for option, weight, odds in zip(said, ballot.weights, ballot.evidence, strict=True):
+        support[option] += weight * said.count(option) ** AGREEMENT
+        evidence[option] += odds
+    winner = max(support, key=support.__getitem__)
+    most, odds = support.pop(winner), evidence.pop(winner)
+    tied = any(is_tie(most, rival) for rival in support.values())
+    return Fused(winner, chance(odds, list(evidence.values())), tied)

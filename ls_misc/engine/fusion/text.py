@@ -1,0 +1,182 @@
+"""The consensus on texts.
+
+Their words are lined up, and each column is voted on, as in ROVER (Fiscus, 1997). That suits copies
+of one original, such as transcripts. Spliced from different wordings it would be nonsense, so there
+the consensus is the answer that comes nearest to it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median, median_low
+from typing import NamedTuple
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+
+from ls_misc.engine.data import IntArray
+from ls_misc.engine.fusion.method import AGREEMENT, Ballot, Fused, chance, is_tie, within_tolerance
+from ls_misc.engine.fusion.words import (
+    Words,
+    align,
+    letter_distance,
+    likeness,
+    with_compounds,
+)
+
+# Copies of one original usually differ in a smaller share of their letters than this.
+_NEARLY_EQUAL = 0.3
+# Even among transcripts, a task is not spliced if most of its answers are further off than this.
+_UNRELATED = 0.5
+_TASKS_SAMPLED, _ANSWERS_SAMPLED = 200, 7
+# The least central of any more answers to one task could not change a word.
+_MOST_VOTERS = 50
+# A vote for a word also counts this much for one that is spelt alike.
+_KINSHIP = 0.2
+# People mishear a word as a simpler one more often than the reverse.
+_LENGTH_POWER = 0.3
+
+
+class _Choice(NamedTuple):
+    """The word that wins a column, or none, and those who voted for it."""
+
+    key: str
+    voters: Sequence[int]
+    chance: float
+    tied: bool = False
+
+
+@dataclass(frozen=True)
+class Texts:
+    """``are_copies`` says that the answers to a task are attempts at the same words."""
+
+    are_copies: bool
+
+    @classmethod
+    def judged_by(cls, tasks: IntArray, answers: Sequence[Words]) -> Texts:
+        """Copies, if they are nearly equal on a typical task on which they differ at all."""
+        bounds = pairwise([0, *np.bincount(tasks).cumsum().tolist()])
+        groups = (answers[start:end][:_ANSWERS_SAMPLED] for start, end in bounds)
+        disputed = [group for group in groups if len({answer.keys for answer in group}) > 1]
+        spreads = list(map(_spread, disputed[:: len(disputed) // _TASKS_SAMPLED + 1]))
+        return cls(not spreads or median(spreads) <= _NEARLY_EQUAL)
+
+    def distance(self, one: Words, other: Words) -> float:
+        """The share of the longer text's words that must change to turn one into the other."""
+        return Levenshtein.normalized_distance(one.keys, other.keys)
+
+    def fuse(self, ballot: Ballot[Words]) -> Fused[Words]:
+        if len(ballot.answers) > 1 and len(set(ballot.answers)) == 1:
+            return Fused(ballot.answers[0], chance(sum(ballot.evidence), ()))
+        answers = with_compounds(ballot.answers[:_MOST_VOTERS])
+        lined_up = Ballot(answers, ballot.weights, ballot.evidence)
+        columns = align(answers)
+        choices = _vote(columns, lined_up)
+        keys = tuple(choice.key for choice in choices if choice.key)
+        confidence = within_tolerance([choice.chance for choice in choices], len(keys))
+        tied = any(choice.tied for choice in choices)
+        if self.are_copies and keys and _are_related(answers):
+            return Fused(Words.of(_spell(columns, choices, lined_up)), confidence, tied)
+        edits = [Levenshtein.distance(answer.keys, keys) for answer in answers]
+        nearest = ballot.answers[edits.index(min(edits))]
+        if self.are_copies:
+            return Fused(nearest, confidence, tied)
+        return Fused(nearest, self._backing(nearest, ballot), tied and len(answers) == 2)
+
+    def _backing(self, wording: Words, ballot: Ballot[Words]) -> float:
+        """No wording is the right one, so confidence is how much of it the answers share."""
+        shared = (1 - self.distance(wording, answer) for answer in ballot.answers)
+        return float(np.average(list(shared), weights=ballot.weights))
+
+
+def nearly_equal(one: str, other: str) -> bool:
+    """Whether two texts could be copies of one original, by a quick look."""
+    return (
+        Levenshtein.normalized_distance(
+            one, other, processor=str.casefold, score_cutoff=_NEARLY_EQUAL
+        )
+        < 1
+    )
+
+
+def _spread(answers: Sequence[Words]) -> float:
+    """How far the most central answer typically is from the others."""
+    return min(
+        median(letter_distance(one, other) for j, other in enumerate(answers) if j != i)
+        for i, one in enumerate(answers)
+    )
+
+
+def _are_related(answers: Sequence[Words]) -> bool:
+    central, *others = answers
+    return median_low([letter_distance(central, o) for o in others] or [0]) <= _UNRELATED
+
+
+def _vote(columns: Sequence[Sequence[int]], ballot: Ballot[Words]) -> list[_Choice]:
+    # The position NOTHING picks the empty word at the end.
+    keys = [(*answer.keys, "") for answer in ballot.answers]
+    everybody, agreed = range(len(keys)), chance(sum(ballot.evidence), ())
+    return [
+        _Choice(said[0], everybody, agreed) if len(set(said)) == 1 else _choose(said, ballot)
+        for said in (list(map(tuple.__getitem__, keys, column)) for column in columns)
+    ]
+
+
+def _choose(said: Sequence[str], ballot: Ballot[Words]) -> _Choice:
+    voters: dict[str, list[int]] = {}
+    for voter, key in enumerate(said):
+        voters.setdefault(key, []).append(voter)
+    weights, evidence = ballot.weights.__getitem__, ballot.evidence.__getitem__
+    support = {key: sum(map(weights, own)) * len(own) ** AGREEMENT for key, own in voters.items()}
+    words = {key: weight for key, weight in support.items() if key}
+    # Those who differ on a word still agree that there is one.
+    if support.get("", 0) > sum(words.values()):
+        winner = ""
+    else:
+        winner = max(words, key=lambda word: _merit(word, words))
+    rivals = [key for key in voters if key != winner]
+    odds = chance(
+        sum(map(evidence, voters[winner])), [sum(map(evidence, voters[k])) for k in rivals]
+    )
+    tied = any(is_tie(support[key], support[winner]) for key in rivals)
+    return _Choice(winner, voters[winner], odds, tied)
+
+
+def _merit(word: str, support: dict[str, float]) -> float:
+    kin = sum(weight * likeness(word, other) for other, weight in support.items() if other != word)
+    return float((support[word] + _KINSHIP * kin) * len(word) ** _LENGTH_POWER)
+
+
+def _spell(
+    columns: Sequence[Sequence[int]], choices: Sequence[_Choice], ballot: Ballot[Words]
+) -> str:
+    """Each word as its voters wrote it, and between two words what those wrote who have both."""
+    texts, weights = [answer.pieces for answer in ballot.answers], ballot.weights
+
+    def commonest(places: Mapping[int, int]) -> str:
+        forms = [texts[voter][at] for voter, at in places.items()]
+        if len(set(forms)) == 1:
+            return forms[0]
+        support = dict.fromkeys(forms, 0.0)
+        for voter, form in zip(places, forms, strict=True):
+            support[form] += weights[voter] * forms.count(form) ** AGREEMENT
+        return max(support, key=support.__getitem__, default=" ")
+
+    # Where each word is among the pieces of each of its voters.
+    words = [
+        {voter: 2 * column[voter] + 1 for voter in choice.voters}
+        for column, choice in zip(columns, choices, strict=True)
+        if choice.key
+    ]
+    pieces = [commonest({v: 0 for v, at in words[0].items() if at == 1} or {0: 0})]
+    for word, following in pairwise(words):
+        gaps = (
+            {v: at - 1 for v, at in following.items() if word.get(v) == at - 2}
+            or {v: at - 1 for v, at in following.items() if at > 1}
+            or {v: at + 1 for v, at in word.items() if at + 2 < len(texts[v])}
+        )
+        pieces += commonest(word), commonest(gaps)
+    ends = {v: -1 for v, at in words[-1].items() if at + 2 == len(texts[v])}
+    return "".join([*pieces, commonest(words[-1]), commonest(ends or {0: -1})])
