@@ -19,7 +19,9 @@ TYPES = {
     "number": "number",
     "selected": "pairwise",
 }
-_KEYS = {kind: key for key, kind in TYPES.items()}
+# Task data has these keys too, so they do not show that a column holds answers.
+_COMMON_TYPES = {"text": "textarea", "ranker": "ranker", "datetime": "datetime"}
+_KEYS = {kind: key for key, kind in (TYPES | _COMMON_TYPES).items()}
 _ANSWER_START = re.compile(rf'\[?\s*\{{\s*"({"|".join(TYPES)})"')
 
 Shape = Literal["label", "labels", "answer", "paths", "answers", "other"]
@@ -60,8 +62,21 @@ def type_of(value: object) -> str | None:
     return next((kind for key, kind in TYPES.items() if key in keys), None)
 
 
+def likely_type(cell: Any) -> str | None:
+    """The type of a cell that looks like several submissions of text, a ranking or a date."""
+    match cell:
+        case {"text": [*_], **rest} if not rest:
+            return "textarea"
+        case [{"ranker": dict()} | {"datetime": _} as value] if len(value) == 1:
+            return _COMMON_TYPES[next(iter(value))]
+    return None
+
+
 def values_in(cell: Any, result_type: str, *, nested: bool) -> list[Json]:
     """The ``value`` of each result item that a decoded cell stands for."""
+    if result_type == "textarea" and not likely_type(cell):
+        # One submission stands bare, even if it looks like JSON.
+        return [{"text": [cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)]}]
     if isinstance(cell, dict):
         return [cell]
     if isinstance(cell, list) and cell and all(isinstance(entry, dict) for entry in cell):

@@ -13,7 +13,7 @@ from ls_misc.records.tasks import AnnotatorId, TaskId
 T = TypeVar("T")
 
 Fault = Literal["misses", "invents", "mislabels", "loose"]
-FlagKind = Literal["constant", "swapped", "random", "declining", "below-team"] | Fault
+FlagKind = Literal["constant", "swapped", "random", "declining", "below-team", "untouched"] | Fault
 # What is counted, and which of an annotator's figures are filled in.
 Unit = Literal["task", "item", "region", "pair"]
 Measure = Literal["accuracy", "gap", "faults"]
@@ -95,11 +95,20 @@ class MarkAgreement:
 
 
 @dataclass(frozen=True)
+class Distances:
+    """The ``mean`` share of what is ``counted``, such as words, in which two votes differ."""
+
+    counted: str
+    mean: float | None
+
+
+@dataclass(frozen=True)
 class Agreement:
     """``compared`` counts the items with two or more votes. A multiple choice has ``options``.
 
     ``alpha_without_flagged`` leaves out the votes of flagged annotators, if there are any. Regions
     and relations have ``marks``. ``raw`` is how often two votes on an item are equal.
+    Texts, rankings and dates have ``distances``.
     """
 
     compared: int
@@ -112,6 +121,7 @@ class Agreement:
     marks: MarkAgreement | None = None
     raw: float | None = None
     gwet_ac1: float | None = None
+    distances: Distances | None = None
 
 
 @dataclass(frozen=True)
@@ -244,7 +254,7 @@ class Sketch:
     ``caption`` says which part of the task is shown. ``frame`` is an image's width and height.
     """
 
-    medium: Literal["text", "time", "image"]
+    medium: Literal["text", "time", "image", "words"]
     lines: Listing[Line]
     caption: str
     frame: tuple[int, int] | None = None

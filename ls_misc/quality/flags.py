@@ -30,14 +30,20 @@ def find_flags(
         earlier, later = map(percent, drift.periods[code].reshape(2, -1).mean(axis=1))
         text = f"has become less accurate, from about {earlier} to {later}"
         found.setdefault(code, []).append(Flag("declining", text))
-    if len(known := np.sort(accuracy.value[np.isfinite(accuracy.value)])) > 1:
-        # Whoever of the lower half is left out, the median of the rest is the same.
-        team = float(np.median(known[1:]))
-        for code in np.flatnonzero(accuracy.high < team - _BELOW_TEAM_BY).tolist():
-            own = percent(accuracy.value[code])
-            text = f"is right about {own} of the time, against {percent(team)} for the team"
-            found.setdefault(code, [Flag("below-team", text)])
+    for code, flag in below_team(accuracy, "is right about {} of the time").items():
+        found.setdefault(code, [flag])
     return found
+
+
+def below_team(accuracy: Estimates, wording: str) -> dict[int, Flag]:
+    """The flags of those who are well below the rest. ``wording`` has a place for the accuracy."""
+    if len(known := np.sort(accuracy.value[np.isfinite(accuracy.value)])) < 2:
+        return {}
+    # Whoever of the lower half is left out, the median of the rest is the same.
+    team = float(np.median(known[1:]))
+    text = f"{wording}, against {percent(team)} for the team"
+    weak = np.flatnonzero(accuracy.high < team - _BELOW_TEAM_BY).tolist()
+    return {code: Flag("below-team", text.format(percent(accuracy.value[code]))) for code in weak}
 
 
 def _patterns(quality: Quality, fits: Sequence[FitEvidence]) -> Iterator[tuple[int, Flag]]:

@@ -1,15 +1,25 @@
 """What an item of a result holds: an answer, a region, or a relation between two regions."""
 
+import re
+
 from ls_misc.records import Json
 
 # The type of an answer -> the key of its value.
 ANSWER_KEYS = {
     "choices": "choices",
+    "datetime": "datetime",
     "number": "number",
     "pairwise": "selected",
+    "ranker": "ranker",
     "rating": "rating",
     "taxonomy": "taxonomy",
+    "textarea": "text",
 }
+# The key under which a ranking keeps the entries that are in no bucket.
+UNSORTED = "_"
+_NOTE_WORDS = frozenset(
+    {"comment", "explanation", "feedback", "justification", "note", "rationale", "reason", "remark"}
+)
 
 # A value with one of these places a region in a text, an image or a recording.
 _PLACE_KEYS = frozenset({"start", "x", "points", "rle", "ranges"})
@@ -29,11 +39,21 @@ def is_answer(item: Json) -> bool:
 
 def is_region(item: Json) -> bool:
     """Whether the item draws a region that can be merged, or labels one, or answers for one."""
-    return _has(item, _PLACE_KEYS) and item.get("type") != "textarea"
+    return _has(item, _PLACE_KEYS)
 
 
 def is_relation(item: Json) -> bool:
     return item.get("type") == "relation"
+
+
+def is_text(item: Json) -> bool:
+    return item.get("type") == "textarea"
+
+
+def is_called_a_note(name: object) -> bool:
+    """Whether a text box has a name such as ``notes`` or ``reviewerComment``."""
+    words = re.findall("[A-Z]?[a-z]+|[A-Z]+", str(name))
+    return any(word.lower().removesuffix("s") in _NOTE_WORDS for word in words)
 
 
 def essentials(item: Json) -> Json:

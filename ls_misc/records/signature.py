@@ -16,11 +16,12 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ls_misc.records import Json
-from ls_misc.records.items import ANSWER_KEYS, is_answer, is_region, is_relation
+from ls_misc.records.items import ANSWER_KEYS, UNSORTED, is_answer, is_region, is_relation, is_text
 from ls_misc.records.rle import fingerprint
 
 _PREFIX = "lsmisc-"
 _WITH_REGIONS = "regions-"
+_MAY_BE_IDLE = ("number", "ranker", "textarea")
 _GEOMETRY = (
     *("x", "y", "width", "height", "rotation", "radiusX", "radiusY", "points"),
     *("start", "end", "startOffset", "endOffset", "ranges"),
@@ -74,6 +75,22 @@ def is_intact(items: Sequence[Json]) -> bool:
     return any(str(item.get("id")).startswith(mark) for item in items)
 
 
+def additions(items: Sequence[Json]) -> list[bool] | None:
+    """Which items were added to a prediction of ours, if it is otherwise as we wrote it.
+
+    Only those are looked for that may be no answer: notes, and what the editor stores unasked.
+    """
+    new = [str(item.get("type")) in _MAY_BE_IDLE and not is_signed([item]) for item in items]
+    # A note on a region has the region's id. It is one box that was added to, or all.
+    boxes = [str(i.get("from_name")) if is_region(i) and is_text(i) else None for i in items]
+    names = set(boxes) - {None}
+    for notes in dict.fromkeys(map(frozenset, [(), names, *([name] for name in names)])):
+        added = [is_new or box in notes for is_new, box in zip(new, boxes, strict=True)]
+        if is_intact([item for item, is_new in zip(items, added, strict=True) if not is_new]):
+            return added
+    return None
+
+
 def _mark(items: Sequence[Json]) -> str:
     return f"{_PREFIX}{digest(items)}-"
 
@@ -85,6 +102,10 @@ def _text(value: object) -> str:
 def _answer(item: Json) -> object:
     kind = str(item.get("type"))
     answer = item["value"].get(ANSWER_KEYS.get(kind, kind))
+    if kind == "ranker" and isinstance(answer, dict):
+        return sorted(_text(pair) for pair in answer.items() if pair[1] and pair[0] != UNSORTED)
+    if kind == "datetime":  # A year comes back as a number.
+        return str(answer)
     if isinstance(answer, list):
         return sorted(map(_text, answer))
     # The editor is JavaScript, which sends 3.0 back as 3.

@@ -12,17 +12,18 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, timezone
 from functools import lru_cache
 from itertools import compress, count
-from operator import is_not, not_
+from operator import is_not
 from typing import Any, NamedTuple
 
 from ls_misc.errors import InputError
 from ls_misc.records import Json, marks, signature
-from ls_misc.records.items import essentials, is_region
+from ls_misc.records.items import essentials, is_region, is_text
 
 MODEL_VERSION = "ls-misc"
 # How many distinct results are remembered, so that equal ones are shared and read only once.
 CACHED_RESULTS = 8192
-# The key that marks a number which was added to a prediction of ours that is otherwise unchanged.
+_LONGEST_SHARED = 8192
+# The key that marks an item which was added to a prediction of ours that is otherwise unchanged.
 ADDED = "added"
 # What one request makes is stamped within this many seconds, even in an import.
 SAME_MOMENT = 1.0
@@ -40,7 +41,8 @@ class Annotation(NamedTuple):
     Attributes
     ----------
     signed, unedited
-        Whether the result began as one of our predictions, and still has the answers we wrote.
+        Whether the result began as one of our predictions, and still has the answers we wrote,
+        with nothing added but text.
     editor
         Who saved it last, if that was after it was made and not its author.
     former
@@ -147,13 +149,11 @@ def parse_task(raw: Json, data_fields: Collection[str] | None = None) -> Task:
 def parse_annotation(raw: Json) -> Annotation:
     items = [item for item in _objects(raw.get("result")) if not marks.only_carries_mark(item)]
     signed = signature.is_signed(items)
-    unedited = signed and signature.is_intact(items)
-    kept = list(map(essentials, items))
-    if signed and not unedited:
-        # Only the labeling config can tell whether the editor or the annotator put these there.
-        added = [item.get("type") == "number" and not signature.is_signed([item]) for item in items]
-        if any(added) and signature.is_intact(list(compress(items, map(not_, added)))):
-            kept = [{**i, ADDED: True} if new else i for i, new in zip(kept, added, strict=True)]
+    kept, unedited = list(map(essentials, items)), False
+    if signed and (added := signature.additions(items)):
+        unedited = all(map(is_text, compress(items, added)))
+        # Only the labeling config can tell whether these are answers.
+        kept = [{**i, ADDED: True} if new else i for i, new in zip(kept, added, strict=True)]
     annotator, saved_by = _annotator(raw.get("completed_by")), _annotator(raw.get("updated_by"))
     created_at, updated_at = parse_time(raw.get("created_at")), parse_time(raw.get("updated_at"))
     # Whoever imports or posts an annotation for another is named as having updated it.
@@ -206,9 +206,13 @@ def parse_time(text: object) -> float:
     return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
 
 
-@lru_cache(maxsize=CACHED_RESULTS)
 def shared_result(text: str) -> Result:
-    """Parse a result from JSON. Most annotations repeat one of a few results."""
+    """Parse a result from JSON. Most annotations repeat one of a few results, but no long one."""
+    return _cached_result(text) if len(text) <= _LONGEST_SHARED else tuple(json.loads(text))
+
+
+@lru_cache(maxsize=CACHED_RESULTS)
+def _cached_result(text: str) -> Result:
     return tuple(json.loads(text))
 
 

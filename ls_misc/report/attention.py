@@ -36,7 +36,12 @@ _FLAGS: dict[FlagKind, tuple[str, str]] = {
     ),
     "below-team": (
         "are well below the rest of the team",
-        "Go over some disputed tasks with them. Their confusion matrix shows how they err.",
+        "Go over some disputed tasks with them, to see how they err.",
+    ),
+    "untouched": (
+        "leave most rankings untouched",
+        "The editor stores a ranking even if nothing was moved, so those count for little. Ask "
+        "whether they agree with the order shown, or have overlooked the question.",
     ),
     "misses": (
         "miss much of what the others mark",

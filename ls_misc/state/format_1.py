@@ -15,6 +15,7 @@ from ls_misc.state.options import in_words
 from ls_misc.state.snapshot import Snapshot
 
 _DRAWN = ("labels", "rectangle", "polygon", "ellipse", "keypoint", "brush", "magicwand")
+_WITHOUT_VALUE = ("datetime", "ranker", "textarea")
 _FIELDS = (
     "id annotations data predictions updated_at overlap n_drafts",
     "id annotator result cancelled ground_truth created_at updated_at lead_time parent_prediction "
@@ -31,15 +32,15 @@ def read(db: Connection) -> tables.State:
     options = in_words(pair for fit in old.fits.values() for pair in _fields(fit.settings))
     reviewers = options.get("--reviewer", "").split(",")
     snapshots = {
-        key: _without_reviews(kept, reviewers)
+        key: _without_gaps(kept, reviewers)
         for key, kept in old.snapshots.items()
         if not _lacks_regions(kept)
     }
     return replace(old, snapshots=snapshots, fits=fits, options=options)
 
 
-def _without_reviews(snapshot: Snapshot, reviewers: Collection[str]) -> Snapshot:
-    """The format kept neither who edited an annotation nor what it was copied from.
+def _without_gaps(snapshot: Snapshot, reviewers: Collection[str]) -> Snapshot:
+    """The format kept no text, ranking or date, nor who edited an annotation, nor its original.
 
     The tasks on which that may matter are left out, and so the next run reads them again.
     """
@@ -47,7 +48,9 @@ def _without_reviews(snapshot: Snapshot, reviewers: Collection[str]) -> Snapshot
         key
         for key, task in snapshot.tasks.items()
         for one in task.annotations
-        if one.updated_at > one.created_at + SAME_MOMENT or str(one.annotator) in reviewers
+        if one.updated_at > one.created_at + SAME_MOMENT
+        or str(one.annotator) in reviewers
+        or any(item.get("type") in _WITHOUT_VALUE for item in one.result)
     ]
     return replace(snapshot, tasks=snapshot.tasks.changed((), without=unclear))
 

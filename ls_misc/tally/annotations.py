@@ -96,7 +96,7 @@ def tabulate(
                 annotation.verdict == "rejected",
                 annotation.ground_truth,
                 is_review,
-                annotation.unedited or _is_echo(annotation, task, readings),
+                _is_echo(annotation, task, readings),
             )
     rows = np.frombuffer(table, np.dtype(list(_COLUMNS.items())))
     ledger.tasks, ledger.annotations = len(task_codes), len(rows)
@@ -111,15 +111,13 @@ def tabulate(
 
 
 def _is_echo(annotation: Annotation, task: Task, readings: Readings) -> bool:
-    """Whether it is our prediction, with nothing added but the editor's default numbers."""
-    if not (annotation.signed or annotation.parent_prediction):
-        return False
-    said = readings.without_defaults(annotation.result)
+    """Whether it is our prediction, with nothing added but notes and what the editor adds."""
     if annotation.signed:
-        return any(ADDED in item for item in annotation.result) and all(
-            ADDED not in i for i in said
-        )
-    return _copies(annotation, said, task)
+        added = [item for item in annotation.result if ADDED in item]
+        return not readings.meant(added) if added else annotation.unedited
+    if not annotation.parent_prediction:
+        return False
+    return _copies(annotation, readings.meant(annotation.result), task)
 
 
 def _copies(annotation: Annotation, said: Sequence[Json], task: Task) -> bool:

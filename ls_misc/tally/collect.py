@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from ls_misc.questions.base import Question
 from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.kinds.on_regions import OnRegions
 from ls_misc.questions.kinds.regions import Regions
-from ls_misc.records.tasks import Task
+from ls_misc.records.tasks import Task, TaskId
 from ls_misc.settings import Rules
 from ls_misc.tally.annotations import AnnotationTable, tabulate
 from ls_misc.tally.eligibility import eligible, latest
@@ -20,7 +21,7 @@ from ls_misc.tally.ledger import Ledger, Polls
 from ls_misc.tally.losses import LostVote
 from ls_misc.tally.readings import UNKNOWN_CONTROL, Readings, controls_answered
 from ls_misc.tally.reviews import Reviewers, has_cleared
-from ls_misc.tally.scope import choose_questions
+from ls_misc.tally.scope import choose_questions, without_notes
 from ls_misc.tally.tabulation import Tabulation
 from ls_misc.wording import listing
 
@@ -52,6 +53,8 @@ def collect(
     table = eligible(table, rules, ledger)
     _report_faults(table, readings, ledger)
     found = {q.name: _poll(q, table, readings, config, ledger) for q in questions}
+    questions = without_notes(questions, found, ledger, partial(_n_annotations, table))
+    found = {question.name: found[question.name] for question in questions}
     for question in questions:
         ledger.lose(question, found[question.name], _lost_votes(question, table, readings))
     # A drawing tool that nobody has picked up is no verdict, unless nothing else was asked.
@@ -59,6 +62,10 @@ def collect(
     if any(found[name] for name in found.keys() - unused):
         found = {name: poll for name, poll in found.items() if name not in unused}
     return Polls.counted(questions, found, ledger, readings.forms, table.reviews)
+
+
+def _n_annotations(table: AnnotationTable) -> dict[TaskId, int]:
+    return dict(zip(table.tasks, np.bincount(table.rows["task"]).tolist(), strict=False))
 
 
 def _is_unused(question: Question, poll: Poll | None) -> bool:
@@ -102,7 +109,7 @@ def _poll(
 
 
 def _is_all_that_is_asked(question: Question, config: LabelConfig) -> bool:
-    asked = [q.name for q in config.questions if not isinstance(q, OnRegions)]
+    asked = [q.name for q in config.asked if not isinstance(q, OnRegions)]
     return asked == [question.name] and not question.per_item
 
 

@@ -14,9 +14,12 @@ from ls_misc.polls.poll import Answer, Column, join
 from ls_misc.questions.base import Question
 from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.form import Fault, Form
+from ls_misc.questions.kinds.ranking import Ranker
 from ls_misc.questions.kinds.selection import Selection
+from ls_misc.questions.notes import role_of
 from ls_misc.questions.variables import look_up
 from ls_misc.records import Json
+from ls_misc.records.items import is_text
 from ls_misc.records.tasks import CACHED_RESULTS, Result, Task, TaskId
 
 UNKNOWN_CONTROL = "answer to a control that is not in the labeling config"
@@ -95,9 +98,17 @@ class Readings:
         absent = {name for name, e in self._entries.items() if look_up(e, task.data) is None}
         return absent and absent - controls_answered([task])
 
-    def without_defaults(self, result: Result) -> list[Json]:
-        """A result's items, but for the numbers that the editor may have put there unasked."""
-        return [item for item in result if not _is_default(item, self._defaults)]
+    def meant(self, items: Iterable[Json]) -> list[Json]:
+        """Items of the latest task, but for notes and what the editor may have stored unasked."""
+        return [item for item in items if not self._is_idle(item)]
+
+    def _is_idle(self, item: Json) -> bool:
+        question = self._form.questions.get(str(item.get("from_name")))
+        if is_text(item):
+            return question is None or role_of(question) != "question"
+        if item.get("type") == Ranker.result_type:
+            return not isinstance(question, Ranker) or question.is_untouched(item)
+        return _is_default(item, self._defaults)
 
     def _number(self, result: Result) -> int:
         if known := self._numbers.get(id(result)):

@@ -6,6 +6,7 @@ from functools import cache
 
 from ls_misc.questions.base import Question
 from ls_misc.records import Json, signature
+from ls_misc.records.items import is_called_a_note, is_text
 from ls_misc.records.marks import Review, reviews_in
 from ls_misc.records.tasks import Annotation, AnnotatorId, Task, TaskId
 from ls_misc.settings import Rules
@@ -102,7 +103,7 @@ def _was_corrected(one: Annotation, task: Task, last: Review | None) -> bool:
     if last:
         return last.decides or last.digest != _digest(one)
     if one.former:
-        return signature.digest(json.loads(one.former)) != _digest(one)
+        return _said(json.loads(one.former)) != _digest(one)
     others = [a for a in task.annotations if a is not one and a.project == one.project]
     # Setting the flag takes it off the others. Several flags are an import's.
     was_flagged = one.ground_truth and not any(other.ground_truth for other in others)
@@ -125,7 +126,13 @@ def _filled(one: Annotation, task: Task, reviewer: AnnotatorId) -> set[str]:
 
 
 def _digest(annotation: Annotation) -> str:
-    return signature.digest(annotation.result)
+    return _said(annotation.result)
+
+
+def _said(result: Sequence[Json]) -> str:
+    """To leave a note on a colleague's answers is not to correct them."""
+    answers = [i for i in result if not (is_text(i) and is_called_a_note(i.get("from_name")))]
+    return signature.digest(answers or result)
 
 
 def _controls(result: Sequence[Json]) -> set[str]:

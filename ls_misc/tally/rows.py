@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import compress, repeat
@@ -14,7 +15,10 @@ from ls_misc.errors import InputError, TooLargeError
 from ls_misc.polls.poll import Answer, Column, Item, Poll
 from ls_misc.questions.base import Question, UnusableAnswerError
 from ls_misc.questions.config.label_config import LabelConfig
+from ls_misc.questions.kinds.fused import FusedQuestion
 from ls_misc.questions.kinds.multiple_choice import MultipleChoice
+from ls_misc.questions.kinds.per_region import PerRegion
+from ls_misc.questions.kinds.ranking import Ranker
 from ls_misc.questions.kinds.single_choice import SingleChoice
 from ls_misc.questions.options import as_path
 from ls_misc.questions.renaming import read_pairs
@@ -22,8 +26,8 @@ from ls_misc.settings import Rules
 from ls_misc.tally.ledger import Ledger, Polls
 from ls_misc.tally.lookalikes import lookalike_warnings, non_person_warnings, retyped_ids
 from ls_misc.tally.losses import LostVote
-from ls_misc.tally.scope import choose_annotators, choose_questions
-from ls_misc.wording import listing
+from ls_misc.tally.scope import choose_annotators, choose_questions, without_notes
+from ls_misc.wording import listing, shortened
 
 DEFAULT_QUESTION = "label"
 MAX_QUESTIONS = 500
@@ -76,6 +80,8 @@ def collect_rows(
     config = _for_rows(config, asked) if config else _infer(asked, rules)
     questions = choose_questions(config, rules, ledger, ordinal=ordinal)
     found = {q.name: _poll(q, asked[q.name], reviewers, ledger) for q in questions}
+    questions = without_notes(questions, found, ledger, partial(_n_annotators, rows))
+    found = {question.name: found[question.name] for question in questions}
     polls = Polls.counted(questions, found, ledger)
     n_items = sum(len(poll.items.names) for poll in polls.by_question.values())
     if len(polls.by_question) == ledger.tasks == n_items > 1:
@@ -91,6 +97,11 @@ def collect_rows(
 
 def _n_used(column: Column[Any]) -> int:
     return int(np.count_nonzero(np.bincount(column.codes)))
+
+
+def _n_annotators(rows: VoteRows) -> Counter[Any]:
+    pairs = set(zip(rows.tasks.codes.tolist(), rows.annotators.codes.tolist(), strict=True))
+    return Counter(rows.tasks.names[task] for task, _ in pairs)
 
 
 def _abstentions(
@@ -111,7 +122,9 @@ def _unnamed_question(config: LabelConfig | None, rules: Rules, rows: VoteRows) 
     if config is None or not rows.questions.holds([""]).any():
         return DEFAULT_QUESTION
     names = [question.name for question in config.questions]
-    wanted = rules.questions or names
+    # A table's labels are taken for classes or numbers before anything else.
+    plain = [q.name for q in config.questions if not isinstance(q, FusedQuestion | PerRegion)]
+    wanted = rules.questions or plain or [question.name for question in config.asked]
     if len(wanted) != 1 or wanted[0] not in names:
         raise InputError(
             "The table does not say which question its labels answer. Add a question column, or "
@@ -157,7 +170,7 @@ def _for_rows(config: LabelConfig, asked: Mapping[str, VoteRows]) -> LabelConfig
     for question in config.questions:
         if question.name not in asked:
             lost[question.name] = "not in the table"
-        elif question.per_item or question.variables:
+        elif question.per_item or (question.variables and not isinstance(question, Ranker)):
             lost[question.name] = "needs task data, which a table lacks"
     return config.without(lost)
 
@@ -221,7 +234,7 @@ def _read_labels(
             if error.labels:
                 unknown[text] = error.labels
             else:
-                refused.append(repr(text))
+                refused.append(repr(shortened(text)))
     if refused:
         ledger.warnings.append(
             f"Question {question.name!r} does not offer {listing(sorted(refused))}, so those "

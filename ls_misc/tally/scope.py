@@ -1,6 +1,6 @@
 """Apply the admin's choice of questions and of annotators."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from ls_misc.engine.data import BoolArray
 from ls_misc.errors import InputError
+from ls_misc.polls.poll import Poll
 from ls_misc.questions.base import Question
 from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.form import with_parents
@@ -16,14 +17,18 @@ from ls_misc.questions.kinds.per_region import PerRegion
 from ls_misc.questions.kinds.regions import Regions
 from ls_misc.questions.kinds.single_choice import SingleChoice, check_class_order
 from ls_misc.questions.kinds.taxonomy import Taxonomy
+from ls_misc.questions.notes import is_used_as_question, role_of, with_role
 from ls_misc.questions.renaming import idle_labels, read_pairs, renamed_config
-from ls_misc.records.tasks import AnnotatorId
+from ls_misc.records.tasks import AnnotatorId, TaskId
 from ls_misc.settings import Rules
 from ls_misc.tally.ledger import Ledger
 from ls_misc.tally.merge import login_of
 from ls_misc.wording import listing
 
-_SUPPORTED = "Choices, Taxonomy, Rating, Number, Pairwise, spans, time segments and image shapes"
+_SUPPORTED = (
+    "Choices, Taxonomy, Rating, Number, Pairwise, TextArea, Ranker, DateTime, spans, "
+    " time segments and image shapes"
+)
 
 
 def choose_questions(
@@ -35,12 +40,15 @@ def choose_questions(
         ledger.warnings.append(f"--map-label names {listing(map(repr, idle))}, which no vote has.")
     config = renamed_config(config, renamed)
     drawn = [q.name for q in config.questions if isinstance(q, Regions)]
-    if ordinal and not all(isinstance(q, Regions | OnRegions) for q in config.questions):
+    if ordinal and not all(isinstance(q, Regions | OnRegions) for q in config.asked):
         config = config.without(dict.fromkeys(drawn, "regions, whose labels form no scale"))
-    ledger.not_aggregated = dict(config.not_aggregated)
-    questions = {question.name: question for question in config.questions}
+    ledger.not_aggregated = {**config.not_aggregated, **config.side_boxes}
     wanted = _named(config, rules.questions)
-    names = with_parents(wanted or list(questions), questions)
+    questions = {q.name: with_role(q, "question") if wanted else q for q in config.questions}
+    unnamed = [name for name, question in questions.items() if role_of(question) != "note"]
+    names = with_parents(wanted or unnamed, questions)
+    for name in wanted:
+        ledger.not_aggregated.pop(name, None)
     if wanted and (added := sorted(names - set(wanted))):
         ledger.warnings.append(
             f"Also aggregated {listing(added)}, whose answer decides whether, or of what, a "
@@ -62,6 +70,21 @@ def choose_questions(
     return chosen
 
 
+def without_notes(
+    questions: Sequence[Question],
+    polls: Mapping[str, Poll | None],
+    ledger: Ledger,
+    n_annotations: Callable[[], Mapping[TaskId, int]],
+) -> list[Question]:
+    """The questions, but for the optional text boxes that annotators use only for notes."""
+    optional = {q.name: polls[q.name] for q in questions if role_of(q) == "optional"}
+    counts = n_annotations() if any(optional.values()) else {}
+    for name, poll in optional.items():
+        if poll and is_used_as_question(poll, [counts[task] for task in poll.tasks]):
+            del ledger.not_aggregated[name]
+    return [question for question in questions if question.name not in ledger.not_aggregated]
+
+
 def _asked(question: Question) -> Question:
     return question.asked if isinstance(question, PerRegion) else question
 
@@ -69,9 +92,10 @@ def _asked(question: Question) -> Question:
 def _named(config: LabelConfig, wanted: Sequence[str]) -> list[str]:
     """The questions with these names, or that read a control with one."""
     names = [question.name for question in config.questions]
-    if not names:
+    if all(role_of(q) == "note" and q.name not in wanted for q in config.questions):
         source = "The annotations answer" if config.inferred else "The labeling config has"
-        found = listing(f"{name} ({kind})" for name, kind in config.not_aggregated.items())
+        others = {**config.not_aggregated, **config.side_boxes}
+        found = listing(f"{name} ({kind})" for name, kind in others.items())
         advice = " If one is such a question, pass --label-config." if config.inferred else ""
         raise InputError(
             f"{source} no question that can be aggregated{', only ' + found if found else ''}. "

@@ -26,7 +26,7 @@ class Summary:
     left_out
         How many annotations or answers did not vote, by reason.
     not_aggregated
-        The controls that are not choices: name -> what it is.
+        The controls that were passed over: name -> what it is.
     statuses
         How many answers have each status.
     fits
@@ -107,7 +107,9 @@ class Summary:
             yield "Left out: " + "; ".join(f"{why} ({n:,})" for why, n in self.left_out.items())
         if self.not_aggregated:
             controls = (f"{name} ({kind})" for name, kind in self.not_aggregated.items())
-            yield "Not aggregated: " + ", ".join(controls)
+            has_notes = "textarea" in map(str.lower, self.not_aggregated.values())
+            hint = ". To merge a text box, name it with --question." if has_notes else ""
+            yield "Not aggregated: " + ", ".join(controls) + hint
         for fit in self.fits[:_FITS_SHOWN]:
             yield f"Method for {fit['question']}: {self.method}{_how_it_went(fit)}"
         if len(self.fits) > _FITS_SHOWN:

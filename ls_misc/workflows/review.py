@@ -203,7 +203,7 @@ def _scores(studio: Studio, project: int) -> dict[int, float]:
 def _with_questions(studio: Studio, project: Project, unsure: Sequence[Doubt]) -> list[Doubt]:
     """A prediction has one score for all questions, so the votes on the first tasks are counted."""
     config, first = parse_config(project.label_config), unsure[:FIXED_LIST_SIZE]
-    if not (first and config.questions):
+    if not (first and config.asked):
         return list(unsure)
     tasks = studio.tasks(project.id, config.data_fields, ids=[doubt.task for doubt in first])
     decision = decide(collect(tasks, config, Rules()), Fitter(Method("mv").build()))

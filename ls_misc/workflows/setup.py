@@ -7,6 +7,7 @@ from typing import Literal
 
 from ls_misc.errors import InputError, NotFoundError
 from ls_misc.questions.config.parse import parse_config
+from ls_misc.questions.notes import role_of
 from ls_misc.settings import Job, Rules
 from ls_misc.studio.client import PREFILL_WARNING, Project, Studio, condition
 from ls_misc.studio.overlap import OverlapChange, overlap_share, plan_overlap, set_overlap
@@ -115,10 +116,13 @@ def _check_questions(project: Project) -> _Result:
         collect([], config, Rules())
     except InputError as error:
         return "problem", f"{error} Change it under Settings > Labeling Interface."
-    message = f"Will aggregate {listing(question.name for question in config.questions)}."
-    if config.not_aggregated:
-        others = listing(f"{name} ({kind})" for name, kind in config.not_aggregated.items())
-        message += f" Will leave out {others}."
+    optional = [q.name for q in config.questions if role_of(q) == "optional"]
+    others = {**config.not_aggregated, **config.side_boxes}
+    message = f"Will aggregate {listing(q.name for q in config.asked) or 'no other control'}."
+    if left_out := [f"{name} ({kind})" for name, kind in others.items() if name not in optional]:
+        message += f" Will leave out {listing(left_out)}."
+    if optional:
+        message += f" Will merge the text in {listing(optional)} if annotators fill it in alike."
     return "ok", message
 
 

@@ -41,7 +41,7 @@ def test_other_controls_are_named_and_stop_nothing():
         '<Video name="film" value="$film"/><VideoRectangle name="track" toName="film"/>',
         '<Labels name="entity" toName="film"><Label value="Place"/></Labels>',
         choices("sure", "yes", "no", perRegion="true", toName="film"),
-        '<Ranker name="best" toName="text"/>',
+        '<Vector name="best" toName="text"/>',
         choices("pet", "cat", "dog"),
     )
     regions = [
@@ -54,7 +54,7 @@ def test_other_controls_are_named_and_stop_nothing():
         "entity": "Labels",
         "sure": "Choices per region",
         "track": "VideoRectangle",
-        "best": "Ranker",
+        "best": "Vector",
     }
     assert (pushed(decision), left_out(decision)) == ({"pet": ["cat"]}, {})
 
@@ -111,8 +111,8 @@ def test_nesting_up_to_the_limit_works():
 
 
 def test_a_config_without_a_question_names_what_it_has_and_what_would_work():
-    with pytest.raises(InputError, match=r"only note \(TextArea\).*Choices, Taxonomy, Rating"):
-        aggregate(view('<TextArea name="note" toName="text"/>'))
+    with pytest.raises(InputError, match=r"only line \(Vector\).*Choices, Taxonomy, Rating"):
+        aggregate(view('<Vector name="line" toName="text"/>'))
 
 
 def test_question_narrows_the_run():
@@ -122,10 +122,10 @@ def test_question_narrows_the_run():
 
 
 @pytest.mark.parametrize(
-    ("name", "problem"), [("Pet", "is unknown"), ("note", r"cannot be aggregated \(TextArea\)")]
+    ("name", "problem"), [("Pet", "is unknown"), ("line", r"cannot be aggregated \(Vector\)")]
 )
 def test_a_question_that_cannot_be_had_lists_those_that_can(name, problem):
-    config = view(choices("pet", "cat"), '<TextArea name="note" toName="text"/>')
+    config = view(choices("pet", "cat"), '<Vector name="line" toName="text"/>')
     with pytest.raises(InputError, match=f"--question {name} .*{problem}. Choose from: pet"):
         aggregate(config, questions=[name])
 
@@ -173,8 +173,8 @@ def test_an_inferred_config_has_the_real_ones_kinds_and_consensus():
     tasks = [task(1, *every_kind.RESULTS, data=every_kind.DATA)]
     inferred, real = infer_config(tasks), parse_config(every_kind.CONFIG)
     # Nobody ticked two flags, so nothing shows that they could.
-    # Nobody marked an entity, either.
-    unseen = {"entity": "Regions", "relations": "Relations"}
+    # Nobody marked an entity or left a note, either.
+    unseen = {"entity": "Regions", "relations": "Relations", "note": "Text"}
     assert kinds(inferred) | unseen == {**kinds(real), "flags": "SingleChoice"}
     result = aggregate(inferred, *tasks).proposals(2)[1].result
     assert answers(result) == answers(every_kind.CONSENSUS)
@@ -188,8 +188,11 @@ def test_inference_names_other_controls_and_survives_a_malformed_answer():
     ]
     tasks = [task(1, "cat", others + ticks(pet="cat"), [item("pet", "choices", {"a": 1})])]
     config = infer_config(tasks)
-    assert config.not_aggregated == {"note": "textarea", "sure": "choices per region"}
     decision = aggregate(config, *tasks)
+    assert decision.polls.ledger.not_aggregated == {
+        "note": "textarea",
+        "sure": "choices per region",
+    }
     assert (row(decision).votes, left_out(decision)) == (2, {"malformed answer": 1})
 
 

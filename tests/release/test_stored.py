@@ -199,6 +199,21 @@ def test_a_correction_that_the_release_saw_is_read_again_for_its_editor(released
 
 
 @pytest.mark.parametrize("released", ["nothing-ticked"], indirect=True)
+def test_tasks_with_text_that_the_release_did_not_keep_are_left_to_be_read_again(released):
+    path = released.restore_state()
+    with closing(sqlite3.connect(path)) as db, db:
+        key, text = db.execute("SELECT id, record FROM tasks").fetchone()
+        result, record = json.dumps([{"from_name": "said", "type": "textarea"}]), json.loads(text)
+        record[1][0][2] = hashlib.sha256(result.encode()).hexdigest()[:16]
+        db.execute("INSERT INTO results (result) VALUES (?)", [result])
+        sealed = [text := json.dumps(record), zlib.crc32(text.encode()), key]
+        db.execute("UPDATE tasks SET record = ?, checksum = ? WHERE id = ?", sealed)
+    released.assert_only_rescored(released.sync())
+    pulls = [args["query"] for *_, args in released.server.backend.sent if "expand" in args]
+    assert [json.loads(query)["selectedItems"]["included"] for query in pulls] == [[key]]
+
+
+@pytest.mark.parametrize("released", ["nothing-ticked"], indirect=True)
 def test_a_released_prediction_gains_its_mark_though_it_says_the_same(released):
     released.restore_state()
     stored = released.server.predictions(released.project)[0]

@@ -35,4 +35,4 @@ class Dates:
         return _MISS + (1 - _MISS) * abs(self.moments[one] - self.moments[other]) / self.span
 
     def fuse(self, ballot: Ballot[str]) -> Fused[str]:
-        return plurality(ballot.answers, ballot)
+        return plurality(ballot.answers, ballot, is_open=True)

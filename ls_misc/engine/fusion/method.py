@@ -153,13 +153,26 @@ def is_tie(first: float, second: float) -> bool:
     return math.isclose(first, second, rel_tol=_TIE)
 
 
-def plurality(said: Sequence[str], ballot: Ballot[Any]) -> Fused[str]:
-    """What most weight says of one part of the answer. A tie goes to the more central vote."""
+def unless_outvoted(winner: str, said: Sequence[str]) -> str:
+    """Where there are many ways to be wrong, no vote alone outweighs a majority that agrees."""
+    if said.count(winner) > 1:
+        return winner
+    return next(
+        (option for option in said if option and 2 * said.count(option) > len(said)), winner
+    )
+
+
+def plurality(said: Sequence[str], ballot: Ballot[Any], *, is_open: bool = False) -> Fused[str]:
+    """What most weight says of one part of the answer. A tie goes to the more central vote.
+
+    ``is_open`` says that there are many ways to be wrong.
+    """
     support, evidence = dict.fromkeys(said, 0.0), dict.fromkeys(said, 0.0)
     for option, weight, odds in zip(said, ballot.weights, ballot.evidence, strict=True):
         support[option] += weight * said.count(option) ** AGREEMENT
         evidence[option] += odds
     winner = max(support, key=support.__getitem__)
+    winner = unless_outvoted(winner, said) if is_open else winner
     most, odds = support.pop(winner), evidence.pop(winner)
     tied = any(is_tie(most, rival) for rival in support.values())
     return Fused(winner, chance(odds, list(evidence.values())), tied)

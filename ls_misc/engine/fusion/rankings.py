@@ -1,7 +1,7 @@
 """The consensus on rankings, whose entries may be sorted into buckets.
 
 Each entry goes to the bucket that most weight puts it in. A bucket is ordered by a weighted Borda
-count, and then no entry is left right behind one that most weight ranks below it (Dwork and
+count, and then no entry is left right behind one that is clearly ranked below it (Dwork and
 others, 2001), so that one stray vote cannot drag an entry away.
 """
 
@@ -19,6 +19,8 @@ from ls_misc.engine.fusion.method import Ballot, Fused, plurality, within_tolera
 # The entries of each bucket, the best first. An entry that is in none is unplaced.
 Ranking = Mapping[str, Sequence[str]]
 _UNPLACED = ""
+# A narrower lead is mostly noise, unless most votes give the very same order.
+_CLEAR_LEAD = 0.5
 
 
 @dataclass(frozen=True)
@@ -77,10 +79,12 @@ def _order(
         margins += weight / sum(ballot.weights) * prefers
         evidence += odds * prefers
     margins = margins.round(9)
+    lists = ["\n".join(ranking.get(bucket, ())) for ranking in ballot.answers]
+    lead = 0 if 2 * lists.count(lists[0]) > len(lists) else _CLEAR_LEAD
     order: list[int] = []
     for entry in np.argsort(-margins.sum(axis=1).round(6), kind="stable").tolist():
         at = len(order)
-        while at and margins[entry, order[at - 1]] > 0:
+        while at and margins[entry, order[at - 1]] > lead:
             at -= 1
         order.insert(at, entry)
     chances = scipy.special.expit(evidence[np.ix_(order, order)][np.triu_indices(len(order), 1)])

@@ -17,8 +17,17 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from ls_misc.engine.data import IntArray
-from ls_misc.engine.fusion.method import AGREEMENT, Ballot, Fused, chance, is_tie, within_tolerance
+from ls_misc.engine.fusion.method import (
+    AGREEMENT,
+    Ballot,
+    Fused,
+    chance,
+    is_tie,
+    unless_outvoted,
+    within_tolerance,
+)
 from ls_misc.engine.fusion.words import (
+    NOTHING,
     Words,
     align,
     letter_distance,
@@ -136,6 +145,7 @@ def _choose(said: Sequence[str], ballot: Ballot[Words]) -> _Choice:
         winner = ""
     else:
         winner = max(words, key=lambda word: _merit(word, words))
+    winner = unless_outvoted(winner, said)
     rivals = [key for key in voters if key != winner]
     odds = chance(
         sum(map(evidence, voters[winner])), [sum(map(evidence, voters[k])) for k in rivals]
@@ -164,19 +174,20 @@ def _spell(
             support[form] += weights[voter] * forms.count(form) ** AGREEMENT
         return max(support, key=support.__getitem__, default=" ")
 
-    # Where each word is among the pieces of each of its voters.
-    words = [
-        {voter: 2 * column[voter] + 1 for voter in choice.voters}
-        for column, choice in zip(columns, choices, strict=True)
-        if choice.key
+    kept = [(column, choice) for column, choice in zip(columns, choices, strict=True) if choice.key]
+    # Where each column's words are among the pieces of their texts.
+    words = [{v: 2 * at + 1 for v, at in enumerate(column) if at != NOTHING} for column, _ in kept]
+    spelt = [
+        commonest({voter: word[voter] for voter in choice.voters})
+        for word, (_, choice) in zip(words, kept, strict=True)
     ]
     pieces = [commonest({v: 0 for v, at in words[0].items() if at == 1} or {0: 0})]
-    for word, following in pairwise(words):
+    for (word, following), form in zip(pairwise(words), spelt, strict=False):
         gaps = (
             {v: at - 1 for v, at in following.items() if word.get(v) == at - 2}
             or {v: at - 1 for v, at in following.items() if at > 1}
             or {v: at + 1 for v, at in word.items() if at + 2 < len(texts[v])}
         )
-        pieces += commonest(word), commonest(gaps)
+        pieces += form, commonest(gaps)
     ends = {v: -1 for v, at in words[-1].items() if at + 2 == len(texts[v])}
-    return "".join([*pieces, commonest(words[-1]), commonest(ends or {0: -1})])
+    return "".join([*pieces, spelt[-1], commonest(ends or {0: -1})])

@@ -105,7 +105,25 @@ def align(texts: Sequence[Words]) -> list[list[int]]:
             columns.insert(at, [NOTHING] * len(texts))
             columns[at][row] = own
             heads.insert(at, keys[own])
+    for row, text in enumerate(texts):
+        if len(text.keys) < len(columns):
+            _close_up(columns, heads, row, text.keys)
     return columns
+
+
+def _close_up(
+    columns: list[list[int]], heads: Sequence[str], row: int, keys: Sequence[str]
+) -> None:
+    """Where words repeat, a text fits in several ways. All take the first, so their votes meet."""
+    free = 0
+    for at, cells in enumerate(columns):
+        if (position := cells[row]) == NOTHING:
+            continue
+        if free < at and heads[free] == keys[position]:
+            columns[free][row], cells[row] = position, NOTHING
+            free += 1
+        else:
+            free = at + 1
 
 
 def _matches(one: Sequence[str], other: Sequence[str]) -> Iterator[tuple[int, int, int]]:

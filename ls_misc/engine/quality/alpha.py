@@ -6,13 +6,16 @@ with one vote take no part.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray, Scale, Votes
+from ls_misc.engine.fusion.comparison import Comparison
+
+_PAIRS_SAMPLED = 2000
 
 
 class Alpha(NamedTuple):
@@ -63,6 +66,28 @@ def alpha_of(sums: Sequence[Disagreement], paired: BoolArray) -> Alpha:
     spread = float(max(variance / gap if gap else 0, slip / 2))
     low, high = _score_interval(gap, spread, len(influence))
     return Alpha(1 - gap, min(max(1 - high, -1), 1 - gap), 1 - low)
+
+
+def alpha_by_distance(
+    compared: Comparison, distances: Callable[[IntArray, IntArray], FloatArray]
+) -> Alpha:
+    """Alpha under a distance that has no closed form. Chance is taken from a sample of pairs."""
+    tasks, ones = compared.tasks, np.ones(len(compared.tasks))
+    sizes, company = np.bincount(tasks), compared.company(ones)
+    rows = np.flatnonzero(company)
+    if np.count_nonzero(sizes > 1) < 2:
+        return Alpha()
+    # In a shuffled row, each vote meets the next few: all others, if there are few.
+    n_steps = min(len(rows) - 1, max(_PAIRS_SAMPLED // len(rows), 1))
+    mixed, steps = np.random.default_rng(0).permutation(rows), range(1, n_steps + 1)
+    to_any = np.mean([distances(mixed, np.roll(mixed, step)) for step in steps], axis=0)
+    if not (expected := float(to_any.sum())):
+        return Alpha()
+    apart = compared.totals(compared.distances, ones) / np.maximum(company, 1)
+    shares = np.where(sizes > 1, sizes, 0) * to_any.mean()
+    slip = 2 * float(np.mean(compared.distances[compared.distances > 0].tolist() or [1]))
+    observed = np.bincount(tasks, apart).astype(float)
+    return alpha_of([Disagreement(observed, expected, shares, slip)], sizes > 1)
 
 
 def _score_interval(gap: float, dispersion: float, n_tasks: int) -> tuple[float, float]:

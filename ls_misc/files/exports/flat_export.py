@@ -16,7 +16,7 @@ from ls_misc.files.exports.flat_regions import (
     region_items,
 )
 from ls_misc.files.exports.flat_rows import FlatRow
-from ls_misc.files.exports.survey import Survey, survey
+from ls_misc.files.exports.survey import ColumnFacts, Survey, survey
 from ls_misc.files.tables.headings import fold
 from ls_misc.questions.base import Question, ValueQuestion
 from ls_misc.questions.config.label_config import LabelConfig
@@ -38,6 +38,7 @@ _SHARED_ID = (
     "Task data with a field named id replaces the task id in a CSV export, so tasks that share "
     "its value cannot be told apart. Export the project as JSON."
 )
+_BARE = ("choices", "textarea")
 _PER_ITEM_OR_REGION = "per item or region"
 _PER_REGION = "per region: needs a JSON export"
 _SEVERAL_IMAGES = "a task may have several images: needs --label-config"
@@ -58,8 +59,10 @@ class _Control(NamedTuple):
         if self.choices and isinstance(cell, str):
             cell = self.choices.on_task(data).as_offered(cell)
         values = values_in(cell, self.result_type, nested=self.nested)
+        kinds = (type_of(value) or self.result_type for value in values)
         return [
-            {"from_name": self.name, "type": type_of(v) or "choices", "value": v} for v in values
+            {"from_name": self.name, "type": kind, "value": value}
+            for kind, value in zip(kinds, values, strict=True)
         ]
 
 
@@ -115,8 +118,8 @@ class FlatExport:
                 lost[question.name] = "options overwritten: needs a JSON export"
             elif isinstance(question, Relations):
                 lost[question.name] = "if there are any: need a JSON export"
-            elif isinstance(question, PerRegion) and question.asked.result_type == "choices":
-                # One ticked choice is written without the place of its region.
+            elif isinstance(question, PerRegion) and question.asked.result_type in _BARE:
+                # One ticked choice or one text is written without the place of its region.
                 lost[question.name] = _PER_REGION
         asked = [question for question in config.questions if isinstance(question, PerRegion)]
         for _ in asked:  # Each pass follows one more link of a chain of conditions.
@@ -234,6 +237,16 @@ class FlatExport:
                 f"from the task data among {data}. Pass --label-config, or --question NAME."
             )
         self.warnings += unclear
+        texts = [
+            name
+            for name, control in self._controls.items()
+            if isinstance(control, _Control) and control.result_type == "textarea"
+        ]
+        if texts:
+            self.warnings.append(
+                f"{self.name}: {listing(texts)} was taken for free text. If it is a choice, pass "
+                "--label-config."
+            )
         if data:
             self.warnings.append(
                 f"{self.name}: without --label-config, these columns were taken for task data, "
@@ -284,9 +297,18 @@ def _controls_of(question: Question) -> Iterator[_Column]:
 
 
 def _on_regions(name: str, kind: str, *, draws: bool) -> _Column:
-    if kind in ("choices", "textarea"):
-        return _Control(name, unread=_PER_REGION if kind == "choices" else "free text")
-    return RegionControl(name, kind, draws)
+    return _Control(name, unread=_PER_REGION) if kind in _BARE else RegionControl(name, kind, draws)
+
+
+def _written_type(
+    facts: ColumnFacts, is_named: bool, is_likely: bool, has_regions: bool
+) -> str | None:
+    """The type of a column of texts, rankings or dates. Task data can look just like them."""
+    if facts.likely_type and (facts.varies_at or is_named or is_likely):
+        return facts.likely_type
+    # Beside regions, a text may be about one of them.
+    is_text = facts.is_prose and (is_named or not has_regions)
+    return "textarea" if is_text and facts.varies_at and facts.shapes.keys() == {"label"} else None
 
 
 def _guessed(found: Survey, named: Sequence[str], likely: Collection[str]) -> dict[str, _Column]:
@@ -300,6 +322,8 @@ def _guessed(found: Survey, named: Sequence[str], likely: Collection[str]) -> di
     for name, facts in found.columns.items():
         if name in types:
             controls[name] = _on_regions(name, types[name], draws=types[name] in drawing)
+        elif kind := _written_type(facts, name in named, name in likely, bool(types)):
+            controls[name] = _Control(name, kind)
         elif name in named:
             controls[name] = _Control(name, nested=facts.is_nested)
         elif facts.holds_answers or (name in likely and not facts.is_free_text):

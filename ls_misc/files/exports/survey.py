@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ls_misc.files.cells import Shape, shape_of
+from ls_misc.files.cells import Shape, likely_type, shape_of
 from ls_misc.files.exports.flat_regions import types_in
 from ls_misc.files.exports.flat_rows import FlatRow
 from ls_misc.polls.classes import MAX_CLASSES
@@ -13,6 +13,7 @@ from ls_misc.records.tasks import TaskId
 
 # With fewer different values than this, a column could be a choice however seldom they repeat.
 _FEW_VALUES = 8
+_LONGEST_NAME = 20
 
 
 @dataclass
@@ -27,12 +28,16 @@ class ColumnFacts:
         Each shape of cell, with the first row that has it.
     region_types
         The types that its regions seem to have, if it lists any.
+    likely_type
+        That of a cell which looks like several submissions of text, a ranking or a date.
     """
 
     varies_at: str = ""
     shapes: dict[Shape, str] = field(default_factory=dict)
     region_types: set[str] = field(default_factory=set)
+    likely_type: str | None = None
     _n_labels: int = 0
+    _n_phrases: int = 0
     _labels: set[int] = field(default_factory=set)
     _first_steps: set[str] = field(default_factory=set)
     _later_steps: set[str] = field(default_factory=set)
@@ -43,8 +48,10 @@ class ColumnFacts:
         self.shapes.setdefault(shape, where)
         if shape not in ("label", "labels"):
             self.region_types |= types_in(cell)
+            self.likely_type = self.likely_type or likely_type(cell)
         elif shape == "label" and len(self._labels) <= MAX_CLASSES:
             self._n_labels += 1
+            self._n_phrases += len(str(cell)) > _LONGEST_NAME
             self._labels.add(hash(cell))
         elif shape == "labels" and len(self._first_steps) + len(self._later_steps) <= MAX_CLASSES:
             self._first_steps.update(cell[:1])
@@ -59,6 +66,11 @@ class ColumnFacts:
     def is_free_text(self) -> bool:
         n_distinct = len(self._labels)
         return n_distinct > min(MAX_CLASSES, max(_FEW_VALUES, 0.75 * self._n_labels))
+
+    @property
+    def is_prose(self) -> bool:
+        """Whether it is free text that could not be the names of many classes either."""
+        return self.is_free_text and 2 * self._n_phrases > self._n_labels
 
     @property
     def is_nested(self) -> bool:

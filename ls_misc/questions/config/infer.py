@@ -12,19 +12,23 @@ from ls_misc.errors import TooLargeError
 from ls_misc.questions.base import Question, UnusableAnswerError, ValueQuestion
 from ls_misc.questions.config.label_config import LabelConfig, relations_among, with_tools_joined
 from ls_misc.questions.config.markup import MAX_CONTROLS
+from ls_misc.questions.kinds.date import Date
 from ls_misc.questions.kinds.multiple_choice import MultipleChoice
 from ls_misc.questions.kinds.number import Number
 from ls_misc.questions.kinds.pairwise import Pairwise
 from ls_misc.questions.kinds.per_region import PerRegion
+from ls_misc.questions.kinds.ranking import Ranker
 from ls_misc.questions.kinds.rating import Rating
 from ls_misc.questions.kinds.regions import Labeller, Regions, by_region
 from ls_misc.questions.kinds.selection import parse_labels
 from ls_misc.questions.kinds.single_choice import SingleChoice
 from ls_misc.questions.kinds.taxonomy import Taxonomy
+from ls_misc.questions.kinds.text import Text
+from ls_misc.questions.notes import with_roles
 from ls_misc.questions.options import Label, Path, as_path, is_one_branch
 from ls_misc.questions.shapes import Shape, shape_of
 from ls_misc.records import Json
-from ls_misc.records.items import ANSWER_KEYS, is_region
+from ls_misc.records.items import ANSWER_KEYS, UNSORTED, is_region, is_text
 from ls_misc.records.tasks import CACHED_RESULTS, Result, Task
 
 
@@ -36,6 +40,7 @@ class _Control:
     to_names: set[str] = field(default_factory=set)
     paths: set[Path] = field(default_factory=set)
     shapes: set[Shape] = field(default_factory=set)
+    buckets: dict[str, None] = field(default_factory=dict)
     per_item: bool = False
     per_region: bool = False
     nested: bool = False
@@ -49,10 +54,17 @@ class _Control:
         self.per_item |= item.get("item_index") is not None
         self.per_region |= "region" in item or is_region(item)
         # A taxonomy may draw its region, or be asked of one that another control drew.
-        if is_region(item) and (draws or kind != "taxonomy") and (shape := shape_of(item)):
+        if (
+            is_region(item)
+            and not is_text(item)
+            and (draws or kind != "taxonomy")
+            and (shape := shape_of(item))
+        ):
             self.shapes.add(shape)
         if kind in ("choices", "taxonomy") or kind.endswith("labels"):
             self._see_labels(item.get("value", {}).get(kind))
+        if isinstance(ranking := item.get("value", {}).get("ranker"), dict):
+            self.buckets |= dict.fromkeys(ranking)
 
     def _see_labels(self, raw: Any) -> None:
         try:
@@ -82,7 +94,10 @@ class _Control:
             return Rating(**common, highest=math.inf)
         if "number" in self.kinds:
             return Number(**common)
-        return Pairwise(**common) if "pairwise" in self.kinds else None
+        if "ranker" in self.kinds:
+            return Ranker(**common, buckets=[b for b in self.buckets if b not in (name, UNSORTED)])
+        kinds = (Pairwise, Text, Date)
+        return next((kind(**common) for kind in kinds if kind.result_type in self.kinds), None)
 
     def labeller(self, name: str) -> Labeller:
         options = MultipleChoice(name=name, options=self.options, nested=self.nested)
@@ -160,4 +175,4 @@ def infer_config(tasks: Iterable[Task]) -> LabelConfig:
     questions = _questions(controls)
     read = LabelConfig(questions).controls
     others = {name: control.title for name, control in controls.items() if name not in read}
-    return LabelConfig(questions, others, inferred=True)
+    return LabelConfig(with_roles(questions, others), others, inferred=True)

@@ -11,6 +11,8 @@ from ls_misc.questions.kinds.on_regions import OnRegions
 from ls_misc.questions.kinds.regions import Regions
 from ls_misc.questions.kinds.relations import Relations
 from ls_misc.questions.kinds.selection import Selection
+from ls_misc.questions.kinds.text import Text
+from ls_misc.questions.notes import role_of
 from ls_misc.questions.variables import field_of
 
 
@@ -33,6 +35,17 @@ class LabelConfig:
     inferred: bool = False
     entries: Mapping[str, str] = field(default_factory=dict)
     unfold: Callable[[Collection[str]], LabelConfig] | None = field(default=None, compare=False)
+
+    @property
+    def asked(self) -> list[Question]:
+        """The questions, but for the text boxes that may be only for notes."""
+        return [question for question in self.questions if role_of(question) == "question"]
+
+    @property
+    def side_boxes(self) -> dict[str, str]:
+        """Those text boxes: name -> what it is."""
+        title = Text.result_type if self.inferred else "TextArea"
+        return {q.name: title for q in self.questions if role_of(q) != "question"}
 
     @property
     def data_fields(self) -> set[str]:

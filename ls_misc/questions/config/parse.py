@@ -15,21 +15,34 @@ from ls_misc.questions.base import Condition, Question, ValueQuestion
 from ls_misc.questions.config.label_config import LabelConfig, relations_among, with_tools_joined
 from ls_misc.questions.config.markup import Tag, parse_markup
 from ls_misc.questions.config.repeater import unfold
+from ls_misc.questions.kinds.date import Date
 from ls_misc.questions.kinds.multiple_choice import MultipleChoice
 from ls_misc.questions.kinds.number import Number, usable_number
 from ls_misc.questions.kinds.pairwise import Pairwise
 from ls_misc.questions.kinds.per_region import PerRegion
+from ls_misc.questions.kinds.ranking import Ranker
 from ls_misc.questions.kinds.rating import Rating
 from ls_misc.questions.kinds.regions import Labeller, Regions
 from ls_misc.questions.kinds.selection import Selection
 from ls_misc.questions.kinds.single_choice import SingleChoice
 from ls_misc.questions.kinds.taxonomy import Taxonomy
+from ls_misc.questions.kinds.text import Text
+from ls_misc.questions.notes import with_roles
 from ls_misc.questions.options import Menu, Option, as_path
 from ls_misc.questions.shapes import shape_for
 from ls_misc.questions.variables import variables_in
 from ls_misc.records.tasks import parse_number
 
-_VALUE_TAGS = {"choices", "taxonomy", "rating", "number", "pairwise"}
+_VALUE_TAGS = {
+    "choices",
+    "taxonomy",
+    "rating",
+    "number",
+    "pairwise",
+    "textarea",
+    "ranker",
+    "datetime",
+}
 _OPTION_TAGS = {"choice", "label", "relation"}
 # The editor ignores visibleWhen on any other tag.
 _CAN_HIDE = {"view", "choices", "taxonomy"}
@@ -79,9 +92,10 @@ def _config(root: Tag, names: Collection[str]) -> LabelConfig:
     listed = next((placed.tag for placed in tags if placed.tag.kind == "relations"), None)
     questions += relations_among(questions, _labels(listed) if listed else None)
     read = LabelConfig(questions).controls
+    others = {name: _title(tag) for name, tag in plain.items() if name not in read}
     return LabelConfig(
-        questions,
-        {name: _title(tag) for name, tag in plain.items() if name not in read},
+        with_roles(questions, others),
+        others,
         entries={name: entry for name, placed in controls.items() if (entry := _entry(placed))},
         unfold=partial(_config, root) if is_repeated else None,
     )
@@ -178,9 +192,23 @@ def _question(tag: Tag, named: Mapping[str, _Placed]) -> ValueQuestion:
     common: dict[str, Any] = {"name": tag.get("name"), "to_name": to_name}
     if tag.kind == "pairwise":
         return Pairwise(**common)
+    if tag.kind == "ranker":
+        buckets = [placed.tag for placed in _walk(tag) if placed.tag.kind == "bucket"]
+        return Ranker(
+            **common,
+            buckets=[bucket.get("name") for bucket in buckets],
+            default=next(
+                (bucket.get("name") for bucket in buckets if bucket.is_set("default")), ""
+            ),
+            source=named[to_name].tag.get("value") if to_name in named else "",
+        )
     if tag.is_set("peritem"):
         item_list = named[to_name].tag.get("valuelist") if to_name in named else ""
         common |= {"per_item": True, "item_list": item_list}
+    if tag.kind == "textarea":
+        return Text(**common, is_required=tag.is_set("required"))
+    if tag.kind == "datetime":
+        return Date(**common, format=tag.get("format"))
     if tag.kind == "rating":
         return Rating(**common, highest=parse_number(tag.get("maxrating")) or Rating.highest)
     if tag.kind == "number":

@@ -1,0 +1,112 @@
+"""The figures on answers that are near or far: texts, rankings and dates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ls_misc.engine.data import BoolArray, FloatArray
+from ls_misc.engine.fusion.comparison import Comparison, between
+from ls_misc.engine.fusion.method import Space
+from ls_misc.engine.quality.accuracy import MIN_JUDGED
+from ls_misc.engine.quality.alpha import alpha_by_distance
+from ls_misc.engine.quality.intervals import Estimates, mean_by, share_by_task
+from ls_misc.quality.base import Quality, estimate_of
+from ls_misc.quality.figures import Agreement, Distances, Estimate, Flag, figure
+from ls_misc.quality.flags import below_team
+from ls_misc.wording import percent
+
+# An answer is many trials, whose number matters little: their spread sets the interval.
+_TRIALS = 100
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DistanceQuality(Quality):
+    """``points`` has each vote in the ``space``. A distance is a share of what is ``counted``."""
+
+    counted: ClassVar[str]
+
+    space: Space[Any]
+    points: Sequence[Any]
+
+    @cached_property
+    def _compared(self) -> Comparison:
+        return Comparison.of(self.poll.items.codes, self.points, self.space.distance)
+
+    @cached_property
+    def is_disputed(self) -> BoolArray:
+        found = self._compared
+        return np.bincount(found.tasks[found.left], found.distances, self.answers.n_tasks) > 0
+
+    def agreement(self) -> Agreement:
+        found = self._compared
+        alpha = alpha_by_distance(
+            found, lambda left, right: between(self.points, left, right, self.space.distance)
+        )
+        mean = figure(float(found.distances.mean())) if len(found.distances) else None
+        distances = Distances(self.counted, mean)
+        return Agreement(*self._unanimity(), Estimate.of(*alpha), distances=distances)
+
+    @cached_property
+    def _from_ground_truth(self) -> FloatArray:
+        """Each vote's distance from somebody else's ground truth, or NaN."""
+        poll, found = self.poll, np.full(len(self.poll), np.nan)
+        by_item = np.full(len(poll.items.names), -1)
+        by_item[poll.items.codes[poll.is_gold]] = np.flatnonzero(poll.is_gold)
+        gold = by_item[poll.items.codes]
+        rows = np.flatnonzero((gold >= 0) & ~poll.is_gold)
+        found[rows] = between(self.points, rows, gold[rows], self.space.distance)
+        return found
+
+    @cached_property
+    def _on_ground_truth(self) -> Estimates:
+        known = ~np.isnan(self._from_ground_truth)
+        is_right = (self._from_ground_truth[known] == 0).astype(float)
+        return mean_by(self.poll.annotators.codes[known], is_right, len(self.names))
+
+    def _records(self) -> list[dict[str, Any]]:
+        poll, known = self.poll, self._from_ground_truth
+        errors = np.where(np.isnan(known), self._compared.own_errors, known)
+        rows = np.flatnonzero(~np.isnan(errors) & ~poll.is_gold)
+        who, items, n = poll.annotators.codes[rows], poll.items.codes[rows], len(self.names)
+        trials, judged = np.full(len(rows), _TRIALS), np.bincount(who, minlength=n)
+        found = share_by_task(who, items, trials * (1 - errors[rows]), trials, n)
+        value, low, high = np.where(judged >= MIN_JUDGED, found[:3], np.nan)
+        accuracy = Estimates(value, low, high, judged)
+        flags = self._flags(accuracy)
+        return [
+            {
+                "judged": int(judged[code]),
+                "accuracy": estimate_of(accuracy, code),
+                "ground_truth_accuracy": estimate_of(self._on_ground_truth, code),
+                "flags": [flags[code]] if code in flags else [],
+            }
+            for code in range(n)
+        ]
+
+    def _flags(self, accuracy: Estimates) -> dict[int, Flag]:
+        return below_team(accuracy, f"gets about {{}} of the {self.counted} right")
+
+
+class DateQuality(DistanceQuality):
+    counted = "dates"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RankingQuality(DistanceQuality):
+    counted = "places"
+
+    untouched: BoolArray
+
+    def _flags(self, accuracy: Estimates) -> dict[int, Flag]:
+        left = mean_by(self.poll.annotators.codes, self.untouched.astype(float), len(self.names))
+        text = "leaves {} of their rankings as the editor first showed them"
+        idle = np.flatnonzero((left.value > 0.5) & (left.n > 2)).tolist()
+        flags = {code: Flag("untouched", text.format(percent(left.value[code]))) for code in idle}
+        return super()._flags(accuracy) | flags
+
+    def _said(self, row: int) -> tuple[int, str]:
+        code, text = super()._said(row)
+        return code, f"(untouched) {text}".strip() if self.untouched[row] else text

@@ -1,0 +1,63 @@
+"""The figures on texts, and where each annotator's words differ from the consensus."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+from rapidfuzz.distance import Levenshtein
+
+from ls_misc.engine.fusion.words import Words
+from ls_misc.quality.distances import DistanceQuality
+from ls_misc.quality.figures import Dispute, Line, Listing, Piece, Sketch, Standing
+from ls_misc.wording import shortened
+
+_LINES = 7
+# A longer stretch is shown by its ends, and a text by its first differences.
+_LONGEST_PIECE, _MOST_PIECES, _LONGEST_TEXT = 160, 50, 400
+_GAP = " … "
+_STANDINGS: dict[str, Standing] = {"insert": "extra", "delete": "missed", "replace": "relabelled"}
+_WORDING = {"relabelled": "different", "extra": "extra", "missed": "missed"}
+
+
+class TextQuality(DistanceQuality):
+    counted = "words"
+
+    def _said(self, row: int) -> tuple[int, str]:
+        code, text = super()._said(row)
+        return code, shortened(text, _LONGEST_TEXT)
+
+    def _dispute(self, item: int) -> Dispute:
+        dispute, rows = super()._dispute(item), self._rows_of(item)
+        consensus, label = Words.of(dispute.label), shortened(dispute.label, _LONGEST_TEXT)
+        lines = [Line("Consensus", "", [Piece(label)])]
+        for row in rows[:_LINES]:
+            own = Words.of(self.show(self.poll.answers.names[self.poll.answers.codes[row]]))
+            name = self.names[self.poll.annotators.codes[row]]
+            pieces = list(islice(_pieces(consensus, own), _MOST_PIECES + 1))
+            pieces[_MOST_PIECES:] = [Piece(_GAP)] * (len(pieces) > _MOST_PIECES)
+            lines.append(Line(name, _summary(consensus, own), pieces))
+        sketch = Sketch("words", Listing(len(rows) + 1, lines), dispute.about or "")
+        return replace(dispute, label=label, sketch=sketch)
+
+
+def _summary(consensus: Words, own: Words) -> str:
+    edits = Counter(_STANDINGS[e.tag] for e in Levenshtein.editops(consensus.keys, own.keys))
+    return ", ".join(f"{n:,} {_WORDING[kind]}" for kind, n in edits.items()) or "the same words"
+
+
+def _pieces(consensus: Words, own: Words) -> Iterator[Piece]:
+    """The annotator's text, with the words that they missed put in."""
+    yield Piece(_brief(own.pieces[0]))
+    steps = Levenshtein.opcodes(consensus.keys, own.keys).as_list()
+    for kind, start, end, own_start, own_end in steps:
+        text, low, high = (consensus, start, end) if kind == "delete" else (own, own_start, own_end)
+        if kind == "delete" and own_start == len(own.keys):
+            yield Piece(" ")
+        yield Piece(_brief("".join(text.pieces[2 * low + 1 : 2 * high])), _STANDINGS.get(kind))
+        yield Piece(_brief(text.pieces[2 * high]))
+
+
+def _brief(text: str) -> str:
+    half = _LONGEST_PIECE // 2
+    return text if len(text) <= _LONGEST_PIECE else text[:half] + _GAP + text[-half:]

@@ -1,0 +1,61 @@
+"""``DateTime``: a date, a time of day, or both."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from ls_misc.engine.fusion.dates import Dates
+from ls_misc.polls.outcome import Outcome
+from ls_misc.polls.poll import Poll
+from ls_misc.questions.base import MALFORMED, UnusableAnswerError
+from ls_misc.questions.kinds.fused import FusedQuestion
+from ls_misc.questions.shapes import time_format
+
+if TYPE_CHECKING:
+    from ls_misc.quality.base import Quality
+
+
+@dataclass(frozen=True, kw_only=True)
+class Date(FusedQuestion):
+    """An answer is the text that the editor stored, and the consensus is one of the answers.
+
+    ``format`` is the tag's own, if it has one. It serves only to put the dates in order.
+    """
+
+    result_type = value_key = "datetime"
+
+    format: str = ""
+
+    def read_value(self, raw: object) -> str | None:
+        # The editor stores a year alone as a number.
+        if raw is not None and type(raw) not in (str, int):
+            raise UnusableAnswerError(MALFORMED)
+        return None if raw is None else str(raw).strip() or None
+
+    def parse(self, text: str) -> str | None:
+        """A spreadsheet may have rewritten a date, which the editor then could not show."""
+        if (answer := self.read_value(text)) and self._moment(answer) is None:
+            raise UnusableAnswerError("date that is not in the labeling config's format")
+        return answer
+
+    def point(self, answer: str) -> str:
+        return answer
+
+    def space(self, poll: Poll, points: Sequence[str]) -> Dates:
+        return Dates.at({p: time for p in set(points) if (time := self._moment(p)) is not None})
+
+    def _moment(self, text: str) -> float | None:
+        formats = filter(None, (self.format, time_format.guess(text), "%Y"))
+        times = (time_format.parse(text, one) for one in formats)
+        return next((time for time in times if time is not None), None)
+
+    def answer_at(self, point: str, votes: Sequence[Any]) -> str:
+        return point
+
+    def quality(self, outcome: Outcome, names: Sequence[str]) -> Quality:
+        from ls_misc.quality.distances import DateQuality
+
+        space, points = self.placed(outcome.poll)
+        return DateQuality(outcome, names, self.show, self.scale, space=space, points=points)

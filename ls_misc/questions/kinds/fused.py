@@ -1,0 +1,57 @@
+"""What texts, rankings and dates share: answers that are near or far, and are fused."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ls_misc.engine.data import FloatArray
+from ls_misc.engine.fusion.method import Space, merge
+from ls_misc.polls.fitter import Fitter
+from ls_misc.polls.outcome import Outcome
+from ls_misc.polls.poll import Answer, Poll
+from ls_misc.questions.base import ValueQuestion
+
+
+@dataclass(frozen=True, kw_only=True)
+class FusedQuestion(ValueQuestion):
+    """A question whose answers are points in one of the engine's spaces."""
+
+    @abstractmethod
+    def point(self, answer: Any) -> Any:
+        """An answer as the space has it."""
+
+    @abstractmethod
+    def space(self, poll: Poll, points: Sequence[Any]) -> Space[Any]:
+        """The space that suits these votes."""
+
+    @abstractmethod
+    def answer_at(self, point: Any, votes: Sequence[Any]) -> Answer:
+        """The answer that a point stands for, on an item with these votes."""
+
+    def strength(self, poll: Poll) -> FloatArray | None:
+        """What each vote counts for, if some may not have been meant."""
+        return None
+
+    def placed(self, poll: Poll) -> tuple[Space[Any], list[Any]]:
+        """The space, and the point of each vote."""
+        distinct = list(map(self.point, poll.answers.names))
+        points = [distinct[code] for code in poll.answers.codes.tolist()]
+        return self.space(poll, points), points
+
+    def decide(self, poll: Poll, fitter: Fitter) -> Outcome:
+        space, points = self.placed(poll)
+        who, items, strength = poll.annotators.codes, poll.items.codes, self.strength(poll)
+        fused = merge(space, who, items, points, is_gold=poll.is_gold, strength=strength)
+        codes = np.split(poll.answers.codes, poll.votes_per_item.cumsum()[:-1])
+        votes = ([poll.answers.names[code] for code in own] for own in codes)
+        return Outcome(
+            poll,
+            [self.answer_at(found.answer, own) for found, own in zip(fused, votes, strict=True)],
+            np.array([found.confidence for found in fused]),
+            np.array([found.tied for found in fused]),
+        )

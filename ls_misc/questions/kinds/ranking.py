@@ -1,0 +1,157 @@
+"""``Ranker``: the entries of a list, put in order or sorted into buckets."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ls_misc.engine.data import BoolArray, FloatArray
+from ls_misc.engine.fusion.rankings import Rankings
+from ls_misc.polls.outcome import Outcome
+from ls_misc.polls.poll import Poll
+from ls_misc.questions.base import MALFORMED, UnusableAnswerError
+from ls_misc.questions.kinds.fused import FusedQuestion
+from ls_misc.questions.variables import look_up
+from ls_misc.records import Json
+from ls_misc.records.items import UNSORTED
+
+if TYPE_CHECKING:
+    from ls_misc.quality.base import Quality
+
+MAX_ENTRIES = 500
+# What an untouched ranking counts for: from somebody who always leaves them so, and who never does.
+_WEAKEST, _STRONGEST = 0.02, 0.3
+# JavaScript lists such keys of an object first, in rising order.
+_INDEX = re.compile(r"0|[1-9][0-9]{0,8}")
+
+
+class Ranking(NamedTuple):
+    """Each bucket that has entries, by name. ``untouched`` is as the editor first showed it."""
+
+    buckets: tuple[tuple[str, tuple[str, ...]], ...]
+    untouched: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ranker(FusedQuestion):
+    """Without ``buckets``, the editor keeps the one list under the control's name.
+
+    Attributes
+    ----------
+    default
+        The bucket in which the entries start, if there is one.
+    source, listed
+        The variable that lists the entries, and their ids on one task, as the editor shows them.
+    """
+
+    result_type = value_key = "ranker"
+
+    buckets: Sequence[str] = ()
+    default: str = ""
+    source: str = ""
+    listed: tuple[str, ...] = ()
+
+    @property
+    def variables(self) -> Sequence[str]:
+        return [self.source] if self.source else []
+
+    @property
+    def _start(self) -> str:
+        return (self.default or UNSORTED) if self.buckets else self.name
+
+    @property
+    def _columns(self) -> list[str]:
+        return list(dict.fromkeys([*self.buckets, self._start]))
+
+    def on_task(self, data: Json) -> Ranker:
+        entries = look_up(self.source, data)
+        entries = entries if isinstance(entries, list) else []
+        ids = dict.fromkeys(str(e["id"]) for e in entries if isinstance(e, dict) and "id" in e)
+        shown = sorted(ids, key=lambda name: (0, int(name)) if _INDEX.fullmatch(name) else (1, 0))
+        return replace(self, listed=tuple(shown))
+
+    def read_value(self, raw: object) -> Ranking | None:
+        if raw is None:
+            return None
+        if not isinstance(raw, dict) or not all(map(_is_list_of_ids, raw.values())):
+            raise UnusableAnswerError(MALFORMED)
+        given = {name: tuple(map(str, ids)) for name, ids in raw.items() if ids}
+        entries = [entry for ids in given.values() for entry in ids]
+        if len(entries) > MAX_ENTRIES:
+            raise UnusableAnswerError(f"ranking of more than {MAX_ENTRIES:,} entries")
+        if len(set(entries)) < len(entries):
+            raise UnusableAnswerError(MALFORMED)
+        if not given.keys() <= {*self._columns, UNSORTED}:
+            raise UnusableAnswerError("bucket not in the labeling config")
+        # The editor cannot show a ranking with an entry that the task lacks.
+        if self.listed and (strangers := set(entries) - set(self.listed)):
+            known = {name: [e for e in ids if e not in strangers] for name, ids in given.items()}
+            reason = "ranked entry that the task does not list"
+            raise UnusableAnswerError(reason, remainder=self.read_value(known))
+        untouched = given.keys() == {UNSORTED} or given == {self._start: self.listed}
+        return Ranking(tuple(sorted(given.items())), untouched) if given else None
+
+    def is_untouched(self, item: Json) -> bool:
+        try:
+            ranking: Any = self.read([item])
+        except UnusableAnswerError:
+            return False
+        return ranking is None or bool(ranking.untouched)
+
+    def write_value(self, answer: Ranking) -> dict[str, list[str]]:
+        filled = dict(answer.buckets)
+        return {name: list(filled.get(name, ())) for name in self._columns}
+
+    def show(self, answer: Ranking) -> str:
+        """``b > a > c`` or, with buckets, ``good: b > a; bad: c``."""
+        lists = ((name, " > ".join(ids)) for name, ids in self.write_value(answer).items() if ids)
+        if not self.buckets:
+            return "".join(ids for _, ids in lists)
+        return "; ".join(f"{name}: {ids}" for name, ids in lists if name != UNSORTED)
+
+    def parse(self, text: str) -> Ranking | None:
+        parts = (part.partition(":")[::2] for part in text.split(";"))
+        lists = parts if self.buckets else [(self.name, text)]
+        split = {name.strip(): re.split(">" if ">" in ids else ",", ids) for name, ids in lists}
+        return self.read_value({name: list(map(str.strip, ids)) for name, ids in split.items()})
+
+    def point(self, answer: Ranking) -> Mapping[str, Sequence[str]]:
+        return {name: ids for name, ids in answer.buckets if name != UNSORTED}
+
+    def space(self, poll: Poll, points: Sequence[Any]) -> Rankings:
+        return Rankings(has_buckets=bool(self.buckets))
+
+    def answer_at(self, point: Mapping[str, Sequence[str]], votes: Sequence[Ranking]) -> Ranking:
+        placed = {entry for ids in point.values() for entry in ids}
+        seen = {entry: None for vote in votes for _, ids in vote.buckets for entry in ids}
+        rest = [entry for entry in seen if entry not in placed]
+        buckets = {**point, self._start: [*point.get(self._start, ()), *rest]}
+        return Ranking(tuple(sorted((name, tuple(ids)) for name, ids in buckets.items() if ids)))
+
+    def strength(self, poll: Poll) -> FloatArray:
+        """An untouched ranking may be agreement, but less likely from one who seldom moves any."""
+        untouched, who = _untouched(poll), poll.annotators.codes
+        habit = (np.bincount(who, untouched) / np.bincount(who))[who]
+        return np.where(untouched, np.maximum(_STRONGEST * (1 - habit), _WEAKEST), 1.0)
+
+    def quality(self, outcome: Outcome, names: Sequence[str]) -> Quality:
+        from ls_misc.quality.distances import RankingQuality
+
+        space, points = self.placed(outcome.poll)
+        idle = _untouched(outcome.poll)
+        return RankingQuality(
+            outcome, names, self.show, self.scale, space=space, points=points, untouched=idle
+        )
+
+
+def _untouched(poll: Poll) -> BoolArray:
+    rankings: Sequence[Any] = poll.answers.names
+    return np.array([ranking.untouched for ranking in rankings], bool)[poll.answers.codes]
+
+
+def _is_list_of_ids(raw: object) -> bool:
+    return isinstance(raw, list) and all(type(entry) in (str, int) and entry != "" for entry in raw)

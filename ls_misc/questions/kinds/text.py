@@ -1,0 +1,66 @@
+"""``TextArea``: a transcript, a caption, a short field, or only a note."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from ls_misc.engine.fusion.text import Texts
+from ls_misc.engine.fusion.words import Words
+from ls_misc.polls.outcome import Outcome
+from ls_misc.polls.poll import Poll
+from ls_misc.questions.base import MALFORMED, UnusableAnswerError
+from ls_misc.questions.kinds.fused import FusedQuestion
+
+if TYPE_CHECKING:
+    from ls_misc.quality.base import Quality
+
+# About three hours of speech.
+MAX_CHARACTERS = 200_000
+# Stands between submissions. To the vote it is white space, so it is no matter where one ends.
+_NEXT = "\N{INFORMATION SEPARATOR TWO}"
+
+# An optional box is a question if annotators use it as one. A note is one only if it is named.
+Role = Literal["question", "optional", "note"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Text(FusedQuestion):
+    """An answer is one string, of all the submissions. To write nothing is to abstain."""
+
+    result_type = "textarea"
+    value_key = "text"
+
+    is_required: bool = False
+    role: Role = "question"
+
+    def read_value(self, raw: object) -> str | None:
+        entries: list[Any] = [] if raw is None else raw if isinstance(raw, list) else [raw]
+        if not all(isinstance(entry, str) for entry in entries):
+            raise UnusableAnswerError(MALFORMED)
+        if sum(map(len, entries)) > MAX_CHARACTERS:
+            raise UnusableAnswerError(f"text of more than {MAX_CHARACTERS:,} characters")
+        texts = (entry.replace("\r\n", "\n").strip() for entry in entries)
+        return _NEXT.join(filter(None, texts)) or None
+
+    def write_value(self, answer: str) -> list[str]:
+        return answer.split(_NEXT)
+
+    def show(self, answer: str) -> str:
+        return answer.replace(_NEXT, "\n")
+
+    def point(self, answer: str) -> Words:
+        return Words.of(answer)
+
+    def space(self, poll: Poll, points: Sequence[Words]) -> Texts:
+        return Texts.judged_by(poll.items.codes, points)
+
+    def answer_at(self, point: Words, votes: Sequence[Any]) -> str:
+        return point.text
+
+    def quality(self, outcome: Outcome, names: Sequence[str]) -> Quality:
+        from ls_misc.quality.texts import TextQuality
+
+        space, points = self.placed(outcome.poll)
+        return TextQuality(outcome, names, self.show, self.scale, space=space, points=points)

@@ -1,0 +1,87 @@
+"""Tell a text box that asks a question from one that only takes notes.
+
+A question has an answer, which different people give alike. The config settles it where it can: a
+box that is required, or is all that is asked, is a question, and any other that is called a note is
+one. The rest are judged by how they are used.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations, islice, product
+from typing import Any
+
+import numpy as np
+
+from ls_misc.engine.fusion.text import nearly_equal
+from ls_misc.polls.poll import Poll
+from ls_misc.questions.base import Question
+from ls_misc.questions.kinds.per_region import PerRegion
+from ls_misc.questions.kinds.text import Role, Text
+from ls_misc.records.items import is_called_a_note
+
+# A box becomes a question once this share of the tasks on which it is used have an answer, and
+# stays one down to the lower share, so that no single vote can turn it back and forth.
+_BECOMES, _STAYS = 2 / 3, 1 / 3
+_MOST_COMPARED = 2000
+_OPENING = 1000
+
+
+def role_of(question: Question) -> Role:
+    box = _box(question)
+    return box.role if box else "question"
+
+
+def with_role(question: Question, role: Role) -> Question:
+    if isinstance(question, PerRegion) and isinstance(question.asked, Text):
+        return replace(question, asked=replace(question.asked, role=role))
+    return replace(question, role=role) if isinstance(question, Text) else question
+
+
+def with_roles(questions: Sequence[Question], others: Collection[str]) -> list[Question]:
+    """The questions of a config that also has ``others``: controls that we do not aggregate."""
+    optional = {q.name for q in questions if (box := _box(q)) and not box.is_required}
+    notes = set(filter(is_called_a_note, optional))
+    if not others and len(optional) == len(questions):
+        optional = notes = notes if notes < optional else set()
+    return [
+        with_role(q, "note" if q.name in notes else "optional") if q.name in optional else q
+        for q in questions
+    ]
+
+
+def _box(question: Question) -> Text | None:
+    asked = question.asked if isinstance(question, PerRegion) else question
+    return asked if isinstance(asked, Text) else None
+
+
+def is_used_as_question(poll: Poll, n_annotations: Sequence[int]) -> bool:
+    """Whether people mostly fill the box in alike, given how many annotated each of its items.
+
+    The tasks are gone through as they were finished, so a run needs no memory of the last.
+    """
+    answers: Sequence[Any] = poll.answers.names
+    texts = [_texts(answer) for answer in answers]
+    starts = poll.votes_per_item.cumsum() - poll.votes_per_item
+    codes = np.split(poll.answers.codes, starts[1:])
+    finished = np.maximum.reduceat(np.nan_to_num(poll.cast_at), starts)
+    is_question, used, answered = False, 0, 0
+    for item in np.argsort(finished, kind="stable").tolist():
+        written = [texts[code] for code in codes[item] if texts[code]]
+        if written and n_annotations[item] > 1:
+            used += 1
+            answered += 2 * len(written) > n_annotations[item] and _any_alike(written)
+            is_question = answered >= used * (_STAYS if is_question else _BECOMES)
+    return is_question
+
+
+def _texts(answer: str | Sequence[tuple[str, str | None]]) -> list[str]:
+    """How each text of a vote begins. One on regions has a text for each, with the region's id."""
+    texts = [answer] if isinstance(answer, str) else [text for _, text in answer]
+    return [text[:_OPENING] for text in texts if text]
+
+
+def _any_alike(written: Sequence[Sequence[str]]) -> bool:
+    pairs: Iterator[Any] = (p for two in combinations(written, 2) for p in product(*two))
+    return any(nearly_equal(*pair) for pair in islice(pairs, _MOST_COMPARED))
