@@ -204,6 +204,12 @@ def test_strengths_and_their_intervals_match_logistic_regression():
     np.testing.assert_allclose(found[:, [0, 1, 3]], [peer.params, *peer.conf_int().T], atol=1e-3)
 
 
+def test_much_doubt_leaves_a_clear_winner_ahead():
+    won, sides = 1.0 * (np.arange(300) < 220), np.zeros(300, np.int64)
+    found = Contest(sides, sides + 1, Scores.of_class(won, 0.25 + won / 2), 2).strengths()
+    assert 0 < found.low[0] < found.value[0] < found.high[0] - 1
+
+
 def test_the_items_of_a_task_count_as_one():
     def interval(copies):
         given, tasks = np.repeat([1.0, 0, 1, 1], copies), np.repeat(np.arange(4), copies)

@@ -54,15 +54,19 @@ class Contest:
         np.fill_diagonal(meetings, 0)
         return ratio(won + (met - won).T, meetings), meetings
 
-    def win_rates(self) -> Estimates:
-        """Against whoever they met, other than themselves."""
-        real = np.flatnonzero(self.left != self.right)
+    @cached_property
+    def _wins(self) -> Scores:
+        """The left ones' scores, and then the right ones'."""
         given, expected = (
-            np.concatenate([wins[real], 1 - wins[real]])
+            np.concatenate([wins, 1 - wins])
             for wins in (self.left_wins.given, self.left_wins.expected)
         )
-        who = np.concatenate([self.left[real], self.right[real]])
-        return shares_by(who, np.tile(real, 2), Scores.of_class(given, expected), self.size)
+        return Scores.of_class(given, expected)
+
+    def win_rates(self) -> Estimates:
+        """Against whoever they met. Meetings with themselves go to a last group."""
+        who = np.where(self.left == self.right, self.size, [self.left, self.right]).ravel()
+        return shares_by(who, np.tile(np.arange(len(self.left)), 2), self._wins, self.size + 1)
 
     @cached_property
     def leagues(self) -> IntArray:
@@ -75,9 +79,11 @@ class Contest:
 
         The advantage is NaN if the comparisons cannot tell it from strength.
         """
-        fits = self._plain_fit, self._fit(self.left_wins.blur)
-        values = np.array([fit.values for fit in fits])
-        margins = Z_95 * np.sqrt([fit.covariance.diagonal().clip(0) for fit in fits])
+        blur, plain = self._wins.blur, self._plain_fit
+        values = np.array([plain.values, self._fit(blur).values])
+        # Undoing the blur stretches the margins too. The second fit's own are of no use, as they
+        # grow without end on both sides once it finds that somebody all but always wins.
+        margins = Z_95 * np.sqrt(plain.covariance.diagonal().clip(0)) / [[1], [blur.slope]]
         figures = np.array([values[0], (values - margins).min(0), (values + margins).max(0)])
         if not self._sides_vary:
             figures[:, -1] = np.nan
