@@ -87,10 +87,11 @@ class Review:
         for doubt in self.tasks[:_LINKS_SHOWN]:
             yield f"  {doubt.confidence:.2f}  {doubt.url}  {doubt.question or ''}".rstrip()
         if self.expected_wrong:
+            share = percent(self.expected_caught / self.expected_wrong)
             yield (
-                f"If the stored scores are chances, as the default method's are, the tab should "
-                f"catch {percent(self.expected_caught / self.expected_wrong)} of what is wrong: "
-                f"{about(self.expected_caught)} of {about(self.expected_wrong)} tasks' worth."
+                f"Expected wrong: {about(self.expected_wrong)}, of which the tab should catch "
+                f"{about(self.expected_caught)} ({share}). That takes the stored scores for "
+                "chances, as the default method's are."
             )
         yield from STEPS
         if self.audit:

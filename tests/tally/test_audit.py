@@ -8,6 +8,7 @@ from ls_misc.polls.fitter import Fitter
 from ls_misc.tally.audit import Sample, audited, displaced
 from ls_misc.tally.summary import Summary
 from tests.questions.helpers import PETS, aggregate, annotation, choices, item, task, ticks, view
+from tests.questions.shapes.samples import SAMPLES
 from tests.tally.test_accuracy import SPANS, spans
 
 REVIEWER = 9
@@ -169,3 +170,25 @@ def test_nothing_here_is_judged_too(drawn):
     votes = {1: [[], []], 2: [[], []]}
     found = audit(SPANS, votes, {1: [], 2: drawn}, sample_of(2, votes))
     assert found.audit.measured[0].value == (0.5 if drawn else 1)
+
+
+@pytest.mark.parametrize("sample", SAMPLES.values(), ids=list(SAMPLES))
+def test_every_shape_is_judged(sample):
+    votes = {n: [sample.result()] * 2 for n in (1, 2, 3)} | {4: [[], []]}
+    verdicts = {1: sample.result(), 2: sample.result(label="Dog"), 3: [], 4: []}
+    found = audit(sample.config, votes, verdicts, sample_of(4, votes), "mv")
+    assert found.audit.measured[0].value == 0.5
+
+
+def test_a_text_may_have_one_word_in_twenty_wrong_and_a_date_must_be_the_same():
+    config = view('<TextArea name="said" toName="text"/><DateTime name="day" toName="text"/>')
+
+    def written(n_wrong, day):
+        words = " ".join(["um"] * n_wrong + [f"word{n}" for n in range(n_wrong, 30)])
+        text = {**item("said", "textarea", None), "value": {"text": [words]}}
+        return [text, item("day", "datetime", f"2024-03-{day:02}")]
+
+    votes = {n: [written(0, n)] * 3 for n in (1, 2, 3, 4)}
+    verdicts = {1: written(0, 1), 2: written(1, 3), 3: written(1, 20), 4: written(5, 4)}
+    found = audit(config, votes, verdicts, sample_of(4, votes)).audit
+    assert {one.question: one.value for one in found.measured} == {"said": 0.75, "day": 0.5}

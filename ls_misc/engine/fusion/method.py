@@ -37,7 +37,7 @@ AGREEMENT = 0.5
 # Beyond this many votes on a task, each adds less evidence, since what misleads one misleads many.
 _INDEPENDENT_VOTES = 3
 # A consensus counts as right if no more than one of this many of its parts is wrong.
-_TOLERANCE = 20
+TOLERANCE = 20
 _TIE = 1e-9
 
 
@@ -146,7 +146,7 @@ def chance(evidence: float, rivals: Sequence[float]) -> float:
 def within_tolerance(chances: Sequence[float], n_parts: int) -> float:
     """That hardly any part of an answer is wrong, given the chance that each one is right."""
     hazard = -sum(math.log(max(one, _TIE)) for one in chances)
-    return float(scipy.special.pdtr(n_parts // _TOLERANCE, hazard))
+    return float(scipy.special.pdtr(n_parts // TOLERANCE, hazard))
 
 
 def is_tie(first: float, second: float) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ls_misc.engine.data import FloatArray
-from ls_misc.engine.fusion.method import Space, merge
+from ls_misc.engine.fusion.method import TOLERANCE, Space, merge
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Answer, Poll
@@ -55,3 +55,8 @@ class FusedQuestion(ValueQuestion):
             np.array([found.confidence for found in fused]),
             np.array([found.tied for found in fused]),
         )
+
+    def credit(self, outcome: Outcome, given: Sequence[Any], true: Sequence[Any]) -> FloatArray:
+        space, _ = self.placed(outcome.poll)
+        distances = map(space.distance, map(self.point, given), map(self.point, true))
+        return np.array([distance <= 1 / TOLERANCE for distance in distances], float)
