@@ -296,6 +296,29 @@ def test_a_target_storage_is_read_as_files_or_as_a_list(pool):
         assert (votes_in(polls), polls.ledger.warnings) == (expected([1, 2, 3]), [])
 
 
+def test_an_id_may_be_text_and_data_may_gain_a_field(pool):
+    ann, bob = export("ann"), export("bob", user=2, number=10, note="added")
+    tasks = ann + [{**task, "id": str(task["id"])} for task in bob]
+    assert votes_in(pool({"all": tasks})) == {v for v in expected([1, 2, 3]) if v[2] != 3}
+
+
+def test_texts_in_csv_exports_are_answers_when_named(pool):
+    def rows(who):
+        tasks = export(
+            who,
+            texts=[f"s3://recordings/of/the/first/day/{n}.wav" for n in range(12)],
+            said=["cat"] * 12,
+        )
+        ending = "!" * (who == "cy")
+        return as_csv(
+            [{**r, "pet": f"The speaker counts as far as {r['id']}{ending}"} for r in as_min(tasks)]
+        )
+
+    polls = pool({who: rows(who) for who in SAID}, rules=Rules(questions=["pet"]))
+    assert (polls.ledger.tasks, polls.ledger.votes) == (12, 36)
+    assert [question.result_type for question in polls.questions] == ["textarea"]
+
+
 def test_completions_are_read_with_a_person_for_each_folder(pool):
     files = {
         f"{who}/{at}.json": {

@@ -81,7 +81,8 @@ class Expected:
 class FlatExport:
     """A first pass learns which columns hold answers. Later passes give the tasks.
 
-    ``likely`` names the columns whose position marks them as answers.
+    ``likely`` names the columns whose position marks them as answers, and ``varying`` those that
+    differ from another export's on the same task.
     """
 
     def __init__(
@@ -92,9 +93,13 @@ class FlatExport:
         *,
         is_json: bool,
         likely: Collection[str] = (),
+        varying: Collection[str] = (),
     ) -> None:
         self.name, self._rows, self._is_json = name, rows, is_json
         self._survey = survey(rows())
+        for column in self._survey.columns.keys() & varying:
+            facts = self._survey.columns[column]
+            facts.varies_at = facts.varies_at or name
         self.warnings = [
             f"{name}: {_JSON_MIN_LOSES if is_json else _CSV_LOSES} A JSON export keeps all."
         ]

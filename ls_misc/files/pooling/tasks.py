@@ -47,7 +47,7 @@ class Pairing:
         self.elsewhere |= {b for a, b in self._twins if a == 0 and self._n_renumbered(a, b)}
 
         # For each id and each key, the tasks that have it, with the first export that says so.
-        self._with_id: dict[TaskId, list[tuple[TaskId, int, Entry, _Key]]] = defaultdict(list)
+        self._with_id: dict[str, list[tuple[TaskId, int, Entry, _Key]]] = defaultdict(list)
         self._with_key: dict[_Key, dict[TaskId, set[int]]] = defaultdict(dict)
         self._taken = {str(task) for ids in self._by_id for task in ids}
         self._paired: dict[TaskId, None] = {}
@@ -112,25 +112,26 @@ class Pairing:
             files[key].add(entry.exact)
         for entry, key in records:
             if (entry.id, key) not in found:
-                task = self._twin(at, entry, key, is_clear=len(files[key]) == 1)
+                if (task := self._known(at, entry, key)) is None:
+                    task = self._twin(at, entry, key, is_clear=len(files[key]) == 1)
                 task = found[entry.id, key] = self._new(at, entry) if task is None else task
-                self._with_id[entry.id].append((task, at, entry, key))
+                self._with_id[str(entry.id)].append((task, at, entry, key))
                 self._with_key[key].setdefault(task, set()).add(at)
                 if len(files[key]) > 1:
                     self._unclear[task] = None
         return [found[entry.id, key] for entry, key in records]
 
     def _known(self, at: int, entry: Entry, key: _Key) -> TaskId | None:
-        """The task that an earlier export has under this id, if it is the same."""
-        for task, source, first, first_key in self._with_id.get(entry.id, ()):
+        """The task that an earlier record has under this id, if it is the same."""
+        for task, source, first, first_key in self._with_id.get(str(entry.id), ()):
             if key is not None and key == first_key:
                 return task
             # The data of a task can be edited between two exports of its project.
             same = self._kinships[source, at].same_tasks
             if entry.id in same or (same and not (first.authors and entry.authors)):
                 return task
-            has_nothing_else = not (entry.values and first.values)
-            if has_nothing_else or (key == first_key and entry.values == first.values):
+            fewer, more = sorted((entry.values, first.values), key=len)
+            if fewer.items() <= more.items():
                 return task
         return None
 
@@ -149,7 +150,7 @@ class Pairing:
         return None
 
     def _new(self, at: int, entry: Entry) -> TaskId:
-        if not any(task == entry.id for task, *_ in self._with_id.get(entry.id, ())):
+        if not any(task == first.id for task, _, first, _ in self._with_id.get(str(entry.id), ())):
             return entry.id
         name = f"{entry.id} in {self._holdings[at].owner}"
         names = (f"{name} ({n})" if n > 1 else name for n in count(1))
