@@ -8,6 +8,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,8 @@ import ls_misc
 from tests.live import run
 from tests.release import projects
 from tests.release.surface import recorded
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 ROWS = [(7, "a", 1), (7, "b", 1), (7, "c", 10), ("007", "a", 2), ("007", "b", 10), (8, "c", 2)]
 
@@ -144,6 +147,25 @@ def test_gold_labels_win_and_score_the_annotators():
             ls_misc.aggregate(rows, gold=gold)
 
 
+def test_gold_labels_do_not_raise_agreement():
+    draw = random.Random(0)
+    rows = [(task, who, draw.choice("ab")) for task in range(30) for who in range(2)]
+    gold = {task: label for task, who, label in rows if who == 0}
+    plain, helped = (ls_misc.aggregate(rows, "mv", gold=g).agreement_frame() for g in (None, gold))
+    assert helped.drop(columns="votes").equals(plain.drop(columns="votes"))
+
+
+def test_the_report_takes_ids_of_any_type(tmp_path):
+    rows = [(UUID(int=1), np.int64(who), label) for who, label in enumerate("aab")]
+    ls_misc.aggregate(rows, "mv").write_report(tmp_path / "report.json")
+    assert list(json.loads((tmp_path / "report.json").read_bytes())["tasks"]) == [str(UUID(int=1))]
+
+
+def test_empty_text_is_a_label_with_a_warning():
+    with pytest.warns(UserWarning, match="make it None"):
+        assert ls_misc.aggregate([(1, "a", ""), (1, "b", "")]).labels == {1: ""}
+
+
 def test_warnings_are_the_commands_and_point_at_the_caller(tmp_path):
     rows = [("1", "a", "Cat"), ("1", "b", "cat")]
     frame_of(rows).to_csv(path := tmp_path / "votes.csv", index=False)
@@ -204,6 +226,7 @@ def test_reading_a_project_writes_nothing(live, tmp_path, monkeypatch):
         (frame_of(ROWS), {}, "ls_misc.aggregate"),
         (3, {"sheet": "a"}, "A project takes no sheet"),
         ("3", {"url": "http://127.0.0.1"}, "as a number"),
+        ("votes.csv", {"method": 3}, "a name such as"),
         ("votes.csv", {"task": "id"}, "task_column"),
         ("votes.csv", {"no_votes": "NA"}, "takes a list"),
     ],

@@ -51,13 +51,14 @@ def aggregate(
     numbers
         Whether the labels are measurements, so that the consensus may lie between them.
     gold
-        The known labels of some tasks. They count as a reviewer's votes.
+        The known labels of some tasks. They count as a reviewer's votes, but not in agreement.
     """
-    method = Method(method) if isinstance(method, str) else method
-    fitter = Fitter(method.build() if isinstance(method, Method) else method)
-    name = method.name if isinstance(method, Method) else type(method).__name__
+    chosen: Any = method if hasattr(method, "aggregate") else _method(method)
+    fitter = Fitter(chosen.build() if isinstance(chosen, Method) else chosen)
+    name = chosen.name if isinstance(chosen, Method) else type(chosen).__name__
     polls, labels = read_given(votes, gold, class_order, numbers=numbers)
-    result = aggregation_of(Basis(decision=decide(polls, fitter), method=name, labels=labels))
+    decision, has_gold = decide(polls, fitter), gold is not None
+    result = aggregation_of(Basis(decision=decision, method=name, labels=labels, has_gold=has_gold))
     _warn(result.summary)
     return result
 
@@ -84,7 +85,7 @@ def read(
         How to read the files, as the flags of ``ls-misc aggregate`` say it: ``label_config``,
         ``task_column`` and so on.
     """
-    method = Method(method) if isinstance(method, str) else method
+    method = _method(method)
     if isinstance(source, Integral) and not isinstance(source, bool):
         if file_options:
             raise InputError(f"A project takes no {listing(file_options)}. Leave that out.")
@@ -161,6 +162,15 @@ def _file_options(given: dict[str, Any]) -> FileOptions:
     if given.get("layout") not in (None, "long", "wide"):
         raise InputError(f"layout is long or wide, not {given['layout']!r}.")
     return FileOptions(**given)
+
+
+def _method(method: object) -> Method:
+    if not isinstance(method, str | Method):
+        raise InputError(
+            f"The method is a name such as 'auto', or a Method, not {type(method).__name__}. Only "
+            "ls_misc.aggregate takes your own aggregator."
+        )
+    return Method(method) if isinstance(method, str) else method
 
 
 def _warn(summary: Summary) -> None:

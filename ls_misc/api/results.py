@@ -32,6 +32,8 @@ class Basis:
     ----------
     labels
         The caller's label behind each text, if the votes came as Python values.
+    has_gold
+        Whether the caller gave known labels.
     inputs
         The files that were read, which a report must not overwrite.
     report
@@ -44,6 +46,7 @@ class Basis:
     data: Mapping[TaskId, Json] = field(default_factory=dict)
     names: Mapping[AnnotatorId, str] = field(default_factory=dict)
     labels: Mapping[str, Any] = field(default_factory=dict)
+    has_gold: bool = False
     inputs: Sequence[str | Path] = ()
     report: Report | None = None
 
@@ -51,7 +54,7 @@ class Basis:
         from ls_misc.report import Origin, build_report
 
         if self.report is None:
-            origin = Origin(self.title, self.names, self._data_of)
+            origin = Origin(self.title, self.names, self._data_of, truth_is_given=self.has_gold)
             self.report = build_report(self.decision, self.method, origin)
         return self.report
 

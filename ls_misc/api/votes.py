@@ -54,6 +54,8 @@ def read_given(votes: Any, gold: Any, class_order: Sequence[Hashable], *, number
         found = Column.of(labels)
         given = _by_text(label for label in found.names if label is not None)
         cells = Column([None if one is None else str(one) for one in found.names], found.codes)
+    if "" in given:
+        ledger.warnings.append("Empty text is counted as a label. If it is no vote, make it None.")
     rules = Rules(
         class_order=[str(label) for label in class_order], reviewers=[row[1] for row in truth[:1]]
     )

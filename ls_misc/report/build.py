@@ -12,8 +12,9 @@ from ls_misc import __version__
 from ls_misc.engine.aggregators.majority_vote import MajorityVote
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
+from ls_misc.polls.poll import Poll
 from ls_misc.quality.base import Quality
-from ls_misc.quality.figures import Listing
+from ls_misc.quality.figures import Agreement, Listing
 from ls_misc.questions.base import Question
 from ls_misc.records import Json
 from ls_misc.records.tasks import AnnotatorId, TaskId
@@ -50,6 +51,8 @@ class Origin:
         A task is in doubt if its answers with this many votes are less sure than this.
     grouping
         The data fields by which to give results.
+    truth_is_given
+        Whether the ground truth is known labels, and nobody's work. Agreement then leaves it out.
     """
 
     title: str
@@ -60,6 +63,10 @@ class Origin:
     max_confidence: float = DOUBTFUL
     min_votes: int = Job.min_votes
     grouping: Grouping | None = None
+    truth_is_given: bool = False
+
+    def names_in(self, poll: Poll) -> list[str]:
+        return [self.names.get(key) or _default_name(key) for key in poll.annotators.names]
 
 
 def build_report(decision: Decision, method: str, origin: Origin) -> Report:
@@ -94,10 +101,11 @@ def _question(
 ) -> tuple[QuestionReport, Quality]:
     logger.info("Measuring agreement and annotators on %s", question.name)
     poll = outcome.poll
-    names = [origin.names.get(key) or _default_name(key) for key in poll.annotators.names]
+    names = origin.names_in(poll)
     quality = question.quality(outcome, names)
     n_tasks = max(_TASK_ROWS // n_questions, _FEWEST_ROWS)
     listed = min(max(_ANNOTATOR_ROWS // n_questions, _FEWEST_ROWS), len(names))
+    apart = origin.truth_is_given and poll.is_gold.any()
     majority = partial(question.decide, poll, Fitter(MajorityVote()))
     figures = QuestionReport(
         name=question.name,
@@ -107,7 +115,7 @@ def _question(
         items=len(poll.items.names),
         votes=len(poll),
         statuses=dict(Counter(outcome.status).most_common()),
-        agreement=quality.agreement(),
+        agreement=_without_truth(question, poll, origin) if apart else quality.agreement(),
         annotators=quality.ranked(listed),
         listed=listed,
         confused=quality.confused(),
@@ -116,6 +124,14 @@ def _question(
         differs_from_majority=quality.differing(majority, n_tasks),
     )
     return figures, quality
+
+
+def _without_truth(question: Question, poll: Poll, origin: Origin) -> Agreement:
+    rows = (~poll.is_gold).nonzero()[0]
+    own = poll.on_parts(rows, poll.items.take(rows), poll.answers.take(rows))
+    quality = question.quality(question.decide(own, Fitter(MajorityVote())), origin.names_in(own))
+    # Without the truth, the flags need not be those that the report shows.
+    return replace(quality.agreement(), alpha_without_flagged=None)
 
 
 def _illustrated(

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+from dataclasses import is_dataclass
 from functools import cache
 from importlib import resources
 
@@ -18,7 +19,12 @@ from ls_misc.wording import plural
 
 
 def render_json(report: Report) -> str:
-    return json.dumps(report, default=vars, allow_nan=False, indent=1) + "\n"
+    return json.dumps(report, default=_plain, allow_nan=False, indent=1) + "\n"
+
+
+def _plain(value: object) -> object:
+    """Ids that came from Python may be of any type."""
+    return vars(value) if is_dataclass(value) else str(value)
 
 
 def render_html(report: Report) -> str:

@@ -23,8 +23,6 @@ from ls_misc.tally.decide import SCORE_DECIMALS
 
 Columns = dict[str, list[Any]]
 
-_FIELDS = ("value", "confidence", "votes", "status")
-
 
 @dataclass(frozen=True)
 class Dataset:
@@ -115,10 +113,8 @@ def _columns(
     if question.per_item or isinstance(question, OnRegions):
         parts: dict[TaskId, list[Json]] = defaultdict(list)
         parts |= {task: [] for task in _with_regions(cut, question)}
-        listed = cut.kept[question.name].tolist()
-        for (task, part), record in compress(
-            zip(outcome.poll.items.names, records, strict=True), listed
-        ):
+        items = zip(outcome.poll.items.names, records, strict=True)
+        for (task, part), record in compress(items, cut.kept[question.name]):
             if record["value"] or not isinstance(question, Relations):
                 parts[task].append({**question.part_fields(part), **record})
         columns: Columns = {"value": list(map(parts.get, tasks))}
@@ -143,8 +139,10 @@ def _records(
 
     def soft_label(odds: Mapping[str, float] | None) -> Json:
         if classes is None:
-            own = None if odds is None else (list(odds.values()), list(odds))
-            return dict(zip(("probabilities", "classes"), own or (None, None), strict=True))
+            return {
+                "probabilities": None if odds is None else list(odds.values()),
+                "classes": None if odds is None else list(odds),
+            }
         spread = None if odds is None else [odds.get(name, 0.0) for name in names]
         return {"probabilities": spread} if classes else {}
 
@@ -156,7 +154,7 @@ def _records(
     for index, (task, answer, is_kept, confidence, votes, status) in enumerate(items):
         value = question.value(answer) if is_kept else None
         confidence = None if answer is None else round(confidence, SCORE_DECIMALS)
-        record = dict(zip(_FIELDS, (value, confidence, votes, status), strict=True))
+        record = {"value": value, "confidence": confidence, "votes": votes, "status": status}
         if drawn:
             for region in value or ():
                 region |= soft_label(on_region[task, region["id"]])
