@@ -93,8 +93,10 @@ class Cut:
             return backed
 
         def is_unsure(question: Question, outcome: Outcome) -> BoolArray:
+            if isinstance(question, Regions | OnRegions):
+                return np.zeros(len(outcome.answers), bool)
             below = [_is_below(value, min_confidence) for value in outcome.confidence.tolist()]
-            return np.array(below) & (not isinstance(question, Regions | OnRegions))
+            return np.array(below, bool)
 
         doubtful = backed._doubtful(min_votes, min_confidence)
         cut = backed._without("below --min-confidence", is_unsure)._without(

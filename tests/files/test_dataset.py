@@ -10,6 +10,7 @@ import pytest
 
 from ls_misc.cli import main
 from tests.live import PETS, choice, run
+from tests.questions import written as texts
 from tests.questions.drawn import BOXES, box, link, on_image, said_of
 from tests.release import projects
 from tests.release.surface import recorded
@@ -57,9 +58,9 @@ def test_every_kind_has_its_type_and_the_formats_agree(written):
     assert {tuple(json.loads(line)) for line in lines.read_text().splitlines()} == {
         tuple(table.column_names)
     }
-    texts = pa.list_(pa.string())
-    types = {"task": pa.int64(), "tone": pa.string(), "meal": pa.string(), "colours": texts}
-    types |= {"thing": texts, "stars": pa.int64(), "weight": pa.float64(), "pages": texts}
+    lists = pa.list_(pa.string())
+    types = {"task": pa.int64(), "tone": pa.string(), "meal": pa.string(), "colours": lists}
+    types |= {"thing": lists, "stars": pa.int64(), "weight": pa.float64(), "pages": lists}
     assert {name: table.schema.field(name).type for name in types} == types
 
     frame, flat = pd.read_parquet(parquet), pd.read_csv(sheet)
@@ -188,6 +189,16 @@ def test_regions_are_lists_of_records(written):
     assert (stars["region"], stars["value"], stars["probabilities"]) == ("thing-2", 2, [0, 1])
     assert (relation["from_id"], relation["to_id"]) == ("thing-1", "thing-2")
     assert relation["value"] == [{"direction": "right", "labels": ["sees"]}]
+
+
+def test_texts_dates_and_rankings_have_their_types(written):
+    tasks = [task(1, *texts.RESULTS, data=texts.DATA)]
+    (row,) = rows_of(written(tasks, texts.CONFIG, "out.parquet")[0])
+    assert (row["said"], row["day"]) == (texts.LABELS["said"], "05.03.2021")
+    assert row["order"] == ["b", "a", "7", "3"]
+    assert row["sorted"] == {"good": ["b", "a"], "bad": ["7"], "_": ["3"]}
+    assert [answer["value"] for answer in row["who"]] == [texts.LABELS["who"]]
+    assert "said_probabilities" not in row
 
 
 def test_only_a_table_has_a_row_for_each_task(tmp_path):

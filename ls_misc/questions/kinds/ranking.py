@@ -113,6 +113,10 @@ class Ranker(FusedQuestion):
             return "".join(ids for _, ids in lists)
         return "; ".join(f"{name}: {ids}" for name, ids in lists if name != UNSORTED)
 
+    def value(self, answer: Ranking) -> list[str] | dict[str, list[str]]:
+        lists = self.write_value(answer)
+        return lists if self.buckets else lists[self.name]
+
     def parse(self, text: str) -> Ranking | None:
         parts = (part.partition(":")[::2] for part in text.split(";"))
         lists = parts if self.buckets else [(self.name, text)]
