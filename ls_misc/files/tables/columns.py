@@ -80,7 +80,11 @@ def _column(encoded: Any) -> Column[str]:
     # Arrow's to_pylist is several times slower than this, and its to_numpy imports pandas.
     _, offsets, data = encoded.dictionary.buffers()
     bounds, text = np.frombuffer(offsets, np.int32, len(encoded.dictionary) + 1), bytes(data)
-    names = [text[start:end].decode() for start, end in pairwise(bounds.tolist())]
+    if b"\n" in text:
+        names = [text[start:end].decode() for start, end in pairwise(bounds.tolist())]
+    else:
+        lines = np.insert(np.frombuffer(text, np.uint8, bounds[-1]), bounds[1:], ord("\n"))
+        names = lines.tobytes().decode().split("\n")[:-1]
     return Column(names, np.from_dlpack(encoded.indices).astype(np.int64))
 
 

@@ -14,10 +14,11 @@ from ls_misc.tally.rows import MAX_QUESTIONS
 def key_of(*columns: Column[str]) -> IntArray:
     """A number for each row, the same where all these columns are."""
     key = columns[0].codes
-    for column in columns[1:]:
+    for column in (column for column in columns[1:] if len(column.names) > 1):
         if (int(key.max(initial=0)) + 1) * len(column.names) >= 2**63:
             key = np.unique(key, return_inverse=True)[1]
-        key = key * len(column.names) + column.codes
+        key = key * len(column.names)
+        key += column.codes
     return key
 
 
