@@ -345,6 +345,18 @@ def test_sheets_with_a_column_for_each_question(pool):
     assert {vote[2:] for vote in votes if vote[0] == "size"} == {("ann", "S"), ("bob", "L")}
 
 
+def test_columns_that_every_sheet_fills_in_are_not_taken_for_annotators(pool):
+    files = {
+        who: "id,rude,funny\n"
+        + "".join(f"{t},{'yn'[t > 2 * n]},{'yn'[t > 2 * n + 1]}\n" for t in range(8))
+        for n, who in enumerate(SAID)
+    }
+    with pytest.raises(InputError, match="each column of labels with --question"):
+        pool(files)
+    ledger = pool(files, rules=Rules(questions=["rude", "funny"])).ledger
+    assert (ledger.annotators, ledger.votes) == (3, 48)
+
+
 def test_tables_under_one_name_are_a_person_each(pool):
     files = {who: as_sheet(who, ["1,me", "2,me", "3,me"], "task,annotator,label") for who in SAID}
     assert votes_in(pool(files)) == expected(tasks="123", question="label")

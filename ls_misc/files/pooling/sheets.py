@@ -94,7 +94,13 @@ def _has_other_votes(table: Table) -> bool:
 
 def sheet_votes(sheets: Sequence[Sheet], options: FileOptions, ledger: Ledger) -> list[VoteRows]:
     """The votes of each table, by its owner wherever the table is one person's."""
-    parts = [_read(sheet, options, ledger) for sheet in sheets]
+    try:
+        parts = [_read(sheet, options, ledger) for sheet in sheets]
+    except InputError as error:
+        if len(sheets) < 2 or any(s.is_personal or s.table.header.layout != "wide" for s in sheets):
+            raise
+        hint = "If each file is a person, name each column of labels with --question."
+        raise InputError(f"{error}\n{hint}") from None
     if not (options.task_column or options.match_on):
         _check_same_tasks([sheet.table for sheet in sheets if sheet.is_personal])
     own = {at for at, sheet in enumerate(sheets) if sheet.is_personal or options.annotator_per_file}

@@ -45,5 +45,6 @@ def _check_one_question(votes: VoteRows, sizes: Sequence[int]) -> None:
         raise InputError(
             f"The tables give {n_changes:,} of {n_keys:,} votes again with another label, which is "
             "too many for corrections. If they answer different questions or hold different "
-            "tasks, aggregate them separately. If one replaces another, leave the older one out."
+            "tasks, aggregate them separately. If one replaces another, leave the older one out. "
+            "If each file is a person, name each column of labels with --question."
         )
