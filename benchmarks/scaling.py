@@ -8,8 +8,8 @@ import json
 from collections.abc import Iterator
 
 from benchmarks.measure import print_table, run_call, run_python
+from benchmarks.paper_table import at_default_ranks
 from benchmarks.simulate import simulate
-from ls_misc.engine.methods import build_method
 from ls_misc.errors import TooLargeError
 
 VOTES_PER_TASK = 5
@@ -28,7 +28,7 @@ def measure_here(name: str, n_votes: int, n_annotators: int, n_classes: int) -> 
     """The method's time and error, or nothing if it refuses for want of memory."""
     n_tasks = n_votes // VOTES_PER_TASK
     crowd = simulate(n_tasks, n_annotators, n_classes, votes_per_task=VOTES_PER_TASK)
-    method = build_method(name)
+    method = at_default_ranks(name)
     try:
         run = run_call(lambda: method.aggregate(crowd.votes))
     except TooLargeError:

@@ -73,7 +73,7 @@ class ChoosingMiSC:
         rounds = TRIED_ROUNDS if self.rounds is None else (self.rounds,)
         trials = list(_trials(folds, variants, rounds))
         chosen = _pick(folds, trials)
-        loop = chosen and MiSC(self.aggregator, chosen.completer, chosen.rounds)
+        loop = MiSC(self.aggregator, chosen.completer, chosen.rounds) if chosen else None
         return loop, _explain(folds, trials, chosen)
 
 
