@@ -3,6 +3,7 @@
 import numpy as np
 
 from benchmarks.datasets import load_all
+from benchmarks.paper_table import at_default_ranks
 from benchmarks.scores import calibration_error
 from ls_misc.engine.auto import Auto
 from ls_misc.engine.auto.completion import loop_weights
@@ -31,7 +32,8 @@ def test_tucker_is_dropped_where_the_busiest_guess():
     crowd = core_and_crowd(core_accuracy=0.3, crowd_accuracy=0.8, misleading=0)
     consensus = Auto().aggregate(crowd.votes)
     assert weights(consensus)["tucker"] < 0.01
-    assert crowd.error(consensus) < error(crowd, "tucker+ds-em") - 5
+    fixed = at_default_ranks("tucker+ds-em").aggregate(crowd.votes)
+    assert crowd.error(consensus) < crowd.error(fixed) - 5
 
 
 def test_the_ranks_on_trial_compress_the_annotators():
