@@ -353,6 +353,8 @@ def test_columns_that_every_sheet_fills_in_are_not_taken_for_annotators(pool):
     }
     with pytest.raises(InputError, match="each column of labels with --question"):
         pool(files)
+    alike = {"ann": files["ann"], "bob": files["ann"].replace("7,n,n", "7,y,n")}
+    assert "pass --question funny --question rude" in warnings_of(pool(alike))
     ledger = pool(files, rules=Rules(questions=["rude", "funny"])).ledger
     assert (ledger.annotators, ledger.votes) == (3, 48)
 

@@ -112,6 +112,9 @@ def sheet_votes(sheets: Sequence[Sheet], options: FileOptions, ledger: Ledger) -
         # A row without an annotator is no vote, and stays so.
         owners = Column.of([name and sheets[at].owner for name in parts[at].annotators.names])
         parts[at] = parts[at]._replace(annotators=owners.take(parts[at].annotators.codes))
+    if not (options.layout or options.annotator_columns):
+        wide = (at for at, sheet in enumerate(sheets) if sheet.table.header.layout == "wide")
+        ledger.warnings += _repeated_columns([parts[at] for at in wide if at not in own])
     if own and not options.annotator_per_file:
         ledger.warnings.append(one_person_each([sheets[at].owner for at in sorted(own)], why))
     return parts
@@ -162,6 +165,19 @@ def _check_one_person_each(parts: Sequence[tuple[str, VoteRows]]) -> None:
     for owner, tasks in voters.items():
         if 2 * sum(len(found) > 1 for found in tasks.values()) > len(tasks):
             raise several_people(owner)
+
+
+def _repeated_columns(parts: Sequence[VoteRows]) -> list[str]:
+    """Sheets with a column for each question look just like versions of one wide table."""
+    for one, other in combinations(parts, 2):
+        columns = sorted({*one.annotators.names} & {*other.annotators.names})
+        if columns and not {*one.tasks.names}.isdisjoint({*other.tasks.names} - {""}):
+            questions = " ".join(option("question", name) for name in columns)
+            return [
+                "The tables have the same columns for the same tasks, and the later file counts. "
+                f"If each file is a person and each column a question, pass {questions}"
+            ]
+    return []
 
 
 def _check_same_tasks(tables: Sequence[Table]) -> None:
