@@ -17,8 +17,7 @@ def key_of(*columns: Column[str]) -> IntArray:
     for column in (column for column in columns[1:] if len(column.names) > 1):
         if (int(key.max(initial=0)) + 1) * len(column.names) >= 2**63:
             key = np.unique(key, return_inverse=True)[1]
-        key = key * len(column.names)
-        key += column.codes
+        key = key * len(column.names) + column.codes
     return key
 
 
