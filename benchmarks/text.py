@@ -1,6 +1,6 @@
 """Score merged texts and rankings beside their peers, and measure what text costs.
 
-python -m benchmarks.text REGIONS_FOLDER [accuracy | speed | rankings ...]
+python -m benchmarks.text REGIONS_FOLDER [length | accuracy | speed | rankings ...]
 
 The sets of text go through ``ls-misc aggregate`` with no options and no gold, and are scored by
 the folder's own scorer. The rankings and the long transcripts are simulated.
@@ -75,9 +75,13 @@ def speed(folder: Path) -> None:
     row = [f"{len(votes):,}", *(f"{x:.1f}" for x in (peer.seconds, own.seconds))]
     ratio = f"{peer.seconds / own.seconds:.0f}"
     print_table(["Transcripts", "ROVER, s", "ls-misc, s", "Times as fast"], [[*row, ratio]])
+
+
+def length(_: Path) -> None:
+    """This comes first, since a child's peak memory is never less than its parent's was."""
     print_table(
         ["Five simulated transcripts of", "Whole command, s", "Peak, MiB", "Word error rate"],
-        (_long_transcripts(hours) for hours in (0.01, 1, 3)),
+        (_long_transcripts(hours) for hours in (1, 3)),
     )
 
 
@@ -155,7 +159,7 @@ def rankings(_: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (accuracy, speed, rankings)}
+    parts = {part.__name__: part for part in (length, accuracy, speed, rankings)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts))

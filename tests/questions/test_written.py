@@ -177,7 +177,14 @@ def test_untouched_rankings_alone_leave_a_task_in_doubt():
 
 def test_dates_that_all_differ_give_the_one_in_the_middle():
     days = ([item("day", "datetime", day)] for day in ("01.01.2022", "30.12.2020", "15.06.2021"))
-    found = row(aggregate(CONFIG, task(1, *days, data=DATA)), "day")
+    # The first annotator has the best record, but not by so much as to outweigh both others.
+    usual = [[item("day", "datetime", "01.01.2021")]] * 3
+    others = [task(n, *usual) for n in range(2, 40)] + [
+        task(40, *usual[:1], *usual[:1], RESULTS[0])
+    ]
+    found = next(
+        r for r in aggregate(CONFIG, task(1, *days), *others).rows() if r.question == "day"
+    )
     assert (found.label, found.confidence < 0.5) == ("15.06.2021", True)
 
 

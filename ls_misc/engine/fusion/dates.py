@@ -1,7 +1,7 @@
 """The consensus on dates and times.
 
 A date is mostly read off something, so the mean of two is neither's meaning. The consensus is the
-one that most weight gives or, where all differ, the one in the middle.
+one that most weight gives or, where all differ, their weighted median.
 """
 
 from __future__ import annotations
@@ -9,7 +9,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ls_misc.engine.fusion.method import Ballot, Fused, plurality
+import numpy as np
+
+from ls_misc.engine.fusion.method import Ballot, Fused, chance, plurality
 
 # Any two dates that differ are at least this far apart, since a near miss is still a miss.
 _MISS = 0.9
@@ -35,4 +37,11 @@ class Dates:
         return _MISS + (1 - _MISS) * abs(self.moments[one] - self.moments[other]) / self.span
 
     def fuse(self, ballot: Ballot[str]) -> Fused[str]:
-        return plurality(ballot.answers, ballot, is_open=True)
+        dates, found = ballot.answers, plurality(ballot.answers, ballot, is_open=True)
+        if not 2 < len(dates) == len(self.moments.keys() & set(dates)):
+            return found
+        order = np.argsort([self.moments[date] for date in dates])
+        behind = np.cumsum(np.take(ballot.weights, order))
+        middle = int(order[behind.searchsorted(behind[-1] / 2)])
+        rivals = [odds for at, odds in enumerate(ballot.evidence) if at != middle]
+        return Fused(dates[middle], chance(ballot.evidence[middle], rivals))

@@ -91,7 +91,7 @@ def merge(
     strength = np.ones(len(tasks)) if strength is None else strength
     compared, is_meant = Comparison.of(tasks, answers, space.distance), strength == 1
     errors = np.where(is_meant, compared.own_errors, np.nan)
-    fused = _fuse_all(space, answers, compared, _expected(annotators, errors), strength)
+    fused = _fuse_all(space, answers, compared, annotators, errors, strength)
 
     truths = [found.answer for found in fused]
     for row in np.flatnonzero(is_gold).tolist():
@@ -103,30 +103,33 @@ def merge(
         return fused
     errors[rows] = [space.distance(answers[row], truths[tasks[row]]) for row in rows.tolist()]
     errors[is_gold] = np.nan
-    return _fuse_all(space, answers, compared, _expected(annotators, errors), strength)
+    return _fuse_all(space, answers, compared, annotators, errors, strength)
 
 
-def _expected(annotators: IntArray, errors: FloatArray) -> FloatArray:
-    """The error to expect of each vote, given the ``errors`` that were seen, and NaN for none."""
+def _usual(annotators: IntArray, errors: FloatArray) -> FloatArray:
+    """The usual error of each vote's author, given the ``errors`` that were seen, or NaN."""
     seen = ~np.isnan(errors)
     common = (errors[seen].sum() + _PRIOR_ERROR) / (seen.sum() + 1)
     made = np.bincount(annotators, np.where(seen, errors, 0)) + _PRIOR_TASKS * common
-    usual = (made / (np.bincount(annotators, seen) + _PRIOR_TASKS))[annotators]
-    expected: FloatArray = usual + _OWN_SHARE * np.where(seen, errors - usual, 0) + _LEAST_ERROR
-    return expected
+    usual: FloatArray = made / (np.bincount(annotators, seen) + _PRIOR_TASKS)
+    return usual[annotators]
 
 
 def _fuse_all(
     space: Space[T],
     answers: Sequence[T],
     compared: Comparison,
-    expected: FloatArray,
+    annotators: IntArray,
+    errors: FloatArray,
     strength: FloatArray,
 ) -> list[Fused[T]]:
+    usual = _usual(annotators, errors)
+    expected = usual + _OWN_SHARE * np.nan_to_num(errors - usual) + _LEAST_ERROR
     tasks, weights = compared.tasks, strength * expected**-_STEEPNESS
     order = np.lexsort((compared.remoteness(weights).round(9), tasks))
-    # There are many ways to be wrong, so even a poor annotator's answer is some evidence.
-    evidence = -strength * np.log(np.minimum(expected, 0.9))
+    # There are many ways to be wrong, so even a poor annotator's answer is some evidence. It is
+    # told from their record, or the vote that wins would vouch for itself.
+    evidence = -strength * np.log(np.minimum(usual + _LEAST_ERROR, 0.9))
     evidence *= np.minimum(_INDEPENDENT_VOTES / np.bincount(tasks)[tasks], 1) ** 0.5
     said, weighed, odds = (
         [answers[r] for r in order],
