@@ -68,7 +68,11 @@ class Candidates:
         if name in self.states:
             return merge(self.states[name], self.votes.n_classes)
         weights = annotator_weights.get(name, self.by_skill.weights)
-        return replace(self.by_skill, weights=weights).probabilities(self.votes)
+        weighed = replace(self.by_skill, weights=weights).probabilities(self.votes)
+        # These weights only rank one vote against another, which says nothing of a lone one.
+        lone = self.votes.per_task == 1
+        weighed[lone] = self.vote[lone]
+        return weighed
 
 
 def _mean(votes: Votes, states: Mapping[str, FloatArray]) -> FloatArray:

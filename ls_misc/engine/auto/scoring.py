@@ -80,8 +80,8 @@ def score_weights(
             total += [_log_likelihood(rest, rates) for rates in predictors]
     gains = totals.max(axis=1) / len(votes) - _habit_score(votes, tuning.prior_votes)
     return [
-        Score(float(gain), candidate.sharpened(votes, full, votes.gold_tasks))
-        for gain, candidate, full in zip(gains, candidates, scores, strict=True)
+        Score(float(gain), softmax(by_skill.sharpness * full[votes.gold_tasks]))
+        for gain, full in zip(gains, scores, strict=True)
     ]
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from ls_misc.engine.auto.tuning import Tuning
 from ls_misc.engine.auto.vote import tallies
 from ls_misc.engine.confusion import log_confusion
-from ls_misc.engine.data import FloatArray, IntArray, Votes
+from ls_misc.engine.data import FloatArray, Votes
 from ls_misc.engine.posterior import softmax
 from ls_misc.engine.subtypes import state_sizes
 
@@ -42,7 +42,7 @@ class WeightedVote:
         shares = sizes / sizes.sum()
         pooled = tallies(votes, np.ones(votes.n_annotators)).T @ consensus
         # Counting a mistake both ways keeps one class from swallowing its neighbour.
-        counts = pooled + pooled.T + np.eye(votes.n_classes) + 2 / votes.n_classes
+        counts = pooled + pooled.T + np.eye(votes.n_classes) + 1
         weights = _relative_skill(votes, consensus, shares, tuning) ** tuning.skill_power
         return cls(weights, log_confusion(counts[None])[0], np.log(shares), tuning.sharpness)
 
@@ -53,13 +53,7 @@ class WeightedVote:
         return scores
 
     def probabilities(self, votes: Votes) -> FloatArray:
-        return self.sharpened(votes, self.scores(votes), slice(None))
-
-    def sharpened(self, votes: Votes, scores: FloatArray, tasks: IntArray | slice) -> FloatArray:
-        """The probabilities of some tasks, from the scores of all."""
-        # A lone vote is weighed against no other, so there is nothing to sharpen.
-        powers = self.sharpness - (self.sharpness - 1) / np.maximum(votes.per_task[tasks], 1)
-        return softmax(powers[:, None] * scores[tasks])
+        return softmax(self.sharpness * self.scores(votes))
 
     def annotator_rates(self) -> FloatArray:
         """The confusion matrices that the weights stand for, one for each annotator."""
