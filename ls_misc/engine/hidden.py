@@ -74,7 +74,8 @@ def log_chances(shown: Votes, hidden: Votes, consensus: Consensus) -> FloatArray
     annotators, voted, true = hidden.annotators[asked.row], hidden.labels[asked.row], asked.col
     alike = counts[annotators * n_classes + voted, true] + CROWD_VOTES * crowd[voted, true]
     chances = alike / (totals[annotators, true] + CROWD_VOTES)
-    return np.bincount(hidden.tasks[asked.row], asked.data * np.log(chances), shown.n_tasks)
+    terms = asked.data * np.log(chances)
+    return np.bincount(hidden.tasks[asked.row], terms, shown.n_tasks).astype(float)
 
 
 @dataclass(frozen=True)

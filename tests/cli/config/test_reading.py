@@ -249,7 +249,8 @@ def test_each_command_takes_the_options_that_it_knows(fake, files):
     assert fake.json("export", "--project", project)["votes"] == 4
     assert "dog,1.0,4,ground-truth" in files.here.with_name("labels.csv").read_text()
     fake.run("report", "--project", project)
-    run("report", "votes.csv")
+    assert "sets match-on" in run("report", "votes.csv", ok=False).stderr
+    run("report", "votes.csv", "--unset", "match-on")
     assert "2,label,dog" in run("aggregate", "votes.csv").stdout
     assert "do not apply" in fake.run("report", "--project", 1, "--sheet", "a", ok=False).stderr
 
