@@ -133,8 +133,12 @@ def test_the_file_is_saved_in_the_current_format_with_all_that_it_held(released)
     with closing(sqlite3.connect(path)) as db:
         assert db.execute("PRAGMA user_version").fetchone() == (FORMAT,)
     new = StateFile(path).load()
-    assert len(old.snapshots[released.project].tasks) == 20
-    assert new.snapshots[released.project].tasks == old.snapshots[released.project].tasks
+    then, now = (
+        {task.id: (task.annotations, task.data) for task in kept.tasks.as_list()}
+        for kept in (old.snapshots[released.project], new.snapshots[released.project])
+    )
+    assert len(then) == 20
+    assert now == then
 
 
 @pytest.mark.parametrize("released", ["nothing-ticked"], indirect=True)
