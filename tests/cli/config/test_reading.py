@@ -251,7 +251,7 @@ def test_each_command_takes_the_options_that_it_knows(fake, files):
     fake.run("report", "--project", project)
     assert "sets match-on" in run("report", "votes.csv", ok=False).stderr
     run("report", "votes.csv", "--unset", "match-on")
-    assert "2,label,dog" in run("aggregate", "votes.csv").stdout
+    assert "2,label,dog" in run("aggregate", "votes.csv", "--unset", "match-on").stdout
     assert "do not apply" in fake.run("report", "--project", 1, "--sheet", "a", ok=False).stderr
 
 
