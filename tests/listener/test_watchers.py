@@ -292,6 +292,7 @@ def test_the_status_and_the_log_lead_with_a_renamed_class(fake, listen, caplog):
     listener = listen(project)
     listener.settle()
     caplog.set_level("INFO", "ls_misc.listener")
+    caplog.clear()
     fake.api("PATCH", f"projects/{project}/", {"label_config": PETS.replace("cat", "feline")})
     listener.send("PROJECT_UPDATED")
     eventually(lambda: "1 updated" in caplog.text)

@@ -11,7 +11,7 @@ shares of the vote and not calibrated probabilities.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from ls_misc.engine.data import Consensus, FloatArray, Votes, WarmStart
 from ls_misc.engine.memory import require_memory, vote_floats
@@ -36,7 +36,7 @@ class BWA:
         floats = 3 * vote_floats(votes) + 5 * votes.n_annotators * votes.n_classes
         require_memory(floats, "bwa", votes)
         tallies, voted = votes.unfolded, votes.per_task > 0
-        attendance = sparse.csr_array(
+        attendance = scipy.sparse.csr_array(
             (tallies.data, votes.annotators, tallies.indptr), (votes.n_tasks, votes.n_annotators)
         )
         cells = votes.tasks * votes.n_classes + votes.labels
