@@ -3,6 +3,8 @@
 Where annotators err on their own and at random, those are the weights that Bayes' rule asks for.
 """
 
+from __future__ import annotations
+
 import numpy as np
 import scipy
 
@@ -61,7 +63,7 @@ def gold_vote(
     known = gold != NO_GOLD
     each = np.array([gold == votes.labels, vote[votes.tasks, votes.labels], known])[:, known]
     who = votes.annotators[known]
-    sums = np.array([np.bincount(who, values, votes.n_annotators) for values in each])
+    sums = np.array([np.bincount(who, values, votes.n_annotators) for values in each], float)
 
     def corrected(tally: FloatArray, usual: FloatArray) -> FloatArray:
         found, expected = (_shrunk(right, tally[2], usual, tuning) for right in tally[:2])
