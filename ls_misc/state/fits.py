@@ -10,15 +10,11 @@ import numpy as np
 from ls_misc.engine.data import Consensus, Explanation, WarmStart
 from ls_misc.polls.fitter import StoredFit
 
-# Raise this whenever a method gives another result for the same votes.
-_REVISION = 2
-
 
 def fit_settings(*settings: object) -> str:
     """What a stored fit depends on. Defaults are left out, so a new option outdates none."""
     options = ((option, vars(type(one)())) for one in settings for option in vars(one).items())
-    chosen = sorted(option for option, defaults in options if option not in defaults.items())
-    return ascii((_REVISION, chosen))
+    return ascii(sorted(option for option, defaults in options if option not in defaults.items()))
 
 
 def pack_fit(fit: StoredFit) -> bytes:

@@ -35,8 +35,8 @@ def read(db: Connection) -> tables.State:
         for key, kept in old.snapshots.items()
         if not _lacks_regions(kept)
     }
-    # The fits are those of an earlier revision of the methods.
-    return replace(old, snapshots=snapshots, fits={}, options=options)
+    fits = {name: replace(fit, settings=_settings(fit.settings)) for name, fit in old.fits.items()}
+    return replace(old, snapshots=snapshots, fits=fits, options=options)
 
 
 def _without_gaps(snapshot: Snapshot, reviewers: Collection[str]) -> Snapshot:
@@ -71,3 +71,7 @@ def _fields(old: str) -> list[tuple[str, Any]]:
     """Settings were a version, and the ``repr`` of the method and the rules with every default."""
     options = (n for n in ast.walk(ast.parse(old.split(" ", 1)[1])) if isinstance(n, ast.keyword))
     return [(str(option.arg), ast.literal_eval(option.value)) for option in options]
+
+
+def _settings(old: str) -> str:
+    return ascii(sorted(pair for pair in _fields(old) if pair[1] not in (None, (), "auto")))

@@ -89,6 +89,10 @@ class Released:
         sent = self.server.backend.sent
         return any("annotations" in args.get("include", "").split(",") for *_, args in sent)
 
+    def assert_nothing_has_changed(self, summary):
+        self.assert_only_rescored(summary)
+        assert (summary["unchanged"], self.server.backend.writes, self.fits) == (20, [], [])
+
     def assert_only_rescored(self, summary):
         """The release's predictions stay, and all but a toss-up keep the answers they had."""
         then = self.held["summary"]
@@ -116,14 +120,17 @@ def released(request, fake, tmp_path, monkeypatch):  # noqa: F811
     return released
 
 
-def test_the_votes_are_kept_and_fitted_once_more_by_the_new_method(released):
+def test_the_state_is_used_and_not_rebuilt(released):
     released.restore_state()
-    released.assert_only_rescored(released.sync())
-    assert set(released.fits) == {"cold"}
+    for _ in range(2):
+        released.assert_nothing_has_changed(released.sync())
     assert not released.annotations_were_read
-    released.fits.clear()
-    assert released.sync()["unchanged"] == 20
-    assert released.fits == []
+
+
+def test_a_full_sync_gives_the_scores_of_the_present_method(released):
+    released.restore_state()
+    released.assert_only_rescored(released.sync("--full"))
+    assert (set(released.fits), released.sync()["unchanged"]) == ({"cold"}, 20)
 
 
 def test_the_file_is_saved_in_the_current_format_with_all_that_it_held(released):
@@ -133,12 +140,9 @@ def test_the_file_is_saved_in_the_current_format_with_all_that_it_held(released)
     with closing(sqlite3.connect(path)) as db:
         assert db.execute("PRAGMA user_version").fetchone() == (FORMAT,)
     new = StateFile(path).load()
-    then, now = (
-        {task.id: (task.annotations, task.data) for task in kept.tasks.as_list()}
-        for kept in (old.snapshots[released.project], new.snapshots[released.project])
-    )
-    assert len(then) == 20
-    assert now == then
+    assert len(old.snapshots[released.project].tasks) == 20
+    assert new.snapshots[released.project].tasks == old.snapshots[released.project].tasks
+    assert repr(sorted(new.fits.items())) == repr(sorted(old.fits.items()))
 
 
 @pytest.mark.parametrize("released", ["nothing-ticked"], indirect=True)
@@ -166,14 +170,14 @@ def test_the_file_knows_the_method_of_its_last_run(released):
 def test_a_dry_run_uses_the_state_and_leaves_it_as_it_was(released):
     path = released.restore_state()
     before = path.read_bytes()
-    released.assert_only_rescored(released.sync("--dry-run"))
-    assert (released.server.backend.writes, released.annotations_were_read) == ([], False)
+    released.assert_nothing_has_changed(released.sync("--dry-run"))
+    assert not released.annotations_were_read
     assert (list(path.parent.iterdir()), path.read_bytes()) == ([path], before)
 
 
 def test_read_afresh_the_predictions_are_ours_and_the_accepted_ones_do_not_vote(released):
     released.restore_state(age=2 * DAY)
-    released.assert_only_rescored(released.sync())
+    released.assert_nothing_has_changed(released.sync())
     assert released.annotations_were_read
 
 
@@ -181,7 +185,16 @@ def test_the_same_answers_are_written_in_the_same_form(released):
     released.restore_state()
     released.server.backend.rows["predictions"].clear()
     assert released.sync()["created"] == 20
-    assert len(released.changed_answers()) <= 1
+    assert released.changed_answers() == []
+
+
+@pytest.mark.parametrize("released", ["every-kind"], indirect=True)
+def test_a_new_vote_is_fitted_anew_and_then_nothing_is_left_to_write(released):
+    released.restore_state()
+    first, *_, last = released.server.backend.where("annotations", lead_time=1)
+    released.server.edit(first["task"], 1, last["result"])
+    assert released.sync()["warnings"] == released.held["summary"]["warnings"]
+    assert (set(released.fits), released.sync()["unchanged"]) == ({"warm"}, 20)
 
 
 @pytest.mark.parametrize("released", ["nothing-ticked"], indirect=True)
