@@ -132,6 +132,8 @@ def _queue_log() -> SimpleQueue[logging.LogRecord]:
     logging.getLogger("ls_misc").setLevel(logging.INFO)
     # A watcher logs one line for each run, which says what was aggregated.
     logging.getLogger("ls_misc.workflows.analyse").setLevel(logging.WARNING)
+    # Nobody who reads the log is waiting for a report.
+    logging.getLogger("ls_misc.report").setLevel(logging.WARNING)
     return log
 
 

@@ -65,8 +65,10 @@ def test_the_log_as_json(fake, tmp_path):
     with Listener(tmp_path, fake.env) as listener:
         listener.start("--project", project, "--json")
         eventually(lambda: listener.status(project)["runs"])
+        assert listener.request("GET", "/report").status_code == 200
         listener.process.terminate()
         listener.process.wait(60)
+    assert "waitress" not in listener.log
     entries = [json.loads(line) for line in listener.log.splitlines()]
     assert {tuple(entry) for entry in entries} == {("time", "level", "message")}
     assert any(entry["message"].startswith(f"[project {project}]") for entry in entries)
