@@ -57,15 +57,11 @@ def open_all(
     answers: set[str] = set()
     if flat and not expected.config and (len(inputs) > 1 or options.match_on):
         answers = differing_columns(flat, options.match_on) | _controls(kinds)
-    # Prose that differs between files may be the data of other tasks, unless it was named.
-    named = answers.intersection(expected.questions)
     exports: dict[Export, str] = {}
     for found, kind in zip(inputs, kinds, strict=True):
         if isinstance(kind, _Flat):
             name, rows, is_json, likely = kind
-            export = FlatExport(
-                name, rows, expected, is_json=is_json, likely={*likely, *answers}, varying=named
-            )
+            export = FlatExport(name, rows, expected, is_json=is_json, likely={*likely, *answers})
             exports[export] = found.owner
         elif isinstance(kind, JsonExport):
             exports[kind] = found.owner

@@ -319,6 +319,33 @@ def test_texts_in_csv_exports_are_answers_when_named(pool):
     assert [question.result_type for question in polls.questions] == ["textarea"]
 
 
+def transcripts(who):
+    """The transcripts are longer than the names of the recordings, and seldom equal."""
+    tasks = export(who, texts=[f"{n}.wav" for n in range(12)], said=["cat", "dog"] * 6)
+    rows = as_min(tasks)
+    if who == "cy":
+        rows[0]["pet"] = "dog"
+    return [
+        {**row, "heard": f"It is {who if at else 'somebody'} who counts as far as {at}"}
+        for at, row in enumerate(rows)
+    ]
+
+
+@pytest.mark.parametrize("form", [list, as_csv])
+def test_a_named_column_of_prose_is_text_though_it_is_the_longest(pool, form):
+    polls = pool({who: form(transcripts(who)) for who in SAID}, rules=Rules(questions=["heard"]))
+    assert (polls.ledger.tasks, polls.ledger.votes) == (12, 36)
+    assert [question.result_type for question in polls.questions] == ["textarea"]
+    assert "count apart" not in warnings_of(polls)
+
+
+@pytest.mark.parametrize("form", [list, as_csv])
+def test_prose_that_was_taken_for_data_and_keeps_tasks_apart_is_pointed_out(pool, form):
+    polls = pool({who: form(transcripts(who)) for who in SAID})
+    assert "33 tasks share their 'text' with another but differ in heard" in warnings_of(polls)
+    assert "--question heard" in warnings_of(polls)
+
+
 def test_completions_are_read_with_a_person_for_each_folder(pool):
     files = {
         f"{who}/{at}.json": {

@@ -81,8 +81,8 @@ class Expected:
 class FlatExport:
     """A first pass learns which columns hold answers. Later passes give the tasks.
 
-    ``likely`` names the columns whose position marks them as answers, and ``varying`` those that
-    differ from another export's on the same task.
+    ``likely`` names the columns whose position, or another export, marks them as answers. ``prose``
+    has those that were guessed to be task data, though they could be what annotators wrote.
     """
 
     def __init__(
@@ -93,24 +93,23 @@ class FlatExport:
         *,
         is_json: bool,
         likely: Collection[str] = (),
-        varying: Collection[str] = (),
     ) -> None:
         self.name, self._rows, self._is_json = name, rows, is_json
         self._survey = survey(rows())
-        for column in self._survey.columns.keys() & varying:
-            facts = self._survey.columns[column]
-            facts.varies_at = facts.varies_at or name
         self.warnings = [
             f"{name}: {_JSON_MIN_LOSES if is_json else _CSV_LOSES} A JSON export keeps all."
         ]
         questions = expected.config.questions if expected.config and not is_json else ()
         self._texts = {q.name: q.source_variable for q in questions if isinstance(q, Regions)}
+        self.prose: set[str] = set()
         if expected.config:
             config = expected.config.repeated_for(self._survey.columns)
             self._controls = _configured(config, self._survey)
             self._check_against(expected)
         else:
             self._controls = _guessed(self._survey, expected.questions, likely)
+            columns = self._survey.columns
+            self.prose = {name for name in columns if columns[name].is_prose} - {*self._controls}
             self._check_guess()
 
     def loses(self, config: LabelConfig) -> dict[str, str]:
@@ -312,8 +311,8 @@ def _written_type(
     if facts.likely_type and (facts.varies_at or is_named or is_likely):
         return facts.likely_type
     # Beside regions, a text may be about one of them.
-    is_text = facts.is_prose and (is_named or not has_regions)
-    return "textarea" if is_text and facts.varies_at and facts.shapes.keys() == {"label"} else None
+    is_answer = is_named or (facts.varies_at and not has_regions)
+    return "textarea" if is_answer and facts.is_prose and facts.shapes.keys() == {"label"} else None
 
 
 def _guessed(found: Survey, named: Sequence[str], likely: Collection[str]) -> dict[str, _Column]:
