@@ -69,6 +69,11 @@ def is_signed(items: Iterable[Json]) -> bool:
     return any(str(item.get("id")).startswith(_PREFIX) for item in items)
 
 
+def had_regions(items: Iterable[Json]) -> bool:
+    """Whether any item began as part of one of our predictions that had regions."""
+    return any(str(item.get("id")).startswith(_PREFIX + _WITH_REGIONS) for item in items)
+
+
 def is_intact(items: Sequence[Json]) -> bool:
     """Whether the result says exactly what the prediction that it came from did."""
     mark = _mark(items)

@@ -51,6 +51,8 @@ class Annotation(NamedTuple):
         What a reviewer made of it in Label Studio Enterprise.
     project
         The project that it was pooled from, or 0 for the task's own.
+    had_regions
+        Whether the prediction that it began as had any.
     """
 
     id: int
@@ -69,6 +71,7 @@ class Annotation(NamedTuple):
     former: str = ""
     verdict: str = ""
     project: int = 0
+    had_regions: bool = False
 
 
 class Prediction(NamedTuple):
@@ -169,6 +172,7 @@ def parse_annotation(raw: Json) -> Annotation:
         lead_time=parse_number(raw.get("lead_time")),
         parent_prediction=_integer(raw.get("parent_prediction")),
         signed=signed,
+        had_regions=signed and signature.had_regions(items),
         unedited=unedited,
         parent_annotation=_integer(raw.get("parent_annotation")),
         editor=saved_by if was_edited else None,

@@ -6,7 +6,7 @@ from functools import cache
 
 from ls_misc.questions.base import Question
 from ls_misc.records import Json, signature
-from ls_misc.records.items import is_called_a_note, is_text
+from ls_misc.records.items import is_answer, is_called_a_note, is_region, is_text
 from ls_misc.records.marks import Review, reviews_in
 from ls_misc.records.tasks import Annotation, AnnotatorId, Task, TaskId
 from ls_misc.settings import Rules
@@ -121,6 +121,11 @@ def _filled(one: Annotation, task: Task, reviewer: AnnotatorId) -> set[str]:
     if one.parent_annotation is not None:
         parents = (a for a in task.annotations if a.id == one.parent_annotation)
         return found.union(*(_controls(parent.result) for parent in parents))
+    others = [a.result for a in task.annotations if a is not one and not a.cancelled]
+    most_drew = 2 * sum(any(map(is_region, result)) for result in others) > len(others)
+    if one.signed and not one.had_regions and most_drew:
+        # That prediction left the regions aside, as under --question. The reviewer never saw them.
+        return found | _controls([item for result in others for item in result if is_answer(item)])
     from_ours = one.signed or any(p.id == one.parent_prediction for p in task.predictions)
     return {_EVERYTHING} if from_ours else found
 

@@ -61,7 +61,7 @@ def on_three(*annotations, **fields):
     ("review", "expected"),
     [
         (annotation(REVIEWER, "dog"), KEPT),
-        (annotation(REVIEWER, signature.sign(ticks(pet="dog"))), CLEARED),
+        (annotation(REVIEWER, signature.sign([*ticks(pet="dog"), *FULL[1:]])[:1]), CLEARED),
         (annotation(REVIEWER, "dog", parent_prediction=41), CLEARED),
         (annotation(REVIEWER, "dog", parent_prediction=42), KEPT),
         (annotation(REVIEWER, "dog", parent_annotation=1001), CLEARED),

@@ -277,3 +277,30 @@ def test_a_reviewer_in_a_table(tmp_path):
     assert "--reviewer nobody@example.com matches nobody" in result.stderr
     votes.write_text("task,annotator,label\n1,a@example.com,cat\n1,b@example.com,cat\n")
     assert not run("aggregate", votes, "--reviewer", "nobody@example.com", ok=False).stdout
+
+
+@pytest.mark.parametrize(("scope", "spans"), [(["--question", "pet"], "Name"), ([], "")])
+def test_a_reviewer_clears_only_the_regions_that_they_were_shown(fake, scope, spans):  # noqa: F811
+    vote = [*choice("cat"), SPAN]
+    project = fake.project(view(choices("pet", "cat", "dog"), SPANS))
+    votes = [fake.annotation(who, vote) for who in (1, 2, 3)]
+    (task,) = fake.add_tasks(project, [{"data": {"text": "Tom"}, "annotations": votes}])
+    sync(fake, project, *scope)
+    (prediction,) = fake.predictions(project)
+    fake.annotate(task, 4, prediction["result"][:1])
+    pet, ner = exported(fake, project, *REVIEWER)
+    assert (pet, ner[0]) == (("cat", "ground-truth"), spans)
+
+
+def test_a_review_that_the_first_release_wrote_is_not_undone(fake):  # noqa: F811
+    project, (task,) = fake.pets("cat cat cat bird")
+    sync(fake, project, *REVIEWER)
+    (prediction,) = fake.predictions(project)
+    unmarked = [{k: v for k, v in item.items() if k != "meta"} for item in prediction["result"]]
+    fake.api("PATCH", f"predictions/{prediction['id']}/", {**prediction, "result": unmarked})
+    for _ in range(2):
+        error = fake.run("sync", "--project", project, ok=False).stderr
+        assert f"--reviewer {fake.annotator(4)}. Give that once more" in error
+    sync(fake, project, *REVIEWER)
+    sync(fake, project)
+    assert fake.labels(project) == {task: "bird"}

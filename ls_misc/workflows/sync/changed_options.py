@@ -1,8 +1,11 @@
 """Say what a run is about to undo, when its options are not those of the last run."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
+from ls_misc.errors import InputError
+from ls_misc.records.tasks import Task
+from ls_misc.settings import Rules
 from ls_misc.studio.plan import Plan
 from ls_misc.wording import plural
 
@@ -33,3 +36,18 @@ def announce_change(
         f"The last run on this project had another {' and '.join(changed)}. If you did not mean "
         "to change that, keep the right options for every run with `ls-misc setup --save`."
     ]
+
+
+def protect_reviews(last: Mapping[str, str], rules: Rules, tasks: Iterable[Task]) -> None:
+    """Refuse to undo a review that its prediction does not name, as none did in release 0.1.0."""
+    dropped = {*last.get("--reviewer", "").split(",")} - {*rules.reviewers, "", "not set"}
+    if rules.forget_reviews or not dropped:
+        return
+    settled = (t for t in tasks if any(p.score == 1 and not p.mark for p in t.predictions))
+    authors = {str(a.annotator) for task in settled for a in task.annotations if not a.cancelled}
+    if reviewers := sorted(authors & dropped):
+        flags = " ".join(f"--reviewer {reviewer}" for reviewer in reviewers)
+        raise InputError(
+            f"This run would undo reviews that the last one took from {flags}. Give that once "
+            "more, which makes them permanent, or end them with --forget-reviews."
+        )

@@ -26,7 +26,7 @@ from ls_misc.studio.setbacks import Refusals
 from ls_misc.tally.steady import steadied
 from ls_misc.tally.tabulation import Tabulation
 from ls_misc.workflows.analyse import CheckedJob, ProjectDecision
-from ls_misc.workflows.sync.changed_options import announce_change
+from ls_misc.workflows.sync.changed_options import announce_change, protect_reviews
 from ls_misc.workflows.sync.more_votes import request_more_votes
 from ls_misc.workflows.sync.refresh import refresh
 from ls_misc.workflows.sync.standing import Standing
@@ -133,6 +133,7 @@ class Syncer:
         self, checked: CheckedJob, give_way: Callable[[], bool] | None
     ) -> SyncSummary:
         studio, dry_run = self._studio, self._dry_run
+        protect_reviews(self._state.options, checked.rules, self._snapshot.tasks.values())
         self.analysis = analysis = self._analyse(checked)
         tasks = set(filter(self._snapshot.tasks.__contains__, self._standing.in_question(analysis)))
         proposals = _proposals(analysis, tasks)
