@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 
-from ls_misc.engine.fusion.text import nearly_equal
 from ls_misc.polls.poll import Poll
 from ls_misc.questions.base import Question
 from ls_misc.questions.kinds.per_region import PerRegion
@@ -83,5 +82,7 @@ def _texts(answer: str | Sequence[tuple[str, str | None]]) -> list[str]:
 
 
 def _any_alike(written: Sequence[Sequence[str]]) -> bool:
+    from ls_misc.engine.fusion.text import nearly_equal
+
     pairs: Iterator[Any] = (p for two in combinations(written, 2) for p in product(*two))
     return any(nearly_equal(*pair) for pair in islice(pairs, _MOST_COMPARED))

@@ -9,6 +9,7 @@ from tests.fake_studio import fake_studio
 HEAVY = {
     *("scipy.sparse", "scipy.special", "scipy.linalg", "scipy.optimize", "tensorly"),
     *("label_studio_sdk", "pydantic", "pandas", "pyarrow", "openpyxl", "flask", "jinja2"),
+    *("rapidfuzz", "regex", "shapely"),
 }
 LIST_MODULES = "import atexit, sys; atexit.register(lambda: print(*sys.modules))"
 

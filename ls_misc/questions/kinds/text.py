@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from ls_misc.engine.fusion.text import Texts
-from ls_misc.engine.fusion.words import Words
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
 from ls_misc.questions.base import MALFORMED, UnusableAnswerError
 from ls_misc.questions.kinds.fused import FusedQuestion
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # A project without text does not wait for the libraries that compare it.
+    from ls_misc.engine.fusion.text import Texts
+    from ls_misc.engine.fusion.words import Words
     from ls_misc.quality.base import Quality
 
 # About three hours of speech.
@@ -51,9 +51,13 @@ class Text(FusedQuestion):
         return answer.replace(_NEXT, "\n")
 
     def point(self, answer: str) -> Words:
+        from ls_misc.engine.fusion.words import Words
+
         return Words.of(answer)
 
     def space(self, poll: Poll, points: Sequence[Words]) -> Texts:
+        from ls_misc.engine.fusion.text import Texts
+
         return Texts.judged_by(poll.items.codes, points)
 
     def answer_at(self, point: Words, votes: Sequence[Any]) -> str:
