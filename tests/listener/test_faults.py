@@ -25,7 +25,8 @@ def assert_as_after_a_fresh_sync(team, url):
     with Studio(server.server) as studio:
         fresh = analyse(studio, job)
     kept = StateFile(StateFolder().file_for(url, job.project)).load().snapshots[job.project]
-    votes = {key: sorted(task.annotations) for key, task in kept.tasks.items()}
+    # Only a state can know what an annotation said before it was edited.
+    votes = {k: sorted(a._replace(former="") for a in t.annotations) for k, t in kept.tasks.items()}
     assert votes == {task.id: sorted(task.annotations) for task in fresh.tasks}
 
     labels = server.labels(job.project)  # Fails if a task has two.

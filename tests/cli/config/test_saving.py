@@ -72,7 +72,7 @@ def test_any_way_to_write_a_section_can_be_added_to(live, pets, files, save, tex
     ("options", "advice"),
     [
         (("--question", "breed"), "breed"),
-        (("--reviewer", "nobody@example.com"), "No user is nobody@example.com"),
+        (("--reviewer", "nobody@example.com"), "No user has the email nobody@example.com"),
         (("--method", "magic"), "There is no method"),
         (("--max-votes", 5), "--target-confidence"),
         (("--merge-project", 99999, "--match-on", "text"), "no project 99999"),
