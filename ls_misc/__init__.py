@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from ls_misc.tally.summary import Summary
     from ls_misc.workflows.sync.summary import SyncSummary
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Aggregation",
