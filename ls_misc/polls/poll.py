@@ -172,8 +172,17 @@ class Poll:
             offered or {},
         )
 
-    def on_parts(self, rows: IntArray, items: Column[Item], answers: Column[Answer]) -> Poll:
-        """A poll on parts of the tasks, whose votes were cast with these ``rows`` of this one."""
+    def on_parts(self, votes: Sequence[tuple[Item, int, Answer]]) -> Poll | None:
+        """A poll on parts of the tasks, or ``None`` if there are no votes.
+
+        A vote is its item, the row of this poll that it was cast with, and its answer.
+        """
+        if not votes:
+            return None
+        items, rows, answers = zip(*votes, strict=True)
+        return self._cast_with(np.array(rows), Column.of(items), Column.of(answers))
+
+    def _cast_with(self, rows: IntArray, items: Column[Item], answers: Column[Answer]) -> Poll:
         return Poll.build(
             items,
             self.annotators.take(rows),
@@ -185,7 +194,7 @@ class Poll:
 
     def take(self, rows: IntArray) -> Poll:
         """The poll that only these votes would make."""
-        poll = self.on_parts(rows, self.items.take(rows), self.answers.take(rows))
+        poll = self._cast_with(rows, self.items.take(rows), self.answers.take(rows))
         return replace(poll, offered=self.offered)
 
     def __len__(self) -> int:

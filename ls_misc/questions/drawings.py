@@ -157,14 +157,12 @@ def _decide_labels(
         for row, mark in region.marks.items()
         if mark.label is not None
     ]
-    if not votes:
+    if (asked := poll.on_parts(votes)) is None:
         return None
-    items, rows, labels = zip(*votes, strict=True)
-    asked = poll.on_parts(np.array(rows), Column.of(items), Column.of(labels))
     if len(asked.answers.names) == 1:  # With one label in the whole project, nothing is in doubt.
         n_items = len(asked.items.names)
         sure, tied = np.ones(n_items), np.zeros(n_items, bool)
-        outcome = Outcome(asked, [labels[0]] * n_items, sure, tied)
+        outcome = Outcome(asked, [asked.answers.names[0]] * n_items, sure, tied)
     else:
         # Where most regions have one vote, a method can settle on the commonest label for all.
         outcome = decide_classes(name, asked, fitter, show=show, among_votes=True)

@@ -127,8 +127,7 @@ def _question(
 
 
 def _without_truth(question: Question, poll: Poll, origin: Origin) -> Agreement:
-    rows = (~poll.is_gold).nonzero()[0]
-    own = poll.on_parts(rows, poll.items.take(rows), poll.answers.take(rows))
+    own = poll.take((~poll.is_gold).nonzero()[0])
     quality = question.quality(question.decide(own, Fitter(MajorityVote())), origin.names_in(own))
     # Without the truth, the flags need not be those that the report shows.
     return replace(quality.agreement(), alpha_without_flagged=None)

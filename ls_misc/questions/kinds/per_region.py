@@ -12,7 +12,7 @@ import numpy as np
 from ls_misc.engine.data import BoolArray, Scale
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome, ResultRow
-from ls_misc.polls.poll import Answer, Column, Item, Poll
+from ls_misc.polls.poll import Answer, Item, Poll
 from ls_misc.polls.regions import MergedRegion, Naming
 from ls_misc.questions.base import UnusableAnswerError, ValueQuestion
 from ls_misc.questions.kinds.on_regions import OnRegions
@@ -82,10 +82,7 @@ class PerRegion(OnRegions):
             if self._fits(mark.label)
             and (answer := given[codes[row]].get(mark.id, unanswered)) is not None
         ]
-        if not votes:
-            return None
-        items, rows, answers = zip(*votes, strict=True)
-        return poll.on_parts(np.array(rows), Column.of(items), Column.of(answers))
+        return poll.on_parts(votes)
 
     def _fits(self, label: Naming | None) -> bool:
         labels: Any = label or ()

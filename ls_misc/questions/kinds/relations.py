@@ -13,7 +13,7 @@ from ls_misc.engine.data import BoolArray
 from ls_misc.polls.classes import decide_classes
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome, ResultRow
-from ls_misc.polls.poll import Answer, Column, Item, Poll
+from ls_misc.polls.poll import Answer, Item, Poll
 from ls_misc.polls.regions import MergedRegion
 from ls_misc.questions.base import UnusableAnswerError
 from ls_misc.questions.kinds.on_regions import OnRegions
@@ -96,10 +96,7 @@ class Relations(OnRegions):
             for name, row in markers[pair.first].items()
             if name in markers[pair.second]
         ]
-        if not votes:
-            return None
-        items, rows, answers = zip(*votes, strict=True)
-        return poll.on_parts(np.array(rows), Column.of(items), Column.of(answers))
+        return poll.on_parts(votes)
 
     def decide(self, poll: Poll, fitter: Fitter) -> Outcome:
         """Whether a link exists is judged as for a region, since people overlook links too."""
@@ -109,7 +106,7 @@ class Relations(OnRegions):
         items, rows = poll.items, np.flatnonzero(~poll.answers.holds([()]))
         views = Views(scenes=items.codes, annotators=poll.annotators.codes, is_gold=poll.is_gold)
         found = judge(views, rows, items.codes[rows])
-        linked = poll.on_parts(rows, items.take(rows), poll.answers.take(rows))
+        linked = poll.take(rows)
         how = decide_classes(self.name, linked, fitter, show=self.show, among_votes=True)
         pairs: list[Any] = [item.part for item in items.names]
         return Outcome(
