@@ -15,6 +15,9 @@ from benchmarks.datasets import Dataset, load
 from benchmarks.measure import print_table
 from benchmarks.scores import N_BINS
 from benchmarks.simulate import simulate
+from ls_misc.collect.ledger import Ledger, Polls
+from ls_misc.decide.audit import Sample, audited
+from ls_misc.decide.decision import decide
 from ls_misc.engine.audit import accuracy
 from ls_misc.engine.auto import Auto
 from ls_misc.engine.data import NO_GOLD, IntArray
@@ -23,9 +26,6 @@ from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Item, Poll
 from ls_misc.questions.kinds.single_choice import SingleChoice
-from ls_misc.tally.audit import Sample, audited
-from ls_misc.tally.decide import decide
-from ls_misc.tally.ledger import Ledger, Polls
 
 SETS = ("bm", "bm-team", "face-team", "music", "dog-team", "rte", "polarity-team", "web-team")
 SIZES = (20, 100)
@@ -50,7 +50,7 @@ def polls_of(dataset: Dataset, reviewed: IntArray) -> Polls:
         Column(list(map(Item, range(votes.n_tasks))), tasks),
         Column(range(votes.n_annotators + 1), annotators),
         Column(classes, labels),
-        is_gold=annotators == votes.n_annotators,
+        is_ground_truth=annotators == votes.n_annotators,
     )
     return Polls([SingleChoice(name="label", options=classes)], {"label": poll}, Ledger())
 

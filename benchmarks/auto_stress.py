@@ -100,8 +100,8 @@ def spam(crowd: Dataset, rng: Generator) -> Dataset:
     return recast(crowd, votes.annotators, labels, np.ones(len(votes), dtype=bool))
 
 
-Cut = Callable[[Dataset, Generator], Dataset]
-CUTS: dict[str, list[Cut]] = {
+Selection = Callable[[Dataset, Generator], Dataset]
+CUTS: dict[str, list[Selection]] = {
     "300 to 3,000 votes": [partial(sample, n_votes) for n_votes in (300, 1000, 3000)],
     "2, 3 or 5 votes a task": [partial(thin, per_task) for per_task in (2, 3, 5)],
     "Teams of 3 to 6": [partial(team, size) for size in (3, 4, 5, 6)],

@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 
 from benchmarks.guessing import AIM
+from ls_misc.collect.tasks import collect
+from ls_misc.decide.decision import decide
 from ls_misc.engine.aggregators.majority_vote import MajorityVote
 from ls_misc.polls.fitter import Fitter
 from ls_misc.questions.config.parse import parse_config
 from ls_misc.records.tasks import Annotation, Task
 from ls_misc.settings import Rules
-from ls_misc.tally.collect import collect
-from ls_misc.tally.decide import decide
 
 RECORD = 60
 Rng = np.random.Generator

@@ -14,6 +14,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ls_misc.collect.ledger import Ledger, Polls
+from ls_misc.decide.decision import decide
 from ls_misc.polls.columns import Column
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.poll import Item, Poll
@@ -21,8 +23,6 @@ from ls_misc.questions.kinds.single_choice import SingleChoice
 from ls_misc.report.models.figures import Model
 from ls_misc.report.models.scoring import report_on_models
 from ls_misc.settings import Method
-from ls_misc.tally.decide import decide
-from ls_misc.tally.ledger import Ledger, Polls
 
 RUNS, PEOPLE_RIGHT, MODELS_RIGHT = 200, 0.9, (0.7, 0.75, 0.8, 0.85, 0.9, 0.95)
 # How many annotators, how many tasks, and how common each class is.

@@ -16,6 +16,7 @@ import numpy as np
 from benchmarks.datasets import Dataset, load_all
 from benchmarks.simulate import simulate
 from benchmarks.simulate_prelabels import Person, simulate_team
+from ls_misc.decide.habits import decide_by_worth
 from ls_misc.engine.data import NO_GOLD, IntArray
 from ls_misc.polls.columns import Column
 from ls_misc.polls.fitter import Fitter
@@ -23,7 +24,6 @@ from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Item, Poll
 from ls_misc.questions.kinds.single_choice import SingleChoice
 from ls_misc.settings import Method
-from ls_misc.tally.worth import decide_by_worth
 
 CAREFUL, STAMPER, HALF = Person(), Person(stamp=1), Person(stamp=0.5)
 QUICK, SLOPPY, FAIR = Person(seconds=1.5), Person(0.75), Person(0.8)

@@ -42,7 +42,7 @@ def flagged(geometry, size, overlap, habit, n_tasks, seed):
     seen = Sightings(
         scenes=marks.scenes,
         annotators=marks.annotators,
-        is_gold=marks.is_gold,
+        is_ground_truth=marks.is_ground_truth,
         tasks=marks.scenes,
         views=marks.views,
         objects=match(geometry, marks),

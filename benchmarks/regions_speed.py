@@ -49,7 +49,7 @@ def read_boxes(folder: Path) -> tuple[Marks, list[tuple[list, list, list]]]:
     marks = Marks(
         scenes=scenes,
         annotators=np.unique(people, return_inverse=True)[1],
-        is_gold=np.zeros(len(views), dtype=bool),
+        is_ground_truth=np.zeros(len(views), dtype=bool),
         views=np.repeat(np.arange(len(views)), [len(each) for each in drawn]),
         labels=np.zeros(sum(map(len, drawn)), dtype=int),
         shapes=np.vstack(drawn),

@@ -18,11 +18,11 @@ import psutil
 from playwright.sync_api import Browser, sync_playwright
 
 from benchmarks.simulate import simulate, write_votes
+from ls_misc.decide.decision import decide
 from ls_misc.files import read_votes
 from ls_misc.polls.fitter import Fitter
 from ls_misc.report import Origin, build_report, render_html
 from ls_misc.settings import FileOptions, Method, Rules
-from ls_misc.tally.decide import decide
 
 # Annotators, classes and votes on each task.
 PROJECTS = [(2, 2, 2), (6, 4, 3), (50, 100, 5), (30_000, 10, 5)]

@@ -16,6 +16,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from ls_misc.collect.ledger import Ledger, Polls
+from ls_misc.decide.decision import decide
 from ls_misc.engine.data import IntArray
 from ls_misc.engine.quality.intervals import share
 from ls_misc.polls.columns import Column
@@ -30,8 +32,6 @@ from ls_misc.report.figures import Result
 from ls_misc.report.grouping import Grouping
 from ls_misc.report.results import results_by
 from ls_misc.settings import Method
-from ls_misc.tally.decide import decide
-from ls_misc.tally.ledger import Ledger, Polls
 
 TEAM_SIZE = 4
 SHARES = np.array([0.95, 0.8, 0.5, 0.1])

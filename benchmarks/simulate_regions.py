@@ -103,7 +103,7 @@ def simulate(
     marks = Marks(
         scenes=scenes,
         annotators=annotators,
-        is_gold=np.zeros(len(scenes), dtype=bool),
+        is_ground_truth=np.zeros(len(scenes), dtype=bool),
         views=views[order],
         labels=np.zeros(len(views), dtype=int),
         shapes=_shapes(geometry, corners[order]),

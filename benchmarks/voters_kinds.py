@@ -10,14 +10,14 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
+from ls_misc.collect.tasks import collect
+from ls_misc.decide.decision import Decision, decide
+from ls_misc.decide.yardsticks import yardstick_for
 from ls_misc.polls.fitter import Fitter
 from ls_misc.questions.config.parse import parse_config
 from ls_misc.records import Json
 from ls_misc.records.parse import parse_task
 from ls_misc.settings import Method, Rules
-from ls_misc.tally.collect import collect
-from ls_misc.tally.decide import Decision, decide
-from ls_misc.tally.yardsticks import yardstick_for
 
 PEOPLE = 0.25
 MODELS = {"Better": 0.1, "As good": PEOPLE, "Worse": 0.45, "Guessing": 1.0}

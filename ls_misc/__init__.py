@@ -13,11 +13,11 @@ from ls_misc.settings import Method, Rules
 if TYPE_CHECKING:
     from ls_misc.api.calls import aggregate, read, sync
     from ls_misc.api.results import Aggregation, Analysis, TaskResult
+    from ls_misc.decide.summary import Summary
     from ls_misc.engine.completers.tucker import Tucker
     from ls_misc.engine.data import Aggregator, Consensus, Votes
     from ls_misc.engine.loop import MiSC
     from ls_misc.engine.tensor import Completer
-    from ls_misc.tally.summary import Summary
     from ls_misc.workflows.sync.summary import SyncSummary
 
 __version__ = "0.2.0"
@@ -51,7 +51,7 @@ _LAZY = {
     "engine.data": ("Aggregator", "Consensus", "Votes"),
     "engine.loop": ("MiSC",),
     "engine.tensor": ("Completer",),
-    "tally.summary": ("Summary",),
+    "decide.summary": ("Summary",),
     "workflows.sync.summary": ("SyncSummary",),
 }
 

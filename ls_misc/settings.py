@@ -16,6 +16,8 @@ from ls_misc.errors import InputError
 if TYPE_CHECKING:
     from ls_misc.engine.data import Aggregator
 
+# The name of a file that stands for standard input or output.
+STANDARD_STREAM = "-"
 URL_VARIABLE = "LABEL_STUDIO_URL"
 API_KEY_VARIABLE = "LABEL_STUDIO_API_KEY"
 # The confidence below which a task is worth a second look.

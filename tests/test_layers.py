@@ -13,8 +13,10 @@ LAYERS = [
     {"__init__"},
     {"api", "demo", "listener"},
     {"workflows"},
-    {"files", "report", "state", "studio"},
-    {"tally"},
+    {"output", "report"},
+    {"files", "state", "studio"},
+    {"decide"},
+    {"collect"},
     {"questions"},
     {"quality"},
     {"polls"},
@@ -27,7 +29,7 @@ ONLY_IN = {
     "click": ("cli/",),
     "flask": ("listener/",),
     "httpx": ("studio/", "demo/server.py"),
-    "label_studio_sdk": ("files/training/", "studio/connection.py", "records/rle.py"),
+    "label_studio_sdk": ("output/formats/training/", "studio/connection.py", "records/rle.py"),
     "sqlite3": ("state/",),
 }
 

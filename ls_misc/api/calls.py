@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 
 from ls_misc.api.results import Aggregation, Analysis, Basis, aggregation_of
 from ls_misc.api.votes import read_given
+from ls_misc.decide.decision import decide
+from ls_misc.decide.summary import Summary
 from ls_misc.engine.data import Aggregator
 from ls_misc.errors import InputError
 from ls_misc.polls.fitter import Fitter
 from ls_misc.settings import API_KEY_VARIABLE, URL_VARIABLE, FileOptions, Job, Method, Rules, Server
-from ls_misc.tally.decide import decide
-from ls_misc.tally.summary import Summary
 from ls_misc.wording import listing
 
 if TYPE_CHECKING:

@@ -8,15 +8,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ls_misc.decide.decision import Decision
+from ls_misc.decide.summary import Summary
 from ls_misc.errors import InputError
+from ls_misc.output.dataset import Dataset
+from ls_misc.output.selection import Selection
 from ls_misc.polls.outcome import Status
 from ls_misc.records import Json
 from ls_misc.records.tasks import AnnotatorId, TaskId
 from ls_misc.settings import Server
-from ls_misc.tally.cut import Cut
-from ls_misc.tally.dataset import Dataset
-from ls_misc.tally.decide import Decision
-from ls_misc.tally.summary import Summary
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -99,7 +99,7 @@ class Analysis:
         if min_votes < 1 or not 0 <= min_confidence <= 1:
             raise InputError("min_votes is at least 1, and min_confidence runs from 0 to 1.")
         basis = self._basis
-        cut = Cut.whole(basis.decision).limited(min_votes, min_confidence)
+        cut = Selection.whole(basis.decision).limited(min_votes, min_confidence)
         columns = Dataset.of(cut, basis.data).columns
         for heading in columns.keys() & {"label", "label_classes"} if basis.labels else ():
             columns[heading] = list(map(basis.as_given, columns[heading]))

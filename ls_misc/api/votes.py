@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ls_misc.collect.ledger import Ledger, Polls
+from ls_misc.collect.rows import DEFAULT_QUESTION, VoteRows, collect_rows
 from ls_misc.errors import InputError
 from ls_misc.polls.columns import Column
 from ls_misc.polls.poll import GOLD
 from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.kinds.number import Number, usable_number
 from ls_misc.settings import Rules
-from ls_misc.tally.ledger import Ledger, Polls
-from ls_misc.tally.rows import DEFAULT_QUESTION, VoteRows, collect_rows
 from ls_misc.wording import listing, plural
 
 # A tuple is hashable, and so is one label.

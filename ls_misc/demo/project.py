@@ -7,16 +7,16 @@ from dataclasses import replace
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, tostring
 
+from ls_misc.collect.ledger import Polls
 from ls_misc.demo import sample
 from ls_misc.demo.drawings import MARKERS, Simulation
 from ls_misc.errors import InputError
 from ls_misc.polls.columns import natural_key
-from ls_misc.questions.kinds.on_regions import OnRegions
-from ls_misc.questions.kinds.regions import Regions
+from ls_misc.questions.regions.on_regions import OnRegions
+from ls_misc.questions.regions.question import Regions
 from ls_misc.records import Json
 from ls_misc.records.tasks import TaskId
 from ls_misc.studio.client import Studio
-from ls_misc.tally.ledger import Polls
 from ls_misc.wording import listing, plural
 
 logger = logging.getLogger(__name__)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from shlex import quote
 
+from ls_misc.decide.decision import Decision, decide
 from ls_misc.demo.drawings import SIMULATIONS
 from ls_misc.demo.project import load_drawings
 from ls_misc.demo.server import ADMIN, LocalServer
@@ -13,7 +14,6 @@ from ls_misc.polls.fitter import Fitter
 from ls_misc.records.tasks import TaskId
 from ls_misc.settings import Job, Method
 from ls_misc.studio.client import Studio
-from ls_misc.tally.decide import Decision, decide
 from ls_misc.workflows.report import report_on_project, write_report
 from ls_misc.workflows.sync.run import Syncer
 from ls_misc.workflows.sync.summary import SyncSummary

@@ -71,25 +71,29 @@ def estimate(
     sizes = np.bincount(tasks)
     starts = np.cumsum(sizes) - sizes
     known = np.full(len(sizes), np.nan) if gold is None else gold
-    is_gold = ~np.isnan(known)
+    is_ground_truth = ~np.isnan(known)
     medians = (values[starts + (sizes - 1) // 2] + values[starts + sizes // 2]) / 2
     # Working from the medians keeps a unanimous task exact, however large its value.
-    centres = np.where(is_gold, known, medians)
+    centres = np.where(is_ground_truth, known, medians)
     offsets = values - centres[tasks]
     spread = _spread(values)
     # The variance of rounding to the resolution is the least that anyone can have.
-    shifts, variances = _fit(annotators, tasks, offsets, is_gold, spread, resolution**2 / 12)
+    shifts, variances = _fit(
+        annotators, tasks, offsets, is_ground_truth, spread, resolution**2 / 12
+    )
 
     residuals, own = offsets - shifts[tasks], variances[annotators]
     tolerance = max(_TOLERANCE * spread, resolution / 2)
     lowest, highest = starts, starts + sizes - 1
     furthest = np.where(-residuals[lowest] > residuals[highest], lowest, highest)
     rival = _rival(tasks, residuals, own, furthest, tolerance)
-    confidence = np.where(is_gold, 1.0, _closeness(tasks, residuals, own, tolerance) * (1 - rival))
+    confidence = np.where(
+        is_ground_truth, 1.0, _closeness(tasks, residuals, own, tolerance) * (1 - rival)
+    )
     in_between = (np.bincount(tasks, np.sign(residuals)) == 0) & (
         np.minimum.reduceat(np.abs(residuals), starts) > tolerance
     )
-    tied = ~is_gold & ((rival > _CLOSE_RIVAL) | (in_between & (confidence < 0.5)))
+    tied = ~is_ground_truth & ((rival > _CLOSE_RIVAL) | (in_between & (confidence < 0.5)))
     return NumericConsensus(centres + shifts, confidence, tied, np.sqrt(variances), tolerance)
 
 
@@ -97,7 +101,7 @@ def _fit(
     annotators: IntArray,
     tasks: IntArray,
     offsets: FloatArray,
-    is_gold: BoolArray,
+    is_ground_truth: BoolArray,
     spread: float,
     floor: float,
 ) -> tuple[FloatArray, FloatArray]:
@@ -105,12 +109,12 @@ def _fit(
     compared = np.bincount(tasks)[tasks] > 1
     start = _spread(offsets[compared]) if compared.any() else spread
     variances: FloatArray = np.full(annotators.max() + 1, max(start**2, floor))
-    shifts: FloatArray = np.zeros(len(is_gold))
+    shifts: FloatArray = np.zeros(len(is_ground_truth))
     for _ in range(_ROUNDS if compared.any() else 0):
         weights = _weights(offsets - shifts[tasks], variances[annotators])
         means = np.bincount(tasks, weights * offsets) / np.bincount(tasks, weights)
-        shifts = np.where(is_gold, 0.0, means)
-        errors, doubts = _held_out(tasks, offsets, weights, is_gold)
+        shifts = np.where(is_ground_truth, 0.0, means)
+        errors, doubts = _held_out(tasks, offsets, weights, is_ground_truth)
         learned = _variances(annotators[compared], errors[compared], doubts[compared], variances)
         variances = np.maximum(learned, floor)
     return shifts, variances
@@ -128,13 +132,13 @@ def _weights(residuals: FloatArray, variances: FloatArray) -> FloatArray:
 
 
 def _held_out(
-    tasks: IntArray, offsets: FloatArray, weights: FloatArray, is_gold: BoolArray
+    tasks: IntArray, offsets: FloatArray, weights: FloatArray, is_ground_truth: BoolArray
 ) -> tuple[FloatArray, FloatArray]:
     """Each vote's distance from the estimate without it, and the variance of that estimate."""
     totals = np.bincount(tasks, weights)[tasks]
     others = np.maximum(totals - weights, 1e-12 * totals)
     without = (np.bincount(tasks, weights * offsets)[tasks] - weights * offsets) / others
-    known = is_gold[tasks]
+    known = is_ground_truth[tasks]
     return np.where(known, offsets, offsets - without), np.where(known, 0.0, 1 / others)
 
 

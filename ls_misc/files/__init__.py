@@ -1,4 +1,4 @@
-"""Votes from files, and results to files.
+"""Votes from files.
 
 For the votes alone, call ``read_votes(paths, rules, options)``. To get more from the same files,
 even if one is a pipe, keep them open::
@@ -7,8 +7,6 @@ even if one is a pipe, keep them open::
         polls = files.votes(rules)
         data = files.task_data([17, 42])  # Reads the exports again, and holds only these tasks.
         emails = files.emails  # Annotator id -> email, where an export has both.
-
-Write results through ``atomic.atomic_write``, after ``atomic.check_output``.
 """
 
 from ls_misc.files.read import VoteFiles, read_votes

@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
+from ls_misc.collect.gold import Entry, Gold
 from ls_misc.errors import InputError
 from ls_misc.files.exports.flat_export import Expected
 from ls_misc.files.exports.json_export import is_task_record
@@ -21,10 +22,9 @@ from ls_misc.files.tables.workbook import sheet_names
 from ls_misc.questions.base import Question, ValueQuestion
 from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.kinds.fused import FusedQuestion
-from ls_misc.questions.kinds.selection import Selection
+from ls_misc.questions.kinds.option_question import OptionQuestion
 from ls_misc.records.tasks import Task
 from ls_misc.settings import FileOptions
-from ls_misc.tally.gold import Entry, Gold
 from ls_misc.wording import listing
 
 _TRUTH = re.compile(r"(gold(en)?|(ground)?truth|true|correct|expected)(label|answer|class)?")
@@ -148,7 +148,7 @@ def _plainest(questions: Sequence[Question]) -> Sequence[Question]:
 
 def _is_blank(text: str, question: Question, marks: Collection[str]) -> bool:
     """NA is a label only where a question offers it."""
-    is_offered = isinstance(question, Selection) and question.stored_form(text) is not None
+    is_offered = isinstance(question, OptionQuestion) and question.stored_form(text) is not None
     return not text or text in marks or (text in MISSING_MARKS and not is_offered)
 
 

@@ -9,6 +9,13 @@ from functools import cached_property
 from itertools import chain, islice, repeat
 from pathlib import Path
 
+from ls_misc.collect.chosen_models import absent_models
+from ls_misc.collect.gold import with_gold
+from ls_misc.collect.ledger import Ledger, Polls
+from ls_misc.collect.lookalikes import lookalike_warnings
+from ls_misc.collect.rows import DEFAULT_QUESTION, VoteRows, collect_rows
+from ls_misc.collect.scope import choose_questions, undated
+from ls_misc.collect.tasks import collect
 from ls_misc.errors import InputError
 from ls_misc.files.exports.flat_export import Expected, FlatExport
 from ls_misc.files.exports.json_export import JsonExport
@@ -26,21 +33,14 @@ from ls_misc.questions.config.infer import infer_config
 from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.config.markup import MAX_CHARACTERS
 from ls_misc.questions.config.parse import parse_config
-from ls_misc.questions.kinds.on_regions import OnRegions
-from ls_misc.questions.kinds.regions import Regions
-from ls_misc.questions.kinds.selection import Selection
+from ls_misc.questions.kinds.option_question import OptionQuestion
 from ls_misc.questions.options import show_label
+from ls_misc.questions.regions.on_regions import OnRegions
+from ls_misc.questions.regions.question import Regions
 from ls_misc.questions.variables import field_of, variables_in
 from ls_misc.records import Json
 from ls_misc.records.tasks import AnnotatorId, Task, TaskId
 from ls_misc.settings import FileOptions, Rules
-from ls_misc.tally.collect import collect
-from ls_misc.tally.gold import with_known
-from ls_misc.tally.ledger import Ledger, Polls
-from ls_misc.tally.lookalikes import lookalike_warnings
-from ls_misc.tally.models.chosen import absent_models
-from ls_misc.tally.rows import DEFAULT_QUESTION, VoteRows, collect_rows
-from ls_misc.tally.scope import choose_questions, undated
 from ls_misc.wording import listing
 
 # An export of no more tasks than this is soon read again.
@@ -95,7 +95,7 @@ class VoteFiles:
         # A table's tasks have no data, and are known only by their votes.
         voted = (task for poll in polls.by_question.values() for task in poll.tasks)
         tasks = chain(self.all_task_data(), zip(voted, repeat({})))
-        return with_known(polls, gold.known(polls.questions, tasks))
+        return with_gold(polls, gold.known(polls.questions, tasks))
 
     def all_task_data(self) -> Iterator[tuple[TaskId, Json]]:
         """After :meth:`votes`: each task of the exports once, with its data. Tables have none."""
@@ -218,7 +218,7 @@ class VoteFiles:
         warnings = polls.ledger.warnings
         warnings += dict.fromkeys(warning for export in flat for warning in export.warnings)
         for question in polls.questions:
-            if config.inferred and isinstance(question, Selection):
+            if config.inferred and isinstance(question, OptionQuestion):
                 warnings += lookalike_warnings("labels", map(show_label, question.options))
         return polls
 

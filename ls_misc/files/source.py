@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import BinaryIO, Literal, TextIO
 
 from ls_misc.errors import InputError, TooLargeError
-from ls_misc.files.atomic import STANDARD_STREAM
 from ls_misc.files.limits import MAX_FILE_BYTES, MB
+from ls_misc.settings import STANDARD_STREAM
 
 WINDOWS = "cp1252"
 

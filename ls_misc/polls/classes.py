@@ -207,7 +207,7 @@ def _fit(
 ) -> Fit:
     items, annotators = poll.items, poll.annotators
     gold = np.full(len(items.names), NO_GOLD)
-    gold[items.codes[poll.is_gold]] = classes[poll.is_gold]
+    gold[items.codes[poll.is_ground_truth]] = classes[poll.is_ground_truth]
     shape = (len(annotators.names), len(items.names), len(titles))
     votes = Votes(annotators.codes, items.codes, classes, shape=shape, gold=gold, ordered=ordered)
     every_item = np.arange(len(items.names))

@@ -12,8 +12,8 @@ import numpy as np
 from ls_misc.engine.data import NO_GOLD, BoolArray, FloatArray, IntArray
 from ls_misc.polls.columns import Column
 from ls_misc.polls.fitter import Fit
+from ls_misc.polls.habits import Worth
 from ls_misc.polls.poll import Answer, Poll
-from ls_misc.polls.worth import Worth
 from ls_misc.records import Json
 from ls_misc.records.tasks import TaskId
 

@@ -18,11 +18,11 @@ from ls_misc.records.tasks import AnnotatorId, TaskId
 Answer = Hashable
 
 # A known answer stands in a poll as ground truth under this name, so that every kind of question
-# can hold the votes against it. It is nobody's vote: see ``Poll.is_known``.
+# can hold the votes against it. It is nobody's vote: see ``Poll.is_gold``.
 GOLD = "(gold)"
 
 _OF_EACH_VOTE = (
-    *("items", "annotators", "answers", "is_gold", "lead_time", "cast_at"),
+    *("items", "annotators", "answers", "is_ground_truth", "lead_time", "cast_at"),
     *("score", "prelabel", "accepted", "edited", "duplicated"),
 )
 
@@ -50,7 +50,7 @@ class Poll:
 
     Attributes
     ----------
-    is_gold
+    is_ground_truth
         Whether the vote is its item's ground truth.
     lead_time, cast_at
         Seconds spent and Unix time, NaN where unknown.
@@ -77,7 +77,7 @@ class Poll:
     items: Column[Item]
     annotators: Column[AnnotatorId]
     answers: Column[Answer]
-    is_gold: BoolArray
+    is_ground_truth: BoolArray
     lead_time: FloatArray
     cast_at: FloatArray
     score: FloatArray
@@ -96,7 +96,7 @@ class Poll:
         annotators: Column[AnnotatorId],
         answers: Column[Answer],
         *,
-        is_gold: BoolArray | None = None,
+        is_ground_truth: BoolArray | None = None,
         lead_time: FloatArray | None = None,
         cast_at: FloatArray | None = None,
         score: FloatArray | None = None,
@@ -121,7 +121,7 @@ class Poll:
             items.take(rows),
             annotators.take(rows),
             answers.take(rows).sorted(),
-            np.zeros(len(rows), bool) if is_gold is None else is_gold[rows],
+            np.zeros(len(rows), bool) if is_ground_truth is None else is_ground_truth[rows],
             unknown if lead_time is None else lead_time[rows],
             unknown if cast_at is None else cast_at[rows],
             unknown if score is None else score[rows],
@@ -179,33 +179,35 @@ class Poll:
         return self.votes_per_item + self.set_aside - self.by_models
 
     @cached_property
-    def is_known(self) -> BoolArray:
+    def is_gold(self) -> BoolArray:
         """Which rows are known answers. What counts or names people must pass over them."""
         return self.annotators.holds([GOLD])
 
     @cached_property
     def people_per_item(self) -> IntArray:
         """The votes on each item, without its known answer."""
-        known = np.bincount(self.items.codes[self.is_known], minlength=len(self.items.names))
+        known = np.bincount(self.items.codes[self.is_gold], minlength=len(self.items.names))
         return self.turnout - known
 
-    def with_known(self, known: Mapping[Item, Answer]) -> Poll:
+    def with_gold(self, known: Mapping[Item, Answer]) -> Poll:
         """With these answers as ground truth. Any other on their items becomes a vote."""
         truth = Poll.build(
             Column.of(list(known)),
             Column.of([GOLD] * len(known)),
             Column.of(list(known.values())),
-            is_gold=np.ones(len(known), bool),
+            is_ground_truth=np.ones(len(known), bool),
         )
-        return replace(self, is_gold=self.is_gold & ~self.items.holds(known))._joined(truth)
+        return replace(
+            self, is_ground_truth=self.is_ground_truth & ~self.items.holds(known)
+        )._joined(truth)
 
     def with_models(self, other: Poll) -> Poll:
         """With models' answers to some of its items as votes. It is only for deciding."""
         poll = self._joined(other)
         return replace(poll, by_models=poll.votes_per_item - self.votes_per_item)
 
-    def without_known(self) -> Poll:
-        return self.take(np.flatnonzero(~self.is_known)) if self.is_known.any() else self
+    def without_gold(self) -> Poll:
+        return self.take(np.flatnonzero(~self.is_gold)) if self.is_gold.any() else self
 
     @cached_property
     def prelabelled(self) -> BoolArray:
@@ -216,5 +218,5 @@ class Poll:
     def gold(self) -> IntArray:
         """Each item's ground truth as an index into ``answers.names``, or ``NO_GOLD``."""
         gold = np.full(len(self.items.names), NO_GOLD)
-        gold[self.items.codes[self.is_gold]] = self.answers.codes[self.is_gold]
+        gold[self.items.codes[self.is_ground_truth]] = self.answers.codes[self.is_ground_truth]
         return gold

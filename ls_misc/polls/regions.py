@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 Naming = tuple[tuple[str, Hashable], ...]
 
 
-class Region(NamedTuple):
+class Mark(NamedTuple):
     """One annotator's mark. ``label`` is ``None`` if they gave one that cannot be counted."""
 
     id: str
@@ -35,7 +35,7 @@ class Region(NamedTuple):
 
 
 @dataclass(eq=False, repr=False, slots=True)
-class MergedRegion:
+class Region:
     """A region of the consensus. It is also the part of a task that a per-region answer is about.
 
     Attributes
@@ -57,11 +57,11 @@ class MergedRegion:
     question: str
     number: int
     fields: Json
-    marks: dict[int, Region]
+    marks: dict[int, Mark]
     support: float
     confidence: float
     label: Naming = ()
-    by_models: Mapping[AnnotatorId, Region] = field(default_factory=dict)
+    by_models: Mapping[AnnotatorId, Mark] = field(default_factory=dict)
 
     @property
     def id(self) -> str:
@@ -106,8 +106,8 @@ class RegionOutcome(Outcome):
     marks: Marks
     merged: Merged
     view_rows: IntArray
-    regions: Sequence[Region]
-    kept: Sequence[MergedRegion]
+    regions: Sequence[Mark]
+    kept: Sequence[Region]
     labels: Outcome | None
 
     def capped(self, shares: Mapping[TaskId, float]) -> Outcome:

@@ -143,7 +143,7 @@ class Quality(ABC):
         """Everybody, in the poll's order."""
         poll, votes = self.poll, self.answers
         seconds = median_by(votes.annotators, poll.lead_time, votes.n_annotators).tolist()
-        given = np.bincount(votes.annotators[poll.is_gold], minlength=votes.n_annotators)
+        given = np.bincount(votes.annotators[poll.is_ground_truth], minlength=votes.n_annotators)
         records = self._records()
         if np.isfinite(poll.cast_at).any():
             found = guessers(poll, self.names, self._comparison(), self._distance)
@@ -168,7 +168,7 @@ class Quality(ABC):
     def _on_ground_truth(self) -> Estimates:
         votes = self.answers
         gold = votes.gold[votes.tasks]
-        scored = (gold != NO_GOLD) & ~self.poll.is_gold
+        scored = (gold != NO_GOLD) & ~self.poll.is_ground_truth
         return mean_by(votes.annotators[scored], (votes.labels == gold)[scored], votes.n_annotators)
 
     def ranked(self, listed: int) -> list[Annotator]:
@@ -220,7 +220,7 @@ class Quality(ABC):
 
     def _dispute(self, item: int) -> Dispute:
         outcome, voters = self.outcome, defaultdict(list)
-        for row in (row for row in self._rows_of(item) if not self.poll.is_known[row]):
+        for row in (row for row in self._rows_of(item) if not self.poll.is_gold[row]):
             voters[self._said(row)].append(self.names[self.poll.annotators.codes[row]])
         tallies = [
             Tally(text, Listing(len(names), names))

@@ -40,7 +40,7 @@ class ClassQuality(Quality):
 
     @property
     def _judged(self) -> list[FitEvidence]:
-        return [] if self.poll.is_gold.all() else self._fits
+        return [] if self.poll.is_ground_truth.all() else self._fits
 
     def agreement(self) -> Agreement:
         parts = [fit.votes for fit in self._fits] if self.outcome.is_literal else [self.answers]

@@ -58,9 +58,9 @@ class DistanceQuality(Quality):
         """Each vote's distance from somebody else's ground truth, or NaN."""
         poll, found = self.poll, np.full(len(self.poll), np.nan)
         by_item = np.full(len(poll.items.names), -1)
-        by_item[poll.items.codes[poll.is_gold]] = np.flatnonzero(poll.is_gold)
+        by_item[poll.items.codes[poll.is_ground_truth]] = np.flatnonzero(poll.is_ground_truth)
         gold = by_item[poll.items.codes]
-        rows = np.flatnonzero((gold >= 0) & ~poll.is_gold)
+        rows = np.flatnonzero((gold >= 0) & ~poll.is_ground_truth)
         found[rows] = self._distance(rows, gold[rows])
         return found
 
@@ -73,7 +73,7 @@ class DistanceQuality(Quality):
     def _records(self) -> list[dict[str, Any]]:
         poll, known = self.poll, self._from_ground_truth
         errors = np.where(np.isnan(known), self._compared.own_errors, known)
-        rows = np.flatnonzero(~np.isnan(errors) & ~poll.is_gold)
+        rows = np.flatnonzero(~np.isnan(errors) & ~poll.is_ground_truth)
         who, items, n = poll.annotators.codes[rows], poll.items.codes[rows], len(self.names)
         trials, judged = np.full(len(rows), _TRIALS), np.bincount(who, minlength=n)
         found = share_by_task(who, items, trials * (1 - errors[rows]), trials, n)

@@ -41,7 +41,7 @@ class FitEvidence:
     @cached_property
     def evidence(self) -> Evidence:
         """On every vote but those that are themselves the ground truth. There must be one."""
-        ordinary = self.votes.select(~self.poll.is_gold[self.rows])
+        ordinary = self.votes.select(~self.poll.is_ground_truth[self.rows])
         return judge(ordinary, self.consensus.probabilities)
 
 
@@ -51,7 +51,7 @@ def whole_answers(poll: Poll, fits: Sequence[FitEvidence]) -> tuple[Marks, IntAr
     agreement, corrected = np.ones((2, len(poll)))
     for fit in fits:
         evidence = fit.evidence
-        rows = fit.rows[~poll.is_gold[fit.rows]][evidence.judged]
+        rows = fit.rows[~poll.is_ground_truth[fit.rows]][evidence.judged]
         judged[rows] = True
         np.multiply.at(agreement, rows, evidence.agreement[evidence.judged])
         np.multiply.at(corrected, rows, evidence.corrected[evidence.judged])

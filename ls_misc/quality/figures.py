@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
-from ls_misc.polls.worth import Habit
+from ls_misc.polls.habits import Habit
 from ls_misc.records.tasks import AnnotatorId, TaskId
 
 T = TypeVar("T")

@@ -17,7 +17,9 @@ def guessers(
 ) -> dict[int, Flag]:
     """The flag of each who may be guessing, or has stopped agreeing with somebody who may be."""
     tasks = Column.of(poll.tasks).codes[poll.items.codes]
-    ballots = Ballots(poll.annotators.codes, tasks, poll.answers.codes, poll.is_gold, poll.cast_at)
+    ballots = Ballots(
+        poll.annotators.codes, tasks, poll.answers.codes, poll.is_ground_truth, poll.cast_at
+    )
     found: dict[int, Flag] = {}
     for turn in turns(ballots, compared, distance):
         rivals = [names[code] for code in turn.rivals]

@@ -170,7 +170,7 @@ class MarkQuality(Quality):
         hits, marks = np.tile(2 * hits, 2), np.tile(marks, 2)
         f1, on_truth = (
             share_by_task(who[among], tasks[among], hits[among], marks[among], n)
-            for among in (~self.poll.is_known[partners], self.poll.is_gold[partners])
+            for among in (~self.poll.is_gold[partners], self.poll.is_ground_truth[partners])
         )
         flags = self._flags(rates)
         return [

@@ -26,7 +26,7 @@ class NumberQuality(Quality):
         return gap
 
     def _records(self) -> list[dict[str, Any]]:
-        ordinary = ~self.poll.is_gold
+        ordinary = ~self.poll.is_ground_truth
         if not ordinary.any():
             return [{"judged": 0} for _ in self.names]
         found = gaps(self.answers.select(ordinary), np.array(self.poll.answers.names, float))

@@ -68,7 +68,7 @@ class RegionQuality(MarkQuality):
         return Sightings(
             scenes=marks.scenes,
             annotators=marks.annotators,
-            is_gold=marks.is_gold,
+            is_ground_truth=marks.is_ground_truth,
             tasks=self._tasks[self.outcome.view_rows],
             views=marks.views,
             objects=self.outcome.merged.objects,

@@ -37,7 +37,7 @@ class RelationQuality(MarkQuality):
         return Sightings(
             scenes=poll.items.codes,
             annotators=poll.annotators.codes,
-            is_gold=poll.is_gold,
+            is_ground_truth=poll.is_ground_truth,
             tasks=self._tasks,
             views=self._rows,
             objects=poll.items.codes[self._rows],

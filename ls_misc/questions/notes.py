@@ -16,8 +16,8 @@ import numpy as np
 
 from ls_misc.polls.poll import Poll
 from ls_misc.questions.base import Question
-from ls_misc.questions.kinds.per_region import PerRegion
 from ls_misc.questions.kinds.text import Role, Text
+from ls_misc.questions.regions.per_region import PerRegion
 from ls_misc.records.items import is_called_a_note
 
 # A box becomes a question once this share of the tasks on which it is used have an answer, and

@@ -9,12 +9,12 @@ from ls_misc.errors import InputError
 from ls_misc.questions.base import Question
 from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.kinds.multiple_choice import MultipleChoice
-from ls_misc.questions.kinds.per_region import PerRegion
+from ls_misc.questions.kinds.option_question import OptionQuestion
 from ls_misc.questions.kinds.rating import Rating
-from ls_misc.questions.kinds.regions import Regions
-from ls_misc.questions.kinds.relations import Relations
-from ls_misc.questions.kinds.selection import Selection
 from ls_misc.questions.options import Label, as_path, show_label
+from ls_misc.questions.regions.per_region import PerRegion
+from ls_misc.questions.regions.question import Regions
+from ls_misc.questions.regions.relations import Relations
 from ls_misc.records.parse import parse_number
 from ls_misc.wording import listing
 
@@ -72,12 +72,14 @@ def idle_labels(config: LabelConfig, renamed: Mapping[str, str]) -> list[str]:
     if not (renamed and config.inferred) or any(type(q) is Relations for q in config.questions):
         return []
     found = [labels for question in config.questions for labels in label_sets(question)]
-    known = _nodes(x for labels in found if isinstance(labels, Selection) for x in labels.options)
+    known = _nodes(
+        x for labels in found if isinstance(labels, OptionQuestion) for x in labels.options
+    )
     rated = any(isinstance(labels, Rating) for labels in found)
     return [old for old in renamed if old not in known and not (rated and parse_number(old))]
 
 
-def label_sets(question: Question) -> list[Selection | Rating]:
+def label_sets(question: Question) -> list[OptionQuestion | Rating]:
     """The parts of a question that have labels to choose from."""
     if isinstance(question, PerRegion):
         return label_sets(question.asked)
@@ -85,7 +87,7 @@ def label_sets(question: Question) -> list[Selection | Rating]:
         return [labeller.options for labeller in question.labellers.values()]
     if isinstance(question, Relations):
         return [question.options] if question.options else []
-    return [question] if isinstance(question, Selection | Rating) else []
+    return [question] if isinstance(question, OptionQuestion | Rating) else []
 
 
 def labels_in(question: Question, vote: Any) -> set[str]:
@@ -97,7 +99,7 @@ def labels_in(question: Question, vote: Any) -> set[str]:
         labels = (label for region in vote for _, label in region.label or ())
     elif isinstance(question, Relations):
         labels = (label for _, _, link in vote for label in link.labels)
-    elif isinstance(question, Selection):
+    elif isinstance(question, OptionQuestion):
         labels = question.labels(vote)
     return _nodes(labels)
 
@@ -107,25 +109,25 @@ def _nodes(labels: Iterable[Label]) -> set[str]:
     return {show_label(path[: depth + 1]) for path in paths for depth in range(len(path))}
 
 
-def _offered_by(labels: Selection | Rating) -> Sequence[str]:
-    if isinstance(labels, Selection):
+def _offered_by(labels: OptionQuestion | Rating) -> Sequence[str]:
+    if isinstance(labels, OptionQuestion):
         return list(map(show_label, labels.options))
     return [f"1 to {labels.highest:g}"]
 
 
-def _may_offer(labels: Selection | Rating, text: str) -> bool:
+def _may_offer(labels: OptionQuestion | Rating, text: str) -> bool:
     if isinstance(labels, Rating):
         return labels.offers(parse_number(text) or 0.0)
     return bool(labels.menu or labels.stored_form(labels.label_for(text)))
 
 
 def _renamed(question: Question, renamed: Mapping[str, str], inferred: bool) -> Any:
-    def selection(options: Selection) -> Selection:
+    def selection(options: OptionQuestion) -> OptionQuestion:
         if inferred:
             options = replace(options, options=list(dict.fromkeys(_with_new(options, renamed))))
         return options.renaming(renamed)
 
-    if isinstance(question, Selection):
+    if isinstance(question, OptionQuestion):
         return selection(question)
     if isinstance(question, Rating):
         stars = {parse_number(old): parse_number(new) or 0.0 for old, new in renamed.items()}
@@ -145,7 +147,7 @@ def _renamed(question: Question, renamed: Mapping[str, str], inferred: bool) -> 
     return question
 
 
-def _with_new(question: Selection, renamed: Mapping[str, str]) -> Iterator[Label]:
+def _with_new(question: OptionQuestion, renamed: Mapping[str, str]) -> Iterator[Label]:
     """The options, and what each of them becomes."""
     taking_all = replace(question, is_open=True, renamed=renamed)
     yield from question.options

@@ -119,7 +119,7 @@ def _weigh_together(name: str, poll: Poll, fitter: Fitter, sheet: _Sheet) -> Tic
     tasks, rows = join(items, poll.items.codes)
     says = table[poll.answers.codes[rows], options[tasks]]
     gold = np.full(len(items), NO_GOLD)
-    gold[tasks[poll.is_gold[rows]]] = says[poll.is_gold[rows]]
+    gold[tasks[poll.is_ground_truth[rows]]] = says[poll.is_ground_truth[rows]]
     shape = (len(poll.annotators.names), len(items), 2)
     votes = Votes(poll.annotators.codes[rows], tasks, says, shape=shape, gold=gold, ordered=True)
     titles = [*labels, None]

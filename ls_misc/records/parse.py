@@ -14,7 +14,7 @@ from itertools import compress
 from typing import Any
 
 from ls_misc.errors import InputError
-from ls_misc.records import Json, marks, signature
+from ls_misc.records import Json, review_notes, signature
 from ls_misc.records.items import essentials, is_region, is_text, item_ids, origins
 from ls_misc.records.tasks import (
     ADDED,
@@ -76,7 +76,9 @@ def _model_predictions(task: Json) -> tuple[ModelPrediction, ...]:
 
 
 def parse_annotation(raw: Json) -> Annotation:
-    items = [item for item in _objects(raw.get("result")) if not marks.only_carries_mark(item)]
+    items = [
+        item for item in _objects(raw.get("result")) if not review_notes.only_carries_mark(item)
+    ]
     signed = signature.is_signed(items)
     kept, unedited = list(map(essentials, items)), False
     if signed and (added := signature.additions(items)):
@@ -118,7 +120,7 @@ def parse_own_predictions(raw: object, task: int = 0) -> tuple[Prediction, ...]:
             score=parse_number(prediction.get("score")),
             updated_at=parse_time(prediction.get("updated_at")),
             result=_with_regions(_objects(prediction.get("result"))),
-            mark=marks.read_mark(_objects(prediction.get("result"))),
+            mark=review_notes.read_mark(_objects(prediction.get("result"))),
         )
         for prediction in _objects(raw)
         if prediction.get("model_version") == MODEL_VERSION

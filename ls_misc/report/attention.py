@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from ls_misc.decide.summary import Summary
 from ls_misc.engine.quality.accuracy import MIN_JUDGED
 from ls_misc.quality.figures import FlagKind, MarkAgreement
 from ls_misc.report.figures import Finding, QuestionReport
 from ls_misc.report.titles import titled
 from ls_misc.settings import DOUBTFUL
-from ls_misc.tally.summary import Summary
 from ls_misc.wording import decimal, listing, percent, plural, quoted
 
 # Krippendorff's own marks: rely on data from the first, draw tentative conclusions from the second.

@@ -8,6 +8,9 @@ from datetime import datetime, timezone
 from functools import partial
 
 from ls_misc import __version__
+from ls_misc.decide.decision import Decision
+from ls_misc.decide.doubts import doubts
+from ls_misc.decide.summary import Summary
 from ls_misc.engine.aggregators.majority_vote import MajorityVote
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
@@ -21,18 +24,15 @@ from ls_misc.report.attention import findings
 from ls_misc.report.classes import distribution
 from ls_misc.report.figures import DoubtfulTask, QuestionReport, Report
 from ls_misc.report.grouping import Grouping
+from ls_misc.report.habits import with_worth
 from ls_misc.report.models.scoring import report_on_models
 from ls_misc.report.models.text import model_findings
 from ls_misc.report.people import people
+from ls_misc.report.progress import Work
 from ls_misc.report.results import results_by
 from ls_misc.report.tasks.content import contents_of, listed_rows
 from ls_misc.report.titles import Titles, entitled, titles_in
-from ls_misc.report.worth import with_worth
 from ls_misc.settings import DOUBTFUL, Job
-from ls_misc.tally.decide import Decision
-from ls_misc.tally.doubts import doubts
-from ls_misc.tally.progress import Work
-from ls_misc.tally.summary import Summary
 
 logger = logging.getLogger(__name__)
 
@@ -132,7 +132,7 @@ def _question(
     n_questions: int,
 ) -> tuple[QuestionReport, Quality]:
     logger.info("Measuring agreement and annotators on %s", question.name)
-    poll, own = outcome.poll, outcome.poll.without_known()
+    poll, own = outcome.poll, outcome.poll.without_gold()
     names = origin.names_in(poll)
     quality = entitled(question.quality(outcome, names), question, titles)
     n_tasks = _FEWEST_ROWS if origin.is_brief else max(_TASK_ROWS // n_questions, _FEWEST_ROWS)

@@ -8,11 +8,11 @@ from ls_misc.polls.outcome import Outcome
 from ls_misc.quality.base import LISTED
 from ls_misc.quality.figures import Listing
 from ls_misc.questions.base import Question
-from ls_misc.questions.kinds.per_region import PerRegion
-from ls_misc.questions.kinds.regions import Regions, show_naming
-from ls_misc.questions.kinds.relations import Relations
-from ls_misc.questions.kinds.selection import Selection
+from ls_misc.questions.kinds.option_question import OptionQuestion
 from ls_misc.questions.options import show_label
+from ls_misc.questions.regions.per_region import PerRegion
+from ls_misc.questions.regions.question import Regions, show_naming
+from ls_misc.questions.regions.relations import Relations
 from ls_misc.report.figures import ClassCount
 
 
@@ -20,7 +20,7 @@ def distribution(question: Question, outcome: Outcome) -> Listing[ClassCount] | 
     """The commonest classes first, or a scale in its order. Texts and numbers have no classes."""
     asked = question.asked if isinstance(question, PerRegion) else question
     offered = list(map(str, asked.classes(outcome.poll)))
-    if not offered and not isinstance(asked, Selection | Regions | Relations):
+    if not offered and not isinstance(asked, OptionQuestion | Regions | Relations):
         return None
     answers = Counter(answer for answer in outcome.answers if answer is not None)
     counts = Counter(dict.fromkeys(offered, 0))
@@ -39,6 +39,6 @@ def _classes_in(question: Question, answer: Any) -> Iterable[str]:
         return [show_naming(region.label) for region in answer]
     if isinstance(question, Relations):
         return ["; ".join(link.labels) for link in answer]
-    if isinstance(question, Selection):
+    if isinstance(question, OptionQuestion):
         return list(map(show_label, question.labels(answer))) or [""]
     return [question.show(answer)]

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ls_misc.decide.summary import Summary
 from ls_misc.quality.figures import (
     Agreement,
     Annotator,
@@ -18,9 +19,8 @@ from ls_misc.quality.figures import (
 )
 from ls_misc.records.tasks import AnnotatorId, TaskId
 from ls_misc.report.models.figures import ModelReport
+from ls_misc.report.progress import Progress
 from ls_misc.report.tasks.panels import Panel, Picture
-from ls_misc.tally.progress import Progress
-from ls_misc.tally.summary import Summary
 
 
 @dataclass(frozen=True)

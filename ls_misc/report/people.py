@@ -9,7 +9,7 @@ from ls_misc.engine.quality.numeric import median_by
 from ls_misc.quality.figures import Annotator, Estimate, figure
 from ls_misc.records.tasks import AnnotatorId
 from ls_misc.report.figures import Concern, Person, QuestionReport
-from ls_misc.tally.progress import DAY, Work, day_of
+from ls_misc.report.progress import DAY, Work, day_of
 
 
 def people(questions: Sequence[QuestionReport], work: Work) -> list[Person]:

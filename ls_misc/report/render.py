@@ -7,7 +7,7 @@ from functools import cache
 import jinja2
 
 from ls_misc.engine.quality.accuracy import MIN_JUDGED
-from ls_misc.polls.worth import HABITS
+from ls_misc.polls.habits import HABITS
 from ls_misc.report.figures import Report, TaskContent
 from ls_misc.report.models.text import ANSWERS, NAMELESS, exposure, model_gist
 from ls_misc.report.page import render_page, templates

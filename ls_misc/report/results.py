@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ls_misc.decide.decision import Decision
 from ls_misc.engine.data import TIE_TOLERANCE, FloatArray
 from ls_misc.engine.quality.scores import Scores, means_by, shares_by
 from ls_misc.errors import InputError
@@ -25,7 +26,6 @@ from ls_misc.questions.options import show_label
 from ls_misc.report.figures import Group, Result
 from ls_misc.report.grouping import MAX_VALUES, Grouping
 from ls_misc.report.ranking import rank
-from ls_misc.tally.decide import Decision
 from ls_misc.wording import listing, plural
 
 _KINDS = (Pairwise, Rating, Number, SingleChoice, MultipleChoice)

@@ -11,11 +11,11 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from ls_misc.decide.decision import Decision
 from ls_misc.records.tasks import AnnotatorId
 from ls_misc.report.build import Origin, build_report
 from ls_misc.report.figures import QuestionReport, Report
 from ls_misc.report.rewrite import Path, rewritten
-from ls_misc.tally.decide import Decision
 
 _WITHHELD = "A remark on the files or the logins is left out of the report, as it may name people."
 
@@ -48,7 +48,7 @@ class Anonymous(NamedTuple):
 
 def build_anonymously(decision: Decision, method: str, origin: Origin) -> Anonymous:
     polls = decision.polls.by_question.values()
-    keys = [key for poll in polls for key in poll.without_known().annotators.names]
+    keys = [key for poll in polls for key in poll.without_gold().annotators.names]
     keys += [*origin.names, *filter(None, origin.work.annotators.names if origin.work else ())]
     stand_ins = _StandIns(
         {key: [origin.names.get(key, ""), *origin.other_names.get(key, ())] for key in keys}

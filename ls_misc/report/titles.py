@@ -13,19 +13,19 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ls_misc.decide.decision import Decision
 from ls_misc.polls.poll import Poll
 from ls_misc.quality.base import Quality
 from ls_misc.questions.base import Question
-from ls_misc.questions.kinds.on_regions import OnRegions
-from ls_misc.questions.kinds.selection import Selection
+from ls_misc.questions.kinds.option_question import OptionQuestion
 from ls_misc.questions.options import show_label
+from ls_misc.questions.regions.on_regions import OnRegions
 from ls_misc.questions.renaming import label_sets
 from ls_misc.questions.variables import variables_in
 from ls_misc.records import Json
 from ls_misc.records.tasks import TaskId
 from ls_misc.report.figures import Report
 from ls_misc.report.rewrite import Path, rewritten
-from ls_misc.tally.decide import Decision
 
 T = TypeVar("T")
 Titles = Mapping[str, str]
@@ -45,8 +45,8 @@ def titles_in(
     return {q.name: _titles(_selections(q), data) for q in decision.polls.questions}
 
 
-def _selections(question: Question) -> list[Selection]:
-    return [one for one in label_sets(question) if isinstance(one, Selection)]
+def _selections(question: Question) -> list[OptionQuestion]:
+    return [one for one in label_sets(question) if isinstance(one, OptionQuestion)]
 
 
 def _examples(poll: Poll) -> list[TaskId]:
@@ -56,7 +56,7 @@ def _examples(poll: Poll) -> list[TaskId]:
     return [poll.tasks[item] for item in np.column_stack(ends).ravel()[:_TASKS_ASKED]]
 
 
-def _titles(selections: Iterable[Selection], data: Collection[Json]) -> Titles:
+def _titles(selections: Iterable[OptionQuestion], data: Collection[Json]) -> Titles:
     """An alias that stands for different things stays, and one tells equal titles apart."""
     seen = defaultdict(set)
     for selection in selections:
@@ -71,7 +71,7 @@ def _titles(selections: Iterable[Selection], data: Collection[Json]) -> Titles:
     }
 
 
-def _offered(selection: Selection, data: Collection[Json]) -> Iterator[tuple[str, str]]:
+def _offered(selection: OptionQuestion, data: Collection[Json]) -> Iterator[tuple[str, str]]:
     menu = selection.menu
     for form in map(selection.on_task, data) if menu else [selection]:
         for stored, shown in form.titles.items():

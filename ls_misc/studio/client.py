@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 from ls_misc.errors import NotFoundError, ServerError
 from ls_misc.records import Json
-from ls_misc.records.marks import with_mark
 from ls_misc.records.parse import parse_own_predictions, parse_task, parse_time
+from ls_misc.records.review_notes import with_mark
 from ls_misc.records.tasks import MODEL_VERSION, Prediction, Proposal, Task
 from ls_misc.settings import Server
 from ls_misc.studio.connection import Connection

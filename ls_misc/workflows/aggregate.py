@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from ls_misc.decide.decision import decide
 from ls_misc.files import VoteFiles
-from ls_misc.files.importable import check_controls
+from ls_misc.output.formats.importable import check_controls
 from ls_misc.polls.fitter import Fitter
 from ls_misc.settings import FileOptions, Method, Rules
-from ls_misc.tally.decide import decide
 from ls_misc.wording import plural
 from ls_misc.workflows.output import FOR_IMPORT, Output, OutputSummary, Source, write_output
 

@@ -8,12 +8,20 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from ls_misc.collect.gold import Gold, with_gold
+from ls_misc.collect.ledger import Polls
+from ls_misc.collect.matching import merge_tasks
+from ls_misc.collect.reviews import overwritten
+from ls_misc.collect.tabulation import Tabulation
+from ls_misc.collect.tasks import collect
+from ls_misc.decide.audit import Sample, audited, displaced
+from ls_misc.decide.decision import Decision, decide
 from ls_misc.errors import InputError
 from ls_misc.polls.fitter import Fitter
 from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.config.parse import parse_config
 from ls_misc.questions.variables import field_of, variables_in
-from ls_misc.records.marks import reviews_in
+from ls_misc.records.review_notes import reviews_in
 from ls_misc.records.tasks import Task, TaskId
 from ls_misc.settings import DOUBTFUL, FileOptions, Job, Rules
 from ls_misc.state.folder import StateFolder
@@ -21,14 +29,6 @@ from ls_misc.state.members import load_members
 from ls_misc.studio.client import Project, Studio
 from ls_misc.studio.members import identify
 from ls_misc.studio.overlap import places_taken
-from ls_misc.tally.audit import Sample, audited, displaced
-from ls_misc.tally.collect import collect
-from ls_misc.tally.decide import Decision, decide
-from ls_misc.tally.gold import Gold, with_known
-from ls_misc.tally.ledger import Polls
-from ls_misc.tally.merge import merge_tasks
-from ls_misc.tally.reviews import overwritten
-from ls_misc.tally.tabulation import Tabulation
 from ls_misc.wording import listing, plural
 from ls_misc.workflows.sync.refresh import read_in_full
 from ls_misc.workflows.tabs import read_tabs
@@ -124,7 +124,7 @@ class CheckedJob:
         polls = polls.with_duplicates(duplicates)
         if self.gold:
             data = ((task.id, task.data) for task in tasks)
-            polls = with_known(polls, self.gold.known(polls.questions, data, duplicates))
+            polls = with_gold(polls, self.gold.known(polls.questions, data, duplicates))
         polls.ledger.warnings += warnings + overwritten(tasks, polls.reviews)
         logger.info("Aggregating %s", plural(polls.ledger.votes, "vote"))
         decision, withheld = decide(polls, fitter), _withheld(tasks, polls)

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from ls_misc.collect.gold import Known
+from ls_misc.collect.tasks import collect
 from ls_misc.errors import InputError, NotFoundError
 from ls_misc.questions.config.parse import parse_config
 from ls_misc.questions.notes import role_of
@@ -10,8 +12,6 @@ from ls_misc.studio.client import PREFILL_WARNING, Project, Studio, condition
 from ls_misc.studio.overlap import settings_of
 from ls_misc.studio.views import count_tasks, has_unversioned_predictions
 from ls_misc.studio.webhooks import address_refusal, list_webhooks, listener_answers
-from ls_misc.tally.collect import collect
-from ls_misc.tally.gold import Known
 from ls_misc.wording import listing, plural
 from ls_misc.workflows.analyse import CheckedJob
 from ls_misc.workflows.honeypots import MIXED, HoneypotPlan

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ls_misc.records.marks import reviews_in
+from ls_misc.records.review_notes import reviews_in
 from ls_misc.records.tasks import MODEL_VERSION
 from ls_misc.state.folder import StateFolder
 from ls_misc.studio.client import Studio

@@ -8,18 +8,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TextIO
 
+from ls_misc.decide.accuracy import ExpectedWrong
+from ls_misc.decide.decision import Decision
+from ls_misc.decide.summary import Summary
 from ls_misc.errors import InputError, TooFewVotesError
-from ls_misc.files import importable, training, write
-from ls_misc.files.atomic import STANDARD_STREAM, atomic_write
-from ls_misc.questions.kinds.regions import Regions
+from ls_misc.output.atomic import atomic_write
+from ls_misc.output.dataset import Dataset
+from ls_misc.output.formats import importable, per_answer, training
+from ls_misc.output.selection import Selection, ThinnedClass
+from ls_misc.questions.regions.question import Regions
 from ls_misc.records import Json
 from ls_misc.records.tasks import Proposal, TaskId
-from ls_misc.settings import Job
-from ls_misc.tally.accuracy import ExpectedWrong
-from ls_misc.tally.cut import Cut, ThinnedClass
-from ls_misc.tally.dataset import Dataset
-from ls_misc.tally.decide import Decision
-from ls_misc.tally.summary import Summary
+from ls_misc.settings import STANDARD_STREAM, Job
 from ls_misc.wording import listing, percent, plural, quoted
 
 FOR_IMPORT = ("predictions", "label-studio")
@@ -49,7 +49,7 @@ class Output:
     def checked(self, inputs: Iterable[str | Path] = (), *, json: str = "json") -> Output:
         """With its format settled, before the work starts. ``json`` is what that ending means."""
         endings = _BY_ENDING if self.per_task else {**_BY_ENDING, ".json": json}
-        file_format = self.format or write.choose_format(self.path, endings)
+        file_format = self.format or per_answer.choose_format(self.path, endings)
         if self.per_task and file_format not in _TABLES:
             raise InputError(
                 f"--per-task makes a table, which {file_format} is not. Leave it out, or give "
@@ -154,7 +154,7 @@ def write_output(output: Output, source: Source, min_votes: int | None) -> Outpu
     is_listing = output.format in _TABLES and not output.per_task
     unlimited = is_listing and min_votes is None and not output.min_confidence
     min_votes = min_votes or (1 if is_listing else Job.min_votes)
-    cut = Cut.whole(decision) if unlimited else _cut(output, decision, min_votes)
+    cut = Selection.whole(decision) if unlimited else _cut(output, decision, min_votes)
     too_few = 0 if min_votes == 1 else decision.n_voted_tasks - len(cut.tasks | cut.unsure)
 
     if output.format in training.FORMATS:
@@ -166,7 +166,7 @@ def write_output(output: Output, source: Source, min_votes: int | None) -> Outpu
     else:
         with atomic_write(output.path) as stream:
             if output.format in FOR_IMPORT:
-                write.write_json(stream, _for_import(output.format, source, cut, min_votes))
+                per_answer.write_json(stream, _for_import(output.format, source, cut, min_votes))
             else:
                 _write_table(stream, output, source, cut)
     return OutputSummary(
@@ -187,11 +187,11 @@ def write_output(output: Output, source: Source, min_votes: int | None) -> Outpu
     )
 
 
-def _cut(output: Output, decision: Decision, min_votes: int) -> Cut:
+def _cut(output: Output, decision: Decision, min_votes: int) -> Selection:
     if for_training := output.format in training.FORMATS:
         training.check_shapes(output.format, decision)
     # In an annotation a missing answer reads as "nothing ticked", so a task goes whole or not.
-    cut = Cut.whole(decision, Regions if for_training else None).limited(
+    cut = Selection.whole(decision, Regions if for_training else None).limited(
         min_votes, output.min_confidence, whole_tasks=output.format in FOR_IMPORT
     )
     if not cut.tasks:
@@ -207,25 +207,29 @@ def _reasons(counts: Mapping[str, int]) -> str:
     return "; ".join(f"{plural(n, 'answer')} {why}" for why, n in counts.items())
 
 
-def _write_table(stream: TextIO, output: Output, source: Source, cut: Cut) -> None:
-    as_json = write.write_json if output.format == "json" else write.write_json_lines
+def _write_table(stream: TextIO, output: Output, source: Source, cut: Selection) -> None:
+    as_json = per_answer.write_json if output.format == "json" else per_answer.write_json_lines
     if output.per_task:
-        from ls_misc.files.dataset import write_dataset
+        from ls_misc.output.formats.per_task import write_dataset
 
         write_dataset(stream, output.format, Dataset.of(cut, dict(source.tasks)))
     elif not source.is_data_set:
         if output.format == "csv":
-            write.write_rows(stream, cut)
+            per_answer.write_rows(stream, cut)
         else:
-            as_json(stream, map(write.as_json, cut.rows()))
+            as_json(stream, map(per_answer.as_json, cut.rows()))
     elif output.format == "csv":
-        write.write_rows_with_data(stream, _entries(source, cut), write.row_columns(cut.decision))
+        per_answer.write_rows_with_data(
+            stream, _entries(source, cut), per_answer.row_columns(cut.decision)
+        )
     else:
         entries = _entries(source, cut)
-        as_json(stream, ({**write.as_json(r), "data": e.data} for e in entries for r in e.rows))
+        as_json(
+            stream, ({**per_answer.as_json(r), "data": e.data} for e in entries for r in e.rows)
+        )
 
 
-def _for_import(file_format: str, source: Source, cut: Cut, min_votes: int) -> Iterable[Json]:
+def _for_import(file_format: str, source: Source, cut: Selection, min_votes: int) -> Iterable[Json]:
     decision = source.decision
     proposals: Mapping[TaskId, Proposal] = decision.proposals(min_votes, cut.tasks)
     if file_format == "label-studio" and source.is_data_set:
@@ -240,8 +244,8 @@ def _for_import(file_format: str, source: Source, cut: Cut, min_votes: int) -> I
     return importable.predicted_tasks(source.tasks, proposals, annotated=drawn)
 
 
-def _entries(source: Source, cut: Cut) -> list[write.Entry]:
+def _entries(source: Source, cut: Selection) -> list[per_answer.Entry]:
     rows = defaultdict(list)
     for row in cut.rows():
         rows[row.task].append(row)
-    return [write.Entry(task, data, rows[task]) for task, data in source.tasks if task in rows]
+    return [per_answer.Entry(task, data, rows[task]) for task, data in source.tasks if task in rows]

@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
+from ls_misc.decide.decision import Decision, decide
+from ls_misc.decide.summary import Summary
 from ls_misc.errors import InputError
 from ls_misc.files import VoteFiles
-from ls_misc.files.atomic import atomic_write, check_output
+from ls_misc.output.atomic import atomic_write, check_output
 from ls_misc.polls.fitter import Fitter
 from ls_misc.questions.variables import field_of, variables_in
 from ls_misc.records import Json
@@ -20,14 +22,12 @@ from ls_misc.report.figures import Finding, Result
 from ls_misc.report.grouping import Grouping, top_fields
 from ls_misc.report.models.figures import ModelReport
 from ls_misc.report.models.text import model_lines
+from ls_misc.report.progress import Work
 from ls_misc.report.result_text import result_lines
 from ls_misc.report.stand_ins import build_anonymously
 from ls_misc.settings import FileOptions, Job, Method, Rules
 from ls_misc.studio.client import PAGE_SIZE, Studio, User
 from ls_misc.studio.views import data_fields
-from ls_misc.tally.decide import Decision, decide
-from ls_misc.tally.progress import Work
-from ls_misc.tally.summary import Summary
 from ls_misc.wording import listing, plural
 from ls_misc.workflows.analyse import ProjectDecision, analyse
 from ls_misc.workflows.pictures import Album

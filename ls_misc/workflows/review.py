@@ -3,6 +3,10 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from ls_misc.collect.tasks import collect
+from ls_misc.decide.audit import Sample
+from ls_misc.decide.decision import decide
+from ls_misc.decide.doubts import doubts
 from ls_misc.errors import InputError
 from ls_misc.polls.fitter import Fitter
 from ls_misc.questions.config.parse import parse_config
@@ -10,10 +14,6 @@ from ls_misc.records.tasks import MODEL_VERSION
 from ls_misc.settings import Method, Rules
 from ls_misc.studio import views
 from ls_misc.studio.client import PREFILL_WARNING, Project, Studio
-from ls_misc.tally.audit import Sample
-from ls_misc.tally.collect import collect
-from ls_misc.tally.decide import decide
-from ls_misc.tally.doubts import doubts
 from ls_misc.wording import about, percent, plural
 from ls_misc.workflows.tabs import AUDIT_TITLE, REVIEW_TITLE, TabChange, ensure_tab, read_tabs
 

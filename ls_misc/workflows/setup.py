@@ -5,15 +5,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ls_misc.collect.gold import Known
+from ls_misc.collect.matching import merge_tasks
+from ls_misc.collect.tasks import collect
 from ls_misc.errors import InputError
 from ls_misc.settings import Job
 from ls_misc.state.folder import StateFolder
 from ls_misc.studio.client import Studio
 from ls_misc.studio.overlap import OverlapChange, change_settings, plan_overlap
 from ls_misc.studio.webhooks import webhook_url
-from ls_misc.tally.collect import collect
-from ls_misc.tally.gold import Known
-from ls_misc.tally.merge import merge_tasks
 from ls_misc.wording import plural
 from ls_misc.workflows.analyse import CheckedJob
 from ls_misc.workflows.checks import (

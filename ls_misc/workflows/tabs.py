@@ -2,13 +2,13 @@
 
 from typing import Literal, NamedTuple
 
+from ls_misc.decide.audit import Sample
 from ls_misc.records import Json
 from ls_misc.records.parse import parse_number
 from ls_misc.records.tasks import MODEL_VERSION
 from ls_misc.settings import DOUBTFUL
 from ls_misc.studio import views
 from ls_misc.studio.client import Project, Studio
-from ls_misc.tally.audit import Sample
 
 # Our tabs are known by their titles, which are stored on users' servers: they must never change.
 REVIEW_TITLE = "Review (ls-misc)"

@@ -60,7 +60,7 @@ def test_overlapping_exports_count_each_annotation_once(read):
 @pytest.mark.parametrize("step", [1, -1])
 def test_a_csv_copy_of_an_annotation_does_not_undo_its_ground_truth(read, step):
     export = EXPORT.replace('"id": 11,', '"id": 11, "ground_truth": true,')
-    assert read(*[export, as_csv(ROWS)][::step]).by_question["pet"].is_gold.sum() == 1
+    assert read(*[export, as_csv(ROWS)][::step]).by_question["pet"].is_ground_truth.sum() == 1
 
 
 @pytest.mark.parametrize("form", ["JSON-MIN", "CSV"])

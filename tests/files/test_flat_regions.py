@@ -7,11 +7,11 @@ import json
 import pytest
 from label_studio_sdk.converter import Converter
 
+from ls_misc.decide.decision import decide
 from ls_misc.engine.methods import build_method
 from ls_misc.errors import InputError
 from ls_misc.polls.fitter import Fitter
 from ls_misc.settings import Rules
-from ls_misc.tally.decide import decide
 from tests.files.test_real_exports import download
 from tests.live import run
 from tests.questions.drawn import BOXES, TEXT, box, link, on_image, on_text, said_of, span

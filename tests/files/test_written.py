@@ -5,9 +5,9 @@ import json
 import pytest
 from label_studio_sdk.converter import Converter
 
+from ls_misc.decide.decision import decide
 from ls_misc.engine.methods import build_method
 from ls_misc.polls.fitter import Fitter
-from ls_misc.tally.decide import decide
 from tests.files.samples import as_csv
 from tests.questions.helpers import annotation, ticks
 from tests.questions.written import CONFIG, DATA, LABELS, RESULTS, labels_of, wrote

@@ -49,7 +49,7 @@ def test_an_answer_can_be_held_to_those_that_were_given():
 
 def test_the_later_of_two_votes_stands_with_its_own_flag():
     flags = np.array([False, False, True])
-    poll = poll_of((2, "x", "cat"), (1, "x", "ant"), (2, "x", "dog"), is_gold=flags)
+    poll = poll_of((2, "x", "cat"), (1, "x", "ant"), (2, "x", "dog"), is_ground_truth=flags)
     assert listed(poll) == [(1, "x", "ant"), (2, "x", "dog")]
     assert (poll.answers.names, poll.gold.tolist()) == (["ant", "dog"], [NO_GOLD, 1])
 

@@ -3,13 +3,13 @@
 from datetime import datetime, timezone
 from itertools import count
 
+from ls_misc.collect.tasks import collect
+from ls_misc.decide.decision import decide
 from ls_misc.engine.methods import build_method
 from ls_misc.polls.fitter import Fitter
 from ls_misc.questions.config.parse import parse_config
 from ls_misc.records.parse import parse_task
 from ls_misc.settings import Rules
-from ls_misc.tally.collect import collect
-from ls_misc.tally.decide import decide
 
 _ids = count(1)
 

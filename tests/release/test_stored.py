@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from ls_misc import Method
-from ls_misc.records.marks import read_mark
+from ls_misc.records.review_notes import read_mark
 from ls_misc.records.signature import digest
 from ls_misc.state.file import StateFile
 from ls_misc.state.tables import FORMAT

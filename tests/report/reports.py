@@ -2,13 +2,13 @@
 
 from xml.sax.saxutils import quoteattr
 
+from ls_misc.collect.tasks import collect
+from ls_misc.decide.decision import decide
 from ls_misc.polls.fitter import Fitter
 from ls_misc.questions.config.parse import parse_config
 from ls_misc.records.tasks import Annotation, Task
 from ls_misc.report import Origin, build_report
 from ls_misc.settings import Method, Rules
-from ls_misc.tally.collect import collect
-from ls_misc.tally.decide import decide
 
 
 def choices(labels, tag="Choices", attributes=""):

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
+from ls_misc.collect.ledger import Ledger, Polls
 from ls_misc.records.parse import parse_time
 from ls_misc.records.tasks import Annotation, Task
 from ls_misc.report import render_html
-from ls_misc.tally.ledger import Ledger, Polls
-from ls_misc.tally.progress import DAY, Work
+from ls_misc.report.progress import DAY, Work
 from tests.live import run
 from tests.questions.drawn import BOXES, box, on_image
 from tests.report.reports import choices, pets, report_on

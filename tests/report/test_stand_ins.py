@@ -10,11 +10,11 @@ import ls_misc
 from benchmarks.simulate_prelabels import Person, simulate_team
 from ls_misc.report import Origin
 from ls_misc.report.stand_ins import build_anonymously
+from tests.decide.prelabelled import raw_tasks
 from tests.live import run
 from tests.questions import helpers
 from tests.questions.drawn import TEXT, on_text, span
 from tests.questions.helpers import PETS, aggregate, annotation, choices, ticks
-from tests.tally.prelabelled import raw_tasks
 
 LOGINS = {701: "quartz", 702: "basalt", 703: "gneiss", 704: "marble", 705: "pumice"}
 TRACES = re.compile(

@@ -4,9 +4,9 @@ import random
 
 import pytest
 
+from ls_misc.collect.readings import Readings
 from ls_misc.settings import Job, Method, Rules
 from ls_misc.studio.client import Studio
-from ls_misc.tally.readings import Readings
 from ls_misc.workflows.analyse import analyse
 from ls_misc.workflows.sync.run import Syncer
 from tests.live import choice
@@ -99,7 +99,9 @@ class Team:
 def described(polls):
     def votes(poll):
         named = [(c.names, c.codes.tolist()) for c in (poll.items, poll.annotators, poll.answers)]
-        return repr((named, poll.is_gold.tolist(), poll.cast_at.tolist(), dict(poll.offered)))
+        return repr(
+            (named, poll.is_ground_truth.tolist(), poll.cast_at.tolist(), dict(poll.offered))
+        )
 
     return {name: votes(poll) for name, poll in polls.by_question.items()}, polls.ledger
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from benchmarks.prelabels import TWO_STAMP
 from benchmarks.simulate_prelabels import simulate_team
+from tests.decide.prelabelled import PETS, config_of, raw_tasks
 from tests.live import choice, run
-from tests.tally.prelabelled import PETS, config_of, raw_tasks
 
 TEAM = simulate_team(TWO_STAMP, 0.72, n_tasks=40, seed=1)
 

@@ -9,7 +9,7 @@ from ls_misc.cli.config import keys
 from ls_misc.cli.config.command import Invocation
 from ls_misc.cli.config.file import OptionsFile, Section, Source
 from ls_misc.errors import InputError
-from ls_misc.files.atomic import atomic_write
+from ls_misc.output.atomic import atomic_write
 
 
 class Edit:

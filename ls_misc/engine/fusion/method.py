@@ -75,34 +75,34 @@ def merge(
     tasks: IntArray,
     answers: Sequence[T],
     *,
-    is_gold: BoolArray | None = None,
+    is_ground_truth: BoolArray | None = None,
     strength: FloatArray | None = None,
 ) -> list[Fused[T]]:
     """The consensus on every task. ``tasks`` is sorted, and has each from 0 to the last.
 
     Parameters
     ----------
-    is_gold : array, shape (n_votes,), optional
+    is_ground_truth : array, shape (n_votes,), optional
         Whether the vote is its task's ground truth.
     strength : array, shape (n_votes,), optional
         What a vote counts for. One below 1 may not have been meant, so its author is not judged.
     """
-    is_gold = np.zeros(len(tasks), bool) if is_gold is None else is_gold
+    is_ground_truth = np.zeros(len(tasks), bool) if is_ground_truth is None else is_ground_truth
     strength = np.ones(len(tasks)) if strength is None else strength
     compared, is_meant = Comparison.of(tasks, answers, space.distance), strength == 1
     errors = np.where(is_meant, compared.own_errors, np.nan)
     fused = _fuse_all(space, answers, compared, annotators, errors, strength)
 
     truths = [found.answer for found in fused]
-    for row in np.flatnonzero(is_gold).tolist():
+    for row in np.flatnonzero(is_ground_truth).tolist():
         truths[tasks[row]] = answers[row]
     # Between two votes, the consensus is only the word of whoever was trusted more.
-    can_tell = (np.bincount(tasks, is_meant) > 2) | (np.bincount(tasks, is_gold) > 0)
+    can_tell = (np.bincount(tasks, is_meant) > 2) | (np.bincount(tasks, is_ground_truth) > 0)
     rows = np.flatnonzero(can_tell[tasks] & is_meant)
     if not len(rows):
         return fused
     errors[rows] = [space.distance(answers[row], truths[tasks[row]]) for row in rows.tolist()]
-    errors[is_gold] = np.nan
+    errors[is_ground_truth] = np.nan
     return _fuse_all(space, answers, compared, annotators, errors, strength)
 
 

@@ -142,13 +142,16 @@ class Sightings(Views):
     @cached_property
     def _gold(self) -> IntArray:
         """Each object's mark in the ground truth, or -1."""
-        gold, marks = np.full(len(self._n_marks), -1), np.flatnonzero(self.is_gold[self.views])
+        gold, marks = (
+            np.full(len(self._n_marks), -1),
+            np.flatnonzero(self.is_ground_truth[self.views]),
+        )
         gold[self.objects[marks]] = marks
         return gold
 
     @cached_property
     def _is_judged(self) -> BoolArray:
-        return (self.n_views[self.scenes] > 1) & ~self.is_gold
+        return (self.n_views[self.scenes] > 1) & ~self.is_ground_truth
 
     @cached_property
     def _only_colleague(self) -> IntArray:
@@ -165,7 +168,7 @@ class Sightings(Views):
         free = free[np.argsort(self.objects[free], kind="stable")]
         first, second = (free[rows] for rows in pairs_within(self.objects[free]))
         gold = self._gold[self.objects]
-        checked = np.flatnonzero((gold >= 0) & ~self.is_gold[self.views])
+        checked = np.flatnonzero((gold >= 0) & ~self.is_ground_truth[self.views])
         return np.r_[first, second, checked], np.r_[second, first, gold[checked]]
 
     @cached_property

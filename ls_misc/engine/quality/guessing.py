@@ -99,7 +99,9 @@ class _Trial:
 
     def turns(self) -> Iterator[Turn]:
         ballots, seen = self.ballots, self.seen
-        rows = np.flatnonzero((seen.weight > 0) & ~ballots.is_gold & np.isfinite(ballots.cast_at))
+        rows = np.flatnonzero(
+            (seen.weight > 0) & ~ballots.is_ground_truth & np.isfinite(ballots.cast_at)
+        )
         rows = rows[np.lexsort((ballots.cast_at[rows], ballots.annotators[rows]))]
         counts = np.bincount(ballots.answers)
         if counts.max() > _COMMON * counts.sum():
@@ -175,12 +177,14 @@ class _Trial:
 
         witnesses = seen.rows[latest]
         ours, theirs = map(self._change_of_habit, (latest, witnesses))
-        if ballots.is_gold[witnesses].mean() > 0.5 or (ours >= _NEW_HABIT and theirs < 0):
+        if ballots.is_ground_truth[witnesses].mean() > 0.5 or (ours >= _NEW_HABIT and theirs < 0):
             return ()
         # To raise both sides takes more, which also gives a third person time to arrive.
         if total.evidence(stretch.usual).item() < _SURE + _NOT_THE_TASKS:
             return None
-        return tuple(np.unique(ballots.annotators[witnesses[~ballots.is_gold[witnesses]]]).tolist())
+        return tuple(
+            np.unique(ballots.annotators[witnesses[~ballots.is_ground_truth[witnesses]]]).tolist()
+        )
 
     def _among_others(self, latest: IntArray, is_own: BoolArray) -> FloatArray:
         """Rows of misses and comparisons between other people: at other times, and meanwhile.
@@ -195,7 +199,7 @@ class _Trial:
         meanwhile = np.isin(seen.items, seen.items[latest])
         meanwhile |= (first[who] <= cast_at) & (cast_at <= last[who])
 
-        is_other = ~is_own & ~self.ballots.is_gold
+        is_other = ~is_own & ~self.ballots.is_ground_truth
         pairs = np.flatnonzero(is_other[seen.one] & is_other[seen.other])
         one, now = seen.one[pairs], meanwhile[seen.one[pairs]] | meanwhile[seen.other[pairs]]
         # Pairs that share a vote are not independent, so each vote counts for half of one.

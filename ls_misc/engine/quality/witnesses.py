@@ -27,7 +27,7 @@ class Ballots:
     annotators: IntArray
     tasks: IntArray
     answers: IntArray
-    is_gold: BoolArray
+    is_ground_truth: BoolArray
     cast_at: FloatArray
 
 
@@ -61,7 +61,7 @@ class Witnesses:
 
         # With no third vote, a witness is taken at their word. Ground truth outranks them all.
         backing = 1 - (totals[other] - apart) / np.maximum(company[other] - 1, 1)
-        backing[ballots.is_gold[other]] = 2
+        backing[ballots.is_ground_truth[other]] = 2
         best = np.zeros(size)
         np.maximum.at(best, one, backing)
         chosen = np.flatnonzero(backing == best[one])

@@ -49,7 +49,7 @@ class Detection:
 def detect(seen: Views, views: IntArray, objects: IntArray, scenes: IntArray) -> Detection:
     """Fit the model. ``views`` and ``objects`` are the marks', and ``scenes`` the objects'."""
     n_scenes, n_people = len(seen.n_views), seen.annotators.max(initial=0) + 1
-    viewers = np.where(seen.is_gold, n_people, seen.annotators)
+    viewers = np.where(seen.is_ground_truth, n_people, seen.annotators)
     markers = viewers[views]
     # A lone view would only confirm whatever is believed already.
     teaches = seen.n_views > 1

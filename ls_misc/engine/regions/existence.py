@@ -80,7 +80,7 @@ def judge(
     scenes = np.zeros(objects.max(initial=-1) + 1, dtype=int)
     scenes[objects] = seen.scenes[views]
     known, alone = seen.has_gold[scenes], seen.n_views[scenes] == 1
-    in_gold = np.bincount(objects, seen.is_gold[views]) > 0
+    in_gold = np.bincount(objects, seen.is_ground_truth[views]) > 0
 
     detection = detect(seen, views, objects, scenes)
     real = np.where(known, in_gold, detection.real)

@@ -23,13 +23,13 @@ class Views:
     ----------
     scenes, annotators : array, shape (n_views,)
         Sorted by scene and then by annotator. Every scene from 0 to the last has a view.
-    is_gold : array, shape (n_views,)
+    is_ground_truth : array, shape (n_views,)
         Whether the view is its scene's ground truth. A scene has at most one such.
     """
 
     scenes: IntArray
     annotators: IntArray
-    is_gold: BoolArray
+    is_ground_truth: BoolArray
 
     @cached_property
     def n_views(self) -> IntArray:
@@ -39,7 +39,7 @@ class Views:
     @cached_property
     def has_gold(self) -> BoolArray:
         """Whether each scene has a ground truth."""
-        return np.bincount(self.scenes, self.is_gold) > 0
+        return np.bincount(self.scenes, self.is_ground_truth) > 0
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -72,7 +72,7 @@ class Groups:
     objects : array, shape (n_marks,)
         Sorted, and every object from 0 to the last has a mark. Within an object the order
         depends on the shapes alone.
-    shapes, annotators, is_gold : array, shape (n_marks, ...)
+    shapes, annotators, is_ground_truth : array, shape (n_marks, ...)
     weights : array, shape (n_marks,)
         Positive, and larger for annotators who draw closer to the others.
     anchors : array, shape (n_objects,)
@@ -82,7 +82,7 @@ class Groups:
     objects: IntArray
     shapes: Shapes
     annotators: IntArray
-    is_gold: BoolArray
+    is_ground_truth: BoolArray
     weights: FloatArray
     anchors: IntArray
 

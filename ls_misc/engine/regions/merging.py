@@ -42,10 +42,15 @@ def merge(geometry: Geometry, marks: Marks, memo: Memo | None = None) -> Merged:
     keys = geometry.keys(marks.shapes)
     order = sorted_rows(objects, np.column_stack([keys, marks.labels]))
     owners, drawn, views = objects[order], marks.shapes[order], marks.views[order]
-    annotators, is_gold = marks.annotators[views], marks.is_gold[views]
+    annotators, is_ground_truth = marks.annotators[views], marks.is_ground_truth[views]
     is_new = is_first(owners, *keys[order].T)
     placement = place(
-        geometry, owners, drawn, is_new=is_new, annotators=annotators, is_gold=is_gold
+        geometry,
+        owners,
+        drawn,
+        is_new=is_new,
+        annotators=annotators,
+        is_ground_truth=is_ground_truth,
     )
     anchors = order[placement.anchors]
     shapes = marks.shapes[anchors]
@@ -67,7 +72,7 @@ def merge(geometry: Geometry, marks: Marks, memo: Memo | None = None) -> Merged:
             objects=np.cumsum(is_first(owners[rows])) - 1,
             shapes=drawn[rows],
             annotators=annotators[rows],
-            is_gold=is_gold[rows],
+            is_ground_truth=is_ground_truth[rows],
             weights=placement.weights[rows],
             anchors=np.cumsum(rows)[placement.anchors[varied]] - 1,
         )

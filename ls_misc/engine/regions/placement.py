@@ -46,7 +46,7 @@ def place(
     *,
     is_new: BoolArray,
     annotators: IntArray,
-    is_gold: BoolArray,
+    is_ground_truth: BoolArray,
 ) -> Placement:
     """Compare the marks within each object.
 
@@ -77,7 +77,7 @@ def place(
         np.bincount(annotators, looseness) / common + _PRIOR_MARKS
     )
     weights = tightness[annotators]
-    anchors = best(objects, np.where(is_gold, np.inf, support(weights, likeness).round(9)))
+    anchors = best(objects, np.where(is_ground_truth, np.inf, support(weights, likeness).round(9)))
 
     # As in a Chinese restaurant process, the odds that two marks differ weigh a shape not drawn.
     undrawn = (discord.sum() + 0.1) / ((compared - discord).sum() + 1)

@@ -20,10 +20,10 @@ from ls_misc.files.exports.survey import ColumnFacts, Survey, survey
 from ls_misc.files.tables.headings import fold
 from ls_misc.questions.base import Question, ValueQuestion
 from ls_misc.questions.config.label_config import LabelConfig
-from ls_misc.questions.kinds.per_region import PerRegion
-from ls_misc.questions.kinds.regions import Regions
-from ls_misc.questions.kinds.relations import Relations
-from ls_misc.questions.kinds.selection import Selection
+from ls_misc.questions.kinds.option_question import OptionQuestion
+from ls_misc.questions.regions.per_region import PerRegion
+from ls_misc.questions.regions.question import Regions
+from ls_misc.questions.regions.relations import Relations
 from ls_misc.questions.variables import field_of, look_up
 from ls_misc.records import Json
 from ls_misc.records.parse import parse_annotation
@@ -52,7 +52,7 @@ class _Control(NamedTuple):
     result_type: str = "choices"
     nested: bool = False
     unread: str = ""
-    choices: Selection | None = None
+    choices: OptionQuestion | None = None
 
     def items(self, cell: Any, data: Json) -> list[Json]:
         if self.unread:
@@ -287,7 +287,7 @@ def _configured(config: LabelConfig, found: Survey) -> Mapping[str, _Column]:
 
 def _controls_of(question: Question) -> Iterator[_Column]:
     name = question.name
-    if isinstance(question, Selection):
+    if isinstance(question, OptionQuestion):
         yield _Control(name, question.result_type, question.nested, choices=question)
     elif isinstance(question, ValueQuestion):
         yield _Control(name, question.result_type)

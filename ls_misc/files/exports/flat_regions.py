@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from ls_misc.questions.shapes.span import covered, text_of
+from ls_misc.questions.regions.shapes.span import covered, text_of
 from ls_misc.records import Json
 from ls_misc.records.items import ANSWER_KEYS, is_region
 

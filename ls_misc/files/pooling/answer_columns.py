@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
+from ls_misc.collect.matching import comparable
 from ls_misc.files.cells import shape_of
 from ls_misc.files.exports.flat_regions import types_in
 from ls_misc.files.exports.flat_rows import FlatRow
-from ls_misc.tally.merge import comparable
 
 Rows = Callable[[], Iterator[FlatRow]]
 # For each annotation, a hash of each of its cells.

@@ -8,18 +8,18 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
+from ls_misc.collect.ledger import Ledger
+from ls_misc.collect.matching import comparable
+from ls_misc.collect.rows import VoteRows
+from ls_misc.collect.scope import is_named
 from ls_misc.errors import InputError
 from ls_misc.files.exports.json_export import JsonExport
 from ls_misc.files.pooling.pool import Pool
 from ls_misc.files.pooling.sheets import Sheet, values_of
 from ls_misc.questions.base import Question, UnusableAnswerError, ValueQuestion
-from ls_misc.questions.kinds.selection import Selection
+from ls_misc.questions.kinds.option_question import OptionQuestion
 from ls_misc.records import Json
 from ls_misc.records.tasks import Annotation, AnnotatorId, ModelPrediction, Task, TaskId
-from ls_misc.tally.ledger import Ledger
-from ls_misc.tally.merge import comparable
-from ls_misc.tally.rows import VoteRows
-from ls_misc.tally.scope import is_named
 from ls_misc.wording import listing, plural
 
 # A table names a task by a hash of one of its data fields, or of its id, whose field is ``None``.
@@ -174,7 +174,7 @@ def _items(question: Question, label: str | tuple[str, ...]) -> list[Json]:
         answer = question.parse(text)
         return [] if answer is None else question.write(answer, None)
     value: object = text
-    if isinstance(question, Selection):
+    if isinstance(question, OptionQuestion):
         ticks = text.split(";") if _counts_silence(question) or question.nested else [text]
         found = (question.label_for(tick.strip()) for tick in ticks)
         value = [one if isinstance(one, str) else list(one) for one in found]

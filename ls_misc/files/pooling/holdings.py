@@ -9,12 +9,12 @@ from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
+from ls_misc.collect.matching import as_text, comparable
 from ls_misc.errors import InputError
 from ls_misc.files.exports.flat_export import FlatExport
 from ls_misc.files.exports.json_export import JsonExport
 from ls_misc.records import Json
 from ls_misc.records.tasks import AnnotatorId, Task, TaskId
-from ls_misc.tally.merge import as_text, comparable
 
 Export = JsonExport | FlatExport
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
+from ls_misc.collect.ledger import Ledger
 from ls_misc.errors import InputError
 from ls_misc.files.exports.json_export import JsonExport
 from ls_misc.files.pooling.holdings import Export, Holding, kinships
@@ -13,7 +14,6 @@ from ls_misc.files.pooling.tasks import Pairing
 from ls_misc.records import Json
 from ls_misc.records.tasks import Annotation, AnnotatorId, Task, TaskId
 from ls_misc.settings import FileOptions
-from ls_misc.tally.ledger import Ledger
 from ls_misc.wording import listing, plural
 
 

@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ls_misc.collect.ledger import Ledger
+from ls_misc.collect.matching import comparable
+from ls_misc.collect.rows import VoteRows
 from ls_misc.errors import InputError
 from ls_misc.files.pooling.people import one_person_each, several_people
 from ls_misc.files.source import Source
@@ -19,9 +22,6 @@ from ls_misc.files.tables.table import Table, open_table
 from ls_misc.files.tables.votes import table_votes
 from ls_misc.polls.columns import Column
 from ls_misc.settings import FileOptions
-from ls_misc.tally.ledger import Ledger
-from ls_misc.tally.merge import comparable
-from ls_misc.tally.rows import VoteRows
 
 _OUR_COLUMNS = {"label", "confidence", "votes", "status"}
 

@@ -12,13 +12,13 @@ from unicodedata import normalize
 
 import numpy as np
 
+from ls_misc.collect.ledger import Ledger
+from ls_misc.collect.lookalikes import lookalike_warnings
+from ls_misc.collect.rows import VoteRows
 from ls_misc.errors import InputError
 from ls_misc.files.tables.headings import option
 from ls_misc.polls.columns import Column
 from ls_misc.settings import FileOptions
-from ls_misc.tally.ledger import Ledger
-from ls_misc.tally.lookalikes import lookalike_warnings
-from ls_misc.tally.rows import VoteRows
 from ls_misc.wording import listing, shortened
 
 MISSING_MARKS = frozenset(

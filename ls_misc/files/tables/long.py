@@ -8,6 +8,8 @@ from itertools import compress
 
 import numpy as np
 
+from ls_misc.collect.ledger import Ledger
+from ls_misc.collect.rows import VoteRows
 from ls_misc.engine.data import BoolArray
 from ls_misc.errors import InputError
 from ls_misc.files.tables import repeats
@@ -18,8 +20,6 @@ from ls_misc.files.tables.labels import as_cell, blanked
 from ls_misc.files.tables.table import Table
 from ls_misc.polls.columns import Column
 from ls_misc.settings import FileOptions
-from ls_misc.tally.ledger import Ledger
-from ls_misc.tally.rows import VoteRows
 from ls_misc.wording import listing
 
 # These may also head a figure beside the labels, such as a confidence.

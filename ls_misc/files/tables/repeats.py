@@ -6,9 +6,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ls_misc.collect.rows import MAX_QUESTIONS
 from ls_misc.engine.data import IntArray
 from ls_misc.polls.columns import Column
-from ls_misc.tally.rows import MAX_QUESTIONS
 
 
 def key_of(*columns: Column[str]) -> IntArray:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ls_misc.collect.ledger import Ledger
+from ls_misc.collect.rows import VoteRows
 from ls_misc.errors import InputError
 from ls_misc.files.tables.columns import joined
 from ls_misc.files.tables.labels import mark_warnings
@@ -13,8 +15,6 @@ from ls_misc.files.tables.table import Table
 from ls_misc.files.tables.wide import wide_votes
 from ls_misc.polls.columns import Column
 from ls_misc.settings import FileOptions
-from ls_misc.tally.ledger import Ledger
-from ls_misc.tally.rows import VoteRows
 
 
 def table_votes(table: Table, options: FileOptions, ledger: Ledger) -> VoteRows:

@@ -8,6 +8,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ls_misc.collect.ledger import Ledger
+from ls_misc.collect.rows import VoteRows
 from ls_misc.errors import InputError
 from ls_misc.files.tables import repeats
 from ls_misc.files.tables.columns import joined, read_columns
@@ -18,8 +20,6 @@ from ls_misc.files.tables.long import question_note
 from ls_misc.files.tables.table import Table
 from ls_misc.polls.columns import Column
 from ls_misc.settings import FileOptions
-from ls_misc.tally.ledger import Ledger
-from ls_misc.tally.rows import VoteRows
 from ls_misc.wording import listing
 
 logger = logging.getLogger(__name__)

@@ -15,18 +15,18 @@ from ls_misc.questions.config.markup import MAX_CONTROLS
 from ls_misc.questions.kinds.date import Date
 from ls_misc.questions.kinds.multiple_choice import MultipleChoice
 from ls_misc.questions.kinds.number import Number
+from ls_misc.questions.kinds.option_question import parse_labels
 from ls_misc.questions.kinds.pairwise import Pairwise
-from ls_misc.questions.kinds.per_region import PerRegion
 from ls_misc.questions.kinds.ranking import Ranker
 from ls_misc.questions.kinds.rating import Rating
-from ls_misc.questions.kinds.regions import Labeller, Regions, by_region
-from ls_misc.questions.kinds.selection import parse_labels
 from ls_misc.questions.kinds.single_choice import SingleChoice
 from ls_misc.questions.kinds.taxonomy import Taxonomy
 from ls_misc.questions.kinds.text import Text
 from ls_misc.questions.notes import with_roles
 from ls_misc.questions.options import Label, Path, as_path, is_one_branch
-from ls_misc.questions.shapes import Shape, shape_of
+from ls_misc.questions.regions.per_region import PerRegion
+from ls_misc.questions.regions.question import Labeller, Regions, by_region
+from ls_misc.questions.regions.shapes import Shape, shape_of
 from ls_misc.records import Json
 from ls_misc.records.items import ANSWER_KEYS, UNSORTED, is_region, is_text
 from ls_misc.records.tasks import CACHED_RESULTS, Result, Task

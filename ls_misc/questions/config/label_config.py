@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 
 from ls_misc.questions.base import Question
 from ls_misc.questions.kinds.number import Number
-from ls_misc.questions.kinds.on_regions import OnRegions
-from ls_misc.questions.kinds.regions import Regions
-from ls_misc.questions.kinds.relations import Relations
-from ls_misc.questions.kinds.selection import Selection
+from ls_misc.questions.kinds.option_question import OptionQuestion
 from ls_misc.questions.kinds.text import Text
 from ls_misc.questions.notes import role_of
+from ls_misc.questions.regions.on_regions import OnRegions
+from ls_misc.questions.regions.question import Regions
+from ls_misc.questions.regions.relations import Relations
 from ls_misc.questions.variables import field_of
 
 
@@ -102,7 +102,9 @@ def with_tools_joined(found: Iterable[Regions | None]) -> dict[str, Regions]:
     return drawn
 
 
-def relations_among(questions: Sequence[Question], options: Selection | None) -> list[Relations]:
+def relations_among(
+    questions: Sequence[Question], options: OptionQuestion | None
+) -> list[Relations]:
     """The question on links, if there are regions to link. It has no control to be named after."""
     drawn_by = [question.name for question in questions if isinstance(question, Regions)]
     name = "relations"

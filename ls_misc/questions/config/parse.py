@@ -18,18 +18,18 @@ from ls_misc.questions.config.repeater import unfold
 from ls_misc.questions.kinds.date import Date
 from ls_misc.questions.kinds.multiple_choice import MultipleChoice
 from ls_misc.questions.kinds.number import Number, usable_number
+from ls_misc.questions.kinds.option_question import OptionQuestion
 from ls_misc.questions.kinds.pairwise import Pairwise
-from ls_misc.questions.kinds.per_region import PerRegion
 from ls_misc.questions.kinds.ranking import Ranker
 from ls_misc.questions.kinds.rating import Rating
-from ls_misc.questions.kinds.regions import Labeller, Regions
-from ls_misc.questions.kinds.selection import Selection
 from ls_misc.questions.kinds.single_choice import SingleChoice
 from ls_misc.questions.kinds.taxonomy import Taxonomy
 from ls_misc.questions.kinds.text import Text
 from ls_misc.questions.notes import with_roles
 from ls_misc.questions.options import Menu, Option, as_path
-from ls_misc.questions.shapes import shape_for
+from ls_misc.questions.regions.per_region import PerRegion
+from ls_misc.questions.regions.question import Labeller, Regions
+from ls_misc.questions.regions.shapes import shape_for
 from ls_misc.questions.variables import variables_in
 from ls_misc.records.parse import parse_number
 
@@ -159,7 +159,7 @@ def _is_variable(shown: Tag) -> bool:
     return variables_in(shown.get("value")) == [shown.get("value")]
 
 
-def _labels(tag: Tag) -> Selection:
+def _labels(tag: Tag) -> OptionQuestion:
     """The options of a control that labels regions or relations, any number at a time."""
     many = replace(tag, attributes={**tag.attributes, "choice": "multiple"})
     return _selection(many, {"name": tag.get("name") or tag.title})
@@ -218,7 +218,7 @@ def _question(tag: Tag, named: Mapping[str, _Placed]) -> ValueQuestion:
     return _selection(tag, common)
 
 
-def _selection(tag: Tag, common: Mapping[str, Any]) -> Selection:
+def _selection(tag: Tag, common: Mapping[str, Any]) -> OptionQuestion:
     nested = tag.kind == "taxonomy" or tag.is_set("allownested")
     menu = Menu(_options(tag), tag.get("value"), literal=tag.kind == "taxonomy")
     titles = menu.labels({}, nested=nested)
@@ -249,7 +249,7 @@ def _conditions(control: _Placed, questions: Mapping[str, Question]) -> list[Con
 
     Those on regions cannot be, as an annotation does not tell which region was selected when.
     """
-    selections = {name: q for name, q in questions.items() if isinstance(q, Selection)}
+    selections = {name: q for name, q in questions.items() if isinstance(q, OptionQuestion)}
     conditions = []
     for tag in (*control.around, control.tag):
         when, parent = tag.get("visiblewhen"), tag.get("whentagname")

@@ -11,7 +11,7 @@ from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
 from ls_misc.questions.base import MALFORMED, UnusableAnswerError
 from ls_misc.questions.kinds.fused import FusedQuestion
-from ls_misc.questions.shapes import time_format
+from ls_misc.questions.regions.shapes import time_format
 
 if TYPE_CHECKING:
     from ls_misc.quality.base import Quality

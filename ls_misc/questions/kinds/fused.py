@@ -46,7 +46,9 @@ class FusedQuestion(ValueQuestion):
     def decide(self, poll: Poll, fitter: Fitter) -> Outcome:
         space, points = self.placed(poll)
         who, items, strength = poll.annotators.codes, poll.items.codes, self.strength(poll)
-        fused = merge(space, who, items, points, is_gold=poll.is_gold, strength=strength)
+        fused = merge(
+            space, who, items, points, is_ground_truth=poll.is_ground_truth, strength=strength
+        )
         codes = np.split(poll.answers.codes, poll.votes_per_item.cumsum()[:-1])
         votes = ([poll.answers.names[code] for code in own] for own in codes)
         return Outcome(

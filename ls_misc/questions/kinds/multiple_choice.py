@@ -9,13 +9,13 @@ from ls_misc.engine.data import TIE_TOLERANCE
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Answer, Poll
-from ls_misc.questions.kinds.selection import Selection
+from ls_misc.questions.kinds.option_question import OptionQuestion
 from ls_misc.questions.options import Label, show_label
 from ls_misc.questions.ticks import weigh_ticks
 
 
 @dataclass(frozen=True, kw_only=True)
-class MultipleChoice(Selection):
+class MultipleChoice(OptionQuestion):
     """Any of the options. An answer is a sorted tuple, and the empty one is a vote for none.
 
     Each option is a yes-or-no question, and is in the consensus if yes is the more probable. The

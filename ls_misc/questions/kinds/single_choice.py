@@ -16,14 +16,14 @@ from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Answer, Poll
 from ls_misc.questions.base import UnusableAnswerError
-from ls_misc.questions.kinds.selection import Selection
+from ls_misc.questions.kinds.option_question import OptionQuestion
 from ls_misc.questions.options import Label, as_path, is_one_branch, show_label
 from ls_misc.settings import NO_ORDER
 from ls_misc.wording import listing
 
 
 @dataclass(frozen=True, kw_only=True)
-class SingleChoice(Selection):
+class SingleChoice(OptionQuestion):
     """One of the options. If they are ``ordered``, they run from lowest to highest.
 
     An answer is a label. Where options are nested it is a tuple of paths, because the editor

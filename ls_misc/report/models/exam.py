@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ls_misc.decide.decision import Decision
+from ls_misc.decide.yardsticks import Yardstick, yardstick_for
 from ls_misc.polls.columns import Column, positions
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Answer, Item, Poll
-from ls_misc.polls.regions import MergedRegion, RegionOutcome
+from ls_misc.polls.regions import Region, RegionOutcome
 from ls_misc.questions.base import Question
-from ls_misc.questions.kinds.on_regions import OnRegions
-from ls_misc.questions.kinds.per_region import PerRegion
-from ls_misc.questions.kinds.regions import Regions
-from ls_misc.tally.decide import Decision
-from ls_misc.tally.yardsticks import Yardstick, yardstick_for
+from ls_misc.questions.regions.on_regions import OnRegions
+from ls_misc.questions.regions.per_region import PerRegion
+from ls_misc.questions.regions.question import Regions
 
 
 class Exam(NamedTuple):
@@ -35,7 +35,7 @@ def exam_on(question: Question, decision: Decision) -> Exam | None:
         return None
     if not isinstance(question, OnRegions):
         return Exam(outcome.cast, outcome.answers, models, yardstick_for(question, outcome))
-    originals: dict[Any, MergedRegion] = {}
+    originals: dict[Any, Region] = {}
     drawn = {
         q.name: _as_marked_by(poll, q, found, originals)
         for q, found in decision
@@ -64,10 +64,10 @@ def exam_on(question: Question, decision: Decision) -> Exam | None:
 
 
 def _as_marked_by(
-    models: Poll, question: Question, outcome: Outcome, originals: dict[Any, MergedRegion]
+    models: Poll, question: Question, outcome: Outcome, originals: dict[Any, Region]
 ) -> Outcome:
     """Copies of the regions of the consensus, with the models' marks in place of the people's."""
-    from ls_misc.questions.drawings import pair_off
+    from ls_misc.questions.regions.drawings import pair_off
 
     assert isinstance(question, Regions)
     assert isinstance(outcome, RegionOutcome)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from ls_misc.decide.decision import Decision
 from ls_misc.engine.data import NO_GOLD, BoolArray, FloatArray, IntArray
 from ls_misc.engine.quality.intervals import share_by_task
 from ls_misc.engine.quality.replacement import alt_test, remaining
@@ -30,7 +31,6 @@ from ls_misc.report.models.figures import (
 )
 from ls_misc.report.models.text import notes_on, verdict_of
 from ls_misc.report.titles import Titles, titled
-from ls_misc.tally.decide import Decision
 
 _MOST_VERSIONS, _MOST_MISTAKES = 500, 3
 # The columns of a comparison.
@@ -122,7 +122,7 @@ class _Examiner:
 
     def _panel(self, counted: BoolArray) -> _Panel:
         answers = self.people.answers
-        peers = counted & ~self.people.is_gold & ~self.people.duplicated
+        peers = counted & ~self.people.is_ground_truth & ~self.people.duplicated
         others = remaining(self.people.items.codes, peers)
         pairs = others.tocoo()
         ends = np.sort(answers.codes[np.array([pairs.row, pairs.col])], axis=0)
@@ -152,7 +152,7 @@ class _Examiner:
         model = Model(
             version=version,
             tasks=n_tasks,
-            votes=int((~self.people.is_known[votes]).sum()),
+            votes=int((~self.people.is_gold[votes]).sum()),
             seen=n_seen,
             seen_other=n_prompted - n_seen,
             scores=self._scores(paper, self.everybody) if n_prompted else blind,
@@ -183,10 +183,13 @@ class _Examiner:
         return np.where(is_whole, paper.to_consensus, found / np.maximum(n_counted, 1))
 
     def _scores(self, paper: _Paper, panel: _Panel) -> Scores:
-        counted, is_gold = panel.counted[paper.votes], self.people.is_gold[paper.votes]
-        known = counted & is_gold
-        checked = paper.votes[counted & ~is_gold & np.isin(paper.at, paper.at[known])]
-        judged = np.bincount(paper.at, counted & ~self.people.is_known[paper.votes]) > 0
+        counted, is_ground_truth = (
+            panel.counted[paper.votes],
+            self.people.is_ground_truth[paper.votes],
+        )
+        known = counted & is_ground_truth
+        checked = paper.votes[counted & ~is_ground_truth & np.isin(paper.at, paper.at[known])]
+        judged = np.bincount(paper.at, counted & ~self.people.is_gold[paper.votes]) > 0
         left_out, to_others = self._left_out(paper, panel)
         tasks = self._tasks_of(left_out)
         return Scores(

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from ls_misc.decide.decision import Decision
 from ls_misc.engine.quality.replacement import MIN_TASKS, AltTest
 from ls_misc.quality.figures import figure
 from ls_misc.report.figures import Finding
 from ls_misc.report.models.figures import Model, ModelReport, ModelsOnQuestion, Score, Verdict
-from ls_misc.tally.decide import Decision
 from ls_misc.wording import listing, percent, plural, quoted, shortened
 
 ANSWERS = {"yes": "Yes", "no": "No", "unknown": "Cannot tell"}

@@ -11,7 +11,7 @@ from ls_misc.quality.base import Quality, Title
 from ls_misc.quality.figures import Listing, Sketch
 from ls_misc.quality.sketches.scene import Layer, Scene, Stroke
 from ls_misc.questions.base import Question
-from ls_misc.questions.kinds.regions import show_naming
+from ls_misc.questions.regions.question import show_naming
 from ls_misc.questions.variables import field_of, variables_in
 from ls_misc.records import Json
 from ls_misc.records.tasks import TaskId

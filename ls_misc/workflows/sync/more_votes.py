@@ -8,13 +8,13 @@ from functools import cache
 
 import numpy as np
 
+from ls_misc.decide.decision import Decision
 from ls_misc.errors import NotFoundError
-from ls_misc.questions.kinds.on_regions import OnRegions
+from ls_misc.questions.regions.on_regions import OnRegions
 from ls_misc.records.tasks import AnnotatorId, Task, TaskId
 from ls_misc.settings import StoppingRule
 from ls_misc.studio.client import Studio
 from ls_misc.studio.overlap import places_taken, set_task_overlap, skips_take_places
-from ls_misc.tally.decide import Decision
 from ls_misc.wording import plural
 from ls_misc.workflows.analyse import ProjectDecision
 
@@ -109,7 +109,9 @@ def _doubts(analysis: ProjectDecision, target: StoppingRule) -> dict[TaskId, flo
     single = {task.id for task in analysis.tasks if task.overlap == 1} if is_partial else ()
     for question, outcome in decision:
         poll, items = outcome.poll, outcome.poll.items.names
-        settled.update(items[index].task for index in poll.items.codes[poll.is_gold].tolist())
+        settled.update(
+            items[index].task for index in poll.items.codes[poll.is_ground_truth].tolist()
+        )
         if not isinstance(question, OnRegions):
             short = outcome.visible & ~outcome.backed(max(analysis.job.min_votes, FEWEST_VOTES))
             if decision.alone and analysis.job.min_votes == 1:
@@ -126,7 +128,7 @@ def _team(decision: Decision) -> Set[AnnotatorId | None]:
     return {
         poll.annotators.names[code]
         for poll in polls
-        for code in np.unique(poll.annotators.codes[~poll.is_gold]).tolist()
+        for code in np.unique(poll.annotators.codes[~poll.is_ground_truth]).tolist()
     }
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
 
+from ls_misc.collect.tabulation import Tabulation
 from ls_misc.errors import TooFewVotesError
 from ls_misc.polls.fitter import Fitter
 from ls_misc.records.tasks import Prediction, Proposal
@@ -23,14 +24,13 @@ from ls_misc.studio.client import Studio
 from ls_misc.studio.plan import Plan, make_plan
 from ls_misc.studio.push import push
 from ls_misc.studio.setbacks import Refusals
-from ls_misc.tally.steady import steadied
-from ls_misc.tally.tabulation import Tabulation
 from ls_misc.workflows.analyse import CheckedJob, ProjectDecision
 from ls_misc.workflows.honeypots import restore_honeypots
 from ls_misc.workflows.sync.changed_options import announce_change, protect_reviews
 from ls_misc.workflows.sync.more_votes import request_more_votes
 from ls_misc.workflows.sync.refresh import refresh
 from ls_misc.workflows.sync.standing import Standing
+from ls_misc.workflows.sync.steady import steadied
 from ls_misc.workflows.sync.summary import SyncSummary, summarise, why_no_predictions
 
 # A run that can give way writes at most this many scores, and then looks for new votes.

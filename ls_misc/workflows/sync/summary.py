@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 
+from ls_misc.decide.decision import Decision
+from ls_misc.decide.summary import Summary
 from ls_misc.records.tasks import MODEL_VERSION, TaskId
 from ls_misc.studio.client import PREFILL_WARNING, Project
 from ls_misc.studio.plan import Plan
 from ls_misc.studio.push import Pushed
-from ls_misc.tally.decide import Decision
-from ls_misc.tally.summary import Summary
 from ls_misc.wording import listing, plural
 from ls_misc.workflows.analyse import ProjectDecision
 from ls_misc.workflows.sync.more_votes import MoreVotes

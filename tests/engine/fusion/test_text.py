@@ -80,7 +80,7 @@ def test_ground_truth_tells_which_of_two_is_right():
     known = [["it is a cot", "it is a cat", "it is a cat"]] * 6
     pair = ["this is a dig", "this is a dog"]
     assert fuse(pair)[0].tied
-    found = fuse(*known, pair, is_gold=np.array([False, False, True] * 6 + [False] * 2))[-1]
+    found = fuse(*known, pair, is_ground_truth=np.array([False, False, True] * 6 + [False] * 2))[-1]
     assert (found.answer.text, found.tied) == ("this is a dog", False)
 
 

@@ -17,7 +17,7 @@ def marks_of(geometry, *scenes, gold=(), labels=None, words=None):
     return Marks(
         scenes=np.array([s for s, _, _ in views]),
         annotators=np.array([a for _, a, _ in views]),
-        is_gold=np.array([(s, a) in gold for s, a, _ in views]),
+        is_ground_truth=np.array([(s, a) in gold for s, a, _ in views]),
         views=np.repeat(np.arange(len(views)), [len(view) for *_, view in views]),
         labels=np.array(labels or [0] * len(shapes), dtype=int),
         shapes=geometry.pack(shapes),
@@ -38,7 +38,7 @@ def with_views(marks, order):
     return Marks(
         scenes=marks.scenes[order],
         annotators=marks.annotators[order],
-        is_gold=marks.is_gold[order],
+        is_ground_truth=marks.is_ground_truth[order],
         views=views[rows],
         labels=marks.labels[rows],
         shapes=marks.shapes[rows],

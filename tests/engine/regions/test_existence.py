@@ -13,9 +13,9 @@ def verdict(*patterns, gold=(), **options):
     """A scene for each pattern, in which "x" marks its one object, "-" misses it, " " is away."""
     cells = np.array([list(pattern) for pattern in patterns])
     scenes, annotators = np.nonzero(cells != " ")
-    is_gold = np.isin(annotators, gold)
+    is_ground_truth = np.isin(annotators, gold)
     views = np.flatnonzero(cells[scenes, annotators] == "x")
-    seen = Views(scenes=scenes, annotators=annotators, is_gold=is_gold)
+    seen = Views(scenes=scenes, annotators=annotators, is_ground_truth=is_ground_truth)
     return judge(seen, views, np.unique(scenes[views], return_inverse=True)[1], **options)
 
 

@@ -17,7 +17,7 @@ def fuse(layers, weights):
         objects=np.zeros(n, int),
         shapes=pack(layers),
         annotators=np.arange(n),
-        is_gold=np.zeros(n, bool),
+        is_ground_truth=np.zeros(n, bool),
         weights=np.asarray(weights, float),
         anchors=np.zeros(1, int),
     )

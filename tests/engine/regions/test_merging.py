@@ -77,9 +77,9 @@ def test_a_full_scene_is_no_less_sure():
 
 
 def test_gold_is_returned_as_it_is(geometry, marks):
-    is_gold = (np.arange(len(marks.scenes)) % 3 == 1) & (marks.scenes < 30)
-    merged = merge(geometry, replace(marks, is_gold=is_gold))
-    for view in np.flatnonzero(is_gold):
+    is_ground_truth = (np.arange(len(marks.scenes)) % 3 == 1) & (marks.scenes < 30)
+    merged = merge(geometry, replace(marks, is_ground_truth=is_ground_truth))
+    for view in np.flatnonzero(is_ground_truth):
         drawn = sorted(map(tuple, marks.shapes[marks.views == view].tolist()))
         assert kept(merged, marks.scenes[view]) == drawn
     assert (merged.confidence[:30] == 1).all()

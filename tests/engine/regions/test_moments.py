@@ -12,7 +12,7 @@ def consensus(*drawn):
     marks = Marks(
         scenes=np.zeros(len(drawn), int),
         annotators=np.arange(len(drawn)),
-        is_gold=np.zeros(len(drawn), bool),
+        is_ground_truth=np.zeros(len(drawn), bool),
         views=views,
         labels=np.zeros(len(views), int),
         shapes=Moments().pack([interval for own in drawn for interval in own]),

@@ -20,7 +20,7 @@ def fuse(*rings, weights=None):
         objects=np.zeros(n, int),
         shapes=POLYGONS.pack(rings),
         annotators=np.arange(n),
-        is_gold=np.zeros(n, bool),
+        is_ground_truth=np.zeros(n, bool),
         weights=np.array(weights or [1.0] * n),
         anchors=np.zeros(1, int),
     )

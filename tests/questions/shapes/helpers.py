@@ -21,7 +21,7 @@ def fused(shape, places):
         objects=np.zeros(n, int),
         shapes=shape.geometry.pack([place.shape for place in places]),
         annotators=np.arange(n),
-        is_gold=np.zeros(n, bool),
+        is_ground_truth=np.zeros(n, bool),
         weights=np.ones(n),
         anchors=np.zeros(1, int),
     )

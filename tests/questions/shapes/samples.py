@@ -18,7 +18,7 @@ from urllib.parse import quote
 import numpy as np
 from PIL import Image
 
-from ls_misc.questions.shapes import shape_for
+from ls_misc.questions.regions.shapes import shape_for
 
 WIDTH, HEIGHT = 400, 200
 SIZE = {"original_width": WIDTH, "original_height": HEIGHT, "image_rotation": 0}

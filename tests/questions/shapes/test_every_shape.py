@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from ls_misc.questions.base import UnusableAnswerError
-from ls_misc.questions.shapes import shape_for, shape_of
+from ls_misc.questions.regions.shapes import shape_for, shape_of
 from tests.questions.shapes.helpers import faults, fused
 from tests.questions.shapes.samples import SAMPLES
 
@@ -146,7 +146,7 @@ def test_an_item_that_draws_nothing_has_no_shape(item):
 
 def test_large_libraries_wait_for_a_shape_that_needs_them():
     script = (
-        "import sys; from ls_misc.questions.shapes import shape_for;"
+        "import sys; from ls_misc.questions.regions.shapes import shape_for;"
         "shape_for('rectangle', 'image', {}).geometry;"
         "sys.exit(bool({'shapely', 'label_studio_sdk'} & set(sys.modules)))"
     )

@@ -6,7 +6,7 @@ import shapely
 from label_studio_sdk.converter.brush import decode_rle
 
 from ls_misc.questions.base import UnusableAnswerError
-from ls_misc.questions.shapes.polygon import MAX_VERTICES
+from ls_misc.questions.regions.shapes.polygon import MAX_VERTICES
 from ls_misc.records.rle import MAX_BYTES
 from tests.questions.shapes.helpers import faults, fused
 from tests.questions.shapes.samples import SAMPLES, SIZE, mask_fields, on_image

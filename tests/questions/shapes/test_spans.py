@@ -1,7 +1,7 @@
 import pytest
 
 from ls_misc.questions.base import UnusableAnswerError
-from ls_misc.questions.shapes import shape_for
+from ls_misc.questions.regions.shapes import shape_for
 from tests.questions.shapes.samples import PHRASES, TEXT, html_span
 
 PLAIN = shape_for("labels", "text", {})

@@ -1,7 +1,7 @@
 import pytest
 
 from ls_misc.questions.base import UnusableAnswerError
-from ls_misc.questions.shapes import shape_for
+from ls_misc.questions.regions.shapes import shape_for
 
 AUDIO = shape_for("labels", "audioplus", {})
 TIMELINE = shape_for("timelinelabels", "video", {})

@@ -41,7 +41,7 @@ def consensus_shifts(groups: Groups, offsets: FloatArray, sizes: FloatArray) -> 
 
 def _centres(groups: Groups, values: FloatArray) -> FloatArray:
     """From shape ``(n_coordinates, n_marks)`` to ``(n_coordinates, n_objects)``."""
-    objects, annotators, human = groups.objects, groups.annotators, ~groups.is_gold
+    objects, annotators, human = groups.objects, groups.annotators, ~groups.is_ground_truth
     counts = np.bincount(annotators, human)
     centres = sums(objects, values, groups.weights) / np.bincount(objects, groups.weights)
     residuals = values - centres.take(objects, axis=1)
@@ -51,7 +51,7 @@ def _centres(groups: Groups, values: FloatArray) -> FloatArray:
     for _ in range(_ROUNDS):
         own = variances[annotators]
         weights = _weights(_squares(residuals), own)
-        weights[groups.is_gold] *= _GOLD_WEIGHT
+        weights[groups.is_ground_truth] *= _GOLD_WEIGHT
         totals = np.bincount(objects, weights)
         steps = sums(objects, residuals, weights) / totals
         centres += steps

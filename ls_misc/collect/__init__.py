@@ -1,0 +1,1 @@
+"""From tasks or rows to a poll for each question."""

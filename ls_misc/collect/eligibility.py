@@ -1,0 +1,119 @@
+"""Which annotations vote, and which are ground truth.
+
+Label Studio flags every imported annotation as ground truth, unless the import says otherwise. By
+hand, only one annotation of a task can be flagged: setting the flag clears it on the others.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ls_misc.collect.annotations import NOBODY, AnnotationRows, AnnotationTable
+from ls_misc.collect.ledger import Ledger
+from ls_misc.collect.scope import choose_annotators, saved_too_late
+from ls_misc.engine.data import BoolArray, IntArray
+from ls_misc.records.tasks import SAME_MOMENT
+from ls_misc.settings import Rules
+from ls_misc.wording import plural
+
+
+def eligible(table: AnnotationTable, rules: Rules, ledger: Ledger) -> AnnotationTable:
+    """The annotations that vote: one for each annotator and task, and every review.
+
+    Reviews are all ``gold``, because a later one may leave out a question that an earlier settled.
+    """
+
+    def without(rows: AnnotationRows, out: BoolArray, reason: str) -> AnnotationRows:
+        ledger.leave_out(reason, int(out.sum()))
+        return rows.compress(~out) if out.any() else rows
+
+    # Sorted so, an annotator's annotations on a task stand together, with the latest last. Of
+    # copies that are equally new, the last is one whose export kept its marks.
+    rows = _sorted(table.rows, "id", "updated_at", "gold", "echo")
+    repeated = _has_successor(rows, "task", "annotator", "id") & (rows["id"] != 0)
+    rows = without(rows, repeated, "repeated annotation")
+    choose_annotators(table.annotators, rules.reviewers, "--reviewer", ledger)
+    excluded = choose_annotators(
+        table.annotators, rules.exclude_annotators, "--exclude-annotator", ledger
+    )
+    late, edited_late = saved_too_late(rows, table.annotators, rules, ledger)
+    # Only all of the flags together show whether an import set them.
+    rows["gold"] = _counted_flags(rows, rules, ledger) & ~excluded[rows["editor"]] & ~edited_late
+    rows = without(rows, late, "excluded since a date")
+    rows = without(rows, rows["cancelled"], "skipped")
+    rows = without(rows, rows["rejected"], "rejected in review")
+    rows = without(rows, rows["annotator"] == NOBODY, "no annotator")
+    rows = without(rows, excluded[rows["annotator"]], "excluded annotator")
+    claims = rows["gold"] | rows["review"]
+    rows["gold"][claims] = rows["review"][claims] | latest(rows[claims], rows["task"][claims])
+    rows = without(rows, rows["echo"] & ~rows["gold"], "our own prediction, unchanged")
+    if _has_successor(rows, "task", "annotator").any():
+        rows = _sorted(rows, "gold", "updated_at")
+    replaced = _has_successor(rows, "task", "annotator") & ~rows["gold"]
+    rows = without(rows, replaced, "replaced by the annotator's later annotation")
+    return replace(table, rows=rows)
+
+
+def _sorted(rows: AnnotationRows, *ties: str) -> AnnotationRows:
+    """A copy, by task and annotator. Few rows share both, and only those are sorted by ``ties``."""
+    cells = rows["task"].astype(np.int64) << 32 | rows["annotator"]
+    order = np.argsort(cells, kind="stable")
+    shared = np.flatnonzero(np.diff(cells[order]) == 0)
+    tied = np.union1d(shared, shared + 1)
+    few = order[tied]
+    order[tied] = few[np.lexsort([*(rows[key][few] for key in reversed(ties)), cells[few]])]
+    return rows.take(order)
+
+
+def _has_successor(rows: AnnotationRows, *columns: str) -> BoolArray:
+    """Which rows are followed by one that is equal in these columns."""
+    same = np.zeros(len(rows), bool)
+    same[:-1] = np.logical_and.reduce([rows[key][1:] == rows[key][:-1] for key in columns])
+    return same
+
+
+def latest(rows: AnnotationRows, groups: IntArray) -> BoolArray:
+    """Which of the rows is the latest of its group."""
+    newest_first = np.lexsort([rows["id"], rows["updated_at"]])[::-1]
+    found = np.zeros(len(rows), bool)
+    found[newest_first[np.unique(groups[newest_first], return_index=True)[1]]] = True
+    return found
+
+
+def _counted_flags(rows: AnnotationRows, rules: Rules, ledger: Ledger) -> BoolArray:
+    flagged: BoolArray = rows["gold"]
+    if rules.ground_truth == "ignore" or not flagged.any():
+        return np.zeros(len(rows), bool)
+    if rules.ground_truth == "trust":
+        if contested := int((np.bincount(rows["task"], flagged & ~rows["cancelled"]) > 1).sum()):
+            ledger.warnings.append(
+                f"Several annotations are flagged as ground truth on {plural(contested, 'task')}, "
+                "and the latest was taken. If an import set the flags, use --ground-truth auto."
+            )
+        return flagged
+    gold = _deliberate(rows, flagged)
+    if ignored := int((flagged & ~gold).sum()):
+        kept = f" {plural(int(gold.sum()), 'flag')} set on purpose did count." if gold.any() else ""
+        ledger.warnings.append(
+            f"Ignored the ground-truth flag on {plural(ignored, 'annotation')}, because Label "
+            f"Studio sets it on whatever is imported. Those are ordinary votes.{kept} "
+            "Use --ground-truth trust to count every flag, or --ground-truth ignore for none."
+        )
+    return gold
+
+
+def _deliberate(rows: AnnotationRows, flagged: BoolArray) -> BoolArray:
+    tasks, created = rows["task"], rows["created_at"]
+    flags = np.bincount(tasks, flagged)
+    lone: BoolArray = flagged & (flags[tasks] == 1)
+    # An import would have flagged the siblings that came with it, and a later edit is a person's.
+    first_unflagged = np.full(len(flags), np.inf)
+    np.minimum.at(first_unflagged, tasks[~flagged], created[~flagged])
+    by_hand: BoolArray = (first_unflagged[tasks] <= created + SAME_MOMENT) | (
+        rows["updated_at"] > created + SAME_MOMENT
+    )
+    n_annotated = np.count_nonzero(np.bincount(tasks))
+    imported = flags.max() > 1 or (lone & ~by_hand).sum() > n_annotated / 2
+    return lone & by_hand if imported else lone

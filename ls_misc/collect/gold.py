@@ -1,0 +1,227 @@
+"""Find the tasks of the answers that the admin knows, and add those to the polls."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ls_misc.collect.ledger import NO_OVERLAP, Polls
+from ls_misc.collect.matching import comparable
+from ls_misc.collect.readings import item_indices
+from ls_misc.collect.rows import parse_label
+from ls_misc.errors import InputError
+from ls_misc.polls.poll import Answer, Item, Poll
+from ls_misc.questions.base import Question, UnusableAnswerError
+from ls_misc.questions.form import Form, Slot
+from ls_misc.questions.kinds.fused import FusedQuestion
+from ls_misc.questions.kinds.number import Number
+from ls_misc.questions.kinds.option_question import OptionQuestion
+from ls_misc.questions.options import show_label
+from ls_misc.questions.regions.on_regions import OnRegions
+from ls_misc.questions.regions.question import Regions
+from ls_misc.records import Json
+from ls_misc.records.tasks import Task, TaskId
+from ls_misc.wording import listing, plural, shortened
+
+_ENOUGH_TO_DOUBT = 5
+# A task's id and data, by the key that the file has for it.
+_Found = Mapping[str, tuple[TaskId, Json]]
+
+
+class Entry(NamedTuple):
+    """A table's row, with its ``labels`` by question, or an export's task."""
+
+    where: str
+    task: Task
+    labels: Mapping[str, str | tuple[str, ...]]
+
+
+class Known(NamedTuple):
+    """The answers by question and item, and what the admin should hear of the file."""
+
+    answers: Mapping[str, Mapping[Item, Answer]]
+    warnings: Sequence[str] = ()
+
+    @property
+    def tasks(self) -> set[TaskId]:
+        return {item.task for answers in self.answers.values() for item in answers}
+
+
+@dataclass(frozen=True)
+class Gold:
+    """A file of known answers, whose tasks go by ``match_on`` if they have that field."""
+
+    name: str
+    entries: Sequence[Entry]
+    match_on: str | None
+    warnings: Sequence[str] = ()
+
+    def known(
+        self,
+        questions: Sequence[Question],
+        tasks: Iterable[tuple[TaskId, Json]],
+        duplicates: Mapping[TaskId, Sequence[TaskId]] | None = None,
+    ) -> Known:
+        """Raises ``InputError`` if no task matches, or for an unusable or conflicting answer."""
+        found, mistaken = self._find(tasks)
+        firsts = {task: first for first, rest in (duplicates or {}).items() for task in rest}
+        answers: dict[str, dict[Item, Answer]] = defaultdict(dict)
+        sources: dict[tuple[TaskId, Slot], str] = {}
+        for entry in (entry for entry in self.entries if self._key(entry) in found):
+            task, data = found[self._key(entry)]
+            for (name, part), answer in self._read(entry, questions, data):
+                item = Item(firsts.get(task, task), part)
+                earlier = sources.setdefault((item.task, (name, part)), entry.where)
+                if answers[name].setdefault(item, answer) != answer:
+                    raise self._conflict(earlier, entry.where, name)
+        if self.entries[0].task.annotations:
+            # An export that never answers a question was made without it, and is silent on it.
+            answers = {name: said for name, said in answers.items() if {*said.values()} != {()}}
+        if not answers:
+            raise InputError(
+                f"{self.name} answers none of the questions, which are "
+                f"{listing(question.name for question in questions)}. Use their names in it."
+            )
+        warnings = list(self.warnings)
+        if strays := [entry for entry in self.entries if self._key(entry) not in found]:
+            hint = " A task with the same id but other data is no match: try --match-on."
+            warnings.append(
+                f"{self.name} has {plural(len(strays), 'row')} that no task matches: "
+                f"{self._quote(strays, 10)}.{hint * bool(mistaken)}"
+            )
+        return Known(answers, warnings)
+
+    def _key(self, entry: Entry) -> str:
+        return comparable(entry.task.data.get(self.match_on or "", entry.task.id))
+
+    def _quote(self, entries: Sequence[Entry], limit: int) -> str:
+        return listing(dict.fromkeys(repr(shortened(self._key(e))) for e in entries), limit)
+
+    def _find(self, tasks: Iterable[tuple[TaskId, Json]]) -> tuple[_Found, set[str]]:
+        """The first task with each key, and the ids that stand for other tasks here."""
+        keys, name = set(map(self._key, self.entries)), self.match_on or ""
+        by_id, by_field, has_field = {}, {}, False
+        for task, data in tasks:
+            has_field |= name in data
+            if (key := str(task)) in keys and key not in by_id:
+                by_id[key] = task, data
+            if (key := comparable(data.get(name))) in keys and key not in by_field:
+                by_field[key] = task, data
+        # Under --match-on, the tasks of a table of votes go by that column and have no data.
+        if has_field and any(name in entry.task.data for entry in self.entries):
+            by_id = {}
+        if by_id and by_field and by_id != by_field:
+            raise InputError(
+                f"The tasks of {self.name} could be named by their id or by their {name!r}. Give "
+                f"it a column headed {name}."
+            )
+        mistaken = set() if by_field else self._with_other_data(by_id)
+        if not (found := by_field or {key: by_id[key] for key in by_id.keys() - mistaken}):
+            raise InputError(
+                f"No task matches {self.name}, which names {self._quote(self.entries, 3)}. Give it "
+                "the tasks' own ids, or name a data field that both have with --match-on."
+            )
+        return found, mistaken
+
+    def _with_other_data(self, found: _Found) -> set[str]:
+        """An export from another server has the same ids, on other tasks.
+
+        Only the fields that best tell its tasks apart are compared, since unrelated tasks may
+        well share a language or a source.
+        """
+        pairs = [(key, e.task.data) for e in self.entries if (key := self._key(e)) in found]
+        values = defaultdict(set)
+        for key, ours in pairs:
+            for name in ours.keys() & found[key][1].keys():
+                values[name].add(comparable(ours[name]))
+        most = max(map(len, values.values()), default=0)
+        telling = {name for name, own in values.items() if len(own) == most}
+        return {
+            key
+            for key, ours in pairs
+            if (shared := telling & ours.keys() & (theirs := found[key][1]).keys())
+            and all(comparable(ours[name]) != comparable(theirs[name]) for name in shared)
+        }
+
+    def _read(
+        self, entry: Entry, questions: Sequence[Question], data: Json
+    ) -> Iterable[tuple[Slot, Answer]]:
+        task = entry.task._replace(data={**entry.task.data, **data})
+        asked = {question.name: question.on_task(task.data) for question in questions}
+        for name in asked.keys() & entry.labels.keys():
+            try:
+                if (answer := parse_label(asked[name], entry.labels[name])) is not None:
+                    yield (name, None), answer
+            except UnusableAnswerError as error:
+                labels = error.labels or [str(entry.labels[name])]
+                raise self._unusable(entry, asked[name], labels, error.reason) from None
+        form = Form(asked, {q.name: item_indices(q, task) for q in questions if q.per_item})
+        for annotation in task.annotations:
+            answers, faults = form.read(annotation.result)
+            for name, reason, unknown in faults:
+                raise self._unusable(entry, asked[name], unknown, reason)
+            yield from answers.items()
+
+    def _unusable(
+        self, entry: Entry, question: Question, labels: Sequence[str], reason: str
+    ) -> InputError:
+        what = listing(repr(shortened(label)) for label in labels) or "this answer"
+        if isinstance(question, OptionQuestion):
+            reason = f"it has {listing(map(show_label, question.options), 20)}"
+        is_label = isinstance(question, OptionQuestion | Regions)
+        hint = (
+            " A renamed label needs --map-label. In files, one with no vote needs --label-config."
+        )
+        return InputError(
+            f"{self.name}, {entry.where}: question {question.name!r} does not take {what} "
+            f"({reason}). Correct it.{hint * is_label}"
+        )
+
+    def _conflict(self, one: str, other: str, question: str) -> InputError:
+        places = f"the annotations of {one}" if one == other else f"{one} and {other}"
+        fix = "Keep one, or flag it as ground truth" if one == other else "Keep one"
+        return InputError(f"{self.name}: {places} answer {question!r} differently. {fix}.")
+
+
+def with_gold(polls: Polls, known: Known) -> Polls:
+    """A known answer is its item's ground truth, even against a review.
+
+    A question that nobody has answered yet still has no poll.
+    """
+    ledger, found = polls.ledger, dict(polls.by_question)
+    ledger.warnings = [one for one in (*ledger.warnings, *known.warnings) if one != NO_OVERLAP]
+    for question in polls.questions:
+        poll, answers = found.get(question.name), known.answers.get(question.name)
+        if poll and answers:
+            ledger.warnings += _contradictions(question, poll, answers)
+            found[question.name] = poll.with_gold(answers)
+            ledger.known[question.name] = len(answers)
+            for item in answers:
+                ledger.shares.get(question.name, {}).pop(item.task, None)
+    return replace(polls, by_question=found, known_tasks=known.tasks)
+
+
+def _contradictions(question: Question, poll: Poll, known: Mapping[Item, Answer]) -> Iterable[str]:
+    if isinstance(question, Regions | OnRegions | FusedQuestion | Number):
+        return  # Two right answers of these kinds are seldom quite the same.
+    codes = {answer: code for code, answer in enumerate(poll.answers.names)}
+    truth = np.array([codes.get(known.get(item), -1) for item in poll.items.names])
+    items, is_gold = poll.items.codes, np.array([item in known for item in poll.items.names])
+    differs = is_gold[items] & (truth[items] != poll.answers.codes)
+    if overruled := [poll.tasks[item] for item in items[differs & poll.is_ground_truth].tolist()]:
+        yield (
+            f"--gold overrules the reviewer on {question.name!r} in "
+            f"{plural(len(overruled), 'task')}: {listing(overruled)}. If the reviewer is right, "
+            "correct the file."
+        )
+    compared = is_gold & (poll.votes_per_item > 1)
+    opposed = np.count_nonzero(compared & (np.bincount(items, differs) == poll.votes_per_item))
+    if opposed >= max(_ENOUGH_TO_DOUBT, compared.sum() / 3):
+        yield (
+            f"Nobody gave the known answer to {question.name!r} on {opposed:,} of "
+            f"{plural(int(compared.sum()), 'task')}. Check that --gold names the right tasks."
+        )

@@ -1,0 +1,126 @@
+"""What was gathered, and the account of it, so that nothing is dropped silently."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
+
+from ls_misc.collect.lost_votes import Loss, LostVote, counted_shares
+from ls_misc.polls.poll import GOLD, Poll
+from ls_misc.questions.base import Question
+from ls_misc.questions.form import Form, with_parents
+from ls_misc.questions.regions.on_regions import OnRegions
+from ls_misc.records.review_notes import Review
+from ls_misc.records.tasks import TaskId
+from ls_misc.wording import listing
+
+NO_OVERLAP = (
+    "No task has two votes, so there is nothing to compare. A task needs the same id for every "
+    "annotator: in a table, name that column with --task-column. If each has a copy of the task, "
+    "name the data field that they share with --match-on."
+)
+
+
+@dataclass
+class Ledger:
+    """What was read, what was left out and why, and what the admin should know.
+
+    ``shares`` has, for each question and each task that lost votes on it, the share that counted.
+    ``known`` has how many known answers each question was given.
+    """
+
+    tasks: int = 0
+    unlabelled_tasks: int = 0
+    annotations: int = 0
+    votes: int = 0
+    annotators: int = 0
+    left_out: Counter[str] = field(default_factory=Counter)
+    not_aggregated: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    losses: list[Loss] = field(default_factory=list)
+    shares: dict[str, dict[TaskId, float]] = field(default_factory=dict)
+    known: dict[str, int] = field(default_factory=dict)
+
+    def leave_out(self, reason: str, count: int) -> None:
+        if count:
+            self.left_out[reason] += count
+
+    def lose(self, question: Question, poll: Poll | None, lost: Sequence[LostVote]) -> None:
+        """Note the votes for labels that a question does not offer. Their warnings come first."""
+        if lost:
+            shares = self.shares[question.name] = counted_shares(poll, lost)
+            loss = Loss.of(question, poll, lost, len(shares))
+            self.warnings.insert(len(self.losses), str(loss))
+            self.losses += [loss] if shares else []
+
+    def describe_left_out(self) -> str:
+        """A sentence for an error message, or nothing if all was counted."""
+        reasons = listing(f"{why} ({n:,})" for why, n in self.left_out.items())
+        return f"Left out: {reasons}." if reasons else ""
+
+
+@dataclass(frozen=True)
+class Polls:
+    """Questions and their polls. A question that nobody has answered has no poll.
+
+    ``forms`` has the questions as each task asks them, where conditions depend on that.
+    ``duplicates`` has the tasks whose votes were counted on another, by that task.
+    ``known_tasks`` are those with a known answer, even to a question that has no poll.
+    ``models`` has the polls of other models' answers, whose annotators are their versions, and
+    ``model_faults`` every version, with how many of its predictions hold an unusable answer.
+    ``with_models`` are the versions that have a say.
+    """
+
+    questions: Sequence[Question]
+    by_question: Mapping[str, Poll]
+    ledger: Ledger
+    forms: Mapping[TaskId, Form] = field(default_factory=dict)
+    reviews: Mapping[TaskId, Sequence[Review]] = field(default_factory=dict)
+    duplicates: Mapping[TaskId, Sequence[TaskId]] = field(default_factory=dict)
+    models: Mapping[str, Poll] = field(default_factory=dict)
+    model_faults: Mapping[str, int] = field(default_factory=dict)
+    known_tasks: Set[TaskId] = frozenset()
+    with_models: Sequence[str] = ()
+
+    def with_duplicates(self, duplicates: Mapping[TaskId, Sequence[TaskId]]) -> Polls:
+        """The same polls. Each duplicate was read as a task without annotations, and is none."""
+        n_duplicates = sum(map(len, duplicates.values()))
+        self.ledger.tasks -= n_duplicates
+        self.ledger.unlabelled_tasks -= n_duplicates
+        return replace(self, duplicates=duplicates)
+
+    def shares(self, name: str | None = None) -> dict[TaskId, float]:
+        """The least share of votes counted on a question and those it depends on, or on all."""
+        questions = {question.name: question for question in self.questions}
+        least: dict[TaskId, float] = {}
+        for one in questions if name is None else with_parents([name], questions):
+            for task, share in self.ledger.shares.get(one, {}).items():
+                least[task] = min(share, least.get(task, 1.0))
+        return least
+
+    @classmethod
+    def counted(
+        cls,
+        questions: Sequence[Question],
+        found: Mapping[str, Poll | None],
+        ledger: Ledger,
+        forms: Mapping[TaskId, Form] | None = None,
+        reviews: Mapping[TaskId, Sequence[Review]] | None = None,
+    ) -> Polls:
+        """Close the account, with the warnings that hold wherever the votes came from."""
+        polls = {name: poll for name, poll in found.items() if poll}
+        voters = {name for poll in polls.values() for name in poll.annotators.names} - {GOLD}
+        # What is said of regions is part of the vote that draws them.
+        own = (q.name for q in questions if q.name in polls and not isinstance(q, OnRegions))
+        ledger.votes = sum(int(polls[name].people_per_item.sum()) for name in own)
+        ledger.annotators = len(voters)
+        if len(voters) == 1:
+            ledger.warnings.append(
+                f"Every vote is by one annotator, {listing(voters)}, so there is nothing to "
+                "compare. If several people share a login, or annotations were imported without "
+                "completed_by, give each person a user of their own."
+            )
+        elif polls and all(len(poll) == len(poll.items.names) for poll in polls.values()):
+            ledger.warnings.append(NO_OVERLAP)
+        return cls(questions, polls, ledger, forms or {}, reviews or {})

@@ -1,0 +1,180 @@
+"""Read annotations' results, each distinct one once, and give each reading a number."""
+
+from __future__ import annotations
+
+from array import array
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from ls_misc.engine.data import IntArray
+from ls_misc.polls.columns import Column, join
+from ls_misc.polls.poll import Answer
+from ls_misc.questions.base import Question
+from ls_misc.questions.config.label_config import LabelConfig
+from ls_misc.questions.form import Fault, Form
+from ls_misc.questions.kinds.option_question import OptionQuestion
+from ls_misc.questions.kinds.ranking import Ranker
+from ls_misc.questions.notes import role_of
+from ls_misc.questions.variables import look_up
+from ls_misc.records import Json
+from ls_misc.records.items import is_text
+from ls_misc.records.tasks import CACHED_RESULTS, Result, Task, TaskId
+
+UNKNOWN_CONTROL = "answer to a control that is not in the labeling config"
+# Longer lists would fill memory. The consensus on such a task is one of the options voted for.
+_MOST_OPTIONS_KEPT = 200
+
+
+class Readings:
+    """What annotations answer.
+
+    Attributes
+    ----------
+    faults
+        For each fault, the readings that have it.
+    unknown_labels
+        For each question, the labels that it does not offer, by the reading that has them.
+    blank
+        The readings that have neither a vote nor a fault.
+    offered
+        For each question whose options come from the tasks, what each task offers.
+    forms
+        Each task's form, if conditions refer to such options.
+    """
+
+    def __init__(
+        self, questions: Sequence[Question], config: LabelConfig, *, has_gold: bool = False
+    ) -> None:
+        self.faults: dict[Fault, list[int]] = defaultdict(list)
+        self.unknown_labels: dict[str, dict[int, list[str]]] = defaultdict(dict)
+        self.blank: list[int] = []
+        self.offered: dict[str, dict[TaskId, Sequence[Answer]]] = defaultdict(dict)
+        self.forms: dict[TaskId, Form] = {}
+        self._questions, self._has_gold = questions, has_gold
+        self._controls = config.controls
+        self._entries = {
+            q.name: config.entries[q.name] for q in questions if q.name in config.entries
+        }
+        self._defaults = config.defaults
+        self._variables = [variable for question in questions for variable in question.variables]
+        self._per_item = [question for question in questions if question.per_item]
+        self._form = Form({question.name: question for question in questions})
+        self._parents = self._form.parents
+        self._setting: object = None
+        # Equal results are one object. Holding on to it keeps its id from being used again.
+        self._numbers: dict[int, tuple[int, Result]] = {}
+        self._count = 0
+        # For each question: its distinct answers, and (reading, item index, answer) for each vote.
+        self._answers: dict[str, dict[Answer, int]] = defaultdict(dict)
+        self._votes = {question.name: array("q") for question in questions}
+
+    def __len__(self) -> int:
+        return self._count
+
+    def of_task(self, task: Task) -> list[int]:
+        """The number of the reading of each of the task's annotations."""
+        self._ask_as(task)
+        return [self._number(annotation.result) for annotation in task.annotations]
+
+    def of_models(self, task: Task) -> list[tuple[str, int, float | None]]:
+        """The version, reading and score of each other model's latest prediction on the task.
+
+        One that nothing could be compared with is left unread, as a reading without an answer.
+        """
+        if not (task.annotations or self._has_gold):
+            return [(prediction.version, -1, None) for prediction in task.model_predictions]
+        self._ask_as(task)
+        oldest_first = sorted(task.model_predictions, key=attrgetter("created_at", "id"))
+        latest = {prediction.version: prediction for prediction in oldest_first}
+        return [(p.version, self._number(p.result), p.score) for p in latest.values()]
+
+    def _ask_as(self, task: Task) -> None:
+        if not (self._variables or self._per_item or self._entries):
+            return
+        items = {question.name: item_indices(question, task) for question in self._per_item}
+        items |= dict.fromkeys(self._not_repeated_on(task), ())
+        setting = items, [look_up(variable, task.data) for variable in self._variables]
+        if setting != self._setting:
+            self._form = Form({q.name: q.on_task(task.data) for q in self._questions}, items)
+            self._setting = setting
+            self._numbers.clear()
+        for name, question in self._form.questions.items():
+            if isinstance(question, OptionQuestion) and question.menu:
+                short = len(question.options) <= _MOST_OPTIONS_KEPT
+                self.offered[name][task.id] = question.options if short else ()
+                if name in self._parents:
+                    self.forms[task.id] = self._form
+
+    def _not_repeated_on(self, task: Task) -> set[str]:
+        """The controls of a Repeater for which the task has no entry, and no answer to belie it."""
+        absent = {name for name, e in self._entries.items() if look_up(e, task.data) is None}
+        return absent and absent - controls_answered([task])
+
+    def meant(self, items: Iterable[Json]) -> list[Json]:
+        """Items of the latest task, but for notes and what the editor may have stored unasked."""
+        return [item for item in items if not self._is_idle(item)]
+
+    def _is_idle(self, item: Json) -> bool:
+        question = self._form.questions.get(str(item.get("from_name")))
+        if is_text(item):
+            return question is None or role_of(question) != "question"
+        if item.get("type") == Ranker.result_type:
+            return not isinstance(question, Ranker) or question.is_untouched(item)
+        return _is_default(item, self._defaults)
+
+    def _number(self, result: Result) -> int:
+        if known := self._numbers.get(id(result)):
+            return known[0]
+        if len(self._numbers) >= CACHED_RESULTS:
+            self._numbers.clear()
+        reading = self._count
+        self._count += 1
+        self._numbers[id(result)] = reading, result
+        self._record(reading, result)
+        return reading
+
+    def _record(self, reading: int, result: Result) -> None:
+        votes, faults = self._form.read(result)
+        names = {str(item.get("from_name")) for item in result if "value" in item}
+        strangers = names - self._controls
+        faults += [Fault(name, UNKNOWN_CONTROL) for name in strangers]
+        if strangers and len(strangers) == len(names):
+            votes = {}  # It was made under another config, so nothing ticked does not mean none.
+        for (name, index), answer in votes.items():
+            code = self._answers[name].setdefault(answer, len(self._answers[name]))
+            self._votes[name].extend((reading, index or 0, code))
+        for fault in faults:
+            self.faults[fault].append(reading)
+            if fault.labels:
+                self.unknown_labels[fault.question].setdefault(reading, []).extend(fault.labels)
+        if not votes and not faults:
+            self.blank.append(reading)
+
+    def votes(self, question: str, cast: IntArray) -> tuple[IntArray, IntArray, Column[Answer]]:
+        """The votes on a question: each one's position in ``cast``, item index and answer."""
+        readings, items, answers = np.array(self._votes[question], np.int64).reshape(-1, 3).T
+        positions, rows = join(cast, readings)
+        return positions, items[rows], Column(list(self._answers[question]), answers[rows])
+
+
+def controls_answered(tasks: Iterable[Task]) -> set[str]:
+    results = (annotation.result for task in tasks for annotation in task.annotations)
+    return {str(item.get("from_name")) for result in results for item in result}
+
+
+def _is_default(item: Json, defaults: Mapping[str, float]) -> bool:
+    name = str(item.get("from_name"))
+    return name in defaults and item.get("value") == {"number": defaults[name]}
+
+
+def item_indices(question: Question, task: Task) -> Collection[int]:
+    """The task's images or, if its data does not list them, those that anyone answered for."""
+    listed = look_up(question.item_list, task.data)
+    if isinstance(listed, list):
+        return range(len(listed))
+    indices: list[Any] = [item.get("item_index") for a in task.annotations for item in a.result]
+    return {index for index in indices if type(index) is int and 0 <= index < 2**31}

@@ -1,0 +1,178 @@
+"""Apply the admin's choice of questions and of annotators."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ls_misc.collect.ledger import Ledger
+from ls_misc.collect.matching import login_of
+from ls_misc.engine.data import BoolArray
+from ls_misc.errors import InputError
+from ls_misc.polls.poll import Poll
+from ls_misc.questions.base import Question
+from ls_misc.questions.config.label_config import LabelConfig
+from ls_misc.questions.form import with_parents
+from ls_misc.questions.kinds.single_choice import SingleChoice, check_class_order
+from ls_misc.questions.kinds.taxonomy import Taxonomy
+from ls_misc.questions.notes import is_used_as_question, role_of, with_role
+from ls_misc.questions.regions.on_regions import OnRegions
+from ls_misc.questions.regions.per_region import PerRegion
+from ls_misc.questions.regions.question import Regions
+from ls_misc.questions.renaming import idle_labels, read_pairs, renamed_config
+from ls_misc.records.tasks import AnnotatorId, TaskId
+from ls_misc.settings import Rules
+from ls_misc.wording import listing
+
+_SUPPORTED = (
+    "Choices, Taxonomy, Rating, Number, Pairwise, TextArea, Ranker, DateTime, spans, "
+    " time segments and image shapes"
+)
+
+
+def choose_questions(
+    config: LabelConfig, rules: Rules, ledger: Ledger, *, ordinal: bool = False
+) -> list[Question]:
+    """The questions that the rules ask for, in the config's order."""
+    renamed = read_pairs(rules.map_labels)
+    if idle := idle_labels(config, renamed):
+        ledger.warnings.append(f"--map-label names {listing(map(repr, idle))}, which no vote has.")
+    config = renamed_config(config, renamed)
+    drawn = [q.name for q in config.questions if isinstance(q, Regions)]
+    if ordinal and not all(isinstance(q, Regions | OnRegions) for q in config.asked):
+        config = config.without(dict.fromkeys(drawn, "regions, whose labels form no scale"))
+    ledger.not_aggregated = {**config.not_aggregated, **config.side_boxes}
+    wanted = _named(config, rules.questions)
+    questions = {q.name: with_role(q, "question") if wanted else q for q in config.questions}
+    unnamed = [name for name, question in questions.items() if role_of(question) != "note"]
+    names = with_parents(wanted or unnamed, questions)
+    for name in wanted:
+        ledger.not_aggregated.pop(name, None)
+    if wanted and (added := sorted(names - set(wanted))):
+        ledger.warnings.append(
+            f"Also aggregated {listing(added)}, whose answer decides whether, or of what, a "
+            "question that you named is asked."
+        )
+    chosen = [question for name, question in questions.items() if name in names]
+    choices = [q for q in map(_asked, chosen) if isinstance(q, SingleChoice)]
+    check_class_order(rules.class_order, choices)
+    as_listed = ordinal and not config.inferred
+    ordered = {q.name: q.in_order(rules.class_order, ordinal=as_listed) for q in choices}
+    chosen = [
+        replace(q, asked=ordered.get(q.name, q.asked))
+        if isinstance(q, PerRegion)
+        else ordered.get(q.name, q)
+        for q in chosen
+    ]
+    if ordinal:
+        _check_scales(chosen)
+    return chosen
+
+
+def without_notes(
+    questions: Sequence[Question],
+    polls: Mapping[str, Poll | None],
+    ledger: Ledger,
+    n_annotations: Callable[[], Mapping[TaskId, int]],
+) -> list[Question]:
+    """The questions, but for the optional text boxes that annotators use only for notes."""
+    optional = {q.name: polls[q.name] for q in questions if role_of(q) == "optional"}
+    counts = n_annotations() if any(optional.values()) else {}
+    for name, poll in optional.items():
+        if poll and is_used_as_question(poll, [counts[task] for task in poll.tasks]):
+            del ledger.not_aggregated[name]
+    return [question for question in questions if question.name not in ledger.not_aggregated]
+
+
+def _asked(question: Question) -> Question:
+    return question.asked if isinstance(question, PerRegion) else question
+
+
+def _named(config: LabelConfig, wanted: Sequence[str]) -> list[str]:
+    """The questions with these names, or that read a control with one."""
+    names = [question.name for question in config.questions]
+    if all(role_of(q) == "note" and q.name not in wanted for q in config.questions):
+        source = "The annotations answer" if config.inferred else "The labeling config has"
+        others = {**config.not_aggregated, **config.side_boxes}
+        found = listing(f"{name} ({kind})" for name, kind in others.items())
+        advice = " If one is such a question, pass --label-config." if config.inferred else ""
+        raise InputError(
+            f"{source} no question that can be aggregated{', only ' + found if found else ''}. "
+            f"These can be: {_SUPPORTED}.{advice}"
+        )
+    for name in wanted:
+        if name not in names and not any(name in q.controls for q in config.questions):
+            kind = config.not_aggregated.get(name)
+            problem = f"is a control that cannot be aggregated ({kind})" if kind else "is unknown"
+            raise InputError(f"--question {name} {problem}. Choose from: {listing(names, 50)}.")
+    return [q.name for q in config.questions if {q.name, *q.controls} & set(wanted)]
+
+
+def _check_scales(questions: Sequence[Question]) -> None:
+    for question in map(_asked, questions):
+        if isinstance(question, SingleChoice | Taxonomy) and question.scale == "nominal":
+            raise InputError(
+                f"The method needs classes that form a scale, and those of {question.name!r} have "
+                "no order. Give one with --class-order, name the other questions with --question, "
+                "or use a method such as mmce-c."
+            )
+
+
+def is_named(annotator: AnnotatorId | None, name: str) -> bool:
+    forms = () if annotator is None else (str(annotator), login_of(annotator))
+    return name.strip().casefold() in map(str.casefold, forms)
+
+
+def choose_annotators(
+    annotators: Sequence[Any], names: Iterable[str], flag: str, ledger: Ledger
+) -> BoolArray:
+    """Which of the annotators the option ``flag`` names. A name that fits nobody gets a warning.
+
+    An email that fits nobody raises ``InputError`` where the annotators are Label Studio's users
+    or have emails, because the person who is meant may then be among them.
+    """
+    found = np.zeros(len(annotators), bool)
+    for name in names:
+        matches = [is_named(annotator, name) for annotator in annotators]
+        found |= matches
+        if not any(matches):
+            known = listing(sorted(map(str, filter(None, annotators)))) or "none"
+            problem = f"{flag} {name} matches nobody who has annotated. The annotators are {known}."
+            if "@" in name and any(isinstance(a, int) or "@" in str(a) for a in annotators):
+                variable = " (and LS_MISC_REVIEWERS)" if flag == "--reviewer" else ""
+                raise InputError(
+                    f"{problem} Name one of these, as a JSON export holds no emails, or leave out "
+                    f"the option{variable}."
+                )
+            ledger.warnings.append(problem)
+    return found
+
+
+def saved_too_late(
+    rows: NDArray[np.void], annotators: Sequence[Any], rules: Rules, ledger: Ledger
+) -> tuple[BoolArray, BoolArray]:
+    """Which annotations their author saved after being left out, and which such a colleague did.
+
+    An edit counts, because what the annotation said before it is gone.
+    """
+    by_author, by_editor = np.zeros((2, len(rows)), bool)
+    for name, moment in rules.cutoffs:
+        named = choose_annotators(annotators, [name], "--exclude-since", ledger)
+        wrote, edited = named[rows["annotator"]], named[rows["editor"]]
+        if (wrote & (rows["updated_at"] == 0)).any():
+            raise undated(name)
+        is_last = edited | np.array([one is None for one in annotators])[rows["editor"]]
+        saved_at = np.where(is_last, rows["updated_at"], rows["created_at"])
+        by_author |= wrote & (saved_at >= moment.timestamp())
+        by_editor |= edited & (rows["updated_at"] >= moment.timestamp())
+    return by_author, by_editor
+
+
+def undated(name: str) -> InputError:
+    return InputError(
+        f"--exclude-since needs to know when {name} voted, and these votes come without dates. "
+        "Use a Label Studio export, remove the later votes from the file, or leave out all of "
+        "them with --exclude-annotator."
+    )

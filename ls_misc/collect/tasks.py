@@ -1,0 +1,179 @@
+"""Turn tasks into a poll for each question."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ls_misc.collect.annotations import AnnotationTable, tabulate
+from ls_misc.collect.chosen_models import check_not_ours, choose_models
+from ls_misc.collect.eligibility import eligible, latest
+from ls_misc.collect.ledger import Ledger, Polls
+from ls_misc.collect.lost_votes import LostVote
+from ls_misc.collect.model_polls import model_polls
+from ls_misc.collect.readings import UNKNOWN_CONTROL, Readings, controls_answered
+from ls_misc.collect.reviews import Reviewers, has_cleared
+from ls_misc.collect.scope import choose_questions, without_notes
+from ls_misc.collect.tabulation import Tabulation
+from ls_misc.engine.data import BoolArray, IntArray
+from ls_misc.polls.columns import Column
+from ls_misc.polls.poll import Answer, Poll
+from ls_misc.questions.base import Question
+from ls_misc.questions.config.label_config import LabelConfig
+from ls_misc.questions.regions.on_regions import OnRegions
+from ls_misc.questions.regions.question import Regions
+from ls_misc.records.tasks import Task, TaskId
+from ls_misc.settings import Rules
+from ls_misc.wording import listing, plural
+
+
+def collect(
+    tasks: Iterable[Task],
+    config: LabelConfig,
+    rules: Rules,
+    *,
+    ordinal: bool = False,
+    kept: Tabulation | None = None,
+) -> Polls:
+    """Gather the votes, in one pass over the tasks.
+
+    ``ordinal`` takes every single choice for a scale, as the ordinal methods need. Raises
+    ``InputError``, before it reads a task, if the config and the rules leave nothing to aggregate.
+    What is ``kept`` from the last call spares reading the tasks that have not changed.
+    """
+    check_not_ours(rules.with_models)
+    if config.unfold:  # The tasks tell how many questions there are, so all are read first.
+        tasks, kept = list(tasks), None
+        config = config.repeated_for({*controls_answered(tasks), *rules.questions})
+    ledger = Ledger()
+    questions = choose_questions(config, rules, ledger, ordinal=ordinal)
+    readings = Readings(questions, config, has_gold=bool(rules.gold))
+    if kept:
+        table, readings = kept.of(tasks, readings, Reviewers(rules), ledger)
+    else:
+        table = tabulate(tasks, readings, Reviewers(rules), ledger)
+    table = eligible(table, rules, ledger)
+    _report_faults(table, readings, ledger)
+    found = {q.name: _poll(q, table, readings, config, ledger) for q in questions}
+    questions = without_notes(questions, found, ledger, partial(_n_annotations, table))
+    found = {question.name: found[question.name] for question in questions}
+    for question in questions:
+        ledger.lose(question, found[question.name], _lost_votes(question, table, readings))
+    # A drawing tool that nobody has picked up is no verdict, unless nothing else was asked.
+    unused = {q.name for q in questions if _is_unused(q, found[q.name])}
+    if any(found[name] for name in found.keys() - unused):
+        found = {name: poll for name, poll in found.items() if name not in unused}
+    polls = Polls.counted(questions, found, ledger, readings.forms, table.reviews)
+    models, model_faults = model_polls(questions, table, readings)
+    return choose_models(
+        replace(polls, models=models, model_faults=model_faults), rules.with_models
+    )
+
+
+def _n_annotations(table: AnnotationTable) -> dict[TaskId, int]:
+    return dict(zip(table.tasks, np.bincount(table.rows["task"]).tolist(), strict=False))
+
+
+def _is_unused(question: Question, poll: Poll | None) -> bool:
+    return isinstance(question, Regions | OnRegions) and not (poll and any(poll.answers.names))
+
+
+def _poll(
+    question: Question,
+    table: AnnotationTable,
+    readings: Readings,
+    config: LabelConfig,
+    ledger: Ledger,
+) -> Poll | None:
+    rows = table.rows
+    voted, indices, answers = readings.votes(question.name, rows["reading"])
+    if table.reviews and not _is_all_that_is_asked(question, config):
+        cast = np.flatnonzero(~_passed_over(question, table, voted, indices, answers))
+        if not isinstance(question, OnRegions) and any(answers.take(cast).compact().names):
+            ledger.leave_out("question that a reviewer passed over", len(voted) - len(cast))
+        voted, indices, answers = voted[cast], indices[cast], answers.take(cast)
+    if not len(voted):
+        return None
+    items = table.items_at(rows["task"][voted], indices if question.per_item else None)
+    cast_at = np.where(rows["created_at"] > 0, rows["created_at"], rows["updated_at"])[voted]
+    is_ground_truth = rows["gold"][voted]
+    is_ground_truth[is_ground_truth] = latest(
+        rows[voted[is_ground_truth]], items.codes[is_ground_truth]
+    )
+    who, starts = rows["annotator"][voted], rows["start"][voted]
+    prelabel, accepted, edited = table.starts.on_question(question, starts, indices, who)
+    return Poll.build(
+        items,
+        Column(table.annotators, who),
+        answers,
+        is_ground_truth=is_ground_truth,
+        lead_time=rows["lead_time"][voted],
+        cast_at=np.where(cast_at > 0, cast_at, np.nan),
+        prelabel=prelabel,
+        accepted=accepted,
+        edited=edited,
+        duplicated=rows["duplicate"][voted],
+        offered=readings.offered.get(question.name),
+        in_order=table.in_order,
+    )
+
+
+def _is_all_that_is_asked(question: Question, config: LabelConfig) -> bool:
+    asked = [q.name for q in config.asked if not isinstance(q, OnRegions)]
+    return asked == [question.name] and not question.per_item
+
+
+def _passed_over(
+    question: Question,
+    table: AnnotationTable,
+    voted: IntArray,
+    indices: IntArray,
+    answers: Column[Answer],
+) -> BoolArray:
+    """Which votes are for nothing only because a reviewer did not touch the question."""
+    found: BoolArray = table.rows["review"][voted] & answers.holds([()])
+    for at in np.flatnonzero(found).tolist():
+        row, index = table.rows[voted[at]], int(indices[at]) if question.per_item else None
+        reviews = (r for r in table.reviews[table.tasks[row["task"]]] if r.annotation == row["id"])
+        found[at] = not any(has_cleared(review, question, index) for review in reviews)
+    return found
+
+
+def _lost_votes(question: Question, table: AnnotationTable, readings: Readings) -> list[LostVote]:
+    if not (unknown := readings.unknown_labels.get(question.name)):
+        return []
+    # A review that a later one has replaced is no longer the ground truth.
+    rows, claims = table.rows.copy(), table.rows[table.rows["gold"]]
+    rows["gold"][table.rows["gold"]] = latest(claims, claims["task"])
+    rows = rows[np.isin(rows["reading"], list(unknown))]
+    columns = rows[["task", "annotator", "reading", "gold", "created_at"]].tolist()
+    return [
+        LostVote(table.tasks[task], table.annotators[annotator], unknown[reading], gold, cast_at)
+        for task, annotator, reading, gold, cast_at in columns
+    ]
+
+
+def _report_faults(table: AnnotationTable, readings: Readings, ledger: Ledger) -> None:
+    """Account for the answers, in annotations that vote, that could not be counted."""
+    cast = np.bincount(table.rows["reading"], minlength=len(readings))
+    ledger.leave_out("no answer", int(cast[readings.blank].sum()))
+    controls = set()
+    for fault, numbers in readings.faults.items():
+        if count := int(cast[numbers].sum()):
+            ledger.leave_out(fault.reason, count)
+            if fault.reason == UNKNOWN_CONTROL:
+                controls.add(fault.question)
+    if guessed := table.starts.n_guessed(table.rows["start"]):
+        ledger.warnings.append(
+            f"The predictions that {plural(guessed, 'annotation')} began as are missing, so the "
+            "answer that most gave was taken for the pre-label. An export lacks them unless their "
+            "model is selected in the project's settings. Read the project itself with --project."
+        )
+    if controls:
+        ledger.warnings.append(
+            f"Annotations answer {listing(map(repr, sorted(controls)))}, which the labeling config "
+            "does not have. If a control was renamed, its earlier votes need the old name."
+        )

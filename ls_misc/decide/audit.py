@@ -1,0 +1,186 @@
+"""Judge the consensus by the verdicts on a random sample, and correct the confidence of the rest.
+
+A consensus that has seen a verdict agrees with it. So the votes are decided a second time, without
+the sample's verdicts, and it is that *blind* consensus which is judged and corrected.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+
+from ls_misc.collect.ledger import Polls
+from ls_misc.decide.accuracy import Audit, Measure, Measured
+from ls_misc.decide.decision import Decision, decide
+from ls_misc.engine.audit import accuracy, corrected, lots, usable
+from ls_misc.engine.data import NO_GOLD, BoolArray, IntArray
+from ls_misc.polls.columns import positions
+from ls_misc.polls.fitter import Fitter
+from ls_misc.polls.outcome import Outcome
+from ls_misc.polls.poll import Poll
+from ls_misc.questions.base import Question
+from ls_misc.questions.regions.on_regions import OnRegions
+from ls_misc.questions.regions.question import Regions
+from ls_misc.records.tasks import Task, TaskId
+from ls_misc.wording import listing, plural
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some of a project's tasks, in the order of the draw."""
+
+    project: int
+    tasks: Sequence[int]
+
+    @classmethod
+    def draw(cls, project: int, among: Iterable[TaskId], size: int | None = None) -> Sample:
+        """The order depends on the ids alone, so a larger sample begins with a smaller one."""
+        ids = np.unique(np.fromiter(among, np.int64))
+        return cls(project, ids[np.argsort(lots(ids, project))[:size]].tolist())
+
+    def passed_over(self, among: Iterable[TaskId]) -> int:
+        """How many of these tasks it lacks, though a draw would come to them before its last."""
+        ids, own = np.fromiter(among, np.int64), np.array(self.tasks)
+        earlier = lots(ids, self.project) < lots(own, self.project).max()
+        return len(np.setdiff1d(ids[earlier], own))
+
+
+class _Trial(NamedTuple):
+    """Items of the blind outcome that have a verdict, and the number of each one's task."""
+
+    items: IntArray
+    tasks: IntArray
+    n_missing: int
+
+
+def audited(
+    decision: Decision,
+    sample: Sample,
+    fitter: Fitter,
+    min_votes: int,
+    withheld: Set[TaskId] = frozenset(),
+) -> Decision:
+    """The decision with the audit's figures, and with its confidences corrected by them.
+
+    A sample is drawn from the tasks with a prediction, which the ``withheld`` ones lack.
+    """
+    polls, scores = decision.polls, decision.scores(min_votes)
+    drawn = [task for task in sample.tasks if task in scores]
+    if lacking := sample.passed_over(scores.keys() - withheld):
+        polls.ledger.warnings.append(
+            f"The audit's sample lacks {plural(lacking, 'task')} that a draw would now include, "
+            "because the project has grown or the tab was edited. It speaks only for the tasks "
+            f"that it was drawn from. Run `ls-misc review --project {sample.project} --audit "
+            f"{len(sample.tasks) + lacking}`."
+        )
+    asked = {q.name: polls.by_question[q.name] for q, _ in decision if not isinstance(q, OnRegions)}
+    reviewed = {task for poll in asked.values() for task in _settled(poll)}.intersection(drawn)
+    outcomes, measured = dict(decision.outcomes), []
+    blind = _blind(polls, asked, reviewed, fitter) if reviewed else ()
+    for question, before in blind:
+        after = outcomes[question.name]
+        rows = positions(after.poll.items.names, before.poll.items.names)
+        if trial := _trial(before, after, rows, drawn, reviewed):
+            figures, outcome = _judged(question, before, after, rows, trial)
+            outcomes[question.name] = outcome.capped(polls.shares(question.name))
+            measured.append(figures)
+    audit = Audit(
+        tasks=len(drawn),
+        reviewed=len(reviewed),
+        measured=measured,
+        waiting=[name for name in asked if all(one.question != name for one in measured)],
+        not_audited=[name for name in outcomes if name not in asked],
+    )
+    return replace(decision, outcomes=outcomes, audit=audit)
+
+
+def displaced(tasks: Iterable[Task], polls: Polls, sample: Sample) -> list[str]:
+    """A warning, if verdicts on the sample stand where an annotator's vote stood."""
+    drawn, found = set(sample.tasks), set[TaskId]()
+    for task in (task for task in tasks if task.id in drawn):
+        reviewers = {r.annotation: r.reviewer for r in polls.reviews.get(task.id, ()) if r.decides}
+        if any(reviewers.get(one.id, one.annotator) != one.annotator for one in task.annotations):
+            found.add(task.id)
+    for poll in polls.by_question.values():
+        votes = np.bincount(poll.annotators.codes, ~_verdicts(poll, polls, set(polls.reviews)))
+        by_voter = poll.items.codes[poll.is_ground_truth & (votes[poll.annotators.codes] > 0)]
+        found |= drawn.intersection(poll.tasks[item] for item in by_voter.tolist())
+    warning = (
+        f"On {plural(len(found), 'task')} of the audit, the verdict is an annotator's annotation: "
+        f"{listing(sorted(found))}. The consensus is judged without that vote, which may skew the "
+        "figure. Have a reviewer who does no labelling submit verdicts as new annotations."
+    )
+    return [warning] if found else []
+
+
+def _settled(poll: Poll) -> list[TaskId]:
+    return [poll.tasks[item] for item in poll.items.codes[poll.is_ground_truth].tolist()]
+
+
+def _on_tasks(poll: Poll, tasks: Collection[TaskId]) -> BoolArray:
+    """Which items belong to these tasks."""
+    return np.fromiter(map(tasks.__contains__, poll.tasks), bool, len(poll.tasks))
+
+
+def _verdicts(poll: Poll, polls: Polls, tasks: Set[TaskId]) -> BoolArray:
+    """Which votes are ground truth, or are reviews of ``tasks`` that later ones have replaced."""
+    found = poll.is_ground_truth.copy()
+    for row in np.flatnonzero(_on_tasks(poll, tasks)[poll.items.codes]).tolist():
+        reviews = polls.reviews.get(poll.tasks[poll.items.codes[row]], ())
+        voter = poll.annotators.names[poll.annotators.codes[row]]
+        found[row] |= any(review.decides and review.reviewer == voter for review in reviews)
+    return found
+
+
+def _blind(polls: Polls, asked: Mapping[str, Poll], tasks: Set[TaskId], fitter: Fitter) -> Decision:
+    left = {}
+    for name, poll in asked.items():
+        unseen = _verdicts(poll, polls, tasks) & _on_tasks(poll, tasks)[poll.items.codes]
+        if not unseen.all():
+            left[name] = poll.take(np.flatnonzero(~unseen))
+    return decide(replace(polls, by_question=left), replace(fitter, scope="audit\n"))
+
+
+def _trial(
+    before: Outcome, after: Outcome, rows: IntArray, drawn: Sequence[int], reviewed: Set[TaskId]
+) -> _Trial | None:
+    """``rows`` has each blind item's place in ``after``. ``None`` if no fair sample is done."""
+    by_task = defaultdict(list)
+    for item in np.flatnonzero(_on_tasks(before.poll, set(drawn)) & before.visible).tolist():
+        by_task[before.poll.tasks[item]].append(item)
+    # A verdict that hides a question has ruled on it too.
+    ruled = ((after.poll.gold != NO_GOLD) | ~after.visible)[rows]
+    tasks = [task for task in drawn if task in by_task]
+    judged = np.array([task in reviewed and ruled[by_task[task]].all() for task in tasks], bool)
+    size = usable(judged)
+    if not (groups := [by_task[task] for task in compress(tasks[:size], judged)]):
+        return None
+    numbers = np.repeat(np.arange(len(groups)), list(map(len, groups)))
+    return _Trial(np.concatenate(groups), numbers, size - len(groups))
+
+
+def _judged(
+    question: Question, before: Outcome, after: Outcome, rows: IntArray, trial: _Trial
+) -> tuple[Measured, Outcome]:
+    given, final = (np.fromiter(o.answers, object, len(o.answers)) for o in (before, after))
+    credit, shown = np.zeros(len(trial.items)), after.visible[rows[trial.items]]
+    items = trial.items[shown]
+    credit[shown] = question.credit(before, given[items].tolist(), final[rows[items]].tolist())
+    stated, weights = before.confidence[trial.items], 1 / np.bincount(trial.tasks)[trial.tasks]
+    by_task = np.bincount(trial.tasks, weights * credit).astype(float)
+    is_drawn = isinstance(question, Regions)
+    mean = float(np.average(stated, weights=weights))
+    value, low, high, mean = (round(x, 4) for x in (*accuracy(by_task, trial.n_missing), mean))
+    measure: Measure = "f1" if is_drawn else "accuracy"
+    figures = Measured(question.name, measure, value, low, high, mean, len(by_task))
+    # The method has learned from the verdicts too, so its new confidence would be corrected twice.
+    # It only limits that of an answer which they changed. No two drawings are ever quite the same.
+    confidence = after.confidence.copy()
+    most = 1.0 if is_drawn else np.where(given != final[rows], confidence[rows], 1.0)
+    confidence[rows] = np.minimum(corrected(before.confidence, stated, credit, weights), most)
+    return figures, after.with_confidence(np.where(after.poll.gold == NO_GOLD, confidence, 1.0))

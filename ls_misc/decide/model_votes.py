@@ -1,0 +1,136 @@
+"""Models as one more voter, for the questions whose answers are not classes.
+
+Models err together, so on each item the best one speaks for all. The question's own method then
+weighs it as it would any annotator.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ls_misc.decide.yardsticks import yardstick_for
+from ls_misc.engine.data import BoolArray, FloatArray, IntArray
+from ls_misc.polls.columns import join, positions
+from ls_misc.polls.fitter import Fitter
+from ls_misc.polls.outcome import Outcome
+from ls_misc.polls.poll import Poll
+from ls_misc.polls.regions import Drawing, Region, RegionOutcome
+from ls_misc.questions.base import Question
+from ls_misc.questions.regions.per_region import PerRegion
+
+# A model may vote if its answer is nearer a person's than a colleague's is this often,
+_NEARLY_AS_GOOD = 0.4
+# going by at least and at most so many pairs of answers.
+FEWEST_PAIRS, _ENOUGH_PAIRS = 20, 2000
+
+
+def items_in(people: Poll, models: Poll) -> IntArray:
+    """The people's item for each of the models' answers, or -1."""
+    return positions(people.items.names, models.items.names)[models.items.codes]
+
+
+def teaches(people: Poll) -> BoolArray:
+    """The votes to judge models by. An acceptance would vouch for all that are like its model."""
+    return ~people.accepted | people.is_ground_truth
+
+
+def merit_of(question: Question, alone: Outcome, models: Poll) -> FloatArray | None:
+    """How often each model is nearer to a person than people are to each other, or 0 if too seldom.
+
+    It is ``None`` if people meet too seldom.
+    """
+    people, yardstick = alone.poll, yardstick_for(_asked(question), alone)
+    judges = np.flatnonzero(teaches(people))
+    items = people.items.codes[judges]
+
+    def gaps(poll: Poll, rows: IntArray, others: IntArray) -> FloatArray:
+        step = -(-len(rows) // _ENOUGH_PAIRS)
+        given = [poll.answers.names[code] for code in poll.answers.codes[rows[::step]]]
+        true = [people.answers.names[code] for code in people.answers.codes[others[::step]]]
+        return np.sort(yardstick.compare(given, true)[:, 2])
+
+    if len(pairs := np.flatnonzero(items[1:] == items[:-1])) < FEWEST_PAIRS:
+        return None
+    usual = gaps(people, judges[pairs], judges[pairs + 1])
+    rows, others = join(items_in(people, models), items)
+    versions, merit = models.annotators.codes[rows], np.zeros(len(models.annotators.names))
+    for version in np.flatnonzero(np.bincount(versions) >= FEWEST_PAIRS):
+        own = gaps(models, rows[versions == version], judges[others[versions == version]])
+        ranks = usual.searchsorted(own, "left") + usual.searchsorted(own, "right")
+        standard_error = np.sqrt((1 / len(own) + 1 / len(usual)) / 12)  # Mann and Whitney's.
+        merit[version] = 1 - ranks.mean() / (2 * len(usual)) - standard_error
+    return merit * (merit >= _NEARLY_AS_GOOD)
+
+
+def _asked(question: Question) -> Question:
+    return question.asked if isinstance(question, PerRegion) else question
+
+
+def with_best(people: Poll, models: Poll, merit: FloatArray) -> Poll:
+    """The people's votes, and on each item the models' answer with the most merit, if any."""
+    rows = np.argsort(-merit, kind="stable")[: np.count_nonzero(merit)]
+    rows = rows[np.unique(models.items.codes[rows], return_index=True)[1]]
+    return people.with_models(models.take(rows)) if len(rows) else people
+
+
+def decide_pooled(question: Question, alone: Outcome, voters: Poll, fitter: Fitter) -> Outcome:
+    """By all the ``voters``, but for the items on which a model would outvote the people."""
+    found = question.decide(voters, replace(fitter, scope=f"{fitter.scope}pooled\n"))
+    answers: Sequence[Any] = alone.answers
+    if isinstance(found, RegionOutcome):
+        found, n_people = _drawn_by(alone.poll, found), alone.poll.votes_per_item.tolist()
+        held = np.array(list(map(_loses_a_region, answers, found.answers, n_people)))
+    else:
+        held = _is_unanimous(alone.poll) | found.tied
+    ours, theirs = ([side[at] for at in np.flatnonzero(held)] for side in (answers, found.answers))
+    # The confidence was in another answer, and so speaks against ours as far as the two differ.
+    same, confidence = _asked(question).credit(alone, ours, theirs), found.confidence.copy()
+    against = np.minimum(1 - confidence[held], alone.confidence[held])
+    confidence[held] = same * confidence[held] + (1 - same) * against
+    answers = [a if keep else b for keep, a, b in zip(held, answers, found.answers, strict=True)]
+    tied = np.where(held, alone.tied, found.tied)
+    return replace(found, answers=answers, confidence=confidence, tied=tied)
+
+
+def _is_unanimous(poll: Poll) -> BoolArray:
+    """On which items two people or more all gave the same answer."""
+    items, answers = poll.items.codes, poll.answers.codes
+    dissent = np.bincount(items, answers != answers[items.searchsorted(items)])
+    unanimous: BoolArray = (dissent == 0) & (poll.votes_per_item > 1)
+    return unanimous
+
+
+def _drawn_by(people: Poll, found: RegionOutcome) -> RegionOutcome:
+    """Set the models' marks apart from the people's, and drop the regions that no person drew."""
+    voters, labels = found.poll.annotators, found.labels
+    is_person = voters.holds(people.annotators.names)
+    rows = np.where(is_person, np.cumsum(is_person) - 1, -1).tolist()
+    drawings: Sequence[Any] = found.answers
+    for region in found.kept:
+        marks = region.marks.items()
+        region.by_models = {voters.names[voters.codes[r]]: m for r, m in marks if rows[r] < 0}
+        region.marks = {rows[row]: mark for row, mark in marks if rows[row] >= 0}
+    if labels:
+        labels = replace(labels, even=np.array([_is_split(r) for _, r in labels.poll.items.names]))
+    answers = [Drawing(region for region in drawing if region.marks) for drawing in drawings]
+    return replace(found, answers=answers, labels=labels)
+
+
+def _is_split(region: Any) -> bool:
+    counts = Counter(mark.label for mark in region.marks.values()).most_common(2)
+    return len(counts) > 1 and counts[0][1] == counts[1][1]
+
+
+def _loses_a_region(ours: Drawing, theirs: Any, n_people: int) -> bool:
+    """Whether one is gone that two people or more all drew and labelled alike."""
+
+    def agreed(drawing: Sequence[Region]) -> Counter[object]:
+        labels = ((r.label, [mark.label for mark in r.marks.values()]) for r in drawing)
+        return Counter(label for label, given in labels if given == [label] * n_people)
+
+    return n_people > 1 and bool(agreed(ours) - agreed(theirs))

@@ -1,0 +1,164 @@
+"""The answers as a table to train on: a row for each task, and typed columns for each question."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any
+
+from ls_misc.decide.decision import SCORE_DECIMALS
+from ls_misc.engine.data import BoolArray
+from ls_misc.output.selection import Selection
+from ls_misc.polls.classes import MAX_CLASSES
+from ls_misc.polls.columns import natural_key, natural_order
+from ls_misc.polls.outcome import Outcome
+from ls_misc.questions.base import Question
+from ls_misc.questions.regions.on_regions import OnRegions
+from ls_misc.questions.regions.question import Regions
+from ls_misc.questions.regions.relations import Relations
+from ls_misc.records import Json
+from ls_misc.records.tasks import TaskId
+
+Columns = dict[str, list[Any]]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Columns of plain values, by heading. ``None`` is a value that is not known.
+
+    Attributes
+    ----------
+    soft_labels
+        The headings of the questions whose probabilities are lists in one order on every row.
+    """
+
+    columns: Columns
+    soft_labels: Collection[str]
+
+    @classmethod
+    def of(cls, cut: Selection, data: Mapping[TaskId, Json]) -> Dataset:
+        """The tasks that keep an answer, in order of id, each with its ``data``."""
+        unsorted = list(cut.tasks)
+        tasks = [unsorted[index] for index in natural_order(unsorted).tolist()]
+        columns: Columns = {"task": list(tasks)}
+        soft_labels = []
+        for question, outcome, _ in cut:
+            classes = _classes(question, outcome)
+            own, name = _columns(cut, question, outcome, classes, tasks), question.name
+            while any(_heading(name, key) in columns for key in own):
+                name += "_"
+            columns |= {_heading(name, key): values for key, values in own.items()}
+            soft_labels += [name] if classes and "probabilities" in own else []
+        fields = sorted({field for task in tasks for field in data.get(task, ())})
+        for field, heading in zip(fields, data_headings(fields, list(columns)), strict=True):
+            columns[heading] = [data.get(task, {}).get(field) for task in tasks]
+        return cls(columns, soft_labels)
+
+    def with_a_column_for_each_class(self) -> Columns:
+        """The columns, for a format that has no lists."""
+        columns: Columns = {}
+        for heading, values in self.columns.items():
+            name, _, key = heading.rpartition("_")
+            if name not in self.soft_labels or key not in ("probabilities", "classes"):
+                columns[heading] = values
+            elif key == "probabilities":
+                for at, label in enumerate(self.columns[f"{name}_classes"][0]):
+                    columns[f"{heading}.{label}"] = [row and row[at] for row in values]
+        return columns
+
+
+def data_headings(fields: Sequence[str], ours: Sequence[str]) -> Iterator[str]:
+    """Each field's own name, or ``data.label`` for one that clashes with a column of ours."""
+    taken = {*ours, *fields}
+    # Databases take Label and label for one column.
+    folded = set(map(str.casefold, ours))
+    for field in fields:
+        heading = field
+        if field.casefold() in folded:
+            heading = f"data.{field}"
+            while heading in taken:
+                heading = f"data.{heading}"
+        yield heading
+
+
+def _heading(name: str, key: str) -> str:
+    return name if key == "value" else f"{name}_{key}"
+
+
+def _classes(question: Question, outcome: Outcome) -> list[Any] | None:
+    """Those that the question offers, and then any others. ``None`` if there are too many."""
+    if isinstance(question, Regions):
+        rows = question.rows(outcome, outcome.visible)
+        found = {label for row in rows for label in row.probabilities}
+    elif outcome.probabilities is None:
+        return []
+    else:
+        found = set(outcome.probabilities.labels.names)
+    offered = {str(label): label for label in question.classes(outcome.poll)}
+    classes = [*offered.values(), *sorted(found - offered.keys(), key=natural_key)]
+    return classes if len(classes) <= MAX_CLASSES else None
+
+
+def _columns(
+    cut: Selection,
+    question: Question,
+    outcome: Outcome,
+    classes: list[Any] | None,
+    tasks: Sequence[TaskId],
+) -> Columns:
+    """A question on parts of a task has one column, with a list of records."""
+    records = list(_records(question, outcome, cut.kept[question.name], classes))
+    if question.per_item or isinstance(question, OnRegions):
+        parts: dict[TaskId, list[Json]] = defaultdict(list)
+        parts |= {task: [] for task in _with_regions(cut, question)}
+        items = zip(outcome.poll.items.names, records, strict=True)
+        for (task, part), record in compress(items, cut.kept[question.name]):
+            if record["value"] or not isinstance(question, Relations):
+                parts[task].append({**question.part_fields(part), **record})
+        columns: Columns = {"value": list(map(parts.get, tasks))}
+    else:
+        by_task = dict(zip(outcome.poll.tasks, records, strict=True))
+        columns = {key: [by_task.get(task, {}).get(key) for task in tasks] for key in records[0]}
+    return {**columns, "classes": [classes] * len(tasks)} if classes else columns
+
+
+def _with_regions(cut: Selection, question: Question) -> Iterator[TaskId]:
+    """The tasks that keep the regions that a question is about, even if there are none."""
+    for name in question.drawn_by if isinstance(question, OnRegions) else ():
+        if name in cut.kept:
+            yield from compress(cut.decision.outcomes[name].poll.tasks, cut.kept[name])
+
+
+def _records(
+    question: Question, outcome: Outcome, kept: BoolArray, classes: list[Any] | None
+) -> Iterator[Json]:
+    """One for each item. An item that is left out has no value, but still shows why."""
+    names = list(map(str, classes or ()))
+
+    def soft_label(odds: Mapping[str, float] | None) -> Json:
+        if classes is None:
+            return {
+                "probabilities": None if odds is None else list(odds.values()),
+                "classes": None if odds is None else list(odds),
+            }
+        spread = None if odds is None else [odds.get(name, 0.0) for name in names]
+        return {"probabilities": spread} if classes else {}
+
+    drawn = isinstance(question, Regions)
+    rows = question.rows(outcome, kept) if drawn else ()
+    on_region = {(row.task, row.region): row.probabilities for row in rows}
+    facts = outcome.confidence.tolist(), outcome.poll.people_per_item.tolist(), outcome.status
+    items = zip(outcome.poll.tasks, outcome.answers, kept.tolist(), *facts, strict=True)
+    for index, (task, answer, is_kept, confidence, votes, status) in enumerate(items):
+        value = question.value(answer) if is_kept else None
+        confidence = None if answer is None else round(confidence, SCORE_DECIMALS)
+        record = {"value": value, "confidence": confidence, "votes": votes, "status": status}
+        if drawn:
+            for region in value or ():
+                region |= soft_label(on_region[task, region["id"]])
+        else:
+            odds = outcome.probabilities_on(index, question.certainty) if is_kept else None
+            record |= soft_label(odds)
+        yield record

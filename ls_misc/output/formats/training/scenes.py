@@ -1,0 +1,200 @@
+"""The consensus as a training set sees it: images or texts, each with all its regions."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import compress, count
+from typing import Any, NamedTuple
+
+from ls_misc.decide.decision import Decision
+from ls_misc.errors import InputError, TooFewVotesError
+from ls_misc.files.exports.flat_regions import contradicts
+from ls_misc.polls.regions import Region
+from ls_misc.questions.config.markup import Tag, parse_markup
+from ls_misc.questions.options import show_label
+from ls_misc.questions.regions.question import Regions
+from ls_misc.questions.regions.shapes import Shape
+from ls_misc.questions.regions.shapes.base import Size
+from ls_misc.questions.regions.shapes.text import TextSpan
+from ls_misc.questions.variables import fill_in, look_up
+from ls_misc.records import Json
+from ls_misc.records.tasks import TaskId
+from ls_misc.wording import listing
+
+_IMAGE = re.compile(r"data:image/|.*\.(jpe?g|png|gif|bmp|webp|tiff?|svg)($|[?#])", re.IGNORECASE)
+_CLASS_ID = re.compile(r"[0-9]{1,5}")
+
+
+class SceneRegion(NamedTuple):
+    """A merged region. ``fields`` are those of a result item that say where it is."""
+
+    labels: Sequence[str]
+    fields: Json
+
+
+class Scene(NamedTuple):
+    """A text, or an image by its address. ``content`` is empty if the task's data lacks it."""
+
+    number: int
+    task: TaskId
+    content: str
+    size: Size | None
+    marks: Sequence[SceneRegion]
+
+
+@dataclass
+class _Drawn:
+    """All that was drawn on one image or text."""
+
+    marks: list[SceneRegion] = field(default_factory=list)
+    size: Size | None = None
+
+
+# The name of an object tag, and the index of the image if it shows several.
+_Object = tuple[str, Hashable]
+
+
+def scenes_of(
+    decision: Decision, tasks: Iterable[tuple[TaskId, Json]], markup: str, min_votes: int
+) -> list[Scene]:
+    """The scenes that have enough votes, in the order of the tasks. Some have nothing on them."""
+    drawn = _drawings(decision, min_votes)
+    if not drawn:
+        raise TooFewVotesError(f"No task has {min_votes} votes. Lower --min-votes.")
+    data = {task: fields for task, fields in tasks if task in drawn}
+    if not data:
+        raise InputError("The files hold no task data. Export the project again, as JSON.")
+    shown = {n: tag.get("valuelist") or tag.get("value") for n, tag in _named_tags(markup).items()}
+    questions = {q.to_name: q for q, _ in decision if isinstance(q, Regions)}
+    for name, question in questions.items():
+        if isinstance(question.shape, TextSpan) and not question.shape.inline:
+            raise InputError(
+                f"The tasks hold only a link to the text of {name}, or its encoding, and nothing "
+                "is downloaded. Use --format label-studio."
+            )
+        if not markup:
+            shown[name] = "$" + _field_under(question, data, drawn)
+    numbers = count(1)
+    return [
+        Scene(next(numbers), task, _content(shown[name], index, fields), found.size, found.marks)
+        for task, fields in data.items()
+        for (name, index), found in drawn[task].items()
+    ]
+
+
+def _drawings(decision: Decision, min_votes: int) -> Mapping[TaskId, Mapping[_Object, _Drawn]]:
+    drawn: dict[TaskId, dict[_Object, _Drawn]] = defaultdict(lambda: defaultdict(_Drawn))
+    for question, outcome in decision:
+        if not isinstance(question, Regions):
+            continue
+        poll, backed = outcome.poll, outcome.backed(min_votes).tolist()
+        answers: Sequence[Any] = outcome.answers
+        votes: Sequence[Any] = poll.answers.names
+        # Even a mark that was voted down tells the size of its image.
+        sizes = {
+            item: mark.place.size
+            for item, vote in zip(poll.items.codes.tolist(), poll.answers.codes, strict=True)
+            for mark in votes[vote]
+            if mark.place.size
+        }
+        for at in compress(count(), backed):
+            task, index = poll.items.names[at]
+            found = drawn[task][question.to_name, index]
+            found.marks += [SceneRegion(_labels(question, one), one.fields) for one in answers[at]]
+            found.size = found.size or sizes.get(at)
+    return dict(drawn)
+
+
+def _labels(question: Regions, region: Region) -> list[str]:
+    """A tool that has no labels marks one kind of thing, which goes by the tool's name."""
+    labels: Any = region.label
+    return [show_label(one) for _, one in labels] if question.labellers else [question.name]
+
+
+def _content(value: str, index: Hashable, data: Json) -> str:
+    if index is None:
+        found = fill_in(value, data)
+        return "" if found == value and "$" in value else found
+    listed = look_up(f"{value}[{index}]", data)
+    return listed if isinstance(listed, str) else ""
+
+
+def _field_under(
+    question: Regions, data: Mapping[TaskId, Json], drawn: Mapping[TaskId, Mapping[_Object, _Drawn]]
+) -> str:
+    """Without a config: the one field of the data that can be what the regions were marked on."""
+    is_text = isinstance(question.shape, TextSpan)
+    fields = sorted({name for values in data.values() for name in values})
+    if len(fields) == 1 and not is_text:
+        return fields[0]
+    for task, values in data.items():
+        for (name, index), found in drawn[task].items():
+            if name == question.to_name and found.marks:
+                contents = ((f, _content(f"${f}", index, values)) for f in fields)
+                fields = [
+                    candidate
+                    for candidate, content in contents
+                    if (has_spans(content, found.marks) if is_text else _IMAGE.match(content))
+                ]
+    fields = [question.to_name] if question.to_name in fields else fields
+    if len(fields) != 1:
+        raise InputError(
+            f"The files do not say which field of the task data {question.name} was marked on. "
+            "Pass the project's --label-config."
+        )
+    return fields[0]
+
+
+def has_spans(text: str, marks: Iterable[SceneRegion]) -> bool:
+    """Whether each span lies in the text, and on the words that it says it does."""
+    return all(
+        mark.fields["value"]["end"] <= len(text) and not contradicts(mark.fields, text)
+        for mark in marks
+    )
+
+
+def class_ids(
+    decision: Decision, shapes: tuple[type[Shape], ...], markup: str, warnings: list[str]
+) -> dict[str, int]:
+    """A number for each label on offer, used or not: its ``category``, or else in order of name."""
+    offered, used = set[str](), set[str]()
+    fixed: dict[str, int] = {}
+    tags = _named_tags(markup)
+    for question in decision.polls.questions:
+        if not (isinstance(question, Regions) and isinstance(question.shape, shapes)):
+            continue
+        offered |= set() if question.labellers else {question.name}
+        for name, labeller in question.labellers.items():
+            offered.update(map(show_label, labeller.options.options))
+            for tag in _walk(tags[name]) if name in tags else ():
+                if _CLASS_ID.fullmatch(tag.get("category")):
+                    fixed[tag.get("alias") or tag.get("value")] = int(tag.get("category"))
+        outcome = decision.outcomes.get(question.name)
+        drawings: Sequence[Any] = outcome.answers if outcome else ()
+        used.update(n for found in drawings for one in found or () for n in _labels(question, one))
+    taken = set(fixed.values())
+    if len(taken) < len(fixed):
+        raise InputError(
+            f"Two of the labels {listing(fixed)} have the same category in the labeling config. "
+            "Give each a number of its own."
+        )
+    if TextSpan not in shapes and (not markup or used - offered):
+        warnings.append(
+            "Class ids follow the labels that were used, so a later export may number them "
+            "differently. A labeling config that lists all labels keeps them fixed."
+        )
+    free = (number for number in count() if number not in taken)
+    ids = fixed | dict(zip(sorted((offered | used) - fixed.keys()), free, strict=False))
+    return dict(sorted(ids.items(), key=lambda pair: pair[1]))
+
+
+def _named_tags(markup: str) -> dict[str, Tag]:
+    tags = list(_walk(parse_markup(markup))) if markup else []
+    return {tag.get("name"): tag for tag in reversed(tags)}
+
+
+def _walk(tag: Tag) -> Iterator[Tag]:
+    yield tag
+    for child in tag.children:
+        yield from _walk(child)

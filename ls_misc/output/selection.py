@@ -1,0 +1,168 @@
+"""Choose the answers that go into a data set, and count what that costs."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from ls_misc.decide.decision import SCORE_DECIMALS, Decision
+from ls_misc.engine.data import BoolArray
+from ls_misc.polls.outcome import Outcome, ResultRow
+from ls_misc.questions.base import Question
+from ls_misc.questions.regions.on_regions import OnRegions
+from ls_misc.questions.regions.question import Regions
+from ls_misc.questions.regions.relations import Relations
+from ls_misc.records.tasks import TaskId
+
+_LOW_SCORE = "on the regions of a task whose score is below --min-confidence"
+
+_Test = Callable[[Question, Outcome], BoolArray]
+
+
+@dataclass(frozen=True)
+class ThinnedClass:
+    """A confidence limit has ``left_out`` some of the ``total`` answers with this label."""
+
+    question: str
+    label: str
+    left_out: int
+    total: int
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which items of a decision are ``kept``, by question.
+
+    Attributes
+    ----------
+    left_out
+        How many answers are not, by reason. Each region is an answer, and so is "nothing here".
+    unsure, doubtful
+        The tasks that lost anything to the confidence limit, and those that lost their regions.
+    thinned
+        The classes that the limit has thinned, by the share that they lost.
+    """
+
+    decision: Decision
+    kept: Mapping[str, BoolArray]
+    left_out: Counter[str] = field(default_factory=Counter)
+    unsure: Set[TaskId] = frozenset()
+    doubtful: Set[TaskId] = frozenset()
+    thinned: Sequence[ThinnedClass] = ()
+
+    @classmethod
+    def whole(cls, decision: Decision, kind: type[Question] | None = None) -> Selection:
+        """Every item, of all the questions or of one kind."""
+        asked = [(q, outcome) for q, outcome in decision if isinstance(q, kind or Question)]
+        return cls(decision, {q.name: np.ones(len(outcome.answers), bool) for q, outcome in asked})
+
+    def __iter__(self) -> Iterator[tuple[Question, Outcome, BoolArray]]:
+        return ((q, o, self.kept[q.name]) for q, o in self.decision if q.name in self.kept)
+
+    @cached_property
+    def tasks(self) -> set[TaskId]:
+        return set().union(*(compress(o.poll.tasks, kept.tolist()) for _, o, kept in self))
+
+    @property
+    def n_answers(self) -> int:
+        return sum(_n_answers(*entry) for entry in self)
+
+    @property
+    def n_regions(self) -> int:
+        drawn: list[Any] = [compress(o.answers, k) for q, o, k in self if isinstance(q, Regions)]
+        return sum(len(drawing or ()) for drawings in drawn for drawing in drawings)
+
+    def rows(self) -> Iterator[ResultRow]:
+        for question, outcome, kept in self:
+            yield from question.rows(outcome, kept)
+
+    def limited(
+        self, min_votes: int, min_confidence: float, *, whole_tasks: bool = False
+    ) -> Selection:
+        """Only the answers that are shown, and reach both limits.
+
+        With ``whole_tasks``, a task that has an answer below ``min_confidence`` loses them all.
+        """
+        shown = self._without("hidden by another answer", lambda _, o: ~o.visible)
+        backed = shown._without("below --min-votes", lambda _, o: ~o.backed(min_votes))
+        if not min_confidence:
+            return backed
+
+        def is_unsure(question: Question, outcome: Outcome) -> BoolArray:
+            if isinstance(question, Regions | OnRegions):
+                return np.zeros(len(outcome.answers), bool)
+            below = [_is_below(value, min_confidence) for value in outcome.confidence.tolist()]
+            return np.array(below, bool)
+
+        doubtful = backed._doubtful(min_votes, min_confidence)
+        cut = backed._without("below --min-confidence", is_unsure)._without(
+            _LOW_SCORE, lambda q, o: _on(doubtful, o) & isinstance(q, Regions | OnRegions)
+        )
+        lost = (compress(o.poll.tasks, kept & ~cut.kept[q.name]) for q, o, kept in backed)
+        unsure: set[TaskId] = set().union(*lost)
+        if whole_tasks:
+            cut = cut.without_tasks("on a task with an answer below --min-confidence", unsure)
+        return replace(cut, unsure=unsure, doubtful=doubtful, thinned=_thinned(backed, cut))
+
+    def without_tasks(self, reason: str, tasks: Set[TaskId]) -> Selection:
+        return self._without(reason, lambda _, outcome: _on(tasks, outcome))
+
+    def _without(self, reason: str, is_out: _Test) -> Selection:
+        kept, left_out = {}, self.left_out.copy()
+        for question, outcome, before in self:
+            out = before & is_out(question, outcome)
+            kept[question.name] = before & ~out
+            left_out[reason] += _n_answers(question, outcome, out)
+        return replace(self, kept=kept, left_out=+left_out)
+
+    def _doubtful(self, min_votes: int, min_confidence: float) -> set[TaskId]:
+        """The tasks whose regions are left out.
+
+        They go together, by the task's score: without one doubtful region, the rest would claim
+        that nothing is there.
+        """
+        drawn = {
+            task
+            for question, outcome, kept in self
+            if isinstance(question, Regions)
+            for task in compress(outcome.poll.tasks, kept)
+        }
+        scores = self.decision.scores(min_votes) if drawn else {}
+        return {task for task in drawn if _is_below(scores[task], min_confidence)}
+
+
+def _is_below(confidence: float, limit: float) -> bool:
+    # Compare what a file shows, so that a row that reads 0.9 passes 0.9.
+    return round(confidence, SCORE_DECIMALS) < limit
+
+
+def _on(tasks: Set[TaskId], outcome: Outcome) -> BoolArray:
+    return np.fromiter(map(tasks.__contains__, outcome.poll.tasks), bool)
+
+
+def _n_answers(question: Question, outcome: Outcome, items: BoolArray) -> int:
+    if isinstance(question, Regions | Relations):
+        return sum(1 for _ in question.rows(outcome, items))
+    return int(items.sum())
+
+
+def _thinned(before: Selection, after: Selection) -> list[ThinnedClass]:
+    thinned = []
+    for question, outcome, kept in before:
+        totals = _count_classes(question, outcome, kept)
+        lost = totals - _count_classes(question, outcome, after.kept[question.name])
+        thinned += [ThinnedClass(question.name, c, n, totals[c]) for c, n in lost.items()]
+    return sorted(thinned, key=lambda t: (-t.left_out / t.total, -t.total, t.question, t.label))
+
+
+def _count_classes(question: Question, outcome: Outcome, items: BoolArray) -> Counter[str]:
+    if isinstance(question, Regions):
+        return Counter(row.label for row in question.rows(outcome, items) if row.label)
+    answers = () if outcome.probabilities is None else compress(outcome.answers, items)
+    return Counter(label for answer in answers for label in question.certainty(answer))

@@ -1,0 +1,157 @@
+"""What ``Choices`` and ``Taxonomy`` share: an answer is made of options that were offered."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from ls_misc.polls.poll import Answer, Poll
+from ls_misc.questions.base import MALFORMED, UnusableAnswerError, ValueQuestion
+from ls_misc.questions.options import MAX_DEPTH, Label, Menu, as_path, show_label
+from ls_misc.records import Json
+
+
+@dataclass(frozen=True, kw_only=True)
+class OptionQuestion(ValueQuestion):
+    """A question that is answered by ticking options.
+
+    Attributes
+    ----------
+    options
+        As they are stored: by the alias, where an option has one.
+    titles
+        What annotators see for each option, where that is known.
+    nested
+        Whether options are stored as paths.
+    menu
+        Where each task's options come from, if tasks differ.
+    is_open
+        Whether any label is taken, because annotators may add some or a URL supplies them.
+    renamed
+        Labels that count as others, as text. A path takes all that is under it along.
+    """
+
+    options: Sequence[Label]
+    titles: Mapping[Label, Label] = field(default_factory=dict)
+    nested: bool = False
+    menu: Menu | None = None
+    is_open: bool = False
+    renamed: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def variables(self) -> Sequence[str]:
+        return self.menu.variables if self.menu else ()
+
+    def on_task(self, data: Json) -> OptionQuestion:
+        if self.menu is None:
+            return self
+        titles = self.menu.labels(data, nested=self.nested)
+        return replace(self, options=list(titles), titles=titles).renaming(self.renamed)
+
+    def renaming(self, renamed: Mapping[str, str]) -> OptionQuestion:
+        """The question with these labels counted as others, and no longer options themselves."""
+        if not renamed:
+            return self
+        question = replace(self, renamed=renamed)
+        options = [option for option in self.options if question.stored_form(option) == option]
+        return replace(question, options=options)
+
+    def label_for(self, text: str) -> Label:
+        """The label that is shown as this text."""
+        return self._by_text.get(text, tuple(text.split(" / ")) if self.nested else text)
+
+    def labels(self, answer: Any) -> Sequence[Label]:
+        """The options that an answer consists of."""
+        labels: Sequence[Label] = answer
+        return labels
+
+    def write_value(self, answer: Any) -> object:
+        return [one if isinstance(one, str) else list(one) for one in self.labels(answer)] or None
+
+    def show(self, answer: Any) -> str:
+        return "; ".join(map(show_label, self.labels(answer)))
+
+    def value(self, answer: Any) -> Any:
+        return list(map(show_label, self.labels(answer)))
+
+    def classes(self, poll: Poll) -> Sequence[str]:
+        return list(map(show_label, self.options))
+
+    def parse(self, text: str) -> Answer | None:
+        """Read ``cat``, ``cat; dog`` or ``Animal / Cat``."""
+        text = self.as_offered(text)
+        # A tree from a URL would take any text for the name of one node.
+        if self.options and self.stored_form((text,) if self.nested else text) is not None:
+            return self.read_value([text])
+        labels = [self.as_offered(label.strip()) for label in text.split(";") if label]
+        return self.read_value([label.split(" / ") for label in labels] if self.nested else labels)
+
+    def as_offered(self, text: str) -> str:
+        """The option that a text stands for, though either has stray spaces or split accents."""
+        if self.stored_form(text) is not None:
+            return text
+        wanted = unicodedata.normalize("NFC", text.strip())
+        names = (option for option in self.options if isinstance(option, str))
+        return next((n for n in names if unicodedata.normalize("NFC", n.strip()) == wanted), text)
+
+    def ticked(self, answer: Any) -> Set[str]:
+        forms = (form for one in self.labels(answer) for form in (one, self.titles.get(one, one)))
+        return {as_path(form)[-1] for form in forms}
+
+    def stored_form(self, label: Label) -> Label | None:
+        """The option that a label stands for, if it is offered."""
+        new = self._new_name(label) if self.renamed else None
+        return (new and self._offered(new)) or self._offered(label)
+
+    def _offered(self, label: Label) -> Label | None:
+        return self._stored_forms.get(label, label if self.is_open else None)
+
+    def _new_name(self, label: Label) -> Label | None:
+        stored = self._stored_forms.get(label, label)
+        spellings = [as_path(form) for form in (label, stored, self.titles.get(stored, stored))]
+        for depth in range(len(as_path(label)), 0, -1):
+            for path in spellings:
+                if (new := self.renamed.get(show_label(path[:depth]))) is not None:
+                    top = self.label_for(new)
+                    return top if isinstance(top, str) else (*top, *path[depth:])
+        return None
+
+    @cached_property
+    def _by_text(self) -> dict[str, Label]:
+        return {show_label(label): option for label, option in self._stored_forms.items()}
+
+    @cached_property
+    def _stored_forms(self) -> dict[Label, Label]:
+        # Annotations that were imported, or made before an alias was added, hold the title.
+        by_title = {title: option for option, title in self.titles.items()}
+        return by_title | {option: option for option in self.options}
+
+    def _read_labels(self, raw: object) -> tuple[Label, ...]:
+        """The ticked options, sorted."""
+        labels = parse_labels([] if raw is None else raw, nested=self.nested)
+        stored = {label: self.stored_form(label) for label in labels}
+        known = tuple(sorted({form for form in stored.values() if form is not None}, key=as_path))
+        if unknown := [self._unknown_part(label) for label, form in stored.items() if form is None]:
+            raise UnusableAnswerError.not_offered(unknown, remainder=known or None)
+        return known
+
+    def _unknown_part(self, label: Label) -> str:
+        """A path as far as its first step that is not offered, which is the one to mend."""
+        tops = [label[:depth] for depth in range(1, len(label))] if self.nested else []
+        return show_label(next((top for top in tops if not self.stored_form(top)), label))
+
+
+def parse_labels(raw: object, *, nested: bool) -> list[Label]:
+    """The labels in a result's list: all as paths if ``nested``, else as names where they fit."""
+    if not isinstance(raw, list):
+        raise UnusableAnswerError(MALFORMED)
+    paths = [entry if isinstance(entry, list) else [entry] for entry in raw]
+    if any(len(path) > MAX_DEPTH for path in paths):
+        raise UnusableAnswerError(MALFORMED)
+    # Imports sometimes hold the label "3" as a number.
+    if not all(path and all(type(step) in (str, int) for step in path) for path in paths):
+        raise UnusableAnswerError(MALFORMED)
+    return [tuple(map(str, path)) if nested or len(path) > 1 else str(path[0]) for path in paths]

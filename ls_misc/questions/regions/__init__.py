@@ -1,0 +1,1 @@
+"""The questions that draw regions, and those that are asked about regions."""

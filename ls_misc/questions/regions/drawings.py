@@ -1,0 +1,198 @@
+"""Decide a poll of drawings: match the marks, fuse the real ones, and vote on their labels."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ls_misc.engine.data import NO_GOLD, TIE_TOLERANCE, FloatArray, IntArray
+from ls_misc.engine.regions.geometry.base import Geometry
+from ls_misc.engine.regions.marks import Marks
+from ls_misc.engine.regions.merging import Merged, merge
+from ls_misc.polls.classes import decide_classes
+from ls_misc.polls.columns import Column
+from ls_misc.polls.fitter import Fitter
+from ls_misc.polls.outcome import Outcome
+from ls_misc.polls.poll import Item, Poll
+from ls_misc.polls.regions import Drawing, Mark, Naming, Region, RegionOutcome
+from ls_misc.questions.regions.shapes import Shape
+
+
+class _Scenes(NamedTuple):
+    """The engine's input, with the poll's row of each view and the region of each mark."""
+
+    marks: Marks
+    rows: IntArray
+    regions: Sequence[Mark]
+
+
+def decide_drawings(
+    name: str, poll: Poll, fitter: Fitter, shape: Shape, show: Callable[[Naming], str]
+) -> RegionOutcome:
+    scenes = _scenes(poll, shape)
+    memo = None if fitter.matches is None else fitter.matches.setdefault(name, {})
+    merged = merge(shape.geometry, scenes.marks, memo)
+    scene_items = np.zeros(len(merged.confidence), np.int64)
+    scene_items[scenes.marks.scenes] = poll.items.codes[scenes.rows]
+    items = scene_items[merged.scenes]
+
+    drawings: list[list[Region]] = [[] for _ in poll.items.names]
+    kept = list(_fused(name, poll, shape, scenes, merged, items))
+    for item, region in zip(items[merged.kept].tolist(), kept, strict=True):
+        drawings[item].append(region)
+    labels = _decide_labels(name, poll, fitter, drawings, show)
+
+    confidence = np.ones(len(drawings))
+    np.minimum.at(confidence, scene_items, merged.confidence)
+    # An expected share of right regions does not fall with their number, as a product would.
+    sure = np.bincount(items[merged.kept], [region.confidence for region in kept], len(drawings))
+    real = np.bincount(items[merged.kept], merged.probability[merged.kept], len(drawings))
+    confidence *= np.divide(sure, real, out=np.ones(len(real)), where=real > 0)
+    even = np.abs(merged.probability - 0.5) <= TIE_TOLERANCE
+    return RegionOutcome(
+        poll,
+        list(map(Drawing, drawings)),
+        confidence,
+        np.bincount(items[even], minlength=len(drawings)) > 0,
+        fits=labels.fits if labels else (),
+        even=np.zeros(len(drawings), bool),  # Only the label of a single region can be split.
+        geometry=shape.geometry.fitted(scenes.marks),
+        marks=scenes.marks,
+        merged=merged,
+        view_rows=scenes.rows,
+        regions=scenes.regions,
+        kept=kept,
+        labels=labels,
+    )
+
+
+def f1_of(
+    given: Sequence[Drawing], true: Sequence[Drawing], shape: Shape, geometry: Geometry
+) -> FloatArray:
+    """For each pair of drawings, the share of their regions that match, as in the report."""
+    matches = pair_off(given, true, shape, geometry)
+    sizes = np.array([len(one) + len(other) for one, other in zip(given, true, strict=True)])
+    return np.where(sizes > 0, 2 * np.array(list(map(len, matches))) / np.maximum(sizes, 1), 1.0)
+
+
+def pair_off(
+    given: Sequence[Drawing],
+    true: Sequence[Drawing],
+    shape: Shape,
+    geometry: Geometry,
+    *,
+    by_label: bool = True,
+) -> list[list[tuple[Any, Any]]]:
+    """For each pair of drawings, merged or not, the pairs of their regions that match."""
+    from ls_misc.engine.quality.drawings import Drawings
+
+    owners, regions, kinds, shapes = [], [], [], []
+    for number, pair in enumerate(zip(given, true, strict=True)):
+        drawn = [
+            (2 * number + side, region, _place(region, shape))
+            for side, drawing in enumerate(pair)
+            for region in drawing
+        ]
+        for layer in {place.layer for *_, place in drawn}:
+            found = [entry for entry in drawn if entry[2].layer == layer]
+            owners += [owner for owner, *_ in found]
+            regions += [region for _, region, _ in found]
+            kinds += [(layer, by_label and region.label) for _, region, _ in found]
+            shapes += [place.shape for place in shape.common_frame([p for *_, p in found])]
+    pairs, codes = np.arange(len(given)), Column.of(kinds).codes
+    both = Drawings(geometry, pairs.repeat(2), np.array(owners, int), codes, geometry.pack(shapes))
+    matches: list[list[tuple[Any, Any]]] = [[] for _ in given]
+    for number, one, other in both.partners(2 * pairs, 2 * pairs + 1).T.tolist():
+        matches[number].append((regions[one], regions[other]))
+    return matches
+
+
+def _place(region: Mark | Region, shape: Shape) -> Any:
+    """A merged region is read without the task's text, so a mark must be too, or offsets differ."""
+    if isinstance(region, Region):
+        return shape.read(region.fields, None)
+    return shape.read(region.place.fields, None) if shape.needs_source else region.place
+
+
+def _scenes(poll: Poll, shape: Shape) -> _Scenes:
+    """A scene for each item, or for each of its layers, such as the channels of a recording."""
+    names: Sequence[Any] = poll.answers.names
+    drawings = [names[code] for code in poll.answers.codes.tolist()]
+    rows: list[int] = []
+    sizes, views, regions = [], [], []
+    for first, end in pairwise([0, *np.cumsum(poll.votes_per_item).tolist()]):
+        drawn = [(seat, one) for seat, vote in enumerate(drawings[first:end]) for one in vote]
+        for layer in sorted({one.place.layer for _, one in drawn}, key=repr) or [None]:
+            found = [(seat, one) for seat, one in drawn if one.place.layer == layer]
+            places = shape.common_frame([one.place for _, one in found])
+            for (seat, one), place in zip(found, places, strict=True):
+                views.append(len(rows) + seat)
+                regions.append(one if place is one.place else one._replace(place=place))
+            rows += range(first, end)
+            sizes.append(end - first)
+    words = Column.of([region.place.words for region in regions]).sorted()
+    marks = Marks(
+        scenes=np.repeat(np.arange(len(sizes)), sizes),
+        annotators=poll.annotators.codes[rows],
+        is_ground_truth=poll.is_ground_truth[rows],
+        views=np.array(views, np.int64),
+        labels=Column.of([region.label for region in regions]).sorted().codes,
+        shapes=shape.geometry.pack([region.place.shape for region in regions]),
+        words=np.where(words.holds([None]), -1, words.codes) if any(words.names) else None,
+    )
+    return _Scenes(marks, np.array(rows), regions)
+
+
+def _fused(
+    name: str, poll: Poll, shape: Shape, scenes: _Scenes, merged: Merged, items: IntArray
+) -> Iterator[Region]:
+    members: dict[int, dict[int, Mark]] = {o: {} for o in np.flatnonzero(merged.kept).tolist()}
+    rows = scenes.rows[scenes.marks.views].tolist()
+    for found, row, region in zip(merged.objects.tolist(), rows, scenes.regions, strict=True):
+        if found in members:
+            members[found][row] = region
+    support = np.where(poll.gold == NO_GOLD, poll.turnout, np.inf)[items].tolist()
+    item_of, anchors, real = items.tolist(), merged.anchors.tolist(), merged.probability.tolist()
+    numbers = Counter[object]()
+    for found, marks in members.items():
+        task, index = poll.items.names[item_of[found]]
+        numbers[task] += 1
+        fields = shape.write(merged.shapes[found], scenes.regions[anchors[found]].place)
+        fields = fields if index is None else {**fields, "item_index": index}
+        yield Region(name, numbers[task], fields, marks, support[found], real[found])
+
+
+def _decide_labels(
+    name: str,
+    poll: Poll,
+    fitter: Fitter,
+    drawings: Sequence[Sequence[Region]],
+    show: Callable[[Naming], str],
+) -> Outcome | None:
+    """Give each region the label that its markers point to, and lower its confidence to suit."""
+    votes = [
+        (Item(item.task, region), row, mark.label)
+        for item, drawing in zip(poll.items.names, drawings, strict=True)
+        for region in drawing
+        for row, mark in region.marks.items()
+        if mark.label is not None
+    ]
+    if (asked := poll.on_parts(votes)) is None:
+        return None
+    if len(asked.answers.names) == 1:  # With one label in the whole project, nothing is in doubt.
+        n_items = len(asked.items.names)
+        sure, tied = np.ones(n_items), np.zeros(n_items, bool)
+        outcome = Outcome(asked, [asked.answers.names[0]] * n_items, sure, tied)
+    else:
+        # Where most regions have one vote, a method can settle on the commonest label for all.
+        outcome = decide_classes(name, asked, fitter, show=show, among_votes=True)
+        outcome = outcome.with_ground_truth()
+    answers: Sequence[Any] = outcome.answers
+    parts: list[Any] = [item.part for item in asked.items.names]
+    for index, (region, sure) in enumerate(zip(parts, outcome.confidence.tolist(), strict=True)):
+        region.label, region.confidence = answers[index], region.confidence * sure
+    return outcome

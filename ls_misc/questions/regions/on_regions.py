@@ -1,0 +1,76 @@
+"""What per-region answers and relations share: they are about regions that were merged first."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import compress
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from ls_misc.engine.data import BoolArray
+from ls_misc.polls.outcome import Outcome
+from ls_misc.polls.poll import Poll
+from ls_misc.polls.regions import Mark, Region
+from ls_misc.questions.base import Question
+from ls_misc.records.tasks import AnnotatorId, TaskId
+
+
+class CastMark(NamedTuple):
+    """An annotator's mark of a merged region, and the ``row`` of their vote in a poll."""
+
+    row: int
+    region: Mark
+
+
+@dataclass(frozen=True, kw_only=True)
+class OnRegions(Question):
+    """A question on the regions of the questions that it is ``drawn_by``.
+
+    Its votes refer to each annotator's own regions, by id. Once those are merged, :meth:`attach`
+    turns them into votes on the regions of the consensus.
+    """
+
+    drawn_by: Sequence[str]
+
+    @property
+    def parents(self) -> set[str]:
+        return {*super().parents, *self.drawn_by}
+
+    @abstractmethod
+    def attach(self, poll: Poll, decided: Mapping[str, Outcome]) -> Poll | None:
+        """The poll on the merged regions, or ``None`` if no vote is about one."""
+
+    def scores(self, outcome: Outcome, wanted: BoolArray) -> dict[TaskId, float]:
+        """The mean, so that a task does not sink merely because it has many regions."""
+        by_task = defaultdict(list)
+        items = compress(outcome.poll.items.names, wanted.tolist())
+        for (task, _), confidence in zip(items, outcome.confidence[wanted].tolist(), strict=True):
+            by_task[task].append(confidence)
+        return {task: fmean(values) for task, values in by_task.items()}
+
+    def _merged(
+        self, poll: Poll, decided: Mapping[str, Outcome]
+    ) -> Iterator[tuple[TaskId, Region, dict[AnnotatorId, CastMark]]]:
+        """Each region of the consensus, with the marks of those who have a vote in ``poll``."""
+        voters = zip(poll.items.codes.tolist(), poll.annotators.codes.tolist(), strict=True)
+        rows = {
+            (*poll.items.names[item], poll.annotators.names[code]): row
+            for row, (item, code) in enumerate(voters)
+        }
+        for outcome in (decided[name] for name in self.drawn_by if name in decided):
+            drawings: Sequence[Any] = outcome.answers
+            who = list(
+                map(outcome.poll.annotators.names.__getitem__, outcome.poll.annotators.codes)
+            )
+            for (task, index), drawing in zip(outcome.poll.items.names, drawings, strict=True):
+                where = task, index if self.per_item else None
+                for region in drawing or ():
+                    found = [(who[at], mark) for at, mark in region.marks.items()]
+                    found += region.by_models.items()
+                    marks = {
+                        n: CastMark(rows[(*where, n)], m) for n, m in found if (*where, n) in rows
+                    }
+                    yield task, region, marks

@@ -1,0 +1,227 @@
+"""A control that draws regions: spans, time segments, boxes and the other shapes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ls_misc.engine.data import BoolArray, FloatArray
+from ls_misc.polls.fitter import Fitter
+from ls_misc.polls.outcome import Outcome, ResultRow
+from ls_misc.polls.poll import Poll
+from ls_misc.polls.regions import Drawing, Mark, Naming, Region, RegionOutcome
+from ls_misc.questions.base import Question, UnusableAnswerError
+from ls_misc.questions.kinds.option_question import OptionQuestion
+from ls_misc.questions.options import as_path, show_label
+from ls_misc.questions.regions.shapes import Shape
+from ls_misc.questions.variables import look_up
+from ls_misc.records import Json
+
+if TYPE_CHECKING:
+    from ls_misc.quality.base import Quality, Title
+
+_DECIMALS = 4
+
+
+@dataclass(frozen=True)
+class Labeller:
+    """A control that labels regions. Its items have this ``type``, and their labels under it."""
+
+    type: str
+    options: OptionQuestion
+
+
+@dataclass(frozen=True, kw_only=True)
+class Regions(Question):
+    """An answer is a drawing, and the empty one is a vote for "nothing here".
+
+    Attributes
+    ----------
+    result_type
+        That of the items that draw a region.
+    labellers
+        By name: the control itself, unless it is a bare shape, and each ``Labels`` on its image.
+    tools
+        Other, bare controls that draw the same shape. Their regions are written as this one's.
+    source_variable, source
+        The variable that holds the text, if the shape can use it, and its value on one task.
+    """
+
+    shape: Shape
+    result_type: str
+    labellers: Mapping[str, Labeller] = field(default_factory=dict)
+    tools: Sequence[str] = ()
+    source_variable: str = ""
+    source: object = None
+
+    @property
+    def controls(self) -> Sequence[str]:
+        return list(dict.fromkeys([self.name, *self.tools, *self.labellers]))
+
+    @property
+    def variables(self) -> Sequence[str]:
+        listed = (v for labeller in self.labellers.values() for v in labeller.options.variables)
+        return [*filter(None, [self.source_variable]), *listed]
+
+    def on_task(self, data: Json) -> Regions:
+        labellers = {
+            name: Labeller(labeller.type, labeller.options.on_task(data))
+            for name, labeller in self.labellers.items()
+        }
+        return replace(self, labellers=labellers, source=look_up(self.source_variable, data))
+
+    def read(self, items: Sequence[Json]) -> Drawing:
+        regions: dict[object, Mark] = {}
+        errors, drawing = [], {self.name, *self.tools}
+        for key, group in by_region(items).items():
+            if drawn := next((item for item in group if item["from_name"] in drawing), None):
+                try:
+                    place = self.shape.read(drawn, self.source)
+                except UnusableAnswerError as error:
+                    errors.append(error)
+                    continue
+                label = self._read_label(group, errors)
+                # A double click draws the same region twice.
+                if regions.setdefault((place, label), Mark(key, place, label)).id != key:
+                    errors.append(UnusableAnswerError("repeated region"))
+        if errors:
+            # Whoever drew only what cannot be read has not said "nothing here".
+            raise UnusableAnswerError.in_parts(errors, Drawing(regions.values()) or None)
+        return Drawing(regions.values())
+
+    def _read_label(
+        self, items: Sequence[Json], errors: list[UnusableAnswerError]
+    ) -> Naming | None:
+        found = set()
+        for item in items:
+            if labeller := self.labellers.get(item["from_name"]):
+                value = item.get("value")
+                raw = value.get(labeller.type) if isinstance(value, dict) else None
+                try:
+                    labels: Any = labeller.options.read_value(raw)
+                except UnusableAnswerError as error:
+                    errors.append(error)
+                    return None  # The mark still shows that something is there.
+                found |= {(item["from_name"], label) for label in labels or ()}
+        return tuple(sorted(found, key=lambda pair: (pair[0], as_path(pair[1]))))
+
+    def decide(self, poll: Poll, fitter: Fitter) -> RegionOutcome:
+        from ls_misc.questions.regions.drawings import decide_drawings
+
+        return decide_drawings(self.name, poll, fitter, self.shape, show_naming)
+
+    def credit(
+        self, outcome: Outcome, given: Sequence[Drawing], true: Sequence[Drawing]
+    ) -> FloatArray:
+        from ls_misc.questions.regions.drawings import f1_of
+
+        assert isinstance(outcome, RegionOutcome)
+        return f1_of(given, true, self.shape, outcome.geometry)
+
+    def write(self, answer: Drawing, part: Any) -> list[Json]:
+        return [item for region in answer for item in self._write(region)]
+
+    def _write(self, region: Region) -> Iterator[Json]:
+        for control in self.controls:
+            labeller = self.labellers.get(control)
+            labels = [label for name, label in region.label if name == control]
+            said = {labeller.type: labeller.options.write_value(labels) or []} if labeller else {}
+            if control == self.name:
+                item = region.item(control, self.to_name, self.result_type, said)
+                yield {**item, "score": round(region.confidence, _DECIMALS)}
+            elif labeller and labels:
+                yield region.item(control, self.to_name, labeller.type, said)
+
+    def show(self, answer: Drawing) -> str:
+        return "; ".join(map(self.show_region, answer))
+
+    def value(self, answer: Drawing) -> list[Json]:
+        """Each region's place is in Label Studio's own terms, with the size of its image."""
+        return [
+            {
+                "id": region.id,
+                "labels": [show_label(label) for _, label in region.label],
+                **region.fields["value"],
+                **{key: size for key, size in region.fields.items() if key.startswith("original_")},
+                "confidence": round(region.confidence, _DECIMALS),
+                "marks": len(region.marks),
+            }
+            for region in answer
+        ]
+
+    def classes(self, poll: Poll) -> Sequence[str]:
+        return [label for one in self.labellers.values() for label in one.options.classes(poll)]
+
+    def show_region(self, region: Mark | Region) -> str:
+        """One annotator's mark or a region of the consensus, as text."""
+        place = region.place if isinstance(region, Mark) else self.shape.read(region.fields, None)
+        return f"{show_naming(region.label or ())} {self.shape.show(place)}".strip()
+
+    def rows(self, outcome: Outcome, wanted: BoolArray) -> Iterator[ResultRow]:
+        """A row for each region, and one without a region where the consensus is "nothing here"."""
+        assert isinstance(outcome, RegionOutcome)
+        poll, labels = outcome.poll, outcome.labels
+        places = (
+            {item.part: at for at, item in enumerate(labels.poll.items.names)} if labels else {}
+        )
+        for index in np.flatnonzero(wanted).tolist():
+            task, part = poll.items.names[index]
+            confidence, votes = float(outcome.confidence[index]), int(poll.people_per_item[index])
+            row = ResultRow(task, self.name, "", confidence, votes, outcome.status[index], part, {})
+            drawing: Any = outcome.answers[index]
+            if not drawing:
+                yield row
+            for region in drawing or ():
+                at = places.get(region)
+                known = labels and at is not None and labels.probabilities_on(at, _certainty)
+                split = labels and at is not None and labels.split[at]
+                yield row._replace(
+                    status="split" if split and row.status == "consensus" else row.status,
+                    label=show_naming(region.label),
+                    confidence=region.confidence,
+                    probabilities=known or _certainty(region.label),
+                    region=region.id,
+                    marks=len(region.marks),
+                    place=region.fields["value"],
+                )
+
+    def quality(self, outcome: Outcome, names: Sequence[str]) -> Quality:
+        from ls_misc.quality.regions import RegionQuality
+
+        assert isinstance(outcome, RegionOutcome)
+        return RegionQuality(
+            outcome,
+            names,
+            Drawing.__str__,
+            self.scale,
+            show_label=show_naming,
+            rule=f"Two regions match if they have the same label and {self.shape.match}.",
+            sketch=self.shape.sketch,
+        )
+
+
+def describe(region: Region, title: Title = str) -> str:
+    """A region of the consensus as text, for those who do not know its question."""
+    shape = next(iter(region.marks.values())).place.kind
+    place = shape.show(shape.read(region.fields, None))
+    return f"{title(show_naming(region.label))} {place}".strip()
+
+
+def by_region(items: Sequence[Json]) -> dict[str, list[Json]]:
+    """The items that share an id. One without an id is a region of its own, as in the editor."""
+    groups: dict[str, list[Json]] = {}
+    for position, item in enumerate(items):
+        groups.setdefault(str(item.get("id") or f"#{position}"), []).append(item)
+    return groups
+
+
+def show_naming(label: Naming) -> str:
+    parts: Any = label
+    return "; ".join(show_label(name) for _, name in parts)
+
+
+def _certainty(label: Naming) -> Mapping[str, float]:
+    return {show_naming(label): 1.0} if label else {}

@@ -1,0 +1,173 @@
+"""Relations: links between two regions, which may have labels of their own."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ls_misc.engine.data import BoolArray
+from ls_misc.polls.classes import decide_classes
+from ls_misc.polls.fitter import Fitter
+from ls_misc.polls.outcome import Outcome, ResultRow
+from ls_misc.polls.poll import Answer, Item, Poll
+from ls_misc.polls.regions import Region
+from ls_misc.questions.base import UnusableAnswerError
+from ls_misc.questions.kinds.option_question import OptionQuestion, parse_labels
+from ls_misc.questions.options import show_label
+from ls_misc.questions.regions.on_regions import OnRegions
+from ls_misc.questions.regions.question import describe
+from ls_misc.records import Json
+from ls_misc.records.items import is_relation
+from ls_misc.records.tasks import AnnotatorId, TaskId
+
+if TYPE_CHECKING:
+    from ls_misc.quality.base import Quality
+
+_ARROWS = {"right": "->", "left": "<-", "bi": "<->"}
+_TURNED = {"right": "left", "left": "right", "bi": "bi"}
+
+
+class Link(NamedTuple):
+    """One relation, as seen from the first region of a pair."""
+
+    direction: str
+    labels: tuple[str, ...]
+
+
+class Pair(NamedTuple):
+    first: Region
+    second: Region
+
+    def __str__(self) -> str:
+        return f"{self.first.id} {self.second.id}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Relations(OnRegions):
+    """Those who marked two regions vote on how they are linked. The empty answer is "not at all".
+
+    ``options`` are those of the config's ``Relations`` tag. Without one, any label is taken.
+    """
+
+    options: OptionQuestion | None = None
+
+    @property
+    def controls(self) -> Sequence[None]:
+        return (None,)  # A relation belongs to no control.
+
+    def read(self, items: Sequence[Json]) -> Answer:
+        """The ids of each relation's ends, and its link."""
+        relations, errors = [], []
+        for item in filter(is_relation, items):
+            try:
+                relations.append(
+                    (str(item.get("from_id")), str(item.get("to_id")), self._link(item))
+                )
+            except UnusableAnswerError as error:
+                errors.append(error)
+        if errors:
+            raise UnusableAnswerError.in_parts(errors, tuple(relations))
+        return tuple(relations)
+
+    def _link(self, item: Json) -> Link:
+        direction, raw = str(item.get("direction") or "right"), item.get("labels") or []
+        if direction not in _ARROWS:
+            raise UnusableAnswerError("malformed relation")
+        labels: Any = (
+            self.options.read_value(raw) if self.options else parse_labels(raw, nested=False)
+        )
+        return Link(direction, tuple(sorted(set(map(show_label, labels)))))
+
+    def attach(self, poll: Poll, decided: Mapping[str, Outcome]) -> Poll | None:
+        if not any(poll.answers.names):
+            return None
+        merged: dict[tuple[int, str], Region] = {}
+        markers: dict[Region, dict[AnnotatorId, int]] = {}
+        for _, region, marks in self._merged(poll, decided):
+            merged |= {(row, mark.id): region for row, mark in marks.values()}
+            markers[region] = {name: row for name, (row, _) in marks.items()}
+        votes = [
+            (Item(task, pair), row, tuple(sorted(links.get(row, ()))))
+            for (task, pair), links in _links(poll, merged).items()
+            for name, row in markers[pair.first].items()
+            if name in markers[pair.second]
+        ]
+        return poll.on_parts(votes)
+
+    def decide(self, poll: Poll, fitter: Fitter) -> Outcome:
+        """Whether a link exists is judged as for a region, since people overlook links too."""
+        from ls_misc.engine.regions.existence import judge
+        from ls_misc.engine.regions.marks import Views
+
+        items, rows = poll.items, np.flatnonzero(~poll.answers.holds([()]))
+        views = Views(
+            scenes=items.codes,
+            annotators=poll.annotators.codes,
+            is_ground_truth=poll.is_ground_truth,
+        )
+        found = judge(views, rows, items.codes[rows])
+        linked = poll.take(rows)
+        how = decide_classes(self.name, linked, fitter, show=self.show, among_votes=True)
+        pairs: list[Any] = [item.part for item in items.names]
+        return Outcome(
+            poll,
+            [links if kept else () for links, kept in zip(how.answers, found.kept, strict=True)],
+            np.where(found.kept, found.probability * how.confidence, 1 - found.probability),
+            found.kept & how.tied,
+            support=np.array([min(region.support for region in pair) for pair in pairs], float),
+        )
+
+    def write(self, answer: Sequence[Link], part: Pair) -> list[Json]:
+        return [
+            {
+                "type": "relation",
+                "from_id": (part.second if direction == "left" else part.first).id,
+                "to_id": (part.first if direction == "left" else part.second).id,
+                "direction": "bi" if direction == "bi" else "right",
+                "labels": list(labels),
+            }
+            for direction, labels in answer
+        ]
+
+    def show(self, answer: Sequence[Link]) -> str:
+        return "; ".join(" ".join([_ARROWS[direction], *labels]) for direction, labels in answer)
+
+    def value(self, answer: Sequence[Link]) -> list[Json]:
+        return [{"direction": direction, "labels": list(labels)} for direction, labels in answer]
+
+    def part_fields(self, part: Pair) -> Json:
+        return {"from_id": part.first.id, "to_id": part.second.id}
+
+    def rows(self, outcome: Outcome, wanted: BoolArray) -> Iterator[ResultRow]:
+        for row in super().rows(outcome, wanted & np.array(list(map(bool, outcome.answers)))):
+            yield row._replace(item=None, region=str(row.item))
+
+    def quality(self, outcome: Outcome, names: Sequence[str]) -> Quality:
+        from ls_misc.quality.base import Parts
+        from ls_misc.quality.relations import RelationQuality
+
+        parts = Parts(
+            "pair", str, lambda pair, title: " and ".join(describe(r, title) for r in pair)
+        )
+        return RelationQuality(outcome, names, self.show, self.scale, parts)
+
+
+def _links(
+    poll: Poll, merged: Mapping[tuple[int, str], Region]
+) -> dict[tuple[TaskId, Pair], dict[int, set[Link]]]:
+    """For each pair of merged regions that somebody linked, the links in each row of the poll."""
+    found: dict[tuple[TaskId, Pair], dict[int, set[Link]]] = defaultdict(lambda: defaultdict(set))
+    answers: Sequence[Any] = poll.answers.names
+    for row, code in enumerate(poll.answers.codes.tolist()):
+        for from_id, to_id, link in answers[code]:
+            first, second = merged.get((row, from_id)), merged.get((row, to_id))
+            if first and second and first is not second:
+                if repr(second) < repr(first):
+                    first, second, link = second, first, Link(_TURNED[link.direction], link.labels)
+                task = poll.items.names[poll.items.codes[row]].task
+                found[task, Pair(first, second)][row].add(link)
+    return found

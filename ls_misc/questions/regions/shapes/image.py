@@ -1,0 +1,121 @@
+"""What the shapes on an image share: they are stored in percent, and compared in pixels."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from ls_misc.questions.base import UnusableAnswerError
+from ls_misc.questions.regions.shapes.base import DECIMALS, Place, Shape, Size, number
+from ls_misc.records import Json
+
+if TYPE_CHECKING:
+    import shapely
+
+    from ls_misc.quality.figures import Sketch
+    from ls_misc.quality.sketches.scene import Scene
+
+OUTSIDE = "region outside the image"
+# In percent. Anything thinner is lost in rounding.
+THINNEST = 10.0**-DECIMALS
+# The frame of a scene in which no mark knows the image's size. It is never written.
+_NOMINAL = (1000, 1000)
+_LONGEST_SIDE = 10**7
+
+
+@dataclass(frozen=True)
+class ImageShape(Shape):
+    def common_frame(self, places: Sequence[Place]) -> Sequence[Place]:
+        """All in the size that most of them state, as the editor would draw them on that image."""
+        if len({place.size for place in places}) <= 1:
+            return places
+        counts = Counter(place.size for place in places if place.size)
+        size = max(counts, key=lambda size: (counts[size], size))
+        return [place if place.size == size else self._resized(place, size) for place in places]
+
+    def sketch(self, scene: Scene, data: Json) -> Sketch:
+        from ls_misc.quality.sketches.image import sketch_image
+
+        return sketch_image(scene, scene.places[0].size or _NOMINAL, self._outline)
+
+    @abstractmethod
+    def _outline(self, shape: Any) -> shapely.Geometry:
+        """One of the engine's shapes as a point or as polygons."""
+
+    def _resized(self, place: Place, size: Size) -> Place:
+        return self._place(place.stored, size)
+
+    @abstractmethod
+    def _place(self, stored: tuple[Any, ...], size: Size | None) -> Place:
+        """A stored mark on an image of this size."""
+
+    def _value(self, stored: tuple[Any, ...]) -> Json:
+        return dict(zip(self.keys, stored, strict=True))
+
+    def _fields(self, place: Place) -> Json:
+        return self._item(place.stored, place.size)
+
+    def _item(self, stored: tuple[Any, ...], size: Size | None) -> Json:
+        if size is None:
+            return {"value": self._value(stored)}
+        return {
+            "original_width": size[0],
+            "original_height": size[1],
+            # It says how the viewer was turned, and has no effect on the coordinates.
+            "image_rotation": 0,
+            "value": self._value(stored),
+        }
+
+
+def size_of(item: Json) -> Size | None:
+    width: Any = item.get("original_width")
+    height: Any = item.get("original_height")
+    if type(width) not in (int, float) or type(height) not in (int, float):
+        return None
+    # The editor stores 1 by 1 for an image that has not loaded.
+    if 1 <= width <= _LONGEST_SIDE and 1 <= height <= _LONGEST_SIDE and width * height > 1:
+        return round(width), round(height)
+    return None
+
+
+def scale_of(size: Size | None) -> tuple[float, float]:
+    """Pixels to the percent, across and down."""
+    width, height = size or _NOMINAL
+    return width / 100, height / 100
+
+
+def rotation_of(value: Json) -> float:
+    rotation = value.get("rotation")
+    return number(rotation) % 360 if rotation else 0.0
+
+
+def direction(degrees: float) -> tuple[float, float]:
+    """The cosine and the sine."""
+    radians = math.radians(degrees)
+    return math.cos(radians), math.sin(radians)
+
+
+def spellings(
+    width: float, height: float, rotation: float, near: float
+) -> list[tuple[float, float, float]]:
+    """A figure's width, height and rotation at each quarter turn, the nearest to ``near`` first."""
+    turned = [
+        (*((height, width) if turns % 2 else (width, height)), (rotation + 90 * turns) % 360)
+        for turns in range(4)
+    ]
+    return sorted(turned, key=lambda one: (abs((one[2] - near + 180) % 360 - 180), one[2]))
+
+
+def check_visible(x: float, y: float, reach_x: float, reach_y: float, size: Size | None) -> None:
+    """Refuse a figure that misses the image, given its centre and how far it reaches, in pixels."""
+    width, height = size or _NOMINAL
+    if not (-reach_x < x < width + reach_x and -reach_y < y < height + reach_y):
+        raise UnusableAnswerError(OUTSIDE)
+
+
+def rounded(*numbers: float) -> tuple[float, ...]:
+    return tuple(round(float(value), DECIMALS) + 0.0 for value in numbers)

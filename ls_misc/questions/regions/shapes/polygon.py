@@ -1,0 +1,118 @@
+"""``Polygon`` and ``PolygonLabels``. The engine takes one of shapely's, in pixels."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ls_misc.questions.base import UnusableAnswerError
+from ls_misc.questions.regions.shapes.base import (
+    EMPTY,
+    MALFORMED,
+    Place,
+    Size,
+    brief,
+    number,
+    value_of,
+)
+from ls_misc.questions.regions.shapes.image import (
+    OUTSIDE,
+    THINNEST,
+    ImageShape,
+    rounded,
+    scale_of,
+    size_of,
+)
+from ls_misc.records import Json
+
+if TYPE_CHECKING:
+    import shapely
+
+    from ls_misc.engine.regions.geometry.polygons import Polygons
+
+_Ring = tuple[tuple[float, ...], ...]
+
+MAX_VERTICES = 10_000
+# Repair cuts the outline at every crossing, and a scribble has millions.
+MAX_CROSSINGS = 1_000
+# In percent. Label Studio accepts a vertex above or left of the image, but none past 100.
+_LOWEST = -100
+# In percent: too thin to see, and thick enough to survive rounding.
+_NECK = 20 * THINNEST
+
+
+@dataclass(frozen=True)
+class Polygon(ImageShape):
+    noun = "polygon"
+    keys = ("points", "closed")
+
+    @property
+    def geometry(self) -> Polygons:
+        from ls_misc.engine.regions.geometry.polygons import Polygons
+
+        return Polygons()
+
+    def read(self, item: Json, source: object) -> Place:
+        points = value_of(item).get("points")
+        if not isinstance(points, list):
+            raise UnusableAnswerError(MALFORMED)
+        if len(points) > MAX_VERTICES:
+            raise UnusableAnswerError(f"polygon of more than {MAX_VERTICES:,} points")
+        if not all(isinstance(point, list) and len(point) == 2 for point in points):
+            raise UnusableAnswerError(MALFORMED)
+        ring = tuple((number(x), number(y)) for x, y in points)
+        return self._place(_sound(ring), size_of(item))
+
+    def write(self, shape: shapely.Polygon, like: Place) -> Json:
+        if shape == like.shape:
+            return like.fields
+        across, down = scale_of(like.size)
+        stored = tuple(rounded(x / across, y / down) for x, y in shape.exterior.coords[:-1])
+        return self._cleaned(self._item(stored, like.size), like)
+
+    def show(self, place: Place) -> str:
+        xs, ys = zip(*place.stored, strict=True)
+        x, y, width, height = map(brief, (min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)))
+        return f"{len(xs)} points in x={x} y={y} w={width} h={height}"
+
+    def _outline(self, shape: shapely.Polygon) -> shapely.Geometry:
+        return shape
+
+    def _place(self, stored: tuple[Any, ...], size: Size | None) -> Place:
+        import shapely
+
+        return Place(self, shapely.polygons(np.multiply(stored, scale_of(size))), stored, size)
+
+    def _value(self, stored: tuple[Any, ...]) -> Json:
+        return {"points": [list(point) for point in stored], "closed": True}
+
+
+def _sound(ring: _Ring) -> _Ring:
+    """The ring itself, or its repair if it crosses itself or lies where none can be stored."""
+    import shapely
+
+    from ls_misc.engine.regions.geometry.rings import crosses_more_than, enclosed, one_ring
+
+    if len(set(ring)) < 3:
+        raise UnusableAnswerError(EMPTY)
+    xs, ys = zip(*ring, strict=True)
+    left, top, right, bottom = min(xs), min(ys), max(xs), max(ys)
+    if max(left, top) >= 100 or min(right, bottom) <= 0:
+        raise UnusableAnswerError(OUTSIDE)
+    polygon = shapely.polygons(np.array(ring))
+    storable = min(left, top) >= _LOWEST and max(right, bottom) <= 100
+    if storable and polygon.is_valid and polygon.area > THINNEST**2:
+        return ring
+    if crosses_more_than(polygon, MAX_CROSSINGS):
+        raise UnusableAnswerError(f"polygon that crosses itself more than {MAX_CROSSINGS:,} times")
+    image = shapely.box(0, 0, 100, 100)
+    try:
+        joined = one_ring(enclosed(polygon) & image, _NECK)
+        repaired = one_ring(shapely.intersection(joined, image, grid_size=THINNEST), neck=0)
+    except shapely.errors.GEOSException:
+        raise UnusableAnswerError(MALFORMED) from None
+    if repaired.area <= THINNEST**2:
+        raise UnusableAnswerError(EMPTY)
+    return tuple(rounded(*point) for point in repaired.exterior.coords[:-1])

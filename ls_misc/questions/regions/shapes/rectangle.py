@@ -1,0 +1,123 @@
+"""``Rectangle`` and ``RectangleLabels``.
+
+Label Studio stores a corner, and turns the box clockwise about it, in pixels. So one box has four
+spellings. The engine takes the centre, width, height and degrees.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from ls_misc.questions.base import UnusableAnswerError
+from ls_misc.questions.regions.shapes.base import EMPTY, Place, Size, brief, number, same, value_of
+from ls_misc.questions.regions.shapes.image import (
+    THINNEST,
+    ImageShape,
+    check_visible,
+    direction,
+    rotation_of,
+    rounded,
+    scale_of,
+    size_of,
+    spellings,
+)
+from ls_misc.records import Json
+
+if TYPE_CHECKING:
+    import shapely
+
+    from ls_misc.engine.regions.geometry.boxes import Boxes
+
+
+@dataclass(frozen=True)
+class Rectangle(ImageShape):
+    noun = "box"
+    keys = ("x", "y", "width", "height", "rotation")
+
+    @property
+    def geometry(self) -> Boxes:
+        from ls_misc.engine.regions.geometry.boxes import Boxes
+
+        return Boxes()
+
+    def read(self, item: Json, source: object) -> Place:
+        value, size = value_of(item), size_of(item)
+        x, y = number(value.get("x")), number(value.get("y"))
+        width, height = number(value.get("width")), number(value.get("height"))
+        rotation = rotation_of(value)
+        place = self._place((x, y, width, height, rotation), size)
+        if not (x <= 100 and y <= 100 and 0 <= width <= 100 and 0 <= height <= 100):
+            _check(place)
+            place = self._place(_spell(place.shape, size, near=rotation), size)
+        _check(place)
+        return place
+
+    def write(self, shape: Sequence[float], like: Place) -> Json:
+        if same(shape, like.shape):
+            return like.fields
+        stored = _spell(shape, like.size, near=like.stored[-1])
+        return self._cleaned(self._item(stored, like.size), like)
+
+    def show(self, place: Place) -> str:
+        x, y, width, height, rotation = map(brief, place.stored)
+        return f"x={x} y={y} w={width} h={height}" + (f" {rotation}°" if rotation != "0" else "")
+
+    def _outline(self, shape: Sequence[float]) -> shapely.Geometry:
+        import shapely.affinity
+
+        x, y, width, height, rotation = shape
+        upright = shapely.box(x - width / 2, y - height / 2, x + width / 2, y + height / 2)
+        return shapely.affinity.rotate(upright, rotation)
+
+    def _place(self, stored: tuple[Any, ...], size: Size | None) -> Place:
+        x, y, width, height, rotation = stored
+        across, down = scale_of(size)
+        width, height = width * across, height * down
+        right, below = _corner_to_centre(width, height, rotation)
+        shape = (x * across + right, y * down + below, abs(width), abs(height), rotation)
+        return Place(self, shape, stored, size)
+
+
+def _corner_to_centre(width: float, height: float, rotation: float) -> tuple[float, float]:
+    if not rotation:
+        return width / 2, height / 2
+    cos, sin = direction(rotation)
+    return (width * cos - height * sin) / 2, (width * sin + height * cos) / 2
+
+
+def _check(place: Place) -> None:
+    if abs(place.stored[2]) < THINNEST or abs(place.stored[3]) < THINNEST:
+        raise UnusableAnswerError(EMPTY)
+    x, y, width, height, rotation = place.shape
+    if rotation:
+        cos, sin = map(abs, direction(rotation))
+        width, height = width * cos + height * sin, width * sin + height * cos
+    check_visible(x, y, width / 2, height / 2, place.size)
+
+
+def _spell(shape: Sequence[float], size: Size | None, near: float) -> tuple[float, ...]:
+    """The box as stored. Label Studio refuses a percentage above 100, but another corner may do."""
+    x, y, width, height, rotation = shape
+    across, down = scale_of(size)
+
+    def from_corner(width: float, height: float, rotation: float) -> tuple[float, ...]:
+        right, below = _corner_to_centre(width, height, rotation)
+        corner = (x - right) / across, (y - below) / down
+        return rounded(*corner, width / across, height / down, rotation)
+
+    options = spellings(width, height, rotation, near)
+    candidates = [from_corner(*option) for option in options]
+    left, top, wide, high, turn = candidates[0]
+    if turn % 360 == 0 and max(left, top, wide, high) > 100:
+        # An upright box stays upright, and loses only what is off the image.
+        right, bottom = min(left + wide, 100), min(top + high, 100)
+        left, top = min(max(left, 0), 100), min(max(top, 0), 100)
+        return rounded(left, top, max(right - left, 0), max(bottom - top, 0), 0)
+    for candidate in candidates:
+        if max(candidate[:4]) <= 100:
+            return candidate
+    width, height, rotation = options[0]
+    left, top, *rest = from_corner(min(width, 100 * across), min(height, 100 * down), rotation)
+    return (min(left, 100.0), min(top, 100.0), *rest)

@@ -1,1 +1,0 @@
-"""From tasks or rows to polls, and from polls to a decision."""

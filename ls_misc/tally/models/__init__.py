@@ -1,1 +1,0 @@
-"""Other models' answers, and the say that ``--with-model`` gives them."""

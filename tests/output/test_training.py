@@ -1,0 +1,253 @@
+"""COCO, YOLO and CoNLL, checked by reading them back."""
+
+import csv
+import json
+import socket
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ls_misc.output.formats import training
+from ls_misc.output.formats.training.scenes import Scene, SceneRegion
+from tests.live import run
+from tests.questions.drawn import BOXES, TEXT, box, labels, on_image, on_text, said_of, span
+from tests.questions.helpers import annotation
+from tests.questions.shapes.samples import SAMPLES
+
+PETS = on_image(BOXES)
+# On 400 by 200 pixels, it covers x from 160 to 200 and y from 40 to 160.
+TURNED = box(50, 20, width=30, height=20)
+TURNED["value"]["rotation"] = 90
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    """Aggregate ``(data, result)`` tasks that two people agree on. Gives the command's output."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(socket, "socket", lambda *_, **__: pytest.fail("it used the network"))
+
+    def write(form, *tasks, config=PETS, options=(), ok=True):
+        export = [
+            {"id": n, "data": data, "annotations": [annotation(who, result) for who in (1, 2)]}
+            for n, (data, result) in enumerate(tasks, 1)
+        ]
+        (tmp_path / "in.json").write_text(json.dumps(export))
+        (tmp_path / "config.xml").write_text(config or "", encoding="utf-8")
+        options = [*options, *["--label-config", "config.xml"] * bool(config)]
+        output = run("aggregate", "in.json", "--format", form, "-o", "out", *options, ok=ok).output
+        assert {p.name for p in tmp_path.iterdir()} == {"in.json", "config.xml", *["out"] * ok}
+        return output
+
+    return write
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+def image(name):
+    return {"image": f"http://127.0.0.1:9/pets/{name}?size=big", "note": "seen"}
+
+
+def numbers(path):
+    return [[round(float(n), 6) for n in line.split()] for line in path.read_text().splitlines()]
+
+
+def rounded(values):
+    return [round(value, 6) for value in values]
+
+
+def sentences(path):
+    _, *texts, _ = path.read_text(encoding="utf-8").split("\n\n")
+    return [[tuple(line.split(" -X- _ ")) for line in text.split("\n")] for text in texts]
+
+
+@pytest.mark.parametrize("command", ["aggregate", "export"])
+def test_both_commands_offer_every_format(command):
+    assert "|".join(training.FORMATS) in run(command, "--help").stdout
+
+
+@pytest.mark.parametrize("config", [PETS, None])
+def test_coco_has_boxes_in_pixels_and_keeps_empty_images(write, out, config):
+    tasks = (image("a.jpg"), []), (image("b%20c.png"), [box(-5, 10), box(50, 50, "dog"), TURNED])
+    summary = write("coco", *tasks, config=config)
+    coco = json.loads(out.read_text())
+    assert coco["categories"] == [{"id": 0, "name": "cat"}, {"id": 1, "name": "dog"}]
+    assert [(i["id"], i["file_name"], i["width"], i["height"]) for i in coco["images"]] == [
+        (1, "a.jpg", None, None),
+        (2, "b c.png", 400, 200),
+    ]
+    found = {(*rounded(a["bbox"]), a["category_id"], a["image_id"]) for a in coco["annotations"]}
+    assert found == {(0, 20, 60, 60, 0, 2), (200, 100, 80, 60, 1, 2), (160, 40, 40, 120, 0, 2)}
+    assert [entry["id"] for entry in coco["annotations"]] == [1, 2, 3]
+    assert "size of 1 image is null" in summary
+    assert ("Class ids follow" in summary) == (config is None)
+
+
+@pytest.mark.parametrize("name", ["rectangle", "rectangle-bare", "polygon", "polygon-bare"])
+def test_a_bare_shape_comes_out_like_a_labelled_one(write, out, name):
+    sample = SAMPLES[name]
+    write("coco", (sample.data, sample.result(label="Dog")), config=sample.config)
+    (found,) = json.loads(out.read_text())["annotations"]
+    expected = [120, 40, 120, 40] if "rectangle" in name else [80, 40, 160, 120]
+    assert (rounded(found["bbox"]), found["category_id"]) == (expected, 1)
+    out.unlink()
+    write("yolo", (sample.data, sample.result(label="Dog")), config=sample.config)
+    outline = [0.2, 0.2, 0.6, 0.25, 0.5, 0.8, 0.25, 0.6]
+    expected = [0.45, 0.3, 0.3, 0.2] if "rectangle" in name else outline
+    assert numbers(out / "labels/image-1.txt") == [[1, *expected]]
+
+
+def test_yolo_has_a_file_for_each_image_and_fixed_class_ids(write, out):
+    options = '<Label value="Hound" alias="dog" category="3"/>' + labels("cat", "ant")
+    config = on_image(
+        f'<RectangleLabels name="thing" toName="image">{options}</RectangleLabels>',
+        '<Rating name="stars" toName="image" perRegion="true"/>',
+        image='valueList="$pages"',
+    )
+    dog = box(10, 20, "dog", item_index=1)
+    pages = ["/data/local-files/?d=scans%2Fone.1.png", "s3://bucket/..%2F..%2Ftwo.png"]
+    summary = write(
+        "yolo", ({"pages": pages}, [dog, said_of(dog, "stars", "rating", 3)]), config=config
+    )
+    assert (out / "classes.txt").read_text().split() == ["ant", "cat", "unused-2", "dog"]
+    with (out / "images.csv").open() as stream:
+        listed = [(row["image"], row["labels"]) for row in csv.DictReader(stream)]
+    assert listed == [(pages[0], "labels/one.1.txt"), (pages[1], "labels/two.txt")]
+    assert [numbers(out / path) for _, path in listed] == [[], [[3, 0.2, 0.35, 0.2, 0.3]]]
+    assert "no place for the answers to stars" in summary
+
+
+def test_rotated_boxes_need_oriented_yolo(write, out):
+    task = image("a.jpg"), [TURNED]
+    assert "--format yolo-obb" in write("yolo", task, ok=False)
+    write("yolo-obb", task)
+    assert numbers(out / "labels/a.txt") == [[0, 0.5, 0.2, 0.5, 0.8, 0.4, 0.8, 0.4, 0.2]]
+
+
+def test_images_with_one_name_are_kept_apart(write, out):
+    tasks = [({"image": f"/{camera}/1.jpg"}, [box(10, 10)]) for camera in "ab"]
+    assert "tasks 1 and 2 have the same name" in write("yolo", *tasks, ok=False)
+    write("coco", *tasks)
+    assert [i["file_name"] for i in json.loads(out.read_text())["images"]] == [
+        "/a/1.jpg",
+        "/b/1.jpg",
+    ]
+
+
+def test_a_folder_in_use_is_left_alone(tmp_path):
+    (tmp_path / "cat.jpg").write_text("precious")
+    for form, problem in (("yolo", "already in use"), ("coco", "is a directory")):
+        words = "aggregate", tmp_path / "cat.jpg", "--format", form, "--output", tmp_path
+        assert problem in run(*words, ok=False).stderr
+    assert "a folder of files" in run(*words[:2], "--format", "yolo", ok=False).stderr
+
+
+@pytest.mark.parametrize(
+    ("form", "name"),
+    [
+        *(("coco", name) for name in ("ellipse", "keypoint", "brush", "text")),
+        ("yolo-obb", "polygon"),
+        *(("conll", name) for name in ("hypertext", "paragraphs", "rectangle")),
+    ],
+)
+def test_a_kind_of_region_that_the_format_lacks_is_refused(write, form, name):
+    sample = SAMPLES[name]
+    error = write(form, (sample.data, sample.result()), config=sample.config, ok=False)
+    assert "not the regions of label. Use --format label-studio" in error
+
+
+def test_a_task_with_a_region_that_cannot_be_written_is_left_out_whole(write, out):
+    sizeless = {key: value for key, value in box(5, 5).items() if "original" not in key}
+    unlabelled = box(60, 60)
+    unlabelled["value"]["rectanglelabels"] = []
+    results = [box(5, 5)], [sizeless], [box(5, 5), unlabelled]
+    summary = write("coco", *((image(f"{n}.jpg"), result) for n, result in enumerate(results)))
+    assert [entry["task"] for entry in json.loads(out.read_text())["images"]] == [1]
+    assert "size of the image (2)" in summary
+    assert "no label (3)" in summary
+
+
+@pytest.mark.parametrize("config", [on_text(), None])
+def test_conll_tags_the_marked_words(write, out, config):
+    data = {"text": TEXT, "source": "A long line about something else, " * 2}
+    marked = [span("Ada", "Person"), span("New York City", "Place"), span("Paris", "Place")]
+    nested = [span("New York", "Place"), span("New York City", "Place")]
+    summary = write("conll", (data, marked), (data, nested), (data, []), config=config)
+    first, empty = sentences(out)
+    assert [token for token, _ in first] == TEXT.replace(".", " .").split()
+    assert [pair for pair in first if pair[1] != "O"] == [
+        ("Ada", "B-Person"),
+        ("New", "B-Place"),
+        ("York", "I-Place"),
+        ("City", "I-Place"),
+        ("Paris", "B-Place"),
+    ]
+    assert {tag for _, tag in empty} == {"O"}
+    assert "1 task with spans that overlap (2)" in summary
+
+
+def test_conll_is_refused_if_no_span_would_be_left(write):
+    nested = [span("New York", "Place"), span("New York City", "Place")]
+    data = {"text": TEXT}
+    assert "can hold no task" in write(
+        "conll", (data, nested), (data, []), config=on_text(), ok=False
+    )
+    linked = on_text().replace('value="$text"', 'value="$text" valueType="url"')
+    assert "only a link" in write("conll", (data, nested[:1]), config=linked, ok=False)
+    link = {"text": "https://example.com/" + "a" * 60}
+    assert "--label-config" in write("conll", (link, nested[:1]), config=None, ok=False)
+
+
+def tagged(folder, text, *spans):
+    marks = [SceneRegion(["A b"], {"value": {"start": start, "end": end}}) for start, end in spans]
+    training.FORMATS["conll"].write(folder / "out", [Scene(1, 1, text, None, marks)], {"A b": 0})
+    return sentences(folder / "out")[0]
+
+
+def test_conll_splits_scripts_without_spaces_into_characters(tmp_path):
+    tags = ["O", "O", "B-A_b", "I-A_b", "O"]
+    assert tagged(tmp_path, "我在北京。", (2, 4)) == list(zip("我在北京。", tags, strict=True))
+
+
+PIECES = [
+    *"\"'`.,:$(-\u201c\u2019 \n\u00a0é😀京",
+    "''",
+    "``",
+    "...",
+    "\r\n",
+    "cannot",
+    "don't",
+    "U.S.",
+    "3,5",
+    "a",
+]
+
+
+@given(
+    st.lists(st.tuples(st.lists(st.sampled_from(PIECES), min_size=1), st.booleans()), min_size=1)
+)
+def test_conll_gives_back_every_character_and_every_span(tmp_path_factory, parts):
+    text, spans = "x", []
+    for pieces, is_marked in parts:
+        words = "".join(pieces)
+        if is_marked and (words := words.strip()):
+            spans.append((len(text), len(text) + len(words)))
+        text += words
+    tokens, found = tagged(tmp_path_factory.mktemp("conll"), text, *spans), []
+    for token, tag in tokens:
+        found += [[]] * tag.startswith("B-")
+        if tag != "O":
+            found[-1].append(token)
+    assert "".join(token for token, _ in tokens) == "".join(text.split())
+    assert list(map("".join, found)) == ["".join(text[a:b].split()) for a, b in spans]
+
+
+def test_label_studio_json_has_merged_regions_as_annotations(write, out):
+    write("label-studio", (image("a.jpg"), [box(10, 10)]), (image("b.jpg"), []))
+    marked, empty = json.loads(out.read_text())
+    assert marked["annotations"][0]["result"] == marked["predictions"][0]["result"]
+    assert marked["annotations"][0]["result"][0]["value"] == box(10, 10)["value"]
+    assert empty["annotations"] == [{"result": [], "ground_truth": False}]
