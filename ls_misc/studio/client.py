@@ -6,8 +6,8 @@ import json
 import logging
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, NamedTuple, TypeVar
 
 from ls_misc.errors import NotFoundError, ServerError
 from ls_misc.records import Json
@@ -20,6 +20,8 @@ from ls_misc.wording import listing
 
 logger = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 PREFILL_WARNING = (
     "The project pre-fills the label stream with the consensus, which sways later votes. "
     'Turn off "Use predictions to prelabel tasks" under Settings > Annotation.'
@@ -31,16 +33,6 @@ _USERS_HIDDEN = (
 PAGE_SIZE = 1000
 # Ids travel in the URL, and proxies commonly cut a request line at 4 or 8 kB.
 _IDS_PER_REQUEST = 200
-# Naming the fields spares the server most of its work, such as a project's counts.
-_PROJECT_FIELDS = (
-    "title",
-    "label_config",
-    "maximum_annotations",
-    "overlap_cohort_percentage",
-    "model_version",
-    "show_collab_predictions",
-    "created_at",
-)
 _ANNOTATION_FIELDS = (
     "id",
     "result",
@@ -69,9 +61,14 @@ class ProjectGoneError(ServerError):
     """A project that we have read is no longer there."""
 
 
+def _setting(key: str, default: T) -> T:
+    """A field of ``Project`` that the server calls ``key``. ``default`` stands in for null."""
+    return field(default=default, metadata={"key": key})
+
+
 @dataclass(frozen=True)
 class Project:
-    """A project's settings.
+    """A project's settings. Both the request and the reading of its reply follow these fields.
 
     Attributes
     ----------
@@ -81,23 +78,41 @@ class Project:
         Whether the label stream opens tasks with that model's prediction filled in.
     overlap_share
         The percentage of tasks that get the overlap. The others get one annotator.
-    skips_finish
-        Whether a skip counts toward finishing a task.
+    skip_queue
+        Where a skipped task goes. By default it goes to someone else.
+    sampling, overlap_first
+        The order of the label stream, and whether it begins with the tasks that have overlap.
     """
 
-    id: int
-    title: str
-    label_config: str
-    overlap: int
-    model_version: str
-    prefills: bool
-    created_at: str
-    overlap_share: int = 100
-    skips_finish: bool = False
+    id: int = _setting("id", 0)
+    title: str = _setting("title", "")
+    label_config: str = _setting("label_config", "<View/>")
+    overlap: int = _setting("maximum_annotations", 1)
+    model_version: str = _setting("model_version", "")
+    prefills: bool = _setting("show_collab_predictions", False)
+    created_at: str = _setting("created_at", "")
+    overlap_share: int = _setting("overlap_cohort_percentage", 100)
+    skip_queue: str = _setting("skip_queue", "REQUEUE_FOR_OTHERS")
+    sampling: str = _setting("sampling", "Sequential sampling")
+    overlap_first: bool = _setting("show_overlap_first", False)
+
+    @property
+    def skips_finish(self) -> bool:
+        """Whether a skip counts toward finishing a task."""
+        return self.skip_queue == "IGNORE_SKIPPED"
+
+    @property
+    def skips_take_places(self) -> bool:
+        """Whether a skip counts toward the overlap at which the label stream locks a task."""
+        return self.skip_queue in ("IGNORE_SKIPPED", "REQUEUE_FOR_ME")
 
     @property
     def prefills_consensus(self) -> bool:
         return self.prefills and self.model_version == MODEL_VERSION
+
+
+# The server's name for each field of a project.
+PROJECT_KEYS: Mapping[str, str] = {entry.name: entry.metadata["key"] for entry in fields(Project)}
 
 
 @dataclass(frozen=True)
@@ -159,21 +174,16 @@ class Studio(Connection):
                 ) from None
 
     def project(self, project: int) -> Project:
-        path, params = f"api/projects/{project}/", {"include": ",".join(_PROJECT_FIELDS)}
+        # Naming the fields spares the server most of its work, such as a project's counts.
+        path, params = f"api/projects/{project}/", {"include": ",".join(PROJECT_KEYS.values())}
         try:
             raw = self.request("GET", path, params=params, expect="label_config")
         except NotFoundError:
             raise NotFoundError(self._no_such_project(project), status=404) from None
-        found = self.projects_read[project] = Project(
-            id=project,
-            title=raw.get("title") or f"Project {project}",
-            label_config=raw["label_config"] or "<View/>",
-            overlap=raw.get("maximum_annotations") or 1,
-            model_version=raw.get("model_version") or "",
-            prefills=bool(raw.get("show_collab_predictions")),
-            created_at=raw.get("created_at") or "",
-            overlap_share=raw.get("overlap_cohort_percentage", 100),
-            skips_finish=raw.get("skip_queue") == "IGNORE_SKIPPED",
+        values = {name: raw.get(key) for name, key in PROJECT_KEYS.items()}
+        given = {name: value for name, value in values.items() if value not in (None, "")}
+        found = self.projects_read[project] = replace(
+            Project(id=project, title=f"Project {project}"), **given
         )
         return found
 

@@ -68,12 +68,6 @@ def honeypot_ids(studio: Studio, project: int) -> set[int]:
     return {raw["id"] for raw in studio.list_tasks(project, ["id"], {}, marked)}
 
 
-def skips_take_places(studio: Studio, project: int) -> bool:
-    """Whether a skip counts toward a task's overlap. By default it goes to someone else."""
-    queue = settings_of(studio, project).get("skip_queue")
-    return queue in ("IGNORE_SKIPPED", "REQUEUE_FOR_ME")
-
-
 def settings_of(studio: Studio, project: int) -> Any:
     return studio.request("GET", f"api/projects/{project}/", expect="id")
 

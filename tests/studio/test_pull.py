@@ -7,7 +7,7 @@ from itertools import chain, repeat
 import pytest
 
 from ls_misc.errors import LsMiscError
-from ls_misc.studio.client import Studio
+from ls_misc.studio.client import PROJECT_KEYS, Studio
 from tests.faults import SERVER_ERROR, forward
 
 
@@ -75,3 +75,32 @@ def test_a_pull_that_fails_part_way_writes_nothing(live, faults, failure):
     assert str(failure[0]) in live.run("sync", "--project", project, ok=False).stderr
     assert faults.writes == []
     assert len(faults.sent) < 12
+
+
+def test_every_setting_of_a_project_is_read(live):
+    settings = {
+        "maximum_annotations": 3,
+        "overlap_cohort_percentage": 50,
+        "skip_queue": "IGNORE_SKIPPED",
+        "sampling": "Uniform sampling",
+        "show_overlap_first": True,
+    }
+    number = live.project(**settings)
+    with Studio(live.server) as studio:
+        project = studio.project(number)
+    stored = live.api("GET", f"projects/{number}/")
+    assert {key: getattr(project, name) for name, key in PROJECT_KEYS.items()} == {
+        key: stored[key] for key in PROJECT_KEYS.values()
+    }
+    assert project.skips_finish
+    assert project.skips_take_places
+
+
+def test_skips_finish_tasks_in_the_report_where_they_do_on_the_server(live, tmp_path):
+    project, tasks = live.pets(*["cat"] * 4, maximum_annotations=2, skip_queue="IGNORE_SKIPPED")
+    for task in tasks:
+        live.annotate(task, 2, [], was_cancelled=True)
+    assert live.api("GET", f"projects/{project}/")["finished_task_number"] == 4
+    report = tmp_path / "report.json"
+    live.run("report", "--project", project, "--output", report)
+    assert json.loads(report.read_text())["progress"]["finished"] == 4

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterable, Iterator, Set
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from ls_misc.questions.regions.on_regions import OnRegions
 from ls_misc.records.tasks import AnnotatorId, Task, TaskId
 from ls_misc.settings import StoppingRule
 from ls_misc.studio.client import Studio
-from ls_misc.studio.overlap import places_taken, set_task_overlap, skips_take_places
+from ls_misc.studio.overlap import places_taken, set_task_overlap
 from ls_misc.wording import plural
 from ls_misc.workflows.analyse import ProjectDecision
 
@@ -69,11 +68,9 @@ def request_more_votes(
     done = MoreVotes(target.confidence, target.max_votes, dry_run)
     doubts = _doubts(analysis, target)
     team = _team(analysis.decision)
-    count_skips = cache(lambda: skips_take_places(studio, project))
 
     def taken(task: Task) -> int:
-        skipped = any(annotation.cancelled for annotation in task.annotations)
-        return places_taken(task, count_skips=skipped and count_skips())
+        return places_taken(task, count_skips=analysis.project.skips_take_places)
 
     due = []
     for task in sorted((t for t in analysis.tasks if t.id in doubts), key=lambda t: doubts[t.id]):
