@@ -14,6 +14,7 @@ LAYERS = [
     {"api", "demo", "listener"},
     {"workflows"},
     {"output", "report"},
+    {"run"},
     {"files", "state", "studio"},
     {"decide"},
     {"collect"},

@@ -10,13 +10,14 @@ from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ls_misc.api.results import Aggregation, Analysis, Basis, aggregation_of
+from ls_misc.api.results import Aggregation, Analysis
 from ls_misc.api.votes import read_given
 from ls_misc.decide.decision import decide
 from ls_misc.decide.summary import Summary
 from ls_misc.engine.data import Aggregator
 from ls_misc.errors import InputError
 from ls_misc.polls.fitter import Fitter
+from ls_misc.run import Run, same_ids
 from ls_misc.settings import API_KEY_VARIABLE, URL_VARIABLE, FileOptions, Job, Method, Rules, Server
 from ls_misc.wording import listing
 
@@ -60,8 +61,7 @@ def aggregate(
     fitter = Fitter(chosen.build() if isinstance(chosen, Method) else chosen)
     name = chosen.name if isinstance(chosen, Method) else type(chosen).__name__
     polls, labels = read_given(votes, gold, class_order, with_models, numbers=numbers)
-    decision = decide(polls, fitter)
-    result = aggregation_of(Basis(decision=decision, method=name, labels=labels))
+    result = Aggregation(Run(decision=decide(polls, fitter), method=name), labels)
     _warn(result.summary)
     return result
 
@@ -102,50 +102,41 @@ def read(
             merge_projects=merge_projects,
             match_on=match_on,
         )
-        basis = _read_project(_server(url, api_key, timeout), job)
+        result = _read_project(_server(url, api_key, timeout), job)
     elif url or api_key or merge_projects:
         raise InputError("url, api_key and merge_projects need a project's id, as a number.")
     else:
         pairing = {"match_on": match_on} if match_on else {}
-        basis = _read_files(_paths(source), method, rules, _file_options(file_options | pairing))
-    result = Analysis(Summary.of(basis.decision, method.name), basis)
+        result = _read_files(_paths(source), method, rules, _file_options(file_options | pairing))
     _warn(result.summary)
     return result
 
 
-def _read_project(server: Server, job: Job) -> Basis:
+def _read_project(server: Server, job: Job) -> Analysis:
     from ls_misc.studio.client import Studio
-    from ls_misc.workflows.analyse import analyse
+    from ls_misc.workflows.analyse import analyse_project
     from ls_misc.workflows.report import origin_of
 
     with Studio(server) as studio:
-        found = analyse(studio, job, data_fields=None)
-        if not found.decision.outcomes:
+        run = analyse_project(studio, job, data_fields=None)
+        if not run.decision.outcomes:
             raise InputError(
                 f"Project {job.project} has no votes yet, so there is nothing to read."
             )
-        origin = origin_of(studio, found)
-    data = {task.id: task.data for task in found.tasks}
-    return Basis(
-        decision=found.decision, method=job.method.name, data=data, project=origin, server=server
-    )
+        return Analysis(_in_memory(run), origin=origin_of(studio, run), server=server)
 
 
-def _read_files(paths: list[Path], method: Method, rules: Rules, options: FileOptions) -> Basis:
-    from ls_misc.files import VoteFiles
+def _in_memory(run: Run) -> Run:
+    """Return the run with its task data loaded, so that it outlives its files and pickles."""
+    return replace(run, task_data=dict(run.task_data()).items, project_ids=same_ids)
 
-    fitter = Fitter(method.build())
+
+def _read_files(paths: list[Path], method: Method, rules: Rules, options: FileOptions) -> Analysis:
+    from ls_misc.workflows.analyse import analyse_files
+
     try:
-        with VoteFiles(paths, options) as files:
-            return Basis(
-                decision=decide(files.votes(rules, ordinal=method.needs_order), fitter),
-                method=method.name,
-                title=listing((path.name for path in paths), 3),
-                data=dict(files.all_task_data()),
-                names=files.emails,
-                inputs=paths,
-                label_config=files.markup,
-            )
+        with analyse_files(paths, method, rules, options) as run:
+            return Analysis(_in_memory(run), inputs=paths)
     except OSError as error:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
 

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ls_misc.decide.decision import Decision
 from ls_misc.decide.summary import Summary
 from ls_misc.errors import InputError
 from ls_misc.output.dataset import Dataset
 from ls_misc.output.selection import Selection
 from ls_misc.polls.outcome import Status
-from ls_misc.records import Json
-from ls_misc.records.tasks import AnnotatorId, TaskId
+from ls_misc.run import Run
 from ls_misc.settings import Server
 
 if TYPE_CHECKING:
@@ -25,85 +23,54 @@ if TYPE_CHECKING:
     from ls_misc.report import Origin, Report
 
 
-@dataclass(kw_only=True)
-class Basis:
-    """What a result's frames and report are made from.
-
-    Attributes
-    ----------
-    labels
-        The caller's label behind each text, if the votes came as Python values.
-    inputs
-        The files that were read, which a report must not overwrite.
-    project
-        What the server told of it, if the votes are a project's.
-    server
-        Where the report's pictures are.
-    """
-
-    decision: Decision
-    method: str
-    title: str = "Votes"
-    data: Mapping[TaskId, Json] = field(default_factory=dict)
-    names: Mapping[AnnotatorId, str] = field(default_factory=dict)
-    labels: Mapping[str, Any] = field(default_factory=dict)
-    inputs: Sequence[str | Path] = ()
-    project: Origin | None = None
-    report: Report | None = None
-    label_config: str = ""
-    server: Server | None = None
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A pickle must not hold the token."""
-        return {**vars(self), "server": None}
-
-    def origin(self) -> Origin:
-        from ls_misc.report import Origin
-
-        own = self.project or Origin(self.title, self.names, label_config=self.label_config)
-        return replace(own, task_data=self._data_of)
-
-    def reported(self) -> Report:
-        from ls_misc.report import build_report
-
-        self.report = self.report or build_report(self.decision, self.method, self.origin())
-        return self.report
-
-    def as_given(self, value: Any) -> Any:
-        """A label, or a list of them."""
-        if isinstance(value, list):
-            return list(map(self.as_given, value))
-        return self.labels.get(value, value)
-
-    def _data_of(self, tasks: Collection[TaskId]) -> dict[TaskId, Json]:
-        return {task: self.data[task] for task in tasks if task in self.data}
-
-
 class Analysis:
-    """The consensus on every question, with the figures on annotators and agreement."""
+    """The consensus on every question, with the figures on annotators and agreement.
+
+    :func:`ls_misc.read` makes one. ``inputs`` are the files that a report must not overwrite, and
+    ``server`` is where the report's pictures are.
+    """
 
     summary: Summary
 
-    def __init__(self, summary: Summary, basis: Basis) -> None:
-        self.summary, self._basis = summary, basis
+    def __init__(
+        self,
+        run: Run,
+        *,
+        inputs: Sequence[str | Path] = (),
+        origin: Origin | None = None,
+        server: Server | None = None,
+    ) -> None:
+        self.summary = Summary.of(run.decision, run.method)
+        self._run, self._inputs, self._project, self._server = run, inputs, origin, server
 
     def __repr__(self) -> str:
         return "\n".join(self.summary.lines())
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave the server out of a pickle, because it holds the token."""
+        return {**vars(self), "_server": None}
+
+    @property
+    def _origin(self) -> Origin:
+        from ls_misc.workflows.report import origin_of_files
+
+        return replace(self._project or origin_of_files(self._run), task_data=self._run.data_of)
+
     @cached_property
-    def _basis(self) -> Basis:
-        raise InputError("Only a result of ls_misc.aggregate or ls_misc.read has its votes.")
+    def _report(self) -> Report:
+        from ls_misc.report import build_report
+
+        return build_report(self._run.decision, self._run.method, self._origin)
 
     def to_frame(self, *, min_votes: int = 1, min_confidence: float = 0.0) -> DataFrame:
         """A row for each task, as ``--per-task`` writes them."""
         if min_votes < 1 or not 0 <= min_confidence <= 1:
             raise InputError("min_votes is at least 1, and min_confidence runs from 0 to 1.")
-        basis = self._basis
-        cut = Selection.whole(basis.decision).limited(min_votes, min_confidence)
-        columns = Dataset.of(cut, basis.data).columns
-        for heading in columns.keys() & {"label", "label_classes"} if basis.labels else ():
-            columns[heading] = list(map(basis.as_given, columns[heading]))
-        return _frame(columns)
+        selection = Selection.whole(self._run.decision).limited(min_votes, min_confidence)
+        return _frame(self._columns(selection))
+
+    def _columns(self, selection: Selection) -> dict[str, list[Any]]:
+        return Dataset.of(selection, dict(self._run.task_data())).columns
 
     def annotator_frame(self) -> DataFrame:
         """A row for each question and annotator, with the report's figures."""
@@ -121,7 +88,7 @@ class Analysis:
                 **_numbers(one, "offset", "distance", "median_seconds"),
                 "flags": [flag.kind for flag in one.flags],
             }
-            for question in self._basis.reported().questions
+            for question in self._report.questions
             for one in question.annotators
         )
 
@@ -139,7 +106,7 @@ class Analysis:
                 **_estimate("f1", found.marks.f1 if found.marks else None),
                 **_numbers(found, "raw", "fleiss_kappa", "gwet_ac1"),
             }
-            for question in self._basis.reported().questions
+            for question in self._report.questions
             for found in [question.agreement]
         )
 
@@ -154,7 +121,7 @@ class Analysis:
                 "verdict": model.verdict.answer,
                 **_numbers(model.verdict, "winning_rate", "advantage_probability", "epsilon"),
             }
-            for one in self._basis.reported().models.questions
+            for one in self._report.models.questions
             for model in one.versions.rows
         )
 
@@ -170,13 +137,11 @@ class Analysis:
         from ls_misc.workflows import report
         from ls_misc.workflows.pictures import Album
 
-        basis = self._basis
-        report.check_destination(path, basis.inputs)
-        album = Album(basis.server) if images else None
-        hidden = (
-            build_anonymously(basis.decision, basis.method, basis.origin()) if anonymise else None
-        )
-        report.write_report(hidden.report if hidden else basis.reported(), path, album)
+        run = self._run
+        report.check_destination(path, self._inputs)
+        album = Album(self._server) if images else None
+        hidden = build_anonymously(run.decision, run.method, self._origin) if anonymise else None
+        report.write_report(hidden.report if hidden else self._report, path, album)
         return hidden.who_is_who if hidden else None
 
 
@@ -194,35 +159,50 @@ class TaskResult:
     probabilities: Mapping[Any, float]
 
 
-@dataclass(frozen=True)
 class Aggregation(Analysis):
-    """The result for every task that has a vote, by task id, and what the method did."""
+    """The result for every task that has a vote, by task id, and what the method did.
+
+    :func:`ls_misc.aggregate` makes one, from a run on one question and the caller's label behind
+    each text.
+    """
 
     tasks: Mapping[Any, TaskResult]
-    summary: Summary
+
+    def __init__(self, run: Run, label_of: Mapping[str, Any]) -> None:
+        super().__init__(run)
+        self._label_of = label_of
+        ((question, outcome),) = run.decision
+        self.tasks = {
+            row.task: TaskResult(
+                self._as_given(question.value(answer)),
+                row.confidence,
+                row.votes,
+                row.status,
+                {label_of[text]: p for text, p in row.probabilities.items()},
+            )
+            for row, answer in zip(run.decision.rows(), outcome.answers, strict=True)
+        }
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Aggregation):
+            return NotImplemented
+        return self.tasks == other.tasks and self.summary == other.summary
 
     @property
     def labels(self) -> dict[Any, Any]:
         return {task: result.label for task, result in self.tasks.items()}
 
+    def _columns(self, selection: Selection) -> dict[str, list[Any]]:
+        columns = super()._columns(selection)
+        for heading in columns.keys() & {"label", "label_classes"}:
+            columns[heading] = list(map(self._as_given, columns[heading]))
+        return columns
 
-def aggregation_of(basis: Basis) -> Aggregation:
-    """The result for a decision on one question."""
-    ((question, outcome),) = basis.decision
-    tasks = {
-        row.task: TaskResult(
-            basis.as_given(question.value(answer)),
-            row.confidence,
-            row.votes,
-            row.status,
-            {basis.labels[text]: p for text, p in row.probabilities.items()},
-        )
-        for row, answer in zip(basis.decision.rows(), outcome.answers, strict=True)
-    }
-    result = Aggregation(tasks, Summary.of(basis.decision, basis.method))
-    # Not a field, so that it has no part in comparing, printing or dataclasses.asdict.
-    vars(result)["_basis"] = basis
-    return result
+    def _as_given(self, value: Any) -> Any:
+        """Return the caller's label for a text, or a list of labels for a list."""
+        if isinstance(value, list):
+            return list(map(self._as_given, value))
+        return self._label_of.get(value, value)
 
 
 def _frame(data: Any) -> DataFrame:

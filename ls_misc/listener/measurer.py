@@ -9,9 +9,9 @@ from ls_misc.errors import LsMiscError
 from ls_misc.listener.figures import Figures
 from ls_misc.listener.schedule import FIRST_BACKOFF, LONGEST_BACKOFF
 from ls_misc.listener.status import explain
+from ls_misc.run import ProjectRun
 from ls_misc.settings import Server
 from ls_misc.studio.client import Studio
-from ls_misc.workflows.analyse import ProjectDecision
 from ls_misc.workflows.report import report_on_project
 
 logger = logging.getLogger(__name__)
@@ -31,7 +31,7 @@ class Measurer(threading.Thread):
         super().__init__(name=name, daemon=True)
         self._server, self._on_figures = server, on_figures
         self.error: str | None = None
-        self._latest: ProjectDecision | None = None
+        self._latest: ProjectRun | None = None
         self._offered, self._ended = threading.Event(), threading.Event()
 
     def __enter__(self) -> None:
@@ -41,7 +41,7 @@ class Measurer(threading.Thread):
         self._ended.set()
         self._offered.set()
 
-    def offer(self, analysis: ProjectDecision | None) -> None:
+    def offer(self, analysis: ProjectRun | None) -> None:
         if analysis is not self._latest:
             self._latest = analysis
             self._offered.set()

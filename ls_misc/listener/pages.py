@@ -12,12 +12,12 @@ from ls_misc.listener.figures import Figures
 from ls_misc.listener.overview import Card
 from ls_misc.listener.watcher import Watcher
 from ls_misc.report import Report, render_html
+from ls_misc.run import ProjectRun
 from ls_misc.state.folder import StateFolder
 from ls_misc.state.history import History, Point
 from ls_misc.studio.client import Studio
 from ls_misc.studio.connection import server_root
 from ls_misc.wording import ago
-from ls_misc.workflows.analyse import ProjectDecision
 from ls_misc.workflows.pictures import Album
 from ls_misc.workflows.report import report_on_project
 
@@ -31,7 +31,7 @@ _rendering = threading.Lock()
 class _Made:
     """The latest report, or the ``error`` that came in its place. ``at`` is a monotonic time."""
 
-    analysis: weakref.ref[ProjectDecision]
+    analysis: weakref.ref[ProjectRun]
     at: float
     report: Report | None = None
     page: str = field(default="", repr=False)
@@ -117,7 +117,7 @@ class Pages:
         with _rendering:
             return render_html(report, notice)
 
-    def _make(self, analysis: ProjectDecision) -> _Made:
+    def _make(self, analysis: ProjectRun) -> _Made:
         """A report is kept until the next run, and all who wait while one is made get that one."""
         asked, watch = time.monotonic(), self._watcher.watch
         with self._making:

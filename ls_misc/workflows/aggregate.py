@@ -1,19 +1,12 @@
-"""From files of votes to a file of labels, with no server."""
+"""Turn files of votes into a file of labels, with no server."""
 
-import logging
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
-from ls_misc.decide.decision import decide
-from ls_misc.files import VoteFiles
 from ls_misc.output.formats.importable import check_controls
-from ls_misc.polls.fitter import Fitter
 from ls_misc.settings import FileOptions, Method, Rules
-from ls_misc.wording import plural
-from ls_misc.workflows.output import FOR_IMPORT, Output, OutputSummary, Source, write_output
-
-logger = logging.getLogger(__name__)
+from ls_misc.workflows.analyse import analyse_files
+from ls_misc.workflows.output import FOR_IMPORT, Output, OutputSummary, write_output
 
 
 def aggregate_files(
@@ -25,20 +18,9 @@ def aggregate_files(
     rules: Rules,
     min_votes: int | None = None,
 ) -> OutputSummary:
-    """Read, decide and write."""
+    """Read the votes in ``paths``, decide every question, and write the answers to ``output``."""
     output = output.checked([*paths, *filter(None, [options.label_config, rules.gold])])
-    fitter = Fitter(method.build())
-    with VoteFiles(paths, options) as files:
-        polls = files.votes(rules, ordinal=method.needs_order)
+    with analyse_files(paths, method, rules, options) as run:
         if output.format in FOR_IMPORT:
-            check_controls(polls.questions)
-        logger.info("Aggregating %s", plural(polls.ledger.votes, "vote"))
-        source = Source(
-            decision=decide(polls, fitter),
-            method=method.name,
-            tasks=files.all_task_data(),
-            markup=files.markup,
-            is_data_set=False,
-            project_ids=partial(files.project_ids, ledger=polls.ledger),
-        )
-        return write_output(output, source, min_votes)
+            check_controls(run.decision.polls.questions)
+        return write_output(output, run, min_votes, is_data_set=False)

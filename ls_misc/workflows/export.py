@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from ls_misc.errors import TooFewVotesError
 from ls_misc.settings import Job
 from ls_misc.studio.client import Studio
-from ls_misc.workflows.analyse import analyse
-from ls_misc.workflows.output import Output, OutputSummary, Source, write_output
+from ls_misc.workflows.analyse import analyse_project
+from ls_misc.workflows.output import Output, OutputSummary, write_output
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,18 +15,12 @@ class ExportSummary(OutputSummary):
 
 
 def export(studio: Studio, job: Job, output: Output) -> ExportSummary:
-    """Pull, decide and write. The server is only read."""
+    """Read a project, decide every question, and write the answers to ``output``."""
     output = output.checked(filter(None, [job.rules.gold]), json="label-studio")
-    analysis = analyse(studio, job, data_fields=None)
-    if not analysis.decision.outcomes:
+    run = analyse_project(studio, job, data_fields=None)
+    if not run.decision.outcomes:
         raise TooFewVotesError(
             f"Project {job.project} has no votes yet, so there is nothing to export."
         )
-    source = Source(
-        decision=analysis.decision,
-        method=job.method.name,
-        tasks=((task.id, task.data) for task in analysis.tasks),
-        markup=analysis.project.label_config,
-        is_data_set=True,
-    )
-    return ExportSummary(**vars(write_output(output, source, job.min_votes)), project=job.project)
+    summary = write_output(output, run, job.min_votes, is_data_set=True)
+    return ExportSummary(**vars(summary), project=job.project)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TextIO
@@ -19,6 +19,7 @@ from ls_misc.output.selection import Selection, ThinnedClass
 from ls_misc.questions.regions.question import Regions
 from ls_misc.records import Json
 from ls_misc.records.tasks import Proposal, TaskId
+from ls_misc.run import Run
 from ls_misc.settings import STANDARD_STREAM, Job
 from ls_misc.wording import listing, percent, plural, quoted
 
@@ -33,8 +34,6 @@ _BY_ENDING = {
     ".conll": "conll",
 }
 _CLASSES_SHOWN = 3
-
-_Ids = Mapping[TaskId, Sequence[TaskId]]
 
 
 @dataclass(frozen=True)
@@ -57,30 +56,6 @@ class Output:
             )
         training.check_output(file_format, self.path, inputs)
         return replace(self, format=file_format, per_task=self.per_task or file_format == "parquet")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Source:
-    """A decision, and what it is about.
-
-    Attributes
-    ----------
-    tasks
-        Each task with its data. It is read at most once.
-    markup
-        The labeling config, if there is one.
-    is_data_set
-        Whether each answer comes with its task's data, and only answered tasks are written.
-    project_ids
-        The ids that some tasks have in the project that predictions are for.
-    """
-
-    decision: Decision
-    method: str
-    tasks: Iterable[tuple[TaskId, Json]]
-    markup: str
-    is_data_set: bool
-    project_ids: Callable[[Collection[TaskId]], _Ids] = lambda tasks: {t: [t] for t in tasks}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -148,9 +123,14 @@ class OutputSummary(Summary):
             yield f"Expected wrong among those: {self.exported_wrong}"
 
 
-def write_output(output: Output, source: Source, min_votes: int | None) -> OutputSummary:
-    """Write a ``checked`` output. Without ``min_votes``, a row for each answer needs no votes."""
-    decision = source.decision
+def write_output(
+    output: Output, run: Run, min_votes: int | None, *, is_data_set: bool
+) -> OutputSummary:
+    """Write a ``checked`` output. Without ``min_votes``, a row for each answer needs no votes.
+
+    In a data set each answer comes with its task's data, and only answered tasks are written.
+    """
+    decision = run.decision
     is_listing = output.format in _TABLES and not output.per_task
     unlimited = is_listing and min_votes is None and not output.min_confidence
     min_votes = min_votes or (1 if is_listing else Job.min_votes)
@@ -158,19 +138,26 @@ def write_output(output: Output, source: Source, min_votes: int | None) -> Outpu
     too_few = 0 if min_votes == 1 else decision.n_voted_tasks - len(cut.tasks | cut.unsure)
 
     if output.format in training.FORMATS:
-        tasks = (pair for pair in source.tasks if pair[0] in cut.tasks)
+        tasks = (pair for pair in run.task_data() if pair[0] in cut.tasks)
         written = training.write(
-            output.format, output.path, decision, tasks, markup=source.markup, min_votes=min_votes
+            output.format,
+            output.path,
+            decision,
+            tasks,
+            markup=run.label_config,
+            min_votes=min_votes,
         )
         cut = cut.without_tasks("on a task that the format cannot hold", cut.tasks - written)
     else:
         with atomic_write(output.path) as stream:
             if output.format in FOR_IMPORT:
-                per_answer.write_json(stream, _for_import(output.format, source, cut, min_votes))
+                per_answer.write_json(
+                    stream, _for_import(output.format, run, cut, min_votes, is_data_set)
+                )
             else:
-                _write_table(stream, output, source, cut)
+                _write_table(stream, output, run, cut, is_data_set)
     return OutputSummary(
-        **vars(Summary.of(decision, source.method)),
+        **vars(Summary.of(decision, run.method)),
         output=str(output.path),
         format=output.format,
         exported_tasks=len(cut.tasks),
@@ -181,7 +168,7 @@ def write_output(output: Output, source: Source, min_votes: int | None) -> Outpu
         dropped_tasks=len(cut.unsure - cut.tasks),
         doubtful_tasks=len(cut.doubtful),
         thinned_classes=cut.thinned,
-        exported_wrong=ExpectedWrong.of(decision, source.method, cut.kept),
+        exported_wrong=ExpectedWrong.of(decision, run.method, cut.kept),
         too_few_votes=too_few,
         min_votes=min_votes,
     )
@@ -207,45 +194,51 @@ def _reasons(counts: Mapping[str, int]) -> str:
     return "; ".join(f"{plural(n, 'answer')} {why}" for why, n in counts.items())
 
 
-def _write_table(stream: TextIO, output: Output, source: Source, cut: Selection) -> None:
+def _write_table(
+    stream: TextIO, output: Output, run: Run, cut: Selection, is_data_set: bool
+) -> None:
     as_json = per_answer.write_json if output.format == "json" else per_answer.write_json_lines
     if output.per_task:
         from ls_misc.output.formats.per_task import write_dataset
 
-        write_dataset(stream, output.format, Dataset.of(cut, dict(source.tasks)))
-    elif not source.is_data_set:
+        write_dataset(stream, output.format, Dataset.of(cut, dict(run.task_data())))
+    elif not is_data_set:
         if output.format == "csv":
             per_answer.write_rows(stream, cut)
         else:
             as_json(stream, map(per_answer.as_json, cut.rows()))
     elif output.format == "csv":
         per_answer.write_rows_with_data(
-            stream, _entries(source, cut), per_answer.row_columns(cut.decision)
+            stream, _entries(run, cut), per_answer.row_columns(cut.decision)
         )
     else:
-        entries = _entries(source, cut)
+        entries = _entries(run, cut)
         as_json(
             stream, ({**per_answer.as_json(r), "data": e.data} for e in entries for r in e.rows)
         )
 
 
-def _for_import(file_format: str, source: Source, cut: Selection, min_votes: int) -> Iterable[Json]:
-    decision = source.decision
+def _for_import(
+    file_format: str, run: Run, cut: Selection, min_votes: int, is_data_set: bool
+) -> Iterable[Json]:
+    decision = run.decision
     proposals: Mapping[TaskId, Proposal] = decision.proposals(min_votes, cut.tasks)
-    if file_format == "label-studio" and source.is_data_set:
-        entries = _entries(source, cut)
+    if file_format == "label-studio" and is_data_set:
+        entries = _entries(run, cut)
         return (importable.labelled_task(t, data, proposals[t], rows) for t, data, rows in entries)
     questions, warnings = [question for question, _ in decision], decision.polls.ledger.warnings
     warnings += importable.import_warnings(questions)
     if file_format == "predictions":
-        ids = source.project_ids(proposals)
+        ids = run.project_ids(proposals)
         return importable.predictions({one: proposals[task] for task in ids for one in ids[task]})
     drawn = any(isinstance(question, Regions) for question in questions)
-    return importable.predicted_tasks(source.tasks, proposals, annotated=drawn)
+    return importable.predicted_tasks(run.task_data(), proposals, annotated=drawn)
 
 
-def _entries(source: Source, cut: Selection) -> list[per_answer.Entry]:
+def _entries(run: Run, cut: Selection) -> list[per_answer.Entry]:
     rows = defaultdict(list)
     for row in cut.rows():
         rows[row.task].append(row)
-    return [per_answer.Entry(task, data, rows[task]) for task, data in source.tasks if task in rows]
+    return [
+        per_answer.Entry(task, data, rows[task]) for task, data in run.task_data() if task in rows
+    ]

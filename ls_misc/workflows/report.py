@@ -7,12 +7,10 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-from ls_misc.decide.decision import Decision, decide
+from ls_misc.decide.decision import Decision
 from ls_misc.decide.summary import Summary
 from ls_misc.errors import InputError
-from ls_misc.files import VoteFiles
 from ls_misc.output.atomic import atomic_write, check_output
-from ls_misc.polls.fitter import Fitter
 from ls_misc.questions.variables import field_of, variables_in
 from ls_misc.records import Json
 from ls_misc.records.tasks import AnnotatorId, TaskId
@@ -25,11 +23,11 @@ from ls_misc.report.models.text import model_lines
 from ls_misc.report.progress import Work
 from ls_misc.report.result_text import result_lines
 from ls_misc.report.stand_ins import build_anonymously
+from ls_misc.run import ProjectRun, Run
 from ls_misc.settings import FileOptions, Job, Method, Rules
 from ls_misc.studio.client import PAGE_SIZE, Studio, User
 from ls_misc.studio.views import data_fields
-from ls_misc.wording import listing, plural
-from ls_misc.workflows.analyse import ProjectDecision, analyse
+from ls_misc.workflows.analyse import analyse_files, analyse_project
 from ls_misc.workflows.pictures import Album
 
 logger = logging.getLogger(__name__)
@@ -64,18 +62,18 @@ class ReportSummary(Summary):
         yield f"Wrote the report to {'standard output' if self.output == '-' else self.output}"
 
 
-def analyse_by(studio: Studio, job: Job, by: Sequence[str]) -> ProjectDecision:
+def analyse_by(studio: Studio, job: Job, by: Sequence[str]) -> ProjectRun:
     """Analyse a project, and keep these fields. Its first tasks may show that they will not do."""
     if by:
         project = studio.project(job.project).id
         first = islice(studio.list_tasks(project, ["id", "data"], {}), PAGE_SIZE)
         Grouping.of(by, ((raw["id"], raw["data"]) for raw in first), data_fields(studio, project))
-    return analyse(studio, job, data_fields=top_fields(by))
+    return analyse_project(studio, job, data_fields=top_fields(by))
 
 
 def report_on_project(
     studio: Studio,
-    analysis: ProjectDecision,
+    analysis: ProjectRun,
     *,
     url: str | None = None,
     by: Sequence[str] = (),
@@ -98,12 +96,12 @@ def report_on_project(
         origin_of(studio, analysis, url),
         task_data=task_data if with_tasks else no_data,
         is_brief=not with_tasks,
-        grouping=Grouping.of(by, ((t.id, t.data) for t in analysis.tasks)) if by else None,
+        grouping=Grouping.of(by, analysis.task_data()) if by else None,
     )
-    return _build(analysis.decision, analysis.job.method.name, origin, anonymise)
+    return _build(analysis.decision, analysis.method, origin, anonymise)
 
 
-def origin_of(studio: Studio, analysis: ProjectDecision, url: str | None = None) -> Origin:
+def origin_of(studio: Studio, analysis: ProjectRun, url: str | None = None) -> Origin:
     """All that a report needs to know of a project, but for its tasks' data."""
     project, polls = analysis.project, analysis.decision.polls
     users = [user for user in studio.users() if not user.is_removed]
@@ -114,7 +112,7 @@ def origin_of(studio: Studio, analysis: ProjectDecision, url: str | None = None)
         task_url=f"{(url or studio.url).rstrip('/')}/projects/{project.id}/data?task={{}}",
         project=project.id,
         max_confidence=analysis.max_confidence,
-        min_votes=analysis.job.min_votes,
+        min_votes=analysis.min_votes,
         work=Work.in_project(analysis.tasks, polls, skips_finish=project.skips_finish),
         label_config=project.label_config,
     )
@@ -151,21 +149,16 @@ def report_on_files(
     *,
     anonymise: bool = False,
 ) -> Report:
-    fitter = Fitter(method.build())
-    title = listing((Path(path).name if path != "-" else "Votes" for path in paths), 3)
-    with VoteFiles(paths, options) as files:
-        polls = files.votes(rules, ordinal=method.needs_order)
-        grouping = Grouping.of(by, files.all_task_data()) if by else None
-        logger.info("Aggregating %s", plural(polls.ledger.votes, "vote"))
-        origin = Origin(
-            title,
-            files.emails,
-            files.task_data,
-            min_votes=min_votes,
-            grouping=grouping,
-            label_config=files.markup,
-        )
-        return _build(decide(polls, fitter), method.name, origin, anonymise)
+    with analyse_files(paths, method, rules, options, min_votes) as run:
+        grouping = Grouping.of(by, run.task_data()) if by else None
+        origin = replace(origin_of_files(run), grouping=grouping)
+        return _build(run.decision, run.method, origin, anonymise)
+
+
+def origin_of_files(run: Run) -> Origin:
+    return Origin(
+        run.title, run.names, run.data_of, min_votes=run.min_votes, label_config=run.label_config
+    )
 
 
 def check_destination(output: str | Path, inputs: Iterable[str | Path] = ()) -> None:

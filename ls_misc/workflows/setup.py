@@ -141,8 +141,9 @@ def _describe(change: OverlapChange) -> Iterable[str]:
 
 def _known(studio: Studio, job: Job) -> Known:
     checked = CheckedJob.read(studio, job)
+    assert checked.gold_file
     tasks = list(studio.tasks(job.project, checked.data_fields))
     duplicates = merge_tasks(tasks, {}, job.match_on).duplicates if job.match_on else {}
-    questions = collect([], checked.config, checked.rules).questions
+    questions = collect(tasks, checked.config, checked.rules).questions
     data = ((task.id, task.data) for task in tasks)
-    return checked.gold.known(questions, data, duplicates) if checked.gold else Known({})
+    return checked.gold_file.read(questions).known(questions, data, duplicates)

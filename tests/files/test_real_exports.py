@@ -7,7 +7,7 @@ import requests
 
 from ls_misc.settings import Job, Method
 from ls_misc.studio.client import Studio
-from ls_misc.workflows.analyse import analyse
+from ls_misc.workflows.analyse import analyse_project
 from tests.files.samples import votes_in
 from tests.live import PETS, run
 from tests.questions.every_kind import CONFIG, DATA, RESULTS
@@ -53,7 +53,9 @@ def project(live):
 @pytest.fixture(scope="module")
 def pulled(live, project):
     with Studio(live.server) as studio:
-        return votes_in(analyse(studio, Job(project=project, method=Method("mv"))).decision.polls)
+        return votes_in(
+            analyse_project(studio, Job(project=project, method=Method("mv"))).decision.polls
+        )
 
 
 @pytest.mark.parametrize("form", ["JSON", "snapshot", "JSON_MIN", "CSV", "TSV"])

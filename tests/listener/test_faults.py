@@ -10,7 +10,7 @@ from ls_misc.settings import Job, Server
 from ls_misc.state.file import StateFile
 from ls_misc.state.folder import StateFolder
 from ls_misc.studio.client import Studio
-from ls_misc.workflows.analyse import analyse
+from ls_misc.workflows.analyse import analyse_project
 from ls_misc.workflows.sync.run import Syncer
 from tests.fake_studio import serving
 from tests.listener.chaos import FaultyProxy, Post, Team
@@ -23,7 +23,7 @@ NEAR_TIE = 0.1
 def assert_as_after_a_fresh_sync(team, url):
     server, job = team.server, Job(project=team.project)
     with Studio(server.server) as studio:
-        fresh = analyse(studio, job)
+        fresh = analyse_project(studio, job)
     kept = StateFile(StateFolder().file_for(url, job.project)).load().snapshots[job.project]
     # Only a state can know what an annotation said before it was edited.
     votes = {k: sorted(a._replace(former="") for a in t.annotations) for k, t in kept.tasks.items()}

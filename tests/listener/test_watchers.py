@@ -11,7 +11,7 @@ from ls_misc.listener import schedule
 from ls_misc.settings import Job, Method, StoppingRule
 from ls_misc.studio import push
 from ls_misc.studio.client import Studio
-from ls_misc.workflows.analyse import analyse
+from ls_misc.workflows.analyse import analyse_project
 from ls_misc.workflows.report import report_on_project
 from ls_misc.workflows.sync import run as sync
 from tests.faults import Clock
@@ -273,7 +273,7 @@ def test_the_figures_are_the_reports_and_the_last_change_is_always_measured(fake
     (figures,) = listener.watchers.figures()
     with Studio(fake.server) as studio:
         report = report_on_project(
-            studio, analyse(studio, Job(project=project, method=Method("mv")))
+            studio, analyse_project(studio, Job(project=project, method=Method("mv")))
         )
     assert figures.questions[0].agreement == report.questions[0].agreement.alpha.value
     assert (figures.title, figures.doubtful) == (report.title, report.doubtful.total)

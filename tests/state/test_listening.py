@@ -7,7 +7,7 @@ import pytest
 from ls_misc.collect.readings import Readings
 from ls_misc.settings import Job, Method, Rules
 from ls_misc.studio.client import Studio
-from ls_misc.workflows.analyse import analyse
+from ls_misc.workflows.analyse import analyse_project
 from ls_misc.workflows.sync.run import Syncer
 from tests.live import choice
 from tests.questions.helpers import choices, view
@@ -131,7 +131,9 @@ def test_after_any_changes_it_agrees_with_a_plain_sync(fake, seed, method, role)
             listen(listener)
             ours, theirs = listener.analysis.decision, plain.analysis.decision
             assert ours.proposals(job.min_votes) == theirs.proposals(job.min_votes)
-            fresh = analyse(studio, Job(project=job.project, method=Method("mv"), rules=rules))
+            fresh = analyse_project(
+                studio, Job(project=job.project, method=Method("mv"), rules=rules)
+            )
             assert described(ours.polls) == described(fresh.decision.polls)
             after = Syncer(studio, job, dry_run=True).run()
             assert (after.created, after.updated, after.removed) == (0, 0, 0)

@@ -8,7 +8,7 @@ from ls_misc.engine.data import Votes
 from ls_misc.errors import InputError
 from ls_misc.settings import Job, Method, Rules, StoppingRule
 from ls_misc.studio.client import Studio
-from ls_misc.workflows.analyse import analyse
+from ls_misc.workflows.analyse import analyse_project
 from ls_misc.workflows.sync.more_votes import request_more_votes
 from tests.live import run
 from tests.workflows.label_stream import Member, overlaps
@@ -28,7 +28,7 @@ def team(live):
 
 
 def ask(studio, project, target=TARGET, *, dry_run=False, **job):
-    analysis = analyse(studio, Job(project=project, method=Method("mv"), **job))
+    analysis = analyse_project(studio, Job(project=project, method=Method("mv"), **job))
     return request_more_votes(studio, analysis, target, dry_run=dry_run)
 
 
@@ -89,7 +89,7 @@ def test_only_finished_tasks_that_someone_could_help_are_raised(live, studio, fa
     done = ask(studio, project)
     assert (done.raised, done.waiting) == ({tasks[0]: 3}, 1)
 
-    analysis = analyse(studio, Job(project=project, method=Method("mv")))
+    analysis = analyse_project(studio, Job(project=project, method=Method("mv")))
     faults.sent.clear()
     assert request_more_votes(studio, analysis, TARGET).waiting == 2
     assert faults.sent == []
@@ -103,7 +103,7 @@ def test_a_lone_vote_is_never_enough(live, studio):
 
 def test_tasks_that_changed_since_the_analysis_are_left_alone(live, studio):
     project, tasks = live.pets(*["cat dog"] * 4, "- - cat cat", maximum_annotations=2)
-    analysis = analyse(studio, Job(project=project, method=Method("mv")))
+    analysis = analyse_project(studio, Job(project=project, method=Method("mv")))
     live.annotate(tasks[0], 3, "cat")
     live.api("PATCH", f"tasks/{tasks[1]}/", {"overlap": 6})
     live.api("DELETE", f"tasks/{tasks[2]}/")

@@ -2,7 +2,7 @@
 
 from ls_misc.settings import Job, Rules, StoppingRule
 from ls_misc.studio.client import Studio
-from ls_misc.workflows.analyse import analyse
+from ls_misc.workflows.analyse import analyse_project
 from ls_misc.workflows.sync.more_votes import request_more_votes
 from tests.live import choice
 
@@ -62,7 +62,7 @@ def test_a_lone_vote_that_the_model_bears_out_needs_no_second_if_one_vote_is_eno
         job = Job(project=project, rules=Rules(with_models=["llm"]), min_votes=min_votes)
         with Studio(live.server) as studio:
             asked = request_more_votes(
-                studio, analyse(studio, job), StoppingRule(0.51), dry_run=True
+                studio, analyse_project(studio, job), StoppingRule(0.51), dry_run=True
             )
         return sorted(asked.raised)
 

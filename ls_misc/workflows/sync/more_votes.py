@@ -11,11 +11,11 @@ from ls_misc.decide.decision import Decision
 from ls_misc.errors import NotFoundError
 from ls_misc.questions.regions.on_regions import OnRegions
 from ls_misc.records.tasks import AnnotatorId, Task, TaskId
+from ls_misc.run import ProjectRun
 from ls_misc.settings import StoppingRule
 from ls_misc.studio.client import Studio
 from ls_misc.studio.overlap import places_taken, set_task_overlap
 from ls_misc.wording import plural
-from ls_misc.workflows.analyse import ProjectDecision
 
 logger = logging.getLogger(__name__)
 
@@ -61,7 +61,7 @@ class MoreVotes:
 
 
 def request_more_votes(
-    studio: Studio, analysis: ProjectDecision, target: StoppingRule, *, dry_run: bool = False
+    studio: Studio, analysis: ProjectRun, target: StoppingRule, *, dry_run: bool = False
 ) -> MoreVotes:
     """Raise the overlap of each finished task that is in doubt, the least certain first."""
     project = analysis.project.id
@@ -96,7 +96,7 @@ def request_more_votes(
     return done
 
 
-def _doubts(analysis: ProjectDecision, target: StoppingRule) -> dict[TaskId, float]:
+def _doubts(analysis: ProjectRun, target: StoppingRule) -> dict[TaskId, float]:
     """The tasks with an answer in doubt and no ground truth, each with its score."""
     decision = analysis.decision
     scores, settled = decision.scores(min_votes=1), set[TaskId]()
@@ -110,8 +110,8 @@ def _doubts(analysis: ProjectDecision, target: StoppingRule) -> dict[TaskId, flo
             items[index].task for index in poll.items.codes[poll.is_ground_truth].tolist()
         )
         if not isinstance(question, OnRegions):
-            short = outcome.visible & ~outcome.backed(max(analysis.job.min_votes, FEWEST_VOTES))
-            if decision.alone and analysis.job.min_votes == 1:
+            short = outcome.visible & ~outcome.backed(max(analysis.min_votes, FEWEST_VOTES))
+            if decision.alone and analysis.min_votes == 1:
                 # A lone vote that models bear out has been checked.
                 short &= outcome.confidence <= decision.alone[question.name].confidence
             doubts |= {items[at].task for at in np.flatnonzero(short).tolist()}.difference(single)

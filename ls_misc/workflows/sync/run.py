@@ -12,6 +12,7 @@ from ls_misc.collect.tabulation import Tabulation
 from ls_misc.errors import TooFewVotesError
 from ls_misc.polls.fitter import Fitter
 from ls_misc.records.tasks import Prediction, Proposal
+from ls_misc.run import ProjectRun
 from ls_misc.settings import Job, StoppingRule
 from ls_misc.state.file import StateFile
 from ls_misc.state.fits import fit_settings
@@ -24,7 +25,7 @@ from ls_misc.studio.client import Studio
 from ls_misc.studio.plan import Plan, make_plan
 from ls_misc.studio.push import push
 from ls_misc.studio.setbacks import Refusals
-from ls_misc.workflows.analyse import CheckedJob, ProjectDecision
+from ls_misc.workflows.analyse import CheckedJob
 from ls_misc.workflows.honeypots import restore_honeypots
 from ls_misc.workflows.sync.changed_options import announce_change, protect_reviews
 from ls_misc.workflows.sync.more_votes import request_more_votes
@@ -75,7 +76,7 @@ class Syncer:
         *,
         dry_run: bool = False,
     ) -> None:
-        self.analysis: ProjectDecision | None = None
+        self.analysis: ProjectRun | None = None
         self.checked: CheckedJob | None = None
         self.has_backlog = False
         self._studio, self._job, self._target, self._dry_run = studio, job, target, dry_run
@@ -106,7 +107,7 @@ class Syncer:
         settled, self._settled = {} if self._refusals.due else self._settled, {}
         with self._up_to_date(full=False) as checked:
             snapshots = self._state.snapshots
-            settled = settled if checked.terms == self._terms else {}
+            settled = settled if checked.cache_key == self._terms else {}
             if settled and all(new.says_the_same_as(settled[p]) for p, new in snapshots.items()):
                 self._settled = snapshots
                 return None
@@ -160,7 +161,7 @@ class Syncer:
             self._state = replace(self._state, options=options)
             if pushed.created:
                 # Of two duplicates the older stays, and another run may have made it of old votes.
-                left = _plan(analysis, proposals, stored)
+                left = self._plan(analysis, proposals, stored)
                 outdated = bool(left.relabel or left.rescore)
         more = None
         if self._target:
@@ -173,8 +174,8 @@ class Syncer:
             raise TooFewVotesError(why_no_predictions(analysis))
         return summarise(studio.url, analysis, plan, pushed, more)
 
-    def _analyse(self, checked: CheckedJob) -> ProjectDecision:
-        if (terms := checked.terms) != self._terms:
+    def _analyse(self, checked: CheckedJob) -> ProjectRun:
+        if (terms := checked.cache_key) != self._terms:
             self._tabulation, self._standing, self._terms = Tabulation(), Standing(), terms
         settings = fit_settings(self._job.method, checked.rules)
         fitter = Fitter(
@@ -187,7 +188,7 @@ class Syncer:
 
     def _confirmed_plan(
         self,
-        analysis: ProjectDecision,
+        analysis: ProjectRun,
         tasks: Set[int],
         proposals: Mapping[int, Proposal],
         max_scores: int | None,
@@ -203,7 +204,7 @@ class Syncer:
             return max((a.updated_at for a in task.annotations), default=0.0)
 
         while True:
-            plan = _plan(analysis, proposals, self._snapshot.predictions_on(tasks))
+            plan = self._plan(analysis, proposals, self._snapshot.predictions_on(tasks))
             for updates in (plan.relabel, plan.rescore):
                 updates.sort(key=last_voted, reverse=True)
             if max_scores is not None:
@@ -212,6 +213,24 @@ class Syncer:
                 return plan
             self._note_predictions(self._studio.predictions_on(project, unconfirmed), unconfirmed)
             self._confirmed |= unconfirmed
+
+    def _plan(
+        self, analysis: ProjectRun, proposals: Mapping[int, Proposal], stored: Sequence[Prediction]
+    ) -> Plan:
+        """Plan the writes without erasing a review note that has no answer, or another run's."""
+        decision, marked = (
+            analysis.decision,
+            [prediction for prediction in stored if prediction.mark],
+        )
+        plan = make_plan(steadied(proposals, stored, decision), stored, analysis.max_confidence)
+        if marked and not self._job.rules.forget_reviews:
+            seen = {p.mark for task in analysis.tasks for p in task.predictions}
+            reviews = decision.polls.reviews
+            unanswered = {
+                t for t in reviews if t not in proposals and any(r.decides for r in reviews[t])
+            }
+            plan.leave_alone({p.task for p in marked if p.mark not in seen or p.task in unanswered})
+        return plan
 
     def _note_predictions(self, predictions: Iterable[Prediction], on: Collection[int]) -> None:
         self._note(self._snapshot.with_predictions(predictions, on).seen_at(time.time()))
@@ -226,22 +245,6 @@ class Syncer:
         self._state = replace(self._state, snapshots=snapshots)
 
 
-def _plan(
-    analysis: ProjectDecision, proposals: Mapping[int, Proposal], stored: Sequence[Prediction]
-) -> Plan:
-    """A plan that loses no mark: neither one that has no answer to go with, nor another run's."""
-    decision, marked = analysis.decision, [prediction for prediction in stored if prediction.mark]
-    plan = make_plan(steadied(proposals, stored, decision), stored, analysis.max_confidence)
-    if marked and not analysis.job.rules.forget_reviews:
-        seen = {p.mark for task in analysis.tasks for p in task.predictions}
-        reviews = decision.polls.reviews
-        unanswered = {
-            t for t in reviews if t not in proposals and any(r.decides for r in reviews[t])
-        }
-        plan.leave_alone({p.task for p in marked if p.mark not in seen or p.task in unanswered})
-    return plan
-
-
-def _proposals(analysis: ProjectDecision, tasks: Set[int]) -> dict[int, Proposal]:
-    proposals = analysis.decision.proposals(analysis.job.min_votes, tasks - analysis.withheld)
+def _proposals(analysis: ProjectRun, tasks: Set[int]) -> dict[int, Proposal]:
+    proposals = analysis.decision.proposals(analysis.min_votes, tasks - analysis.withheld)
     return {int(task): proposal for task, proposal in proposals.items()}

@@ -11,8 +11,8 @@ from ls_misc.engine.data import NO_GOLD
 from ls_misc.polls.columns import positions
 from ls_misc.polls.outcome import Outcome
 from ls_misc.records.tasks import Prediction, Task, TaskId, changed_positions
+from ls_misc.run import ProjectRun
 from ls_misc.studio.plan import Plan, is_far
-from ls_misc.workflows.analyse import ProjectDecision
 
 
 class Standing:
@@ -29,7 +29,7 @@ class Standing:
         self._tasks: Sequence[Task] = ()
         self._outcomes: Mapping[str, Outcome] = {}
 
-    def in_question(self, analysis: ProjectDecision) -> set[int]:
+    def in_question(self, analysis: ProjectRun) -> set[int]:
         """The tasks that may need a write, some of which may be gone."""
         tasks = analysis.tasks
         self._open.update(tasks[at].id for at in changed_positions(self._tasks, tasks))
@@ -53,18 +53,18 @@ class Standing:
         found = map(stored.get, self._predictions)
         return set(compress(self._predictions, map(is_not, found, self._predictions.values())))
 
-    def _answered_otherwise(self, analysis: ProjectDecision) -> set[Any]:
+    def _answered_otherwise(self, analysis: ProjectRun) -> set[Any]:
         old, new = self._outcomes, analysis.decision.outcomes
         found: set[TaskId] = set()
         for name in old.keys() | new.keys():
             if name in old and name in new:
-                found.update(_differing(old[name], new[name], analysis.job.min_votes))
+                found.update(_differing(old[name], new[name], analysis.min_votes))
             else:
                 found.update((old.get(name) or new[name]).poll.tasks)
         return found
 
-    def _scored_otherwise(self, analysis: ProjectDecision) -> set[Any]:
-        scores = analysis.decision.scores(analysis.job.min_votes)
+    def _scored_otherwise(self, analysis: ProjectRun) -> set[Any]:
+        scores = analysis.decision.scores(analysis.min_votes)
         stored = np.fromiter(map(self._scores.get, scores, repeat(np.inf)), float, len(scores))
         exact = np.fromiter(scores.values(), float, len(scores))
         # A proposal's score is rounded, which may take it to either side.

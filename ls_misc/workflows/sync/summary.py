@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from ls_misc.decide.decision import Decision
 from ls_misc.decide.summary import Summary
 from ls_misc.records.tasks import MODEL_VERSION, TaskId
+from ls_misc.run import ProjectRun
 from ls_misc.studio.client import PREFILL_WARNING, Project
 from ls_misc.studio.plan import Plan
 from ls_misc.studio.push import Pushed
 from ls_misc.wording import listing, plural
-from ls_misc.workflows.analyse import ProjectDecision
 from ls_misc.workflows.sync.more_votes import MoreVotes
 
 
@@ -70,7 +70,7 @@ class SyncSummary(Summary):
 
 def summarise(
     url: str,
-    analysis: ProjectDecision,
+    analysis: ProjectRun,
     plan: Plan,
     pushed: Pushed | None,
     more_votes: MoreVotes | None = None,
@@ -79,7 +79,7 @@ def summarise(
     project, decision = analysis.project, analysis.decision
     n_updates = len(plan.relabel) + len(plan.rescore)
     done = pushed or Pushed(len(plan.create), n_updates, len(plan.remove))
-    summary = Summary.of(decision, analysis.job.method.name)
+    summary = Summary.of(decision, analysis.method)
     summary.warnings.extend(_warnings(project, done))
     unchanged = len(plan.unchanged) + len(plan.deferred)
     return SyncSummary(
@@ -116,7 +116,7 @@ def describe_refusals(refused: Mapping[int, str]) -> str:
     return f"Refused: the write to {tasks}. {next(iter(refused.values()))} A later run tries again."
 
 
-def why_no_predictions(analysis: ProjectDecision) -> str:
+def why_no_predictions(analysis: ProjectRun) -> str:
     project, polls = analysis.project.id, analysis.decision.polls
     if losses := " ".join(map(str, polls.ledger.losses)):
         return f"No task in project {project} has enough votes left. {losses}"
@@ -128,14 +128,14 @@ def why_no_predictions(analysis: ProjectDecision) -> str:
             f"Project {project} has no votes yet on its {plural(len(analysis.tasks), 'task')}."
             f"{aside} Run this again once annotators have submitted some."
         )
-    if most >= analysis.job.min_votes and analysis.withheld:
+    if most >= analysis.min_votes and analysis.withheld:
         return (
             f"In project {project}, only gold tasks have enough votes so far, and a prediction "
             "would give their answers away. Collect more votes, or lower --min-votes."
         )
     if most > 1:
         return (
-            f"No task in project {project} has {analysis.job.min_votes} votes; the most is {most}."
+            f"No task in project {project} has {analysis.min_votes} votes; the most is {most}."
             f"{aside} Lower --min-votes, or collect more votes."
         )
     fix = (

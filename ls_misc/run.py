@@ -1,0 +1,69 @@
+"""A decision together with what it is about. Files, reports and predictions are made from it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from ls_misc.decide.decision import Decision
+from ls_misc.records import Json
+from ls_misc.records.tasks import AnnotatorId, Task, TaskId
+from ls_misc.settings import DOUBTFUL, Job
+
+if TYPE_CHECKING:
+    from ls_misc.studio.client import Project
+
+ProjectIds = Mapping[TaskId, Sequence[TaskId]]
+
+
+def same_ids(tasks: Collection[TaskId]) -> ProjectIds:
+    return {task: [task] for task in tasks}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """A decision with its tasks, names and config, from ``analyse_files`` or ``analyse_project``.
+
+    Attributes
+    ----------
+    method
+        The name of the method that decided.
+    label_config
+        The XML of the labeling config, if there is one.
+    names
+        What to call annotators. Anybody else goes by their id.
+    min_votes, max_confidence
+        A task is in doubt if its answers with this many votes are less sure than this.
+    task_data
+        Yields each task's id and data. Files are read again for it, since the data may be large.
+    project_ids
+        Given some tasks, returns their ids in the project that predictions are written for.
+    withheld
+        The tasks that get no answer of ours in the project, because annotators would see it.
+    """
+
+    decision: Decision
+    method: str
+    title: str = "Votes"
+    label_config: str = ""
+    names: Mapping[AnnotatorId, str] = field(default_factory=dict)
+    min_votes: int = Job.min_votes
+    max_confidence: float = DOUBTFUL
+    task_data: Callable[[], Iterable[tuple[TaskId, Json]]] = tuple
+    project_ids: Callable[[Collection[TaskId]], ProjectIds] = same_ids
+    withheld: Set[TaskId] = frozenset()
+
+    def data_of(self, tasks: Collection[TaskId]) -> dict[TaskId, Json]:
+        """Return the data of these tasks, reading no further than the last of them."""
+        wanted = set(tasks)
+        return dict(islice((pair for pair in self.task_data() if pair[0] in wanted), len(wanted)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProjectRun(Run):
+    """A run on a project, with its settings, and its tasks in the order of their ids."""
+
+    project: Project
+    tasks: Sequence[Task]
