@@ -16,6 +16,7 @@ from ls_misc.collect.tasks import collect
 from ls_misc.decide.decision import decide
 from ls_misc.engine.aggregators.majority_vote import MajorityVote
 from ls_misc.polls.fitter import Fitter
+from ls_misc.quality.kinds import quality_of
 from ls_misc.questions.config.parse import parse_config
 from ls_misc.records.tasks import Annotation, Task
 from ls_misc.settings import Rules
@@ -105,7 +106,7 @@ def named(kind: Callable[[Rng, Rng], Any], tasks: list[Task]) -> list[object]:
     control = f'<{tag} name="q" toName="it" {attributes}>{inside}</{tag}>'
     config = parse_config(f'<View><{shown} name="it" value="$it"/>{control}</View>')
     ((question, outcome),) = decide(collect(tasks, config, Rules()), Fitter(MajorityVote()))
-    people = question.quality(outcome, ["1", "2", "3"]).annotators
+    people = quality_of(question, outcome, ["1", "2", "3"]).annotators
     return [one.id for one in people if {f.kind for f in one.flags} & {"guessing", "at-odds"}]
 
 

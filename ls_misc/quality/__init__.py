@@ -1,1 +1,1 @@
-"""Agreement and annotator figures. Each kind of question names the ``Quality`` that suits it."""
+"""Figures on agreement and on annotators. ``kinds.py`` picks those that suit a question."""

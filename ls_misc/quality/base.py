@@ -39,7 +39,8 @@ from ls_misc.quality.figures import (
     figure,
 )
 from ls_misc.quality.guessing import guessers
-from ls_misc.records import Json
+from ls_misc.quality.scene import Scene
+from ls_misc.questions.base import Question
 from ls_misc.settings import DOUBTFUL
 
 IN_HEAT_MAP = 16
@@ -70,10 +71,9 @@ class Quality(ABC):
 
     measure: ClassVar[Measure] = "accuracy"
 
+    question: Question
     outcome: Outcome
     names: Sequence[str]
-    show: Callable[[Any], str]
-    scale: Scale
     parts: Parts | None = None
     title: Title = str
     region_title: Title = str
@@ -106,9 +106,17 @@ class Quality(ABC):
         """Items to which majority vote gives another answer. Breaking a tie does not count."""
         return None
 
-    def illustrated(self, row: Dispute, data: Json) -> Dispute:
-        """A disputed row, with whatever can be drawn once the task's data is at hand."""
-        return row
+    def scene(self, row: Dispute) -> Scene | None:
+        """Everybody's marks on a disputed item, if the question is answered by drawing."""
+        return None
+
+    def show(self, answer: Any) -> str:
+        """An answer as the report lists it."""
+        return self.question.show(answer)
+
+    @property
+    def scale(self) -> Scale:
+        return self.question.scale
 
     @property
     def unit(self) -> Unit:

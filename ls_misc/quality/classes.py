@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ls_misc.engine.data import FloatArray, IntArray, Votes
+from ls_misc.engine.data import FloatArray, IntArray, Scale, Votes
 from ls_misc.engine.quality.accuracy import accuracy, drift
 from ls_misc.engine.quality.alpha import krippendorff_alpha
 from ls_misc.engine.quality.kappa import cohen_kappas, team_agreement
@@ -34,6 +34,11 @@ _TIPPED = "The models that have a say tip the balance."
 
 
 class ClassQuality(Quality):
+    @property
+    def scale(self) -> Scale:
+        """The question's scale, or nominal where rare answers share classes and so lose order."""
+        return self.question.scale if self.outcome.is_literal else "nominal"
+
     @cached_property
     def _fits(self) -> list[FitEvidence]:
         return [FitEvidence(fit.problem, fit.consensus, self.poll) for fit in self.outcome.fits]

@@ -1,7 +1,6 @@
 """The figures on answers that are near or far: texts, rankings and dates."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -16,30 +15,36 @@ from ls_misc.engine.quality.intervals import Estimates, mean_by, share_by_task
 from ls_misc.quality.base import Quality, estimate_of
 from ls_misc.quality.figures import Agreement, Distances, Estimate, Flag, figure
 from ls_misc.quality.flags import below_team
+from ls_misc.questions.kinds.fused import FusedQuestion
+from ls_misc.questions.kinds.ranking import untouched_votes
 from ls_misc.wording import percent
 
 # An answer is many trials, whose number matters little: their spread sets the interval.
 _TRIALS = 100
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class DistanceQuality(Quality):
-    """``points`` has each vote in the ``space``. A distance is a share of what is ``counted``."""
+    """A distance is the share of what is ``counted``, such as words, in which two votes differ."""
 
     counted: ClassVar[str]
 
-    space: Space[Any]
-    points: Sequence[Any]
+    question: FusedQuestion
+
+    @cached_property
+    def _placed(self) -> tuple[Space[Any], Sequence[Any]]:
+        return self.question.placed(self.poll)
 
     @cached_property
     def _compared(self) -> Comparison:
-        return Comparison.of(self.poll.items.codes, self.points, self.space.distance)
+        space, points = self._placed
+        return Comparison.of(self.poll.items.codes, points, space.distance)
 
     def _comparison(self) -> Comparison:
         return self._compared
 
     def _distance(self, left: IntArray, right: IntArray) -> FloatArray:
-        return between(self.points, left, right, self.space.distance)
+        space, points = self._placed
+        return between(points, left, right, space.distance)
 
     @cached_property
     def is_disputed(self) -> BoolArray:
@@ -98,11 +103,12 @@ class DateQuality(DistanceQuality):
     counted = "dates"
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class RankingQuality(DistanceQuality):
     counted = "places"
 
-    untouched: BoolArray
+    @cached_property
+    def untouched(self) -> BoolArray:
+        return untouched_votes(self.poll)
 
     def _flags(self, accuracy: Estimates) -> dict[int, Flag]:
         left = mean_by(self.poll.annotators.codes, self.untouched.astype(float), len(self.names))

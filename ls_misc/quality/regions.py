@@ -1,7 +1,6 @@
 """The figures on regions, and each disputed task's marks beside the consensus."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, get_args
 
@@ -11,11 +10,11 @@ from ls_misc.engine.data import BoolArray, IntArray
 from ls_misc.engine.quality.drawings import Drawings
 from ls_misc.engine.quality.faults import Sightings, Trials
 from ls_misc.polls.columns import Column
-from ls_misc.polls.regions import Naming, RegionOutcome
-from ls_misc.quality.figures import Agreement, Dispute, Estimate, Fault, Listing, Sketch, Standing
+from ls_misc.polls.regions import Drawing, RegionOutcome
+from ls_misc.quality.figures import Agreement, Dispute, Estimate, Fault, Listing, Standing
 from ls_misc.quality.marks import MarkQuality
-from ls_misc.quality.sketches.scene import Layer, Scene, Stroke
-from ls_misc.records import Json
+from ls_misc.quality.scene import Layer, Scene, Stroke
+from ls_misc.questions.regions.question import Regions, show_naming
 from ls_misc.wording import plural
 
 _STANDINGS: Sequence[Standing] = get_args(Standing)
@@ -31,26 +30,25 @@ _ROWS_FOR_A_SKETCH = 5
 _ANNOTATORS_SKETCHED = 7
 
 
-@dataclass(frozen=True, eq=False)
 class RegionQuality(MarkQuality):
-    """``rule`` says when two marks match, and ``sketch`` draws a scene, given its task's data."""
-
     noun = "region"
 
+    question: Regions
     outcome: RegionOutcome
-    _: KW_ONLY
-    show_label: Callable[[Naming], str]
-    rule: str
-    sketch: Callable[[Scene, Json], Sketch]
+
+    def show(self, answer: Drawing) -> str:
+        """The number of regions: the sketch shows where they are."""
+        return str(answer)
 
     def agreement(self) -> Agreement:
         first, second, _, hits, _ = self._compared
         rest = self._unflagged
+        rule = f"Two regions match if they have the same label and {self.question.shape.match}."
         return Agreement(
             *self._unanimity(),
             Estimate.of(*self._drawings.alpha(first, second, hits)),
             Estimate.of(*self._drawings.alpha(first[rest], second[rest], hits[rest])),
-            marks=self._mark_agreement(self.rule),
+            marks=self._mark_agreement(rule),
         )
 
     @cached_property
@@ -60,7 +58,7 @@ class RegionQuality(MarkQuality):
     @cached_property
     def _labels(self) -> Column[str]:
         labels = Column.of([region.label or () for region in self.outcome.regions])
-        return Column.of(list(map(self.show_label, labels.names))).take(labels.codes).sorted()
+        return Column.of(list(map(show_naming, labels.names))).take(labels.codes).sorted()
 
     @cached_property
     def _sightings(self) -> Sightings:
@@ -95,7 +93,7 @@ class RegionQuality(MarkQuality):
         """The label of each object in the consensus. That of the others means nothing."""
         labels = Column.of([(), *(region.label for region in self.outcome.kept)])
         at = np.cumsum(self.outcome.merged.kept)
-        return Column(list(map(self.show_label, labels.names)), labels.codes[at])
+        return Column(list(map(show_naming, labels.names)), labels.codes[at])
 
     @cached_property
     def _standings(self) -> IntArray:
@@ -133,16 +131,14 @@ class RegionQuality(MarkQuality):
     def disputed(self, limit: int) -> Listing[Dispute]:
         return super().disputed(limit // _ROWS_FOR_A_SKETCH)
 
-    def illustrated(self, row: Dispute, data: Json) -> Dispute:
-        return replace(row, sketch=self.sketch(self._scene(self._items[row.task, row.item]), data))
-
     @cached_property
     def _items(self) -> dict[tuple[Any, str | None], int]:
         parts = enumerate(self.poll.items.names)
         return {(task, None if part is None else str(part)): k for k, (task, part) in parts}
 
-    def _scene(self, item: int) -> Scene:
+    def scene(self, row: Dispute) -> Scene:
         """An item's marks. Of several layers, only the one with the most disputed object."""
+        item = self._items[row.task, row.item]
         outcome, merged, rows = self.outcome, self.outcome.merged, self._rows_of(item)
         marks = np.flatnonzero((self._rows >= rows.start) & (self._rows < rows.stop))
         objects, own = np.unique(merged.objects[marks], return_inverse=True)
@@ -162,7 +158,7 @@ class RegionQuality(MarkQuality):
         ]
         drawing: Any = outcome.answers[item]
         layers = [Layer("Consensus", plural(len(drawing), self.noun), consensus)]
-        for row in rows[:_ANNOTATORS_SKETCHED]:
+        for vote in rows[:_ANNOTATORS_SKETCHED]:
             drawn = [
                 Stroke(
                     ranks[merged.objects[mark]],
@@ -170,12 +166,12 @@ class RegionQuality(MarkQuality):
                     title(labels.names[labels.codes[mark]]),
                     outcome.marks.shapes[mark],
                 )
-                for mark in marks[self._rows[marks] == row].tolist()
+                for mark in marks[self._rows[marks] == vote].tolist()
             ]
             found = {stroke.rank for stroke in drawn}
             missed = [one._replace(standing="missed") for one in consensus if one.rank not in found]
-            name = self.names[self.poll.annotators.codes[row]]
-            layers.append(Layer(name, self._said(row)[1], missed + drawn))
+            name = self.names[self.poll.annotators.codes[vote]]
+            layers.append(Layer(name, self._said(vote)[1], missed + drawn))
         return Scene(
             layers=Listing(len(rows) + 1, layers),
             places=[outcome.regions[mark].place for mark in marks.tolist()],

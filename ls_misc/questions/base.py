@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import compress
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
@@ -16,9 +16,6 @@ from ls_misc.polls.outcome import Outcome, ResultRow
 from ls_misc.polls.poll import Answer, Poll
 from ls_misc.records import Json
 from ls_misc.records.tasks import TaskId
-
-if TYPE_CHECKING:
-    from ls_misc.quality.base import Quality
 
 Q = TypeVar("Q", bound="Question")
 
@@ -188,14 +185,6 @@ class Question(ABC):
     def ticked(self, answer: Any) -> Set[str]:
         """The names by which another question's condition can refer to this answer."""
         return frozenset()
-
-    def quality(self, outcome: Outcome, names: Sequence[str]) -> Quality:
-        """The figures on agreement and annotators. ``names`` are in the poll's order."""
-        from ls_misc.quality.classes import ClassQuality
-
-        # Classes lose their order by being shared.
-        scale = self.scale if outcome.is_literal else "nominal"
-        return ClassQuality(outcome, names, self.show, scale)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,6 +17,7 @@ from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
 from ls_misc.quality.base import Quality
 from ls_misc.quality.figures import Agreement, Listing
+from ls_misc.quality.kinds import quality_of
 from ls_misc.questions.base import Question
 from ls_misc.records import Json
 from ls_misc.records.tasks import AnnotatorId, TaskId
@@ -30,6 +31,7 @@ from ls_misc.report.models.text import model_findings
 from ls_misc.report.people import people
 from ls_misc.report.progress import Work
 from ls_misc.report.results import results_by
+from ls_misc.report.sketches import sketch
 from ls_misc.report.tasks.content import contents_of, listed_rows
 from ls_misc.report.titles import Titles, entitled, titles_in
 from ls_misc.settings import DOUBTFUL, Job
@@ -134,7 +136,7 @@ def _question(
     logger.info("Measuring agreement and annotators on %s", question.name)
     poll, own = outcome.poll, outcome.poll.without_gold()
     names = origin.names_in(poll)
-    quality = entitled(question.quality(outcome, names), question, titles)
+    quality = entitled(quality_of(question, outcome, names), question, titles)
     n_tasks = _FEWEST_ROWS if origin.is_brief else max(_TASK_ROWS // n_questions, _FEWEST_ROWS)
     listed = min(max(_ANNOTATOR_ROWS // n_questions, _FEWEST_ROWS), len(own.annotators.names))
     majority = partial(question.decide, poll, Fitter(MajorityVote()))
@@ -164,7 +166,9 @@ def _question(
 
 
 def _by_majority(question: Question, poll: Poll, origin: Origin) -> Quality:
-    return question.quality(question.decide(poll, Fitter(MajorityVote())), origin.names_in(poll))
+    return quality_of(
+        question, question.decide(poll, Fitter(MajorityVote())), origin.names_in(poll)
+    )
 
 
 def _among_people(question: Question, own: Poll, origin: Origin) -> Agreement:
@@ -176,7 +180,12 @@ def _among_people(question: Question, own: Poll, origin: Origin) -> Agreement:
 def _illustrated(
     question: QuestionReport, quality: Quality, data: Mapping[TaskId, Json]
 ) -> QuestionReport:
-    rows = [quality.illustrated(row, data.get(row.task, {})) for row in question.disputed.rows]
+    rows = [
+        replace(row, sketch=sketch(scene, data.get(row.task, {})))
+        if (scene := quality.scene(row))
+        else row
+        for row in question.disputed.rows
+    ]
     return replace(question, disputed=Listing(question.disputed.total, rows))
 
 

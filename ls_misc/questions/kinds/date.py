@@ -4,17 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ls_misc.engine.fusion.dates import Dates
-from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
 from ls_misc.questions.base import MALFORMED, UnusableAnswerError
 from ls_misc.questions.kinds.fused import FusedQuestion
 from ls_misc.questions.regions.shapes import time_format
-
-if TYPE_CHECKING:
-    from ls_misc.quality.base import Quality
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,9 +49,3 @@ class Date(FusedQuestion):
 
     def answer_at(self, point: str, votes: Sequence[Any]) -> str:
         return point
-
-    def quality(self, outcome: Outcome, names: Sequence[str]) -> Quality:
-        from ls_misc.quality.distances import DateQuality
-
-        space, points = self.placed(outcome.poll)
-        return DateQuality(outcome, names, self.show, self.scale, space=space, points=points)

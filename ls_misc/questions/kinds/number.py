@@ -6,7 +6,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,9 +16,6 @@ from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
 from ls_misc.questions.base import MALFORMED, UnusableAnswerError, ValueQuestion
 from ls_misc.records.parse import parse_number
-
-if TYPE_CHECKING:
-    from ls_misc.quality.base import Quality
 
 # Squares of larger numbers, and of their ratios to the smallest step, would overflow.
 _LARGEST = 1e50
@@ -75,11 +71,6 @@ class Number(ValueQuestion):
 
     def credit(self, outcome: Outcome, given: Sequence[float], true: Sequence[float]) -> FloatArray:
         return np.where(np.abs(np.subtract(given, true)) <= outcome.tolerance, 1.0, 0.0)
-
-    def quality(self, outcome: Outcome, names: Sequence[str]) -> Quality:
-        from ls_misc.quality.numbers import NumberQuality
-
-        return NumberQuality(outcome, names, self.show, self.scale)
 
     def _grid(self, votes: Sequence[float]) -> tuple[float, float]:
         """The origin and step of possible answers. Without a step, counts still stay whole."""

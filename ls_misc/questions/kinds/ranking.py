@@ -5,22 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ls_misc.engine.data import BoolArray, FloatArray
 from ls_misc.engine.fusion.rankings import Rankings
-from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
 from ls_misc.questions.base import MALFORMED, UnusableAnswerError
 from ls_misc.questions.kinds.fused import FusedQuestion
 from ls_misc.questions.variables import look_up
 from ls_misc.records import Json
 from ls_misc.records.items import UNSORTED
-
-if TYPE_CHECKING:
-    from ls_misc.quality.base import Quality
 
 MAX_ENTRIES = 500
 # What an untouched ranking counts for: from somebody who always leaves them so, and who never does.
@@ -138,21 +134,13 @@ class Ranker(FusedQuestion):
 
     def strength(self, poll: Poll) -> FloatArray:
         """An untouched ranking may be agreement, but less likely from one who seldom moves any."""
-        untouched, who = _untouched(poll), poll.annotators.codes
+        untouched, who = untouched_votes(poll), poll.annotators.codes
         habit = (np.bincount(who, untouched) / np.bincount(who))[who]
         return np.where(untouched, np.maximum(_STRONGEST * (1 - habit), _WEAKEST), 1.0)
 
-    def quality(self, outcome: Outcome, names: Sequence[str]) -> Quality:
-        from ls_misc.quality.distances import RankingQuality
 
-        space, points = self.placed(outcome.poll)
-        idle = _untouched(outcome.poll)
-        return RankingQuality(
-            outcome, names, self.show, self.scale, space=space, points=points, untouched=idle
-        )
-
-
-def _untouched(poll: Poll) -> BoolArray:
+def untouched_votes(poll: Poll) -> BoolArray:
+    """Which votes leave the entries as the editor first showed them."""
     rankings: Sequence[Any] = poll.answers.names
     return np.array([ranking.untouched for ranking in rankings], bool)[poll.answers.codes]
 

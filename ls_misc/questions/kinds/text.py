@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
 from ls_misc.questions.base import MALFORMED, UnusableAnswerError
 from ls_misc.questions.kinds.fused import FusedQuestion
@@ -14,7 +13,6 @@ from ls_misc.questions.kinds.fused import FusedQuestion
 if TYPE_CHECKING:  # A project without text does not wait for the libraries that compare it.
     from ls_misc.engine.fusion.text import Texts
     from ls_misc.engine.fusion.words import Words
-    from ls_misc.quality.base import Quality
 
 # About three hours of speech.
 MAX_CHARACTERS = 200_000
@@ -62,9 +60,3 @@ class Text(FusedQuestion):
 
     def answer_at(self, point: Words, votes: Sequence[Any]) -> str:
         return point.text
-
-    def quality(self, outcome: Outcome, names: Sequence[str]) -> Quality:
-        from ls_misc.quality.texts import TextQuality
-
-        space, points = self.placed(outcome.poll)
-        return TextQuality(outcome, names, self.show, self.scale, space=space, points=points)

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
-from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -17,11 +16,8 @@ from ls_misc.polls.regions import Naming, Region
 from ls_misc.questions.base import UnusableAnswerError, ValueQuestion
 from ls_misc.questions.options import as_path
 from ls_misc.questions.regions.on_regions import OnRegions
-from ls_misc.questions.regions.question import by_region, describe
+from ls_misc.questions.regions.question import by_region
 from ls_misc.records import Json
-
-if TYPE_CHECKING:
-    from ls_misc.quality.base import Quality
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,9 +128,3 @@ class PerRegion(OnRegions):
     def rows(self, outcome: Outcome, wanted: BoolArray) -> Iterator[ResultRow]:
         for row in self.asked.rows(outcome, wanted):
             yield row._replace(item=row.item.fields.get("item_index"), region=row.item.id)
-
-    def quality(self, outcome: Outcome, names: Sequence[str]) -> Quality:
-        from ls_misc.quality.base import Parts
-
-        parts = Parts("region", attrgetter("id"), describe)
-        return replace(self.asked.quality(outcome, names), parts=parts)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -19,9 +19,6 @@ from ls_misc.questions.options import as_path, show_label
 from ls_misc.questions.regions.shapes import Shape
 from ls_misc.questions.variables import look_up
 from ls_misc.records import Json
-
-if TYPE_CHECKING:
-    from ls_misc.quality.base import Quality, Title
 
 _DECIMALS = 4
 
@@ -188,22 +185,8 @@ class Regions(Question):
                     place=region.fields["value"],
                 )
 
-    def quality(self, outcome: Outcome, names: Sequence[str]) -> Quality:
-        from ls_misc.quality.regions import RegionQuality
 
-        assert isinstance(outcome, RegionOutcome)
-        return RegionQuality(
-            outcome,
-            names,
-            Drawing.__str__,
-            self.scale,
-            show_label=show_naming,
-            rule=f"Two regions match if they have the same label and {self.shape.match}.",
-            sketch=self.shape.sketch,
-        )
-
-
-def describe(region: Region, title: Title = str) -> str:
+def describe(region: Region, title: Callable[[str], str] = str) -> str:
     """A region of the consensus as text, for those who do not know its question."""
     shape = next(iter(region.marks.values())).place.kind
     place = shape.show(shape.read(region.fields, None))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,13 +19,9 @@ from ls_misc.questions.base import UnusableAnswerError
 from ls_misc.questions.kinds.option_question import OptionQuestion, parse_labels
 from ls_misc.questions.options import show_label
 from ls_misc.questions.regions.on_regions import OnRegions
-from ls_misc.questions.regions.question import describe
 from ls_misc.records import Json
 from ls_misc.records.items import is_relation
 from ls_misc.records.tasks import AnnotatorId, TaskId
-
-if TYPE_CHECKING:
-    from ls_misc.quality.base import Quality
 
 _ARROWS = {"right": "->", "left": "<-", "bi": "<->"}
 _TURNED = {"right": "left", "left": "right", "bi": "bi"}
@@ -145,15 +141,6 @@ class Relations(OnRegions):
     def rows(self, outcome: Outcome, wanted: BoolArray) -> Iterator[ResultRow]:
         for row in super().rows(outcome, wanted & np.array(list(map(bool, outcome.answers)))):
             yield row._replace(item=None, region=str(row.item))
-
-    def quality(self, outcome: Outcome, names: Sequence[str]) -> Quality:
-        from ls_misc.quality.base import Parts
-        from ls_misc.quality.relations import RelationQuality
-
-        parts = Parts(
-            "pair", str, lambda pair, title: " and ".join(describe(r, title) for r in pair)
-        )
-        return RelationQuality(outcome, names, self.show, self.scale, parts)
 
 
 def _links(

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ls_misc.quality.base import Quality, Title
 from ls_misc.quality.figures import Listing, Sketch
-from ls_misc.quality.sketches.scene import Layer, Scene, Stroke
+from ls_misc.quality.scene import Layer, Scene, Stroke
 from ls_misc.questions.base import Question
 from ls_misc.questions.regions.question import show_naming
 from ls_misc.questions.variables import field_of, variables_in
@@ -17,6 +17,7 @@ from ls_misc.records import Json
 from ls_misc.records.tasks import TaskId
 from ls_misc.report.figures import DoubtfulTask, QuestionReport, TaskContent
 from ls_misc.report.models.figures import ModelReport
+from ls_misc.report.sketches import sketch
 from ls_misc.report.tasks.exhibits import LONGEST_TEXT, exhibits_of, objects_in
 from ls_misc.report.tasks.panels import Exhibit, Panel
 from ls_misc.wording import shortened
@@ -126,8 +127,7 @@ def _sketched(regions: Sequence[Any], data: Json, title: Title) -> Sketch:
         n_objects=len(regions),
         is_labelled=True,
     )
-    sketch: Sketch = kind.sketch(scene, data)
-    return sketch
+    return sketch(scene, data)
 
 
 def _panels(exhibits: Sequence[Exhibit], focus: _Focus) -> Listing[Panel]:

@@ -20,8 +20,6 @@ from ls_misc.records import Json
 
 if TYPE_CHECKING:
     from ls_misc.engine.regions.geometry.base import Geometry
-    from ls_misc.quality.figures import Sketch
-    from ls_misc.quality.sketches.scene import Scene
 
 EMPTY = "empty region"
 MALFORMED = "malformed region"
@@ -124,10 +122,6 @@ class Shape(ABC):
     @abstractmethod
     def show(self, place: Place) -> str:
         """The place as short text, for a table."""
-
-    @abstractmethod
-    def sketch(self, scene: Scene, data: Json) -> Sketch:
-        """Everybody's marks on a task with this data, for the report."""
 
     @abstractmethod
     def _fields(self, place: Place) -> Json:

@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ls_misc.engine.regions.geometry.masks import Mask, Masks
 from ls_misc.questions.base import UnusableAnswerError
 from ls_misc.questions.regions.shapes.base import EMPTY, MALFORMED, Place, Size, brief, value_of
 from ls_misc.questions.regions.shapes.image import ImageShape, scale_of, size_of
 from ls_misc.records import Json
-
-if TYPE_CHECKING:
-    import shapely
 from ls_misc.records.rle import (
     CACHED_MASKS,
     DAMAGED,
@@ -23,6 +22,11 @@ from ls_misc.records.rle import (
     encode,
     n_pixels,
 )
+
+if TYPE_CHECKING:
+    import shapely
+
+_TRACED_ROWS, _TRACED_COLUMNS = 40, 400
 
 
 @dataclass(frozen=True)
@@ -65,10 +69,21 @@ class Brush(ImageShape):
         assert size is not None
         return Place(self, _decode(stored[0], size), stored, size)
 
-    def _outline(self, shape: Mask) -> shapely.Geometry:
-        from ls_misc.quality.sketches.image import traced
+    def outline(self, shape: Mask) -> shapely.Geometry:
+        """A mask's rough outline, from its runs along a few evenly spaced rows."""
+        import shapely
 
-        return traced(shape)
+        left, top, right, bottom = shape.bounds
+        step = -((top - bottom) // _TRACED_ROWS)
+        xs, ys = (
+            np.arange(left, right, -((left - right) // _TRACED_COLUMNS)),
+            np.arange(top, bottom, step),
+        )
+        inside = np.searchsorted(shape.edges, ys[:, None] * shape.width + xs, side="right") % 2
+        rows, columns = np.nonzero(np.diff(inside, axis=1, prepend=0, append=0))
+        ends, tops = np.append(xs, right)[columns], ys[rows[::2]]
+        found = shapely.union_all(shapely.box(ends[::2], tops, ends[1::2], tops + step))
+        return shapely.box(left, top, right, bottom) if found.is_empty else found
 
     def _resized(self, place: Place, size: Size) -> Place:
         mask = place.shape.resized(*size)

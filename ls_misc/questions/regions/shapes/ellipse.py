@@ -68,7 +68,7 @@ class Ellipse(ImageShape):
         x, y, across, down, rotation = map(brief, place.stored)
         return f"x={x} y={y} rx={across} ry={down}" + (f" {rotation}°" if rotation != "0" else "")
 
-    def _outline(self, shape: Sequence[float]) -> shapely.Geometry:
+    def outline(self, shape: Sequence[float]) -> shapely.Geometry:
         import shapely.affinity
 
         x, y, width, height, rotation = shape

@@ -10,15 +10,20 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ls_misc.questions.base import UnusableAnswerError
 from ls_misc.questions.regions.shapes.base import MALFORMED, Place, check_order, index, value_of
-from ls_misc.questions.regions.shapes.span import Span, copy_of, covered, text_of, trim
+from ls_misc.questions.regions.shapes.span import (
+    UNSEEN,
+    Document,
+    Span,
+    copy_of,
+    covered,
+    text_of,
+    trim,
+)
 from ls_misc.records import Json
-
-if TYPE_CHECKING:
-    from ls_misc.quality.sketches.text import Document
 
 
 class _Stored(NamedTuple):
@@ -89,13 +94,12 @@ class HyperTextSpan(Span):
             for place, mark in zip(places, marks, strict=True)
         ]
 
-    def _texts(self, value: object) -> Iterator[Document]:
+    def documents(self, value: object) -> Iterator[Document]:
         """Whether offsets count a style or a script depends on where it stands, so try both."""
-        from ls_misc.quality.sketches.text import UNSEEN, Document
         from ls_misc.questions.html_text import HtmlText
 
         if not isinstance(value, str):
-            yield from super()._texts(value)
+            yield from super().documents(value)
             return
         every = HtmlText(value).runs
         for runs in (every, [run for run in every if run.is_seen]):

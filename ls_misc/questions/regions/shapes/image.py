@@ -16,14 +16,12 @@ from ls_misc.records import Json
 if TYPE_CHECKING:
     import shapely
 
-    from ls_misc.quality.figures import Sketch
-    from ls_misc.quality.sketches.scene import Scene
 
 OUTSIDE = "region outside the image"
 # In percent. Anything thinner is lost in rounding.
 THINNEST = 10.0**-DECIMALS
 # The frame of a scene in which no mark knows the image's size. It is never written.
-_NOMINAL = (1000, 1000)
+NOMINAL_SIZE = (1000, 1000)
 _LONGEST_SIDE = 10**7
 
 
@@ -37,13 +35,8 @@ class ImageShape(Shape):
         size = max(counts, key=lambda size: (counts[size], size))
         return [place if place.size == size else self._resized(place, size) for place in places]
 
-    def sketch(self, scene: Scene, data: Json) -> Sketch:
-        from ls_misc.quality.sketches.image import sketch_image
-
-        return sketch_image(scene, scene.places[0].size or _NOMINAL, self._outline)
-
     @abstractmethod
-    def _outline(self, shape: Any) -> shapely.Geometry:
+    def outline(self, shape: Any) -> shapely.Geometry:
         """One of the engine's shapes as a point or as polygons."""
 
     def _resized(self, place: Place, size: Size) -> Place:
@@ -84,7 +77,7 @@ def size_of(item: Json) -> Size | None:
 
 def scale_of(size: Size | None) -> tuple[float, float]:
     """Pixels to the percent, across and down."""
-    width, height = size or _NOMINAL
+    width, height = size or NOMINAL_SIZE
     return width / 100, height / 100
 
 
@@ -112,7 +105,7 @@ def spellings(
 
 def check_visible(x: float, y: float, reach_x: float, reach_y: float, size: Size | None) -> None:
     """Refuse a figure that misses the image, given its centre and how far it reaches, in pixels."""
-    width, height = size or _NOMINAL
+    width, height = size or NOMINAL_SIZE
     if not (-reach_x < x < width + reach_x and -reach_y < y < height + reach_y):
         raise UnusableAnswerError(OUTSIDE)
 

@@ -52,7 +52,7 @@ class KeyPoint(ImageShape):
     def show(self, place: Place) -> str:
         return f"x={brief(place.stored[0])} y={brief(place.stored[1])}"
 
-    def _outline(self, shape: Sequence[float]) -> shapely.Geometry:
+    def outline(self, shape: Sequence[float]) -> shapely.Geometry:
         import shapely
 
         return shapely.Point(shape)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ls_misc.questions.base import UnusableAnswerError
 from ls_misc.questions.regions.shapes.base import (
@@ -18,6 +19,8 @@ from ls_misc.questions.regions.shapes.base import (
 )
 from ls_misc.questions.regions.shapes.span import (
     OUTSIDE,
+    UNSEEN,
+    Document,
     Span,
     copy_of,
     covered,
@@ -26,9 +29,6 @@ from ls_misc.questions.regions.shapes.span import (
     utf16_length,
 )
 from ls_misc.records import Json
-
-if TYPE_CHECKING:
-    from ls_misc.quality.sketches.text import Document
 
 # Where the phrases are unknown each counts as this long, which is longer than any real one.
 _ROOM = 2**20
@@ -73,15 +73,14 @@ class ParagraphSpan(Span):
         phrases = [row.get(self.text_key) for row in source]
         return phrases if all(isinstance(phrase, str) for phrase in phrases) else []
 
-    def _texts(self, value: Any) -> Iterator[Document]:
-        from ls_misc.quality.sketches.text import Document, in_utf16
+    def documents(self, value: Any) -> Iterator[Document]:
 
         if phrases := self._phrases(value):
             starts = accumulate(map(utf16_length, phrases), initial=0)
             speakers = (str(row.get(self.name_key) or "") for row in value)
-            yield Document(in_utf16("".join(phrases)), dict(zip(starts, speakers, strict=False)))
+            yield Document(_in_utf16("".join(phrases)), dict(zip(starts, speakers, strict=False)))
         else:
-            yield from super()._texts(value)
+            yield from super().documents(value)
 
     def _where(self, place: Place) -> str:
         first, last, start, end, _ = place.stored
@@ -126,3 +125,8 @@ def _cut(
 def _slice(text: str, start: int, end: int) -> str:
     units = text.encode("utf-16-le", "surrogatepass")
     return units[2 * start : 2 * end].decode("utf-16-le", "replace")
+
+
+def _in_utf16(text: str) -> str:
+    """The text, padded invisibly so that offsets in UTF-16 units index it."""
+    return re.sub("[\U00010000-\U0010ffff]", rf"\g<0>{UNSEEN}", text)

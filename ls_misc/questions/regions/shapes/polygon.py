@@ -77,7 +77,7 @@ class Polygon(ImageShape):
         x, y, width, height = map(brief, (min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)))
         return f"{len(xs)} points in x={x} y={y} w={width} h={height}"
 
-    def _outline(self, shape: shapely.Polygon) -> shapely.Geometry:
+    def outline(self, shape: shapely.Polygon) -> shapely.Geometry:
         return shape
 
     def _place(self, stored: tuple[Any, ...], size: Size | None) -> Place:

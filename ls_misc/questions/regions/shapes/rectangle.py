@@ -64,7 +64,7 @@ class Rectangle(ImageShape):
         x, y, width, height, rotation = map(brief, place.stored)
         return f"x={x} y={y} w={width} h={height}" + (f" {rotation}°" if rotation != "0" else "")
 
-    def _outline(self, shape: Sequence[float]) -> shapely.Geometry:
+    def outline(self, shape: Sequence[float]) -> shapely.Geometry:
         import shapely.affinity
 
         x, y, width, height, rotation = shape

@@ -7,12 +7,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ls_misc.questions.regions.shapes.base import DECIMALS, Shape
-from ls_misc.records import Json
 
 if TYPE_CHECKING:
     from ls_misc.engine.regions.geometry.intervals import Intervals
-    from ls_misc.quality.figures import Sketch
-    from ls_misc.quality.sketches.scene import Scene
 
 
 @dataclass(frozen=True)
@@ -24,14 +21,6 @@ class Segment(Shape):
         from ls_misc.engine.regions.geometry.intervals import Intervals
 
         return Intervals()
-
-    def sketch(self, scene: Scene, data: Json) -> Sketch:
-        from ls_misc.quality.sketches.time import sketch_time
-
-        def show(start: float, end: float) -> str:
-            return self.show(self.read(self.write((start, end), scene.places[0]), None))
-
-        return sketch_time(scene, show)
 
 
 def rounded_ends(start: float, end: float) -> tuple[float, float]:

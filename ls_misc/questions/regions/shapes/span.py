@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ls_misc.questions.base import UnusableAnswerError
 from ls_misc.questions.regions.shapes.base import EMPTY, Place, Shape
@@ -12,12 +12,18 @@ from ls_misc.records import Json
 
 if TYPE_CHECKING:
     from ls_misc.engine.regions.geometry.spans import Spans
-    from ls_misc.quality.figures import Sketch
-    from ls_misc.quality.sketches.scene import Scene
-    from ls_misc.quality.sketches.text import Document
 
 OUTSIDE = "region outside the text"
+# Stands in a document for each unit that offsets count and that nobody sees.
+UNSEEN = "\N{WORD JOINER}"
 _MOST_SHOWN = 60
+
+
+class Document(NamedTuple):
+    """A text as its offsets count it, and each paragraph's speaker (or ``""``) by its start."""
+
+    text: str
+    paragraphs: Mapping[int, str] = {}
 
 
 @dataclass(frozen=True)
@@ -43,20 +49,14 @@ class Span(Shape):
             words = words[: _MOST_SHOWN - 1] + "…"
         return f'{self._where(place)} "{words}"'
 
-    def sketch(self, scene: Scene, data: Json) -> Sketch:
-        from ls_misc.quality.sketches.text import sketch_text
-
-        return sketch_text(scene, self._texts(data))
-
-    def _texts(self, value: object) -> Iterator[Document]:
+    def documents(self, value: object) -> Iterator[Document]:
         """Whatever in a task's data may be the text that the offsets count in."""
-        from ls_misc.quality.sketches.text import Document
 
         if isinstance(value, str):
             yield Document(value)
         elif isinstance(value, dict | list):
             for entry in value.values() if isinstance(value, dict) else value:
-                yield from self._texts(entry)
+                yield from self.documents(entry)
 
     def _where(self, place: Place) -> str:
         return "{}-{}".format(*place.shape)

@@ -1,33 +1,30 @@
 """Shapes as outlines in a frame of the image's proportions, for the page to lay over it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import count
-from typing import Any
 
 import numpy as np
 import shapely
 
 from ls_misc.engine.data import FloatArray
-from ls_misc.engine.regions.geometry.masks import Mask
 from ls_misc.quality.figures import Outline, Sketch
-from ls_misc.quality.sketches.scene import Scene, Stroke
+from ls_misc.quality.scene import Scene, Stroke
+from ls_misc.questions.regions.shapes.image import NOMINAL_SIZE, ImageShape
 
 # The frame's longer side, in the units of the paths.
 _SIDE = 400
 _MOST_POINTS, _MOST_RINGS = 32, 4
-_TRACED_ROWS = 40
 # A close-up leaves this much room around the marks, and is not worth it below the least zoom.
 _MARGIN, _LEAST_ZOOM, _MOST_ZOOM = 1.6, 2.2, 6
 # Any fewer across, and it would be a blur.
 _FEWEST_PIXELS = 160
 
 
-def sketch_image(
-    scene: Scene, size: tuple[int, int], outline: Callable[[Any], shapely.Geometry]
-) -> Sketch:
-    """``outline`` gives a shape as a point or as polygons, in pixels, as ``size`` is."""
+def sketch_image(scene: Scene, shape: ImageShape) -> Sketch:
+    """Outline the marks around the most disputed object, enlarged if they are small."""
+    size = scene.places[0].size or NOMINAL_SIZE
     scene, image = scene.nearby(), np.array(size, float)
-    figures = {id(stroke.shape): outline(stroke.shape) for stroke in scene.strokes}
+    figures = {id(stroke.shape): shape.outline(stroke.shape) for stroke in scene.strokes}
     corner, zoom = _view(shapely.get_coordinates(list(figures.values())), image)
     scale = _SIDE * zoom / image.max()
 
@@ -48,18 +45,6 @@ def sketch_image(
     )
     window = left, top, right, bottom
     return Sketch("image", scene.lines(outlines), caption, (width, height), window)
-
-
-def traced(mask: Mask) -> shapely.Geometry:
-    """A mask's rough outline, from its runs along a few evenly spaced rows."""
-    left, top, right, bottom = mask.bounds
-    step = -((top - bottom) // _TRACED_ROWS)
-    xs, ys = np.arange(left, right, -((left - right) // _SIDE)), np.arange(top, bottom, step)
-    inside = np.searchsorted(mask.edges, ys[:, None] * mask.width + xs, side="right") % 2
-    rows, columns = np.nonzero(np.diff(inside, axis=1, prepend=0, append=0))
-    ends, tops = np.append(xs, right)[columns], ys[rows[::2]]
-    found = shapely.union_all(shapely.box(ends[::2], tops, ends[1::2], tops + step))
-    return shapely.box(left, top, right, bottom) if found.is_empty else found
 
 
 def _view(points: FloatArray, image: FloatArray) -> tuple[FloatArray, float]:

@@ -1,28 +1,20 @@
 """Spans highlighted in their context."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
-from typing import NamedTuple, get_args
+from typing import get_args
 
 import numpy as np
 
 from ls_misc.quality.figures import Piece, Sketch, Standing
-from ls_misc.quality.sketches.scene import Scene, Stroke
+from ls_misc.quality.scene import Scene, Stroke
+from ls_misc.questions.regions.shapes.span import UNSEEN, Document
 
 # A longer text is shown only around the ends of its most disputed spans.
 _WHOLE, _CONTEXT, _SPANS_IN_FOCUS = 300, 50, 3
 _GAP = " … "
-UNSEEN = "\N{WORD JOINER}"
 
 Window = tuple[int, int]
-
-
-class Document(NamedTuple):
-    """A text as its offsets count it, and each paragraph's speaker (or ``""``) by its start."""
-
-    text: str
-    paragraphs: Mapping[int, str] = {}
 
 
 def sketch_text(scene: Scene, candidates: Iterable[Document]) -> Sketch:
@@ -64,11 +56,6 @@ def sketch_text(scene: Scene, candidates: Iterable[Document]) -> Sketch:
 
     note = "" if text else "The text around the spans is not at hand."
     return Sketch("text", scene.lines(pieces), scene.caption(note), has_context=bool(text))
-
-
-def in_utf16(text: str) -> str:
-    """The text, padded invisibly so that offsets in UTF-16 units index it."""
-    return re.sub("[\U00010000-\U0010ffff]", rf"\g<0>{UNSEEN}", text)
 
 
 def _seen(text: str) -> str:

@@ -1,15 +1,16 @@
 """Segments as bars on a shared axis."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from ls_misc.quality.figures import Bar, Sketch
-from ls_misc.quality.sketches.scene import Scene, Stroke
+from ls_misc.quality.scene import Scene, Stroke
+from ls_misc.questions.regions.shapes.segment import Segment
 
 
-def sketch_time(scene: Scene, show: Callable[[float, float], str]) -> Sketch:
-    """``show`` puts a stretch of time into words."""
+def sketch_time(scene: Scene, shape: Segment) -> Sketch:
+    """Draw the marks around the most disputed object as bars."""
     scene = scene.nearby()
     ends = np.array([stroke.shape for stroke in scene.strokes] or np.hstack(scene.bounds))
     low, high = float(ends.min()), float(ends.max())
@@ -25,4 +26,5 @@ def sketch_time(scene: Scene, show: Callable[[float, float], str]) -> Sketch:
             for one in ordered
         ]
 
-    return Sketch("time", scene.lines(bars), scene.caption(f"The axis covers {show(low, high)}."))
+    axis = shape.show(shape.read(shape.write((low, high), scene.places[0]), None))
+    return Sketch("time", scene.lines(bars), scene.caption(f"The axis covers {axis}."))

@@ -8,6 +8,7 @@ import numpy as np
 
 from ls_misc.engine.data import FloatArray, IntArray
 from ls_misc.quality.figures import Bar, Line, Listing, Outline, Piece, Standing
+from ls_misc.questions.regions.shapes import Place
 from ls_misc.wording import quoted, shortened
 
 MOST_OBJECTS = 30
@@ -46,7 +47,7 @@ class Scene:
     """
 
     layers: Listing[Layer]
-    places: Sequence[Any]
+    places: Sequence[Place]
     bounds: tuple[FloatArray, FloatArray]
     n_objects: int
     is_labelled: bool

@@ -1,1 +1,0 @@
-"""A disputed task's marks, small enough for a page. Each kind of shape names its own sketch."""
