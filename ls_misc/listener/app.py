@@ -26,7 +26,7 @@ from ls_misc.errors import LsMiscError
 from ls_misc.listener.metrics import QualityCollector, StatusCollector
 from ls_misc.listener.status import Projects
 from ls_misc.settings import Listening
-from ls_misc.studio.webhooks import ROUTE, SECRET_HEADER
+from ls_misc.studio.webhooks import ROUTE, SECRET_HEADER, webhook_token
 from ls_misc.wording import listing
 
 # The largest real payload lists 5,000 imported tasks with their data.
@@ -49,6 +49,7 @@ def create_app(settings: Callable[[], Listening], projects: Projects) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = MAX_BODY_BYTES
     slow, quick = threading.Semaphore(MAX_SLOW), threading.Semaphore(_MAX_QUICK)
+    token = webhook_token(settings().secret)
     registry = CollectorRegistry()
     registry.register(StatusCollector(projects))
     registry.register(QualityCollector(projects))
@@ -58,7 +59,11 @@ def create_app(settings: Callable[[], Listening], projects: Projects) -> Flask:
 
     @app.before_request
     def require_secret() -> None:
-        if request.endpoint != "health" and not _holds(settings().secret):
+        if request.endpoint == "health":
+            return
+        if request.endpoint == "webhook" and _request_has(token):
+            return
+        if not _request_has(settings().secret):
             abort(401, f"Send the listener's secret as a Bearer token, or in {SECRET_HEADER}.")
 
     @app.get("/health")
@@ -76,6 +81,10 @@ def create_app(settings: Callable[[], Listening], projects: Projects) -> Flask:
         outcome = "accepted" if changed else "ignored"
         events.labels(outcome).inc()
         return {"status": outcome}
+
+    @app.get("/webhook-token")
+    def token_for_a_webhook_made_by_hand() -> Any:
+        return Response(f"{token}\n", mimetype="text/plain")
 
     @app.get("/status")
     def status() -> Any:
@@ -125,7 +134,7 @@ def create_app(settings: Callable[[], Listening], projects: Projects) -> Flask:
     return app
 
 
-def _holds(secret: str) -> bool:
+def _request_has(secret: str) -> bool:
     """Whether the request has the secret: in our header, as a token, or as a browser's password."""
     given = [request.headers.get(SECRET_HEADER)]
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")

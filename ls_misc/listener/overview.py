@@ -127,6 +127,7 @@ def render_overview(
     *,
     days: int | None = None,
     options_error: str | None = None,
+    secret_warning: str | None = None,
     in_place_of_report: bool = False,
 ) -> str:
     """The page. Its links are relative, so that it works under any path that a proxy gives it."""
@@ -139,6 +140,7 @@ def render_overview(
         cards=cards,
         days=days,
         options_error=options_error,
+        secret_warning=secret_warning,
         in_place_of_report=in_place_of_report,
         now=now,
         charts_of=lambda card: Charts(card.points, now, days),

@@ -2,8 +2,6 @@
 
 import gc
 import logging
-import re
-import secrets
 import signal
 import socket
 import threading
@@ -17,6 +15,7 @@ from waitress import create_server, wasyncore
 
 from ls_misc.errors import InputError, LsMiscError, ServerError, UnavailableError
 from ls_misc.listener.app import MAX_BODY_BYTES, THREADS, create_app
+from ls_misc.listener.secret import EXPOSURE_WARNING, load_secret, was_exposed
 from ls_misc.listener.status import Projects
 from ls_misc.listener.worker import Worker
 from ls_misc.settings import Listening, Watch
@@ -45,7 +44,10 @@ def listen(settings: Listening, changed: Callable[[], Sequence[Watch] | None]) -
     stops: SimpleQueue[str | None] = SimpleQueue()
     with _bound(settings.host or Listening.host, settings.port) as listening:
         _make_first_contact(settings.watches[0])
-        settings = replace(settings, secret=_secret(settings))
+        folder = StateFolder(settings.watches[0].state_dir)
+        settings = replace(settings, secret=load_secret(settings.secret, folder))
+        if was_exposed(folder, settings.secret):
+            logger.warning(EXPOSURE_WARNING)
         with (
             _on_signal(lambda: stops.put(None)),
             Worker(settings, on_death=lambda: stops.put("syncs the projects")) as worker,
@@ -162,28 +164,6 @@ def _make_first_contact(watch: Watch) -> None:
         except ServerError as error:
             if not isinstance(error, UnavailableError) and error.status not in (403, 404):
                 raise
-
-
-def _secret(settings: Listening) -> str:
-    if given := settings.secret.strip():
-        if not re.fullmatch(r"[ -~]+", given):
-            raise InputError(
-                "LS_MISC_WEBHOOK_SECRET travels in a header, so it can hold only printable ASCII."
-            )
-        return given
-    folder = StateFolder(settings.watches[0].state_dir)
-    try:
-        secret = folder.secret()
-    except (OSError, NotImplementedError) as error:
-        logger.warning(
-            "Cannot keep a secret in %s (%s). Webhooks use one that lasts until the next start. "
-            "To open the overview, the status or the metrics, set LS_MISC_WEBHOOK_SECRET.",
-            folder.path,
-            error,
-        )
-        return secrets.token_hex(24)
-    logger.info("The secret, which is also the overview's password, is in %s", folder.secret_path)
-    return secret
 
 
 def _announce(settings: Listening, host: str, port: int) -> None:

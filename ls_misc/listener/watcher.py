@@ -9,11 +9,12 @@ from typing import Any
 
 from ls_misc.errors import LsMiscError, ServerError, TooFewVotesError
 from ls_misc.listener.figures import Figures
-from ls_misc.listener.hook import HookKeeper
+from ls_misc.listener.hook import WebhookKeeper
 from ls_misc.listener.measurer import Measurer
 from ls_misc.listener.schedule import Schedule
 from ls_misc.listener.status import ProjectStatus, explain
 from ls_misc.settings import POLL_SECONDS, POLL_SECONDS_WITH_WEBHOOK, Watch
+from ls_misc.state.folder import StateFolder
 from ls_misc.studio.client import Project, Studio
 from ls_misc.wording import plural
 from ls_misc.workflows.sync.run import Syncer
@@ -58,10 +59,14 @@ class Watcher(threading.Thread):
         self._in_force, self._schedule, self._studio = watch, Schedule(), Studio(watch.server)
         self.syncer = Syncer(self._studio, watch.job, watch.state_dir, watch.target)
         self.measurer = Measurer(self.name, watch.server, self._on_figures)
-        self._hook = None
-        if url := watch.public_url:
-            self._hook = HookKeeper(self._studio, watch.job.projects_read, url, self._secret)
-        else:
+        self._webhooks = WebhookKeeper(
+            self._studio,
+            StateFolder(watch.state_dir),
+            watch.job.projects_read,
+            watch.public_url,
+            self._secret,
+        )
+        if not watch.public_url:
             self._update(webhook="off", webhook_error=None)
 
     def follow(self, watch: Watch) -> None:
@@ -109,8 +114,7 @@ class Watcher(threading.Thread):
                 except Exception as error:  # Whatever it is, the next check may do better.
                     self._note_failure(error)
                 self.measurer.offer(self.syncer.analysis)
-            if self._hook:
-                self._hook.remove_except(self._hooked())
+            self._webhooks.remove_except(self._hooked())
 
     @property
     def _is_over(self) -> bool:
@@ -125,10 +129,11 @@ class Watcher(threading.Thread):
     def _check(self) -> None:
         with self._changed:
             on_timer = self._schedule.begin(started := time.monotonic())
-        if self._hook and on_timer:
-            self._hook.mend()
-            error = self._hook.error
-            self._update(webhook="failing" if error else "active", webhook_error=error)
+        if on_timer:
+            self._webhooks.repair()
+            if self._in_force.public_url:
+                error = self._webhooks.error
+                self._update(webhook="failing" if error else "active", webhook_error=error)
         try:
             if summary := self.syncer.run_if_changed(self._has_better_to_do):
                 self._note_run(summary, time.monotonic() - started)

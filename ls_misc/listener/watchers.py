@@ -11,9 +11,11 @@ from ls_misc.listener.alerts.alerter import Alerter, Watched
 from ls_misc.listener.figures import Figures
 from ls_misc.listener.overview import render_overview
 from ls_misc.listener.pages import Pages
+from ls_misc.listener.secret import EXPOSURE_WARNING, was_exposed
 from ls_misc.listener.status import ProjectStatus
 from ls_misc.listener.watcher import Watcher
 from ls_misc.settings import Listening, Watch
+from ls_misc.state.folder import StateFolder
 
 # How long runs get to end by themselves. Docker and Kubernetes wait 10 s or more before a kill.
 STOP_SECONDS = 5.0
@@ -98,7 +100,14 @@ class Watchers:
 
     def overview(self, days: int | None, options_error: str | None) -> str:
         cards = [pages.card() for pages in self._pages.values()]
-        return render_overview(cards, days=days, options_error=options_error)
+        folders = map(StateFolder, {watch.state_dir for watch in self._watches})
+        is_exposed = any(was_exposed(folder, self._secret) for folder in folders)
+        return render_overview(
+            cards,
+            days=days,
+            options_error=options_error,
+            secret_warning=EXPOSURE_WARNING if is_exposed else None,
+        )
 
     def report(self, project: int, or_overview: bool = False) -> str:
         pages = self._pages_of(project)

@@ -1,14 +1,19 @@
 """Check, register, repair and remove the webhook that tells the listener a project has changed.
 
-Our webhook is known by its secret's header. That name and the route are stored on users'
-servers: they must never change.
+Our webhook is known by the name of its header. That name and the route are stored on users'
+servers: they must never change. Every member of Label Studio can read a webhook's address and
+headers, so they hold the webhook token and never the listener's secret.
 """
 
+import base64
+import hashlib
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Literal
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import httpx
 
@@ -30,6 +35,9 @@ ACTIONS = frozenset(
     }
 )
 _HEALTH_SECONDS = 3
+_TOKEN_PREFIX = "webhook-only-"
+# The password of an address, and the value of each argument in its query but the project.
+_URL_VALUE = re.compile(r"(?<=:)[^:/@]+(?=@)|(?<==)(?<!project=)[^&#]+")
 
 
 class AddressRefusedError(ServerError):
@@ -38,10 +46,11 @@ class AddressRefusedError(ServerError):
 
 @dataclass(frozen=True)
 class Webhook:
-    """One of a project's webhooks, ours or not."""
+    """A webhook, ours or not. One that belongs to the whole organization has no ``project``."""
 
     id: int
-    url: str
+    project: int | None
+    url: str = field(repr=False)
     active: bool
     actions: frozenset[str]
     all_actions: bool
@@ -53,12 +62,41 @@ class Webhook:
         return SECRET_HEADER.lower() in map(str.lower, self.headers)
 
     @property
+    def calls_a_listener(self) -> bool:
+        """Whether it is ours, or was made by hand for the listener's route."""
+        return self.ours or self.url.partition("?")[0].endswith(ROUTE)
+
+    @property
+    def lacks_token(self) -> bool:
+        """Whether our header holds something else than a webhook token, such as a secret."""
+        return any(
+            name.lower() == SECRET_HEADER.lower() and not value.startswith(_TOKEN_PREFIX)
+            for name, value in self.headers.items()
+        )
+
+    @property
     def hears_every_change(self) -> bool:
         return self.active and (self.all_actions or self.actions >= ACTIONS)
 
+    def holds(self, secret: str) -> bool:
+        """Whether its address or a header gives the secret away."""
+        return _url_with_token(self.url, secret) != self.url or any(
+            _header_with_token(value, secret) != value for value in self.headers.values()
+        )
+
+
+@cache
+def webhook_token(secret: str) -> str:
+    """Derive from the listener's secret the value that opens the webhook route and no other.
+
+    The hash is a slow one, since members can read the token and the secret may be a password.
+    """
+    key = hashlib.scrypt(secret.encode(), salt=b"ls-misc webhook", n=2**14, r=8, p=1, dklen=24)
+    return _TOKEN_PREFIX + key.hex()
+
 
 def webhook_url(public_url: str, project: int) -> str:
-    """Where a listener that Label Studio reaches at ``public_url`` hears of ``project``."""
+    """The address for ``project``'s events, given where Label Studio reaches the listener."""
     try:
         parts = urlsplit(public_url.strip())
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -73,11 +111,12 @@ def webhook_url(public_url: str, project: int) -> str:
     return f"{root}{ROUTE}?project={project}"
 
 
-def list_webhooks(studio: Studio, project: int) -> list[Webhook]:
-    """All of the project's webhooks, oldest first."""
-    found = studio.request("GET", "api/webhooks/", params={"project": project}, expect=list)
-    mine = (raw for raw in found if raw.get("project") == project)
-    return sorted(map(_parse, mine), key=lambda webhook: webhook.id)
+def list_webhooks(studio: Studio, project: int | None = None) -> list[Webhook]:
+    """The webhooks of a project, or else of the whole organization, oldest first."""
+    params = {} if project is None else {"project": project}
+    found = map(_parse, studio.request("GET", "api/webhooks/", params=params, expect=list))
+    wanted = (webhook for webhook in found if project in (None, webhook.project))
+    return sorted(wanted, key=lambda webhook: webhook.id)
 
 
 def ensure_webhook(
@@ -87,19 +126,32 @@ def ensure_webhook(
     url = webhook_url(public_url, project)
     ours = [hook for hook in list_webhooks(studio, project) if hook.ours or hook.url == url]
     if not ours:
-        _save(studio, "POST", "api/webhooks/", {**_settings(url, secret), "project": project})
+        settings = {**_settings(url, secret, {}), "project": project}
+        _save(studio, "POST", "api/webhooks/", settings, url, secret)
         return "registered"
     kept, *duplicates = ours
     for duplicate in duplicates:
         remove_webhook(studio, duplicate)
-    # Other headers are the admin's, perhaps for a proxy on the way.
-    others = {k: v for k, v in kept.headers.items() if k.lower() != SECRET_HEADER.lower()}
-    wanted = _settings(url, secret, others)
-    if kept != _parse({"id": kept.id, **wanted}):
-        _save(studio, "PATCH", f"api/webhooks/{kept.id}/", wanted)
+    wanted = _settings(url, secret, kept.headers)
+    if kept != _parse({"id": kept.id, "project": project, **wanted}):
+        _save(studio, "PATCH", f"api/webhooks/{kept.id}/", wanted, url, secret)
     elif not duplicates:
         return "unchanged"
     return "repaired"
+
+
+def use_token(studio: Studio, webhook: Webhook, secret: str) -> None:
+    """Put the webhook token in our header and wherever the secret is, and change nothing else."""
+    headers = {name: _header_with_token(value, secret) for name, value in webhook.headers.items()}
+    if webhook.ours:
+        headers = _with_our_header(headers, secret)
+    # A PATCH without actions empties the list.
+    changes: dict[str, object] = {"headers": headers, "actions": sorted(webhook.actions)}
+    # An address is checked again whenever it is sent, and the server may refuse it by now.
+    if (url := _url_with_token(webhook.url, secret)) != webhook.url:
+        changes["url"] = url
+    shown_url = _URL_VALUE.sub("…", url)
+    _save(studio, "PATCH", f"api/webhooks/{webhook.id}/", changes, shown_url, secret)
 
 
 def remove_webhook(studio: Studio, webhook: Webhook) -> None:
@@ -111,7 +163,7 @@ def address_refusal(studio: Studio, project: int, url: str) -> str | None:
     """Why Label Studio would refuse a webhook to ``url``, and what to do. ``None`` if it would not.
 
     The server checks every field of a request before it stores any. One field here is invalid on
-    purpose, so we hear its verdict on the address, and nothing is left behind.
+    purpose, so we get its verdict on the address, and nothing is left behind.
     """
     body = {"project": project, "url": url, "is_active": "only a check"}
     try:
@@ -136,10 +188,43 @@ def listener_answers(url: str) -> bool:
         return False
 
 
-def _settings(url: str, secret: str, headers: Mapping[str, str] | None = None) -> Json:
+def _url_with_token(url: str, secret: str) -> str:
+    def replace(value: re.Match[str]) -> str:
+        return webhook_token(secret) if secret in (value[0], unquote(value[0])) else value[0]
+
+    return _URL_VALUE.sub(replace, url)
+
+
+def _header_with_token(value: str, secret: str) -> str:
+    """Replace the secret by the token: alone, after a scheme such as Bearer, or in a login."""
+    scheme, _, credentials = value.strip().partition(" ")
+    if value.strip() == secret:
+        return webhook_token(secret)
+    if credentials.strip() == secret:
+        return f"{scheme} {webhook_token(secret)}"
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            user, _, password = base64.b64decode(credentials).decode().partition(":")
+            if password == secret:
+                login = f"{user}:{webhook_token(secret)}"
+                return f"{scheme} {base64.b64encode(login.encode()).decode()}"
+    return value
+
+
+def _with_our_header(headers: Mapping[str, str], secret: str) -> dict[str, str]:
+    """Set our header. The others are the admin's, perhaps for a proxy on the way, and stay."""
+    others = {
+        name: _header_with_token(value, secret)
+        for name, value in headers.items()
+        if name.lower() != SECRET_HEADER.lower()
+    }
+    return {**others, SECRET_HEADER: webhook_token(secret)}
+
+
+def _settings(url: str, secret: str, headers: Mapping[str, str]) -> Json:
     return {
         "url": url,
-        "headers": {**(headers or {}), SECRET_HEADER: secret},
+        "headers": _with_our_header(headers, secret),
         "is_active": True,
         # A payload is built while the annotator waits, and holds the project's credentials.
         "send_payload": False,
@@ -149,13 +234,14 @@ def _settings(url: str, secret: str, headers: Mapping[str, str] | None = None) -
     }
 
 
-def _save(studio: Studio, method: str, path: str, settings: Json) -> None:
+def _save(studio: Studio, method: str, path: str, settings: Json, url: str, secret: str) -> None:
+    """Send a webhook's settings. An error may name ``url``, and holds no header or secret."""
     try:
         studio.request(method, path, body=settings, expect="id")
     except ServerError as error:
-        if advice := _why_refused(str(error), settings["url"]):
+        if advice := _why_refused(str(error), url):
             raise AddressRefusedError(advice, status=error.status) from None
-        message = str(error).replace(settings["headers"][SECRET_HEADER], "[secret]")
+        message = str(error).replace(webhook_token(secret), "[token]").replace(secret, "[secret]")
         if "'headers'" in message:
             # The reply quotes them all, cut short anywhere, and the admin's may be secrets too.
             message = (
@@ -188,6 +274,7 @@ def _why_refused(reply: str, url: str) -> str | None:
 def _parse(raw: Json) -> Webhook:
     return Webhook(
         id=raw["id"],
+        project=raw.get("project"),
         url=raw["url"],
         active=bool(raw.get("is_active")),
         actions=frozenset(raw.get("actions") or ()),

@@ -16,7 +16,7 @@ from ls_misc.listener.app import MAX_BODY_BYTES, MAX_SLOW, THREADS, create_app
 from ls_misc.listener.serve import serving
 from ls_misc.listener.status import ProjectStatus
 from ls_misc.settings import Job, Listening, Server, Watch
-from ls_misc.studio.webhooks import SECRET_HEADER
+from ls_misc.studio.webhooks import SECRET_HEADER, webhook_token
 from tests.listener.process import SECRET, eventually
 
 SERVER = Server("http://127.0.0.1:1", "unused")
@@ -112,6 +112,20 @@ def test_the_secret_works_from_a_webhook_a_script_and_a_browser(client, credenti
     reply = client.get("/status", **credentials)
     assert reply.json["projects"][0]["lag_seconds"] == 1.5
     assert reply.headers["Cache-Control"] == "no-store"
+
+
+def test_the_webhook_token_opens_the_webhook_and_no_other_route(client, projects):
+    token = client.get("/webhook-token", headers=SIGNED).text.strip()
+    assert token == webhook_token(SECRET) != webhook_token(SECRET + "2")
+    paths = {rule.rule for rule in client.application.url_map.iter_rules()} - {"/health"}
+    for credentials in (
+        {"headers": {SECRET_HEADER: token}},
+        {"headers": {"Authorization": f"Bearer {token}"}},
+        {"auth": ("", token)},
+    ):
+        reply = client.post("/webhook?project=3", json=EVENT, **credentials)
+        assert (reply.json, reply.headers.get("Set-Cookie")) == ({"status": "accepted"}, None)
+        assert {client.get(path, **credentials).status_code for path in paths} == {401}
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from ls_misc.studio.webhooks import (
     AddressRefusedError,
     ensure_webhook,
     list_webhooks,
+    webhook_token,
     webhook_url,
 )
 
@@ -67,7 +68,7 @@ def test_a_duplicate_is_removed_and_the_admins_header_kept(live, studio):
     ensure_webhook(studio, project, LISTENER, SECRET)
     (hook,) = list_webhooks(studio, project)
     assert hook.hears_every_change
-    assert hook.headers == {SECRET_HEADER: SECRET, "X-Proxy": "1"}
+    assert hook.headers == {SECRET_HEADER: webhook_token(SECRET), "X-Proxy": "1"}
 
 
 def test_a_refused_local_address_is_explained(live, faults, studio):
