@@ -32,6 +32,13 @@ class _Hook(BaseHTTPRequestHandler):
         if status == 200:
             self.server.taken.append(body)
         self.send_response(status)
+        if 300 <= status < 400:
+            self.send_header("Location", "/login")
+        self.end_headers()
+
+    def do_GET(self):
+        """A login page."""
+        self.send_response(200)
         self.end_headers()
 
     def log_message(self, *arguments):

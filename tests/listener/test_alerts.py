@@ -4,16 +4,19 @@ import json
 import logging
 import threading
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 import pytest
 import responses
+from apprise.plugins.custom_json import NotifyJSON
 
 from benchmarks.guessing import Team
 from ls_misc.errors import InputError
 from ls_misc.listener.alerts import ledger
 from ls_misc.listener.alerts.alerter import LONGEST_RETRY, Alerter
-from ls_misc.listener.alerts.receivers import Receiver, inert
+from ls_misc.listener.alerts.receivers import Alert, Receiver
+from ls_misc.listener.alerts.text import defuse
 from ls_misc.listener.figures import AnnotatorFigures, Figures, QuestionFigures
 from ls_misc.listener.status import ProjectStatus
 from ls_misc.report.figures import Finding
@@ -175,14 +178,68 @@ def test_an_unreadable_record_costs_one_digest(project, hook, tmp_path, caplog, 
     assert (len(hook.taken), caplog.text.count("Cannot read")) == (1, 1)
 
 
-def test_a_bare_address_is_posted_to_as_it_is(hook):
-    assert Receiver(f"{hook.url}/a%2Fb/?sig=x%2By%3D&format=1", 1).send("A", ["B"], is_good=False)
-    assert hook.paths == [f"/hook/{TOKEN}/a%2Fb/?sig=x%2By%3D&format=1"]
+@pytest.mark.parametrize(
+    "rest", ["/a%2Fb/?sig=x%2By%3D&format=1", "?a=1&a=2", ";v=1?a=1;b=2", "?sig=x+y%20z&%7e&flag"]
+)
+def test_a_plain_webhook_is_posted_to_as_it_is(hook, rest):
+    Receiver(hook.url + rest, 1).send(Alert("A", ["B", "C"]))
+    assert hook.paths == [f"/hook/{TOKEN}{rest}"]
+    body = {"version": "1.0", "title": "A", "message": "B\nC", "attachments": [], "type": "warning"}
+    assert hook.taken == [body]
+
+
+@pytest.mark.parametrize("scheme", ["http", "json"])
+def test_a_redirect_to_a_login_page_is_no_delivery(tmp_path, hook, caplog, scheme):
+    hook.status = 302
+    project = Project(tmp_path, hook.url.replace("http", scheme))
+    project.finds(LOW)
+    assert "Cannot send an alert" in caplog.text
+    hook.status = 200
+    project.wait(LONGEST_RETRY)
+    assert messages(hook) == ["• pet: Agreement is low. It is 0.61."]
+
+
+@pytest.mark.parametrize(("limit", "value"), [("body_maxlen", 160), ("body_max_line_count", 2)])
+def test_a_service_with_short_messages_gets_every_finding(
+    tmp_path, hook, monkeypatch, limit, value
+):
+    monkeypatch.setattr(NotifyJSON, limit, value)
+    project = Project(tmp_path, hook.url.replace("http", "json"))
+    project.finds(*[replace(LOW, question=f"q{n}") for n in range(9)])
+    assert " ".join(messages(hook)).count("0.61") == 9
+
+
+@pytest.mark.parametrize("kinds", list(permutations(["rushes", "guessing", "random"], 2)))
+@pytest.mark.parametrize("later_question", ["pet", "mood"])
+def test_a_hurried_guesser_gives_one_alert(project, hook, kinds, later_question):
+    questions = [QuestionFigures(name, "alpha", 0.9, PEOPLE) for name in ("pet", "mood")]
+    project.finds(flagged(kinds[0], 1), questions=questions)
+    later = replace(flagged(kinds[1], 1), question=later_question)
+    for work in (400, 5000):
+        project.restart(hook.url)
+        project.finds(later, after=ledger.GONE_SECONDS, annotations=work)
+    assert len(hook.taken) == 1
+    project.finds(later, flagged(kinds[1], 2))
+    assert len(hook.taken) == 2
+
+
+def test_the_servers_own_address_stays_a_link(project, hook):
+    detail = "Could not reach http://127.0.0.1:1: refused. See http://127.0.0.1:1/projects/3."
+    project.status = replace(project.status, state="failing", detail=detail)
+    project.wait(0)
+    project.wait(ledger.FAILING_SECONDS)
+    assert messages(hook)[0].endswith(detail)
+
+
+@pytest.mark.parametrize("rest", [".a.example", "@a.example", "/login?next=//a.example", "x"])
+def test_an_address_that_only_starts_like_the_servers_is_no_link(rest):
+    server = "https://studio.example.com"
+    assert "://" not in defuse(server + rest, [server])
 
 
 def test_ordinary_words_stay_as_they_are():
     text = "my_q: a_b.c@example.com has 0.61 (22%), R & D. --exclude-since 7=2026-03-01T14:00+00:00"
-    assert inert(text) == text
+    assert defuse(text) == text
 
 
 def assert_inert(text):
@@ -209,7 +266,7 @@ def assert_inert(text):
 def test_slack_takes_its_own_address_and_users_text_stays_text():
     url = "https://hooks.slack.com/services/T000/B000/abc123"
     responses.post(url, body="ok")
-    assert Receiver(url, 1).send(HOSTILE, [HOSTILE], is_good=False)
+    Receiver(url, 1).send(Alert(HOSTILE, [HOSTILE]))
     (attachment,) = json.loads(responses.calls[0].request.body)["attachments"]
     assert_inert(attachment["title"])
     assert_inert(attachment["text"])
@@ -218,7 +275,7 @@ def test_slack_takes_its_own_address_and_users_text_stays_text():
 def test_mail_is_plain_text_with_no_header_of_the_users():
     with receiving(mail=True) as sink:
         url = f"mailto://{sink.address}?from=ls-misc@example.com&to=admin@example.com"
-        assert Receiver(url, 1).send(HOSTILE, [HOSTILE], is_good=False)
+        Receiver(url, 1).send(Alert(HOSTILE, [HOSTILE]))
     (mail,) = sink.taken
     assert (mail["To"], mail["Bcc"], mail.get_content_type()) == (
         "admin@example.com",

@@ -1,1 +1,1 @@
-"""Tell the admin of trouble, once."""
+"""Send each finding and each lasting failure to the admin, once."""

@@ -1,4 +1,4 @@
-"""Log what is news, and hand it to each receiver, on threads that nothing waits for."""
+"""Log each new alert and send it to each receiver, on threads that no sync waits for."""
 
 import logging
 import threading
@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ls_misc.listener.alerts.ledger import Ledger, News
-from ls_misc.listener.alerts.receivers import Receiver, one_line, receivers
+from ls_misc.listener.alerts.receivers import Alert, DeliveryError, Receiver, receivers
+from ls_misc.listener.alerts.text import one_line
 from ls_misc.listener.figures import Figures
 from ls_misc.listener.status import ProjectStatus
 from ls_misc.settings import Watch
@@ -18,19 +19,20 @@ from ls_misc.wording import quoted
 
 logger = logging.getLogger(__name__)
 
-_LOOK_SECONDS = 0.5
+_CHECK_SECONDS = 0.5
 FIRST_RETRY, LONGEST_RETRY = 5.0, 300.0
-# So that a message that has just been taken is on record as sent.
+# The wait at the exit, so that a message that has just been delivered is on record.
 _STOP_SECONDS = 0.5
-_LISTED = 10
+_MAX_LINES = 10
+# The log is a receiver too, with this key in the record of alerts.
 _LOG = "log"
 
 Watched = tuple[Watch, ProjectStatus, Figures | None]
 
 
 @dataclass
-class _Line:
-    """From one project to one receiver. It carries one message at a time."""
+class _Delivery:
+    """The sending of one project's alerts to one receiver, a message at a time."""
 
     sender: threading.Thread | None = None
     backoff: float = 0.0
@@ -38,7 +40,7 @@ class _Line:
 
 
 class Alerter(threading.Thread):
-    """Looks at what is ``watched`` again and again, until it is stopped.
+    """Checks the ``watched`` projects for new alerts twice a second, until it is stopped.
 
     Nothing is queued. A receiver is sent, in one message, whatever is open that it has not taken.
     So a first start, a new receiver and one that was down all get a digest.
@@ -48,31 +50,35 @@ class Alerter(threading.Thread):
         super().__init__(name="alerts", daemon=True)
         self._receivers, self._watched = receivers(urls), watched
         self._ledgers: dict[Path, Ledger] = {}
-        self._lines: dict[tuple[int, str], _Line] = {}
+        self._deliveries: dict[tuple[int, str], _Delivery] = {}
         self._lock, self._ended = threading.Lock(), threading.Event()
 
     def stop(self) -> None:
         self._ended.set()
         deadline = time.monotonic() + _STOP_SECONDS
-        for line in list(self._lines.values()):
-            if line.sender:
-                line.sender.join(max(deadline - time.monotonic(), 0))
+        for delivery in list(self._deliveries.values()):
+            if sender := delivery.sender:
+                sender.join(max(deadline - time.monotonic(), 0))
 
     def run(self) -> None:
         wait = 0.0
         while not self._ended.wait(wait):
             try:
                 self.look(time.time())
-                wait = _LOOK_SECONDS
-            except Exception:  # Or the silence would pass for good news.
+                wait = _CHECK_SECONDS
+            except Exception:  # If this thread ended, the silence would pass for good news.
                 logger.exception("Cannot work out the alerts, and will keep trying.")
                 wait = LONGEST_RETRY
 
     def look(self, now: float) -> None:
+        """Bring each project's record up to date, log what is new, and start sending it."""
         for watch, status, figures in self._watched():
             server = server_root(watch.server.url)
             path = StateFolder(watch.state_dir).alerts_of(server, status.project)
-            name = f"Project {status.project}" + (f" {quoted(figures.title)}" if figures else "")
+            trusted_urls = [url for url in (server, watch.link_url) if url]
+            name = f"Project {status.project}"
+            if figures and not watch.anonymise:
+                name += f" {quoted(figures.title)}"
             with self._lock:
                 ledger = self._ledgers[path] = self._ledgers.get(path) or Ledger(path)
                 ledger.note_status(status, now)
@@ -84,35 +90,51 @@ class Alerter(threading.Thread):
                         logger.log(level, "%s", one_line(f"{name}: {item.text}"))
                     ledger.note_told(_LOG, news)
                 for receiver in self._receivers:
-                    line = self._lines.setdefault((status.project, receiver.key), _Line())
-                    if not line.sender and now >= line.due:
-                        self._start(line, receiver, ledger, name, now)
+                    key = status.project, receiver.key
+                    delivery = self._deliveries.setdefault(key, _Delivery())
+                    if delivery.sender or now < delivery.due:
+                        continue
+                    if news := list(ledger.news_for(receiver.key)):
+                        alert = _digest(name, news, trusted_urls)
+                        arguments = delivery, receiver, alert, ledger, news, now
+                        sender = threading.Thread(
+                            target=self._send, args=arguments, name=self.name, daemon=True
+                        )
+                        sender.start()
+                        delivery.sender = sender
 
-    def _start(
-        self, line: _Line, receiver: Receiver, ledger: Ledger, name: str, now: float
+    def _send(
+        self,
+        delivery: _Delivery,
+        receiver: Receiver,
+        alert: Alert,
+        ledger: Ledger,
+        news: Sequence[News],
+        now: float,
     ) -> None:
-        def send() -> None:
-            is_taken = _send(receiver, name, news)
-            with self._lock:
-                if is_taken:
-                    ledger.note_told(receiver.key, news)
-                    logger.info("Sent an alert to %s", receiver.name)
-                elif not line.backoff:
-                    logger.error("Cannot send an alert to %s, and will keep trying.", receiver.name)
-                backoff = min(max(2 * line.backoff, FIRST_RETRY), LONGEST_RETRY)
-                line.backoff = 0.0 if is_taken else backoff
-                line.sender, line.due = None, now + line.backoff
+        """Send the alert, and then record its ``news`` as sent or schedule another try."""
+        failure = None
+        try:
+            receiver.send(alert)
+        except DeliveryError as error:
+            failure = error
+        with self._lock:
+            if failure is None:
+                ledger.note_told(receiver.key, news)
+                logger.info("Sent an alert to %s", receiver.name)
+                delivery.backoff = 0.0
+            else:
+                if not delivery.backoff:
+                    message = "Cannot send an alert to %s, and will keep trying. %s"
+                    logger.error(message, receiver.name, failure)
+                delivery.backoff = min(max(2 * delivery.backoff, FIRST_RETRY), LONGEST_RETRY)
+            delivery.sender, delivery.due = None, now + delivery.backoff
 
-        if news := list(ledger.news_for(receiver.key)):
-            sender = threading.Thread(target=send, name=self.name, daemon=True)
-            sender.start()
-            line.sender = sender
 
-
-def _send(receiver: Receiver, name: str, news: Sequence[News]) -> bool:
+def _digest(project_name: str, news: Sequence[News], trusted_urls: Sequence[str]) -> Alert:
     is_good = all(item.is_good for item in news)
-    lines = [f"\N{BULLET} {item.text}" for item in news[:_LISTED]]
-    if len(news) > _LISTED:
-        lines.append(f"The report has {len(news) - _LISTED:,} more.")
-    title = f"{name} {'works again' if is_good else 'needs attention'}"
-    return receiver.send(title, lines, is_good=is_good)
+    lines = [f"\N{BULLET} {item.text}" for item in news[:_MAX_LINES]]
+    if len(news) > _MAX_LINES:
+        lines.append(f"The report has {len(news) - _MAX_LINES:,} more.")
+    title = f"{project_name} {'works again' if is_good else 'needs attention'}"
+    return Alert(title, lines, is_good, trusted_urls)

@@ -1,8 +1,8 @@
-"""What a project's trouble is, and who has been told of it. Times are given by the caller."""
+"""The record of a project's alerts: which are open, and which receivers have been sent each."""
 
 import json
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import NamedTuple, get_args
@@ -17,36 +17,56 @@ from ls_misc.wording import listing, shortened
 logger = logging.getLogger(__name__)
 
 _FORMAT = 1
-# Long enough for Label Studio to restart unremarked.
+# A shorter outage, such as a restart of Label Studio, gives no alert.
 FAILING_SECONDS, RECOVERED_SECONDS = 60.0, 30.0
-# A finding is news again only once it has been gone for this long, and over this much work.
+# A finding is sent again only once it has been gone for this long, and over this much work.
 GONE_SECONDS, GONE_ANNOTATIONS = 3600.0, 200
-# Every project starts with these.
-_TEETHING, _UNDER_WAY = {"no-votes", "lone-votes", "low-agreement"}, 30
-# What becomes of a turn to guessing, as it ages or ends.
-_AFTERMATH = {"declining", "below-team", "random", "rushes", *get_args(Fault)}
+# Every new project has findings of these kinds, so they wait for this many annotations.
+_EARLY_KINDS, _EARLY_ANNOTATIONS = {"no-votes", "lone-votes", "low-agreement"}, 30
+# These all say that a person answers without looking. They turn up in any order, on any question.
+_GUESSING_KINDS = {"guessing", "rushes", "random"}
+# These follow from guessing, so they are no news once that has been sent.
+_EFFECTS_OF_GUESSING = {"declining", "below-team", *get_args(Fault)}
 _FAILING = "failing"
 _LONGEST_LINE = 600
 
 
 class News(NamedTuple):
-    """Something to tell, and the entries that telling it settles."""
+    """A line of an alert, and the keys under which it is recorded as sent."""
 
     text: str
     keys: Sequence[str]
     is_good: bool = False
 
 
+class _Topic(NamedTuple):
+    """What a finding says of one annotator, or of none. As JSON, it is a key in the record."""
+
+    kind: str
+    question: str | None
+    annotator: str | None
+
+    @property
+    def key(self) -> str:
+        return json.dumps(self)
+
+
 @dataclass
 class _Entry:
-    """``gone`` is when a finding was first missed, and how many annotations there were."""
+    """The receivers that were ``told`` of a topic, and since when the topic has been ``gone``.
+
+    ``gone`` holds the time, and the project's number of annotations at that time.
+    """
 
     told: list[str] = field(default_factory=list)
     gone: tuple[float, int] | None = None
 
 
 class Ledger:
-    """Kept beside the cache and not in it, since a rebuilt cache would repeat every alert."""
+    """One project's record. Times are given by the caller.
+
+    It is a file beside the cache and not in it, since a rebuilt cache would repeat every alert.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path, self._saved = path, ""
@@ -54,7 +74,7 @@ class Ledger:
         self._entries: dict[str, _Entry] = {}
         self._figures: Figures | None = None
         # Whether the project is failing, and since when that has been so.
-        self._spell: tuple[bool, float] | None = None
+        self._streak: tuple[bool, float] | None = None
         self._failure: News | None = None
         try:
             record = json.loads(path.read_text("utf-8"))
@@ -71,12 +91,12 @@ class Ledger:
         if status.state == "starting":
             return
         is_failing = status.state == "failing"
-        if self._spell is None or self._spell[0] != is_failing:
-            self._spell, self._failure = (is_failing, now), None
-        if is_failing and now - self._spell[1] >= FAILING_SECONDS:
+        if self._streak is None or self._streak[0] != is_failing:
+            self._streak, self._failure = (is_failing, now), None
+        if is_failing and now - self._streak[1] >= FAILING_SECONDS:
             text = f"It keeps failing, so predictions may be out of date. {status.detail}"
             self._failure = News(shortened(text, _LONGEST_LINE), [_FAILING])
-        elif not is_failing and now - self._spell[1] >= RECOVERED_SECONDS:
+        elif not is_failing and now - self._streak[1] >= RECOVERED_SECONDS:
             self._failure = News("It works again.", [_FAILING], is_good=True)
 
     def note_figures(self, figures: Figures, now: float) -> None:
@@ -85,31 +105,40 @@ class Ledger:
         if self._created_at not in (None, figures.created_at):
             self._entries.clear()
         self._figures, self._created_at = figures, figures.created_at
-        present = {key for f in figures.findings for who in _named(f) for key in _keys(f, who)}
+        present = {_FAILING}
+        for finding in figures.findings:
+            for topic in _topics(finding):
+                present.update(_keys_that_cover(topic, figures))
         for key, entry in list(self._entries.items()):
             if entry.gone:
                 since, annotations = entry.gone
                 work = abs(figures.annotations - annotations)
                 if now - since >= GONE_SECONDS and work >= GONE_ANNOTATIONS:
                     del self._entries[key]
-            is_there = key in present or key == _FAILING
-            entry.gone = None if is_there else entry.gone or (now, figures.annotations)
+            if key in present:
+                entry.gone = None
+            elif entry.gone is None:
+                entry.gone = now, figures.annotations
         self._save()
 
     def news_for(self, reader: str) -> Iterator[News]:
-        """What is open now that ``reader`` has not been told, most pressing first."""
-        if self._failure and self._knows(reader, _FAILING) == self._failure.is_good:
+        """Yield what is open and has not been sent to ``reader``, the most urgent first."""
+        # A failure is news to whoever has not been told of it, and a recovery to whoever has.
+        if self._failure and self._was_told(reader, [_FAILING]) == self._failure.is_good:
             yield self._failure
         if (figures := self._figures) is None:
             return
         for finding in figures.findings:
-            is_early = finding.kind in _TEETHING and figures.annotations < _UNDER_WAY
+            is_early = finding.kind in _EARLY_KINDS and figures.annotations < _EARLY_ANNOTATIONS
             if finding.level != "act" or is_early:
                 continue
-            new = [who for who in _named(finding) if not self._knows(reader, *_keys(finding, who))]
+            new = [
+                topic
+                for topic in _topics(finding)
+                if not self._was_told(reader, _keys_that_cover(topic, figures))
+            ]
             if new:
-                text = shortened(_describe(finding, new, figures), _LONGEST_LINE)
-                yield News(text, [_keys(finding, who)[0] for who in new])
+                yield News(_describe(finding, new, figures), [topic.key for topic in new])
 
     def note_told(self, reader: str, news: Sequence[News]) -> None:
         for item in news:
@@ -119,7 +148,7 @@ class Ledger:
                 entry.told = others if item.is_good else [*others, reader]
         self._save()
 
-    def _knows(self, reader: str, *keys: str) -> bool:
+    def _was_told(self, reader: str, keys: Iterable[str]) -> bool:
         return any(reader in self._entries[key].told for key in keys if key in self._entries)
 
     def _save(self) -> None:
@@ -133,19 +162,26 @@ class Ledger:
                 logger.warning("A restart will repeat alerts, as they cannot be kept: %s", error)
 
 
-def _keys(finding: Finding, annotator: str | None) -> list[str]:
-    """Its own, and then that of any finding which would have said it already."""
-    kinds = [finding.kind, "guessing"] if finding.kind in _AFTERMATH else [finding.kind]
-    return [json.dumps([kind, finding.question, annotator]) for kind in kinds]
+def _topics(finding: Finding) -> list[_Topic]:
+    if not finding.annotators:
+        return [_Topic(finding.kind, finding.question, None)]
+    return [_Topic(finding.kind, finding.question, str(one)) for one in finding.annotators]
 
 
-def _named(finding: Finding) -> Sequence[str | None]:
-    return list(map(str, finding.annotators)) or [None]
+def _keys_that_cover(topic: _Topic, figures: Figures) -> Iterator[str]:
+    """Yield the topic's own key, and those of the topics whose alert has said the same."""
+    yield topic.key
+    if topic.kind in _GUESSING_KINDS | _EFFECTS_OF_GUESSING:
+        for question in figures.questions:
+            for kind in _GUESSING_KINDS:
+                yield _Topic(kind, question.name, topic.annotator).key
 
 
-def _describe(finding: Finding, new: Sequence[str | None], figures: Figures) -> str:
+def _describe(finding: Finding, new: Sequence[_Topic], figures: Figures) -> str:
     text = finding.title if finding.question is None else f"{finding.question}: {finding.title}"
     if len(new) < len(finding.annotators):
         names = {one.id: one.name for question in figures.questions for one in question.annotators}
-        text += f", now also {listing((names.get(str(who), who) for who in new), 3)}"
-    return f"{text}. {finding.advice}" + (f" Use: {finding.command}" if finding.command else "")
+        added = (names.get(str(topic.annotator), topic.annotator) for topic in new)
+        text += f", now also {listing(added, 3)}"
+    text = shortened(f"{text}. {finding.advice}", _LONGEST_LINE)
+    return f"{text} Use: {finding.command}" if finding.command else text
