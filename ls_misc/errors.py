@@ -20,7 +20,22 @@ class LsMiscError(Exception):
 
 
 class InputError(LsMiscError, ValueError):
-    """Votes, a file, a labeling config or a setting cannot be used."""
+    """Votes, a file, a labeling config or a setting cannot be used.
+
+    The message is the ``problem`` and then the ``hint``. They are kept apart so that a caller for
+    whom the hint does not hold can give another, without searching or editing the text.
+
+    Attributes
+    ----------
+    hint
+        What to do about the problem, unless ``problem`` says that too.
+    option
+        The option that the error is about, or that the hint names, such as ``--encoding``.
+    """
+
+    def __init__(self, problem: str, *, hint: str = "", option: str | None = None) -> None:
+        super().__init__(f"{problem} {hint}" if hint else problem)
+        self.problem, self.hint, self.option = problem, hint, option
 
 
 class TooLargeError(InputError):

@@ -29,6 +29,11 @@ from ls_misc.wording import listing
 
 _TRUTH = re.compile(r"(gold(en)?|(ground)?truth|true|correct|expected)(label|answer|class)?")
 _SHEET = "gold"
+# These options apply only to the files of votes, so a hint that names one is of no use here.
+_HINTS: dict[str | None, str] = {
+    "--encoding": "Save the file as UTF-8.",
+    "--sheet": f"Name the right one {_SHEET}.",
+}
 
 
 def read_gold(path: str, questions: Sequence[Question], options: FileOptions) -> Gold:
@@ -37,6 +42,7 @@ def read_gold(path: str, questions: Sequence[Question], options: FileOptions) ->
     try:
         with ExitStack() as cleanup:
             source = open_source(path, None, cleanup)
+            warnings += source.encoding_warnings("save the file as UTF-8")
             if table := _table(source, options):
                 entries = list(_rows(table, questions, options, warnings))
             else:
@@ -46,10 +52,8 @@ def read_gold(path: str, questions: Sequence[Question], options: FileOptions) ->
     except RecursionError:
         raise InputError(f"{path}: a value is nested too deeply.") from None
     except InputError as error:
-        # The readers' flags are for the votes, and do not reach this file.
-        advice = re.sub(r", or name [^.]* with --[\w-]+", "", str(error))
-        advice = advice.replace("Choose one with --sheet", f"Name the right one {_SHEET}")
-        raise InputError(f"--gold {advice}") from None
+        hint = _HINTS.get(error.option, error.hint)
+        raise InputError(f"--gold {error.problem}", hint=hint, option="--gold") from None
     if not entries:
         raise InputError(f"--gold {path} holds no answer. Check that it is the right file.")
     return Gold(name, entries, options.match_on, warnings)

@@ -26,7 +26,7 @@ from ls_misc.files.pooling.inputs import Input, open_inputs, passed_over
 from ls_misc.files.pooling.pool import Pool
 from ls_misc.files.pooling.sheets import Sheet, sheet_votes
 from ls_misc.files.recognise import open_all
-from ls_misc.files.source import WINDOWS, open_source
+from ls_misc.files.source import open_source
 from ls_misc.files.tables.labels import with_lists
 from ls_misc.files.tables.votes import pool
 from ls_misc.questions.config.infer import infer_config
@@ -78,13 +78,9 @@ class VoteFiles:
             polls = self._collect(rules, ordinal)
         except RecursionError:
             raise InputError(f"{listing(self._paths)}: a value is nested too deeply.") from None
-        polls.ledger.warnings += [
-            f"{source.name} is not UTF-8, and was read as Windows-1252. If accents come out wrong, "
-            "name its encoding with --encoding."
-            for found in self._inputs
-            for source in found.sources
-            if source.encoding == WINDOWS and not self._options.encoding
-        ]
+        if not self._options.encoding:
+            for source in (source for found in self._inputs for source in found.sources):
+                polls.ledger.warnings += source.encoding_warnings("give --encoding")
         polls.ledger.warnings += passed_over(self._paths)
         if not polls.ledger.votes:
             raise InputError(self._why_no_votes(polls.ledger))

@@ -7,22 +7,18 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, Literal, TextIO
 
+import chardet
+
 from ls_misc.errors import InputError, TooLargeError
-from ls_misc.files.limits import MAX_FILE_BYTES, MB
+from ls_misc.files.limits import MAX_DETECTED_BYTES, MAX_FILE_BYTES, MB
 from ls_misc.settings import STANDARD_STREAM
+from ls_misc.wording import shortened
 
-WINDOWS = "cp1252"
-
-_UNICODE = ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
-_BEYOND_ASCII = bytes(range(128, 256))
-_WORD = re.compile(rb"[A-Za-z\x80-\xff]+")
-# A capital in either Windows code page, and no part of a UTF-8 character.
-_CAPITAL = re.compile(rb"[\xc0-\xde](?![\x80-\xbf])")
-_UTF8_ACCENT = re.compile(rb"[a-z]\xc3[\xa0-\xbf]|\xe2\x80[\x90-\xa6]")
+_WINDOWS = "cp1252"
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", _WINDOWS)
 _WORKBOOK, _PARQUET = b"PK\x03\x04", b"PAR1"
 _UNREADABLE = {
     b"\xd0\xcf\x11\xe0": "is an .xls workbook, or has a password. Save it as plain .xlsx or CSV.",
@@ -53,32 +49,57 @@ class Source:
                 line = next((n for n, text in enumerate(stream, 1) if "\ufffd" in text), 1)
             raise InputError(
                 f"{self.name}, line {line:,}: the text is not valid "
-                f"{self.encoding.removesuffix('-sig')}. Save the file as UTF-8, or name its "
-                "encoding with --encoding."
+                f"{self.encoding.removesuffix('-sig')}.",
+                hint="Save the file as UTF-8, or name its encoding with --encoding.",
+                option="--encoding",
             ) from None
+
+    def encoding_warnings(self, hint: str) -> list[str]:
+        """Show a word of a file that is read as Windows-1252, which any code page passes for."""
+        if self.encoding != _WINDOWS:
+            return []
+        with self.text() as lines:
+            line = next((line for line in lines if not line.isascii()), "")
+        word = next((word for word in re.split(r'[ \t,;|"\r\n]', line) if not word.isascii()), "")
+        return [
+            f"{self.name} is not UTF-8, and was read as Windows-1252, in which it has the word "
+            f"{shortened(word)!r}. If that is misspelt, {hint}."
+        ]
 
 
 def open_source(given: str | Path, encoding: str | None, cleanup: ExitStack) -> Source:
-    """Look at a file, or at standard input for ``-``. A pipe is copied until ``cleanup``."""
+    """Find the kind and the encoding of a file, or of standard input for ``-``.
+
+    A pipe is copied to a temporary file, which lasts until ``cleanup``.
+    """
     name, path = str(given), Path(given)
     if name == STANDARD_STREAM:
         name, path = "standard input", _copy(sys.stdin.buffer, "standard input", cleanup)
     elif not path.is_file():
         with path.open("rb") as pipe:
             path = _copy(pipe, name, cleanup)
-    _check_size(path.stat().st_size, name)
+    size = path.stat().st_size
+    _check_size(size, name)
 
     with path.open("rb") as stream:
-        start = stream.read(4)
+        # JSON is Unicode, and is read without ever holding much of it.
+        is_streamed = stream.peek().startswith((b"[", b"{"))
+        start = stream.read(min(size, MB if is_streamed else MAX_DETECTED_BYTES))
     for mark, problem in _UNREADABLE.items():
         if start.startswith(mark):
             raise InputError(f"{name} {problem}")
-    if start == _WORKBOOK:
+    if start.startswith(_WORKBOOK):
         return Source(name, path, "workbook")
-    if start == _PARQUET:
+    if start.startswith(_PARQUET):
         return Source(name, path, "parquet")
 
-    encoding = _text_codec(encoding) if encoding else _detected(path)
+    found = (
+        encoding
+        or chardet.detect(
+            start, max_bytes=MAX_DETECTED_BYTES, include_encodings=_ENCODINGS, compat_names=False
+        )["encoding"]
+    )
+    encoding = _codec(found or "utf-8")
     with Source(name, path, "delimited", encoding).text() as text:
         opening = text.read(4096)
     if len(opening) < 4096 and not opening.strip():
@@ -87,46 +108,18 @@ def open_source(given: str | Path, encoding: str | None, cleanup: ExitStack) -> 
     return Source(name, path, "json" if is_json else "delimited", encoding)
 
 
-def _text_codec(stated: str) -> str:
+def _codec(encoding: str) -> str:
+    """Python's name for a text encoding. A file that starts as ASCII may go on as UTF-8."""
     try:
-        "a".encode(stated)
+        "a".encode(encoding)
     except (LookupError, ValueError):
         raise InputError(
-            f"{stated!r} is not a text encoding. Give --encoding one such as cp1251 or shift_jis."
+            f"{encoding!r} is not a text encoding.",
+            hint="Give --encoding one such as cp1251 or shift_jis.",
+            option="--encoding",
         ) from None
-    encoding = codecs.lookup(stated).name
-    return "utf-8-sig" if encoding == "utf-8" else encoding
-
-
-def _detected(path: Path) -> str:
-    """Unicode or Windows-1252. Other text is taken for UTF-8, and fails with the right advice."""
-    sample = _sample(path)
-    # ASCII needs no guess, and Windows-1252 would garble UTF-8 that has a damaged part.
-    if (sample.isascii() and b"\0" not in sample) or _UTF8_ACCENT.search(sample):
-        return "utf-8-sig"
-    import chardet  # Slow to import.
-
-    # Cyrillic is on offer so that it is not taken for accents.
-    offered = [*_UNICODE, "utf-8", WINDOWS, "cp1251"]
-    found = chardet.detect(sample, include_encodings=offered, compat_names=False)["encoding"]
-    return found if found in (*_UNICODE, WINDOWS) else "utf-8-sig"
-
-
-def _sample(path: Path) -> bytes:
-    """The file's start, and each word beyond ASCII once: a table's ids would drown the words."""
-    with path.open("rb") as stream:
-        start = stream.read(32)
-        if b"\0" in start[:2] or start.startswith((codecs.BOM_LE, codecs.BOM_BE)):
-            return start
-        stream.seek(0)
-        blocks = iter(lambda: stream.read(MB // 16), b"")
-        text = b"".join(islice((block for block in blocks if not block.isascii()), 8))
-        if stream.peek(1):
-            text = text.rstrip(_BEYOND_ASCII)  # The cut may have split a character.
-    words = b"".join(w + b"," for w in dict.fromkeys(_WORD.findall(text)) if not w.isascii())
-    # chardet knows languages by their small letters.
-    words = _CAPITAL.sub(lambda capital: bytes([capital[0][0] + 32]), words)
-    return start.partition(b"\n")[0].replace(b"\0", b"").rstrip(_BEYOND_ASCII) + b"\n" + words
+    name = codecs.lookup(encoding).name
+    return "utf-8-sig" if name in ("ascii", "utf-8") else name
 
 
 def _copy(pipe: BinaryIO, name: str, cleanup: ExitStack) -> Path:

@@ -120,6 +120,14 @@ def test_a_table_that_cannot_be_trusted_is_refused(write, table, advice):
     assert advice in refusal("votes.csv", "--gold", write("gold.csv", table))
 
 
+def test_no_hint_names_an_option_that_does_not_reach_the_file(tmp_path):
+    (tmp_path / "gold.csv").write_bytes("task,label\n1,cat\n".encode("utf-16") + b"2")
+    assert refusal("votes.csv", "--gold", "gold.csv").endswith("16. Save the file as UTF-8.\n")
+    (tmp_path / "gold.csv").write_bytes(b"task,label,note\n1,cat,caf\xe9\n")
+    said = rows("votes.csv", "--gold", "gold.csv")[1]
+    assert "'café'. If that is misspelt, save the file as UTF-8" in said
+
+
 def test_the_file_is_neither_a_folders_annotator_nor_overwritten(write, tmp_path):
     write("gold.csv", "task,label\n1,dog\n")
     assert rows(tmp_path, "--gold", "gold.csv")[0][0] == ("dog", 3, "ground-truth")

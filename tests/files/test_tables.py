@@ -101,8 +101,10 @@ def test_columns_can_be_named(read):
             id="a note beside a sheet's table",
         ),
         ("task,a,a\n1,x,y\n", "several columns named 'a'"),
-        (LONG.encode() + b"3,a,caf\xe9\n", "line 7: the text is not valid utf-8.*--encoding"),
-        (labelled("größe").encode() + "1,b,größe".encode("cp1252"), "line 3: .* not valid utf-8"),
+        (
+            LONG.encode("utf-16") + b"3",
+            "line 7: the text is not valid utf-16.*--encoding",
+        ),
         (b"\xd0\xcf\x11\xe0" + bytes(20), r"\.xls workbook"),
         (b"PK\x03\x04" + bytes(20), "not an xlsx workbook"),
     ],
@@ -121,10 +123,13 @@ def test_western_text_is_read_however_little_there_is(read, labels, encoding, n_
 
 
 @pytest.mark.parametrize("n_plain", [0, 20_000])
-@pytest.mark.parametrize("labels", ["кошка|собака", "да|нет", "ПОЗИТИВ", "так|ні", "брак|ok"])
-def test_cyrillic_is_not_taken_for_accents(read, labels, n_plain):
-    with pytest.raises(InputError, match=f"line {n_plain + 2:,}: .*--encoding"):
-        read(labelled(labels, n_plain).encode("cp1251"))
+@pytest.mark.parametrize(
+    ("content", "word"),
+    [("café".encode("cp1252"), "café"), ("да".encode("cp1251"), "äà")],
+)
+def test_text_that_is_read_as_windows_1252_is_shown(read, content, word, n_plain):
+    polls = read(labelled("dog", n_plain).encode() + b"0,b," + content)
+    assert f"the word {word!r}. If that is misspelt, give --encoding" in warnings_of(polls)
 
 
 @pytest.mark.parametrize("shift", ["", "a", "aa"])

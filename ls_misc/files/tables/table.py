@@ -219,8 +219,9 @@ def _choose_sheet(
     tables = {s: top for s, top in tables.items() if names_tasks(top.cells, options)} or tables
     if len(tables) > 1:
         raise InputError(
-            f"{source.name} has several sheets that could hold the votes: {listing(tables)}. "
-            "Choose one with --sheet."
+            f"{source.name} has several sheets that could hold the votes: {listing(tables)}.",
+            hint="Choose one with --sheet.",
+            option="--sheet",
         )
     return max((tables or found).items(), key=lambda pair: _rank(pair[1]))
 
