@@ -16,8 +16,8 @@ from benchmarks.measure import print_table
 from benchmarks.scores import N_BINS
 from benchmarks.simulate import simulate
 from ls_misc.collect.ledger import Ledger, Polls
-from ls_misc.decide.audit import Sample, audited
-from ls_misc.decide.decision import decide
+from ls_misc.decide.audit import Sample
+from ls_misc.decide.pipeline import decide
 from ls_misc.engine.audit import accuracy
 from ls_misc.engine.auto import Auto
 from ls_misc.engine.data import NO_GOLD, IntArray
@@ -77,7 +77,7 @@ def rows(dataset: Dataset, draws: int) -> Iterator[list[object]]:
         found = []
         for sample in samples[:draws]:
             plain = decide(polls_of(dataset, np.array(sample.tasks)), Fitter(Auto()))
-            both = plain, audited(plain, sample, Fitter(Auto()), min_votes=1)
+            both = plain, decide(plain.polls, Fitter(Auto()), sample)
             outcomes = unaided, *(decision.outcomes["label"] for decision in both)
             rest = np.setdiff1d(known, sample.tasks)
             found.append([scores(outcome, dataset.truth, rest) for outcome in outcomes])

@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.guessing import AIM
 from ls_misc.collect.tasks import collect
-from ls_misc.decide.decision import decide
+from ls_misc.decide.pipeline import decide
 from ls_misc.engine.aggregators.majority_vote import MajorityVote
 from ls_misc.polls.fitter import Fitter
 from ls_misc.quality.kinds import quality_of

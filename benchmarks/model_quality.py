@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from ls_misc.collect.ledger import Ledger, Polls
-from ls_misc.decide.decision import decide
+from ls_misc.decide.pipeline import decide
 from ls_misc.polls.columns import Column
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.poll import Item, Poll

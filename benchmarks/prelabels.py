@@ -16,7 +16,7 @@ import numpy as np
 from benchmarks.datasets import Dataset, load_all
 from benchmarks.simulate import simulate
 from benchmarks.simulate_prelabels import Person, simulate_team
-from ls_misc.decide.habits import decide_by_worth
+from ls_misc.decide.pipeline import decide_by_people
 from ls_misc.engine.data import NO_GOLD, IntArray
 from ls_misc.polls.columns import Column
 from ls_misc.polls.fitter import Fitter
@@ -68,11 +68,11 @@ TEAMS: dict[str, tuple[list[Person], float | None, dict[str, Any]]] = {
 def decided(poll: Poll, *, discount: bool) -> Outcome:
     question = SingleChoice.of_labels("label", map(str, poll.answers.names))
     fitter = Fitter(Method().build())
-    return decide_by_worth(question, poll, fitter) if discount else question.decide(poll, fitter)
+    return decide_by_people(question, poll, fitter) if discount else question.decide(poll, fitter)
 
 
 def named(outcome: Outcome) -> set[int]:
-    return {charge.annotator for charge in outcome.worth.charges} if outcome.worth else set()
+    return {one.annotator for one in outcome.habits.annotators} if outcome.habits else set()
 
 
 def accuracy(outcome: Outcome, truth: IntArray) -> float:
@@ -116,8 +116,8 @@ def careful_teams(runs: int) -> None:
             seed=seed,
         )
         n_people, after = n_people + len(skills), decided(team.poll(), discount=True)
-        if after.worth and after.worth.set_aside:
-            wronged.update(charge.habit for charge in after.worth.charges)
+        if after.habits and after.habits.set_aside:
+            wronged.update(one.habit for one in after.habits.annotators)
             before = decided(team.poll(), discount=False)
             changed.append(100 * (accuracy(after, team.truth) - accuracy(before, team.truth)))
     print(f"\nOf {n_people} careful people in {runs} teams, named: {dict(wronged)}")

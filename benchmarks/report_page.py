@@ -18,7 +18,7 @@ import psutil
 from playwright.sync_api import Browser, sync_playwright
 
 from benchmarks.simulate import simulate, write_votes
-from ls_misc.decide.decision import decide
+from ls_misc.decide.pipeline import decide
 from ls_misc.files import read_votes
 from ls_misc.polls.fitter import Fitter
 from ls_misc.report import Origin, build_report, render_html

@@ -17,7 +17,7 @@ import pandas as pd
 from scipy import special
 
 from ls_misc.collect.ledger import Ledger, Polls
-from ls_misc.decide.decision import decide
+from ls_misc.decide.pipeline import decide
 from ls_misc.engine.data import IntArray
 from ls_misc.engine.quality.intervals import share
 from ls_misc.polls.columns import Column

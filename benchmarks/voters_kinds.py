@@ -11,7 +11,8 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from ls_misc.collect.tasks import collect
-from ls_misc.decide.decision import Decision, decide
+from ls_misc.decide.decision import Decision
+from ls_misc.decide.pipeline import decide
 from ls_misc.decide.yardsticks import yardstick_for
 from ls_misc.polls.fitter import Fitter
 from ls_misc.questions.config.parse import parse_config

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from ls_misc.api.results import Aggregation, Analysis
 from ls_misc.api.votes import read_given
-from ls_misc.decide.decision import decide
+from ls_misc.decide.pipeline import decide
 from ls_misc.decide.summary import Summary
 from ls_misc.engine.data import Aggregator
 from ls_misc.errors import InputError
@@ -59,9 +59,9 @@ def aggregate(
     """
     chosen: Any = method if hasattr(method, "aggregate") else _method(method)
     fitter = Fitter(chosen.build() if isinstance(chosen, Method) else chosen)
-    name = chosen.name if isinstance(chosen, Method) else type(chosen).__name__
     polls, labels = read_given(votes, gold, class_order, with_models, numbers=numbers)
-    result = Aggregation(Run(decision=decide(polls, fitter), method=name), labels)
+    decision = decide(polls, fitter)
+    result = Aggregation(Run(decision=decision, method=decision.method), labels)
     _warn(result.summary)
     return result
 

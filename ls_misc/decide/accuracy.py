@@ -12,14 +12,13 @@ import numpy as np
 
 from ls_misc.engine.audit import COMPLETE
 from ls_misc.engine.data import BoolArray
+from ls_misc.engine.methods import AUTO
 from ls_misc.polls.outcome import Outcome
 from ls_misc.questions.base import Question
 from ls_misc.questions.regions.question import Regions
 from ls_misc.questions.regions.relations import Relations
 from ls_misc.wording import about, listing, percent, plural
 
-# The others give a share of the votes, or are as sure as if annotators never erred together.
-CALIBRATED_METHOD = "auto"
 # An empty drawing that has no chance of being right would imply endless missing regions.
 _LEAST_SCORE = 0.01
 
@@ -47,7 +46,8 @@ class ExpectedWrong:
         among: Mapping[str, BoolArray] | None = None,
     ) -> ExpectedWrong | None:
         """Of all the answers, or ``among`` some items of some questions. ``None`` if unknown."""
-        if method != CALIBRATED_METHOD:
+        # Other methods give a share of the votes, or assume that annotators never err together.
+        if method != AUTO:
             return None
         answers, regions = np.zeros(2), np.zeros(3)
         for question, outcome in decided:

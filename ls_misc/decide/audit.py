@@ -7,7 +7,7 @@ the sample's verdicts, and it is that *blind* consensus which is judged and corr
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import NamedTuple
@@ -16,7 +16,7 @@ import numpy as np
 
 from ls_misc.collect.ledger import Polls
 from ls_misc.decide.accuracy import Audit, Measure, Measured
-from ls_misc.decide.decision import Decision, decide
+from ls_misc.decide.decision import Decision
 from ls_misc.engine.audit import accuracy, corrected, lots, usable
 from ls_misc.engine.data import NO_GOLD, BoolArray, IntArray
 from ls_misc.polls.columns import positions
@@ -65,7 +65,19 @@ def audited(
     min_votes: int,
     withheld: Set[TaskId] = frozenset(),
 ) -> Decision:
-    """The decision with the audit's figures, and with its confidences corrected by them.
+    from ls_misc.decide import pipeline
+
+    return pipeline.decide(decision.polls, fitter, sample, min_votes, withheld)
+
+
+def correct_by_audit(
+    decision: Decision,
+    sample: Sample,
+    min_votes: int,
+    withheld: Set[TaskId],
+    decide_again: Callable[[Polls], Decision],
+) -> Decision:
+    """Add the audit's figures to the decision, and correct its confidences by them.
 
     A sample is drawn from the tasks with a prediction, which the ``withheld`` ones lack.
     """
@@ -81,13 +93,12 @@ def audited(
     asked = {q.name: polls.by_question[q.name] for q, _ in decision if not isinstance(q, OnRegions)}
     reviewed = {task for poll in asked.values() for task in _settled(poll)}.intersection(drawn)
     outcomes, measured = dict(decision.outcomes), []
-    blind = _blind(polls, asked, reviewed, fitter) if reviewed else ()
+    blind = decide_again(_without_verdicts(polls, asked, reviewed)) if reviewed else ()
     for question, before in blind:
         after = outcomes[question.name]
         rows = positions(after.poll.items.names, before.poll.items.names)
         if trial := _trial(before, after, rows, drawn, reviewed):
-            figures, outcome = _judged(question, before, after, rows, trial)
-            outcomes[question.name] = outcome.capped(polls.shares(question.name))
+            figures, outcomes[question.name] = _judged(question, before, after, rows, trial)
             measured.append(figures)
     audit = Audit(
         tasks=len(drawn),
@@ -137,13 +148,13 @@ def _verdicts(poll: Poll, polls: Polls, tasks: Set[TaskId]) -> BoolArray:
     return found
 
 
-def _blind(polls: Polls, asked: Mapping[str, Poll], tasks: Set[TaskId], fitter: Fitter) -> Decision:
+def _without_verdicts(polls: Polls, asked: Mapping[str, Poll], tasks: Set[TaskId]) -> Polls:
     left = {}
     for name, poll in asked.items():
         unseen = _verdicts(poll, polls, tasks) & _on_tasks(poll, tasks)[poll.items.codes]
         if not unseen.all():
             left[name] = poll.take(np.flatnonzero(~unseen))
-    return decide(replace(polls, by_question=left), replace(fitter, scope="audit\n"))
+    return replace(polls, by_question=left)
 
 
 def _trial(

@@ -1,23 +1,20 @@
-"""Decide every question, and give the answers as rows or as predictions."""
+"""The outcomes of all questions, and their answers as rows, scores and predictions."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ls_misc.collect.ledger import Polls
 from ls_misc.decide.accuracy import Audit
-from ls_misc.decide.evidence import ModelSay, hear
-from ls_misc.decide.habits import decide_by_worth
 from ls_misc.engine.data import BoolArray
+from ls_misc.polls.evidence import ModelEffect
 from ls_misc.polls.fitter import Fit, Fitter
 from ls_misc.polls.outcome import Outcome, ResultRow
-from ls_misc.polls.poll import Answer, Item, Poll
+from ls_misc.polls.poll import Answer
 from ls_misc.questions.base import Question
-from ls_misc.questions.form import Form, Slot
-from ls_misc.questions.regions.on_regions import OnRegions
 from ls_misc.records import Json, signature
 from ls_misc.records.review_notes import mark_of
 from ls_misc.records.tasks import Proposal, TaskId
@@ -31,14 +28,19 @@ _Entry = tuple[str, Any, Answer]
 class Decision:
     """The outcome of every question that has a vote, by question name.
 
-    Under ``--with-model``, ``alone`` has those of the people, and ``says`` what the models did.
+    Attributes
+    ----------
+    method
+        The name of the method that decided.
+    without_evidence
+        The outcomes by the people's votes alone, if other evidence was added.
     """
 
     polls: Polls
+    method: str
     outcomes: Mapping[str, Outcome]
     audit: Audit | None = None
-    alone: Mapping[str, Outcome] | None = None
-    says: Sequence[ModelSay] = ()
+    without_evidence: Mapping[str, Outcome] | None = None
 
     def __iter__(self) -> Iterator[tuple[Question, Outcome]]:
         for question in self.polls.questions:
@@ -47,8 +49,14 @@ class Decision:
 
     @property
     def by_people(self) -> "Decision":
-        """What it would be without the models."""
-        return self if self.alone is None else Decision(self.polls, self.alone)
+        """The decision by the people's votes alone."""
+        if self.without_evidence is None:
+            return self
+        return Decision(self.polls, self.method, self.without_evidence)
+
+    @property
+    def model_effects(self) -> list[ModelEffect]:
+        return [outcome.model_effect for outcome in self.outcomes.values() if outcome.model_effect]
 
     @property
     def fits(self) -> list[Fit]:
@@ -123,72 +131,6 @@ def _result(entries: Sequence[_Entry], questions: Mapping[str, Question]) -> lis
 
 
 def decide(polls: Polls, fitter: Fitter) -> Decision:
-    """First by the people, and then with the models that have a say, if any."""
-    voted = [(q, poll) for q in polls.questions if (poll := polls.by_question.get(q.name))]
-    on_tasks = {
-        question.name: decide_by_worth(question, poll, fitter)
-        for question, poll in voted
-        if not isinstance(question, OnRegions)
-    }
-    alone = _completed(
-        polls, on_tasks, lambda question, poll, _: decide_by_worth(question, poll, fitter)
-    )
-    if not polls.with_models:
-        return Decision(polls, alone)
+    from ls_misc.decide import pipeline
 
-    again, says = replace(fitter, scope=f"{fitter.scope}with models\n", matches=None), []
-
-    def heard(question: Question, outcome: Outcome, models: Poll | None) -> Outcome:
-        outcome, say = hear(question, outcome, models, polls.with_models, again)
-        says.append(say)
-        return outcome
-
-    def on_regions(question: OnRegions, poll: Poll, decided: Mapping[str, Outcome]) -> Outcome:
-        models = polls.models.get(question.name)
-        outcome = decide_by_worth(question, poll, again)
-        return heard(question, outcome, models and question.attach(models, decided))
-
-    on_tasks = {
-        q.name: heard(q, on_tasks[q.name], polls.models.get(q.name))
-        for q, _ in voted
-        if q.name in on_tasks
-    }
-    return Decision(polls, _completed(polls, on_tasks, on_regions), alone=alone, says=says)
-
-
-def _completed(
-    polls: Polls,
-    on_tasks: Mapping[str, Outcome],
-    on_regions: Callable[[OnRegions, Poll, Mapping[str, Outcome]], Outcome],
-) -> dict[str, Outcome]:
-    """The outcomes on whole tasks, and then those on the regions that these have found."""
-    outcomes = _hide(polls, on_tasks)
-    for question in polls.questions:
-        poll = polls.by_question.get(question.name)
-        if poll and isinstance(question, OnRegions) and (poll := question.attach(poll, outcomes)):
-            outcomes[question.name] = on_regions(question, poll, outcomes)
-    return {name: outcome.capped(polls.shares(name)) for name, outcome in outcomes.items()}
-
-
-def _hide(polls: Polls, outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
-    """Withdraw the answers to questions that the consensus on another question hides."""
-    questions = {question.name: question for question in polls.questions}
-    children = [name for name in outcomes if questions[name].conditions]
-    parents = {parent for name in children for parent in questions[name].parents}
-    answers: dict[TaskId, dict[Slot, Answer | None]] = defaultdict(dict)
-    for name in outcomes.keys() & {*children, *parents}:
-        for (task, index), answer in _answers(outcomes[name]):
-            answers[task][name, index] = answer
-    form = Form(questions)
-    hidden = {task: polls.forms.get(task, form).hidden(answers[task]) for task in answers}
-
-    def withdrawn(name: str) -> Outcome:
-        pairs = _answers(outcomes[name])
-        shown = [None if (name, index) in hidden[task] else a for (task, index), a in pairs]
-        return replace(outcomes[name], answers=shown)
-
-    return {**outcomes, **{name: withdrawn(name) for name in children}}
-
-
-def _answers(outcome: Outcome) -> Iterator[tuple[Item, Answer | None]]:
-    return zip(outcome.poll.items.names, outcome.answers, strict=True)
+    return pipeline.decide(polls, fitter)

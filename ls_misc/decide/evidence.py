@@ -1,8 +1,8 @@
-"""The second stage of deciding a question: give the models of ``--with-model`` their say.
+"""Add the answers of the ``--with-model`` models to a question's outcome, as evidence.
 
-Where the people's answer was fitted as classes, the models advise each fit. Any other question
-takes them as a pooled voter. Either way, an outcome keeps the people's poll and fits, so whatever
-counts votes or judges annotators sees people only.
+Where the people's votes were fitted as classes, the models set a prior for each fit. On any other
+question they count as one pooled voter. Either way the outcome keeps the people's poll and fits, so
+whatever counts votes or judges annotators sees people only.
 """
 
 from __future__ import annotations
@@ -13,25 +13,27 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from ls_misc.collect.ledger import Polls
 from ls_misc.decide.model_votes import (
     FEWEST_PAIRS,
     decide_pooled,
+    independent_votes,
     items_in,
-    merit_of,
-    teaches,
+    score_models,
     with_best,
 )
 from ls_misc.engine.advice import SILENT, advise
 from ls_misc.engine.data import NO_GOLD, BoolArray, Consensus, FloatArray, IntArray
+from ls_misc.polls.evidence import ModelEffect
 from ls_misc.polls.fitter import Fit, Fitter, Problem
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Answer, Poll
 from ls_misc.polls.regions import Drawing, RegionOutcome
 from ls_misc.questions.base import Question
-from ls_misc.wording import listing, plural
+from ls_misc.questions.regions.on_regions import OnRegions
 
-# What the models may change of an outcome, or of one with regions.
-_TAKEN = ("answers", "confidence", "tied", "probabilities", "labels")
+# The fields of an outcome that the models may change. Only one with regions has ``labels``.
+_REVISED = ("answers", "confidence", "tied", "probabilities", "labels")
 
 _NO_ANSWER = "they have no usable answer where people have one"
 _PRELABELS = "people began from their answers, which must not count twice"
@@ -40,81 +42,59 @@ _NO_OVERLAP = f"it takes {FEWEST_PAIRS} pairs of people's own votes to tell what
 _TOO_POOR = "they agree with people too seldom, or on too few answers to tell"
 
 
-@dataclass(frozen=True)
-class ModelSay:
-    """What the models did for one question.
+def add_model_answers(
+    question: Question, alone: Outcome, polls: Polls, decided: Mapping[str, Outcome], fitter: Fitter
+) -> Outcome:
+    """Revise the outcome of the people ``alone`` by the models' answers, and record the effect."""
+    people, effect = alone.poll, ModelEffect(question.name, answers=len(alone.answers))
 
-    Attributes
-    ----------
-    heard
-        The versions that had a say, the weightiest first. ``why_not`` explains if there are none.
-    worth
-        In votes of one person, or ``None`` where they count as one more annotator.
-    changed
-        How many of the ``answers`` are not those of the people alone.
-    """
+    def unchanged(why_not: str) -> Outcome:
+        return replace(alone, model_effect=replace(effect, why_not=why_not))
 
-    question: str
-    heard: Sequence[str] = ()
-    worth: float | None = None
-    answers: int = 0
-    changed: int = 0
-    why_not: str | None = None
-
-    def __str__(self) -> str:
-        if not self.heard:
-            return f"Models for {self.question}: no say, as {self.why_not}"
-        worth = (
-            "one more annotator" if self.worth is None else f"about {self.worth:.2f} human votes"
-        )
-        return (
-            f"Models for {self.question}: {listing(self.heard, 6)} counted as {worth} a task, and "
-            f"changed {self.changed:,} of {plural(self.answers, 'label')}"
-        )
-
-
-def hear(
-    question: Question, alone: Outcome, models: Poll | None, versions: Sequence[str], fitter: Fitter
-) -> tuple[Outcome, ModelSay]:
-    """The outcome with these ``versions`` of the ``models``, given that of the people ``alone``."""
-    people, say = alone.poll, ModelSay(question.name, answers=len(alone.answers))
-    if models is None or not (usable := _answers_of(versions, people, models)).any():
-        return alone, replace(say, why_not=_NO_ANSWER)
-    if not len(rows := np.flatnonzero(usable & ~_seen_first(alone.cast, models))):
-        return alone, replace(say, why_not=_PRELABELS)
-    models = models.take(rows)
+    models = polls.models.get(question.name)
+    if models and isinstance(question, OnRegions):
+        models = question.attach(models, decided)
+    if models is None:
+        return unchanged(_NO_ANSWER)
+    usable = models.annotators.holds(polls.with_models) & (items_in(people, models) >= 0)
+    if not usable.any():
+        return unchanged(_NO_ANSWER)
+    usable &= ~_were_prelabels(alone.cast, models)
+    if not usable.any():
+        return unchanged(_PRELABELS)
+    models = models.take(np.flatnonzero(usable))
 
     if alone.is_literal and not isinstance(alone, RegionOutcome):
-        fits, merit, worth = _advice(question, alone, models)
-        if not merit.any():
-            return alone, replace(say, why_not=_NO_GAIN)
+        fits, weights, in_votes = _fit_with_models(question, alone, models)
+        if not weights.any():
+            return unchanged(_NO_GAIN)
         # The fits are settled. A vote only lets an option or a node that a model backs be chosen.
         known = models.answers.holds(people.answers.names)
-        voters = with_best(people, models, known * merit[models.annotators.codes])
-        found = question.decide(voters, _Advised(**vars(fitter), fits=fits))
+        voters = with_best(people, models, np.where(known, weights[models.annotators.codes], 0))
+        found = question.decide(voters, _Prefitted(**vars(fitter), fits=fits))
     else:
-        earned = merit_of(question, alone, models)
-        if earned is None or not earned.any():
-            return alone, replace(say, why_not=_NO_OVERLAP if earned is None else _TOO_POOR)
-        voters, worth = with_best(people, models, earned[models.annotators.codes]), None
-        merit = earned * [name in voters.annotators.names for name in models.annotators.names]
+        scores = score_models(question, alone, models)
+        if scores is None or not scores.any():
+            return unchanged(_NO_OVERLAP if scores is None else _TOO_POOR)
+        voters, in_votes = with_best(people, models, scores[models.annotators.codes]), None
+        has_voted = [name in voters.annotators.names for name in models.annotators.names]
+        weights = np.where(has_voted, scores, 0)
         found = decide_pooled(question, alone, voters, fitter)
 
-    pairs = zip(alone.answers, found.answers, people.gold == NO_GOLD, strict=True)
-    swayed = np.array([is_open and _gist(ours) != _gist(theirs) for ours, theirs, is_open in pairs])
-    outcome = replace(alone, swayed=swayed, **{k: v for k, v in vars(found).items() if k in _TAKEN})
-    if alone.worth:
-        outcome = outcome.no_surer_than(alone.worth.ceiling)
-    heard = [str(models.annotators.names[code]) for code in np.argsort(-merit) if merit[code]]
-    say = replace(say, heard=heard, worth=worth, changed=int(swayed.sum()))
-    return outcome.with_ground_truth(), say
+    pairs = zip(alone.answers, found.answers, strict=True)
+    differs = np.array([_without_places(ours) != _without_places(theirs) for ours, theirs in pairs])
+    changed = differs & (people.gold == NO_GOLD)
+    used = [str(models.annotators.names[code]) for code in np.argsort(-weights) if weights[code]]
+    outcome = replace(
+        alone,
+        swayed=changed,
+        model_effect=replace(effect, heard=used, worth=in_votes, changed=int(changed.sum())),
+        **{name: value for name, value in vars(found).items() if name in _REVISED},
+    )
+    return outcome.capped_for_habits().with_ground_truth()
 
 
-def _answers_of(versions: Sequence[str], people: Poll, models: Poll) -> BoolArray:
-    return models.annotators.holds(versions) & (items_in(people, models) >= 0)
-
-
-def _seen_first(people: Poll, models: Poll) -> BoolArray:
+def _were_prelabels(people: Poll, models: Poll) -> BoolArray:
     """Which of the models' answers somebody began from, or may have."""
     seen, items = np.zeros(len(models), bool), items_in(people, models)
     for version in set(people.prelabel.names) - {None}:
@@ -123,16 +103,16 @@ def _seen_first(people: Poll, models: Poll) -> BoolArray:
     return seen
 
 
-def _gist(answer: Answer) -> object:
-    """A drawing stays the same answer while only its shapes shift."""
+def _without_places(answer: Answer) -> object:
+    """The answer, but for where its regions lie: a drawing whose shapes shift has not changed."""
     if isinstance(answer, Drawing):
         return Counter((region.label, *sorted(region.marks)) for region in answer)
     return answer
 
 
 @dataclass(frozen=True)
-class _Advised(Fitter):
-    """Has the ``fits`` of some problems already."""
+class _Prefitted(Fitter):
+    """A fitter that has the ``fits`` of some problems already."""
 
     fits: Mapping[str, Fit] = field(default_factory=dict)
 
@@ -140,10 +120,10 @@ class _Advised(Fitter):
         return self.fits.get(problem.name) or super().fit(problem)
 
 
-def _advice(
+def _fit_with_models(
     question: Question, alone: Outcome, models: Poll
 ) -> tuple[dict[str, Fit], FloatArray, float | None]:
-    """Each fit as the models would have it, each model's weight in all, and their mean worth."""
+    """Each fit with the models' prior, each model's weight, and what all are worth in votes."""
     people, versions = alone.poll, models.annotators
     cells = versions.codes, items_in(people, models)
     said = np.full((len(versions.names), len(people.items.names)), SILENT)
@@ -151,7 +131,7 @@ def _advice(
     for fit in alone.fits:
         problem = fit.problem
         said[cells] = _classes(question, problem, models.answers.names)[models.answers.codes]
-        advice = advise(problem.votes, fit.probabilities, said, teaches(people))
+        advice = advise(problem.votes, fit.probabilities, said, independent_votes(people))
         fits[problem.name] = Fit(problem, Consensus(advice.probabilities))
         weights += advice.weights
         worth += advice.worth / len(alone.fits)

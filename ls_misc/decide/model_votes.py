@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -34,18 +35,21 @@ def items_in(people: Poll, models: Poll) -> IntArray:
     return positions(people.items.names, models.items.names)[models.items.codes]
 
 
-def teaches(people: Poll) -> BoolArray:
-    """The votes to judge models by. An acceptance would vouch for all that are like its model."""
+def independent_votes(people: Poll) -> BoolArray:
+    """Which votes may judge a model: all but accepted pre-labels.
+
+    An accepted pre-label would count in favour of every model that resembles the one behind it.
+    """
     return ~people.accepted | people.is_ground_truth
 
 
-def merit_of(question: Question, alone: Outcome, models: Poll) -> FloatArray | None:
+def score_models(question: Question, alone: Outcome, models: Poll) -> FloatArray | None:
     """How often each model is nearer to a person than people are to each other, or 0 if too seldom.
 
     It is ``None`` if people meet too seldom.
     """
     people, yardstick = alone.poll, yardstick_for(_asked(question), alone)
-    judges = np.flatnonzero(teaches(people))
+    judges = np.flatnonzero(independent_votes(people))
     items = people.items.codes[judges]
 
     def gaps(poll: Poll, rows: IntArray, others: IntArray) -> FloatArray:
@@ -80,7 +84,7 @@ def with_best(people: Poll, models: Poll, merit: FloatArray) -> Poll:
 
 def decide_pooled(question: Question, alone: Outcome, voters: Poll, fitter: Fitter) -> Outcome:
     """By all the ``voters``, but for the items on which a model would outvote the people."""
-    found = question.decide(voters, replace(fitter, scope=f"{fitter.scope}pooled\n"))
+    found = question.decide(voters, fitter.scoped("pooled\n"))
     answers: Sequence[Any] = alone.answers
     if isinstance(found, RegionOutcome):
         found, n_people = _drawn_by(alone.poll, found), alone.poll.votes_per_item.tolist()
@@ -111,17 +115,25 @@ def _drawn_by(people: Poll, found: RegionOutcome) -> RegionOutcome:
     is_person = voters.holds(people.annotators.names)
     rows = np.where(is_person, np.cumsum(is_person) - 1, -1).tolist()
     drawings: Sequence[Any] = found.answers
-    for region in found.kept:
+    regions: dict[object, Region] = {}
+    for region in chain.from_iterable(drawings):
         marks = region.marks.items()
-        region.by_models = {voters.names[voters.codes[r]]: m for r, m in marks if rows[r] < 0}
-        region.marks = {rows[row]: mark for row, mark in marks if rows[row] >= 0}
+        regions[region] = replace(
+            region,
+            marks={rows[row]: mark for row, mark in marks if rows[row] >= 0},
+            by_models={voters.names[voters.codes[r]]: mark for r, mark in marks if rows[r] < 0},
+        )
     if labels:
-        labels = replace(labels, even=np.array([_is_split(r) for _, r in labels.poll.items.names]))
-    answers = [Drawing(region for region in drawing if region.marks) for drawing in drawings]
+        split = [_is_split(regions[region]) for _, region in labels.poll.items.names]
+        labels = replace(labels, even=np.array(split))
+    answers = [
+        Drawing(regions[region] for region in drawing if regions[region].marks)
+        for drawing in drawings
+    ]
     return replace(found, answers=answers, labels=labels)
 
 
-def _is_split(region: Any) -> bool:
+def _is_split(region: Region) -> bool:
     counts = Counter(mark.label for mark in region.marks.values()).most_common(2)
     return len(counts) > 1 and counts[0][1] == counts[1][1]
 

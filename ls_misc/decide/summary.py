@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ls_misc.collect.lost_votes import Loss
-from ls_misc.decide.accuracy import CALIBRATED_METHOD, Audit, ExpectedWrong
+from ls_misc.decide.accuracy import Audit, ExpectedWrong
 from ls_misc.decide.decision import Decision
-from ls_misc.decide.evidence import ModelSay
+from ls_misc.engine.methods import AUTO
+from ls_misc.polls.evidence import ModelEffect
 from ls_misc.polls.fitter import Fit
 from ls_misc.polls.habits import HABITS, Habit
 from ls_misc.wording import listing, plural
@@ -45,7 +46,7 @@ class Summary:
     with_models
         What the models of ``--with-model`` did for each question.
     discounted
-        For each habit that was found, how many votes were set aside for it.
+        For each habit that was found, how many votes were set aside. Only ``auto`` sets any aside.
     """
 
     method: str
@@ -63,16 +64,16 @@ class Summary:
     expected_wrong: ExpectedWrong | None = None
     audit: Audit | None = None
     known_answers: Mapping[str, int] = field(default_factory=dict)
-    with_models: Sequence[ModelSay] = ()
+    with_models: Sequence[ModelEffect] = ()
     discounted: Mapping[Habit, int] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, decision: Decision, method: str) -> Summary:
-        ledger = decision.polls.ledger
+    def of(cls, decision: Decision, method: str = AUTO) -> Summary:
+        ledger, method = decision.polls.ledger, decision.method
         statuses = Counter(status for _, outcome in decision for status in outcome.status)
         discounted = Counter[Habit]()
         for _, outcome in decision:
-            discounted.update(outcome.worth.set_aside if outcome.worth else {})
+            discounted.update(outcome.habits.set_aside if outcome.habits else {})
         return cls(
             method=method,
             tasks=ledger.tasks,
@@ -89,7 +90,7 @@ class Summary:
             expected_wrong=ExpectedWrong.of(decision, method),
             audit=decision.audit,
             known_answers=ledger.known,
-            with_models=decision.says,
+            with_models=decision.model_effects,
             discounted=dict(discounted),
         )
 
@@ -98,6 +99,12 @@ class Summary:
         """All but those on lost votes."""
         leading = set(map(str, self.lost_votes))
         return [warning for warning in dict.fromkeys(self.warnings) if warning not in leading]
+
+    @property
+    def habits_counted(self) -> str:
+        """The habits that were found, for a method that sets no vote aside."""
+        habits = "; ".join(HABITS[habit] for habit in self.discounted)
+        return f"{habits}. The method {self.method} counts these votes; only {AUTO} discounts them."
 
     def accuracy_lines(self) -> Iterable[str]:
         if self.audit:
@@ -108,7 +115,7 @@ class Summary:
         else:
             yield (
                 f"Expected wrong: unknown, as the confidence of {self.method} only ranks tasks. "
-                f"That of {CALIBRATED_METHOD} is a chance of being right."
+                f"That of {AUTO} is a chance of being right."
             )
 
     def lines(self) -> Iterable[str]:
@@ -125,9 +132,11 @@ class Summary:
             yield f"Known answers: {listing(counts)}"
         if self.left_out:
             yield "Left out: " + "; ".join(f"{why} ({n:,})" for why, n in self.left_out.items())
-        if self.discounted:
-            found = (f"{HABITS[h]} ({n:,} set aside)" for h, n in self.discounted.items())
+        if self.discounted and self.method == AUTO:
+            found = (f"{HABITS[habit]} ({n:,} set aside)" for habit, n in self.discounted.items())
             yield f"Discounted: {'; '.join(found)}. The report shows whose."
+        elif self.discounted:
+            yield f"Habits: {self.habits_counted} The report shows whose."
         if self.not_aggregated:
             controls = (f"{name} ({kind})" for name, kind in self.not_aggregated.items())
             has_notes = "textarea" in map(str.lower, self.not_aggregated.values())

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from shlex import quote
 
-from ls_misc.decide.decision import Decision, decide
+from ls_misc.decide.decision import Decision
+from ls_misc.decide.pipeline import decide
 from ls_misc.demo.drawings import SIMULATIONS
 from ls_misc.demo.project import load_drawings
 from ls_misc.demo.server import ADMIN, LocalServer

@@ -11,7 +11,10 @@ from ls_misc.engine.loop import MiSC
 from ls_misc.engine.posterior import ClassPrior
 from ls_misc.errors import InputError
 
+# The default. It alone discounts habits, and only its confidence is a chance of being right.
+AUTO = "auto"
 # Named and not imported, so that a run pays only for the libraries that its method needs.
+_AUTO_PATH = "auto.method:Auto"
 AGGREGATORS = {
     "mv": "aggregators.majority_vote:MajorityVote",
     "ds-em": "aggregators.dawid_skene:DawidSkene",
@@ -38,7 +41,7 @@ _WHO_TAKES = {
 
 
 def build_method(
-    name: str = "auto",
+    name: str = AUTO,
     *,
     ranks: tuple[int, ...] | None = None,
     initial_rank: int | None = None,
@@ -71,11 +74,21 @@ def build_method(
     return method
 
 
+def name_of(method: object) -> str:
+    """The name by which :func:`build_method` builds this method, or else that of its class."""
+    if isinstance(method, MiSC | ChoosingMiSC):
+        return f"{name_of(method.completer)}+{name_of(method.aggregator)}"
+    kind = type(method)
+    paths = {AUTO: _AUTO_PATH, **AGGREGATORS, **COMPLETERS}
+    names = {f"ls_misc.engine.{path}": name for name, path in paths.items()}
+    return names.get(f"{kind.__module__}:{kind.__name__}", kind.__name__)
+
+
 def _assemble(name: str, unused: dict[str, Any]) -> Any:
     """Build each part of the method, removing from ``unused`` the options that it takes."""
     match name.split("+"):
         case ["auto"]:
-            return _load("auto:Auto")()
+            return _load(_AUTO_PATH)()
         case [aggregator] if aggregator in AGGREGATORS:
             return _build(_load(AGGREGATORS[aggregator]), unused)
         case [completer, aggregator] if completer in COMPLETERS and aggregator in AGGREGATORS:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -118,6 +118,10 @@ class Fitter:
     matches: dict[str, dict[bytes, bytes]] | None = None
     # Goes before the names of stored fits, where other votes on the same questions are fitted too.
     scope: str = ""
+
+    def scoped(self, prefix: str) -> Fitter:
+        """A fitter for other votes on the same questions, whose fits are stored apart."""
+        return replace(self, scope=self.scope + prefix)
 
     def fit(self, problem: Problem) -> Fit:
         if self.earlier is None:

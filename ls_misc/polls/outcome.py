@@ -11,8 +11,9 @@ import numpy as np
 
 from ls_misc.engine.data import NO_GOLD, BoolArray, FloatArray, IntArray
 from ls_misc.polls.columns import Column
+from ls_misc.polls.evidence import ModelEffect
 from ls_misc.polls.fitter import Fit
-from ls_misc.polls.habits import Worth
+from ls_misc.polls.habits import Habits
 from ls_misc.polls.poll import Answer, Poll
 from ls_misc.records import Json
 from ls_misc.records.tasks import TaskId
@@ -108,8 +109,10 @@ class Outcome:
         The share of the votes on each item's task that were counted, if any task lost some.
     tolerance
         How far from the truth a number may be, and still be right.
-    worth
-        If any vote began as a pre-label or was set aside, what was learnt of them all.
+    habits
+        What was learnt of the votes, if any began as a pre-label or a habit was found.
+    model_effect
+        What the models of ``--with-model`` did.
     swayed
         Which answers are not the people's own, if models had a say.
     """
@@ -124,13 +127,14 @@ class Outcome:
     support: FloatArray | None = None
     counted: FloatArray | None = None
     tolerance: float = 0.0
-    worth: Worth | None = None
+    habits: Habits | None = None
+    model_effect: ModelEffect | None = None
     swayed: BoolArray | None = None
 
     @property
     def cast(self) -> Poll:
         """The poll with the votes that were set aside too. It has the same items."""
-        return self.worth.cast if self.worth else self.poll
+        return self.habits.cast if self.habits else self.poll
 
     @cached_property
     def visible(self) -> BoolArray:
@@ -185,8 +189,8 @@ class Outcome:
         backed: BoolArray = self.visible & enough
         return backed
 
-    def capped(self, shares: Mapping[TaskId, float]) -> Outcome:
-        """No surer of these tasks than the share of their votes that were counted."""
+    def capped_for_lost_votes(self, shares: Mapping[TaskId, float]) -> Outcome:
+        """Cap the confidence on these tasks at the share of their votes that were counted."""
         if not shares:
             return self
         counted = np.array([shares.get(item.task, 1.0) for item in self.poll.items.names])
@@ -196,13 +200,15 @@ class Outcome:
         """The same answers, more or less sure. The probabilities stay the method's own."""
         return replace(self, confidence=confidence)
 
-    def no_surer_than(self, ceiling: FloatArray) -> Outcome:
-        """The same answers, with confidence and probabilities held under each item's ceiling."""
-        if (self.confidence <= ceiling).all():
+    def capped_for_habits(self) -> Outcome:
+        """Hold the confidence and the probabilities under the ceiling that habits set."""
+        if not self.habits or (self.confidence <= self.habits.ceiling).all():
             return self
+        ceiling = self.habits.ceiling
         lowered = self.with_confidence(np.minimum(self.confidence, ceiling))
-        odds = self.probabilities
-        return replace(lowered, probabilities=odds and odds.flattened(ceiling))
+        if self.probabilities is None:
+            return lowered
+        return replace(lowered, probabilities=self.probabilities.flattened(ceiling))
 
     def with_ground_truth(self) -> Outcome:
         """Let ground truth win on its own item, whatever the method made of it."""

@@ -34,9 +34,12 @@ class Mark(NamedTuple):
     label: Naming | None
 
 
-@dataclass(eq=False, repr=False, slots=True)
+@dataclass(frozen=True, repr=False, slots=True)
 class Region:
     """A region of the consensus. It is also the part of a task that a per-region answer is about.
+
+    Regions are compared by their ``identity``, which ``dataclasses.replace`` keeps. So a region
+    with a revised confidence still finds the answers that are about it.
 
     Attributes
     ----------
@@ -51,17 +54,18 @@ class Region:
     confidence
         The chance that it is real and has this label.
     by_models
-        The marks of it by models that had a say, by version.
+        The marks of it by the models that were used, by version.
     """
 
-    question: str
-    number: int
-    fields: Json
-    marks: dict[int, Mark]
-    support: float
-    confidence: float
-    label: Naming = ()
-    by_models: Mapping[AnnotatorId, Mark] = field(default_factory=dict)
+    question: str = field(compare=False)
+    number: int = field(compare=False)
+    fields: Json = field(compare=False)
+    marks: Mapping[int, Mark] = field(compare=False)
+    support: float = field(compare=False)
+    confidence: float = field(compare=False)
+    label: Naming = field(default=(), compare=False)
+    by_models: Mapping[AnnotatorId, Mark] = field(default_factory=dict, compare=False)
+    identity: object = field(default_factory=object)
 
     @property
     def id(self) -> str:
@@ -97,7 +101,7 @@ class RegionOutcome(Outcome):
     regions
         The region behind each of the marks.
     kept
-        The consensus on each object that ``merged`` keeps, in order.
+        The region of each object that ``merged`` keeps, in order, with the method's own confidence.
     labels
         The outcome of the poll on their labels, among those who marked each.
     """
@@ -110,25 +114,34 @@ class RegionOutcome(Outcome):
     kept: Sequence[Region]
     labels: Outcome | None
 
-    def capped(self, shares: Mapping[TaskId, float]) -> Outcome:
-        drawings: Sequence[Any] = self.answers if shares else ()
-        for item, drawing in zip(self.poll.items.names, drawings, strict=False):
-            for region in drawing or ():
-                region.confidence = min(region.confidence, shares.get(item.task, 1.0))
-        return super().capped(shares)
+    def capped_for_lost_votes(self, shares: Mapping[TaskId, float]) -> Outcome:
+        if not shares:
+            return self
+        drawings: list[Any] = list(self.answers)
+        for item, task in enumerate(self.poll.tasks):
+            if drawings[item] and task in shares:
+                drawings[item] = Drawing(
+                    replace(region, confidence=min(region.confidence, shares[task]))
+                    for region in drawings[item]
+                )
+        return replace(super().capped_for_lost_votes(shares), answers=drawings)
 
     def with_confidence(self, confidence: FloatArray) -> Outcome:
         """Each region loses the same share of its confidence, or of its doubt, as its drawing."""
-        drawings: Sequence[Any] = self.answers
-        pairs = zip(self.confidence.tolist(), confidence.tolist(), strict=True)
-        for drawing, (old, new) in zip(drawings, pairs, strict=True):
-            for region in drawing or ():
-                if new < old:
-                    region.confidence *= new / old
-                elif new > old:
-                    region.confidence = 1 - (1 - region.confidence) * (1 - new) / (1 - old)
-        return super().with_confidence(confidence)
+        drawings: list[Any] = list(self.answers)
+        for item in np.flatnonzero(confidence != self.confidence).tolist():
+            if drawings[item]:
+                old, new = float(self.confidence[item]), float(confidence[item])
+                drawings[item] = Drawing(_rescaled(region, old, new) for region in drawings[item])
+        return replace(self, answers=drawings, confidence=confidence)
 
     def with_ground_truth(self) -> RegionOutcome:
         """The merge has already taken the regions of the ground truth, and only those."""
         return replace(self, confidence=np.where(self.poll.gold != NO_GOLD, 1.0, self.confidence))
+
+
+def _rescaled(region: Region, old: float, new: float) -> Region:
+    """The region, once the confidence of its drawing has gone from ``old`` to ``new``."""
+    if new < old:
+        return replace(region, confidence=region.confidence * (new / old))
+    return replace(region, confidence=1 - (1 - region.confidence) * (1 - new) / (1 - old))

@@ -9,7 +9,7 @@ import numpy as np
 from ls_misc.engine.quality.accuracy import MIN_JUDGED
 from ls_misc.engine.quality.intervals import Estimates, mean_by
 from ls_misc.engine.quality.numeric import median_by
-from ls_misc.polls.habits import Charge, Worth
+from ls_misc.polls.habits import AnnotatorHabit, Habits
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
 from ls_misc.polls.regions import RegionOutcome
@@ -37,18 +37,22 @@ def with_worth(
     The team is measured again on the votes that no habit touched, and disputes show every vote.
     """
     outcome = quality.outcome
-    if not (worth := outcome.worth):
+    if not (habits := outcome.habits):
         return report, quality
-    names = names_in(worth.cast)
-    rates = _acceptance(worth, names)
+    names = names_in(habits.cast)
+    rates = _acceptance(habits, names)
     report = replace(report, prelabels=list(rates.values()))
-    if not worth.set_aside:
+    if not habits.set_aside:
         return report, quality
-    everybody = measure(worth.cast)
-    own = worth.cast.take(np.flatnonzero(~worth.tainted)) if worth.tainted.any() else worth.cast
+    everybody = measure(habits.cast)
+    own = (
+        habits.cast.take(np.flatnonzero(~habits.is_suspect))
+        if habits.is_suspect.any()
+        else habits.cast
+    )
     agreement, confused, annotators = Agreement(0, 0, None), None, []
     if len(people := own.without_gold()):
-        team = everybody if own is worth.cast else measure(own)
+        team = everybody if own is habits.cast else measure(own)
         agreement = (team if people is own else measure(people)).agreement()
         confused, annotators = (
             team.confused() if agreement.compared else None,
@@ -56,27 +60,27 @@ def with_worth(
         )
 
     flags = defaultdict(list)
-    for charge in worth.charges:
+    for charge in habits.annotators:
         flags[charge.annotator].append(Flag(charge.habit, _accusation(charge, names, rates)))
     # A copy agrees with the consensus that its original helped to make, which shows nothing.
-    copiers = {charge.annotator for charge in worth.charges if charge.habit == "copies"}
-    scores = _against_consensus(question, outcome, worth, list(flags.keys() - copiers))
+    copiers = {charge.annotator for charge in habits.annotators if charge.habit == "copies"}
+    scores = _against_consensus(question, outcome, habits, list(flags.keys() - copiers))
     charged = [_charged(everybody, code, scores, found) for code, found in flags.items()]
     ids = {one.id for one in charged}
     annotators = charged + [one for one in annotators if one.id not in ids]
     report = replace(
         report,
-        votes=int(worth.cast.people_per_item.sum()),
+        votes=int(habits.cast.people_per_item.sum()),
         agreement=agreement,
         annotators=annotators,
         listed=min(report.listed + len(charged), len(annotators)),
         confused=confused,
-        not_measured=int(worth.tainted.sum()),
+        not_measured=int(habits.is_suspect.sum()),
     )
     # The regions of a consensus know only the marks that they were merged from.
     if isinstance(outcome, RegionOutcome):
         return report, quality
-    quality = replace(everybody, outcome=replace(outcome, poll=worth.cast))
+    quality = replace(everybody, outcome=replace(outcome, poll=habits.cast))
     differing = report.differs_from_majority
     differing = differing and _overruled(differing, quality, everybody.outcome, outcome, limit)
     return replace(
@@ -100,14 +104,14 @@ def _overruled(
     return Listing(total, sorted([*listed.rows, *new], key=lambda r: r.confidence or 0)[:limit])
 
 
-def _acceptance(worth: Worth, names: Sequence[str]) -> dict[int, Acceptance]:
-    if not (passed := worth.let_through):
+def _acceptance(habits: Habits, names: Sequence[str]) -> dict[int, Acceptance]:
+    if not (passed := habits.let_through):
         return {}
-    poll, who = worth.cast, worth.cast.annotators.codes
+    poll, who = habits.cast, habits.cast.annotators.codes
     kinds = poll.accepted, poll.prelabelled & ~poll.accepted
     accepted, edited = (np.bincount(who[rows], minlength=len(names)).tolist() for rows in kinds)
     to_accept, to_edit = (median_by(who[r], poll.lead_time[r], len(names)).tolist() for r in kinds)
-    stampers = {charge.annotator for charge in worth.charges if charge.habit == "rubber-stamps"}
+    stampers = {charge.annotator for charge in habits.annotators if charge.habit == "rubber-stamps"}
     seen = {code: n for code, n in enumerate(map(sum, zip(accepted, edited, strict=True))) if n}
     return {
         code: Acceptance(
@@ -126,7 +130,7 @@ def _acceptance(worth: Worth, names: Sequence[str]) -> dict[int, Acceptance]:
     }
 
 
-def _accusation(charge: Charge, names: Sequence[str], rates: dict[int, Acceptance]) -> str:
+def _accusation(charge: AnnotatorHabit, names: Sequence[str], rates: dict[int, Acceptance]) -> str:
     share, votes = percent(charge.share), plural(charge.votes, "vote")
     if charge.partner is not None:
         return f"gives the same answer as {names[charge.partner]} in {share} of {votes}"
@@ -139,11 +143,11 @@ def _accusation(charge: Charge, names: Sequence[str], rates: dict[int, Acceptanc
 
 
 def _against_consensus(
-    question: Question, outcome: Outcome, worth: Worth, people: Sequence[int]
+    question: Question, outcome: Outcome, habits: Habits, people: Sequence[int]
 ) -> Estimates:
     """How right these people's votes are, on the items that somebody else did the work on."""
-    poll, who, items = worth.cast, worth.cast.annotators.codes, worth.cast.items.codes
-    has_other = np.bincount(items, ~worth.tainted)[items] > ~worth.tainted
+    poll, who, items = habits.cast, habits.cast.annotators.codes, habits.cast.items.codes
+    has_other = np.bincount(items, ~habits.is_suspect)[items] > ~habits.is_suspect
     rows = np.flatnonzero(
         np.isin(who, people) & has_other & outcome.visible[items] & ~poll.is_ground_truth
     )

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from ls_misc.collect.tasks import collect
 from ls_misc.decide.audit import Sample
-from ls_misc.decide.decision import decide
 from ls_misc.decide.doubts import doubts
+from ls_misc.decide.pipeline import decide
 from ls_misc.errors import InputError
 from ls_misc.polls.fitter import Fitter
 from ls_misc.questions.config.parse import parse_config

@@ -39,9 +39,7 @@ def test_the_expected_count_is_the_sum_of_the_doubts():
 
 @pytest.mark.parametrize("method", ["mv", "ds-em", "tucker+mv"])
 def test_no_count_is_given_where_confidence_is_not_a_chance(method):
-    summary = Summary.of(
-        aggregate(PETS, *pets("cat cat dog", "dog dog dog"), method=method), method
-    )
+    summary = Summary.of(aggregate(PETS, *pets("cat cat dog", "dog dog dog"), method=method))
     assert summary.expected_wrong is None
     assert any(line.startswith("Expected wrong: unknown") for line in summary.lines())
 

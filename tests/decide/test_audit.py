@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from ls_misc.decide.audit import Sample, audited, displaced
+from ls_misc.decide.audit import Sample, displaced
+from ls_misc.decide.pipeline import decide
 from ls_misc.decide.summary import Summary
 from ls_misc.engine.methods import build_method
 from ls_misc.polls.fitter import Fitter
@@ -27,7 +28,7 @@ def audit(config, votes, verdicts, sample, method="auto"):
         for n, own in votes.items()
     ]
     plain = aggregate(config, *tasks, method=method, reviewers=[REVIEWER])
-    return audited(plain, sample, Fitter(build_method(method)), min_votes=2)
+    return decide(plain.polls, Fitter(build_method(method)), sample, min_votes=2)
 
 
 def team(misled):
@@ -51,9 +52,9 @@ def test_mistakes_that_everybody_shares_are_measured_and_then_expected():
     assert figure.value == 1 - len(wrong(before, truth) & set(sample.tasks)) / 100
     assert figure.low < 1 - len(wrong(before, truth)) / 300 < figure.high < figure.stated
 
-    summary, left = Summary.of(after, "auto"), wrong(after, truth)
+    summary, left = Summary.of(after), wrong(after, truth)
     assert left.isdisjoint(sample.tasks)
-    assert Summary.of(before, "auto").expected_wrong.wrong_answers < 0.6 * len(left)
+    assert Summary.of(before).expected_wrong.wrong_answers < 0.6 * len(left)
     assert summary.expected_wrong.wrong_answers == pytest.approx(len(left), rel=0.3)
     assert {row.confidence for row in after.rows() if row.task in sample.tasks} == {1}
     assert any(line.startswith("Audit of pet: ") for line in summary.lines())
@@ -101,7 +102,7 @@ def test_a_sample_that_the_project_has_outgrown_is_warned_of():
 def test_no_review_of_a_sampled_task_votes_on_the_consensus_that_is_judged():
     reviews = [annotation(who, "bird", at=who) for who in (7, 8, 9)]
     plain = aggregate(PETS, task(1, "cat", "cat", *reviews), reviewers=[7, 8, 9])
-    (figure,) = audited(plain, sample_of(1, [1]), Fitter(build_method("mv")), 2).audit.measured
+    (figure,) = decide(plain.polls, Fitter(build_method("mv")), sample_of(1, [1])).audit.measured
     assert (figure.value, figure.stated) == (0, 1)
 
 

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
+import ls_misc
 from benchmarks.prelabels import CAREFUL, FAIR, TEAMS, TWO_STAMP, accuracy, decided, named
 from benchmarks.simulate_prelabels import Person, simulate_team
 from ls_misc.collect.tasks import collect
-from ls_misc.decide.decision import decide
+from ls_misc.decide.pipeline import decide
 from ls_misc.decide.summary import Summary
 from ls_misc.polls.fitter import Fitter
 from ls_misc.questions.config.parse import parse_config
@@ -63,11 +64,50 @@ def test_any_sign_will_do_with_or_without_the_predictions(kind, signs, predictio
     tasks = raw_tasks(TEAM, kind, signs)
     for one in tasks if predictions != "whole" else ():
         one["predictions"] = [one["id"]] if predictions == "ids" else []
-    decision = decision_on(tasks, kind, "mv")
+    decision = decision_on(tasks, kind)
     assert share_right(decision, TEAM, kind) >= 0.9
     assert named(decision.outcomes["q"]) == {1, 2}
     is_guess = "parent" in signs and "origins" not in signs and predictions != "whole"
     assert any("pre-label" in text for text in decision.polls.ledger.warnings) == is_guess
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_named_method_counts_every_vote_and_the_habit_is_still_reported(kind):
+    decision = decision_on(raw_tasks(TEAM, kind), kind, "mv")
+    ((question, outcome),) = decision
+    plain = question.decide(decision.polls.by_question["q"], Fitter(Method("mv").build()))
+    assert list(map(question.show, outcome.answers)) == list(map(question.show, plain.answers))
+    assert outcome.confidence.tolist() == plain.confidence.tolist()
+    report = build_report(decision, "mv", Origin("Test"))
+    assert flags_in(report) == {2: ["rubber-stamps"], 3: ["rubber-stamps"]}
+    assert report.summary.discounted == {"rubber-stamps": 0}
+    for text in ("\n".join(report.summary.lines()), render_html(report)):
+        assert "pre-labels accepted without checking. The method mv counts these votes" in text
+        assert "set aside" not in text
+
+
+@pytest.mark.parametrize("odd_ones", [Person(copy=1), Person(guess=0.5)], ids=["copy", "rush"])
+def test_majority_vote_is_the_plain_majority_whatever_the_habit(odd_ones):
+    team = simulate_team([FAIR, Person(0.9), Person(0.9), odd_ones, odd_ones])
+    outcome = decision_on(raw_tasks(team, signs=["times"]), method="mv").outcomes["q"]
+    assert named(outcome) >= {3, 4}
+    most = np.array([np.bincount(votes).max() for votes in team.labels.T])
+    assert outcome.confidence == pytest.approx(most / 5)
+
+
+def test_ones_own_aggregator_gets_every_vote_and_a_built_auto_is_auto():
+    class Counting:
+        def aggregate(self, votes):
+            sizes.append(len(votes))
+            return Method("mv").build().aggregate(votes)
+
+    sizes, team = [], simulate_team([FAIR, Person(0.9), Person(0.9), Person(copy=1)], timed=False)
+    rows = [(task, who, label) for (who, task), label in np.ndenumerate(team.labels)]
+    own = ls_misc.aggregate(rows, Counting()).summary
+    assert (own.method, own.discounted, sizes) == ("Counting", {"copies": 0}, [len(rows)])
+    built = ls_misc.aggregate(rows, Method("auto").build()).summary
+    assert built.discounted["copies"] > 0
+    assert (built.method, bool(built.expected_wrong)) == ("auto", True)
 
 
 def test_the_ids_of_items_alone_will_do():
@@ -83,7 +123,7 @@ def test_careful_people_whose_edits_have_no_sign_are_not_taken_for_stampers():
         del tasks[at]["annotations"][person]["parent_prediction"]
     outcome = decision_on(tasks, method="mv").outcomes["q"]
     assert outcome.poll.prelabelled.all()
-    assert not outcome.worth.set_aside
+    assert not outcome.habits.set_aside
 
 
 def test_each_question_is_accepted_or_edited_on_its_own():
@@ -109,7 +149,7 @@ def test_quick_people_who_edit_one_question_are_not_accused_on_one_that_needs_no
             record["result"] += ticks(spam="no")
     config = parse_config(view(KINDS["choice"][0], choices("spam", "no", "yes")))
     decision = decide(collect(map(parse_task, tasks), config, Rules()), Fitter(Method().build()))
-    assert [outcome.worth.set_aside for _, outcome in decision] == [{}, {}]
+    assert [outcome.habits.set_aside for _, outcome in decision] == [{}, {}]
 
 
 def test_a_prediction_that_was_rewritten_is_not_what_people_saw():
@@ -176,7 +216,7 @@ def test_the_report_gives_rates_and_is_not_fooled():
     assert question.agreement.raw == pytest.approx(np.mean(team.labels[0] == team.labels[1]))
     assert (question.votes, question.not_measured) == (1200, 600)
     assert [one.annotators for one in report.attention if one.annotators] == [[3], [4]]
-    assert any(line.startswith("Discounted: ") for line in Summary.of(decision, "auto").lines())
+    assert any(line.startswith("Discounted: ") for line in Summary.of(decision).lines())
 
 
 @pytest.mark.parametrize("kind", ["choice", "number", "spans"])
@@ -210,27 +250,27 @@ def test_shared_mistakes_show_copying_and_the_order_shows_who(lag, expected):
 
 def test_duplicated_annotations_count_once():
     tasks = raw_tasks(simulate_team([FAIR, FAIR, Person(copy=1)], n_tasks=60), signs=[])
-    assert not decision_on(tasks).outcomes["q"].worth
+    assert not decision_on(tasks).outcomes["q"].habits
     for first, _, copy in (one["annotations"] for one in tasks):
         copy["parent_annotation"] = first["id"]
-    worth = decision_on(tasks).outcomes["q"].worth
-    assert worth.set_aside == {"copies": 60}
-    assert [(charge.annotator, charge.partner) for charge in worth.charges] == [(2, 0)]
+    habits = decision_on(tasks).outcomes["q"].habits
+    assert habits.set_aside == {"copies": 60}
+    assert [(one.annotator, one.partner) for one in habits.annotators] == [(2, 0)]
 
 
 def test_two_who_are_always_right_beside_one_who_never_is_are_no_copiers():
     config = view(choices("pet", *map(str, range(50))))
     tasks = [task(n, str(n % 50), str(n % 50), str((n + 7) % 50)) for n in range(1, 200)]
     outcome = aggregate(config, *tasks).outcomes["pet"]
-    assert not outcome.worth
+    assert not outcome.habits
     assert outcome.answers == [str(n % 50) for n in range(1, 200)]
 
 
 def test_the_very_same_freehand_boxes_are_copies():
     places = np.random.default_rng(0).uniform(10, 12, (60, 3)).tolist()
     tasks = [task(n, *([drawn.box(x, 5)] for x in [*xs, xs[0]])) for n, xs in enumerate(places, 1)]
-    outcome = aggregate(drawn.on_image(drawn.BOXES), *tasks).outcomes["thing"]
-    assert outcome.worth.set_aside == {"copies": 60}
+    outcome = aggregate(drawn.on_image(drawn.BOXES), *tasks, method="auto").outcomes["thing"]
+    assert outcome.habits.set_aside == {"copies": 60}
 
 
 def test_a_turn_to_quick_guesses_is_one_finding_and_the_page_says_what_agreement_leaves_out():

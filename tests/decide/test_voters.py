@@ -11,7 +11,7 @@ import ls_misc
 from benchmarks.simulate_prelabels import Person, Team, simulate_team
 from benchmarks.voters_kinds import KINDS, decided, score
 from ls_misc.collect.ledger import Ledger, Polls
-from ls_misc.decide.decision import decide
+from ls_misc.decide.pipeline import decide
 from ls_misc.engine.auto import Auto
 from ls_misc.errors import InputError
 from ls_misc.polls.columns import Column
@@ -37,8 +37,8 @@ def test_a_good_model_helps_with_every_kind_of_question_and_is_no_person(name):
     decision = decided(KINDS[name], {"good": 0.05, "guesses": 1.0}, n_tasks=160)
     people = decision.by_people
     assert score(KINDS[name], decision) > score(KINDS[name], people) + 3
-    assert [say.heard[0] for say in decision.says] == ["good"] * len(decision.outcomes)
-    assert all(0 < say.changed <= say.answers for say in decision.says)
+    assert [say.heard[0] for say in decision.model_effects] == ["good"] * len(decision.outcomes)
+    assert all(0 < say.changed <= say.answers for say in decision.model_effects)
     ours, theirs = decision.outcomes["q"], people.outcomes["q"]
     assert ours.poll is theirs.poll
     assert decision.proposals(2).keys() == people.proposals(2).keys() == set(range(1, 160, 2))
@@ -55,7 +55,7 @@ def test_a_good_model_helps_with_every_kind_of_question_and_is_no_person(name):
 def test_a_model_that_guesses_changes_nothing_and_the_summary_says_why(name):
     decision = decided(KINDS[name], {"guesses": 1.0}, n_tasks=160)
     assert decision.proposals(1) == decision.by_people.proposals(1)
-    assert all("no say, as" in str(say) for say in decision.says)
+    assert all("no say, as" in str(say) for say in decision.model_effects)
 
 
 def test_a_model_does_not_move_a_number_that_two_people_agree_on():
@@ -84,7 +84,7 @@ def test_accepted_prelabels_vouch_neither_for_their_model_nor_for_its_twin(caref
     polls = Polls([SingleChoice.of_labels("q", "012")], {"q": team.poll()}, Ledger())
     polls = replace(polls, models={"q": models}, with_models=[voter])
     decision = decide(polls, Fitter(Auto()))
-    assert why in str(*decision.says)
+    assert why in str(*decision.model_effects)
     assert decision.proposals(1) == decision.by_people.proposals(1)
 
 

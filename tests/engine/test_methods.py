@@ -8,7 +8,7 @@ from ls_misc.engine.auto import Auto
 from ls_misc.engine.choice import ChoosingMiSC
 from ls_misc.engine.completers.tucker import Tucker
 from ls_misc.engine.loop import MiSC
-from ls_misc.engine.methods import build_method
+from ls_misc.engine.methods import AGGREGATORS, COMPLETERS, build_method, name_of
 from ls_misc.errors import InputError
 
 
@@ -64,8 +64,14 @@ def test_dawid_skene_imports_no_library_that_only_other_methods_need():
     script = """
 import sys
 from ls_misc.engine.data import Votes
-from ls_misc.engine.methods import build_method
+from ls_misc.engine.methods import AGGREGATORS, COMPLETERS, build_method, name_of
 build_method("ds-em").aggregate(Votes([0], [0], [0]))
 print(*{"scipy.optimize", "scipy.special", "tensorly"} & set(sys.modules))
 """
     assert not subprocess.check_output([sys.executable, "-c", script]).strip()
+
+
+def test_a_built_method_knows_its_name():
+    names = ["auto", *AGGREGATORS, *(f"{completer}+ds-mf" for completer in COMPLETERS)]
+    assert [name_of(build_method(name)) for name in names] == names
+    assert name_of(build_method("tucker+mv", ranks=(2, 2, 2))) == "tucker+mv"

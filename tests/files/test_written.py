@@ -5,7 +5,7 @@ import json
 import pytest
 from label_studio_sdk.converter import Converter
 
-from ls_misc.decide.decision import decide
+from ls_misc.decide.pipeline import decide
 from ls_misc.engine.methods import build_method
 from ls_misc.polls.fitter import Fitter
 from tests.files.samples import as_csv

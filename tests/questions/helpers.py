@@ -4,7 +4,7 @@ from datetime import datetime, timezone
 from itertools import count
 
 from ls_misc.collect.tasks import collect
-from ls_misc.decide.decision import decide
+from ls_misc.decide.pipeline import decide
 from ls_misc.engine.methods import build_method
 from ls_misc.polls.fitter import Fitter
 from ls_misc.questions.config.parse import parse_config

@@ -3,7 +3,7 @@
 from xml.sax.saxutils import quoteattr
 
 from ls_misc.collect.tasks import collect
-from ls_misc.decide.decision import decide
+from ls_misc.decide.pipeline import decide
 from ls_misc.polls.fitter import Fitter
 from ls_misc.questions.config.parse import parse_config
 from ls_misc.records.tasks import Annotation, Task

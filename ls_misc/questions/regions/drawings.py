@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -40,11 +41,14 @@ def decide_drawings(
     scene_items[scenes.marks.scenes] = poll.items.codes[scenes.rows]
     items = scene_items[merged.scenes]
 
-    drawings: list[list[Region]] = [[] for _ in poll.items.names]
     kept = list(_fused(name, poll, shape, scenes, merged, items))
-    for item, region in zip(items[merged.kept].tolist(), kept, strict=True):
-        drawings[item].append(region)
-    labels = _decide_labels(name, poll, fitter, drawings, show)
+    by_item: list[list[int]] = [[] for _ in poll.items.names]
+    for number, item in enumerate(items[merged.kept].tolist()):
+        by_item[item].append(number)
+    labels = _decide_labels(name, poll, fitter, [[kept[n] for n in own] for own in by_item], show)
+    if labels:
+        kept = _labelled(kept, labels)
+    drawings = [[kept[number] for number in own] for own in by_item]
 
     confidence = np.ones(len(drawings))
     np.minimum.at(confidence, scene_items, merged.confidence)
@@ -173,7 +177,7 @@ def _decide_labels(
     drawings: Sequence[Sequence[Region]],
     show: Callable[[Naming], str],
 ) -> Outcome | None:
-    """Give each region the label that its markers point to, and lower its confidence to suit."""
+    """Decide the label of each region, by the votes of those who marked it."""
     votes = [
         (Item(item.task, region), row, mark.label)
         for item, drawing in zip(poll.items.names, drawings, strict=True)
@@ -191,8 +195,15 @@ def _decide_labels(
         # Where most regions have one vote, a method can settle on the commonest label for all.
         outcome = decide_classes(name, asked, fitter, show=show, among_votes=True)
         outcome = outcome.with_ground_truth()
-    answers: Sequence[Any] = outcome.answers
-    parts: list[Any] = [item.part for item in asked.items.names]
-    for index, (region, sure) in enumerate(zip(parts, outcome.confidence.tolist(), strict=True)):
-        region.label, region.confidence = answers[index], region.confidence * sure
     return outcome
+
+
+def _labelled(regions: Sequence[Region], labels: Outcome) -> list[Region]:
+    """Give each region its label, and multiply its confidence by that of the label."""
+    answers: Sequence[Any] = labels.answers
+    parts: list[Any] = [item.part for item in labels.poll.items.names]
+    labelled = {
+        region: replace(region, label=label, confidence=region.confidence * sure)
+        for region, label, sure in zip(parts, answers, labels.confidence.tolist(), strict=True)
+    }
+    return [labelled.get(region, region) for region in regions]

@@ -111,9 +111,9 @@ def _doubts(analysis: ProjectRun, target: StoppingRule) -> dict[TaskId, float]:
         )
         if not isinstance(question, OnRegions):
             short = outcome.visible & ~outcome.backed(max(analysis.min_votes, FEWEST_VOTES))
-            if decision.alone and analysis.min_votes == 1:
+            if decision.without_evidence and analysis.min_votes == 1:
                 # A lone vote that models bear out has been checked.
-                short &= outcome.confidence <= decision.alone[question.name].confidence
+                short &= outcome.confidence <= decision.without_evidence[question.name].confidence
             doubts |= {items[at].task for at in np.flatnonzero(short).tolist()}.difference(single)
     # A task that lost votes needs those back, and nobody's work.
     return {task: scores[task] for task in doubts - settled - decision.polls.shares().keys()}

@@ -79,7 +79,7 @@ def summarise(
     project, decision = analysis.project, analysis.decision
     n_updates = len(plan.relabel) + len(plan.rescore)
     done = pushed or Pushed(len(plan.create), n_updates, len(plan.remove))
-    summary = Summary.of(decision, analysis.method)
+    summary = Summary.of(decision)
     summary.warnings.extend(_warnings(project, done))
     unchanged = len(plan.unchanged) + len(plan.deferred)
     return SyncSummary(

@@ -1,0 +1,128 @@
+"""The stages that turn polls into a decision, in order. Each stage returns a new value.
+
+For each question on whole tasks, by the people's votes (:func:`decide_by_people`):
+
+1. Discount habits: set aside rubber-stamped and copied votes.
+2. Fit. If the fit shows that somebody guesses when rushed, set those votes aside and fit again.
+3. Cap the confidence of answers that rest on a habit.
+
+Then for the project (:func:`_complete`):
+
+4. Add evidence that is not a person's vote, from each of ``EVIDENCE``.
+5. Apply conditions: withdraw the answers that the consensus on another question hides.
+6. Decide the questions on regions, by stages 1 to 4, on the regions that were found.
+7. Cap the confidence of tasks that lost votes.
+
+And last (:func:`decide`):
+
+8. Correct the confidence by the audit, within the caps of stage 7.
+
+Only ``auto`` sets votes aside or caps for a habit. With any other method, habits are only reported.
+Once a question's ``decide`` has returned, nothing but these stages changes a confidence.
+"""
+
+from collections.abc import Callable, Mapping, Sequence, Set
+from dataclasses import replace
+
+from ls_misc.collect.ledger import Polls
+from ls_misc.decide.audit import Sample, correct_by_audit
+from ls_misc.decide.conditions import apply_conditions
+from ls_misc.decide.decision import Decision
+from ls_misc.decide.evidence import add_model_answers
+from ls_misc.decide.habits import discount_copies, discount_rubber_stamps, discount_rushed_guesses
+from ls_misc.engine.methods import AUTO, name_of
+from ls_misc.polls.fitter import Fitter
+from ls_misc.polls.habits import Habits
+from ls_misc.polls.outcome import Outcome
+from ls_misc.polls.poll import Poll
+from ls_misc.questions.base import Question
+from ls_misc.questions.regions.on_regions import OnRegions
+from ls_misc.records.tasks import TaskId
+
+Outcomes = Mapping[str, Outcome]
+# A source of evidence revises a question's outcome, given the polls and the outcomes so far.
+EvidenceSource = Callable[[Question, Outcome, Polls, Outcomes, Fitter], Outcome]
+
+EVIDENCE: Sequence[EvidenceSource] = (add_model_answers,)
+
+# Prefixes of the names of stored fits. State files hold these values.
+_WITHOUT_GUESSES, _WITH_EVIDENCE, _WITHOUT_VERDICTS = "calm\n", "with models\n", "audit\n"
+
+
+def decide(
+    polls: Polls,
+    fitter: Fitter,
+    sample: Sample | None = None,
+    min_votes: int = 1,
+    withheld: Set[TaskId] = frozenset(),
+) -> Decision:
+    """Decide every question that has a vote.
+
+    ``sample`` is the project's audit, if it has one. A sample is drawn from the tasks that get a
+    prediction: those that have ``min_votes`` and are not ``withheld``.
+    """
+    on_tasks = {
+        question.name: decide_by_people(question, poll, fitter)
+        for question in polls.questions
+        if (poll := polls.by_question.get(question.name)) and not isinstance(question, OnRegions)
+    }
+    decision = Decision(polls, name_of(fitter.method), _complete(polls, on_tasks, fitter, ()))
+    if polls.with_models:
+        again = replace(fitter.scoped(_WITH_EVIDENCE), matches=None)
+        outcomes = _complete(polls, on_tasks, again, EVIDENCE)
+        decision = replace(decision, outcomes=outcomes, without_evidence=decision.outcomes)
+    if sample:
+        decision = correct_by_audit(
+            decision,
+            sample,
+            min_votes,
+            withheld,
+            decide_again=lambda blind: decide(blind, fitter.scoped(_WITHOUT_VERDICTS)),
+        )
+        decision = replace(decision, outcomes=_cap_for_lost_votes(polls, decision.outcomes))
+    return decision
+
+
+def decide_by_people(question: Question, poll: Poll, fitter: Fitter) -> Outcome:
+    """Stages 1 to 3. Where no habit is found, the result is what the question itself decides."""
+    habits = Habits.none_in(poll, discounts=name_of(fitter.method) == AUTO)
+    habits = discount_rubber_stamps(habits)
+    habits = discount_copies(habits)
+    outcome = question.decide(habits.counted_votes(), fitter)
+    habits = discount_rushed_guesses(habits, question, outcome)
+    if habits.set_aside.get("rushes"):
+        outcome = question.decide(habits.counted_votes(), fitter.scoped(_WITHOUT_GUESSES))
+    if habits.set_aside or habits.let_through:
+        outcome = replace(outcome, habits=habits)
+    return outcome.capped_for_habits().with_ground_truth()
+
+
+def _complete(
+    polls: Polls, on_tasks: Outcomes, fitter: Fitter, sources: Sequence[EvidenceSource]
+) -> Outcomes:
+    """Stages 4 to 7, given the people's outcomes on whole tasks."""
+
+    def add_evidence(question: Question, outcome: Outcome, decided: Outcomes) -> Outcome:
+        for source in sources:
+            outcome = source(question, outcome, polls, decided, fitter)
+        return outcome
+
+    outcomes = {
+        question.name: add_evidence(question, on_tasks[question.name], {})
+        for question in polls.questions
+        if question.name in on_tasks
+    }
+    outcomes = apply_conditions(polls, outcomes)
+    for question in polls.questions:
+        poll = polls.by_question.get(question.name)
+        if poll and isinstance(question, OnRegions) and (poll := question.attach(poll, outcomes)):
+            outcome = decide_by_people(question, poll, fitter)
+            outcomes[question.name] = add_evidence(question, outcome, outcomes)
+    return _cap_for_lost_votes(polls, outcomes)
+
+
+def _cap_for_lost_votes(polls: Polls, outcomes: Outcomes) -> Outcomes:
+    return {
+        name: outcome.capped_for_lost_votes(polls.shares(name))
+        for name, outcome in outcomes.items()
+    }
