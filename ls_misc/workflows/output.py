@@ -136,6 +136,8 @@ def write_output(
     min_votes = min_votes or (1 if is_listing else Job.min_votes)
     cut = Selection.whole(decision) if unlimited else _cut(output, decision, min_votes)
     too_few = 0 if min_votes == 1 else decision.n_voted_tasks - len(cut.tasks | cut.unsure)
+    if output.format == "predictions":
+        cut = cut.without_tasks("on a task that annotators can still be given", run.withheld)
 
     if output.format in training.FORMATS:
         tasks = (pair for pair in run.task_data() if pair[0] in cut.tasks)
