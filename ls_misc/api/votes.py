@@ -19,13 +19,13 @@ from ls_misc.settings import Rules
 from ls_misc.wording import listing, plural
 
 # A tuple is hashable, and so is one label.
-_SEVERAL = (list, set, np.ndarray)
+_LIST_TYPES = (list, set, np.ndarray)
 _HEADINGS = (("task",), ("annotator", "worker"), ("label",))
 
 _Row = tuple[Any, Any, Any]
 
 
-class Given(NamedTuple):
+class CallerVotes(NamedTuple):
     """The poll, and the label behind each of its texts."""
 
     polls: Polls
@@ -34,8 +34,9 @@ class Given(NamedTuple):
 
 def read_given(
     votes: Any, gold: Any, class_order: Sequence[Hashable], models: Any, *, numbers: bool
-) -> Given:
-    rows = [_checked(number, row) for number, row in enumerate(_rows_of(votes), 1)]
+) -> CallerVotes:
+    """Check the arguments of :func:`ls_misc.aggregate`, and make one poll of them."""
+    rows = [_checked_row(number, row) for number, row in enumerate(_rows_of(votes), 1)]
     if all(label is None for _, _, label in rows):
         raise InputError("There are no votes to aggregate.")
     ledger = Ledger()
@@ -47,7 +48,7 @@ def read_given(
     if numbers:
         cells = Column.of(list(map(_number_cell, labels)))
         config = LabelConfig([Number(name=DEFAULT_QUESTION)], inferred=True)
-    elif any(isinstance(label, _SEVERAL) for label in labels):
+    elif any(isinstance(label, _LIST_TYPES) for label in labels):
         lists = list(map(_as_list, tasks, labels))
         given = _by_text(label for ticked in lists for label in ticked or ())
         text_of = {label: text for text, label in given.items()}
@@ -69,7 +70,7 @@ def read_given(
     if truth:
         ledger.annotations -= len(truth)
         ledger.known[DEFAULT_QUESTION] = len(truth)
-    return Given(polls, {**{str(label): label for label in class_order}, **given})
+    return CallerVotes(polls, {**{str(label): label for label in class_order}, **given})
 
 
 def _rows_of(votes: Any) -> Iterable[Any]:
@@ -95,7 +96,7 @@ def _rows_of(votes: Any) -> Iterable[Any]:
 
 
 def _check_one_question(tasks: Sequence[Any], questions: Sequence[Any]) -> None:
-    """A column that only holds each task's text does no harm."""
+    """Refuse several questions on one task. A column that holds each task's text is accepted."""
     asked = set(zip(map(str, tasks), map(str, questions), strict=True))
     if len(asked) > len({task for task, _ in asked}):
         raise InputError(
@@ -104,10 +105,10 @@ def _check_one_question(tasks: Sequence[Any], questions: Sequence[Any]) -> None:
         )
 
 
-def _checked(number: int, row: Sequence[Any]) -> _Row:
+def _checked_row(number: int, row: Sequence[Any]) -> _Row:
     try:
         task, annotator, label = () if isinstance(row, str | Mapping) else row
-        is_list = isinstance(label, _SEVERAL)
+        is_list = isinstance(label, _LIST_TYPES)
         hash((task, annotator, tuple(label) if is_list else label))
     except (TypeError, ValueError):
         raise InputError(
@@ -127,7 +128,7 @@ def _is_missing(value: Any) -> bool:
 
 
 def _gold_rows(gold: Any, votes: Sequence[_Row], ledger: Ledger) -> list[_Row]:
-    """The gold labels as rows, to be read as a reviewer's are."""
+    """Return the gold labels as rows, which are then read like a reviewer's."""
     malformed = InputError(
         "gold gives a label for each of some tasks: a dict, or a series such as "
         'frame.set_index("task")["label"].'
@@ -135,7 +136,7 @@ def _gold_rows(gold: Any, votes: Sequence[_Row], ledger: Ledger) -> list[_Row]:
     if hasattr(gold, "columns") or not hasattr(gold, "items"):
         raise malformed
     try:
-        rows = [_checked(0, (task, GOLD, label)) for task, label in gold.items()]
+        rows = [_checked_row(0, (task, GOLD, label)) for task, label in gold.items()]
     except InputError:
         raise malformed from None
     rows = [row for row in rows if row[2] is not None]
@@ -164,7 +165,7 @@ def _number_cell(label: Any) -> str | None:
 def _as_list(task: Any, label: Any) -> list[Any] | None:
     if label is None:
         return None
-    if not isinstance(label, _SEVERAL):
+    if not isinstance(label, _LIST_TYPES):
         raise InputError(
             f"Some labels are lists, and {label!r} on task {task!r} is not. For a multiple choice, "
             f"make every label a list, such as [{label!r}]."
@@ -179,6 +180,7 @@ def _as_list(task: Any, label: Any) -> list[Any] | None:
 
 
 def _by_text(labels: Iterable[Any]) -> dict[str, Any]:
+    """Return each distinct label under its text."""
     distinct = dict.fromkeys(labels)
     given = {str(label): label for label in distinct}
     if len(given) < len(distinct):

@@ -1,4 +1,4 @@
-"""One project's state file. Whatever is wrong with it costs time, and never a run."""
+"""One project's state file. If it cannot be read or saved, a run warns and reads the server."""
 
 import logging
 import secrets
@@ -23,11 +23,12 @@ class StateFile:
         self._state = State()
         # Names the last save that we read or made. After a failed save, ``_state`` is newer.
         self._revision: str | None = None
+        # Whether the file holds ``_state``, so that a save need write only the differences.
         self._in_file = False
         self._warn_once = cache(logger.warning)
 
     def load(self, *, read_only: bool = False) -> State:
-        """The file's state if another run has saved since, or else the one in memory."""
+        """Return the file's state if another run has saved since, or else the state in memory."""
         try:
             if 1 <= (found := self._format()) <= FORMAT:
                 self._read(found, read_only)
@@ -84,7 +85,7 @@ class StateFile:
         self._revision, self._in_file = revision, True
 
     def _format(self) -> int:
-        """The version in the file's header, or 0 if there is no state file of ours.
+        """Return the version in the file's header, or 0 if there is no state file of ours.
 
         Read as bytes, because SQLite may write to a file that it merely opens.
         """

@@ -12,13 +12,13 @@ from ls_misc.polls.fitter import StoredFit
 
 
 def fit_settings(*settings: object) -> str:
-    """What a stored fit depends on. Defaults are left out, so a new option outdates none."""
+    """Return the options that a fit depends on, but for defaults, so a new option outdates none."""
     options = ((option, vars(type(one)())) for one in settings for option in vars(one).items())
     return ascii(sorted(option for option, defaults in options if option not in defaults.items()))
 
 
 def pack_fit(fit: StoredFit) -> bytes:
-    """An ``.npz`` archive of plain arrays, with everything else as JSON in ``facts``."""
+    """Return an ``.npz`` archive of plain arrays, with everything else as JSON in ``facts``."""
     consensus = fit.consensus
     arrays: dict[str, Any] = {"probabilities": consensus.probabilities}
     facts: dict[str, Any] = {
@@ -26,7 +26,7 @@ def pack_fit(fit: StoredFit) -> bytes:
         "votes": fit.votes,
         "n_iter": int(consensus.n_iter),
         "converged": bool(consensus.converged),
-        "explanation": consensus.explanation and asdict(consensus.explanation),
+        "explanation": asdict(consensus.explanation) if consensus.explanation else None,
     }
     if start := consensus.warm_start:
         facts["names"] = [list(fit.tasks), list(fit.annotators), list(fit.classes)]
@@ -47,7 +47,7 @@ def unpack_fit(packed: bytes) -> StoredFit:
 
     facts = json.loads(arrays["facts"].tobytes())
     names = facts.get("names", ())
-    why = facts["explanation"] and Explanation(**facts["explanation"])
+    why = Explanation(**facts["explanation"]) if facts["explanation"] else None
     start = WarmStart(group("by_task."), group("by_annotator."), facts["notes"]) if names else None
     consensus = Consensus(arrays["probabilities"], facts["n_iter"], facts["converged"], why, start)
     return StoredFit(facts["settings"], facts["votes"], consensus, *names)

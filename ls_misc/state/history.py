@@ -34,9 +34,9 @@ class Point:
 
 
 class History:
-    """The file at ``path``. Whatever is wrong with it, the points are kept in memory.
+    """The points in the file at ``path``. If the file cannot be used, they are kept in memory.
 
-    ``problem`` says why they would not outlast a restart.
+    ``problem`` then says why new points would not outlast a restart.
     """
 
     def __init__(self, path: Path) -> None:
@@ -45,13 +45,15 @@ class History:
         # Replaced and never changed, since other threads read it.
         self.points: Sequence[Point] = ()
         self.problem: str | None = None
-        self._is_damaged, self._refusal = False, ""
+        self._is_damaged, self._why_not_saved = False, ""
         try:
             self._read(json.loads(path.read_bytes()))
         except (FileNotFoundError, NotADirectoryError):
             pass
         except OSError as error:
-            self._refusal = f"Cannot read {path} ({error.strerror}). Mend that, and start again."
+            self._why_not_saved = (
+                f"Cannot read {path} ({error.strerror}). Mend that, and start again."
+            )
         except (
             ArithmeticError,
             AttributeError,
@@ -64,14 +66,16 @@ class History:
 
     @classmethod
     def last_written(cls, folder: StateFolder, server: str, project: int) -> History | None:
-        """The one to show for as long as the server cannot say which project has this number."""
+        """Return the newest history of this project id, for when the server cannot be asked."""
         found = (cls(path) for path in folder.histories_of(project))
         ours = (history for history in found if history.server == server and history.points)
         return max(ours, key=lambda history: history.points[-1].time, default=None)
 
     def _read(self, stored: Json) -> None:
         if stored["format"] > FORMAT:
-            self._refusal = f"{self.path} is from a newer ls-misc, and is left as it is. Upgrade."
+            self._why_not_saved = (
+                f"{self.path} is from a newer ls-misc, and is left as it is. Upgrade."
+            )
         else:
             points = sorted(map(_point, stored["points"]), key=lambda point: point.time)
             self.server, self.title, self.points = stored["server"], str(stored["title"]), points
@@ -85,7 +89,7 @@ class History:
         elif replace(point, time=(last := self.points[-1].time)) != self.points[-1]:
             self.points = thinned([*self.points, replace(point, time=max(point.time, last))])
         if self.problem or (self.server, self.title, self.points) != before:
-            problem = self._refusal or self._save()
+            problem = self._why_not_saved or self._save()
             if problem and problem != self.problem:
                 logger.warning("Warning: New history is lost when the listener stops. %s", problem)
             self.problem = problem
@@ -109,7 +113,7 @@ class History:
 
 
 def thinned(points: list[Point]) -> list[Point]:
-    """At most ``MAX_POINTS``, with the first and the last. Gaps grow as the root of their age."""
+    """Drop points down to ``MAX_POINTS``, so that gaps grow as the square root of their age."""
 
     def gap_without(at: int) -> float:
         age = points[-1].time - points[at].time

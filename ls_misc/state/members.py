@@ -11,7 +11,7 @@ logger = logging.getLogger(__name__)
 
 
 def load_members(path: Path) -> dict[str, int]:
-    """Nobody, if the file is missing or damaged."""
+    """Return the saved user id of each email, or none if the file is missing or damaged."""
     try:
         return {email: int(user) for email, user in json.loads(path.read_bytes()).items()}
     except (OSError, ValueError, TypeError, AttributeError):

@@ -47,7 +47,7 @@ class Snapshot:
     Attributes
     ----------
     source
-        Stands for the server, the project and the settings that decide what a pull keeps.
+        A hash of the server, the project and the settings that decide what a pull keeps.
     read_in_full_at
         Our time when all tasks were last read.
     """
@@ -63,7 +63,7 @@ class Snapshot:
     def with_predictions(
         self, predictions: Iterable[Prediction], on: Collection[int] | None = None
     ) -> Snapshot:
-        """The same, but with these as all our predictions ``on`` some tasks, or on all."""
+        """Return a copy with these as all our predictions ``on`` some tasks, or on every task."""
         by_task, changed = group_by_task(predictions), []
         for key in self.tasks if on is None else on:
             if (ours := tuple(by_task.get(key, ()))) != self.tasks[key].predictions:
@@ -71,17 +71,29 @@ class Snapshot:
         return replace(self, tasks=self.tasks.changed(changed))
 
     def following(self, old: Snapshot) -> Snapshot:
-        """The same, noting what annotations said before an editor came. The server keeps none."""
+        """Return a copy in which edited annotations also hold their result in ``old``.
+
+        The server does not keep what an annotation said before another user edited it.
+        """
         pairs = ((new, was) for _, new, was in self.tasks.differences(old.tasks) if new and was)
-        noted = [_noting(new, was) for new, was in pairs if any(a.editor for a in new.annotations)]
+        noted = [
+            _with_former_results(new, was)
+            for new, was in pairs
+            if any(a.editor for a in new.annotations)
+        ]
         return replace(self, tasks=self.tasks.changed(noted)) if noted else self
 
     def with_overlaps(self, overlaps: Mapping[int, int]) -> Snapshot:
-        changed = (self.tasks[key]._replace(overlap=n) for key, n in overlaps.items())
+        """Return a copy in which these tasks, as far as it has them, have these overlaps."""
+        changed = (
+            task._replace(overlap=overlap)
+            for key, overlap in overlaps.items()
+            if (task := self.tasks.get(key)) and task.overlap != overlap
+        )
         return replace(self, tasks=self.tasks.changed(changed))
 
     def seen_at(self, now: float) -> Snapshot:
-        """The same, with a clock that knows of every time stamp in it."""
+        """Return a copy whose clock has seen every time stamp in the snapshot by ``now``."""
         latest, _ = next(self.tasks.newest_first(), (0.0, 0))
         _, predicted = self.tasks.prediction_count()
         return replace(self, clock=self.clock.having_seen(max(latest, predicted), now))
@@ -94,7 +106,7 @@ class Snapshot:
         )
 
 
-def _noting(task: Task, old: Task) -> Task:
+def _with_former_results(task: Task, old: Task) -> Task:
     before, annotations = {one.id: one for one in old.annotations}, list(task.annotations)
     for at, one in enumerate(annotations):
         if one.editor and (was := before.get(one.id)):

@@ -25,6 +25,10 @@ class _Page(dict[int, Task]):
         return sorted(p.updated_at for task in self.values() for p in task.predictions)
 
     @cached_property
+    def overlap_counts(self) -> Counter[int]:
+        return Counter(task.overlap for task in self.values())
+
+    @cached_property
     def model_counts(self) -> tuple[Counter[str], float]:
         found = [p for task in self.values() for p in task.model_predictions]
         return Counter(p.version for p in found), max((p.created_at for p in found), default=0.0)
@@ -52,7 +56,7 @@ class TaskMap(Mapping[int, Task]):
         return list(chain.from_iterable(map(dict.values, self._pages.values())))
 
     def changed(self, tasks: Iterable[Task], without: Iterable[int] = ()) -> TaskMap:
-        """The same, with ``tasks`` added or replaced, and no other of the ids ``without``."""
+        """Return a copy that lacks the ids ``without``, and has ``tasks`` added or replaced."""
         new, pages = {int(task.id): task for task in tasks}, dict(self._pages)
         touched = {*new, *without}
         old = [pages.pop(number, _Page()) for number in {key // _IDS_PER_PAGE for key in touched}]
@@ -62,7 +66,7 @@ class TaskMap(Mapping[int, Task]):
         return changed
 
     def differences(self, other: TaskMap) -> Iterator[tuple[int, Task | None, Task | None]]:
-        """Each id whose record is not the same object in both, with ours and the other's."""
+        """Yield the id and both records of each task that is not one object in both maps."""
         for number in self._pages.keys() | other._pages.keys():
             ours, theirs = self._pages.get(number, _Page()), other._pages.get(number, _Page())
             for key in () if ours is theirs else ours.keys() | theirs.keys():
@@ -70,8 +74,13 @@ class TaskMap(Mapping[int, Task]):
                     yield key, ours.get(key), theirs.get(key)
 
     def newest_first(self) -> Iterator[tuple[float, int]]:
-        """Each task's time stamp and id."""
+        """Yield each task's time stamp and id, from the latest change back."""
         return heapq.merge(*(page.stamps for page in self._pages.values()), reverse=True)
+
+    def count_below_overlap(self, overlap: int) -> int:
+        """How many tasks have a lower overlap than this."""
+        counts = (page.overlap_counts for page in self._pages.values())
+        return sum(n for page in counts for own, n in page.items() if own < overlap)
 
     def prediction_count(self) -> tuple[int, float]:
         """How many predictions of ours there are, and the latest time stamp among them."""

@@ -291,13 +291,16 @@ class Studio(Connection):
         found = {r["model_version"]: (r["count"], parse_time(r.get("latest"))) for r in rows or []}
         return Versions(found.pop(MODEL_VERSION, (0, 0.0)), found)
 
-    def predictions(self, project: int, task: int | None = None) -> Sequence[Prediction]:
+    def predictions(
+        self, project: int, task: int | None = None, *, versions: Versions | None = None
+    ) -> Sequence[Prediction]:
         """Our predictions in a project, or on one of its tasks.
 
         The server's list of predictions is four times as quick as pages of tasks, but comes whole,
-        with every model's. So it is used only where there are none but ours.
+        with every model's. So it is used only where there are none but ours. A caller that has
+        just read the project's ``versions`` passes them, which saves a request.
         """
-        if task is None and self.versions(project).others:
+        if task is None and (versions or self.versions(project)).others:
             return self._predictions_by_page(project, [{}])
         params = {"project": project} if task is None else {"task": task}
         found = self.request("GET", "api/predictions/", params=params, expect=list)

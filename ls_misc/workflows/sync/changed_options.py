@@ -15,7 +15,10 @@ logger = logging.getLogger(__name__)
 def announce_change(
     last: Mapping[str, str], now: Mapping[str, str], plan: Plan, *, dry_run: bool
 ) -> list[str]:
-    """Log it at once, and return the summary's warnings. Only options known to both compare."""
+    """Log which options changed and what the plan writes, and return the summary's warnings.
+
+    An option that the last run did not know counts as unchanged.
+    """
     changed = [flag for flag, value in now.items() if last.get(flag, value) != value]
     counts = {
         "remove": len(plan.remove),
@@ -39,7 +42,7 @@ def announce_change(
 
 
 def protect_reviews(last: Mapping[str, str], rules: Rules, tasks: Iterable[Task]) -> None:
-    """Refuse to undo a review that its prediction does not name, as none did in release 0.1.0."""
+    """Refuse to drop a reviewer whose reviews have no review note, as none had in release 0.1.0."""
     dropped = {*last.get("--reviewer", "").split(",")} - {*rules.reviewers, "", "not set"}
     if rules.forget_reviews or not dropped:
         return

@@ -23,7 +23,7 @@ from ls_misc.records.tasks import Prediction, Proposal, group_by_task
 def steadied(
     proposals: Mapping[int, Proposal], stored: Iterable[Prediction], decision: Decision
 ) -> Mapping[int, Proposal]:
-    """The proposals, each with the digest of a stored prediction that is ``near`` enough."""
+    """Return the proposals, with ``near`` set where the stored prediction need not be rewritten."""
     drawn = {
         question.name: (question, outcome)
         for question, outcome in decision
@@ -39,7 +39,7 @@ def steadied(
     for task, (kept, *_) in group_by_task(stored).items():
         if kept.result and task in proposals and task not in exact:
             old, new = json.loads(kept.result), proposals[task].result
-            if list(map(_but_for_place, old)) == list(map(_but_for_place, new)):
+            if list(map(_without_geometry, old)) == list(map(_without_geometry, new)):
                 near[task] = kept.digest
                 for before, after in zip(old, new, strict=True):
                     if after.get("from_name") in drawn and before.get("value") != after["value"]:
@@ -50,23 +50,25 @@ def steadied(
     return {**proposals, **{t: proposals[t]._replace(near=digest) for t, digest in near.items()}}
 
 
-def _but_for_place(item: Json) -> object:
+def _without_geometry(item: Json) -> object:
+    """Return all that a result item says apart from where its region lies."""
     if is_relation(item):
         ends = [signature.position_in(item.get(key)) for key in ("from_id", "to_id")]
         return ends, item.get("direction"), item.get("labels")
     kind = str(item.get("type"))
-    said = item.get("value", {}).get(ANSWER_KEYS.get(kind, kind))
+    answer = item.get("value", {}).get(ANSWER_KEYS.get(kind, kind))
     return (
         signature.position_in(item.get("id")),
         item.get("from_name"),
         item.get("item_index"),
-        said,
+        answer,
     )
 
 
 def _moved_far(
     question: Regions, outcome: RegionOutcome, moves: Sequence[tuple[int, Json, Json]]
 ) -> set[int]:
+    """Return the tasks where a region moved noticeably. A move is (task, old item, new item)."""
     shape, geometry = question.shape, outcome.geometry
     pairs: dict[int, Any] = {}
     for at, (_, *items) in enumerate(moves):
