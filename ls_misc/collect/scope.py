@@ -1,7 +1,6 @@
 """Apply the admin's choice of questions and of annotators."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,12 +14,8 @@ from ls_misc.polls.poll import Poll
 from ls_misc.questions.base import Question
 from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.form import with_parents
-from ls_misc.questions.kinds.single_choice import SingleChoice, check_class_order
-from ls_misc.questions.kinds.taxonomy import Taxonomy
 from ls_misc.questions.notes import is_used_as_question, role_of, with_role
-from ls_misc.questions.regions.on_regions import OnRegions
-from ls_misc.questions.regions.per_region import PerRegion
-from ls_misc.questions.regions.question import Regions
+from ls_misc.questions.ordering import check_scales, with_class_order
 from ls_misc.questions.renaming import idle_labels, read_pairs, renamed_config
 from ls_misc.records.tasks import AnnotatorId, TaskId
 from ls_misc.settings import Rules
@@ -40,8 +35,8 @@ def choose_questions(
     if idle := idle_labels(config, renamed):
         ledger.warnings.append(f"--map-label names {listing(map(repr, idle))}, which no vote has.")
     config = renamed_config(config, renamed)
-    drawn = [q.name for q in config.questions if isinstance(q, Regions)]
-    if ordinal and not all(isinstance(q, Regions | OnRegions) for q in config.asked):
+    drawn = [q.name for q in config.questions if q.is_drawn]
+    if ordinal and not all(q.needs_regions for q in config.asked):
         config = config.without(dict.fromkeys(drawn, "regions, whose labels form no scale"))
     ledger.not_aggregated = {**config.not_aggregated, **config.side_boxes}
     wanted = _named(config, rules.questions)
@@ -56,18 +51,9 @@ def choose_questions(
             "question that you named is asked."
         )
     chosen = [question for name, question in questions.items() if name in names]
-    choices = [q for q in map(_asked, chosen) if isinstance(q, SingleChoice)]
-    check_class_order(rules.class_order, choices)
-    as_listed = ordinal and not config.inferred
-    ordered = {q.name: q.in_order(rules.class_order, ordinal=as_listed) for q in choices}
-    chosen = [
-        replace(q, asked=ordered.get(q.name, q.asked))
-        if isinstance(q, PerRegion)
-        else ordered.get(q.name, q)
-        for q in chosen
-    ]
+    chosen = with_class_order(chosen, rules.class_order, as_listed=ordinal and not config.inferred)
     if ordinal:
-        _check_scales(chosen)
+        check_scales(chosen)
     return chosen
 
 
@@ -84,10 +70,6 @@ def without_notes(
         if poll and is_used_as_question(poll, [counts[task] for task in poll.tasks]):
             del ledger.not_aggregated[name]
     return [question for question in questions if question.name not in ledger.not_aggregated]
-
-
-def _asked(question: Question) -> Question:
-    return question.asked if isinstance(question, PerRegion) else question
 
 
 def _named(config: LabelConfig, wanted: Sequence[str]) -> list[str]:
@@ -108,16 +90,6 @@ def _named(config: LabelConfig, wanted: Sequence[str]) -> list[str]:
             problem = f"is a control that cannot be aggregated ({kind})" if kind else "is unknown"
             raise InputError(f"--question {name} {problem}. Choose from: {listing(names, 50)}.")
     return [q.name for q in config.questions if {q.name, *q.controls} & set(wanted)]
-
-
-def _check_scales(questions: Sequence[Question]) -> None:
-    for question in map(_asked, questions):
-        if isinstance(question, SingleChoice | Taxonomy) and question.scale == "nominal":
-            raise InputError(
-                f"The method needs classes that form a scale, and those of {question.name!r} have "
-                "no order. Give one with --class-order, name the other questions with --question, "
-                "or use a method such as mmce-c."
-            )
 
 
 def is_named(annotator: AnnotatorId | None, name: str) -> bool:

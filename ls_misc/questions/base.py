@@ -6,16 +6,25 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import compress
-from typing import Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
 from ls_misc.engine.data import BoolArray, FloatArray, Scale
+from ls_misc.polls.columns import Column
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome, ResultRow
 from ls_misc.polls.poll import Answer, Poll
+from ls_misc.questions.similarity import (
+    Similarity,
+    Title,
+    swapped,
+)
 from ls_misc.records import Json
 from ls_misc.records.tasks import TaskId
+
+if TYPE_CHECKING:
+    from ls_misc.questions.kinds.option_question import OptionQuestion
 
 Q = TypeVar("Q", bound="Question")
 
@@ -75,25 +84,82 @@ class Condition:
         return bool(ticked & self.values if self.values else ticked) != self.negated
 
 
+class NumericScale(NamedTuple):
+    """The ends of a scale, which may be infinite, and the number of each class if it has any."""
+
+    lowest: float
+    highest: float
+    values: Mapping[str, float] | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Question(ABC):
     """One control of a labeling config, or the label column of a table.
 
+    Code outside this package asks a question what it needs to know, and never tests its class.
+
+    To add a kind of question:
+
+    1. Write a subclass in ``kinds/``, usually of :class:`ValueQuestion`. It must read a vote
+       (``read_value``) and ``decide`` a poll. The other members have defaults that suit one class
+       out of several. Answers that are near or far, such as texts, subclass ``FusedQuestion``.
+    2. Build it from its tag in ``config/parse.py``, and from its results in ``config/infer.py``.
+    3. Add its result type to ``ANSWER_KEYS`` in ``records/items.py``, or its items are not kept.
+       If a CSV export can hold it, teach ``files/cells.py`` its cells.
+    4. If ``decide`` does not fit classes, give it a ``Quality`` in ``quality/kinds.py``.
+    5. Add it to ``tests/questions/every_kind.py``.
+
+    A new shape of region is no new kind of question: see ``regions/shapes/base.py``.
+
     Attributes
     ----------
+    has_classes
+        Whether answers are made of classes, unlike numbers, texts, rankings and dates. Ask this
+        and ``labels_of`` of the ``inner`` question.
+    is_drawn
+        Whether it is answered by drawing regions.
+    is_detection
+        Whether an answer lists regions or relations that were found, which count one by one.
     per_item
         Whether it is asked once for each of a task's images.
     item_list
         The variable that lists those images, such as ``$pages``, if it is known.
     conditions
         The question is shown only while all of these hold.
+    drawn_by
+        If it is asked about regions, the questions that draw those regions.
     """
+
+    has_classes: ClassVar[bool] = True
+    is_drawn: ClassVar[bool] = False
+    is_detection: ClassVar[bool] = False
 
     name: str
     to_name: str = ""
     per_item: bool = False
     item_list: str = ""
     conditions: Sequence[Condition] = ()
+    drawn_by: Sequence[str] = ()
+
+    @property
+    def needs_regions(self) -> bool:
+        """Whether it draws regions or is asked about them."""
+        return self.is_drawn or bool(self.drawn_by)
+
+    @property
+    def inner(self) -> Question:
+        """What a per-region question asks of each region. Any other question is its own."""
+        return self
+
+    @property
+    def choices(self) -> OptionQuestion | None:
+        """The question as a list of options, if it is answered by ticking some."""
+        return None
+
+    @property
+    def label_sets(self) -> Sequence[OptionQuestion]:
+        """Every list of options in the question, such as the labels of regions."""
+        return [choices] if (choices := self.inner.choices) else []
 
     @property
     def scale(self) -> Scale:
@@ -103,7 +169,8 @@ class Question(ABC):
     @property
     def parents(self) -> set[str]:
         """The questions whose answers decide whether this one is shown."""
-        return {parent for condition in self.conditions for parent in condition.parents}
+        ticked = (parent for condition in self.conditions for parent in condition.parents)
+        return {*ticked, *self.drawn_by}
 
     @property
     def variables(self) -> Sequence[str]:
@@ -126,6 +193,13 @@ class Question(ABC):
         There are no items when the annotator saw the question and stored nothing for it.
         """
 
+    def attach(self, poll: Poll, decided: Mapping[str, Outcome]) -> Poll | None:
+        """The poll to decide, given the outcomes of the questions that it is ``drawn_by``.
+
+        It is ``None`` if no vote is about a region of the consensus.
+        """
+        return poll
+
     @abstractmethod
     def decide(self, poll: Poll, fitter: Fitter) -> Outcome:
         """Infer an answer for every item, from as many polls and fits as that takes."""
@@ -145,6 +219,14 @@ class Question(ABC):
     def classes(self, poll: Poll) -> Sequence[str | int]:
         """The classes that it offers, voted for or not, in the order of its soft labels."""
         return ()
+
+    def labels_of(self, answer: Any) -> Sequence[str]:
+        """The classes that an answer counts toward, as text. ``""`` stands for no label."""
+        return [self.show(answer)]
+
+    def numeric_scale(self, outcome: Outcome) -> NumericScale | None:
+        """The scale, if answers stand for numbers whose mean makes sense."""
+        return None
 
     def part_fields(self, part: Any) -> Json:
         """What a record says of the part of a task that its answer is about."""
@@ -170,9 +252,26 @@ class Question(ABC):
                 scores[task] = min(own, scores[task])
         return scores
 
+    def compare(self, outcome: Outcome, given: Sequence[Any], true: Sequence[Any]) -> Similarity:
+        """How alike each given answer and the true one beside it are.
+
+        The outcome says how near is near enough, where that is learnt from the votes.
+        """
+        return Similarity.right_or_wrong([a == b for a, b in zip(given, true, strict=True)])
+
+    def describe_score(self, outcome: Outcome) -> str:
+        """What the share of hits among the trials of :meth:`compare` is, for a reader."""
+        return "the share of answers that are the same"
+
+    def mistakes(
+        self, outcome: Outcome, given: Sequence[Any], true: Sequence[Any], title: Title
+    ) -> Iterator[str]:
+        """What is wrong with the given answers, none of which is right, as phrases to count."""
+        for one, truth in zip(given, true, strict=True):
+            yield swapped(title(self.show(one)), title(self.show(truth)))
+
     def credit(self, outcome: Outcome, given: Sequence[Any], true: Sequence[Any]) -> FloatArray:
-        """How right some of the outcome's answers are, in the sense of their confidence: 0 to 1."""
-        return np.array([one == truth for one, truth in zip(given, true, strict=True)], float)
+        return self.compare(outcome, given, true).credit
 
     def parse(self, text: str) -> Answer | None:
         """The vote in a table's cell, which is written as :meth:`show` writes."""
@@ -219,3 +318,17 @@ class ValueQuestion(Question):
 
     def parse(self, text: str) -> Answer | None:
         return self.read_value(text)
+
+
+def compare_columns(
+    question: Question, outcome: Outcome, given: Column[Any], true: Column[Any]
+) -> Similarity:
+    """Compare two columns of answers row by row, and each distinct pair of answers only once."""
+    pairs, rows = np.unique(given.codes * len(true.names) + true.codes, return_inverse=True)
+    if not len(pairs):
+        return Similarity.right_or_wrong([])
+    first, second = (codes.tolist() for codes in divmod(pairs, len(true.names)))
+    found = question.compare(
+        outcome, [given.names[code] for code in first], [true.names[code] for code in second]
+    )
+    return Similarity(*(values[rows] for values in found))

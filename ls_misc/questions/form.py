@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from ls_misc.polls.poll import Answer
 from ls_misc.questions.base import Question, UnusableAnswerError
 from ls_misc.questions.kinds.number import Number
+from ls_misc.questions.kinds.ranking import Ranker
 from ls_misc.records import Json
 from ls_misc.records.tasks import Result
 
@@ -74,6 +75,13 @@ class Form:
             if answers.pop(slot) not in (None, (), asked.default if type(asked) is Number else ()):
                 faults.append(Fault(slot[0], "answer to a question that was hidden"))
         return {slot: answer for slot, answer in answers.items() if answer is not None}, faults
+
+    def is_untouched_ranking(self, item: Json) -> bool:
+        """Whether an item is a ranking that says nothing: as first shown, or of no question."""
+        if item.get("type") != Ranker.result_type:
+            return False
+        question = self.questions.get(str(item.get("from_name")))
+        return not isinstance(question, Ranker) or question.is_untouched(item)
 
     def _sort(self, result: Result) -> tuple[dict[Slot, list[Json]], list[Fault]]:
         """The items of a result by slot."""

@@ -51,8 +51,7 @@ def with_roles(questions: Sequence[Question], others: Collection[str]) -> list[Q
 
 
 def _box(question: Question) -> Text | None:
-    asked = question.asked if isinstance(question, PerRegion) else question
-    return asked if isinstance(asked, Text) else None
+    return question.inner if isinstance(question.inner, Text) else None
 
 
 def is_used_as_question(poll: Poll, n_annotations: Sequence[int]) -> bool:

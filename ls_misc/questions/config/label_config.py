@@ -10,7 +10,6 @@ from ls_misc.questions.kinds.number import Number
 from ls_misc.questions.kinds.option_question import OptionQuestion
 from ls_misc.questions.kinds.text import Text
 from ls_misc.questions.notes import role_of
-from ls_misc.questions.regions.on_regions import OnRegions
 from ls_misc.questions.regions.question import Regions
 from ls_misc.questions.regions.relations import Relations
 from ls_misc.questions.variables import field_of
@@ -75,7 +74,7 @@ class LabelConfig:
         """The config without the questions that a format cannot hold: name -> why."""
         lost = dict(lost)
         for question in self.questions:
-            if isinstance(question, OnRegions) and (gone := lost.keys() & set(question.drawn_by)):
+            if gone := lost.keys() & set(question.drawn_by):
                 lost.setdefault(question.name, lost[min(gone)])
         questions = [
             replace(q, conditions=[c for c in q.conditions if not lost.keys() & set(c.parents)])
@@ -106,7 +105,7 @@ def relations_among(
     questions: Sequence[Question], options: OptionQuestion | None
 ) -> list[Relations]:
     """The question on links, if there are regions to link. It has no control to be named after."""
-    drawn_by = [question.name for question in questions if isinstance(question, Regions)]
+    drawn_by = [question.name for question in questions if question.is_drawn]
     name = "relations"
     while any(name in question.controls for question in questions):
         name += "_"

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ls_misc.engine.fusion.dates import Dates
+from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
 from ls_misc.questions.base import MALFORMED, UnusableAnswerError
 from ls_misc.questions.kinds.fused import FusedQuestion
 from ls_misc.questions.regions.shapes import time_format
+from ls_misc.questions.similarity import (
+    Similarity,
+    Title,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,3 +54,17 @@ class Date(FusedQuestion):
 
     def answer_at(self, point: str, votes: Sequence[Any]) -> str:
         return point
+
+    def compare(self, outcome: Outcome, given: Sequence[str], true: Sequence[str]) -> Similarity:
+        """A date that is nearly right is wrong."""
+        return Similarity.right_or_wrong([a == b for a, b in zip(given, true, strict=True)])
+
+    def mistakes(
+        self, outcome: Outcome, given: Sequence[str], true: Sequence[str], title: Title
+    ) -> Iterator[str]:
+        moments = self.space(outcome.poll, [*given, *true]).moments
+        for one, truth in zip(given, true, strict=True):
+            if one not in moments or truth not in moments or moments[one] == moments[truth]:
+                yield "writes it otherwise"
+            else:
+                yield "is too late" if moments[one] > moments[truth] else "is too early"

@@ -15,11 +15,16 @@ from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Answer, Poll
 from ls_misc.questions.base import ValueQuestion
+from ls_misc.questions.similarity import (
+    Similarity,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class FusedQuestion(ValueQuestion):
     """A question whose answers are points in one of the engine's spaces."""
+
+    has_classes = False
 
     @abstractmethod
     def point(self, answer: Any) -> Any:
@@ -58,7 +63,10 @@ class FusedQuestion(ValueQuestion):
             np.array([found.tied for found in fused]),
         )
 
-    def credit(self, outcome: Outcome, given: Sequence[Any], true: Sequence[Any]) -> FloatArray:
-        space, _ = self.placed(outcome.poll)
-        distances = map(space.distance, map(self.point, given), map(self.point, true))
-        return np.array([distance <= 1 / TOLERANCE for distance in distances], float)
+    def compare(self, outcome: Outcome, given: Sequence[Any], true: Sequence[Any]) -> Similarity:
+        """A given answer scores its nearness, and gets credit if it is within the tolerance."""
+        space = self.space(outcome.poll, ())
+        points = map(self.point, given), map(self.point, true)
+        distance = np.fromiter(map(space.distance, *points), float)
+        credit = (distance <= 1 / TOLERANCE).astype(float)
+        return Similarity(credit, 1 - distance, np.ones(len(distance)), distance)

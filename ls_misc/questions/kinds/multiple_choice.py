@@ -9,13 +9,13 @@ from ls_misc.engine.data import TIE_TOLERANCE
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Answer, Poll
-from ls_misc.questions.kinds.option_question import OptionQuestion
+from ls_misc.questions.kinds.option_question import OptionSetQuestion
 from ls_misc.questions.options import Label, show_label
 from ls_misc.questions.ticks import weigh_ticks
 
 
 @dataclass(frozen=True, kw_only=True)
-class MultipleChoice(OptionQuestion):
+class MultipleChoice(OptionSetQuestion):
     """Any of the options. An answer is a sorted tuple, and the empty one is a vote for none.
 
     Each option is a yes-or-no question, and is in the consensus if yes is the more probable. The
@@ -23,6 +23,7 @@ class MultipleChoice(OptionQuestion):
     """
 
     result_type = value_key = "choices"
+    is_multiple = True
 
     def read_value(self, raw: object) -> Answer:
         return self._read_labels(raw)

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
 import numpy as np
 
-from ls_misc.engine.data import NO_GOLD, FloatArray, Scale
+from ls_misc.engine.data import NO_GOLD, Scale
 from ls_misc.engine.numeric import estimate
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
-from ls_misc.questions.base import MALFORMED, UnusableAnswerError, ValueQuestion
+from ls_misc.questions.base import MALFORMED, NumericScale, UnusableAnswerError, ValueQuestion
+from ls_misc.questions.similarity import (
+    Similarity,
+    Title,
+)
 from ls_misc.records.parse import parse_number
 
 # Squares of larger numbers, and of their ratios to the smallest step, would overflow.
@@ -32,6 +36,7 @@ class Number(ValueQuestion):
     """
 
     result_type = value_key = "number"
+    has_classes = False
 
     lowest: float | None = None
     highest: float | None = None
@@ -44,8 +49,7 @@ class Number(ValueQuestion):
 
     def read_value(self, raw: object) -> float | None:
         number = read_number(raw)
-        low = -math.inf if self.lowest is None else self.lowest
-        high = math.inf if self.highest is None else self.highest
+        low, high = self._range
         if number is not None and not low <= number <= high:
             raise UnusableAnswerError("number outside the labeling config's range")
         return number
@@ -69,8 +73,28 @@ class Number(ValueQuestion):
         answers = [round(value, decimals) + _PLAIN_ZERO for value in values.tolist()]
         return Outcome(poll, answers, found.confidence, found.tied, tolerance=found.tolerance)
 
-    def credit(self, outcome: Outcome, given: Sequence[float], true: Sequence[float]) -> FloatArray:
-        return np.where(np.abs(np.subtract(given, true)) <= outcome.tolerance, 1.0, 0.0)
+    def compare(
+        self, outcome: Outcome, given: Sequence[float], true: Sequence[float]
+    ) -> Similarity:
+        is_near = np.abs(np.subtract(given, true)) <= outcome.tolerance
+        return Similarity.right_or_wrong(is_near).on_scale(given, true)
+
+    def describe_score(self, outcome: Outcome) -> str:
+        return f"the share of answers that are within {outcome.tolerance:.3g} of each other"
+
+    def mistakes(
+        self, outcome: Outcome, given: Sequence[float], true: Sequence[float], title: Title
+    ) -> Iterator[str]:
+        for one, truth in zip(given, true, strict=True):
+            yield "is too high" if one > truth else "is too low"
+
+    def numeric_scale(self, outcome: Outcome) -> NumericScale:
+        return NumericScale(*self._range)
+
+    @property
+    def _range(self) -> tuple[float, float]:
+        lowest = -math.inf if self.lowest is None else self.lowest
+        return lowest, math.inf if self.highest is None else self.highest
 
     def _grid(self, votes: Sequence[float]) -> tuple[float, float]:
         """The origin and step of possible answers. Without a step, counts still stay whole."""

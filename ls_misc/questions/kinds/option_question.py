@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
+from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Answer, Poll
 from ls_misc.questions.base import MALFORMED, UnusableAnswerError, ValueQuestion
 from ls_misc.questions.options import MAX_DEPTH, Label, Menu, as_path, show_label
+from ls_misc.questions.similarity import (
+    Similarity,
+    Title,
+    mistakes_in_sets,
+)
 from ls_misc.records import Json
 
 
@@ -20,6 +26,8 @@ class OptionQuestion(ValueQuestion):
 
     Attributes
     ----------
+    is_multiple
+        Whether each option is a yes or no of its own, so that ticking none is an answer.
     options
         As they are stored: by the alias, where an option has one.
     titles
@@ -34,12 +42,18 @@ class OptionQuestion(ValueQuestion):
         Labels that count as others, as text. A path takes all that is under it along.
     """
 
+    is_multiple: ClassVar[bool] = False
+
     options: Sequence[Label]
     titles: Mapping[Label, Label] = field(default_factory=dict)
     nested: bool = False
     menu: Menu | None = None
     is_open: bool = False
     renamed: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def choices(self) -> OptionQuestion:
+        return self
 
     @property
     def variables(self) -> Sequence[str]:
@@ -79,6 +93,9 @@ class OptionQuestion(ValueQuestion):
 
     def classes(self, poll: Poll) -> Sequence[str]:
         return list(map(show_label, self.options))
+
+    def labels_of(self, answer: Any) -> Sequence[str]:
+        return list(map(show_label, self.labels(answer))) or [""]
 
     def parse(self, text: str) -> Answer | None:
         """Read ``cat``, ``cat; dog`` or ``Animal / Cat``."""
@@ -142,6 +159,27 @@ class OptionQuestion(ValueQuestion):
         """A path as far as its first step that is not offered, which is the one to mend."""
         tops = [label[:depth] for depth in range(1, len(label))] if self.nested else []
         return show_label(next((top for top in tops if not self.stored_form(top)), label))
+
+
+@dataclass(frozen=True, kw_only=True)
+class OptionSetQuestion(OptionQuestion):
+    """A question whose answer is a sorted tuple of any number of options."""
+
+    def compare(
+        self, outcome: Outcome, given: Sequence[Sequence[Label]], true: Sequence[Sequence[Label]]
+    ) -> Similarity:
+        """An answer is right only as a whole. Its distance goes by the options in common."""
+        found = super().compare(outcome, given, true)
+        return found._replace(distance=Similarity.f1(given, true).distance)
+
+    def mistakes(
+        self,
+        outcome: Outcome,
+        given: Sequence[Sequence[Label]],
+        true: Sequence[Sequence[Label]],
+        title: Title,
+    ) -> Iterator[str]:
+        return mistakes_in_sets(given, true, lambda label: title(self.show([label])))
 
 
 def parse_labels(raw: object, *, nested: bool) -> list[Label]:

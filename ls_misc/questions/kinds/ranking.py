@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -11,12 +11,17 @@ import numpy as np
 
 from ls_misc.engine.data import BoolArray, FloatArray
 from ls_misc.engine.fusion.rankings import Rankings
+from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
 from ls_misc.questions.base import MALFORMED, UnusableAnswerError
 from ls_misc.questions.kinds.fused import FusedQuestion
+from ls_misc.questions.similarity import (
+    Title,
+)
 from ls_misc.questions.variables import look_up
 from ls_misc.records import Json
 from ls_misc.records.items import UNSORTED
+from ls_misc.wording import quoted
 
 MAX_ENTRIES = 500
 # What an untouched ranking counts for: from somebody who always leaves them so, and who never does.
@@ -137,6 +142,26 @@ class Ranker(FusedQuestion):
         untouched, who = untouched_votes(poll), poll.annotators.codes
         habit = (np.bincount(who, untouched) / np.bincount(who))[who]
         return np.where(untouched, np.maximum(_STRONGEST * (1 - habit), _WEAKEST), 1.0)
+
+    def describe_score(self, outcome: Outcome) -> str:
+        return "how alike two rankings are, from opposite to the same"
+
+    def mistakes(
+        self, outcome: Outcome, given: Sequence[Ranking], true: Sequence[Ranking], title: Title
+    ) -> Iterator[str]:
+        for pair in zip(given, true, strict=True):
+            one, truth = map(self._places, pair)
+            for entry, place in truth.items():
+                if (found := one.get(entry)) != place:
+                    yield f"puts {found or 'nowhere'} what belongs {place}"
+
+    def _places(self, ranking: Ranking) -> dict[str, str]:
+        """Where each entry is, in words."""
+        return {
+            entry: f"in {quoted(bucket)}" if self.buckets else f"in place {place}"
+            for bucket, entries in self.point(ranking).items()
+            for place, entry in enumerate(entries, 1)
+        }
 
 
 def untouched_votes(poll: Poll) -> BoolArray:

@@ -1,5 +1,6 @@
 """``Rating``: a number of stars."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,8 +10,9 @@ from ls_misc.polls.classes import MAX_CLASSES, decide_classes
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
-from ls_misc.questions.base import UnusableAnswerError, ValueQuestion
+from ls_misc.questions.base import NumericScale, UnusableAnswerError, ValueQuestion
 from ls_misc.questions.kinds.number import read_number, show_number
+from ls_misc.questions.similarity import Similarity
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +49,15 @@ class Rating(ValueQuestion):
         highest = int(self.highest) if self.highest <= MAX_CLASSES else max(voted)
         return range(1, highest + 1) if highest <= MAX_CLASSES else voted
 
+    def numeric_scale(self, outcome: Outcome) -> NumericScale:
+        values = {str(stars): float(str(stars)) for stars in outcome.poll.answers.names}
+        # An export does not say how many stars there were.
+        highest = Rating.highest if math.isinf(self.highest) else self.highest
+        return NumericScale(1.0, max(highest, *values.values()), values)
+
     def decide(self, poll: Poll, fitter: Fitter) -> Outcome:
         # A poll keeps whole numbers in rising order.
         return decide_classes(self.name, poll, fitter, order=poll.answers.names)
+
+    def compare(self, outcome: Outcome, given: Sequence[int], true: Sequence[int]) -> Similarity:
+        return super().compare(outcome, given, true).on_scale(given, true)

@@ -9,17 +9,19 @@ from operator import itemgetter
 from typing import Any
 
 from ls_misc.engine.data import Scale
-from ls_misc.errors import InputError, TooLargeError
+from ls_misc.errors import TooLargeError
 from ls_misc.polls.classes import MAX_CLASSES, decide_classes
 from ls_misc.polls.columns import natural_key
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Answer, Poll
-from ls_misc.questions.base import UnusableAnswerError
+from ls_misc.questions.base import NumericScale, UnusableAnswerError
 from ls_misc.questions.kinds.option_question import OptionQuestion
 from ls_misc.questions.options import Label, as_path, is_one_branch, show_label
+from ls_misc.questions.similarity import (
+    Similarity,
+)
 from ls_misc.settings import NO_ORDER
-from ls_misc.wording import listing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +80,14 @@ class SingleChoice(OptionQuestion):
         finite = all(map(math.isfinite, numbers.values()))
         return dict(sorted(numbers.items(), key=itemgetter(1))) if finite else {}
 
+    def numeric_scale(self, outcome: Outcome) -> NumericScale | None:
+        numbers = self.numbers(self.titles) or self.numbers({})
+        in_order = list(self.options) in (list(numbers), list(numbers)[::-1])
+        if not (numbers and self.ordered and in_order):
+            return None
+        values = {show_label(option): number for option, number in numbers.items()}
+        return NumericScale(min(values.values()), max(values.values()), values)
+
     def labels(self, answer: Any) -> Sequence[Label]:
         return super().labels(answer) if self.nested else [answer]
 
@@ -102,19 +112,9 @@ class SingleChoice(OptionQuestion):
             self.name, poll, fitter, order=order, show=self.show, labels=self.labels
         )
 
-
-def check_class_order(class_order: Sequence[str], choices: Sequence[SingleChoice]) -> None:
-    """Refuse an order that fits none of these questions."""
-    if len(set(class_order)) < len(class_order):
-        raise InputError("--class-order names a label twice. List each once, lowest first.")
-    if tuple(class_order) in ((), NO_ORDER) or any(
-        choice.arranged_as(class_order) for choice in choices
-    ):
-        return
-    found = [
-        f"{c.name} has {listing(map(show_label, c.options), 20)}" for c in choices if c.options
-    ]
-    raise InputError(
-        f"--class-order must list every label of a single choice, and {listing(class_order, 20)} "
-        f"does not: {'; '.join(found) or 'no question is a single choice with fixed options'}."
-    )
+    def compare(self, outcome: Outcome, given: Sequence[Any], true: Sequence[Any]) -> Similarity:
+        found = super().compare(outcome, given, true)
+        if not self.ordered:
+            return found
+        step = {option: position for position, option in enumerate(self.options)}
+        return found.on_scale([step[one] for one in given], [step[one] for one in true])

@@ -14,7 +14,7 @@ from ls_misc.polls.classes import weigh_classes
 from ls_misc.polls.fitter import Fit, Fitter
 from ls_misc.polls.outcome import Outcome, Probabilities
 from ls_misc.polls.poll import Answer, Poll
-from ls_misc.questions.kinds.option_question import OptionQuestion
+from ls_misc.questions.kinds.option_question import OptionSetQuestion
 from ls_misc.questions.options import Path, show_label
 from ls_misc.questions.ticks import weigh_ticks
 
@@ -32,7 +32,7 @@ class _Agreed(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Taxonomy(OptionQuestion):
+class Taxonomy(OptionSetQuestion):
     """An answer is a sorted tuple of paths. The consensus goes as deep as annotators agree.
 
     Attributes

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
+from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
 from ls_misc.questions.base import MALFORMED, UnusableAnswerError
 from ls_misc.questions.kinds.fused import FusedQuestion
+from ls_misc.questions.similarity import (
+    Title,
+    added_and_missed,
+    swapped,
+)
 
 if TYPE_CHECKING:  # A project without text does not wait for the libraries that compare it.
     from ls_misc.engine.fusion.text import Texts
@@ -60,3 +66,20 @@ class Text(FusedQuestion):
 
     def answer_at(self, point: Words, votes: Sequence[Any]) -> str:
         return point.text
+
+    def describe_score(self, outcome: Outcome) -> str:
+        return "the share of words that are the same"
+
+    def mistakes(
+        self, outcome: Outcome, given: Sequence[str], true: Sequence[str], title: Title
+    ) -> Iterator[str]:
+        from rapidfuzz.distance import Levenshtein
+
+        for pair in zip(given, true, strict=True):
+            one, truth = (self.point(answer).keys for answer in pair)
+            for edit, start, end, true_start, true_end in Levenshtein.opcodes(one, truth).as_list():
+                written, meant = one[start:end], truth[true_start:true_end]
+                if edit == "replace":
+                    yield from map(swapped, written, meant)
+                elif edit != "equal":
+                    yield from added_and_missed(written, meant)

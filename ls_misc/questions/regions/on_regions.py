@@ -33,12 +33,6 @@ class OnRegions(Question):
     turns them into votes on the regions of the consensus.
     """
 
-    drawn_by: Sequence[str]
-
-    @property
-    def parents(self) -> set[str]:
-        return {*super().parents, *self.drawn_by}
-
     @abstractmethod
     def attach(self, poll: Poll, decided: Mapping[str, Outcome]) -> Poll | None:
         """The poll on the merged regions, or ``None`` if no vote is about one."""

@@ -17,6 +17,10 @@ from ls_misc.questions.base import UnusableAnswerError, ValueQuestion
 from ls_misc.questions.options import as_path
 from ls_misc.questions.regions.on_regions import OnRegions
 from ls_misc.questions.regions.question import by_region
+from ls_misc.questions.similarity import (
+    Similarity,
+    Title,
+)
 from ls_misc.records import Json
 
 
@@ -35,6 +39,10 @@ class PerRegion(OnRegions):
     asked: ValueQuestion
     when_labels: Set[str] = frozenset()
     when_answers: Sequence[ValueQuestion] = ()
+
+    @property
+    def inner(self) -> ValueQuestion:
+        return self.asked
 
     @property
     def scale(self) -> Scale:
@@ -121,6 +129,17 @@ class PerRegion(OnRegions):
 
     def certainty(self, answer: Any) -> Mapping[str, float]:
         return self.asked.certainty(answer)
+
+    def compare(self, outcome: Outcome, given: Sequence[Any], true: Sequence[Any]) -> Similarity:
+        return self.asked.compare(outcome, given, true)
+
+    def describe_score(self, outcome: Outcome) -> str:
+        return self.asked.describe_score(outcome)
+
+    def mistakes(
+        self, outcome: Outcome, given: Sequence[Any], true: Sequence[Any], title: Title
+    ) -> Iterator[str]:
+        return self.asked.mistakes(outcome, given, true, title)
 
     def part_fields(self, part: Region) -> Json:
         return {"region": part.id}

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from ls_misc.engine.data import BoolArray, FloatArray
+from ls_misc.engine.data import BoolArray
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome, ResultRow
 from ls_misc.polls.poll import Poll
@@ -17,6 +18,12 @@ from ls_misc.questions.base import Question, UnusableAnswerError
 from ls_misc.questions.kinds.option_question import OptionQuestion
 from ls_misc.questions.options import as_path, show_label
 from ls_misc.questions.regions.shapes import Shape
+from ls_misc.questions.similarity import (
+    Similarity,
+    Title,
+    added_and_missed,
+    swapped,
+)
 from ls_misc.questions.variables import look_up
 from ls_misc.records import Json
 
@@ -47,6 +54,8 @@ class Regions(Question):
         The variable that holds the text, if the shape can use it, and its value on one task.
     """
 
+    is_drawn = is_detection = True
+
     shape: Shape
     result_type: str
     labellers: Mapping[str, Labeller] = field(default_factory=dict)
@@ -59,8 +68,12 @@ class Regions(Question):
         return list(dict.fromkeys([self.name, *self.tools, *self.labellers]))
 
     @property
+    def label_sets(self) -> Sequence[OptionQuestion]:
+        return [labeller.options for labeller in self.labellers.values()]
+
+    @property
     def variables(self) -> Sequence[str]:
-        listed = (v for labeller in self.labellers.values() for v in labeller.options.variables)
+        listed = (variable for options in self.label_sets for variable in options.variables)
         return [*filter(None, [self.source_variable]), *listed]
 
     def on_task(self, data: Json) -> Regions:
@@ -110,13 +123,40 @@ class Regions(Question):
 
         return decide_drawings(self.name, poll, fitter, self.shape, show_naming)
 
-    def credit(
-        self, outcome: Outcome, given: Sequence[Drawing], true: Sequence[Drawing]
-    ) -> FloatArray:
-        from ls_misc.questions.regions.drawings import f1_of
+    def pair_off(
+        self, outcome: Outcome, given: Sequence[Drawing], true: Sequence[Drawing], *, by_label: bool
+    ) -> list[list[tuple[Any, Any]]]:
+        """For each pair of drawings, merged or not, the pairs of their regions that match."""
+        from ls_misc.questions.regions.drawings import pair_off
 
         assert isinstance(outcome, RegionOutcome)
-        return f1_of(given, true, self.shape, outcome.geometry)
+        return pair_off(given, true, self.shape, outcome.geometry, by_label=by_label)
+
+    def compare(
+        self, outcome: Outcome, given: Sequence[Drawing], true: Sequence[Drawing]
+    ) -> Similarity:
+        matches = self.pair_off(outcome, given, true, by_label=True)
+        return Similarity.f1(given, true, list(map(len, matches)))
+
+    def describe_score(self, outcome: Outcome) -> str:
+        return f"the F1 of regions, which match with the same label and {self.shape.match}"
+
+    def mistakes(
+        self, outcome: Outcome, given: Sequence[Drawing], true: Sequence[Drawing], title: Title
+    ) -> Iterator[str]:
+        def label_of(region: Mark | Region) -> str:
+            if region.label is None:
+                return "an unknown label"
+            return title(show_naming(region.label)) or "region"
+
+        right = self.pair_off(outcome, given, true, by_label=True)
+        given, true = _unmatched(given, right), _unmatched(true, right)
+        mislabelled = self.pair_off(outcome, given, true, by_label=False)
+        for one, truth in chain.from_iterable(mislabelled):
+            yield swapped(label_of(one), label_of(truth))
+        given, true = _unmatched(given, mislabelled), _unmatched(true, mislabelled)
+        for added, missed in zip(given, true, strict=True):
+            yield from added_and_missed(list(map(label_of, added)), list(map(label_of, missed)))
 
     def write(self, answer: Drawing, part: Any) -> list[Json]:
         return [item for region in answer for item in self._write(region)]
@@ -150,7 +190,10 @@ class Regions(Question):
         ]
 
     def classes(self, poll: Poll) -> Sequence[str]:
-        return [label for one in self.labellers.values() for label in one.options.classes(poll)]
+        return [label for options in self.label_sets for label in options.classes(poll)]
+
+    def labels_of(self, answer: Drawing) -> Sequence[str]:
+        return [show_naming(region.label) for region in answer]
 
     def show_region(self, region: Mark | Region) -> str:
         """One annotator's mark or a region of the consensus, as text."""
@@ -186,7 +229,12 @@ class Regions(Question):
                 )
 
 
-def describe(region: Region, title: Callable[[str], str] = str) -> str:
+def drawn_among(questions: Iterable[Question]) -> list[Regions]:
+    """The questions that draw regions, for code that works on their shapes."""
+    return [question for question in questions if isinstance(question, Regions)]
+
+
+def describe(region: Region, title: Title = str) -> str:
     """A region of the consensus as text, for those who do not know its question."""
     shape = next(iter(region.marks.values())).place.kind
     place = shape.show(shape.read(region.fields, None))
@@ -208,3 +256,14 @@ def show_naming(label: Naming) -> str:
 
 def _certainty(label: Naming) -> Mapping[str, float]:
     return {show_naming(label): 1.0} if label else {}
+
+
+def _unmatched(
+    drawings: Sequence[Drawing], matches: Sequence[Sequence[tuple[object, object]]]
+) -> list[Drawing]:
+    """Each drawing without the regions that are in its matches."""
+    taken = ({id(region) for match in found for region in match} for found in matches)
+    return [
+        Drawing(region for region in drawing if id(region) not in ids)
+        for drawing, ids in zip(drawings, taken, strict=True)
+    ]

@@ -19,6 +19,11 @@ from ls_misc.questions.base import UnusableAnswerError
 from ls_misc.questions.kinds.option_question import OptionQuestion, parse_labels
 from ls_misc.questions.options import show_label
 from ls_misc.questions.regions.on_regions import OnRegions
+from ls_misc.questions.similarity import (
+    Similarity,
+    Title,
+    mistakes_in_sets,
+)
 from ls_misc.records import Json
 from ls_misc.records.items import is_relation
 from ls_misc.records.tasks import AnnotatorId, TaskId
@@ -28,10 +33,14 @@ _TURNED = {"right": "left", "left": "right", "bi": "bi"}
 
 
 class Link(NamedTuple):
-    """One relation, as seen from the first region of a pair."""
+    """One relation, as seen from the first region of a pair.
+
+    ``pair`` names the two regions, where the links of a whole task are compared at once.
+    """
 
     direction: str
     labels: tuple[str, ...]
+    pair: str = ""
 
 
 class Pair(NamedTuple):
@@ -49,7 +58,13 @@ class Relations(OnRegions):
     ``options`` are those of the config's ``Relations`` tag. Without one, any label is taken.
     """
 
+    is_detection = True
+
     options: OptionQuestion | None = None
+
+    @property
+    def label_sets(self) -> Sequence[OptionQuestion]:
+        return [self.options] if self.options else []
 
     @property
     def controls(self) -> Sequence[None]:
@@ -117,6 +132,25 @@ class Relations(OnRegions):
             support=np.array([min(region.support for region in pair) for pair in pairs], float),
         )
 
+    def compare(
+        self, outcome: Outcome, given: Sequence[Sequence[Link]], true: Sequence[Sequence[Link]]
+    ) -> Similarity:
+        """An answer gets credit only as a whole, and scores the F1 of its links."""
+        credit = super().compare(outcome, given, true).credit
+        return Similarity.f1(given, true)._replace(credit=credit)
+
+    def describe_score(self, outcome: Outcome) -> str:
+        return "the F1 of the links between the regions of the consensus"
+
+    def mistakes(
+        self,
+        outcome: Outcome,
+        given: Sequence[Sequence[Link]],
+        true: Sequence[Sequence[Link]],
+        title: Title,
+    ) -> Iterator[str]:
+        return mistakes_in_sets(given, true, lambda link: title(self.show([link])))
+
     def write(self, answer: Sequence[Link], part: Pair) -> list[Json]:
         return [
             {
@@ -126,14 +160,17 @@ class Relations(OnRegions):
                 "direction": "bi" if direction == "bi" else "right",
                 "labels": list(labels),
             }
-            for direction, labels in answer
+            for direction, labels, _ in answer
         ]
 
     def show(self, answer: Sequence[Link]) -> str:
-        return "; ".join(" ".join([_ARROWS[direction], *labels]) for direction, labels in answer)
+        return "; ".join(" ".join([_ARROWS[direction], *labels]) for direction, labels, _ in answer)
 
     def value(self, answer: Sequence[Link]) -> list[Json]:
-        return [{"direction": direction, "labels": list(labels)} for direction, labels in answer]
+        return [{"direction": direction, "labels": list(labels)} for direction, labels, _ in answer]
+
+    def labels_of(self, answer: Sequence[Link]) -> Sequence[str]:
+        return ["; ".join(link.labels) for link in answer]
 
     def part_fields(self, part: Pair) -> Json:
         return {"from_id": part.first.id, "to_id": part.second.id}
