@@ -21,7 +21,7 @@ from ls_misc.settings import Network
 from tests.faults import no_wait
 from tests.live import Live
 
-TABLES = ("users", "projects", "tasks", "annotations", "predictions", "webhooks")
+TABLES = ("users", "projects", "tasks", "annotations", "predictions", "webhooks", "labels")
 
 
 @contextmanager
@@ -163,6 +163,10 @@ class Backend:
                 return self.list_tasks(args)
             case "GET", "dm", "views":
                 return []
+            case "GET", "labels":
+                return {"results": self.where("labels"), "next": None}
+            case "POST", "labels":
+                return [self.add("labels", {**label, "links": []}) for label in body]
             case "GET", "projects":
                 return {"results": self.where("projects")}
             case "GET", "projects", project, "model-versions":

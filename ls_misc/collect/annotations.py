@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +16,7 @@ from ls_misc.collect.reviews import Reviewers
 from ls_misc.engine.data import IntArray
 from ls_misc.polls.columns import Column, is_rising
 from ls_misc.polls.poll import Item
-from ls_misc.records import Json, signature
+from ls_misc.records import signature
 from ls_misc.records.review_notes import Review
 from ls_misc.records.tasks import ADDED, Annotation, Task, TaskId
 from ls_misc.wording import listing, plural
@@ -118,7 +118,7 @@ def tabulate(
                 annotation.verdict == "rejected",
                 annotation.ground_truth,
                 is_review,
-                _is_echo(annotation, task, readings),
+                _is_echo(annotation, task, readings, reviewers.from_empty),
                 annotation.parent_annotation is not None and _is_duplicate(annotation, task),
             )
     rows = np.frombuffer(table, np.dtype(list(_COLUMNS.items())))
@@ -140,26 +140,22 @@ def _is_duplicate(annotation: Annotation, task: Task) -> bool:
     return any(parent.annotator != annotation.annotator for parent in parents)
 
 
-def _is_echo(annotation: Annotation, task: Task, readings: Readings) -> bool:
+def _is_echo(
+    annotation: Annotation, task: Task, readings: Readings, from_empty: Container[int]
+) -> bool:
     """Whether it is our prediction, with nothing added but notes and what the editor adds."""
     if annotation.signed:
         added = [item for item in annotation.result if ADDED in item]
         return not readings.meant(added) if added else annotation.unedited
+    if annotation.id in from_empty:
+        return not readings.meant(annotation.result)
     if not annotation.parent_prediction:
         return False
-    return _copies(annotation, readings.meant(annotation.result), task)
-
-
-def _copies(annotation: Annotation, said: Sequence[Json], task: Task) -> bool:
-    """Whether an annotation with no signature is still the prediction of ours that it began as.
-
-    A prediction that ticks nothing has no item to sign. One that was updated afterwards may have
-    come round to the annotation, which then is a vote, unless nobody has had it in the editor.
-    """
     parent = next((p for p in task.predictions if p.id == annotation.parent_prediction), None)
     if parent is None:
         return False
-    if not annotation.result and annotation.lead_time is None:
+    if parent.was_empty_for(annotation) and not annotation.result:
         return True
+    # A prediction that was updated afterwards may have come round to the annotation.
     is_older = parent.updated_at <= annotation.created_at
-    return is_older and parent.digest == signature.digest(said)
+    return is_older and parent.digest == signature.digest(readings.meant(annotation.result))

@@ -34,7 +34,6 @@ def eligible(table: AnnotationTable, rules: Rules, ledger: Ledger) -> Annotation
     rows = _sorted(table.rows, "id", "updated_at", "gold", "echo")
     repeated = _has_successor(rows, "task", "annotator", "id") & (rows["id"] != 0)
     rows = without(rows, repeated, "repeated annotation")
-    choose_annotators(table.annotators, rules.reviewers, "--reviewer", ledger)
     excluded = choose_annotators(
         table.annotators, rules.exclude_annotators, "--exclude-annotator", ledger
     )

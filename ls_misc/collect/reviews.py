@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 
 from ls_misc.collect.matching import login_of
 from ls_misc.collect.scope import is_named
 from ls_misc.questions.base import Question
 from ls_misc.records import Json, signature
 from ls_misc.records.items import is_answer, is_called_a_note, is_region, is_text
+from ls_misc.records.project_record import ProjectRecord
 from ls_misc.records.review_notes import Review, reviews_in
 from ls_misc.records.tasks import Annotation, AnnotatorId, Task, TaskId
 from ls_misc.settings import Rules
@@ -21,29 +22,59 @@ _BY_SCRIPT = 2.0
 
 
 class Reviewers:
-    """Those whom the rules name and, on a task that they have settled, those whom its mark does."""
+    """Finds the reviews among a task's annotations.
 
-    def __init__(self, rules: Rules) -> None:
+    A reviewer is a user whom the rules name, or the record of the annotation's project, or a
+    review note of that task. ``records`` are by project, with 0 for the tasks' own.
+
+    Attributes
+    ----------
+    unverified
+        The reviewers whom the rules name, and who are not known to be users of the server.
+    from_empty
+        The annotations that the records know to have begun as an empty prediction of ours.
+    """
+
+    def __init__(self, rules: Rules, records: Mapping[int, ProjectRecord]) -> None:
         self._rules = rules
+        self._recorded: dict[int, Review] = {}
+        self.from_empty: dict[int, str] = {}
+        # The tasks' own project comes last, and so has the last word.
+        for project in sorted(records, reverse=True):
+            self._recorded.update(records[project].reviews)
+            self.from_empty.update(records[project].from_empty)
+        users = {project: set(map(str, record.reviewers)) for project, record in records.items()}
+        self.unverified = [name for name in rules.reviewers if name not in users.get(0, ())]
+        self._by_project = {} if rules.forget_reviews else users
+        self._is_anyone_named = bool(rules.reviewers or any(self._by_project.values()))
         self._is_named = cache(lambda user: any(is_named(user, name) for name in rules.reviewers))
 
     def reviews(self, task: Task) -> Mapping[int, Review]:
         """The task's reviews, by the position of their annotation."""
         earlier = {r.annotation: r for p in task.predictions if p.mark for r in reviews_in(p.mark)}
-        if not (earlier or self._rules.reviewers or any(a.verdict for a in task.annotations)):
+        if recorded := self._recorded:
+            earlier = {a.id: recorded[a.id] for a in task.annotations if a.id in recorded} | earlier
+        if not (earlier or self._is_anyone_named or any(a.verdict for a in task.annotations)):
             return {}
         marked = (earlier[a.id] for a in task.annotations if a.id in earlier)
         standing = {r.annotation: r for r in marked if r.decides and not self._rules.forget_reviews}
         logins = {login_of(review.reviewer) for review in standing.values()}
 
-        def is_reviewer(user: AnnotatorId) -> bool:
-            return self._is_named(user) or bool(logins and login_of(user) in logins)
+        def is_reviewer_in(project: int, user: AnnotatorId) -> bool:
+            if self._is_named(user):
+                return True
+            recorded = self._by_project.get(project, ()) if project else ()
+            if not (logins or recorded):
+                return False
+            return login_of(user) in logins or login_of(user) in recorded
 
         found = {}
         for at, one in enumerate(task.annotations):
-            last = earlier.get(one.id)
+            last, is_reviewer = earlier.get(one.id), partial(is_reviewer_in, one.project)
             if (user := _decided_by(one, task, is_reviewer, last, one.id in standing)) is not None:
-                filled = sorted(_filled(one, task, user).union(last.filled if last else ()))
+                filled = sorted(
+                    _filled(one, task, user, self.from_empty).union(last.filled if last else ())
+                )
                 # The mark keeps what the reviewer said, so that another's change goes on showing.
                 by_another = one.editor is not None and not is_reviewer(one.editor)
                 said = last.digest if last and last.decides and by_another else _digest(one)
@@ -114,7 +145,9 @@ def _was_corrected(one: Annotation, task: Task, last: Review | None) -> bool:
     return not (was_flagged or by_script or one.verdict == "accepted")
 
 
-def _filled(one: Annotation, task: Task, reviewer: AnnotatorId) -> set[str]:
+def _filled(
+    one: Annotation, task: Task, reviewer: AnnotatorId, from_empty: Mapping[int, str]
+) -> set[str]:
     found = _controls(one.result) | _controls(json.loads(one.former or "[]"))
     if reviewer != one.annotator:
         return found
@@ -126,7 +159,7 @@ def _filled(one: Annotation, task: Task, reviewer: AnnotatorId) -> set[str]:
     if one.signed and not one.had_regions and most_drew:
         # That prediction left the regions aside, as under --question. The reviewer never saw them.
         return found | _controls([item for result in others for item in result if is_answer(item)])
-    return {_EVERYTHING} if task.is_from_ours(one) else found
+    return {_EVERYTHING} if task.is_from_ours(one) or one.id in from_empty else found
 
 
 def _digest(annotation: Annotation) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -16,7 +16,7 @@ from ls_misc.collect.lost_votes import LostVote
 from ls_misc.collect.model_polls import model_polls
 from ls_misc.collect.readings import UNKNOWN_CONTROL, Readings, controls_answered
 from ls_misc.collect.reviews import Reviewers, has_cleared
-from ls_misc.collect.scope import choose_questions, without_notes
+from ls_misc.collect.scope import choose_annotators, choose_questions, without_notes
 from ls_misc.collect.tabulation import Tabulation
 from ls_misc.engine.data import BoolArray, IntArray
 from ls_misc.polls.columns import Column
@@ -25,6 +25,7 @@ from ls_misc.questions.base import Question
 from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.regions.on_regions import OnRegions
 from ls_misc.questions.regions.question import Regions
+from ls_misc.records.project_record import ProjectRecord
 from ls_misc.records.tasks import Task, TaskId
 from ls_misc.settings import Rules
 from ls_misc.wording import listing, plural
@@ -37,12 +38,14 @@ def collect(
     *,
     ordinal: bool = False,
     kept: Tabulation | None = None,
+    records: Mapping[int, ProjectRecord] | None = None,
 ) -> Polls:
     """Gather the votes, in one pass over the tasks.
 
     ``ordinal`` takes every single choice for a scale, as the ordinal methods need. Raises
     ``InputError``, before it reads a task, if the config and the rules leave nothing to aggregate.
     What is ``kept`` from the last call spares reading the tasks that have not changed.
+    ``records`` are those of the projects that the annotations are in, with 0 for the tasks' own.
     """
     check_not_ours(rules.with_models)
     if config.unfold:  # The tasks tell how many questions there are, so all are read first.
@@ -51,10 +54,12 @@ def collect(
     ledger = Ledger()
     questions = choose_questions(config, rules, ledger, ordinal=ordinal)
     readings = Readings(questions, config, has_gold=bool(rules.gold))
+    reviewers = Reviewers(rules, records or {})
     if kept:
-        table, readings = kept.of(tasks, readings, Reviewers(rules), ledger)
+        table, readings = kept.of(tasks, readings, reviewers, ledger)
     else:
-        table = tabulate(tasks, readings, Reviewers(rules), ledger)
+        table = tabulate(tasks, readings, reviewers, ledger)
+    choose_annotators(table.annotators, reviewers.unverified, "--reviewer", ledger)
     table = eligible(table, rules, ledger)
     _report_faults(table, readings, ledger)
     found = {q.name: _poll(q, table, readings, config, ledger) for q in questions}

@@ -64,8 +64,13 @@ def only_carries_mark(item: Json) -> bool:
 def read_mark(items: Sequence[Json]) -> str:
     match items:
         case [{"meta": {"ls-misc": {"reviews": [*entries]}}}, *_]:
-            return mark_of(filter(None, map(_review, entries)))
+            return mark_of(parse_reviews(entries))
     return ""
+
+
+def parse_reviews(entries: Iterable[object]) -> list[Review]:
+    """Return the reviews among these JSON values, and skip whatever else there is."""
+    return [review for review in map(_review, entries) if review]
 
 
 def _review(entry: object) -> Review | None:

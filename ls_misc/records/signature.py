@@ -21,6 +21,8 @@ from ls_misc.records.rle import fingerprint
 
 _PREFIX = "lsmisc-"
 _WITH_REGIONS = "regions-"
+# The digest of a result that has no answer and no region.
+EMPTY_DIGEST = "e3b0c44298fc"
 _MAY_BE_IDLE = ("number", "ranker", "textarea")
 _GEOMETRY = (
     *("x", "y", "width", "height", "rotation", "radiusX", "radiusY", "points"),

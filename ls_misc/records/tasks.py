@@ -8,6 +8,7 @@ from operator import is_not
 from typing import NamedTuple
 
 from ls_misc.records import Json
+from ls_misc.records.signature import EMPTY_DIGEST
 
 MODEL_VERSION = "ls-misc"
 # How many distinct results are remembered, so that equal ones are shared and read only once.
@@ -83,6 +84,18 @@ class Prediction(NamedTuple):
     updated_at: float
     result: str = ""
     mark: str = ""
+
+    def was_empty_for(self, annotation: Annotation) -> bool:
+        """Whether the annotation began as this prediction, at a time when that had no answer.
+
+        Such an annotation has none of our ids. An empty one that never was in the editor, and so
+        has no lead time, was converted from the prediction, whatever that says by now.
+        """
+        if annotation.signed or annotation.parent_prediction != self.id:
+            return False
+        if not annotation.result and annotation.lead_time is None:
+            return True
+        return self.digest == EMPTY_DIGEST and self.updated_at <= annotation.created_at
 
 
 class ModelPrediction(NamedTuple):

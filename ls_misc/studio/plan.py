@@ -48,6 +48,11 @@ def is_far(stored: Any, proposed: Any, limit: float) -> Any:
     return (abs(stored - proposed) > SCORE_TOLERANCE) | ((stored < limit) != (proposed < limit))
 
 
+def withdrawal(predictions: Iterable[Prediction]) -> Plan:
+    """Plan to take our answers off their tasks. ``push`` keeps the review notes that they hold."""
+    return Plan(remove=list(predictions))
+
+
 def make_plan(
     proposals: Mapping[int, Proposal], existing: Iterable[Prediction], limit: float = DOUBTFUL
 ) -> Plan:

@@ -9,15 +9,19 @@ import random
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
 from ls_misc.errors import AuthError, NotFoundError, ServerError
+from ls_misc.records.project_record import ProjectRecord
+from ls_misc.records.review_notes import reviews_in
+from ls_misc.records.signature import EMPTY_DIGEST
 from ls_misc.records.tasks import Prediction, Proposal
 from ls_misc.studio.client import ProjectGoneError, Studio
 from ls_misc.studio.connection import TRIES
 from ls_misc.studio.plan import Plan
+from ls_misc.studio.project_record import update_record
 from ls_misc.studio.replies import TOO_MANY_REQUESTS, UnansweredError
 from ls_misc.studio.setbacks import Refusals, Stragglers
 from ls_misc.wording import plural
@@ -74,6 +78,7 @@ def push(
     newer votes are waiting, the scores that are left are deferred. The tasks in the second go
     after all others, and only when they are due.
     """
+    _record_what_would_be_lost(studio, project, plan)
     refusals = refusals or Refusals(studio.clock)
     writer = _Writer(studio, project, plan, n_tasks, give_way)
     retrying, failed_before = refusals.due, plan.tasks_written & refusals.reasons.keys()
@@ -85,6 +90,33 @@ def push(
     writer.settle()
     refusals.note(writer.done.refused, retried=retrying)
     return writer.done
+
+
+def _record_what_would_be_lost(studio: Studio, project: int, plan: Plan) -> None:
+    """Save in the project's record what only the predictions that are about to change can tell.
+
+    That is the review notes of those that go, and which annotations began as an empty one.
+    """
+    reviews = {r.annotation: r for old in plan.remove for r in reviews_in(old.mark)}
+    updated = [old for old, _ in plan.relabel + plan.rescore if old.digest == EMPTY_DIGEST]
+    parents = {old.id: old for old in plan.remove + updated}
+    from_empty = {
+        annotation.id: ""
+        for task in studio.tasks(project, ids={old.task for old in parents.values()})
+        for annotation in task.annotations
+        if (parent := parents.get(annotation.parent_prediction or 0))
+        and parent.was_empty_for(annotation)
+    }
+
+    def extended(record: ProjectRecord) -> ProjectRecord:
+        return replace(
+            record,
+            reviews={**record.reviews, **reviews},
+            from_empty={**from_empty, **record.from_empty},
+        )
+
+    if reviews or from_empty:
+        update_record(studio, project, extended)
 
 
 class _Write(NamedTuple):

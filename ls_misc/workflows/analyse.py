@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -23,6 +23,7 @@ from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.config.parse import parse_config
 from ls_misc.questions.variables import field_of, variables_in
 from ls_misc.records import Json
+from ls_misc.records.project_record import ProjectRecord
 from ls_misc.records.review_notes import reviews_in
 from ls_misc.records.tasks import Task, TaskId
 from ls_misc.run import ProjectRun, Run
@@ -32,6 +33,7 @@ from ls_misc.state.members import load_members
 from ls_misc.studio.client import Project, Studio
 from ls_misc.studio.members import identify
 from ls_misc.studio.overlap import places_taken
+from ls_misc.studio.project_record import read_record
 from ls_misc.wording import listing, plural
 from ls_misc.workflows.gold_file import GoldFile
 from ls_misc.workflows.sync.refresh import read_in_full
@@ -92,7 +94,11 @@ class CheckedJob:
     sources
         The other projects whose votes are pooled.
     rules
-        The job's rules, with ids in place of the emails of ``members``.
+        The job's rules, with ids in place of the emails of ``members``, and all ``reviewers``.
+    records
+        What the server keeps for us about the project and each source, by project id.
+    reviewers
+        The users whom the job names as reviewers, and those in the project's record.
     data_fields
         The fields of a task's data that deciding needs.
     max_confidence
@@ -109,6 +115,8 @@ class CheckedJob:
     config: LabelConfig
     rules: Rules
     members: Mapping[str, int]
+    records: Mapping[int, ProjectRecord]
+    reviewers: Set[int]
     gold_file: GoldFile | None
     data_fields: Collection[str]
     max_confidence: float
@@ -124,6 +132,12 @@ class CheckedJob:
         known = load_members((folder or StateFolder()).members_of(studio.url))
         members = identify(studio, job.rules.users, job.projects_read, known)
         rules = job.rules.with_ids({user: email for email, user in members.items()})
+        records = {key: read_record(studio, key) for key in job.projects_read}
+        recorded = records[job.project].reviewers
+        reviewers = _users_among(studio, rules.reviewers, {*recorded, *members.values()})
+        if not rules.forget_reviews:
+            reviewers |= recorded
+        rules = replace(rules, reviewers=sorted({*rules.reviewers, *map(str, reviewers)}))
         questions = collect([], config, rules, ordinal=job.method.needs_order).questions
         fields = {*config.data_fields, *filter(None, [job.match_on])}
         gold_file = GoldFile.of(job, project) if rules.gold else None
@@ -136,13 +150,32 @@ class CheckedJob:
             if not job.match_on:
                 fields |= shown
         tabs = read_tabs(studio, project)
-        return cls(job, project, sources, config, rules, members, gold_file, fields, *tabs)
+        return cls(
+            job,
+            project,
+            sources,
+            config,
+            rules,
+            members,
+            records,
+            reviewers,
+            gold_file,
+            fields,
+            *tabs,
+        )
 
     @property
     def cache_key(self) -> object:
         """What the predictions depend on, besides the job and the tasks."""
         config = self.project.label_config
-        return config, self.rules, self.gold_file, self.max_confidence, self.sample
+        records = self._records_in_force
+        return config, self.rules, records, self.gold_file, self.max_confidence, self.sample
+
+    @property
+    def _records_in_force(self) -> dict[int, ProjectRecord]:
+        """The records as ``collect`` takes them. The project's own has this run's reviewers."""
+        own = replace(self.records[self.project.id], reviewers=self.reviewers)
+        return {0: own} | {source.id: self.records[source.id] for source in self.sources}
 
     def analyse(
         self,
@@ -153,7 +186,7 @@ class CheckedJob:
         """Decide, given the tasks of the project and of each of its sources."""
         job, tasks = self.job, tasks_by_project[self.project.id]
         if not self.rules.forget_reviews:
-            _check_sources(job, tasks)
+            _check_sources(job, tasks, self.records[job.project])
         warnings: list[str] = []
         duplicates: dict[TaskId, list[TaskId]] = {}
         if job.match_on:
@@ -163,7 +196,14 @@ class CheckedJob:
         def task_data() -> Iterator[tuple[TaskId, Json]]:
             return ((task.id, task.data) for task in tasks)
 
-        polls = collect(tasks, self.config, self.rules, ordinal=job.method.needs_order, kept=kept)
+        polls = collect(
+            tasks,
+            self.config,
+            self.rules,
+            ordinal=job.method.needs_order,
+            kept=kept,
+            records=self._records_in_force,
+        )
         polls = polls.with_duplicates(duplicates)
         if self.gold_file:
             gold = self.gold_file.read(polls.questions)
@@ -196,10 +236,17 @@ def _withheld(tasks: Sequence[Task], polls: Polls) -> set[TaskId]:
     return found.union(*(polls.duplicates.get(task, ()) for task in found))
 
 
-def _check_sources(job: Job, tasks: Sequence[Task]) -> None:
+def _users_among(studio: Studio, names: Sequence[str], verified: Set[int]) -> set[int]:
+    """Return the ids among ``names`` that are users'. Ask the server only if one is new."""
+    ids = {int(name) for name in names if name.strip().isdecimal()}
+    users = [] if ids <= verified else studio.users()
+    return ids & {*verified, *(user.id for user in users)} if users else ids
+
+
+def _check_sources(job: Job, tasks: Sequence[Task], record: ProjectRecord) -> None:
     """Refuse to leave out a project that holds reviews, which would look as if deleted."""
-    marks = [p.mark for task in tasks for p in task.predictions if p.mark]
-    sources = {review.project for mark in marks for review in reviews_in(mark) if review.decides}
+    noted = [r for task in tasks for p in task.predictions if p.mark for r in reviews_in(p.mark)]
+    sources = {review.project for review in (*noted, *record.reviews.values()) if review.decides}
     if unread := sorted(sources - {0, *job.merge_projects}):
         raise InputError(
             f"Some tasks of project {job.project} were settled by reviews in project "

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ls_misc.records.review_notes import reviews_in
 from ls_misc.records.tasks import MODEL_VERSION
 from ls_misc.state.folder import StateFolder
 from ls_misc.studio.client import Studio
-from ls_misc.studio.plan import make_plan
+from ls_misc.studio.plan import withdrawal
+from ls_misc.studio.project_record import read_record, update_record
 from ls_misc.studio.push import Pushed, push
 from ls_misc.wording import plural
 from ls_misc.workflows.sync.summary import describe_refusals
@@ -17,6 +18,8 @@ from ls_misc.workflows.sync.summary import describe_refusals
 
 @dataclass(frozen=True)
 class ClearSummary:
+    """What was removed, or in a dry run would be. ``kept`` counts the reviews that stay."""
+
     project: int
     dry_run: bool
     removed: int
@@ -31,8 +34,8 @@ class ClearSummary:
         )
         if self.kept:
             yield (
-                f"Kept {plural(self.kept, 'prediction')}, as the only record of which annotations "
-                "are reviews. Add --forget-reviews to remove those too."
+                f"Kept the note of {plural(self.kept, 'review')}, for later runs. Add "
+                "--forget-reviews to end all reviews."
             )
         if self.refused:
             yield describe_refusals(self.refused)
@@ -51,13 +54,21 @@ def clear(
     state_dir: str | Path | None = None,
     forget_reviews: bool = False,
 ) -> ClearSummary:
-    """Remove our predictions and no others. The server says which they are, never the state."""
+    """Remove our predictions and no others. The server says which they are, never the state.
+
+    The project's reviewers and reviews stay in its record, unless ``forget_reviews`` is set.
+    """
     with nullcontext() if dry_run else StateFolder(state_dir).lock(project):
         selected = studio.project(project).model_version
         stored = studio.predictions(project)
-        plan = make_plan({}, stored)
-        if not forget_reviews:
-            plan.leave_alone({p.task for p in stored if any(r.decides for r in reviews_in(p.mark))})
-        done = Pushed(removed=len(plan.remove)) if dry_run else push(studio, project, plan, 0)
-    is_ours, kept = selected == MODEL_VERSION, len(plan.unchanged)
-    return ClearSummary(project, dry_run, done.removed, is_ours, done.refused, kept)
+        reviews = [*read_record(studio, project).reviews.values()]
+        reviews += [review for prediction in stored for review in reviews_in(prediction.mark)]
+        if dry_run:
+            done = Pushed(removed=len(stored))
+        else:
+            done = push(studio, project, withdrawal(stored), 0)
+            if forget_reviews:
+                update_record(studio, project, lambda r: replace(r, reviewers=set(), reviews={}))
+    kept = 0 if forget_reviews else len({r.annotation for r in reviews if r.decides})
+    is_selected = selected == MODEL_VERSION
+    return ClearSummary(project, dry_run, done.removed, is_selected, done.refused, kept)

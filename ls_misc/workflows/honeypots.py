@@ -12,7 +12,7 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ls_misc.errors import InputError
+from ls_misc.errors import InputError, ServerError
 from ls_misc.records import Json
 from ls_misc.records.tasks import HONEYPOT_OVERLAP, Prediction, Task, TaskId
 from ls_misc.state.folder import StateFolder, write_privately
@@ -24,6 +24,8 @@ from ls_misc.studio.overlap import (
     set_task_overlap,
     settings_of,
 )
+from ls_misc.studio.plan import withdrawal
+from ls_misc.studio.push import push
 from ls_misc.wording import plural
 
 logger = logging.getLogger(__name__)
@@ -102,8 +104,9 @@ class HoneypotPlan:
             change_settings(studio, project.id, self.settings)
         if self.note:
             self.note.save(folder.honeypots_of(project.id, project.created_at))
-        for prediction in self.predictions:
-            studio.delete_prediction(prediction)
+        if refused := push(studio, project.id, withdrawal(self.predictions), 0).refused:
+            first, reason = min(refused.items())
+            raise ServerError(f"Could not remove our prediction from task {first}. {reason}")
         present = honeypot_ids(studio, project.id) if self.wanted or self.ended else set()
         for task in self.wanted:
             if task.id not in present:

@@ -87,7 +87,7 @@ def test_no_run_that_is_not_told_undoes_a_review(live, monkeypatch, new_machine,
     assert list(live.labels(project).values()) == ["bird", "cat", "dog"]
 
     cleared = live.json("clear", "--project", project)
-    assert (cleared["removed"], cleared["kept"]) == (1, 2)
+    assert (cleared["removed"], cleared["kept"]) == (3, 2)
     new_machine()
     sync(live, project)
     assert list(live.labels(project).values()) == ["bird", "cat", "dog"]
@@ -298,6 +298,7 @@ def test_a_review_that_the_first_release_wrote_is_not_undone(fake):  # noqa: F81
     (prediction,) = fake.predictions(project)
     unmarked = [{k: v for k, v in item.items() if k != "meta"} for item in prediction["result"]]
     fake.api("PATCH", f"predictions/{prediction['id']}/", {**prediction, "result": unmarked})
+    fake.backend.rows["labels"].clear()
     for _ in range(2):
         error = fake.run("sync", "--project", project, ok=False).stderr
         assert f"--reviewer {fake.annotator(4)}. Give that once more" in error

@@ -16,7 +16,7 @@ from ls_misc.settings import Server
 @click.command("clear")
 @project_option()
 @click.option(
-    "--forget-reviews", is_flag=True, help="Also remove the predictions of reviewed tasks."
+    "--forget-reviews", is_flag=True, help="Also end all reviews, and forget who reviews."
 )
 @dry_run_option
 @state_dir_option
@@ -33,7 +33,7 @@ def command(
     """Remove our predictions from a project, and no others.
 
     They go one at a time, so that annotators can keep working. It is safe to interrupt.
-    Those of reviewed tasks stay, so that the reviews do.
+    Reviews stay in force, so a later sync writes their answers again.
 
     \b
     Example:

@@ -27,6 +27,7 @@ from ls_misc.studio.push import push
 from ls_misc.studio.setbacks import Refusals
 from ls_misc.workflows.analyse import CheckedJob
 from ls_misc.workflows.honeypots import restore_honeypots
+from ls_misc.workflows.project_record import record_reviewers, record_reviews
 from ls_misc.workflows.sync.changed_options import announce_change, protect_reviews
 from ls_misc.workflows.sync.more_votes import request_more_votes
 from ls_misc.workflows.sync.refresh import refresh
@@ -119,6 +120,7 @@ class Syncer:
         with nullcontext() if self._dry_run else self._folder.lock(self._job.project):
             self.checked = checked = CheckedJob.read(self._studio, self._job, self._folder)
             if not self._dry_run:
+                record_reviewers(self._studio, checked)
                 restore_honeypots(self._studio, checked.project, self._folder)
             old = self._file.load(read_only=self._dry_run)
             if full:
@@ -158,6 +160,8 @@ class Syncer:
             tasks |= self._standing.disturbed(pushed.predictions)
             stored = [pushed.predictions[task] for task in tasks if task in pushed.predictions]
             self._note_predictions(stored, tasks)
+            reviews = analysis.decision.polls.reviews
+            record_reviews(studio, checked, reviews, plan, self._snapshot.tasks)
             self._state = replace(self._state, options=options)
             if pushed.created:
                 # Of two duplicates the older stays, and another run may have made it of old votes.
@@ -217,19 +221,13 @@ class Syncer:
     def _plan(
         self, analysis: ProjectRun, proposals: Mapping[int, Proposal], stored: Sequence[Prediction]
     ) -> Plan:
-        """Plan the writes without erasing a review note that has no answer, or another run's."""
-        decision, marked = (
-            analysis.decision,
-            [prediction for prediction in stored if prediction.mark],
-        )
-        plan = make_plan(steadied(proposals, stored, decision), stored, analysis.max_confidence)
-        if marked and not self._job.rules.forget_reviews:
+        """Plan the writes, but none over a review note that another run has made meanwhile."""
+        proposals = steadied(proposals, stored, analysis.decision)
+        plan = make_plan(proposals, stored, analysis.max_confidence)
+        noted = [prediction for prediction in stored if prediction.mark]
+        if noted and not self._job.rules.forget_reviews:
             seen = {p.mark for task in analysis.tasks for p in task.predictions}
-            reviews = decision.polls.reviews
-            unanswered = {
-                t for t in reviews if t not in proposals and any(r.decides for r in reviews[t])
-            }
-            plan.leave_alone({p.task for p in marked if p.mark not in seen or p.task in unanswered})
+            plan.leave_alone({p.task for p in noted if p.mark not in seen})
         return plan
 
     def _note_predictions(self, predictions: Iterable[Prediction], on: Collection[int]) -> None:
