@@ -8,19 +8,26 @@ import atexit
 import errno
 import gc
 import importlib
-import pkgutil
 from typing import Any
 
 import click
 
 from ls_misc import __version__
-from ls_misc.cli import commands
 from ls_misc.cli.config.command import Configured
 from ls_misc.cli.output import printable, show_progress
 from ls_misc.errors import LsMiscError
 
+# The modules in ``commands``, in the order in which an admin meets them.
+_COMMANDS = (
+    *("demo", "setup", "sync", "listen", "report", "review", "export"),
+    *("aggregate", "clear", "unlisten"),
+)
+
 
 class _Group(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -55,6 +62,5 @@ def main(ctx: click.Context) -> None:
     atexit.register(gc.freeze)
 
 
-for _module in pkgutil.iter_modules(commands.__path__):
-    _command = importlib.import_module(f"{commands.__name__}.{_module.name}").command
-    main.add_command(Configured(_command))
+for _name in _COMMANDS:
+    main.add_command(Configured(importlib.import_module(f"{__name__}.commands.{_name}").command))

@@ -39,6 +39,19 @@ def test_help_has_an_example_and_the_command_speaks_json(name):
 
 
 @every_command
+def test_help_lists_every_option_once(name):
+    listed = re.findall(r"^  (?:-\w, )?(--[a-z-]+)", run(name, "--help").output, re.MULTILINE)
+    expected = (flags(main.commands[name]) | {"--help"}) - {"-o", "--no-honeypots"}
+    assert sorted(listed) == sorted(expected)
+
+
+def test_help_has_the_everyday_options_first_and_the_table_readers_last():
+    text = run("report", "--help").output.partition("Options:")[2]
+    order = ["--project", "--anonymise", "--reviewer", "--url", "--initial-rank", "--encoding"]
+    assert sorted(order, key=lambda flag: text.index(f"\n  {flag} ")) == order
+
+
+@every_command
 def test_the_manual_names_the_command_and_all_its_flags(name):
     assert f"ls-misc {name}" in MANUAL
     named = set(re.findall(r"--[a-z-]+", MANUAL))

@@ -38,7 +38,7 @@ def command(
     server: Server,
     as_json: bool,
 ) -> None:
-    """Make a Data Manager tab of the least certain tasks, most doubtful first.
+    """Make a Data Manager tab of the least certain tasks.
 
     Run sync first. The tab then follows each later sync, and the label stream is not pre-filled.
     A project that uses another model keeps it, and gets a fixed list of tasks.

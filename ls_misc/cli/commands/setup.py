@@ -68,7 +68,7 @@ def command(
     as_json: bool,
     **_: Any,
 ) -> None:
-    """Turn on overlap, and check that a project is ready for a consensus.
+    """Turn on overlap, and check that a project is ready.
 
     It checks the token, the questions, the overlap, what annotators are shown, and webhooks, and
     says how to fix what is wrong. The exit status is 1 if a check finds a problem.

@@ -40,7 +40,7 @@ def command(
     \b
     Examples:
       ls-misc sync --project 3 --dry-run
-      ls-misc sync --project 3 --method tucker+ds-em --ranks 8,40,5
+      ls-misc sync --project 3 --reviewer lead@example.com
     """
     from ls_misc.studio.client import Studio
     from ls_misc.workflows.sync.run import sync

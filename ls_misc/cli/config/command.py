@@ -11,6 +11,7 @@ from click.core import ParameterSource
 
 from ls_misc.cli.config import keys
 from ls_misc.cli.config.file import NAME, NO_FILE, Entry, OptionsFile, Source, find
+from ls_misc.cli.help import SectionedHelp
 from ls_misc.errors import InputError
 from ls_misc.settings import URL_VARIABLE
 from ls_misc.wording import listing
@@ -33,7 +34,7 @@ _UNSET = click.Option(
 )
 
 
-class Configured(click.Command):
+class Configured(SectionedHelp):
     """``command``, with the file behind its flags."""
 
     def __init__(self, command: click.Command) -> None:
