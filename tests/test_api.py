@@ -17,7 +17,7 @@ from pyarrow.parquet import read_table
 import ls_misc
 from tests.live import run
 from tests.release import projects
-from tests.release.surface import recorded
+from tests.release.stored import recorded
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -177,7 +177,7 @@ def test_warnings_are_the_commands_and_point_at_the_caller(tmp_path):
 
 def test_reading_files_gives_the_commands_figures(tmp_path):
     export, config = tmp_path / "export.json", tmp_path / "config.xml"
-    export.write_text(json.dumps(recorded("every-kind")["tasks"]))
+    export.write_text(json.dumps(recorded("0.1.0/every-kind")["tasks"]))
     config.write_text(projects.CONFIG, encoding="utf-8")
     result = ls_misc.read([export], "mv", label_config=str(config))
     assert set(tmp_path.iterdir()) == {export, config}

@@ -13,7 +13,7 @@ from tests.live import PETS, choice, run
 from tests.questions import written as texts
 from tests.questions.drawn import BOXES, box, link, on_image, said_of
 from tests.release import projects
-from tests.release.surface import recorded
+from tests.release.stored import recorded
 
 STARS = PETS.replace("</View>", '<Rating name="stars" toName="text" maxRating="3"/></View>')
 
@@ -48,7 +48,7 @@ def rows_of(path):
 
 
 def test_every_kind_has_its_type_and_the_formats_agree(written):
-    every_kind = recorded("every-kind")["tasks"], projects.CONFIG
+    every_kind = recorded("0.1.0/every-kind")["tasks"], projects.CONFIG
     parquet, lines, sheet = (
         written(*every_kind, f"out.{ending}", "--per-task")[0]
         for ending in ("parquet", "jsonl", "csv")

@@ -2,12 +2,12 @@
 
 import csv
 import dataclasses
-import gzip
 import inspect
 import json
 import random
+import re
+import warnings
 from itertools import product
-from pathlib import Path
 
 import click
 from prometheus_client.parser import text_string_to_metric_families
@@ -18,22 +18,38 @@ from ls_misc.demo.run import DemoSummary
 from tests.listener.process import Listener, eventually
 from tests.live import choice, run
 from tests.release import projects
+from tests.release.stored import recorded
 
 AGGREGATORS = ["mv", "ds-em", "ds-mf", "ds-shrunk", "mmce-c", "mmce-o", "bwa", "ebcc"]
 COMPLETERS = ["", "tucker+", "lrtc+", "tenals+"]
 # Objects whose keys are labels, ids or sentences.
-KEYED_BY_DATA = {"data", "left_out", "not_aggregated", "not_exported", "probabilities", "raised"}
+KEYED_BY_DATA = {
+    *("data", "fields", "left_out", "not_aggregated", "not_exported", "probabilities", "raised"),
+    *("known_answers", "titles"),
+}
+# Users get these from us, and never make one.
+RESULTS = ("Aggregation", "Analysis", "Summary", "SyncSummary", "TaskResult")
+FRAMES = ("to_frame", "annotator_frame", "agreement_frame", "model_frame")
 
 
-def recorded(name):
-    return json.loads(gzip.decompress(Path(__file__).with_name(f"{name}.json.gz").read_bytes()))
+def documented(names, manual):
+    """Those of :func:`of_python`'s names whose members and arguments the manual shows."""
+    code = " ".join(re.findall(r"`+([^`]+)`+", manual))
+    # The manual says that a summary has the fields that --json prints.
+    fields = (field.name for field in dataclasses.fields(ls_misc.SyncSummary))
+    shown = {*re.findall(r"\w+", code), *fields}
+    for name in names:
+        is_method = name.endswith(" has aggregate")
+        if is_method or set(re.findall(r"[.(](\w+)", name)) <= shown:
+            yield name
 
 
 def of_python():
     for name in ls_misc.__all__:
         public = getattr(ls_misc, name)
         yield name
-        if inspect.isfunction(public) or inspect.isfunction(public.__init__):
+        is_made_by_users = inspect.isfunction(public.__init__) and name not in RESULTS
+        if inspect.isfunction(public) or is_made_by_users:
             yield from _parameters(name, public)
         if inspect.isclass(public):
             bases = (base.__name__ for base in public.__mro__[1:])
@@ -46,8 +62,8 @@ def of_python():
 
 
 def _members(name, public):
-    fields = dataclasses.fields(public) if dataclasses.is_dataclass(public) else ()
-    for member in {*vars(public), *(field.name for field in fields)}:
+    declared = (member for base in public.__mro__ for member in inspect.get_annotations(base))
+    for member in {*dir(public), *declared}:
         if not member.startswith("_"):
             yield f"{name}.{member}"
             if inspect.isfunction(method := getattr(public, member, None)):
@@ -88,7 +104,7 @@ def of_flags():
 
 def of_file_commands(folder):
     export, config, table = folder / "export.json", folder / "config.xml", folder / "votes.json"
-    export.write_text(json.dumps(recorded("every-kind")["tasks"]))
+    export.write_text(json.dumps(recorded("0.1.0/every-kind")["tasks"]))
     config.write_text(projects.CONFIG, encoding="utf-8")
     table.write_text(json.dumps(list(_a_team_with_faults())))
     every_kind = (export, "--label-config", config, "--method", "mv")
@@ -97,6 +113,21 @@ def of_file_commands(folder):
     yield from _written(run, folder / "out", "aggregate", table, "--format", "csv")
     yield from _written(run, folder / "out.json", "report", *every_kind)
     yield from _written(run, folder / "out.json", "report", table)
+
+    export.write_text(json.dumps(recorded("0.2.0/regions")["tasks"]))
+    config.write_text(projects.REGIONS)
+    drawn = (export, "--label-config", config, "--with-model", "tagger")
+    for options in (("csv",), ("jsonl",), ("jsonl", "--per-task"), ("coco", "--question", "box")):
+        form = (*options[1:], "--format", options[0])
+        written = _written(run, folder / "out", "aggregate", *drawn, *form)
+        yield from (f"regions {' '.join(options)}: {key}" for key in written)
+    written = _written(run, folder / "out.json", "report", *drawn, "--by", "text")
+    yield from (f"regions: {key}" for key in written)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)
+        analysis = ls_misc.read(export, label_config=config)
+    for frame in FRAMES:
+        yield from (f"{frame} column {column}" for column in getattr(analysis, frame)().columns)
 
 
 def _a_team_with_faults():
@@ -127,13 +158,14 @@ def of_server_commands(live, folder):
 
     yield from printed("setup", *job[:2], "--overlap", 4)
     yield from printed("sync", *job, "--target-confidence", 0.9)
-    yield from printed("review", *job[:2])
+    yield from printed("review", *job[:2], "--audit", 5)
     yield from _written(live.run, folder / "out.json", "report", *job)
     for form in ("csv", "jsonl", "label-studio"):
         yield from _written(live.run, folder / "out", "export", *job, "--format", form)
     with Listener(folder, live.env) as listener:
         listener.start(*job, "--json")
         eventually(lambda: listener.status(project)["runs"])
+        eventually(lambda: "ls_misc_agreement{" in listener.request("GET", "/metrics").text)
         yield from _of_listener(listener)
     yield from printed("unlisten", *job[:2])
     yield from printed("clear", *job[:2], "--dry-run")
@@ -142,7 +174,7 @@ def of_server_commands(live, folder):
 def _of_listener(listener):
     event = listener.request("POST", "/webhook", json={"action": "ANNOTATION_CREATED"})
     yield from _keys(f"POST /webhook {event.status_code} ", event.json())
-    for route in ("/health", "/status", "/metrics", "/report"):
+    for route in ("/", "/health", "/status", "/metrics", "/report", "/export"):
         reply = listener.request("GET", route)
         kind = reply.headers["Content-Type"].split(";")[0]
         yield f"GET {route} {reply.status_code} {kind}"
@@ -150,7 +182,7 @@ def _of_listener(listener):
             yield from _keys(f"GET {route} ", reply.json())
     for family in text_string_to_metric_families(listener.request("GET", "/metrics").text):
         for sample in family.samples:
-            labels = {**sample.labels, "project": "ID"} if "project" in sample.labels else {}
+            labels = dict.fromkeys(sample.labels.keys() - {"outcome", "kind"}, "ID")
             yield f"{family.type} {sample.name} {sorted((sample.labels | labels).items())}"
     yield from _keys("listen --json ", json.loads(listener.log.splitlines()[0]))
 

@@ -1,14 +1,11 @@
-"""What the release left behind, in state files and on a server, is picked up as it is."""
+"""What release 0.1.0 left behind, in state files and on a server, is picked up as it is."""
 
-import gzip
 import hashlib
 import json
 import sqlite3
 import time
 import zlib
 from contextlib import closing
-from dataclasses import dataclass, field
-from pathlib import Path
 
 import pytest
 
@@ -18,76 +15,27 @@ from ls_misc.records.signature import digest
 from ls_misc.state.file import StateFile
 from ls_misc.state.tables import FORMAT
 from tests.fake_studio import fake  # noqa: F401
-from tests.release.surface import recorded
+from tests.release.stored import Noting, Released
 
 DAY = 24 * 3600
 
 
-@dataclass
-class Noting:
-    """A method that notes how each of its fits began."""
-
-    method: object
-    fits: list
-
-    def aggregate(self, votes):
-        self.fits.append("cold")
-        return self.method.aggregate(votes)
-
-    def resume(self, votes, warm_start):
-        self.fits.append("warm")
-        return self.method.resume(votes, warm_start)
-
-
-@dataclass
-class Released:
-    """A stand-in server that holds a recorded project, and the state file that goes with it."""
-
-    name: str
-    server: object
-    folder: Path
-    fits: list = field(default_factory=list)
-
-    def __post_init__(self):
-        self.held = held = recorded(self.name)
-        self.project, tasks = held["project"]["id"], held["tasks"]
-        rows = {"users": held["users"], "projects": [held["project"]], "tasks": tasks}
-        for table in ("annotations", "predictions"):
-            rows[table] = [{**row, "project": self.project} for t in tasks for row in t.pop(table)]
-        for table, entries in rows.items():
-            self.server.backend.rows[table] = {entry["id"]: entry for entry in entries}
-        self.released_answers = self.answers()
-
+class Format1(Released):
     def restore_state(self, age=0):
         """The release's file, as if it had been made at the stand-in's address ``age`` ago."""
-        server = hashlib.sha256(self.server.url.encode()).hexdigest()[:12]
-        path = self.folder / f"project-{self.project}-{server}.sqlite3"
-        packed = Path(__file__).with_name(f"{self.name}.sqlite3.gz").read_bytes()
-        path.write_bytes(gzip.decompress(packed))
+        path, config = self.unpack_state(), self.held["project"]["label_config"]
+        fields = [name for name in ("options", "pages") if f"${name}" in config]
         with closing(sqlite3.connect(path)) as db, db:
             source, clock, _ = json.loads(db.execute("SELECT record FROM projects").fetchone()[0])
-            assert source == self._source(self.held["url"])
-            text = json.dumps([self._source(self.server.url), clock, time.time() - age])
+            assert source == self.source(self.held["url"], fields)
+            text = json.dumps([self.source(self.server.url, fields), clock, time.time() - age])
             sealed = [text, zlib.crc32(text.encode())]
             db.execute("UPDATE projects SET record = ?, checksum = ?", sealed)
         return path
 
-    def _source(self, url):
-        """How the release tied a snapshot to its server and project."""
-        project = self.held["project"]
-        fields = [name for name in ("options", "pages") if f"${name}" in project["label_config"]]
-        identity = (url, self.project, project["created_at"])
-        settings = (project["label_config"], project["maximum_annotations"], fields, False)
-        return hashlib.sha256(ascii((identity, settings)).encode()).hexdigest()
-
     def sync(self, *options):
         job = ("--project", self.project, "--state-dir", self.folder, *self.held["options"])
         return self.server.json("sync", *job, *options)
-
-    @property
-    def annotations_were_read(self):
-        sent = self.server.backend.sent
-        return any("annotations" in args.get("include", "").split(",") for *_, args in sent)
 
     def assert_nothing_has_changed(self, summary):
         self.assert_only_rescored(summary)
@@ -101,21 +49,10 @@ class Released:
         assert summary["left_out"]["our own prediction, unchanged"] == 8
         assert len(self.changed_answers()) <= 1
 
-    def answers(self):
-        keys = ("id", "from_name", "to_name", "type", "value", "item_index")
-        return {
-            prediction["task"]: [[item.get(key) for key in keys] for item in prediction["result"]]
-            for prediction in self.server.predictions(self.project)
-        }
-
-    def changed_answers(self):
-        now = self.answers()
-        return [task for task, then in self.released_answers.items() if now[task] != then]
-
 
 @pytest.fixture(params=["every-kind", "nothing-ticked"])
 def released(request, fake, tmp_path, monkeypatch):  # noqa: F811
-    released, build = Released(request.param, fake, tmp_path), Method.build
+    released, build = Format1(f"0.1.0/{request.param}", fake, tmp_path), Method.build
     monkeypatch.setattr(Method, "build", lambda self: Noting(build(self), released.fits))
     return released
 
