@@ -11,6 +11,7 @@ from ls_misc.listener.schedule import FIRST_BACKOFF, LONGEST_BACKOFF
 from ls_misc.listener.status import explain
 from ls_misc.run import ProjectRun
 from ls_misc.settings import Server
+from ls_misc.studio.backoff import Backoff
 from ls_misc.studio.client import Studio
 from ls_misc.workflows.report import report_on_project
 
@@ -47,17 +48,18 @@ class Measurer(threading.Thread):
             self._offered.set()
 
     def run(self) -> None:
-        rest = backoff = 0.0
+        rest, backoff = 0.0, Backoff(FIRST_BACKOFF, LONGEST_BACKOFF)
         with Studio(self._server) as studio:
-            while not self._ended.wait(rest + backoff) and self._offered.wait():
+            while not self._ended.wait(rest + backoff.seconds) and self._offered.wait():
                 self._offered.clear()
                 started = time.thread_time()
                 try:
                     self._measure(studio)
-                    backoff, self.error = 0.0, None
+                    self.error = None
+                    backoff.reset()
                 except Exception as error:
                     self._note_failure(error)
-                    backoff = min(max(2 * backoff, FIRST_BACKOFF), LONGEST_BACKOFF)
+                    backoff.grow()
                     self._offered.set()
                 rest = max(_REST * (time.thread_time() - started), _SHORTEST_REST)
 

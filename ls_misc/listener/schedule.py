@@ -2,6 +2,8 @@
 
 from math import inf
 
+from ls_misc.studio.backoff import Backoff
+
 # A burst is over once it has been quiet this long. A steady stream is never waited out.
 QUIET = 0.05
 LONGEST_WAIT = 0.5
@@ -23,7 +25,7 @@ class Schedule:
         # The oldest event that a check has taken up, until one succeeds.
         self._taken_event = inf
         self._timer = self._began = self._ended = -inf
-        self._backoff = 0.0
+        self._backoff = Backoff(FIRST_BACKOFF, LONGEST_BACKOFF)
         self._backlog = False
 
     @property
@@ -40,8 +42,8 @@ class Schedule:
 
     @property
     def due(self) -> float:
-        if self._backoff:
-            return self._ended + min(self._backoff, BACKOFF_WITH_EVENT if self.has_event else inf)
+        if backoff := self._backoff.seconds:
+            return self._ended + min(backoff, BACKOFF_WITH_EVENT if self.has_event else inf)
         times = [-inf if self._backlog else self._timer]
         if self.has_event:
             times.append(min(self._last_event + QUIET, self._first_event + LONGEST_WAIT))
@@ -58,8 +60,9 @@ class Schedule:
     def succeed(self, now: float, poll: float, *, backlog: bool = False) -> None:
         if self._began >= self._timer:
             self._timer = now + poll
-        self._ended, self._taken_event, self._backoff, self._backlog = now, inf, 0.0, backlog
+        self._ended, self._taken_event, self._backlog = now, inf, backlog
+        self._backoff.reset()
 
     def fail(self, now: float) -> None:
         self._ended = now
-        self._backoff = min(max(2 * self._backoff, FIRST_BACKOFF), LONGEST_BACKOFF)
+        self._backoff.grow()

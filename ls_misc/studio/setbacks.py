@@ -1,10 +1,11 @@
-"""What is kept in mind of writes that went wrong: which may still land, and when to try again."""
+"""Writes that went wrong: when to try a refused one again, and which may yet be stored."""
 
 import logging
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 
+from ls_misc.studio.backoff import Backoff
 from ls_misc.studio.client import Studio
 from ls_misc.studio.replies import UnansweredError
 
@@ -12,7 +13,7 @@ logger = logging.getLogger(__name__)
 
 FIRST_WAIT, LONGEST_WAIT = 5.0, 300.0
 LANDING_SECONDS = 30
-_LOOK_SECONDS = 3
+_POLL_SECONDS = 3
 
 
 class Refusals:
@@ -20,29 +21,31 @@ class Refusals:
 
     def __init__(self, clock: Callable[[], float]) -> None:
         self.reasons: Mapping[int, str] = {}
-        self._clock, self._wait, self._until = clock, 0.0, 0.0
+        self._clock, self._until = clock, 0.0
+        self._backoff = Backoff(FIRST_WAIT, LONGEST_WAIT)
 
     @property
     def due(self) -> bool:
         return bool(self.reasons) and self._clock() >= self._until
 
     def note(self, reasons: Mapping[int, str], *, retried: bool) -> None:
+        """Record what a push left refused. ``retried`` says that it tried the earlier ones."""
         if not reasons:
-            self._wait = 0.0
+            self._backoff.reset()
         elif retried or not self.reasons:
-            self._wait = min(max(2 * self._wait, FIRST_WAIT), LONGEST_WAIT)
-            self._until = self._clock() + self._wait
+            self._backoff.grow()
+            self._until = self._clock() + self._backoff.seconds
         self.reasons = reasons
 
 
 class Stragglers:
-    """Calls that create predictions and were never answered. Each may land beside its repeat."""
+    """Calls that create predictions and were never answered. Each may yet add a duplicate."""
 
     def __init__(self, studio: Studio, project: int) -> None:
         self._studio, self._project = studio, project
         self._calls: list[set[int]] = []
         # How many predictions each task has from the calls that are known to have ended.
-        self._explained: Counter[int] = Counter()
+        self._accounted_for: Counter[int] = Counter()
 
     @property
     def tasks(self) -> set[int]:
@@ -56,22 +59,25 @@ class Stragglers:
         except UnansweredError:
             self._calls.append(set(tasks))
             raise
-        self._explained.update(iter(tasks))
+        self._accounted_for.update(iter(tasks))
 
     def wait(self) -> None:
-        """Until all have landed, or their time is up. Remove no duplicate before the last wait."""
-        if self._all_landed():
+        """Wait until the server has stored every call's predictions, or the time is up.
+
+        Calls are recognised by counting predictions, so remove no duplicate before the last wait.
+        """
+        if self._all_stored():
             return
         logger.info("Waiting up to %d s for an unanswered write to land", LANDING_SECONDS)
-        for _ in range(LANDING_SECONDS // _LOOK_SECONDS):
-            self._studio.sleep(_LOOK_SECONDS)
-            if self._all_landed():
+        for _ in range(LANDING_SECONDS // _POLL_SECONDS):
+            self._studio.sleep(_POLL_SECONDS)
+            if self._all_stored():
                 return
 
-    def _all_landed(self) -> bool:
+    def _all_stored(self) -> bool:
         stored = Counter(p.task for p in self._studio.predictions_on(self._project, self.tasks))
         for call in list(self._calls):
-            if any(stored[task] > self._explained[task] for task in call):
+            if any(stored[task] > self._accounted_for[task] for task in call):
                 self._calls.remove(call)
-                self._explained.update(call)
+                self._accounted_for.update(call)
         return not self._calls

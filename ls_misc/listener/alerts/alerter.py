@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ls_misc.listener.alerts.ledger import Ledger, News
@@ -14,6 +14,7 @@ from ls_misc.listener.figures import Figures
 from ls_misc.listener.status import ProjectStatus
 from ls_misc.settings import Watch
 from ls_misc.state.folder import StateFolder
+from ls_misc.studio.backoff import Backoff
 from ls_misc.studio.connection import server_root
 from ls_misc.wording import quoted
 
@@ -35,7 +36,7 @@ class _Delivery:
     """The sending of one project's alerts to one receiver, a message at a time."""
 
     sender: threading.Thread | None = None
-    backoff: float = 0.0
+    backoff: Backoff = field(default_factory=lambda: Backoff(FIRST_RETRY, LONGEST_RETRY))
     due: float = 0.0
 
 
@@ -122,13 +123,13 @@ class Alerter(threading.Thread):
             if failure is None:
                 ledger.note_told(receiver.key, news)
                 logger.info("Sent an alert to %s", receiver.name)
-                delivery.backoff = 0.0
+                delivery.backoff.reset()
             else:
-                if not delivery.backoff:
+                if not delivery.backoff.seconds:
                     message = "Cannot send an alert to %s, and will keep trying. %s"
                     logger.error(message, receiver.name, failure)
-                delivery.backoff = min(max(2 * delivery.backoff, FIRST_RETRY), LONGEST_RETRY)
-            delivery.sender, delivery.due = None, now + delivery.backoff
+                delivery.backoff.grow()
+            delivery.sender, delivery.due = None, now + delivery.backoff.seconds
 
 
 def _digest(project_name: str, news: Sequence[News], trusted_urls: Sequence[str]) -> Alert:
