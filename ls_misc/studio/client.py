@@ -5,17 +5,20 @@ from __future__ import annotations
 import json
 import logging
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, fields, replace
+from itertools import count
 from typing import Any, NamedTuple, TypeVar
 
-from ls_misc.errors import NotFoundError, ServerError
+from ls_misc.errors import NotFoundError, ServerError, UnavailableError
 from ls_misc.records import Json
 from ls_misc.records.parse import parse_own_predictions, parse_task, parse_time
 from ls_misc.records.review_notes import with_mark
 from ls_misc.records.tasks import MODEL_VERSION, Prediction, Proposal, Task
 from ls_misc.settings import Server
 from ls_misc.studio.connection import Connection
+from ls_misc.studio.pacing import Pacer, is_on_sqlite
+from ls_misc.studio.replies import UnansweredError
 from ls_misc.wording import listing
 
 logger = logging.getLogger(__name__)
@@ -139,12 +142,15 @@ class Versions(NamedTuple):
 class Studio(Connection):
     """One Label Studio server. Use it as a context manager.
 
-    ``projects_read`` has each project that was read, as it last was.
+    ``projects_read`` has each project that was read, as it last was. ``on_sqlite`` is known once
+    a project has been read, and from then on every write to such a server waits for its turn.
     """
 
     def __init__(self, server: Server) -> None:
         super().__init__(server)
         self.projects_read: dict[int, Project] = {}
+        self.on_sqlite = False
+        self._pacer = Pacer(self._count_tasks, self.sleep, self.clock)
         self._users_hidden = False
 
     def __enter__(self) -> Studio:
@@ -154,13 +160,30 @@ class Studio(Connection):
         self._http.close()
 
     def send(self, method: str, path: str, **parts: Any) -> Any:
-        """Each route has its own way to say that a project is gone, and few of them name it."""
+        """Send a request once, and return its JSON reply."""
         try:
-            return super().send(method, path, **parts)
+            with self._pacer.turn() if self.on_sqlite and method != "GET" else nullcontext():
+                return super().send(method, path, **parts)
         except ServerError as error:
+            # Each route has its own way to say that a project is gone, and few of them name it.
             for project in self.projects_read if error.status in (400, 404) else ():
                 self._raise_if_gone(project)
             raise
+
+    def _count_tasks(self) -> dict[int, int]:
+        """The number of tasks in each project of the organization."""
+        counts: dict[int, int] = {}
+        for number in count(1):
+            params = {"include": "id,task_number", "page_size": 100, "page": number}
+            try:
+                page = super().send("GET", "api/projects/", params=params, expect="results")
+            except UnansweredError as error:
+                # The write that waits for this count was never sent, and may be repeated.
+                raise UnavailableError(str(error), status=error.status) from None
+            counts |= {entry["id"]: entry["task_number"] for entry in page["results"]}
+            if not page["next"]:
+                break
+        return counts
 
     def _raise_if_gone(self, project: int) -> None:
         try:
@@ -175,11 +198,13 @@ class Studio(Connection):
 
     def project(self, project: int) -> Project:
         # Naming the fields spares the server most of its work, such as a project's counts.
-        path, params = f"api/projects/{project}/", {"include": ",".join(PROJECT_KEYS.values())}
+        keys = [*PROJECT_KEYS.values(), "parsed_label_config"]
+        path, params = f"api/projects/{project}/", {"include": ",".join(keys)}
         try:
             raw = self.request("GET", path, params=params, expect="label_config")
         except NotFoundError:
             raise NotFoundError(self._no_such_project(project), status=404) from None
+        self.on_sqlite |= is_on_sqlite(raw.get("parsed_label_config") or {})
         values = {name: raw.get(key) for name, key in PROJECT_KEYS.items()}
         given = {name: value for name, value in values.items() if value not in (None, "")}
         found = self.projects_read[project] = replace(
