@@ -26,8 +26,8 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 PREFILL_WARNING = (
-    "The project pre-fills the label stream with the consensus, which sways later votes. "
-    'Turn off "Use predictions to prelabel tasks" under Settings > Annotation.'
+    "The project pre-fills the label stream with the consensus on any task that is reopened, until "
+    'the next sync. Turn off "Use predictions to prelabel tasks" under Settings > Annotation.'
 )
 _USERS_HIDDEN = (
     "The token may not list users, so annotators go by their ids. If it is an annotator's token, "

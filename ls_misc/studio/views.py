@@ -8,7 +8,7 @@ from typing import Literal
 from ls_misc.records import Json
 from ls_misc.records.parse import parse_number
 from ls_misc.records.tasks import MODEL_VERSION
-from ls_misc.studio.client import Studio, condition
+from ls_misc.studio.client import Project, Studio, condition
 
 _SCORE_COLUMN = "tasks:predictions_score"
 
@@ -112,13 +112,27 @@ def _columns(studio: Studio, project: int) -> list[Json]:
     return list(found["columns"])
 
 
-def has_unversioned_predictions(studio: Studio, project: int) -> bool:
-    """Predictions without a model version pre-label tasks for as long as no version is selected."""
-    return "" in studio.versions(project).others
+def other_model(studio: Studio, project: Project) -> str | None:
+    """Return what to call the other model that the project uses, or ``None`` if it uses none."""
+    if project.model_version:
+        return None if project.model_version == MODEL_VERSION else f'"{project.model_version}"'
+    # These pre-label tasks for as long as no version is selected.
+    if project.prefills and "" in studio.versions(project.id).others:
+        return "predictions without a model version"
+    return None
+
+
+def turn_off_prelabelling(studio: Studio, project: Project) -> None:
+    """Turn pre-labelling off, and keep the selected model, which the review tab sorts by."""
+    _select_without_prelabelling(studio, project.id, project.model_version)
 
 
 def select_our_scores(studio: Studio, project: int) -> None:
     """Make our confidence the Data Manager's prediction score, and keep the label stream blind."""
+    _select_without_prelabelling(studio, project, MODEL_VERSION)
+
+
+def _select_without_prelabelling(studio: Studio, project: int, version: str) -> None:
     # In one request: turning pre-filling off by itself clears the selected version.
-    body = {"model_version": MODEL_VERSION, "show_collab_predictions": False}
+    body = {"model_version": version, "show_collab_predictions": False}
     studio.request("PATCH", f"api/projects/{project}/", body=body, expect="model_version")

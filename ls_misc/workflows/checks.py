@@ -10,7 +10,7 @@ from ls_misc.questions.notes import role_of
 from ls_misc.settings import Job, Rules
 from ls_misc.studio.client import PREFILL_WARNING, Project, Studio, condition
 from ls_misc.studio.overlap import settings_of
-from ls_misc.studio.views import count_tasks, has_unversioned_predictions
+from ls_misc.studio.views import count_tasks, other_model
 from ls_misc.studio.webhooks import address_refusal, list_webhooks, listener_answers
 from ls_misc.wording import listing, plural
 from ls_misc.workflows.analyse import CheckedJob
@@ -21,6 +21,7 @@ _Result = tuple[Level, str]
 
 
 def check_gold(known: Known, plan: HoneypotPlan) -> _Result:
+    """Count the tasks that the gold file answers, and pass on its warnings."""
     message = f"The answers of {plural(len(known.tasks), 'task')} are known."
     if n_plain := len(known.tasks - {task.id for task in plan.wanted}):
         message += f" --honeypots would give {n_plain:,} of them to every annotator."
@@ -28,6 +29,7 @@ def check_gold(known: Known, plan: HoneypotPlan) -> _Result:
 
 
 def check_honeypots(studio: Studio, project: Project, plan: HoneypotPlan, *, acts: bool) -> _Result:
+    """Check that the honeypots reach everybody, in random order, without their answers."""
     fix = "Run this with --gold and --honeypots again."
     if not acts and (lost := sum(not task.is_honeypot for task in plan.wanted)):
         return "warning", f"Label Studio has reset the overlap of {plural(lost, 'honeypot')}. {fix}"
@@ -35,21 +37,24 @@ def check_honeypots(studio: Studio, project: Project, plan: HoneypotPlan, *, act
         return "problem", f"Predictions of ours show the answers of some honeypots. {fix}"
     if not MIXED.items() <= {**settings_of(studio, project.id), **plan.settings}.items():
         return "warning", f"The stream's order is not random, so they may come together. {fix}"
-    late = " Whoever starts late meets first those that the others have done."
+    late = ""
+    if project.overlap > 1:
+        late = " Whoever starts late meets first those that the others have done."
     return "ok", (
         f"Every annotator gets {plural(len(plan.wanted), 'honeypot')} among the other tasks."
-        f"{late * (project.overlap > 1)} To score people on them, give --gold to every command or "
+        f"{late} To score people on them, give --gold to every command or "
         "keep it with --save."
     )
 
 
 def check_token(studio: Studio) -> _Result:
-    """A token that is refused never gets here: the error says how to mend it."""
+    """Name the token's user. A token that is refused raises an error that says how to mend it."""
     user = studio.request("GET", "api/current-user/whoami", expect="id")
     return "ok", f"Signed in to {studio.url} as {user.get('email')}."
 
 
 def check_questions(project: Project) -> _Result:
+    """List the controls that will be aggregated, and those that will not."""
     try:
         config = parse_config(project.label_config)
         collect([], config, Rules())
@@ -66,6 +71,7 @@ def check_questions(project: Project) -> _Result:
 
 
 def check_options(studio: Studio, job: Job) -> _Result:
+    """Check that the job's method and rules suit the project, and that its users exist."""
     try:
         checked = CheckedJob.read(studio, job)
     except (InputError, NotFoundError) as error:
@@ -78,6 +84,7 @@ def check_options(studio: Studio, job: Job) -> _Result:
 def check_overlap(
     studio: Studio, project: Project, plan: HoneypotPlan, *, changing: bool
 ) -> _Result:
+    """Check that tasks go to several annotators, and that the server has enough users."""
     overlap = project.overlap
     fix = f"Run `ls-misc setup --project {project.id} --overlap {overlap if overlap > 1 else 3}`."
     if overlap == 1 and plan.wanted:
@@ -100,24 +107,34 @@ def check_overlap(
     return "ok", f"Each task goes to {overlap} annotators."
 
 
-def check_prefill(studio: Studio, project: Project) -> _Result:
+def check_prefill(studio: Studio, project: Project, n_exposed: int) -> _Result:
+    """Say what annotators are shown. ``n_exposed`` open tasks have a prediction of ours."""
+    if project.prefills and n_exposed:
+        return "problem", (
+            f"Annotators can see the consensus on {plural(n_exposed, 'open task')}, because "
+            f"pre-labelling is on. Run `ls-misc sync --project {project.id}`, which removes it."
+        )
     if project.prefills_consensus:
         return "problem", PREFILL_WARNING
-    model = project.model_version
-    if project.prefills and (model or has_unversioned_predictions(studio, project.id)):
+    only_finished = "While pre-labelling is on, only finished tasks get a prediction of ours."
+    if project.prefills and (model := other_model(studio, project)):
         return "warning", (
-            f"The label stream opens tasks with the answers of {model or 'another model'} filled "
-            "in. People who accept them are not independent votes, and `ls-misc report` shows who "
-            'does so without checking. For blind votes, turn off "Use predictions to prelabel '
+            f"The label stream opens tasks with the answers of {model} filled in. People who "
+            "accept them are not independent votes, and `ls-misc report` shows who does so without "
+            f'checking. {only_finished} For blind votes, turn off "Use predictions to prelabel '
             'tasks" under Settings > Annotation.'
         )
-    return "ok", (
+    message = (
         'The label stream does not show the consensus. Have annotators use "Label All Tasks": a '
         "task opened from the grid shows it, with their colleagues' answers."
     )
+    if project.prefills and project.overlap > 1:
+        message += f" {only_finished} To turn that off, add --overlap {project.overlap}."
+    return "ok", message
 
 
 def check_webhooks(studio: Studio, project: int, url: str | None) -> _Result:
+    """Check that Label Studio would accept ``url``, or else check our registered webhook."""
     ours = next((hook for hook in list_webhooks(studio, project) if hook.ours), None)
     if url is None:
         if ours is None:

@@ -132,7 +132,7 @@ def review(
         Doubt(t, score, f"{page}?task={t}") for t, score in scores.items() if score < max_confidence
     ]
     unsure = _with_questions(studio, project, low)
-    other = _other_model(studio, project)
+    other = views.other_model(studio, project)
     live = other is None or replace_model
 
     changes = []
@@ -153,6 +153,9 @@ def review(
         changes += change_of_audit
     in_tab = unsure if live else unsure[:FIXED_LIST_SIZE]
     warnings = list(_warnings(project, None if live else other, listed))
+    if project.prefills and project.overlap > 1 and not project.prefills_consensus:
+        then = "The next sync adds" if live else "While pre-labelling is on, the tab lacks"
+        warnings.append(f"{then} the tasks that are still in the label stream.")
     if live and max_confidence != before.limit:
         warnings.append(
             f"Scores near {max_confidence:g} may be on the wrong side of it until the next sync."
@@ -195,7 +198,7 @@ def _scores(studio: Studio, project: int) -> dict[int, float]:
     if not predictions:
         raise InputError(
             f"Project {project} has no consensus to review yet. Run `ls-misc sync --project "
-            f"{project}` first."
+            f"{project}` first. While pre-labelling is on, it writes only to finished tasks."
         )
     scored = sorted((p.score, p.task) for p in predictions if p.score is not None)
     return {task: score for score, task in scored}
@@ -210,15 +213,6 @@ def _with_questions(studio: Studio, project: Project, unsure: Sequence[Doubt]) -
     decision = decide(collect(tasks, config, Rules()), Fitter(Method("mv").build()))
     divided = {doubt.task: doubt.question for doubt in doubts(decision, min_votes=1, limit=1)}
     return [replace(doubt, question=divided.get(doubt.task)) for doubt in unsure]
-
-
-def _other_model(studio: Studio, project: Project) -> str | None:
-    """What to call the predictions that selecting ours would displace, if there are any."""
-    if project.model_version:
-        return None if project.model_version == MODEL_VERSION else f'"{project.model_version}"'
-    if project.prefills and views.has_unversioned_predictions(studio, project.id):
-        return "predictions without a model version"
-    return None
 
 
 def _selection_change(project: Project, other: str | None) -> str:

@@ -28,6 +28,7 @@ from ls_misc.workflows.checks import (
     check_webhooks,
 )
 from ls_misc.workflows.honeypots import plan_honeypots
+from ls_misc.workflows.prelabelling import PrelabellingPlan, exposed_predictions, should_turn_off
 
 logger = logging.getLogger(__name__)
 
@@ -96,13 +97,19 @@ def setup(
     folder, known = StateFolder(state_dir), _known(studio, job) if job.rules.gold else Known({})
     wanted = None if honeypots is None else known.tasks if honeypots else set()
     plan = plan_honeypots(studio, planned, folder, wanted)
-    acts = change is not None or honeypots is not None
+    sets_overlap = bool(overlap or share)
+    turn_off = sets_overlap and should_turn_off(studio, planned)
+    if turn_off:
+        planned = replace(planned, prefills=False)
+    exposed = exposed_predictions(studio, planned, known.tasks, overlap_changes=bool(change))
+    hiding = PrelabellingPlan(turn_off, exposed) if sets_overlap else PrelabellingPlan()
+    acts = change is not None or honeypots is not None or hiding != PrelabellingPlan()
     # The checks come first, so that a server that fails one of them has not been changed.
     findings = {
         "token": check_token(studio),
         "questions": check_questions(project),
         "overlap": check_overlap(studio, planned, plan, changing=change is not None),
-        "pre-fill": check_prefill(studio, project),
+        "pre-fill": check_prefill(studio, planned, len(exposed) - len(hiding.remove)),
         "webhooks": check_webhooks(studio, project.id, hook_url),
     }
     if job != Job(project=job.project):
@@ -114,13 +121,18 @@ def setup(
     if acts and not dry_run:
         logger.info("Setting up project %d (%s)", project.id, project.title)
         with folder.lock(project.id):
+            hiding.apply(studio, project)
             for step in change.steps if change else ():
                 change_settings(studio, project.id, step)
             plan.apply(studio, project, folder)
     return Setup(
         project=project.id,
         dry_run=dry_run,
-        changes=[*(_describe(change) if change else ()), *(plan.changes() if acts else ())],
+        changes=[
+            *(_describe(change) if change else ()),
+            *hiding.changes(),
+            *(plan.changes() if acts else ()),
+        ],
         checks=[Check(name, *finding) for name, finding in findings.items()],
     )
 

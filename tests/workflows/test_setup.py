@@ -48,6 +48,7 @@ def test_overlap_is_shown_then_set_once_and_reopens_tasks(live, faults):
     assert planned["changes"] == [
         "overlap, from 1 to 3",
         "1 finished task back in the label stream",
+        "pre-labelling off, so that annotators do not see the consensus on open tasks",
     ]
     assert faults.writes == []
     assert overlaps(live, project) == [1, 1]
@@ -59,7 +60,7 @@ def test_overlap_is_shown_then_set_once_and_reopens_tasks(live, faults):
 
     live.api("PATCH", f"tasks/{tasks[1]}/", {"overlap": 5})
     assert setup(live, project, "--overlap", 3)["changes"] == []
-    assert faults.writes == [("PATCH", f"/api/projects/{project}/")]
+    assert faults.writes == [("PATCH", f"/api/projects/{project}/")] * 2
     assert overlaps(live, project) == [3, 5]
 
 
