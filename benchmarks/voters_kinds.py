@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 from ls_misc.collect.tasks import collect
 from ls_misc.decide.decision import Decision
 from ls_misc.decide.pipeline import decide
-from ls_misc.decide.yardsticks import yardstick_for
 from ls_misc.polls.fitter import Fitter
 from ls_misc.questions.config.parse import parse_config
 from ls_misc.records import Json
@@ -123,8 +122,8 @@ def score(kind: Kind, decision: Decision) -> float:
     question, outcome = next(iter(decision))
     results = (result(kind, int(task), None, 0) for task in outcome.poll.tasks)
     true = [question.read([i for i in found if i["from_name"] == "q"]) for found in results]
-    hits, trials, _ = yardstick_for(question, outcome).compare(true, outcome.answers).sum(axis=0)
-    return float(100 * hits / trials)
+    found = question.compare(outcome, true, outcome.answers)
+    return float(100 * found.hits.sum() / found.trials.sum())
 
 
 def main() -> None:

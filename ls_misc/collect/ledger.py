@@ -10,7 +10,6 @@ from ls_misc.collect.lost_votes import Loss, LostVote, counted_shares
 from ls_misc.polls.poll import GOLD, Poll
 from ls_misc.questions.base import Question
 from ls_misc.questions.form import Form, with_parents
-from ls_misc.questions.regions.on_regions import OnRegions
 from ls_misc.records.review_notes import Review
 from ls_misc.records.tasks import TaskId
 from ls_misc.wording import listing
@@ -112,7 +111,7 @@ class Polls:
         polls = {name: poll for name, poll in found.items() if poll}
         voters = {name for poll in polls.values() for name in poll.annotators.names} - {GOLD}
         # What is said of regions is part of the vote that draws them.
-        own = (q.name for q in questions if q.name in polls and not isinstance(q, OnRegions))
+        own = (q.name for q in questions if q.name in polls and not q.drawn_by)
         ledger.votes = sum(int(polls[name].people_per_item.sum()) for name in own)
         ledger.annotators = len(voters)
         if len(voters) == 1:

@@ -18,9 +18,8 @@ import numpy as np
 
 from ls_misc.polls.poll import Poll
 from ls_misc.questions.base import Question
-from ls_misc.questions.kinds.option_question import OptionQuestion
 from ls_misc.questions.options import show_label
-from ls_misc.questions.renaming import label_sets, labels_in, write_pair
+from ls_misc.questions.renaming import labels_in, write_pair
 from ls_misc.records.tasks import AnnotatorId, TaskId
 from ls_misc.wording import listing, plural
 
@@ -115,7 +114,7 @@ def _fresh_labels(question: Question, poll: Poll | None, since: float) -> list[s
     """The options that nobody chose as long as the lost labels were being chosen."""
     earlier = poll.answers.take(np.flatnonzero(~(poll.cast_at > since))).compact() if poll else None
     used = {x for answer in (earlier.names if earlier else ()) for x in labels_in(question, answer)}
-    offered = (x for s in label_sets(question) if isinstance(s, OptionQuestion) for x in s.options)
+    offered = (option for options in question.label_sets for option in options.options)
     return [label for label in dict.fromkeys(map(show_label, offered)) if label not in used]
 
 

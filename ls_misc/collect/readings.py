@@ -16,8 +16,6 @@ from ls_misc.polls.poll import Answer
 from ls_misc.questions.base import Question
 from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.form import Fault, Form
-from ls_misc.questions.kinds.option_question import OptionQuestion
-from ls_misc.questions.kinds.ranking import Ranker
 from ls_misc.questions.notes import role_of
 from ls_misc.questions.variables import look_up
 from ls_misc.records import Json
@@ -103,9 +101,9 @@ class Readings:
             self._setting = setting
             self._numbers.clear()
         for name, question in self._form.questions.items():
-            if isinstance(question, OptionQuestion) and question.menu:
-                short = len(question.options) <= _MOST_OPTIONS_KEPT
-                self.offered[name][task.id] = question.options if short else ()
+            if (choices := question.choices) and choices.menu:
+                short = len(choices.options) <= _MOST_OPTIONS_KEPT
+                self.offered[name][task.id] = choices.options if short else ()
                 if name in self._parents:
                     self.forms[task.id] = self._form
 
@@ -122,9 +120,7 @@ class Readings:
         question = self._form.questions.get(str(item.get("from_name")))
         if is_text(item):
             return question is None or role_of(question) != "question"
-        if item.get("type") == Ranker.result_type:
-            return not isinstance(question, Ranker) or question.is_untouched(item)
-        return _is_default(item, self._defaults)
+        return self._form.is_untouched_ranking(item) or _is_default(item, self._defaults)
 
     def _number(self, result: Result) -> int:
         if known := self._numbers.get(id(result)):

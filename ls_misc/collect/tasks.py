@@ -23,8 +23,6 @@ from ls_misc.polls.columns import Column
 from ls_misc.polls.poll import Answer, Poll
 from ls_misc.questions.base import Question
 from ls_misc.questions.config.label_config import LabelConfig
-from ls_misc.questions.regions.on_regions import OnRegions
-from ls_misc.questions.regions.question import Regions
 from ls_misc.records.project_record import ProjectRecord
 from ls_misc.records.tasks import Task, TaskId
 from ls_misc.settings import Rules
@@ -83,7 +81,7 @@ def _n_annotations(table: AnnotationTable) -> dict[TaskId, int]:
 
 
 def _is_unused(question: Question, poll: Poll | None) -> bool:
-    return isinstance(question, Regions | OnRegions) and not (poll and any(poll.answers.names))
+    return question.needs_regions and not (poll and any(poll.answers.names))
 
 
 def _poll(
@@ -97,7 +95,7 @@ def _poll(
     voted, indices, answers = readings.votes(question.name, rows["reading"])
     if table.reviews and not _is_all_that_is_asked(question, config):
         cast = np.flatnonzero(~_passed_over(question, table, voted, indices, answers))
-        if not isinstance(question, OnRegions) and any(answers.take(cast).compact().names):
+        if not question.drawn_by and any(answers.take(cast).compact().names):
             ledger.leave_out("question that a reviewer passed over", len(voted) - len(cast))
         voted, indices, answers = voted[cast], indices[cast], answers.take(cast)
     if not len(voted):
@@ -127,7 +125,7 @@ def _poll(
 
 
 def _is_all_that_is_asked(question: Question, config: LabelConfig) -> bool:
-    asked = [q.name for q in config.asked if not isinstance(q, OnRegions)]
+    asked = [q.name for q in config.asked if not q.drawn_by]
     return asked == [question.name] and not question.per_item
 
 

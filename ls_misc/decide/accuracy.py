@@ -15,8 +15,6 @@ from ls_misc.engine.data import BoolArray
 from ls_misc.engine.methods import AUTO
 from ls_misc.polls.outcome import Outcome
 from ls_misc.questions.base import Question
-from ls_misc.questions.regions.question import Regions
-from ls_misc.questions.regions.relations import Relations
 from ls_misc.wording import about, listing, percent, plural
 
 # An empty drawing that has no chance of being right would imply endless missing regions.
@@ -52,10 +50,11 @@ class ExpectedWrong:
         answers, regions = np.zeros(2), np.zeros(3)
         for question, outcome in decided:
             wanted = outcome.visible & (True if among is None else among.get(question.name, False))
-            if isinstance(question, Relations):  # A pair that is not linked gets no answer.
+            if question.is_detection and not question.is_drawn:
+                # A pair of regions that is not linked gets no answer.
                 wanted &= np.fromiter(map(bool, outcome.answers), bool)
             scores = outcome.confidence[wanted]
-            if isinstance(question, Regions):
+            if question.is_drawn:
                 regions += _in_drawings(compress(outcome.answers, wanted), scores.tolist())
             else:
                 answers += len(scores), (1 - scores).sum()

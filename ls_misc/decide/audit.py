@@ -24,8 +24,6 @@ from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
 from ls_misc.questions.base import Question
-from ls_misc.questions.regions.on_regions import OnRegions
-from ls_misc.questions.regions.question import Regions
 from ls_misc.records.tasks import Task, TaskId
 from ls_misc.wording import listing, plural
 
@@ -90,7 +88,7 @@ def correct_by_audit(
             f"that it was drawn from. Run `ls-misc review --project {sample.project} --audit "
             f"{len(sample.tasks) + lacking}`."
         )
-    asked = {q.name: polls.by_question[q.name] for q, _ in decision if not isinstance(q, OnRegions)}
+    asked = {q.name: polls.by_question[q.name] for q, _ in decision if not q.drawn_by}
     reviewed = {task for poll in asked.values() for task in _settled(poll)}.intersection(drawn)
     outcomes, measured = dict(decision.outcomes), []
     blind = decide_again(_without_verdicts(polls, asked, reviewed)) if reviewed else ()
@@ -181,10 +179,12 @@ def _judged(
     given, final = (np.fromiter(o.answers, object, len(o.answers)) for o in (before, after))
     credit, shown = np.zeros(len(trial.items)), after.visible[rows[trial.items]]
     items = trial.items[shown]
-    credit[shown] = question.credit(before, given[items].tolist(), final[rows[items]].tolist())
+    credit[shown] = question.compare(
+        before, given[items].tolist(), final[rows[items]].tolist()
+    ).credit
     stated, weights = before.confidence[trial.items], 1 / np.bincount(trial.tasks)[trial.tasks]
     by_task = np.bincount(trial.tasks, weights * credit).astype(float)
-    is_drawn = isinstance(question, Regions)
+    is_drawn = question.is_drawn
     mean = float(np.average(stated, weights=weights))
     value, low, high, mean = (round(x, 4) for x in (*accuracy(by_task, trial.n_missing), mean))
     measure: Measure = "f1" if is_drawn else "accuracy"

@@ -28,9 +28,8 @@ from ls_misc.polls.evidence import ModelEffect
 from ls_misc.polls.fitter import Fit, Fitter, Problem
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Answer, Poll
-from ls_misc.polls.regions import Drawing, RegionOutcome
+from ls_misc.polls.regions import Drawing
 from ls_misc.questions.base import Question
-from ls_misc.questions.regions.on_regions import OnRegions
 
 # The fields of an outcome that the models may change. Only one with regions has ``labels``.
 _REVISED = ("answers", "confidence", "tied", "probabilities", "labels")
@@ -52,7 +51,7 @@ def add_model_answers(
         return replace(alone, model_effect=replace(effect, why_not=why_not))
 
     models = polls.models.get(question.name)
-    if models and isinstance(question, OnRegions):
+    if models and question.drawn_by:
         models = question.attach(models, decided)
     if models is None:
         return unchanged(_NO_ANSWER)
@@ -64,7 +63,7 @@ def add_model_answers(
         return unchanged(_PRELABELS)
     models = models.take(np.flatnonzero(usable))
 
-    if alone.is_literal and not isinstance(alone, RegionOutcome):
+    if alone.is_literal and not question.is_drawn:
         fits, weights, in_votes = _fit_with_models(question, alone, models)
         if not weights.any():
             return unchanged(_NO_GAIN)

@@ -194,7 +194,7 @@ def discount_rushed_guesses(habits: Habits, question: Question, outcome: Outcome
 
     def likeness(one: IntArray, other: IntArray) -> FloatArray:
         sides = ([given.names[code] for code in given.codes[at]] for at in (one, other))
-        return question.credit(outcome, *sides)
+        return question.compare(outcome, *sides).credit
 
     found = find_haste(annotators[rows], poll.items.codes[rows], is_rushed[rows], likeness)
     if not found:

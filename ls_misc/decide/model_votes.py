@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 
-from ls_misc.decide.yardsticks import yardstick_for
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray
 from ls_misc.polls.columns import join, positions
 from ls_misc.polls.fitter import Fitter
@@ -22,7 +21,6 @@ from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
 from ls_misc.polls.regions import Drawing, Region, RegionOutcome
 from ls_misc.questions.base import Question
-from ls_misc.questions.regions.per_region import PerRegion
 
 # A model may vote if its answer is nearer a person's than a colleague's is this often,
 _NEARLY_AS_GOOD = 0.4
@@ -48,7 +46,7 @@ def score_models(question: Question, alone: Outcome, models: Poll) -> FloatArray
 
     It is ``None`` if people meet too seldom.
     """
-    people, yardstick = alone.poll, yardstick_for(_asked(question), alone)
+    people = alone.poll
     judges = np.flatnonzero(independent_votes(people))
     items = people.items.codes[judges]
 
@@ -56,7 +54,7 @@ def score_models(question: Question, alone: Outcome, models: Poll) -> FloatArray
         step = -(-len(rows) // _ENOUGH_PAIRS)
         given = [poll.answers.names[code] for code in poll.answers.codes[rows[::step]]]
         true = [people.answers.names[code] for code in people.answers.codes[others[::step]]]
-        return np.sort(yardstick.compare(given, true)[:, 2])
+        return np.sort(question.compare(alone, given, true).distance)
 
     if len(pairs := np.flatnonzero(items[1:] == items[:-1])) < FEWEST_PAIRS:
         return None
@@ -69,10 +67,6 @@ def score_models(question: Question, alone: Outcome, models: Poll) -> FloatArray
         standard_error = np.sqrt((1 / len(own) + 1 / len(usual)) / 12)  # Mann and Whitney's.
         merit[version] = 1 - ranks.mean() / (2 * len(usual)) - standard_error
     return merit * (merit >= _NEARLY_AS_GOOD)
-
-
-def _asked(question: Question) -> Question:
-    return question.asked if isinstance(question, PerRegion) else question
 
 
 def with_best(people: Poll, models: Poll, merit: FloatArray) -> Poll:
@@ -93,7 +87,7 @@ def decide_pooled(question: Question, alone: Outcome, voters: Poll, fitter: Fitt
         held = _is_unanimous(alone.poll) | found.tied
     ours, theirs = ([side[at] for at in np.flatnonzero(held)] for side in (answers, found.answers))
     # The confidence was in another answer, and so speaks against ours as far as the two differ.
-    same, confidence = _asked(question).credit(alone, ours, theirs), found.confidence.copy()
+    same, confidence = question.compare(alone, ours, theirs).credit, found.confidence.copy()
     against = np.minimum(1 - confidence[held], alone.confidence[held])
     confidence[held] = same * confidence[held] + (1 - same) * against
     answers = [a if keep else b for keep, a, b in zip(held, answers, found.answers, strict=True)]

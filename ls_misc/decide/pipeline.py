@@ -36,7 +36,6 @@ from ls_misc.polls.habits import Habits
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
 from ls_misc.questions.base import Question
-from ls_misc.questions.regions.on_regions import OnRegions
 from ls_misc.records.tasks import TaskId
 
 Outcomes = Mapping[str, Outcome]
@@ -64,7 +63,7 @@ def decide(
     on_tasks = {
         question.name: decide_by_people(question, poll, fitter)
         for question in polls.questions
-        if (poll := polls.by_question.get(question.name)) and not isinstance(question, OnRegions)
+        if (poll := polls.by_question.get(question.name)) and not question.drawn_by
     }
     decision = Decision(polls, name_of(fitter.method), _complete(polls, on_tasks, fitter, ()))
     if polls.with_models:
@@ -115,7 +114,7 @@ def _complete(
     outcomes = apply_conditions(polls, outcomes)
     for question in polls.questions:
         poll = polls.by_question.get(question.name)
-        if poll and isinstance(question, OnRegions) and (poll := question.attach(poll, outcomes)):
+        if poll and question.drawn_by and (poll := question.attach(poll, outcomes)):
             outcome = decide_by_people(question, poll, fitter)
             outcomes[question.name] = add_evidence(question, outcome, outcomes)
     return _cap_for_lost_votes(polls, outcomes)

@@ -12,8 +12,6 @@ from ls_misc.demo import sample
 from ls_misc.demo.drawings import MARKERS, Simulation
 from ls_misc.errors import InputError
 from ls_misc.polls.columns import natural_key
-from ls_misc.questions.regions.on_regions import OnRegions
-from ls_misc.questions.regions.question import Regions
 from ls_misc.records import Json
 from ls_misc.records.tasks import TaskId
 from ls_misc.studio.client import Studio
@@ -75,10 +73,8 @@ def load_drawings(studio: Studio, simulation: Simulation) -> tuple[int, list[int
 
 def without_regions(polls: Polls) -> Polls:
     """The votes that :func:`load_votes` can load: its tasks have no text or image to mark."""
-    kept = [q for q in polls.questions if not isinstance(q, Regions | OnRegions)]
-    drawn = [
-        q.name for q in polls.questions if isinstance(q, Regions) and q.name in polls.by_question
-    ]
+    kept = [q for q in polls.questions if not q.needs_regions]
+    drawn = [q.name for q in polls.questions if q.is_drawn and q.name in polls.by_question]
     problem = f"The demo cannot load the regions of {listing(drawn)} from a file."
     advice = "`ls-misc aggregate` and `ls-misc report` read them, with no server."
     if not any(question.name in polls.by_question for question in kept):

@@ -15,9 +15,6 @@ from ls_misc.polls.classes import MAX_CLASSES
 from ls_misc.polls.columns import natural_key, natural_order
 from ls_misc.polls.outcome import Outcome
 from ls_misc.questions.base import Question
-from ls_misc.questions.regions.on_regions import OnRegions
-from ls_misc.questions.regions.question import Regions
-from ls_misc.questions.regions.relations import Relations
 from ls_misc.records import Json
 from ls_misc.records.tasks import TaskId
 
@@ -89,7 +86,7 @@ def _heading(name: str, key: str) -> str:
 
 def _classes(question: Question, outcome: Outcome) -> list[Any] | None:
     """Those that the question offers, and then any others. ``None`` if there are too many."""
-    if isinstance(question, Regions):
+    if question.is_drawn:
         rows = question.rows(outcome, outcome.visible)
         found = {label for row in rows for label in row.probabilities}
     elif outcome.probabilities is None:
@@ -110,12 +107,12 @@ def _columns(
 ) -> Columns:
     """A question on parts of a task has one column, with a list of records."""
     records = list(_records(question, outcome, cut.kept[question.name], classes))
-    if question.per_item or isinstance(question, OnRegions):
+    if question.per_item or question.drawn_by:
         parts: dict[TaskId, list[Json]] = defaultdict(list)
         parts |= {task: [] for task in _with_regions(cut, question)}
         items = zip(outcome.poll.items.names, records, strict=True)
         for (task, part), record in compress(items, cut.kept[question.name]):
-            if record["value"] or not isinstance(question, Relations):
+            if record["value"] or question.is_drawn or not question.is_detection:
                 parts[task].append({**question.part_fields(part), **record})
         columns: Columns = {"value": list(map(parts.get, tasks))}
     else:
@@ -126,7 +123,7 @@ def _columns(
 
 def _with_regions(cut: Selection, question: Question) -> Iterator[TaskId]:
     """The tasks that keep the regions that a question is about, even if there are none."""
-    for name in question.drawn_by if isinstance(question, OnRegions) else ():
+    for name in question.drawn_by:
         if name in cut.kept:
             yield from compress(cut.decision.outcomes[name].poll.tasks, cut.kept[name])
 
@@ -146,7 +143,7 @@ def _records(
         spread = None if odds is None else [odds.get(name, 0.0) for name in names]
         return {"probabilities": spread} if classes else {}
 
-    drawn = isinstance(question, Regions)
+    drawn = question.is_drawn
     rows = question.rows(outcome, kept) if drawn else ()
     on_region = {(row.task, row.region): row.probabilities for row in rows}
     facts = outcome.confidence.tolist(), outcome.poll.people_per_item.tolist(), outcome.status

@@ -15,9 +15,6 @@ from ls_misc.decide.decision import SCORE_DECIMALS, Decision
 from ls_misc.engine.data import BoolArray
 from ls_misc.polls.outcome import Outcome, ResultRow
 from ls_misc.questions.base import Question
-from ls_misc.questions.regions.on_regions import OnRegions
-from ls_misc.questions.regions.question import Regions
-from ls_misc.questions.regions.relations import Relations
 from ls_misc.records.tasks import TaskId
 
 _LOW_SCORE = "on the regions of a task whose score is below --min-confidence"
@@ -57,9 +54,9 @@ class Selection:
     thinned: Sequence[ThinnedClass] = ()
 
     @classmethod
-    def whole(cls, decision: Decision, kind: type[Question] | None = None) -> Selection:
-        """Every item, of all the questions or of one kind."""
-        asked = [(q, outcome) for q, outcome in decision if isinstance(q, kind or Question)]
+    def whole(cls, decision: Decision, *, only_drawn: bool = False) -> Selection:
+        """Every item, of all the questions or only of those that draw regions."""
+        asked = [(q, outcome) for q, outcome in decision if q.is_drawn or not only_drawn]
         return cls(decision, {q.name: np.ones(len(outcome.answers), bool) for q, outcome in asked})
 
     def __iter__(self) -> Iterator[tuple[Question, Outcome, BoolArray]]:
@@ -75,7 +72,7 @@ class Selection:
 
     @property
     def n_regions(self) -> int:
-        drawn: list[Any] = [compress(o.answers, k) for q, o, k in self if isinstance(q, Regions)]
+        drawn: list[Any] = [compress(o.answers, k) for q, o, k in self if q.is_drawn]
         return sum(len(drawing or ()) for drawings in drawn for drawing in drawings)
 
     def rows(self) -> Iterator[ResultRow]:
@@ -95,14 +92,14 @@ class Selection:
             return backed
 
         def is_unsure(question: Question, outcome: Outcome) -> BoolArray:
-            if isinstance(question, Regions | OnRegions):
+            if question.needs_regions:
                 return np.zeros(len(outcome.answers), bool)
             below = [_is_below(value, min_confidence) for value in outcome.confidence.tolist()]
             return np.array(below, bool)
 
         doubtful = backed._doubtful(min_votes, min_confidence)
         cut = backed._without("below --min-confidence", is_unsure)._without(
-            _LOW_SCORE, lambda q, o: _on(doubtful, o) & isinstance(q, Regions | OnRegions)
+            _LOW_SCORE, lambda q, o: _on(doubtful, o) & q.needs_regions
         )
         lost = (compress(o.poll.tasks, kept & ~cut.kept[q.name]) for q, o, kept in backed)
         unsure: set[TaskId] = set().union(*lost)
@@ -130,7 +127,7 @@ class Selection:
         drawn = {
             task
             for question, outcome, kept in self
-            if isinstance(question, Regions)
+            if question.is_drawn
             for task in compress(outcome.poll.tasks, kept)
         }
         scores = self.decision.scores(min_votes) if drawn else {}
@@ -147,7 +144,7 @@ def _on(tasks: Set[TaskId], outcome: Outcome) -> BoolArray:
 
 
 def _n_answers(question: Question, outcome: Outcome, items: BoolArray) -> int:
-    if isinstance(question, Regions | Relations):
+    if question.is_detection:
         return sum(1 for _ in question.rows(outcome, items))
     return int(items.sum())
 
@@ -162,7 +159,7 @@ def _thinned(before: Selection, after: Selection) -> list[ThinnedClass]:
 
 
 def _count_classes(question: Question, outcome: Outcome, items: BoolArray) -> Counter[str]:
-    if isinstance(question, Regions):
+    if question.is_drawn:
         return Counter(row.label for row in question.rows(outcome, items) if row.label)
     answers = () if outcome.probabilities is None else compress(outcome.answers, items)
     return Counter(label for answer in answers for label in question.certainty(answer))

@@ -147,6 +147,11 @@ class Question(ABC):
         return self.is_drawn or bool(self.drawn_by)
 
     @property
+    def is_plain(self) -> bool:
+        """Whether answers are classes or numbers, which is what a column of labels suggests."""
+        return not self.needs_regions and (self.has_classes or self.scale == "interval")
+
+    @property
     def inner(self) -> Question:
         """What a per-region question asks of each region. Any other question is its own."""
         return self

@@ -16,7 +16,6 @@ from ls_misc.output.atomic import atomic_write
 from ls_misc.output.dataset import Dataset
 from ls_misc.output.formats import importable, per_answer, training
 from ls_misc.output.selection import Selection, ThinnedClass
-from ls_misc.questions.regions.question import Regions
 from ls_misc.records import Json
 from ls_misc.records.tasks import Proposal, TaskId
 from ls_misc.run import Run
@@ -180,7 +179,7 @@ def _cut(output: Output, decision: Decision, min_votes: int) -> Selection:
     if for_training := output.format in training.FORMATS:
         training.check_shapes(output.format, decision)
     # In an annotation a missing answer reads as "nothing ticked", so a task goes whole or not.
-    cut = Selection.whole(decision, Regions if for_training else None).limited(
+    cut = Selection.whole(decision, only_drawn=for_training).limited(
         min_votes, output.min_confidence, whole_tasks=output.format in FOR_IMPORT
     )
     if not cut.tasks:
@@ -233,7 +232,7 @@ def _for_import(
     if file_format == "predictions":
         ids = run.project_ids(proposals)
         return importable.predictions({one: proposals[task] for task in ids for one in ids[task]})
-    drawn = any(isinstance(question, Regions) for question in questions)
+    drawn = any(question.is_drawn for question in questions)
     return importable.predicted_tasks(run.task_data(), proposals, annotated=drawn)
 
 

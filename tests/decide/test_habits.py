@@ -31,7 +31,7 @@ def decision_on(tasks, kind="choice", method="auto"):
 def share_right(decision, team, kind="choice"):
     ((question, outcome),) = decision
     true = [question.read(KINDS[kind][1](at, int(k))) for at, k in enumerate(team.truth)]
-    return np.mean(question.credit(outcome, outcome.answers, true) == 1)
+    return np.mean(question.compare(outcome, outcome.answers, true).credit == 1)
 
 
 def flags_in(report):

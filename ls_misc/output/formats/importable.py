@@ -6,7 +6,6 @@ from ls_misc.errors import InputError
 from ls_misc.output.formats.per_answer import as_json
 from ls_misc.polls.outcome import ResultRow
 from ls_misc.questions.base import Question
-from ls_misc.questions.kinds.option_question import OptionQuestion
 from ls_misc.records import Json
 from ls_misc.records.tasks import MODEL_VERSION, Proposal, TaskId
 from ls_misc.wording import listing
@@ -21,8 +20,8 @@ def check_controls(questions: Iterable[Question]) -> None:
 
 
 def import_warnings(questions: Iterable[Question]) -> Iterator[str]:
-    choices = (q for q in questions if isinstance(q, OptionQuestion) and q.result_type == "choices")
-    if nested := [q.name for q in choices if q.nested]:
+    lists = filter(None, (question.choices for question in questions))
+    if nested := [one.name for one in lists if one.nested and one.result_type == "choices"]:
         yield (
             f"Label Studio's import drops predictions with nested choices ({listing(nested)}). "
             "`ls-misc sync` can write them."

@@ -15,7 +15,6 @@ from ls_misc.errors import InputError
 from ls_misc.output.dataset import data_headings
 from ls_misc.output.selection import Selection
 from ls_misc.polls.outcome import ResultRow
-from ls_misc.questions.regions.question import Regions
 from ls_misc.records import Json
 from ls_misc.records.tasks import TaskId
 
@@ -64,7 +63,7 @@ def choose_format(path: str | Path, by_extension: Mapping[str, str]) -> str:
 def row_columns(decision: Decision) -> Sequence[str]:
     """The fields of a row, with those for items and for regions only where there are any."""
     per_item = any(question.per_item for question, _ in decision)
-    drawn = any(isinstance(question, Regions) for question, _ in decision)
+    drawn = any(question.is_drawn for question, _ in decision)
     always = ["task", "question", "label", "confidence", "votes", "status"]
     return [*always, *["item"] * per_item, *_OF_REGIONS * drawn]
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ls_misc.engine.data import NO_GOLD, TIE_TOLERANCE, FloatArray, IntArray
+from ls_misc.engine.data import NO_GOLD, TIE_TOLERANCE, IntArray
 from ls_misc.engine.regions.geometry.base import Geometry
 from ls_misc.engine.regions.marks import Marks
 from ls_misc.engine.regions.merging import Merged, merge
@@ -72,15 +72,6 @@ def decide_drawings(
         kept=kept,
         labels=labels,
     )
-
-
-def f1_of(
-    given: Sequence[Drawing], true: Sequence[Drawing], shape: Shape, geometry: Geometry
-) -> FloatArray:
-    """For each pair of drawings, the share of their regions that match, as in the report."""
-    matches = pair_off(given, true, shape, geometry)
-    sizes = np.array([len(one) + len(other) for one, other in zip(given, true, strict=True)])
-    return np.where(sizes > 0, 2 * np.array(list(map(len, matches))) / np.maximum(sizes, 1), 1.0)
 
 
 def pair_off(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -26,6 +26,9 @@ from ls_misc.questions.similarity import (
 )
 from ls_misc.questions.variables import look_up
 from ls_misc.records import Json
+
+if TYPE_CHECKING:
+    from ls_misc.engine.regions.geometry.base import Geometry
 
 _DECIMALS = 4
 
@@ -123,14 +126,18 @@ class Regions(Question):
 
         return decide_drawings(self.name, poll, fitter, self.shape, show_naming)
 
+    def geometry(self, outcome: Outcome) -> Geometry:
+        """How shapes compare, with what was learnt from the votes, such as the spread of clicks."""
+        assert isinstance(outcome, RegionOutcome)
+        return outcome.geometry
+
     def pair_off(
         self, outcome: Outcome, given: Sequence[Drawing], true: Sequence[Drawing], *, by_label: bool
     ) -> list[list[tuple[Any, Any]]]:
         """For each pair of drawings, merged or not, the pairs of their regions that match."""
         from ls_misc.questions.regions.drawings import pair_off
 
-        assert isinstance(outcome, RegionOutcome)
-        return pair_off(given, true, self.shape, outcome.geometry, by_label=by_label)
+        return pair_off(given, true, self.shape, self.geometry(outcome), by_label=by_label)
 
     def compare(
         self, outcome: Outcome, given: Sequence[Drawing], true: Sequence[Drawing]

@@ -9,7 +9,6 @@ import numpy as np
 
 from ls_misc.decide.decision import Decision
 from ls_misc.errors import NotFoundError
-from ls_misc.questions.regions.on_regions import OnRegions
 from ls_misc.records.tasks import AnnotatorId, Task, TaskId
 from ls_misc.run import ProjectRun
 from ls_misc.settings import StoppingRule
@@ -109,7 +108,7 @@ def _doubts(analysis: ProjectRun, target: StoppingRule) -> dict[TaskId, float]:
         settled.update(
             items[index].task for index in poll.items.codes[poll.is_ground_truth].tolist()
         )
-        if not isinstance(question, OnRegions):
+        if not question.drawn_by:
             short = outcome.visible & ~outcome.backed(max(analysis.min_votes, FEWEST_VOTES))
             if decision.without_evidence and analysis.min_votes == 1:
                 # A lone vote that models bear out has been checked.

@@ -12,9 +12,9 @@ from typing import Any
 
 from ls_misc.decide.decision import Decision
 from ls_misc.engine.data import NO_GOLD
-from ls_misc.polls.regions import RegionOutcome
+from ls_misc.polls.outcome import Outcome
 from ls_misc.questions.base import UnusableAnswerError
-from ls_misc.questions.regions.question import Regions
+from ls_misc.questions.regions.question import Regions, drawn_among
 from ls_misc.records import Json, signature
 from ls_misc.records.items import ANSWER_KEYS, is_relation
 from ls_misc.records.tasks import Prediction, Proposal, group_by_task
@@ -24,11 +24,8 @@ def steadied(
     proposals: Mapping[int, Proposal], stored: Iterable[Prediction], decision: Decision
 ) -> Mapping[int, Proposal]:
     """Return the proposals, with ``near`` set where the stored prediction need not be rewritten."""
-    drawn = {
-        question.name: (question, outcome)
-        for question, outcome in decision
-        if isinstance(question, Regions) and isinstance(outcome, RegionOutcome)
-    }
+    questions = drawn_among(question for question, _ in decision)
+    drawn = {question.name: (question, decision.outcomes[question.name]) for question in questions}
     if not drawn:
         return proposals
     # What a reviewer drew is written exactly.
@@ -66,10 +63,10 @@ def _without_geometry(item: Json) -> object:
 
 
 def _moved_far(
-    question: Regions, outcome: RegionOutcome, moves: Sequence[tuple[int, Json, Json]]
+    question: Regions, outcome: Outcome, moves: Sequence[tuple[int, Json, Json]]
 ) -> set[int]:
     """Return the tasks where a region moved noticeably. A move is (task, old item, new item)."""
-    shape, geometry = question.shape, outcome.geometry
+    shape, geometry = question.shape, question.geometry(outcome)
     pairs: dict[int, Any] = {}
     for at, (_, *items) in enumerate(moves):
         with suppress(UnusableAnswerError):

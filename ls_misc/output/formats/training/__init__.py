@@ -18,7 +18,7 @@ from ls_misc.output.formats.training.coco import Coco
 from ls_misc.output.formats.training.conll import Conll
 from ls_misc.output.formats.training.scenes import Scene, class_ids, scenes_of
 from ls_misc.output.formats.training.yolo import OrientedYolo, Yolo
-from ls_misc.questions.regions.question import Regions
+from ls_misc.questions.regions.question import drawn_among
 from ls_misc.records import Json
 from ls_misc.records.tasks import TaskId
 from ls_misc.wording import listing, plural
@@ -58,7 +58,7 @@ def write(
     classes = class_ids(decision, form.shapes, markup, warnings)
     scenes = _fitting(form, scenes, warnings)
     warnings += form.write(output, scenes, classes)
-    if others := [question.name for question, _ in decision if not isinstance(question, Regions)]:
+    if others := [question.name for question, _ in decision if not question.is_drawn]:
         warnings.append(f"{form.title} has no place for the answers to {listing(others)}.")
     return {scene.task for scene in scenes}
 
@@ -66,7 +66,7 @@ def write(
 def check_shapes(file_format: str, decision: Decision) -> None:
     """Refuse a project that has no regions, or some of a kind that the format cannot hold."""
     form = FORMATS[file_format]
-    drawn = [question for question, _ in decision if isinstance(question, Regions)]
+    drawn = drawn_among(question for question, _ in decision)
     fitting = [question.name for question in drawn if isinstance(question.shape, form.shapes)]
     if not drawn or len(fitting) < len(drawn):
         others = listing(q.name for q in drawn if q.name not in fitting)

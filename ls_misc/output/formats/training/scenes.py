@@ -13,7 +13,7 @@ from ls_misc.files.exports.flat_regions import contradicts
 from ls_misc.polls.regions import Region
 from ls_misc.questions.config.markup import Tag, parse_markup
 from ls_misc.questions.options import show_label
-from ls_misc.questions.regions.question import Regions
+from ls_misc.questions.regions.question import Regions, drawn_among
 from ls_misc.questions.regions.shapes import Shape
 from ls_misc.questions.regions.shapes.base import Size
 from ls_misc.questions.regions.shapes.text import TextSpan
@@ -66,9 +66,9 @@ def scenes_of(
     if not data:
         raise InputError("The files hold no task data. Export the project again, as JSON.")
     shown = {n: tag.get("valuelist") or tag.get("value") for n, tag in _named_tags(markup).items()}
-    questions = {q.to_name: q for q, _ in decision if isinstance(q, Regions)}
+    questions = {q.to_name: q for q in drawn_among(q for q, _ in decision)}
     for name, question in questions.items():
-        if isinstance(question.shape, TextSpan) and not question.shape.inline:
+        if question.shape == TextSpan(inline=False):
             raise InputError(
                 f"The tasks hold only a link to the text of {name}, or its encoding, and nothing "
                 "is downloaded. Use --format label-studio."
@@ -85,9 +85,8 @@ def scenes_of(
 
 def _drawings(decision: Decision, min_votes: int) -> Mapping[TaskId, Mapping[_Object, _Drawn]]:
     drawn: dict[TaskId, dict[_Object, _Drawn]] = defaultdict(lambda: defaultdict(_Drawn))
-    for question, outcome in decision:
-        if not isinstance(question, Regions):
-            continue
+    for question in drawn_among(question for question, _ in decision):
+        outcome = decision.outcomes[question.name]
         poll, backed = outcome.poll, outcome.backed(min_votes).tolist()
         answers: Sequence[Any] = outcome.answers
         votes: Sequence[Any] = poll.answers.names
@@ -124,7 +123,7 @@ def _field_under(
     question: Regions, data: Mapping[TaskId, Json], drawn: Mapping[TaskId, Mapping[_Object, _Drawn]]
 ) -> str:
     """Without a config: the one field of the data that can be what the regions were marked on."""
-    is_text = isinstance(question.shape, TextSpan)
+    is_text = question.shape.needs_source
     fields = sorted({name for values in data.values() for name in values})
     if len(fields) == 1 and not is_text:
         return fields[0]
@@ -161,8 +160,8 @@ def class_ids(
     offered, used = set[str](), set[str]()
     fixed: dict[str, int] = {}
     tags = _named_tags(markup)
-    for question in decision.polls.questions:
-        if not (isinstance(question, Regions) and isinstance(question.shape, shapes)):
+    for question in drawn_among(decision.polls.questions):
+        if not isinstance(question.shape, shapes):
             continue
         offered |= set() if question.labellers else {question.name}
         for name, labeller in question.labellers.items():
