@@ -107,6 +107,8 @@ class CheckedJob:
         The tasks in its audit tab.
     review_tab
         The id of its review tab, if it has one.
+    review_tab_warning
+        Why that tab does not list the tasks in doubt, and how to mend it.
     """
 
     job: Job
@@ -122,6 +124,7 @@ class CheckedJob:
     max_confidence: float
     sample: Sample | None
     review_tab: int | None
+    review_tab_warning: str | None
 
     @classmethod
     def read(cls, studio: Studio, job: Job, folder: StateFolder | None = None) -> CheckedJob:
@@ -169,7 +172,8 @@ class CheckedJob:
         """What the predictions depend on, besides the job and the tasks."""
         config = self.project.label_config
         records = self._records_in_force
-        return config, self.rules, records, self.gold_file, self.max_confidence, self.sample
+        tabs = self.max_confidence, self.sample, self.review_tab_warning
+        return config, self.rules, records, self.gold_file, tabs
 
     @property
     def _records_in_force(self) -> dict[int, ProjectRecord]:

@@ -18,19 +18,41 @@ TabChange = Literal["created", "updated", "unchanged"]
 
 
 class Tabs(NamedTuple):
-    """``limit`` is the score below which the review tab lists a task, or would if there was one."""
+    """What a project's tabs say.
+
+    Attributes
+    ----------
+    limit
+        The score below which the review tab lists a task, or would if there was one.
+    sample
+        The tasks in the audit tab.
+    review_warning
+        Why the review tab does not list the tasks in doubt, and how to mend it.
+    """
 
     limit: float
     sample: Sample | None
     review_id: int | None
+    review_warning: str | None
 
 
 def read_tabs(studio: Studio, project: Project) -> Tabs:
     tabs = {str(tab.title): tab for tab in reversed(views.list_tabs(studio, project.id))}
     review, audit = tabs.get(REVIEW_TITLE), tabs.get(AUDIT_TITLE)
-    limit = review and project.model_version == MODEL_VERSION and parse_number(review.score_limit)
+    limit = parse_number(review.score_limit) if review else None
+    warning = None
+    # The tab filters on the score of whichever model the project has selected.
+    if limit and project.model_version != MODEL_VERSION:
+        option = "" if limit == DOUBTFUL else f" --max-confidence {limit:g}"
+        warning = (
+            f'The tab "{REVIEW_TITLE}" no longer follows our scores, so it can be empty while '
+            f'tasks are in doubt. "{MODEL_VERSION}" is not the selected model any more, which '
+            f"happens when Settings > Annotation is saved. Run `ls-misc review --project "
+            f"{project.id}{option}` to mend the tab."
+        )
+        limit = None
     sample = Sample.draw(project.id, audit.task_ids) if audit and audit.task_ids else None
-    return Tabs(limit or DOUBTFUL, sample, review.id if review else None)
+    return Tabs(limit or DOUBTFUL, sample, review.id if review else None, warning)
 
 
 def ensure_tab(

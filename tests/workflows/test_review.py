@@ -67,6 +67,21 @@ def test_the_tab_is_planned_made_once_and_kept_in_step(live, faults):
     assert len(listed(live, review(live, project))) == 3
 
 
+def test_a_tab_that_saved_settings_have_emptied_is_reported_until_it_is_mended(live):
+    def warnings():
+        return live.json("sync", "--project", project, "--method", "mv")["warnings"]
+
+    project, _ = live.pets(*VOTES)
+    sync(live, project)
+    tab = review(live, project, "--max-confidence", 0.7)
+    live.api("PATCH", f"projects/{project}/", {"show_collab_predictions": False})
+    (warning,) = warnings()
+    assert listed(live, tab) == []
+
+    live.run(*re.search("`ls-misc (.*)`", warning)[1].split())
+    assert (len(listed(live, tab)), warnings()) == (2, [])
+
+
 def test_the_tab_and_the_report_list_the_same_tasks(live, tmp_path):
     def reported():
         live.run("report", "--project", project, "--method", "mv", "--output", tmp_path / "r.json")

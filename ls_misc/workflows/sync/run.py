@@ -176,7 +176,10 @@ class Syncer:
         self._settled = {} if self.has_backlog else self._state.snapshots
         if plan == Plan() and not (more and (more.raised or more.waiting)):
             raise TooFewVotesError(why_no_predictions(analysis))
-        return summarise(studio.url, analysis, plan, pushed, more)
+        summary = summarise(studio.url, analysis, plan, pushed, more)
+        if checked.review_tab_warning:
+            summary.warnings.append(checked.review_tab_warning)
+        return summary
 
     def _analyse(self, checked: CheckedJob) -> ProjectRun:
         if (terms := checked.cache_key) != self._terms:
