@@ -17,6 +17,7 @@ from ls_misc.decide.pipeline import decide
 from ls_misc.engine.aggregators.majority_vote import MajorityVote
 from ls_misc.polls.fitter import Fitter
 from ls_misc.quality.kinds import quality_of
+from ls_misc.quality.names import Names
 from ls_misc.questions.config.parse import parse_config
 from ls_misc.records.tasks import Annotation, Task
 from ls_misc.settings import Rules
@@ -106,7 +107,7 @@ def named(kind: Callable[[Rng, Rng], Any], tasks: list[Task]) -> list[object]:
     control = f'<{tag} name="q" toName="it" {attributes}>{inside}</{tag}>'
     config = parse_config(f'<View><{shown} name="it" value="$it"/>{control}</View>')
     ((question, outcome),) = decide(collect(tasks, config, Rules()), Fitter(MajorityVote()))
-    people = quality_of(question, outcome, ["1", "2", "3"]).annotators
+    people = quality_of(question, outcome, Names()).annotators
     return [one.id for one in people if {f.kind for f in one.flags} & {"guessing", "at-odds"}]
 
 

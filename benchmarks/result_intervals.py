@@ -24,6 +24,7 @@ from ls_misc.polls.columns import Column
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.poll import Answer, Item, Poll
 from ls_misc.quality.figures import Estimate
+from ls_misc.quality.names import Names
 from ls_misc.questions.base import Question
 from ls_misc.questions.kinds.pairwise import Pairwise
 from ls_misc.questions.kinds.rating import Rating
@@ -103,7 +104,7 @@ class Study:
         fitter = Fitter(Method(self.method).build())
         decision = decide(Polls([question], {"q": poll}, Ledger()), fitter)
         values = {task: tuple(str(field[task]) for field in fields) for task in range(self.n_tasks)}
-        return results_by(Grouping(["a", "b"][: len(fields)], values), decision)[0]
+        return results_by(Grouping(["a", "b"][: len(fields)], values), decision, Names())[0]
 
 
 def coverage(study: Study, repeats: int) -> tuple[dict[str, float], dict[str, float]]:

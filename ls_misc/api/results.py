@@ -131,18 +131,21 @@ class Analysis:
         """Write the page of ``ls-misc report``, or its JSON if the name ends in ``.json``.
 
         With ``images``, the listed tasks' pictures are fetched from the server and embedded.
-        With ``anonymise``, stand-ins replace people's names, and it returns who each one is.
+        With ``anonymise``, the report holds no name, free text or picture, and the call returns
+        who each annotator's stand-in is.
         """
-        from ls_misc.report.stand_ins import build_anonymously
         from ls_misc.workflows import report
         from ls_misc.workflows.pictures import Album
 
-        run = self._run
         report.check_destination(path, self._inputs)
         album = Album(self._server) if images else None
-        hidden = build_anonymously(run.decision, run.method, self._origin) if anonymise else None
-        report.write_report(hidden.report if hidden else self._report, path, album)
-        return hidden.who_is_who if hidden else None
+        if not anonymise:
+            report.write_report(self._report, path, album)
+            return None
+        stand_ins = report.load_stand_ins()
+        anonymous = report.report_on(self._run, self._origin, stand_ins)
+        report.write_report(anonymous, path)
+        return {person.name: stand_ins.who_is_who[person.name] for person in anonymous.people}
 
 
 @dataclass(frozen=True)

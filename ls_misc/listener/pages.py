@@ -19,7 +19,7 @@ from ls_misc.studio.client import Studio
 from ls_misc.studio.connection import server_root
 from ls_misc.wording import ago
 from ls_misc.workflows.pictures import Album
-from ls_misc.workflows.report import report_on_project
+from ls_misc.workflows.report import load_stand_ins, report_on_project
 
 # With the number of points, this bounds the history of a form of any length.
 _QUESTIONS_KEPT = 20
@@ -126,8 +126,9 @@ class Pages:
                 return made
             try:
                 with Studio(watch.server) as studio:
+                    stand_ins = load_stand_ins(watch.state_dir) if watch.anonymise else None
                     report = report_on_project(
-                        studio, analysis, url=watch.link_url, anonymise=watch.anonymise
+                        studio, analysis, url=watch.link_url, stand_ins=stand_ins
                     )
                 if (album := Album(watch.server, watch.link_url)) != self._album:
                     self._album = album

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
@@ -24,6 +24,7 @@ from ls_misc.engine.quality.intervals import Estimates, mean_by
 from ls_misc.engine.quality.numeric import median_by
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import GOLD, Poll
+from ls_misc.quality.class_names import ClassNames
 from ls_misc.quality.figures import (
     Agreement,
     Annotator,
@@ -39,6 +40,7 @@ from ls_misc.quality.figures import (
     figure,
 )
 from ls_misc.quality.guessing import guessers
+from ls_misc.quality.names import Names
 from ls_misc.quality.scene import Scene
 from ls_misc.questions.base import Question
 from ls_misc.settings import DOUBTFUL
@@ -46,37 +48,28 @@ from ls_misc.settings import DOUBTFUL
 IN_HEAT_MAP = 16
 LISTED = 100
 
-# What annotators see a class as, given how it is stored.
-Title = Callable[[str], str]
-
 
 class Parts(NamedTuple):
     """What a question's items are, where they are found by the annotators and not given.
 
-    ``describe`` takes a part, and the title of each label of a region.
+    ``describe`` puts a part into words, which may quote the task.
     """
 
     unit: Unit
     name: Callable[[Any], str]
-    describe: Callable[[Any, Title], str]
+    describe: Callable[[Any, Names], str]
 
 
 @dataclass(frozen=True, eq=False)
 class Quality(ABC):
-    """The figures on an outcome. ``names`` are the annotators', in the poll's order.
-
-    Sentences and sketches give a class its ``title``, and a region that the question is about
-    its ``region_title``.
-    """
+    """The figures on an outcome. Every person, task and class in them is named by ``names``."""
 
     measure: ClassVar[Measure] = "accuracy"
 
     question: Question
     outcome: Outcome
-    names: Sequence[str]
+    names: Names
     parts: Parts | None = None
-    title: Title = str
-    region_title: Title = str
 
     @abstractmethod
     def agreement(self) -> Agreement: ...
@@ -111,8 +104,27 @@ class Quality(ABC):
         return None
 
     def show(self, answer: Any) -> str:
-        """An answer as the report lists it."""
-        return self.question.show(answer)
+        """Return an answer as the figures give it."""
+        self.classes.add(self.question, [answer])
+        return self.classes.label(self.question.show(answer))
+
+    @cached_property
+    def classes(self) -> ClassNames:
+        return self.names.classes_of(self.question.name)
+
+    @cached_property
+    def people(self) -> list[str]:
+        """The annotators' names, by their code."""
+        return self.names.people_in(self.poll)
+
+    def in_order(self, annotators: Iterable[int]) -> list[int]:
+        """Return annotators' codes in the order in which to list them."""
+        return self.names.in_order(annotators, self.people)
+
+    def _in_heat_map(self, shared: IntArray) -> IntArray:
+        """Return the codes of those who have the most work ``shared`` with others, in order."""
+        sharing = np.array(self.in_order(np.flatnonzero(shared).tolist()), np.int64)
+        return sharing[np.sort(np.argsort(-shared[sharing], kind="stable")[:IN_HEAT_MAP])]
 
     @property
     def scale(self) -> Scale:
@@ -160,8 +172,8 @@ class Quality(ABC):
                 records[code]["flags"] = [flag]
         return [
             Annotator(
-                id=poll.annotators.names[code],
-                name=self.names[code],
+                id=self.names.person_id(poll.annotators.names[code]),
+                name=self.people[code],
                 votes=int(votes.per_annotator[code]),
                 too_little_data=record["judged"] < MIN_JUDGED,
                 median_seconds=figure(seconds[code]),
@@ -181,7 +193,10 @@ class Quality(ABC):
 
     def ranked(self, listed: int) -> list[Annotator]:
         """The ``listed`` who are flagged or busiest, weakest first and in full, then the rest."""
-        people = (entry for entry in enumerate(self.annotators) if entry[1].id != GOLD)
+        everybody = [
+            (code, self.annotators[code]) for code in self.in_order(range(len(self.people)))
+        ]
+        people = (entry for entry in everybody if entry[1].id != GOLD)
         order = sorted(people, key=lambda e: (not e[1].flags, -e[1].votes))
         shown = [
             replace(annotator, confusion=self._confusion(code) if annotator.accuracy else None)
@@ -224,22 +239,25 @@ class Quality(ABC):
     def _said(self, row: int) -> tuple[int, str]:
         """A vote's place among those that are equally common, and its text."""
         code = int(self.poll.answers.codes[row])
-        return code, self.show(self.poll.answers.names[code])
+        return 0 if self.names.is_anonymous else code, self.show(self.poll.answers.names[code])
 
     def _dispute(self, item: int) -> Dispute:
         outcome, voters = self.outcome, defaultdict(list)
         for row in (row for row in self._rows_of(item) if not self.poll.is_gold[row]):
-            voters[self._said(row)].append(self.names[self.poll.annotators.codes[row]])
+            voters[self._said(row)].append(int(self.poll.annotators.codes[row]))
         tallies = [
-            Tally(text, Listing(len(names), names))
-            for (_, text), names in sorted(voters.items(), key=lambda e: (-len(e[1]), e[0]))
+            Tally(text, Listing(len(codes), [self.people[code] for code in self.in_order(codes)]))
+            for (_, text), codes in sorted(voters.items(), key=lambda e: (-len(e[1]), e[0]))
         ]
         name = self.parts.name if self.parts else str
         task, part = self.poll.items.names[item]
+        about = None
+        if self.parts and not self.names.is_anonymous:
+            about = self.parts.describe(part, self.names)
         return Dispute(
-            task=task,
+            task=self.names.task(task),
             item=None if part is None else name(part),
-            about=self.parts.describe(part, self.region_title) if self.parts else None,
+            about=about,
             label=self.show(outcome.answers[item]),
             confidence=figure(outcome.confidence[item]),
             status=outcome.status[item],

@@ -12,7 +12,7 @@ from ls_misc.engine.quality.accuracy import accuracy, drift
 from ls_misc.engine.quality.alpha import krippendorff_alpha
 from ls_misc.engine.quality.kappa import cohen_kappas, team_agreement
 from ls_misc.polls.outcome import Outcome
-from ls_misc.quality.base import IN_HEAT_MAP, LISTED, Quality, estimate_of
+from ls_misc.quality.base import LISTED, Quality, estimate_of
 from ls_misc.quality.evidence import FitEvidence, whole_answers
 from ls_misc.quality.figures import (
     Agreement,
@@ -68,21 +68,23 @@ class ClassQuality(Quality):
     def _pairs(self, parts: list[Votes]) -> Pairs | None:
         votes = self.answers
         shared_votes = np.bincount(votes.annotators[votes.per_task[votes.tasks] > 1])
-        busiest = np.argsort(-shared_votes, kind="stable")[:IN_HEAT_MAP]
-        chosen = np.sort(busiest[shared_votes[busiest] > 0])
+        chosen = self._in_heat_map(shared_votes)
         if not len(chosen):
             return None
         kappas, shared = cohen_kappas(parts, chosen)
         np.fill_diagonal(kappas, np.nan)
         return Pairs(
-            [self.names[code] for code in chosen.tolist()],
+            [self.people[code] for code in chosen.tolist()],
             [[figure(kappa) for kappa in row] for row in kappas.tolist()],
             shared.tolist(),
         )
 
     def _options(self) -> Listing[OptionAgreement] | None:
         options = [
-            OptionAgreement(problem.option, Estimate.of(*krippendorff_alpha([problem.votes])))
+            OptionAgreement(
+                self.classes.label(problem.option),
+                Estimate.of(*krippendorff_alpha([problem.votes])),
+            )
             for problem in (fit.problem for fit in self.outcome.fits)
             if problem.option is not None
         ]
@@ -123,7 +125,7 @@ class ClassQuality(Quality):
 
     def _confusion(self, annotator: int) -> Confusion:
         """Summed over the options, for a multiple choice."""
-        classes = list(self._fits[0].problem.classes)
+        classes = list(map(self.classes.label, self._fits[0].problem.classes))
         counts = np.sum([fit.evidence.confusion(annotator) for fit in self._judged], axis=0)
         if len(classes) <= _CLASSES_IN_MATRIX:
             return Confusion(classes, counts.tolist(), 0)
@@ -140,7 +142,7 @@ class ClassQuality(Quality):
         if not self._judged or self._fits[0].problem.option is not None:
             return None
         classes, counts = self._fits[0].problem.classes, self._judged[0].evidence.confusion()
-        real = np.isin(classes, list(map(self.show, self.poll.answers.names)))
+        real = np.isin(classes, list(map(self.question.show, self.poll.answers.names)))
         if not real.any():
             return None
         mixed, totals = np.triu(counts + counts.T, 1) * np.outer(real, real), counts.sum(axis=1)
@@ -148,7 +150,7 @@ class ClassQuality(Quality):
         order = np.argsort(-mixed[firsts, seconds], kind="stable")[:LISTED]
         rows = [
             ConfusedPair(
-                (classes[a], classes[b]),
+                (self.classes.label(classes[a]), self.classes.label(classes[b])),
                 int(mixed[a, b]),
                 figure(mixed[a, b] / (totals[a] + totals[b])),
             )

@@ -73,13 +73,13 @@ class DistanceQuality(Quality):
     def _on_ground_truth(self) -> Estimates:
         known = ~np.isnan(self._from_ground_truth)
         is_right = (self._from_ground_truth[known] == 0).astype(float)
-        return mean_by(self.poll.annotators.codes[known], is_right, len(self.names))
+        return mean_by(self.poll.annotators.codes[known], is_right, len(self.people))
 
     def _records(self) -> list[dict[str, Any]]:
         poll, known = self.poll, self._from_ground_truth
         errors = np.where(np.isnan(known), self._compared.own_errors, known)
         rows = np.flatnonzero(~np.isnan(errors) & ~poll.is_ground_truth)
-        who, items, n = poll.annotators.codes[rows], poll.items.codes[rows], len(self.names)
+        who, items, n = poll.annotators.codes[rows], poll.items.codes[rows], len(self.people)
         trials, judged = np.full(len(rows), _TRIALS), np.bincount(who, minlength=n)
         found = share_by_task(who, items, trials * (1 - errors[rows]), trials, n)
         value, low, high = np.where(judged >= MIN_JUDGED, found[:3], np.nan)
@@ -111,7 +111,7 @@ class RankingQuality(DistanceQuality):
         return untouched_votes(self.poll)
 
     def _flags(self, accuracy: Estimates) -> dict[int, Flag]:
-        left = mean_by(self.poll.annotators.codes, self.untouched.astype(float), len(self.names))
+        left = mean_by(self.poll.annotators.codes, self.untouched.astype(float), len(self.people))
         text = "leaves {} of their rankings as the editor first showed them"
         idle = np.flatnonzero((left.value > 0.5) & (left.n > 2)).tolist()
         flags = {code: Flag("untouched", text.format(percent(left.value[code]))) for code in idle}

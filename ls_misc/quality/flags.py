@@ -10,7 +10,8 @@ from ls_misc.engine.quality import flags
 from ls_misc.engine.quality.accuracy import Trends
 from ls_misc.engine.quality.intervals import Estimates
 from ls_misc.polls.fitter import Problem
-from ls_misc.quality.base import Quality, Title
+from ls_misc.quality.base import Quality
+from ls_misc.quality.class_names import Title
 from ls_misc.quality.evidence import FitEvidence
 from ls_misc.quality.figures import Flag
 from ls_misc.wording import listing, percent, quoted
@@ -59,7 +60,7 @@ def _patterns(quality: Quality, fits: Sequence[FitEvidence]) -> Iterator[tuple[i
     for code in np.flatnonzero(flags.constant(evidence)).tolist():
         counts = np.bincount(votes.labels[votes.annotators == code])
         usual = quality.poll.answers.names[int(counts.argmax())]
-        answer = quoted(quality.title(quality.show(usual)))
+        answer = quoted(quality.classes.title(quality.question.show(usual)))
         share = counts.max() / counts.sum()
         where = f"every {quality.unit}" if share == 1 else f"{percent(share)} of {quality.unit}s"
         yield code, Flag("constant", f"answers {answer} on {where}")
@@ -71,7 +72,10 @@ def _patterns(quality: Quality, fits: Sequence[FitEvidence]) -> Iterator[tuple[i
     for code, own in swaps.items():
         yield (
             code,
-            Flag("swapped", _describe_swaps(own, [fit.problem for fit in fits], quality.title)),
+            Flag(
+                "swapped",
+                _describe_swaps(own, [fit.problem for fit in fits], quality.classes.title),
+            ),
         )
     for code in np.flatnonzero(flags.random(evidence)).tolist():
         yield code, Flag("random", "does little better than guessing")

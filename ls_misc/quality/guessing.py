@@ -9,23 +9,23 @@ from ls_misc.engine.quality.witnesses import Ballots, Distance
 from ls_misc.polls.columns import Column
 from ls_misc.polls.poll import Poll
 from ls_misc.quality.figures import Flag
+from ls_misc.quality.names import Names
 from ls_misc.wording import listing, percent
 
 
-def guessers(
-    poll: Poll, names: Sequence[str], compared: Comparison, distance: Distance
-) -> dict[int, Flag]:
+def guessers(poll: Poll, names: Names, compared: Comparison, distance: Distance) -> dict[int, Flag]:
     """The flag of each who may be guessing, or has stopped agreeing with somebody who may be."""
     tasks = Column.of(poll.tasks).codes[poll.items.codes]
     ballots = Ballots(
         poll.annotators.codes, tasks, poll.answers.codes, poll.is_ground_truth, poll.cast_at
     )
+    people = names.people_in(poll)
     found: dict[int, Flag] = {}
     for turn in turns(ballots, compared, distance):
-        rivals = [names[code] for code in turn.rivals]
+        rivals = [people[code] for code in names.in_order(turn.rivals, people)]
         found[turn.annotator] = _flag(turn, rivals)
         for code in turn.rivals:
-            found.setdefault(code, _flag(turn, [names[turn.annotator]]))
+            found.setdefault(code, _flag(turn, [people[turn.annotator]]))
     return found
 
 

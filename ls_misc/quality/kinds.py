@@ -1,13 +1,14 @@
 """Pick the figures that suit each kind of question."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from operator import attrgetter
 
 from ls_misc.polls.outcome import Outcome
-from ls_misc.quality.base import Parts, Quality, Title
+from ls_misc.polls.regions import Region
+from ls_misc.quality.base import Parts, Quality
 from ls_misc.quality.classes import ClassQuality
 from ls_misc.quality.distances import DateQuality, RankingQuality
+from ls_misc.quality.names import Names
 from ls_misc.quality.numbers import NumberQuality
 from ls_misc.quality.regions import RegionQuality
 from ls_misc.quality.relations import RelationQuality
@@ -21,8 +22,8 @@ from ls_misc.questions.regions.question import Regions, describe
 from ls_misc.questions.regions.relations import Pair, Relations
 
 
-def quality_of(question: Question, outcome: Outcome, names: Sequence[str]) -> Quality:
-    """The figures on a question's outcome. ``names`` are the annotators', in the poll's order."""
+def quality_of(question: Question, outcome: Outcome, names: Names) -> Quality:
+    """Return the figures on a question's outcome."""
     match question:
         case Number():
             return NumberQuality(question, outcome, names)
@@ -40,10 +41,14 @@ def quality_of(question: Question, outcome: Outcome, names: Sequence[str]) -> Qu
         case Relations():
             return RelationQuality(question, outcome, names, Parts("pair", str, _describe_pair))
         case PerRegion():
-            regions = Parts("region", attrgetter("id"), describe)
+            regions = Parts("region", attrgetter("id"), _describe_region)
             return replace(quality_of(question.asked, outcome, names), parts=regions)
     return ClassQuality(question, outcome, names)
 
 
-def _describe_pair(pair: Pair, title: Title) -> str:
-    return " and ".join(describe(region, title) for region in pair)
+def _describe_region(region: Region, names: Names) -> str:
+    return describe(region, names.classes_of(region.question).title)
+
+
+def _describe_pair(pair: Pair, names: Names) -> str:
+    return " and ".join(_describe_region(region, names) for region in pair)

@@ -5,7 +5,6 @@ Nobody counts what everybody rightly left unmarked, so agreement is F1 and not a
 
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
@@ -18,7 +17,7 @@ from ls_misc.engine.quality.drawings import pairs_within
 from ls_misc.engine.quality.faults import Rates, Sightings, Trials
 from ls_misc.engine.quality.intervals import ratio, share_by_task
 from ls_misc.polls.columns import Column
-from ls_misc.quality.base import IN_HEAT_MAP, LISTED, Quality, estimate_of
+from ls_misc.quality.base import LISTED, Quality, estimate_of
 from ls_misc.quality.figures import (
     ConfusedPair,
     Fault,
@@ -139,27 +138,29 @@ class MarkQuality(Quality):
         counts = np.bincount(labels.codes)
         # A label with a handful of marks would otherwise always come first.
         order = np.lexsort((f1.value, counts < MIN_JUDGED))[:LISTED].tolist()
-        found = [LabelAgreement(labels.names[k], int(counts[k]), estimate_of(f1, k)) for k in order]
+        names = list(map(self.classes.label, labels.names))
+        found = [LabelAgreement(names[k], int(counts[k]), estimate_of(f1, k)) for k in order]
         return Listing(len(labels.names), found)
 
     def _by_pair(self) -> PairsF1 | None:
         compared = self._compared
         who = self.poll.annotators.codes[np.array([compared.first, compared.second])]
         shared = np.bincount(who.ravel())
-        busiest = np.argsort(-shared, kind="stable")[:IN_HEAT_MAP]
-        chosen = np.sort(busiest[shared[busiest] > 0])
+        chosen = self._in_heat_map(shared)
         if not len(chosen):
             return None
         among = np.isin(who, chosen).all(axis=0)
-        ones, others = np.searchsorted(chosen, who[:, among])
+        places = np.zeros(len(self.people), np.int64)
+        places[chosen] = np.arange(len(chosen))
+        ones, others = places[who[:, among]]
         hits, marks = tables = np.zeros((2, len(chosen), len(chosen)), np.int64)
         for table, counts in zip(tables, (compared.hits, compared.marks), strict=True):
             np.add.at(table, (np.r_[ones, others], np.r_[others, ones]), np.tile(counts[among], 2))
         f1 = [list(map(figure, row)) for row in ratio(2 * hits, marks).tolist()]
-        return PairsF1([self.names[code] for code in chosen.tolist()], f1, marks.tolist())
+        return PairsF1([self.people[code] for code in chosen.tolist()], f1, marks.tolist())
 
     def _records(self) -> list[dict[str, Any]]:
-        seen, trials, n = self._sightings, self._trials(), len(self.names)
+        seen, trials, n = self._sightings, self._trials(), len(self.people)
         rates = {fault: seen.rates(found) for fault, found in trials.items()}
         missed = np.bincount(seen.annotators[trials["misses"].views], trials["misses"].faults, n)
         judged = (rates["invents"].each.n + missed.astype(np.int64)).tolist()
@@ -196,14 +197,14 @@ class MarkQuality(Quality):
         return found
 
     def _commonest_mistake(self, annotator: int) -> str:
-        seen, names = self._sightings, list(map(self.title, self._labels.names))
+        seen, names = self._sightings, list(map(self.classes.title, self._labels.names))
         marks, verdicts = seen.verdicts
         own = seen.annotators[seen.views[marks]] == annotator
         (given, meant), _ = _mistakes(seen.labels[marks[own]], verdicts[own]).most_common(1)[0]
         return f", most often {quoted(names[given])} for {quoted(names[meant])}"
 
     def confused(self) -> Listing[ConfusedPair] | None:
-        names: Sequence[str] = self._labels.names
+        names = list(map(self.classes.label, self._labels.names))
         if len(names) < 2:
             return None
         marks, verdicts = self._sightings.verdicts

@@ -28,7 +28,7 @@ class NumberQuality(Quality):
     def _records(self) -> list[dict[str, Any]]:
         ordinary = ~self.poll.is_ground_truth
         if not ordinary.any():
-            return [{"judged": 0} for _ in self.names]
+            return [{"judged": 0} for _ in self.people]
         found = gaps(self.answers.select(ordinary), np.array(self.poll.answers.names, float))
         offsets, distances = np.where(found.n >= MIN_JUDGED, found[:2], np.nan).tolist()
         return [

@@ -8,7 +8,8 @@ from collections.abc import Collection, Iterable, Mapping
 import numpy as np
 
 from ls_misc.engine.data import NO_GOLD
-from ls_misc.quality.base import Quality, Title
+from ls_misc.quality.base import Quality
+from ls_misc.quality.class_names import Title
 from ls_misc.quality.evidence import FitEvidence
 from ls_misc.quality.figures import Annotator
 from ls_misc.wording import listing, percent, quoted
@@ -26,15 +27,15 @@ def explain(fit: FitEvidence, task: int, quality: Quality) -> str:
         return "Ground truth settles this task."
     ours, theirs = int(fit.labels[task]), int(votes.counts[task].argmax())
     rows = slice(*np.searchsorted(votes.tasks, [task, task + 1]))
+    sides = (votes.annotators[rows][votes.labels[rows] == label] for label in (ours, theirs))
     backers, outvoted = (
-        {code: annotators[code] for code in votes.annotators[rows][votes.labels[rows] == label]}
-        for label in (ours, theirs)
+        {code: annotators[code] for code in quality.in_order(side.tolist())} for side in sides
     )
     return (
         _empty_vote(outvoted.values())
         or _known_mistake(fit, outvoted, ours, theirs, quality)
         or _better_record(backers.values(), outvoted.values())
-        or _more_common(fit, ours, theirs, quality.title)
+        or _more_common(fit, ours, theirs, quality.classes.title)
         or "Going by how these annotators answer elsewhere, this answer is the likelier."
     )
 
@@ -80,9 +81,9 @@ def _known_mistake(
         answers = fit.evidence.confusion(code)[ours]
         if answers[theirs] >= max(_OFTEN * answers.sum(), _FEWEST_TIMES):
             return (
-                f"{annotator.name} answers {_answer(fit, theirs, quality.title)} on "
+                f"{annotator.name} answers {_answer(fit, theirs, quality.classes.title)} on "
                 f"{percent(answers[theirs] / answers.sum())} of the {quality.unit}s that the "
-                f"others find to be {_class(fit, ours, quality.title)}."
+                f"others find to be {_class(fit, ours, quality.classes.title)}."
             )
     return None
 

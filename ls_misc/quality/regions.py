@@ -150,7 +150,7 @@ class RegionQuality(MarkQuality):
         marks = marks[np.isin(merged.objects[marks], objects)]
         ranks = {found: rank for rank, found in enumerate(objects.tolist())}
 
-        agreed, labels, title = self._agreed_labels, self._labels, self.title
+        agreed, labels, title = self._agreed_labels, self._labels, self.classes.title
         consensus = [
             Stroke(rank, "agreed", title(agreed.names[agreed.codes[found]]), merged.shapes[found])
             for found, rank in ranks.items()
@@ -170,7 +170,7 @@ class RegionQuality(MarkQuality):
             ]
             found = {stroke.rank for stroke in drawn}
             missed = [one._replace(standing="missed") for one in consensus if one.rank not in found]
-            name = self.names[self.poll.annotators.codes[vote]]
+            name = self.people[self.poll.annotators.codes[vote]]
             layers.append(Layer(name, self._said(vote)[1], missed + drawn))
         return Scene(
             layers=Listing(len(rows) + 1, layers),

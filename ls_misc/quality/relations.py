@@ -29,7 +29,7 @@ class RelationQuality(MarkQuality):
     @cached_property
     def _labels(self) -> Column[str]:
         links = self.poll.answers.take(self._rows).compact()
-        return Column(list(map(self.show, links.names)), links.codes)
+        return Column(list(map(self.question.show, links.names)), links.codes)
 
     @cached_property
     def _sightings(self) -> Sightings:

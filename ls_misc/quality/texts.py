@@ -29,11 +29,13 @@ class TextQuality(DistanceQuality):
 
     def _dispute(self, item: int) -> Dispute:
         dispute, rows = super()._dispute(item), self._rows_of(item)
+        if self.names.is_anonymous:
+            return dispute
         consensus, label = Words.of(dispute.label), shortened(dispute.label, _LONGEST_TEXT)
         lines = [Line("Consensus", "", [Piece(label)])]
         for row in rows[:_LINES]:
             own = Words.of(self.show(self.poll.answers.names[self.poll.answers.codes[row]]))
-            name = self.names[self.poll.annotators.codes[row]]
+            name = self.people[self.poll.annotators.codes[row]]
             pieces = list(islice(_pieces(consensus, own), _MOST_PIECES + 1))
             pieces[_MOST_PIECES:] = [Piece(_GAP)] * (len(pieces) > _MOST_PIECES)
             lines.append(Line(name, _summary(consensus, own), pieces))

@@ -7,8 +7,8 @@ from functools import partial
 from ls_misc.decide.summary import Summary
 from ls_misc.engine.quality.accuracy import MIN_JUDGED
 from ls_misc.quality.figures import FlagKind, MarkAgreement
+from ls_misc.quality.names import Names
 from ls_misc.report.figures import Finding, QuestionReport
-from ls_misc.report.titles import titled
 from ls_misc.settings import DOUBTFUL
 from ls_misc.wording import decimal, listing, percent, plural, quoted
 
@@ -96,6 +96,7 @@ def grade(agreement: float) -> str:
 def findings(
     questions: Sequence[QuestionReport],
     summary: Summary,
+    names: Names,
     project: int | None,
     n_doubtful: int,
     max_confidence: float,
@@ -105,7 +106,7 @@ def findings(
         for question in questions
         for finding in (
             *_on_agreement(question, project),
-            *_on_annotators(question, project),
+            *_on_annotators(question, can_exclude=bool(project) and not names.is_anonymous),
             *_on_classes(question),
         )
     ]
@@ -203,7 +204,8 @@ def _cause_of_disagreement(question: QuestionReport) -> str:
     return "No annotator is flagged, so look at the instructions first."
 
 
-def _on_annotators(question: QuestionReport, project: int | None) -> Iterator[Finding]:
+def _on_annotators(question: QuestionReport, *, can_exclude: bool) -> Iterator[Finding]:
+    """Yield a finding for each flag. ``can_exclude`` offers an option that holds the user's id."""
     for kind, (habit, advice) in _FLAGS.items():
         flagged = [(a, f) for a in question.annotators for f in a.flags if f.kind == kind]
         if kind == "rushes":  # A turn to guessing says it already, and since when.
@@ -216,7 +218,7 @@ def _on_annotators(question: QuestionReport, project: int | None) -> Iterator[Fi
         elif len(flagged) <= _NAMED_ONE_BY_ONE:
             for who, flag in flagged:
                 option = (
-                    f"--exclude-since {who.id}={flag.since}" if flag.since and project else None
+                    f"--exclude-since {who.id}={flag.since}" if flag.since and can_exclude else None
                 )
                 yield finding(f"{who.name} {flag.text}", advice, option, annotators=[who.id])
         else:
@@ -249,7 +251,7 @@ def _on_classes(question: QuestionReport) -> Iterator[Finding]:
     if worst.votes < _STANDS_OUT * runner_up.votes:
         return
     if worst.share and worst.share >= _OFTEN_CONFUSED and worst.votes >= _ENOUGH_MIX_UPS:
-        first, second = (quoted(titled(question.titles, one)) for one in worst.classes)
+        first, second = (quoted(question.page_titles.get(one, one)) for one in worst.classes)
         yield Finding(
             "note",
             f"{first} and {second} are often mixed up",

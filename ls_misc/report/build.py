@@ -2,10 +2,11 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 from functools import partial
+from itertools import chain
 
 from ls_misc import __version__
 from ls_misc.decide.decision import Decision
@@ -16,14 +17,16 @@ from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
 from ls_misc.quality.base import Quality
-from ls_misc.quality.figures import Agreement, Listing
+from ls_misc.quality.figures import Listing
 from ls_misc.quality.kinds import quality_of
+from ls_misc.quality.names import Names
 from ls_misc.questions.base import Question
 from ls_misc.records import Json
-from ls_misc.records.tasks import AnnotatorId, TaskId
+from ls_misc.records.tasks import TaskId
+from ls_misc.report.anonymous import anonymous_summary, public_class_names
 from ls_misc.report.attention import findings
 from ls_misc.report.classes import distribution
-from ls_misc.report.figures import DoubtfulTask, QuestionReport, Report
+from ls_misc.report.figures import DoubtfulTask, QuestionReport, Report, TaskContent
 from ls_misc.report.grouping import Grouping
 from ls_misc.report.habits import with_worth
 from ls_misc.report.models.scoring import report_on_models
@@ -33,7 +36,7 @@ from ls_misc.report.progress import Work
 from ls_misc.report.results import results_by
 from ls_misc.report.sketches import sketch
 from ls_misc.report.tasks.content import contents_of, listed_rows
-from ls_misc.report.titles import Titles, entitled, titles_in
+from ls_misc.report.titles import TaskData, class_names
 from ls_misc.settings import DOUBTFUL, Job
 
 logger = logging.getLogger(__name__)
@@ -53,9 +56,7 @@ class Origin:
     Attributes
     ----------
     names
-        What to call annotators. Anybody else goes by their id.
-    other_names
-        What else they go by, which a report without names must not hold either.
+        What to call annotators, and whether the report is anonymous.
     task_data
         Given some task ids, the data to show of those that it knows.
     task_url
@@ -73,8 +74,8 @@ class Origin:
     """
 
     title: str
-    names: Mapping[AnnotatorId, str] = field(default_factory=dict)
-    task_data: Callable[[Collection[TaskId]], Mapping[TaskId, Json]] = no_data
+    names: Names = field(default_factory=Names)
+    task_data: TaskData = no_data
     task_url: str | None = None
     project: int | None = None
     max_confidence: float = DOUBTFUL
@@ -83,33 +84,47 @@ class Origin:
     work: Work | None = None
     label_config: str = ""
     is_brief: bool = False
-    other_names: Mapping[AnnotatorId, Collection[str]] = field(default_factory=dict)
 
-    def names_in(self, poll: Poll) -> list[str]:
-        return [self.names.get(key) or _default_name(key) for key in poll.annotators.names]
+    def url_of(self, task: TaskId) -> str | None:
+        return self.task_url and self.task_url.replace("{}", str(task))
 
 
 def build_report(decision: Decision, method: str, origin: Origin) -> Report:
-    results = results_by(origin.grouping, decision) if origin.grouping else []
-    titles = titles_in(decision, origin.task_data)
+    """Measure a decision. If ``origin.names`` has stand-ins, the report is anonymous."""
+    names = _with_classes(decision, origin)
+    results = results_by(origin.grouping, decision, names) if origin.grouping else []
+    n_questions = len(decision.outcomes)
+    n_tasks = _FEWEST_ROWS if origin.is_brief else _share(_TASK_ROWS, n_questions)
     measured = [
-        _question(question, outcome, origin, titles, len(decision.outcomes))
+        _question(question, outcome, names, n_tasks, _share(_ANNOTATOR_ROWS, n_questions))
         for question, outcome in decision
     ]
+    questions = [question for question, _ in measured]
     unsure = doubts(decision, origin.min_votes, origin.max_confidence)
-    doubtful = Listing(len(unsure), [DoubtfulTask(*doubt) for doubt in unsure[:_TASK_ROWS]])
-    models = report_on_models(decision.by_people, origin.names_in, titles)
-    ids = dict.fromkeys(row.task for row in listed_rows([q for q, _ in measured], doubtful, models))
-    data = origin.task_data(ids) if ids else {}
-    questions = [_illustrated(question, quality, data) for question, quality in measured]
-    asked = {question.name: question for question in decision.polls.questions}
-    qualities = {question.name: quality for question, quality in measured}
-    rows = listed_rows(questions, doubtful, models)
-    summary = Summary.of(decision, method)
+    least_sure = [
+        DoubtfulTask(names.task(task), score, question)
+        for task, score, question in unsure[:_TASK_ROWS]
+    ]
+    doubtful = Listing(len(unsure), least_sure)
+    models = report_on_models(decision.by_people, names)
+    ids = dict.fromkeys(row.task for row in listed_rows(questions, doubtful, models))
+    if names.is_anonymous:
+        summary = anonymous_summary(decision, method, names)
+        tasks = {str(task): TaskContent(Listing(0, []), origin.url_of(task)) for task in ids}
+    else:
+        summary = Summary.of(decision, method)
+        data = origin.task_data(ids) if ids else {}
+        questions = [_with_sketches(question, quality, data) for question, quality in measured]
+        asked = {question.name: question for question in decision.polls.questions}
+        qualities = {question.name: quality for question, quality in measured}
+        rows = listed_rows(questions, doubtful, models)
+        tasks = contents_of(rows, data, asked, qualities, origin.label_config, origin.url_of)
     work, now = origin.work or Work.behind(decision.polls), datetime.now(timezone.utc)
-    attention = findings(questions, summary, origin.project, len(unsure), origin.max_confidence)
+    attention = findings(
+        questions, summary, names, origin.project, len(unsure), origin.max_confidence
+    )
     return Report(
-        title=origin.title,
+        title=names.project(origin.title, origin.project),
         project=origin.project,
         created_at=now.isoformat(timespec="seconds"),
         version=__version__,
@@ -117,29 +132,50 @@ def build_report(decision: Decision, method: str, origin: Origin) -> Report:
         results=results,
         summary=summary,
         progress=work.progress(now.timestamp()),
-        people=people(questions, work),
+        people=people(questions, work, names),
         max_confidence=origin.max_confidence,
         doubtful=doubtful,
         questions=questions,
         models=models,
-        tasks=contents_of(rows, data, asked, qualities, origin.label_config, origin.task_url),
+        tasks=tasks,
+        is_anonymous=names.is_anonymous,
     )
 
 
+def _with_classes(decision: Decision, origin: Origin) -> Names:
+    """Return the origin's names, with those of every question's classes and answers."""
+    if stand_ins := origin.names.stand_ins:
+        has_config = bool(origin.label_config)
+        classes = public_class_names(decision, stand_ins, origin.task_data, has_config=has_config)
+    else:
+        classes = class_names(decision, origin.task_data)
+    for question, outcome in decision:
+        classes[question.name].add(question, chain(outcome.cast.answers.names, outcome.answers))
+    return replace(origin.names, classes=classes)
+
+
+def _share(n_rows: int, n_questions: int) -> int:
+    return max(n_rows // max(n_questions, 1), _FEWEST_ROWS)
+
+
 def _question(
-    question: Question,
-    outcome: Outcome,
-    origin: Origin,
-    titles: Mapping[str, Titles],
-    n_questions: int,
+    question: Question, outcome: Outcome, names: Names, n_tasks: int, n_annotators: int
 ) -> tuple[QuestionReport, Quality]:
+    """Measure one question, and list at most this many of its tasks and annotators in full."""
     logger.info("Measuring agreement and annotators on %s", question.name)
     poll, own = outcome.poll, outcome.poll.without_gold()
-    names = origin.names_in(poll)
-    quality = entitled(quality_of(question, outcome, names), question, titles)
-    n_tasks = _FEWEST_ROWS if origin.is_brief else max(_TASK_ROWS // n_questions, _FEWEST_ROWS)
-    listed = min(max(_ANNOTATOR_ROWS // n_questions, _FEWEST_ROWS), len(own.annotators.names))
+    quality, classes = quality_of(question, outcome, names), names.classes_of(question.name)
+    listed = min(n_annotators, len(own.annotators.names))
     majority = partial(question.decide, poll, Fitter(MajorityVote()))
+
+    def by_majority(some: Poll) -> Quality:
+        return quality_of(question, question.decide(some, Fitter(MajorityVote())), names)
+
+    if own is poll:
+        agreement = quality.agreement()
+    else:
+        # Without the gold answers, the flags need not be those that the report shows.
+        agreement = replace(by_majority(own).agreement(), alpha_without_flagged=None)
     figures = QuestionReport(
         name=question.name,
         scale=quality.scale,
@@ -148,36 +184,21 @@ def _question(
         items=len(poll.items.names),
         votes=len(own),
         statuses=dict(Counter(outcome.status).most_common()),
-        agreement=quality.agreement() if own is poll else _among_people(question, own, origin),
+        agreement=agreement,
         annotators=quality.ranked(listed),
         listed=listed,
         confused=quality.confused(),
         confidence=quality.confidence(),
         disputed=quality.disputed(n_tasks),
         differs_from_majority=quality.differing(majority, n_tasks),
-        distribution=distribution(question, outcome),
-        titles=titles[question.name],
+        distribution=distribution(question, outcome, classes),
+        titles=classes.option_titles,
+        page_titles=classes.by_label,
     )
-
-    def measure(some: Poll) -> Quality:
-        return entitled(_by_majority(question, some, origin), question, titles)
-
-    return with_worth(figures, question, quality, origin.names_in, measure, n_tasks)
+    return with_worth(figures, question, quality, by_majority, n_tasks)
 
 
-def _by_majority(question: Question, poll: Poll, origin: Origin) -> Quality:
-    return quality_of(
-        question, question.decide(poll, Fitter(MajorityVote())), origin.names_in(poll)
-    )
-
-
-def _among_people(question: Question, own: Poll, origin: Origin) -> Agreement:
-    quality = _by_majority(question, own, origin)
-    # Without the truth, the flags need not be those that the report shows.
-    return replace(quality.agreement(), alpha_without_flagged=None)
-
-
-def _illustrated(
+def _with_sketches(
     question: QuestionReport, quality: Quality, data: Mapping[TaskId, Json]
 ) -> QuestionReport:
     rows = [
@@ -187,8 +208,3 @@ def _illustrated(
         for row in question.disputed.rows
     ]
     return replace(question, disputed=Listing(question.disputed.total, rows))
-
-
-def _default_name(key: AnnotatorId) -> str:
-    """A bare number would read as a count at the start of a sentence."""
-    return f"Annotator {key}" if str(key).isdecimal() else str(key)

@@ -6,6 +6,7 @@ from typing import Any
 
 from ls_misc.polls.outcome import Outcome
 from ls_misc.quality.base import LISTED
+from ls_misc.quality.class_names import ClassNames
 from ls_misc.quality.figures import Listing
 from ls_misc.questions.base import Question
 from ls_misc.questions.kinds.option_question import OptionQuestion
@@ -16,7 +17,9 @@ from ls_misc.questions.regions.relations import Relations
 from ls_misc.report.figures import ClassCount
 
 
-def distribution(question: Question, outcome: Outcome) -> Listing[ClassCount] | None:
+def distribution(
+    question: Question, outcome: Outcome, names: ClassNames
+) -> Listing[ClassCount] | None:
     """The commonest classes first, or a scale in its order. Texts and numbers have no classes."""
     asked = question.asked if isinstance(question, PerRegion) else question
     offered = list(map(str, asked.classes(outcome.poll)))
@@ -30,7 +33,9 @@ def distribution(question: Question, outcome: Outcome) -> Listing[ClassCount] | 
     # A task may have several options ticked, but each region or relation is counted for itself.
     total = counts.total() if isinstance(asked, Regions | Relations) else answers.total()
     rows = list(counts.items()) if asked.scale == "ordinal" else counts.most_common()
-    shown = [ClassCount(label, n, round(n / max(total, 1), 6)) for label, n in rows[:LISTED]]
+    shown = [
+        ClassCount(names.label(label), n, round(n / max(total, 1), 6)) for label, n in rows[:LISTED]
+    ]
     return Listing(len(rows), shown)
 
 

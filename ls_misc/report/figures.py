@@ -1,4 +1,4 @@
-"""The report as plain data. Its JSON form is these classes, field for field."""
+"""The report as plain data. Its JSON is these classes, but for the fields marked ``PAGE_ONLY``."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -21,6 +21,8 @@ from ls_misc.records.tasks import AnnotatorId, TaskId
 from ls_misc.report.models.figures import ModelReport
 from ls_misc.report.progress import Progress
 from ls_misc.report.tasks.panels import Panel, Picture
+
+PAGE_ONLY = {"page_only": True}
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class QuestionReport:
     """``annotators`` has everybody, flagged and busy ones first; the page shows ``listed``.
 
     ``titles`` has what annotators see for each class that is stored as something else.
+    ``page_titles`` also has that for answers of several classes.
     Agreement leaves out ``not_measured`` of the votes, which may be stamped, copied or rushed.
     """
 
@@ -74,6 +77,7 @@ class QuestionReport:
     titles: Mapping[str, str]
     prelabels: Sequence[Acceptance] = ()
     not_measured: int = 0
+    page_titles: Mapping[str, str] = field(default_factory=dict, metadata=PAGE_ONLY)
 
     @property
     def agreed(self) -> float | None:
@@ -205,21 +209,23 @@ class DoubtfulTask:
 class TaskContent:
     """The start of a task's data fields as text, and where the task opens in Label Studio.
 
-    ``panels`` are what the page shows of it, by question and item. The JSON leaves them out.
+    ``panels`` are what the page shows of it, by question and item.
     """
 
     fields: Listing[tuple[str, str]]
     url: str | None
-    panels: Mapping[tuple[str, str | None], Listing[Panel]] = field(default_factory=dict)
+    panels: Mapping[tuple[str, str | None], Listing[Panel]] = field(
+        default_factory=dict, metadata=PAGE_ONLY
+    )
 
     @property
     def pictures(self) -> list[Picture]:
         return [one.picture for shown in self.panels.values() for one in shown.rows if one.picture]
 
     def shown(self, question: str, item: str | None) -> Listing[Panel]:
-        """A row on the whole task shows the question's least certain item."""
-        first = next(panels for key, panels in self.panels.items() if key[0] == question)
-        return self.panels.get((question, item), first)
+        """Return the panels of a row. A row on the whole task gets the least certain item's."""
+        on_question = (panels for key, panels in self.panels.items() if key[0] == question)
+        return self.panels.get((question, item)) or next(on_question, Listing(0, []))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -243,3 +249,4 @@ class Report:
     questions: Sequence[QuestionReport]
     models: ModelReport
     tasks: Mapping[str, TaskContent]
+    is_anonymous: bool = field(default=False, metadata=PAGE_ONLY)

@@ -15,6 +15,7 @@ from ls_misc.polls.poll import Poll
 from ls_misc.polls.regions import RegionOutcome
 from ls_misc.quality.base import Quality, estimate_of
 from ls_misc.quality.figures import Agreement, Annotator, Dispute, Flag, Listing, figure
+from ls_misc.quality.names import Names
 from ls_misc.questions.base import Question
 from ls_misc.report.figures import Acceptance, QuestionReport
 from ls_misc.wording import duration, percent, plural
@@ -28,7 +29,6 @@ def with_worth(
     report: QuestionReport,
     question: Question,
     quality: Quality,
-    names_in: Callable[[Poll], Sequence[str]],
     measure: Callable[[Poll], Quality],
     limit: int,
 ) -> tuple[QuestionReport, Quality]:
@@ -39,8 +39,8 @@ def with_worth(
     outcome = quality.outcome
     if not (habits := outcome.habits):
         return report, quality
-    names = names_in(habits.cast)
-    rates = _acceptance(habits, names)
+    names = quality.names.people_in(habits.cast)
+    rates = _acceptance(habits, quality.names)
     report = replace(report, prelabels=list(rates.values()))
     if not habits.set_aside:
         return report, quality
@@ -65,7 +65,7 @@ def with_worth(
     # A copy agrees with the consensus that its original helped to make, which shows nothing.
     copiers = {charge.annotator for charge in habits.annotators if charge.habit == "copies"}
     scores = _against_consensus(question, outcome, habits, list(flags.keys() - copiers))
-    charged = [_charged(everybody, code, scores, found) for code, found in flags.items()]
+    charged = [_charged(everybody, code, scores, flags[code]) for code in everybody.in_order(flags)]
     ids = {one.id for one in charged}
     annotators = charged + [one for one in annotators if one.id not in ids]
     report = replace(
@@ -104,19 +104,20 @@ def _overruled(
     return Listing(total, sorted([*listed.rows, *new], key=lambda r: r.confidence or 0)[:limit])
 
 
-def _acceptance(habits: Habits, names: Sequence[str]) -> dict[int, Acceptance]:
+def _acceptance(habits: Habits, names: Names) -> dict[int, Acceptance]:
     if not (passed := habits.let_through):
         return {}
     poll, who = habits.cast, habits.cast.annotators.codes
+    people = names.people_in(poll)
     kinds = poll.accepted, poll.prelabelled & ~poll.accepted
-    accepted, edited = (np.bincount(who[rows], minlength=len(names)).tolist() for rows in kinds)
-    to_accept, to_edit = (median_by(who[r], poll.lead_time[r], len(names)).tolist() for r in kinds)
+    accepted, edited = (np.bincount(who[rows], minlength=len(people)).tolist() for rows in kinds)
+    to_accept, to_edit = (median_by(who[r], poll.lead_time[r], len(people)).tolist() for r in kinds)
     stampers = {charge.annotator for charge in habits.annotators if charge.habit == "rubber-stamps"}
     seen = {code: n for code, n in enumerate(map(sum, zip(accepted, edited, strict=True))) if n}
     return {
         code: Acceptance(
-            id=poll.annotators.names[code],
-            name=names[code],
+            id=names.person_id(poll.annotators.names[code]),
+            name=people[code],
             accepted=accepted[code],
             edited=edited[code],
             accept_rate=figure(accepted[code] / seen[code]),
@@ -126,7 +127,9 @@ def _acceptance(habits: Habits, names: Sequence[str]) -> dict[int, Acceptance]:
             let_through=estimate_of(passed, code) if passed.n[code] >= _FEWEST_WRONG else None,
             rubber_stamps=code in stampers,
         )
-        for code in sorted(seen, key=lambda code: -accepted[code] / seen[code])
+        for code in sorted(
+            names.in_order(seen, people), key=lambda code: -accepted[code] / seen[code]
+        )
     }
 
 

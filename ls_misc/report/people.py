@@ -7,20 +7,22 @@ import numpy as np
 
 from ls_misc.engine.quality.numeric import median_by
 from ls_misc.quality.figures import Annotator, Estimate, figure
+from ls_misc.quality.names import Names
 from ls_misc.records.tasks import AnnotatorId
 from ls_misc.report.figures import Concern, Person, QuestionReport
 from ls_misc.report.progress import DAY, Work, day_of
 
 
-def people(questions: Sequence[QuestionReport], work: Work) -> list[Person]:
+def people(questions: Sequence[QuestionReport], work: Work, names: Names) -> list[Person]:
     """Everybody who has a vote: the flagged first, and then the busiest."""
     records: dict[AnnotatorId, dict[str, Annotator]] = defaultdict(dict)
     for question in questions:
         for annotator in question.annotators:
             records[annotator.id][question.name] = annotator
-    who, codes = work.annotators.codes, {key: k for k, key in enumerate(work.annotators.names)}
+    who, keys = work.annotators.codes, work.annotators.names
+    codes = {names.person_id(key): code for code, key in enumerate(keys) if key is not None}
     # A reviewer who only edited the annotations of others has the spare last place.
-    size = len(codes) + 1
+    size = len(keys) + 1
     counts, seconds = np.bincount(who, minlength=size), median_by(who, work.seconds, size)
     dated, times = who[work.by_hand], work.done_at[work.by_hand]
     n_dated, last = np.bincount(dated, minlength=size), np.zeros(size)

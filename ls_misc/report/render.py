@@ -1,18 +1,17 @@
 """A report as one self-contained page, or as JSON."""
 
 import json
-from dataclasses import is_dataclass
+from dataclasses import fields, is_dataclass
 from functools import cache
 
 import jinja2
 
 from ls_misc.engine.quality.accuracy import MIN_JUDGED
 from ls_misc.polls.habits import HABITS
-from ls_misc.report.figures import Report, TaskContent
+from ls_misc.report.figures import PAGE_ONLY, Report
 from ls_misc.report.models.text import ANSWERS, NAMELESS, exposure, model_gist
 from ls_misc.report.page import render_page, templates
 from ls_misc.report.result_text import amount, interval, points
-from ls_misc.report.titles import with_titles
 from ls_misc.settings import DOUBTFUL
 
 
@@ -21,22 +20,21 @@ def render_json(report: Report) -> str:
 
 
 def _plain(value: object) -> object:
-    """Ids that came from Python may be of any type."""
-    if isinstance(value, TaskContent):
-        return {"fields": value.fields, "url": value.url}
-    return vars(value) if is_dataclass(value) else str(value)
+    """Return a dataclass as a dict, and anything else as text: an id from Python has any type."""
+    if not is_dataclass(value):
+        return str(value)
+    return {f.name: getattr(value, f.name) for f in fields(value) if f.metadata != PAGE_ONLY}
 
 
 def render_html(report: Report, notice: str | None = None) -> str:
     """The page, which loads nothing at all. A ``notice`` stands above everything else."""
-    return render_page(
-        _templates(), "report", "exhibits.css", report=with_titles(report), notice=notice
-    )
+    return render_page(_templates(), "report", "exhibits.css", report=report, notice=notice)
 
 
 @cache
 def _templates() -> jinja2.Environment:
     environment = templates()
+    environment.filters["titled"] = lambda label, titles: titles.get(label, label)
     environment.globals.update(
         HABITS=HABITS,
         MIN_JUDGED=MIN_JUDGED,

@@ -16,6 +16,7 @@ from ls_misc.polls.columns import Column, natural_key
 from ls_misc.polls.outcome import Outcome
 from ls_misc.quality.base import estimate_of
 from ls_misc.quality.figures import Listing
+from ls_misc.quality.names import Names
 from ls_misc.questions.base import Question
 from ls_misc.questions.kinds.multiple_choice import MultipleChoice
 from ls_misc.questions.kinds.number import Number
@@ -32,9 +33,11 @@ _KINDS = (Pairwise, Rating, Number, SingleChoice, MultipleChoice)
 _MOST_CLASSES = 12
 
 
-def results_by(grouping: Grouping, decision: Decision) -> list[Result]:
+def results_by(grouping: Grouping, decision: Decision, names: Names) -> list[Result]:
     """A result for each question that can have one. Refuses if there are votes but no result."""
-    tables = [_Table(q, outcome, grouping) for q, outcome in decision if isinstance(q, _KINDS)]
+    tables = [
+        _Table(q, outcome, grouping, names) for q, outcome in decision if isinstance(q, _KINDS)
+    ]
     if decision.outcomes and not tables:
         raise InputError(
             "--by needs a Pairwise, Rating, Number or Choices question on whole tasks, and the "
@@ -48,12 +51,16 @@ def results_by(grouping: Grouping, decision: Decision) -> list[Result]:
 class _Table:
     """One question's answers on the tasks that have the fields."""
 
-    def __init__(self, question: Question, outcome: Outcome, grouping: Grouping) -> None:
+    def __init__(
+        self, question: Question, outcome: Outcome, grouping: Grouping, names: Names
+    ) -> None:
+        self._label = names.classes_of(question.name).label
         self._question, self._outcome, self._fields = question, outcome, grouping.fields
         tasks, answered = outcome.poll.tasks, np.flatnonzero(outcome.visible).tolist()
         self.items = [item for item in answered if tasks[item] in grouping.values]
         self._tasks = Column.of([tasks[item] for item in self.items])
-        self._groups = Column.of([grouping.values[tasks[item]] for item in self.items])
+        groups = Column.of([grouping.values[tasks[item]] for item in self.items])
+        self._groups = Column([tuple(map(names.group, one)) for one in groups.names], groups.codes)
         self._n_left_out = len({tasks[item] for item in answered}) - len(self._tasks.names)
 
     def result(self) -> Result:
@@ -73,7 +80,8 @@ class _Table:
             return replace(result, ranking=ranking, notes=notes + more)
         classes = self._classes()
         groups = self._rows(classes.rows)
-        return replace(result, classes=classes, groups=Listing(len(groups), groups[:MAX_VALUES]))
+        labels = Listing(classes.total, list(map(self._label, classes.rows)))
+        return replace(result, classes=labels, groups=Listing(len(groups), groups[:MAX_VALUES]))
 
     def _rows(self, classes: Sequence[str]) -> list[Group]:
         """The highest mean first, or else by name. If they must be cut, the largest first."""

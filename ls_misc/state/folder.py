@@ -1,4 +1,4 @@
-"""The private folder that holds state files, locks and the webhook secret."""
+"""The private folder that holds state files, locks and secret keys."""
 
 import hashlib
 import logging
@@ -17,6 +17,7 @@ logger = logging.getLogger(__name__)
 
 PRIVATE_FILE = 0o600
 _PRIVATE_FOLDER = 0o700
+_KEY_BYTES = 24
 
 
 class StateFolder:
@@ -72,23 +73,40 @@ class StateFolder:
             yield
 
     def secret(self) -> str:
-        """The webhook secret, made on first use. Raises ``OSError`` if it cannot be kept."""
-        with suppress(FileNotFoundError):
-            if kept := self._read_secret():
-                return kept
-        with self._lock("webhook-secret"):
-            self.secret_path.touch(PRIVATE_FILE)
-            if not self._read_secret():
-                self.secret_path.write_text(f"{secrets.token_hex(24)}\n")
-            return self._read_secret()
+        """Return the webhook secret, made on first use. Raises ``OSError`` if it cannot be kept."""
+        return self._random_key(self.secret_path)
 
-    def _read_secret(self) -> str:
-        text = self.secret_path.read_bytes().strip()
-        return text.decode() if text.isalnum() else ""
+    def stand_in_key(self) -> str:
+        """Return the key from which anonymous reports make their stand-ins, made on first use."""
+        try:
+            return self._random_key(self.path / "stand-in-key")
+        except OSError as error:
+            logger.warning(
+                "Warning: The next run will give people other stand-ins, as their key cannot be "
+                "kept: %s. Set LS_MISC_STATE_DIR to a folder that can be written.",
+                error,
+            )
+            return secrets.token_hex(_KEY_BYTES)
+
+    def _random_key(self, path: Path) -> str:
+        """Return the key in a file. If there is none, write one while other runs wait."""
+        with suppress(FileNotFoundError):
+            if kept := _read_key(path):
+                return kept
+        with self._lock(path.name):
+            path.touch(PRIVATE_FILE)
+            if not _read_key(path):
+                path.write_text(f"{secrets.token_hex(_KEY_BYTES)}\n")
+            return _read_key(path)
 
     def _lock(self, name: str) -> FileLock:
         make_private_folder(self.path)
         return FileLock(self.path / f"{name}.lock", mode=PRIVATE_FILE)
+
+
+def _read_key(path: Path) -> str:
+    text = path.read_bytes().strip()
+    return text.decode() if text.isalnum() else ""
 
 
 def _short(text: str) -> str:

@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-from ls_misc.decide.decision import Decision
 from ls_misc.decide.summary import Summary
 from ls_misc.errors import InputError
 from ls_misc.output.atomic import atomic_write, check_output
+from ls_misc.quality.names import Names
+from ls_misc.quality.stand_ins import StandIns
 from ls_misc.questions.variables import field_of, variables_in
 from ls_misc.records import Json
 from ls_misc.records.tasks import AnnotatorId, TaskId
@@ -22,9 +23,9 @@ from ls_misc.report.models.figures import ModelReport
 from ls_misc.report.models.text import model_lines
 from ls_misc.report.progress import Work
 from ls_misc.report.result_text import result_lines
-from ls_misc.report.stand_ins import build_anonymously
 from ls_misc.run import ProjectRun, Run
 from ls_misc.settings import FileOptions, Job, Method, Rules
+from ls_misc.state.folder import StateFolder
 from ls_misc.studio.client import PAGE_SIZE, Studio, User
 from ls_misc.studio.views import data_fields
 from ls_misc.workflows.analyse import analyse_files, analyse_project
@@ -78,7 +79,7 @@ def report_on_project(
     url: str | None = None,
     by: Sequence[str] = (),
     with_tasks: bool = True,
-    anonymise: bool = False,
+    stand_ins: StandIns | None = None,
 ) -> Report:
     """Fetch the annotators' names and the listed tasks' data, and gather the figures.
 
@@ -98,7 +99,7 @@ def report_on_project(
         is_brief=not with_tasks,
         grouping=Grouping.of(by, analysis.task_data()) if by else None,
     )
-    return _build(analysis.decision, analysis.method, origin, anonymise)
+    return report_on(analysis, origin, stand_ins)
 
 
 def origin_of(studio: Studio, analysis: ProjectRun, url: str | None = None) -> Origin:
@@ -107,8 +108,7 @@ def origin_of(studio: Studio, analysis: ProjectRun, url: str | None = None) -> O
     users = [user for user in studio.users() if not user.is_removed]
     return Origin(
         title=project.title,
-        names=_names(users),
-        other_names={user.id: (user.name, user.email) for user in users},
+        names=Names(_names(users)),
         task_url=f"{(url or studio.url).rstrip('/')}/projects/{project.id}/data?task={{}}",
         project=project.id,
         max_confidence=analysis.max_confidence,
@@ -118,15 +118,18 @@ def origin_of(studio: Studio, analysis: ProjectRun, url: str | None = None) -> O
     )
 
 
-def _build(decision: Decision, method: str, origin: Origin, anonymise: bool) -> Report:
-    """What an anonymous report must not hold goes to the log."""
-    if not anonymise:
-        return build_report(decision, method, origin)
-    report, who_is_who, withheld = build_anonymously(decision, method, origin)
-    for warning in withheld:
-        logger.warning("Warning: %s", warning)
-    for stand_in, name in who_is_who.items():
-        logger.info("%s is %s", stand_in, name)
+def load_stand_ins(state_dir: str | Path | None = None) -> StandIns:
+    """Return the stand-ins that every anonymous report made with this state folder shares."""
+    return StandIns(StateFolder(state_dir).stand_in_key())
+
+
+def report_on(run: Run, origin: Origin, stand_ins: StandIns | None = None) -> Report:
+    """Build the report, which is anonymous if there are ``stand_ins``."""
+    names = replace(origin.names, stand_ins=stand_ins)
+    report = build_report(run.decision, run.method, replace(origin, names=names))
+    if stand_ins and not origin.is_brief:
+        for warning in run.decision.polls.ledger.warnings:
+            logger.warning("Warning: %s", warning)
     return report
 
 
@@ -147,17 +150,21 @@ def report_on_files(
     min_votes: int = Job.min_votes,
     by: Sequence[str] = (),
     *,
-    anonymise: bool = False,
+    stand_ins: StandIns | None = None,
 ) -> Report:
     with analyse_files(paths, method, rules, options, min_votes) as run:
         grouping = Grouping.of(by, run.task_data()) if by else None
         origin = replace(origin_of_files(run), grouping=grouping)
-        return _build(run.decision, run.method, origin, anonymise)
+        return report_on(run, origin, stand_ins)
 
 
 def origin_of_files(run: Run) -> Origin:
     return Origin(
-        run.title, run.names, run.data_of, min_votes=run.min_votes, label_config=run.label_config
+        run.title,
+        Names(run.names),
+        run.data_of,
+        min_votes=run.min_votes,
+        label_config=run.label_config,
     )
 
 

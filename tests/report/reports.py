@@ -16,7 +16,7 @@ def choices(labels, tag="Choices", attributes=""):
     return f'<{tag} name="q" toName="text" {attributes}>{options}</{tag}>'
 
 
-def report_on(control, kind, rows, *, gold=(), method="ds-shrunk", origin=None, build=build_report):
+def report_on(control, kind, rows, *, gold=(), method="ds-shrunk", origin=None):
     """``rows`` has ``{annotator: value}`` for each task, and ``gold`` has (task, annotator) pairs.
 
     Tasks are numbered from 1, and annotator ``n`` takes ``n`` seconds over each.
@@ -43,7 +43,7 @@ def report_on(control, kind, rows, *, gold=(), method="ds-shrunk", origin=None, 
     config = parse_config(f'<View><Text name="text" value="$text"/>{control}</View>')
     polls = collect(tasks, config, Rules(ground_truth="trust"))
     decision = decide(polls, Fitter(Method(method).build()))
-    return build(decision, method, origin or Origin("Test"))
+    return build_report(decision, method, origin or Origin("Test"))
 
 
 def pets(*votes, **options):

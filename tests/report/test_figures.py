@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ls_misc.quality.names import Names
 from ls_misc.report import Origin, render_html, render_json
 from tests.report.reports import by_id, choices, pets, report_on, rows_of
 from tests.simulate import simulate
@@ -47,7 +48,7 @@ def test_attention_names_the_faults_and_puts_them_first():
             row[6] = [{"cat": "dog", "dog": "cat"}.get(row[6][0], "bird")]
         if 5 in row and task >= 300:
             row[5] = [["cat", "dog", "bird"][task % 3]]
-    origin = Origin("Pets", names={6: "annotator-6@example.com"}, project=3)
+    origin = Origin("Pets", names=Names({6: "annotator-6@example.com"}), project=3)
     report = report_on(choices(["cat", "dog", "bird"]), "choices", rows, origin=origin)
     assert titles(report)[1].startswith("Annotator 5 may be guessing since")
     assert [titles(report)[place] for place in (0, 2, 3)] == [

@@ -7,8 +7,9 @@ import pytest
 
 from benchmarks import guessing_kinds
 from benchmarks.guessing import SKEWED, TWO, Team, ask
+from ls_misc.quality.names import Names
+from ls_misc.quality.stand_ins import StandIns
 from ls_misc.report import Origin
-from ls_misc.report.stand_ins import build_anonymously
 from tests.report.reports import choices, report_on
 
 
@@ -86,7 +87,7 @@ def test_the_report_says_it_once_and_since_when():
     assert finding.title.startswith("Annotator 1 may be guessing since 2001-09-09 18:36 UTC: ")
     assert finding.title.endswith("of 100 votes match, down from 100%")
     assert finding.command == "--exclude-since 1=2001-09-09T18:36:40+00:00"
-    hidden = report_of(votes, origin=Origin("Test", project=3), build=build_anonymously).report
+    hidden = report_of(votes, origin=Origin("Test", Names(stand_ins=StandIns("key")), project=3))
     assert [(f.kind, f.command) for f in on_people(hidden)] == [("guessing", None)]
 
 

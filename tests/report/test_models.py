@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import ls_misc
+from ls_misc.quality.names import Names
 from ls_misc.report import Origin, build_report, render_html, render_json
 from ls_misc.report.models.scoring import report_on_models
 from ls_misc.report.models.text import model_lines
@@ -308,10 +309,9 @@ def test_boxes_are_scored_by_f1():
 
 @pytest.mark.parametrize("sample", SAMPLES.values(), ids=list(SAMPLES))
 def test_every_shape_is_scored(sample):
-    names = Origin("Test").names_in
     answers = [predicted("same", sample.result()), predicted("dog", sample.result(label="Dog"))]
     voted = task(1, sample.result(), sample.result(), data=sample.data, predictions=answers)
-    (found,) = report_on_models(aggregate(sample.config, voted), names, {}).questions
+    (found,) = report_on_models(aggregate(sample.config, voted), Names()).questions
     same, dog = found.versions.rows
     assert (same.scores.consensus.model.value, dog.scores.others.model.value) == (1, 0)
     assert mistakes(dog) == {"gives “Dog” for “Cat”": 1}

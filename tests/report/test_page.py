@@ -2,6 +2,7 @@
 
 import pytest
 
+from ls_misc.quality.names import Names
 from ls_misc.report import Origin, render_html
 from tests.report.reports import choices, report_on, rows_of
 from tests.simulate import simulate
@@ -18,7 +19,7 @@ def path(tmp_path_factory):
     data = {"image": "http://127.0.0.1/cat.png", MARKUP: "\ud83d" + MARKUP + "x" * 5000}
     origin = Origin(
         MARKUP,
-        names={1: MARKUP, 2: "name" * 50},
+        names=Names({1: MARKUP, 2: "name" * 50}),
         task_data=lambda ids: {task: {**data, "text": f"pet-{task}-"} for task in ids},
     )
     path = tmp_path_factory.mktemp("report") / "report.html"

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from ls_misc.quality.names import Names
 from ls_misc.report import Origin, build_report, render_html
 from tests.questions.drawn import BOXES, TEXT, box, link, on_image, on_text, said_of, span
 from tests.questions.helpers import aggregate, annotation, choices, task
@@ -211,7 +212,7 @@ def test_in_a_browser_text_stays_text_and_nothing_runs_off_a_phone(browser, tmp_
         return [at(0, 20, label), box(5, 5, label.replace("Person", "cat")), heard]
 
     votes = vote(MARKUP), vote(MARKUP), vote("Person")
-    found = report(config, votes, data={"text": MARKUP * 9}, names={1: MARKUP * 3})
+    found = report(config, votes, data={"text": MARKUP * 9}, names=Names({1: MARKUP * 3}))
     path = tmp_path / "report.html"
     path.write_text(render_html(found), encoding="utf-8")
     events = []

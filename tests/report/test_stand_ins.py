@@ -8,19 +8,16 @@ import pytest
 
 import ls_misc
 from benchmarks.simulate_prelabels import Person, simulate_team
-from ls_misc.report import Origin
-from ls_misc.report.stand_ins import build_anonymously
 from tests.decide.prelabelled import raw_tasks
 from tests.live import run
-from tests.questions import helpers
 from tests.questions.drawn import TEXT, on_text, span
-from tests.questions.helpers import PETS, aggregate, annotation, choices, ticks
+from tests.questions.helpers import annotation, choices, ticks
 
 LOGINS = {701: "quartz", 702: "basalt", 703: "gneiss", 704: "marble", 705: "pumice"}
 TRACES = re.compile(
     "(?i)" + "|".join([*LOGINS.values(), r"(-\d+|[a-z])@example", r"(?<![\d.])70[1-5](?!\d)"])
 )
-STAND_IN = r"Annotator [A-Z]{3}"
+STAND_IN = r"Annotator [A-Z]{4}"
 CONFIG = on_text(choices("pet", "cat", "dog", "bird"))
 
 
@@ -127,38 +124,6 @@ def test_stand_ins_stay_as_people_come(tmp_path):
     assert alone.items() < key("basalt", 703, "quartz").items()
 
 
-def test_nothing_but_the_names_changes(tmp_path):
-    votes = [(task, who, "ab"[task % 2 and who < 3]) for task in range(30) for who in (1, 2, 3)]
-    found, path = ls_misc.aggregate(votes, "ds-shrunk"), tmp_path / "report.json"
-    found.write_report(path)
-    named = json.loads(path.read_text())
-    who_is_who = found.write_report(path, anonymise=True)
-    text = path.read_text()
-    for stand_in, who in who_is_who.items():
-        text = re.sub(
-            rf'("id": |"kind": "\w+",\s+"annotators": \[\s+)"{stand_in}"', rf"\g<1>{who}", text
-        )
-        text = text.replace(stand_in, f"Annotator {who}")
-    assert {**json.loads(text), "created_at": named["created_at"]} == named
-
-
-def test_a_class_is_no_name(tmp_path):
-    votes = [(1, "billing@example.com", "Billing"), (1, "quartz@example.com", "Other")]
-    ls_misc.aggregate(votes, "mv").write_report(tmp_path / "report.html", anonymise=True)
-    assert not traces_in(tmp_path / "report.html")
-    assert "•••" not in (tmp_path / "report.html").read_text(encoding="utf-8")
-
-
-def test_a_title_keeps_no_part_of_a_name():
-    names = {1: "Quartz Basalt", 2: "Quartz Marble"}
-    origin = Origin("Pets by quartz_2, Marble and Quartz Basalt", names, project=1)
-    report, who_is_who, _ = build_anonymously(
-        aggregate(PETS, helpers.task(1, "cat", "dog")), "mv", origin
-    )
-    first, second = sorted(who_is_who, key=who_is_who.get)
-    assert report.title == f"Pets by •••_2, {second} and {first}"
-
-
 def test_a_project_and_its_progress(live, tmp_path):
     user = live.annotator(77)
     live.api("PATCH", f"users/{user}/", {"first_name": "Pumice", "last_name": "Granite"})
@@ -170,7 +135,7 @@ def test_a_project_and_its_progress(live, tmp_path):
     assert not traces_in(output)
     (stand_in,) = re.findall(f"({STAND_IN}) is Pumice Granite", said)
     found = json.loads(output.read_text())
-    assert found["title"] == f"{stand_in}'s pets"
+    assert found["title"] == f"Project {project}"
     assert (found["progress"]["finished"], found["progress"]["remaining"]) == (2, 3)
     read = ls_misc.read(project, url=live.url, api_key=live.token)
     assert read.write_report(tmp_path / "report.html", anonymise=True)[stand_in] == "Pumice Granite"

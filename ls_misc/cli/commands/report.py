@@ -85,9 +85,10 @@ def command(
     from ls_misc.workflows.pictures import Album
 
     reporting.check_destination(output, [*files, *filter(None, [rules.gold])])
+    stand_ins = reporting.load_stand_ins() if anonymise else None
     if project is None:
         report = reporting.report_on_files(
-            files, method, rules, file_options, min_votes, by, anonymise=anonymise
+            files, method, rules, file_options, min_votes, by, stand_ins=stand_ins
         )
     elif is_typed(*vars(file_options).keys() - {"match_on"}):
         raise click.UsageError("The options for reading a file do not apply to --project.")
@@ -103,7 +104,7 @@ def command(
         with Studio(server) as studio:
             analysis = reporting.analyse_by(studio, job, by)
             report = reporting.report_on_project(
-                studio, analysis, url=link_url, by=by, anonymise=anonymise
+                studio, analysis, url=link_url, by=by, stand_ins=stand_ins
             )
     album = None if no_images else Album(server, link_url)
     show(reporting.write_report(report, output, album), as_json, err=output == "-")

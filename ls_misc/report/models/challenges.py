@@ -1,13 +1,12 @@
 """The lone votes that a confident model disputes."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ls_misc.engine.data import NO_GOLD, FloatArray, IntArray
 from ls_misc.engine.fusion.method import TOLERANCE
 from ls_misc.polls.poll import Poll
 from ls_misc.quality.figures import Listing
+from ls_misc.quality.names import Names
 from ls_misc.report.models.exam import Exam
 from ls_misc.report.models.figures import Challenge
 from ls_misc.settings import DOUBTFUL
@@ -41,7 +40,7 @@ class Challenges:
         self._has_score[rows] = are_chances & ~np.isnan(scores)
         self._confidence[rows] = np.where(self._has_score[rows], scores, record)
 
-    def listing(self, names: Sequence[str]) -> Listing[Challenge]:
+    def listing(self, names: Names) -> Listing[Challenge]:
         """The surest first, and none where more confident models back the vote than dispute it."""
         people, items = self._exam.people, self._items
         is_lone = (people.votes_per_item == 1) & (people.gold == NO_GOLD)
@@ -54,7 +53,7 @@ class Challenges:
         listed = rows[:_MOST_LISTED].tolist()
         return Listing(len(rows), [self._row(r, int(against[items[r]]), names) for r in listed])
 
-    def _row(self, row: int, n_against: int, names: Sequence[str]) -> Challenge:
+    def _row(self, row: int, n_against: int, names: Names) -> Challenge:
         people, _, models, yardstick = self._exam
         task, part = people.items.names[self._items[row]]
         vote = int(people.items.codes.searchsorted(self._items[row]))
@@ -64,11 +63,11 @@ class Challenges:
             return shortened(yardstick.show(answer), _LONGEST_ANSWER)
 
         return Challenge(
-            task=task,
+            task=names.task(task),
             item=None if part is None else str(getattr(part, "id", part)),
-            annotator=names[people.annotators.codes[vote]],
+            annotator=names.person(people.annotators.names[people.annotators.codes[vote]]),
             vote=said(people, vote),
-            version=str(models.annotators.names[models.annotators.codes[row]]),
+            version=names.model(str(models.annotators.names[models.annotators.codes[row]])),
             answer=said(models, row),
             confidence=round(float(self._confidence[row]), 4),
             basis="score" if self._has_score[row] else "record",

@@ -1,9 +1,7 @@
 """Score every model version by the people's votes, beside the people themselves."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,10 +13,14 @@ from ls_misc.engine.quality.intervals import share_by_task
 from ls_misc.engine.quality.replacement import alt_test, remaining
 from ls_misc.errors import TooLargeError
 from ls_misc.polls.columns import Column, join, positions
-from ls_misc.polls.poll import Poll
 from ls_misc.polls.regions import Drawing
 from ls_misc.quality.base import estimate_of
+from ls_misc.quality.class_names import ClassNames
 from ls_misc.quality.figures import Listing
+from ls_misc.quality.names import Names
+from ls_misc.questions.base import Question
+from ls_misc.questions.kinds.text import Text
+from ls_misc.questions.regions.relations import Relations
 from ls_misc.report.models.challenges import Challenges
 from ls_misc.report.models.exam import Exam, exam_on
 from ls_misc.report.models.figures import (
@@ -30,28 +32,33 @@ from ls_misc.report.models.figures import (
     Scores,
 )
 from ls_misc.report.models.text import notes_on, verdict_of
-from ls_misc.report.titles import Titles, titled
 
 _MOST_VERSIONS, _MOST_MISTAKES = 500, 3
 # The columns of a comparison.
 _HITS, _TRIALS, _GAP = range(3)
 
 
-def report_on_models(
-    decision: Decision, names: Callable[[Poll], Sequence[str]], titles: Mapping[str, Titles]
-) -> ModelReport:
-    """``decision`` is the people's own, and ``names`` tells what to call a poll's annotators."""
+def report_on_models(decision: Decision, names: Names) -> ModelReport:
+    """Score the models by a ``decision`` that is the people's own."""
     questions, refused = [], {}
     for question, _ in decision:
         try:
             if exam := exam_on(question, decision):
-                title = partial(titled, titles.get(question.name, {}))
+                _add_answers(names.classes_of(question.name), question, exam)
+                title = names.classes_of(question.name).title
                 exam = exam._replace(yardstick=replace(exam.yardstick, title=title))
-                questions.append(_Examiner(exam).report(question.name, names(exam.people)))
+                questions.append(_Examiner(exam, names).report(question.name))
         except TooLargeError as error:  # What a model drew must not cost the people their report.
             refused[question.name] = str(error)
     questions = [one for one in questions if one.versions.total]
-    return ModelReport(questions, list(notes_on(decision, questions, refused)))
+    return ModelReport(questions, list(notes_on(decision, questions, refused, names)))
+
+
+def _add_answers(classes: ClassNames, question: Question, exam: Exam) -> None:
+    answers: list[Any] = [*exam.models.answers.names, *exam.people.answers.names]
+    if isinstance(question, Relations):
+        answers = [[link for _, link in answer] for answer in answers]
+    classes.add(question, answers)
 
 
 class _Panel(NamedTuple):
@@ -74,7 +81,8 @@ class _Paper(NamedTuple):
 
 
 class _Examiner:
-    def __init__(self, exam: Exam) -> None:
+    def __init__(self, exam: Exam, names: Names) -> None:
+        self.names = names
         self.people, consensus, self.models, self.yardstick = exam
         people, models = self.people, self.models
         self.consensus, self.tasks = Column.of(consensus), Column.of(people.tasks).codes
@@ -94,7 +102,7 @@ class _Examiner:
         self.to_truth[rows] = self._compare(people.answers.take(rows), truths)
         self.challenges = Challenges(exam, self.items)
 
-    def report(self, question: str, names: Sequence[str]) -> ModelsOnQuestion:
+    def report(self, question: str) -> ModelsOnQuestion:
         rows = np.flatnonzero(self.items >= 0)
         rows = rows[np.argsort(self.models.annotators.codes[rows], kind="stable")]
         versions = self.models.annotators.take(rows).compact()
@@ -106,7 +114,7 @@ class _Examiner:
             measure=self.yardstick.measure,
             tasks=self.n_tasks,
             versions=Listing(len(busiest), sorted(scored, key=_least_merit, reverse=True)),
-            challenges=self.challenges.listing(names),
+            challenges=self.challenges.listing(self.names),
         )
 
     def _compare(self, given: Column[Any], true: Column[Any]) -> FloatArray:
@@ -150,7 +158,7 @@ class _Examiner:
         who, tasks = self.people.annotators.codes[left_out], self._tasks_of(left_out)
         blind, test = self._scores(paper, self.blind), alt_test(who, tasks, np.array(gaps))
         model = Model(
-            version=version,
+            version=self.names.model(version),
             tasks=n_tasks,
             votes=int((~self.people.is_gold[votes]).sum()),
             seen=n_seen,
@@ -202,6 +210,8 @@ class _Examiner:
         )
 
     def _mistakes(self, given: Column[Any], true: Column[Any], found: FloatArray) -> list[Mistake]:
+        if self.names.is_anonymous and isinstance(self.yardstick.question, Text):
+            return []  # They quote the words.
         wrong = np.flatnonzero(found[:, _HITS] < found[:, _TRIALS])
         pairs = ([one.names[code] for code in one.codes[wrong].tolist()] for one in (given, true))
         counts = Counter(self.yardstick.mistakes(*pairs) if len(wrong) else ())

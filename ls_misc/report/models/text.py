@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from ls_misc.decide.decision import Decision
 from ls_misc.engine.quality.replacement import MIN_TASKS, AltTest
 from ls_misc.quality.figures import figure
+from ls_misc.quality.names import Names
 from ls_misc.report.figures import Finding
 from ls_misc.report.models.figures import Model, ModelReport, ModelsOnQuestion, Score, Verdict
 from ls_misc.wording import listing, percent, plural, quoted, shortened
@@ -70,9 +71,12 @@ def exposure(model: Model) -> str:
 
 
 def notes_on(
-    decision: Decision, questions: Sequence[ModelsOnQuestion], refused: Mapping[str, str]
+    decision: Decision,
+    questions: Sequence[ModelsOnQuestion],
+    refused: Mapping[str, str],
+    names: Names,
 ) -> Iterator[str]:
-    faults = decision.polls.model_faults
+    faults = {names.model(version): n for version, n in decision.polls.model_faults.items()}
     if faulty := [f"{title_of(version)} ({n:,})" for version, n in faults.items() if n]:
         yield (
             "Some predictions hold an answer that is malformed or not in the labeling config: "

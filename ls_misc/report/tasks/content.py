@@ -3,12 +3,13 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from ls_misc.quality.base import Quality, Title
+from ls_misc.quality.base import Quality
 from ls_misc.quality.figures import Listing, Sketch
+from ls_misc.quality.names import Names
 from ls_misc.quality.scene import Layer, Scene, Stroke
 from ls_misc.questions.base import Question
 from ls_misc.questions.regions.question import show_naming
@@ -68,7 +69,7 @@ def contents_of(
     asked: Mapping[str, Question],
     qualities: Mapping[str, Quality],
     config: str,
-    url: str | None,
+    url_of: Callable[[TaskId], str | None],
 ) -> dict[str, TaskContent]:
     """With a ``config``, only what annotators were shown: the rest may not be for a reader."""
     objects = objects_in(config, asked) if config and data else None
@@ -86,8 +87,8 @@ def contents_of(
             return _Focus(asked[row.question].to_name, index, row.sketch)
         regions = part if isinstance(part, tuple) else [part]
         where = [(region.question, region.fields.get("item_index")) for region in regions]
-        title = qualities[row.question].region_title
-        marks = _sketched(regions[: where.count(where[0])], data.get(row.task, {}), title)
+        names = qualities[row.question].names
+        marks = _sketched(regions[: where.count(where[0])], data.get(row.task, {}), names)
         return _Focus(asked[where[0][0]].to_name, where[0][1], marks)
 
     def content(task: TaskId, rows: Iterable[Row]) -> TaskContent:
@@ -96,7 +97,7 @@ def contents_of(
         exhibits = exhibits_of(own, objects)
         return TaskContent(
             Listing(len(filled), [(name, _text(value)) for name, value in filled[:_FIELDS_SHOWN]]),
-            url and url.replace("{}", str(task)),
+            url_of(task),
             {(row.question, row.item): _panels(exhibits, focus(row)) for row in rows},
         )
 
@@ -111,13 +112,18 @@ def _text(value: object) -> str:
     return shortened(_BYTES.sub(r"\1…", text), LONGEST_TEXT)
 
 
-def _sketched(regions: Sequence[Any], data: Json, title: Title) -> Sketch:
+def _sketched(regions: Sequence[Any], data: Json, names: Names) -> Sketch:
     """Regions of the consensus, each as one of its annotators drew it."""
     places = [next(iter(region.marks.values())).place for region in regions]
     kind = places[0].kind
     shapes = kind.geometry.pack([place.shape for place in places])
     strokes = [
-        Stroke(rank, "agreed", title(show_naming(region.label)), shapes[rank])
+        Stroke(
+            rank,
+            "agreed",
+            names.classes_of(region.question).title(show_naming(region.label)),
+            shapes[rank],
+        )
         for rank, region in enumerate(regions)
     ]
     scene = Scene(

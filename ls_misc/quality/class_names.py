@@ -1,0 +1,83 @@
+"""What a report calls the classes of one question.
+
+Label Studio stores an option's alias, if it has one. Figures give that *label*, for scripts.
+Sentences, sketches and the page give the *title*, which is what annotators see.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from ls_misc.quality.stand_ins import StandIns
+from ls_misc.questions.base import Question
+from ls_misc.questions.kinds.option_question import OptionQuestion
+from ls_misc.questions.options import show_label
+from ls_misc.questions.regions.per_region import PerRegion
+from ls_misc.questions.regions.question import Regions
+from ls_misc.questions.regions.relations import Link, Relations
+
+# Gives the text to show for a class, from the text that is stored.
+Title = Callable[[str], str]
+
+
+class ClassNames:
+    """The label and the title of each class, and of each answer that was added.
+
+    Parameters
+    ----------
+    titles
+        What annotators see for each option that is stored as something else.
+    stand_ins, public
+        With stand-ins, they replace every text but the ``public`` options.
+
+    Attributes
+    ----------
+    by_label
+        The titles that differ from their labels, for the page.
+    """
+
+    def __init__(
+        self,
+        titles: Mapping[str, str] = {},
+        stand_ins: StandIns | None = None,
+        public: Iterable[str] = (),
+    ) -> None:
+        self.option_titles, self.by_label = titles, dict(titles)
+        self._stand_ins = stand_ins
+        self._labels = {option: option for option in public}
+
+    def label(self, stored: str) -> str:
+        if self._stand_ins is None or not stored:
+            return stored
+        return self._labels.get(stored) or f"Answer {self._stand_ins.code(stored)}"
+
+    def title(self, stored: str) -> str:
+        label = self.label(stored)
+        return self.by_label.get(label, label)
+
+    def add(self, question: Question, answers: Iterable[Any]) -> None:
+        """Learn the names of answers that consist of several options, such as "cat; dog"."""
+        if not (self.option_titles or self._stand_ins):
+            return
+        for answer in filter(None, answers):
+            forms = (_texts(question, answer, name) for name in (str, self.label, self.title))
+            for stored, label, title in zip(*forms, strict=True):
+                self._labels.setdefault(stored, label)
+                if title != label:
+                    self.by_label.setdefault(label, title)
+
+
+def _texts(question: Question, answer: Any, name: Title) -> list[str]:
+    """Return each text that figures may make of an answer, with ``name`` applied to its options."""
+    match question:
+        case PerRegion():
+            return _texts(question.asked, answer, name)
+        case OptionQuestion():
+            return ["; ".join(name(show_label(option)) for option in question.labels(answer))]
+        case Regions():
+            namings = (region.label or () for region in answer)
+            return ["; ".join(name(show_label(option)) for _, option in one) for one in namings]
+        case Relations():
+            links = [Link(link.direction, tuple(map(name, link.labels))) for link in answer]
+            each = [(question.show([link]), "; ".join(link.labels)) for link in links]
+            return [question.show(links), *(text for texts in each for text in texts)]
+    return []
