@@ -3,8 +3,11 @@
 Both are lists of what is allowed. Whatever they do not name is left out, or gets a stand-in.
 """
 
+import json
+import logging
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
@@ -26,6 +29,8 @@ from ls_misc.records.parse import parse_number
 from ls_misc.records.tasks import TaskId
 from ls_misc.report.titles import TaskData, option_sets, option_titles
 
+logger = logging.getLogger(__name__)
+
 _WITHHELD = "A remark on the files or the logins is left out of the report, as it may name people."
 # The classes of the fit for each option of a multiple choice.
 _TICKS = ("no", "yes")
@@ -46,6 +51,10 @@ def public_class_names(
     else:
         _check_question_names(decision)
         public = _inferred_labels(decision, task_data)
+        logger.info(
+            "Labels that are rare, or are in their tasks' data, get stand-ins too. With "
+            "--label-config, all of the config's labels are shown."
+        )
     found = {}
     for question, _ in decision:
         asked = question.asked if isinstance(question, PerRegion) else question
@@ -114,8 +123,12 @@ def _recurring_labels(question: Question, poll: Poll) -> dict[str, list[TaskId]]
 
 
 def _texts_in(data: object) -> Iterator[str]:
+    """Yield every text in a task's data. A CSV export holds a list of options as JSON text."""
     if isinstance(data, str):
         yield data
+        if data.startswith(("[", "{")):
+            with suppress(ValueError, RecursionError):
+                yield from _texts_in(json.loads(data))
     elif isinstance(data, Mapping | Sequence):
         for value in data.values() if isinstance(data, Mapping) else data:
             yield from _texts_in(value)
