@@ -7,7 +7,7 @@ the sample's verdicts, and it is that *blind* consensus which is judged and corr
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import NamedTuple
@@ -131,15 +131,10 @@ def _settled(poll: Poll) -> list[TaskId]:
     return [poll.tasks[item] for item in poll.items.codes[poll.is_ground_truth].tolist()]
 
 
-def _on_tasks(poll: Poll, tasks: Collection[TaskId]) -> BoolArray:
-    """Which items belong to these tasks."""
-    return np.fromiter(map(tasks.__contains__, poll.tasks), bool, len(poll.tasks))
-
-
 def _verdicts(poll: Poll, polls: Polls, tasks: Set[TaskId]) -> BoolArray:
     """Which votes are ground truth, or are reviews of ``tasks`` that later ones have replaced."""
     found = poll.is_ground_truth.copy()
-    for row in np.flatnonzero(_on_tasks(poll, tasks)[poll.items.codes]).tolist():
+    for row in np.flatnonzero(poll.on_tasks(tasks)[poll.items.codes]).tolist():
         reviews = polls.reviews.get(poll.tasks[poll.items.codes[row]], ())
         voter = poll.annotators.names[poll.annotators.codes[row]]
         found[row] |= any(review.decides and review.reviewer == voter for review in reviews)
@@ -149,7 +144,7 @@ def _verdicts(poll: Poll, polls: Polls, tasks: Set[TaskId]) -> BoolArray:
 def _without_verdicts(polls: Polls, asked: Mapping[str, Poll], tasks: Set[TaskId]) -> Polls:
     left = {}
     for name, poll in asked.items():
-        unseen = _verdicts(poll, polls, tasks) & _on_tasks(poll, tasks)[poll.items.codes]
+        unseen = _verdicts(poll, polls, tasks) & poll.on_tasks(tasks)[poll.items.codes]
         if not unseen.all():
             left[name] = poll.take(np.flatnonzero(~unseen))
     return replace(polls, by_question=left)
@@ -160,7 +155,7 @@ def _trial(
 ) -> _Trial | None:
     """``rows`` has each blind item's place in ``after``. ``None`` if no fair sample is done."""
     by_task = defaultdict(list)
-    for item in np.flatnonzero(_on_tasks(before.poll, set(drawn)) & before.visible).tolist():
+    for item in np.flatnonzero(before.poll.on_tasks(set(drawn)) & before.visible).tolist():
         by_task[before.poll.tasks[item]].append(item)
     # A verdict that hides a question has ruled on it too.
     ruled = ((after.poll.gold != NO_GOLD) | ~after.visible)[rows]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import itemgetter
@@ -168,6 +168,10 @@ class Poll:
     def tasks(self) -> list[TaskId]:
         """The task of each item."""
         return list(map(itemgetter(0), self.items.names))
+
+    def on_tasks(self, tasks: Collection[TaskId]) -> BoolArray:
+        """Which items belong to these tasks."""
+        return np.fromiter(map(tasks.__contains__, self.tasks), bool, len(self.tasks))
 
     @cached_property
     def votes_per_item(self) -> IntArray:

@@ -205,6 +205,10 @@ class Question(ABC):
         """
         return poll
 
+    def too_large(self, poll: Poll) -> dict[TaskId, str]:
+        """The tasks whose votes are too many to decide, each with what it has too much of."""
+        return {}
+
     @abstractmethod
     def decide(self, poll: Poll, fitter: Fitter) -> Outcome:
         """Infer an answer for every item, from as many polls and fits as that takes."""

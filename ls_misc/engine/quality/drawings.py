@@ -21,6 +21,7 @@ from ls_misc.engine.regions.geometry.base import Geometry
 from ls_misc.engine.regions.marks import Shapes
 from ls_misc.engine.regions.neighbours import meeting
 from ls_misc.engine.regions.runs import batches, ranges
+from ls_misc.errors import TooLargeError
 
 # On a task that a whole crowd has seen, comparing everybody would take too long and add little.
 _MOST_PARTNERS = 15
@@ -123,5 +124,8 @@ class Drawings:
         picks = np.random.default_rng(0).choice(later.sum(), wanted, replace=False)
         rows = np.searchsorted(later.cumsum(), picks, side="right")
         first, second = drawings[rows], drawings[n + picks - later.cumsum()[rows]]
-        hits = np.bincount(self.matches(first, second)[0], minlength=wanted)
+        try:
+            hits = np.bincount(self.matches(first, second)[0], minlength=wanted)
+        except TooLargeError:  # Each task is within the limits, but two of them together are not.
+            return 0.0
         return float(self._f1(first, second, hits).mean())

@@ -8,6 +8,7 @@ so nothing depends on the order of annotators or marks.
 
 from __future__ import annotations
 
+import math
 from hashlib import blake2b
 from itertools import pairwise
 
@@ -16,14 +17,15 @@ import numpy as np
 from ls_misc.engine.data import FloatArray, IntArray
 from ls_misc.engine.regions.geometry.base import Geometry
 from ls_misc.engine.regions.marks import Marks, Shapes
-from ls_misc.engine.regions.neighbours import meeting
+from ls_misc.engine.regions.neighbours import MAX_OVERLAPS, is_crowded, meeting
 from ls_misc.engine.regions.runs import batches, is_first, places, sorted_rows
-from ls_misc.errors import TooLargeError
 
 # For each scene's digest, the object of each of its marks.
 Memo = dict[bytes, bytes]
 
 MAX_MARKS = 200_000
+# A scene with no more marks than this is within both limits, however they lie.
+SAFE_MARKS = math.isqrt(2 * MAX_OVERLAPS)
 _LEAST_SIMILARITY = 0.25
 # Marks with different labels count as this much as similar.
 _OTHER_LABEL = 0.6
@@ -31,8 +33,28 @@ _SCALE = 2**32
 _MARKS_AT_ONCE = 20_000
 
 
+def crowded_scenes(geometry: Geometry, marks: Marks) -> dict[int, str]:
+    """The scenes that are too large to match, each with what it has too much of."""
+    scenes = marks.scenes[marks.views]
+    edges = scenes.searchsorted(np.arange(len(marks.n_views) + 1))
+    geometry, found = geometry.fitted(marks), {}
+    for scene in np.flatnonzero(np.diff(edges) > SAFE_MARKS).tolist():
+        rows = slice(edges[scene], edges[scene + 1])
+        shapes = marks.shapes[rows]
+        if len(shapes) > MAX_MARKS:
+            found[scene] = f"more than {MAX_MARKS:,} regions from all annotators"
+            continue
+        contents = np.column_stack([geometry.keys(shapes), marks.labels[rows]])
+        _, distinct = _distinct(scenes[rows], marks.views[rows], contents)
+        if is_crowded(*geometry.bounds(shapes[distinct])):
+            found[scene] = f"more than {MAX_OVERLAPS:,} pairs of regions that overlap"
+    return found
+
+
 def match(geometry: Geometry, marks: Marks, memo: Memo | None = None) -> IntArray:
     """The object of each mark. Objects are numbered by scene, with at most one mark from a view.
+
+    The caller leaves out the :func:`crowded_scenes` first.
 
     Parameters
     ----------
@@ -43,11 +65,6 @@ def match(geometry: Geometry, marks: Marks, memo: Memo | None = None) -> IntArra
     geometry = geometry.fitted(marks)
     scenes = marks.scenes[marks.views]
     sizes = np.bincount(scenes, minlength=len(marks.n_views))
-    if sizes.max(initial=0) > MAX_MARKS:
-        raise TooLargeError(
-            f"A task has {sizes.max():,} regions from all its annotators, and the limit is "
-            f"{MAX_MARKS:,}. Split the task into smaller ones, or leave it out."
-        )
     seats = places(is_first(marks.scenes))[marks.views]
     contents = np.column_stack([geometry.keys(marks.shapes), marks.labels])
     edges = np.append(0, np.cumsum(sizes))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import accumulate
 
 import numpy as np
 
@@ -15,21 +16,45 @@ MAX_OVERLAPS = 3_000_000
 # Pairs that meet along one axis, which are cheap to rule out.
 _MAX_CANDIDATES = 100 * MAX_OVERLAPS
 _CANDIDATES_AT_ONCE = 200_000
+# Two equal drawings have four times the overlaps of one, and must still be compared.
+_HEADROOM = 5
+
+
+def is_crowded(low: FloatArray, high: FloatArray) -> bool:
+    """Whether the shapes of one scene, which have these bounds, are past the limit on overlaps."""
+    scenes = np.zeros(len(low), dtype=int)
+    n_candidates = min(_sweep(scenes, *ends)[1].sum() for ends in zip(low.T, high.T, strict=True))
+    if n_candidates <= MAX_OVERLAPS:
+        return False
+    if n_candidates > _MAX_CANDIDATES:
+        return True
+    totals = accumulate(len(first) for first, _ in _meeting_in_batches(scenes, low, high))
+    return any(total > MAX_OVERLAPS for total in totals)
 
 
 def meeting(scenes: IntArray, low: FloatArray, high: FloatArray) -> tuple[IntArray, IntArray]:
-    """The pairs of rows in one scene whose bounds meet, the lower row first. Scenes are sorted."""
+    """The pairs of rows in one scene whose bounds meet, the lower row first. Scenes are sorted.
+
+    Raises ``TooLargeError``, to bound the memory, for a scene far past what ``is_crowded`` allows.
+    """
     pairs: list[IntArray] = [np.zeros((2, 0), dtype=int)]
     found = np.zeros(scenes.max(initial=0) + 1, dtype=int)
-    for first, second in _candidates(scenes, low, high):
-        for lows, highs in zip(low.T, high.T, strict=True):
-            meet = (lows[first] <= highs[second]) & (lows[second] <= highs[first])
-            first, second = first[meet], second[meet]
+    for first, second in _meeting_in_batches(scenes, low, high):
         found += np.bincount(scenes[first], minlength=len(found))
         _refuse_past(found, MAX_OVERLAPS)
         pairs.append(np.array([np.minimum(first, second), np.maximum(first, second)]))
     first, second = np.hstack(pairs)
     return first, second
+
+
+def _meeting_in_batches(
+    scenes: IntArray, low: FloatArray, high: FloatArray
+) -> Iterator[tuple[IntArray, IntArray]]:
+    for first, second in _candidates(scenes, low, high):
+        for lows, highs in zip(low.T, high.T, strict=True):
+            meet = (lows[first] <= highs[second]) & (lows[second] <= highs[first])
+            first, second = first[meet], second[meet]
+        yield first, second
 
 
 def _candidates(
@@ -55,7 +80,7 @@ def _sweep(scenes: IntArray, low: FloatArray, high: FloatArray) -> tuple[IntArra
 
 
 def _refuse_past(counts: IntArray, limit: int) -> None:
-    if counts.max() > limit:
+    if counts.max() > _HEADROOM * limit:
         raise TooLargeError(
             f"A task has too many regions on top of each other: the limit is {MAX_OVERLAPS:,} "
             "overlapping pairs. Split the task into smaller ones, or leave it out."

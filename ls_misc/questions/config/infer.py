@@ -147,6 +147,14 @@ def _questions(controls: Mapping[str, _Control]) -> list[Question]:
     return [*questions, *relations_among(questions, None)]
 
 
+def answers_too_many_controls(result: Result) -> bool:
+    """Whether one annotation alone is past the limit on a config's controls."""
+    return (
+        len(result) > MAX_CONTROLS
+        and len({str(item.get("from_name")) for item in result}) > MAX_CONTROLS
+    )
+
+
 def infer_config(tasks: Iterable[Task]) -> LabelConfig:
     """The config that the annotations imply, with its questions in order of name.
 
@@ -157,7 +165,7 @@ def infer_config(tasks: Iterable[Task]) -> LabelConfig:
     for task in tasks:
         for annotation in task.annotations:
             result = annotation.result
-            if annotation.cancelled or id(result) in seen:
+            if annotation.cancelled or id(result) in seen or answers_too_many_controls(result):
                 continue
             if len(seen) >= CACHED_RESULTS:
                 seen.clear()

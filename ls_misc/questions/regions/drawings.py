@@ -13,6 +13,7 @@ import numpy as np
 from ls_misc.engine.data import NO_GOLD, TIE_TOLERANCE, IntArray
 from ls_misc.engine.regions.geometry.base import Geometry
 from ls_misc.engine.regions.marks import Marks
+from ls_misc.engine.regions.matching import SAFE_MARKS, crowded_scenes
 from ls_misc.engine.regions.merging import Merged, merge
 from ls_misc.polls.classes import decide_classes
 from ls_misc.polls.columns import Column
@@ -21,6 +22,7 @@ from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Item, Poll
 from ls_misc.polls.regions import Drawing, Mark, Naming, Region, RegionOutcome
 from ls_misc.questions.regions.shapes import Shape
+from ls_misc.records.tasks import TaskId
 
 
 class _Scenes(NamedTuple):
@@ -29,6 +31,18 @@ class _Scenes(NamedTuple):
     marks: Marks
     rows: IntArray
     regions: Sequence[Mark]
+
+
+def crowded_tasks(poll: Poll, shape: Shape) -> dict[TaskId, str]:
+    """The tasks whose marks are too many to match, each with what it has too much of."""
+    drawings: Sequence[Any] = poll.answers.names
+    n_marks = np.fromiter(map(len, drawings), int)[poll.answers.codes]
+    if np.bincount(poll.items.codes, n_marks).max() <= SAFE_MARKS:
+        return {}
+    marks, rows, _ = _scenes(poll, shape)
+    items = poll.items.codes[rows[marks.scenes.searchsorted(range(len(marks.n_views)))]]
+    crowded = crowded_scenes(shape.geometry, marks)
+    return {poll.tasks[items[scene]]: reason for scene, reason in crowded.items()}
 
 
 def decide_drawings(

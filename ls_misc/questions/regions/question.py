@@ -26,6 +26,7 @@ from ls_misc.questions.similarity import (
 )
 from ls_misc.questions.variables import look_up
 from ls_misc.records import Json
+from ls_misc.records.tasks import TaskId
 
 if TYPE_CHECKING:
     from ls_misc.engine.regions.geometry.base import Geometry
@@ -120,6 +121,11 @@ class Regions(Question):
                     return None  # The mark still shows that something is there.
                 found |= {(item["from_name"], label) for label in labels or ()}
         return tuple(sorted(found, key=lambda pair: (pair[0], as_path(pair[1]))))
+
+    def too_large(self, poll: Poll) -> dict[TaskId, str]:
+        from ls_misc.questions.regions.drawings import crowded_tasks
+
+        return crowded_tasks(poll, self.shape)
 
     def decide(self, poll: Poll, fitter: Fitter) -> RegionOutcome:
         from ls_misc.questions.regions.drawings import decide_drawings

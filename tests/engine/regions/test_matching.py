@@ -7,7 +7,7 @@ from benchmarks.simulate_regions import Person, simulate
 from ls_misc.engine.regions.geometry.boxes import Boxes
 from ls_misc.engine.regions.geometry.intervals import Intervals
 from ls_misc.engine.regions.geometry.spans import Spans
-from ls_misc.engine.regions.matching import MAX_MARKS, match
+from ls_misc.engine.regions.matching import MAX_MARKS, crowded_scenes, match
 from ls_misc.engine.regions.neighbours import meeting
 from ls_misc.errors import TooLargeError
 from tests.engine.regions.scenes import marks_of, with_views
@@ -89,12 +89,30 @@ def test_only_changed_scenes_are_matched_again():
     assert len(memo) == 40
 
 
-def test_too_many_marks_are_refused():
-    with pytest.raises(TooLargeError, match="200,001 regions"):
-        objects([[(0, 1)] * (MAX_MARKS + 1)])
+def crowded(*scenes):
+    return crowded_scenes(Spans(), marks_of(Spans(), *scenes))
+
+
+def pile(n, n_views=2, *, equal=False):
+    ends = [10**6 + (0 if equal else view) for view in range(n_views)]
+    return [[(start, end) for start in range(n)] for end in ends]
+
+
+def test_a_scene_with_too_many_marks_is_crowded():
+    found = crowded([[(0, 1)]], [[(0, 1)] * (MAX_MARKS + 1)])
+    assert found == {1: "more than 200,000 regions from all annotators"}
 
 
 @pytest.mark.parametrize("n", [1_300, 20_000])
-def test_a_pile_of_marks_is_refused(n):
+def test_a_pile_of_marks_is_crowded(n):
+    found = crowded(pile(n), [[(0, 1)]], pile(n))
+    assert found == dict.fromkeys([0, 2], "more than 3,000,000 pairs of regions that overlap")
+
+
+def test_equal_marks_and_marks_that_lie_apart_are_no_crowd():
+    assert not crowded(pile(1_300, equal=True), [[(2 * at, 2 * at + 1) for at in range(5_000)]])
+
+
+def test_matching_refuses_a_pile_that_would_not_fit_in_memory():
     with pytest.raises(TooLargeError, match="on top of each other"):
-        objects([[(start, 10**6 + seat) for start in range(n)] for seat in range(2)])
+        objects(pile(30_000))
