@@ -69,6 +69,8 @@ class Polls:
     ``models`` has the polls of other models' answers, whose annotators are their versions, and
     ``model_faults`` every version, with how many of its predictions hold an unusable answer.
     ``with_models`` are the versions that have a say.
+    ``may_be_empty`` are the config's questions, chosen or not, that "nothing" is an answer to.
+    ``always_shown`` are the chosen questions that no condition or Repeater takes off a task.
     """
 
     questions: Sequence[Question]
@@ -81,6 +83,8 @@ class Polls:
     model_faults: Mapping[str, int] = field(default_factory=dict)
     known_tasks: Set[TaskId] = frozenset()
     with_models: Sequence[str] = ()
+    may_be_empty: Set[str] = frozenset()
+    always_shown: Set[str] = frozenset()
 
     def with_duplicates(self, duplicates: Mapping[TaskId, Sequence[TaskId]]) -> Polls:
         """The same polls. Each duplicate was read as a task without annotations, and is none."""

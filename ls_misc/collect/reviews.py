@@ -1,7 +1,7 @@
 """Which annotations are a reviewer's decision, and how much of the task each one decides."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from functools import cache, partial
 
 from ls_misc.collect.matching import login_of
@@ -15,17 +15,18 @@ from ls_misc.records.tasks import Annotation, AnnotatorId, Task, TaskId
 from ls_misc.settings import Rules
 from ls_misc.wording import listing, plural
 
-# Filled in by starting from our prediction, which says something even where it has no item.
-_EVERYTHING = "*"
-# Nobody corrects two annotations within this many seconds.
-_BY_SCRIPT = 2.0
+# In ``Review.filled``, this stands for all that our prediction covered, with an item or without.
+# The prediction's omissions follow it.
+_OUR_PREDICTION = "*"
+# Nobody corrects two annotations within this many seconds, but a script does.
+_SCRIPT_SECONDS = 2.0
 
 
 class Reviewers:
     """Finds the reviews among a task's annotations.
 
-    A reviewer is a user whom the rules name, or the record of the annotation's project, or a
-    review note of that task. ``records`` are by project, with 0 for the tasks' own.
+    A reviewer is a user who is named by the rules, by the record of the annotation's project, or
+    by the task's review note. ``records`` are by project id, with 0 for the tasks' own project.
 
     Attributes
     ----------
@@ -36,65 +37,107 @@ class Reviewers:
     """
 
     def __init__(self, rules: Rules, records: Mapping[int, ProjectRecord]) -> None:
-        self._rules = rules
+        self._forget = rules.forget_reviews
+        self._is_named = cache(lambda user: any(is_named(user, name) for name in rules.reviewers))
         self._recorded: dict[int, Review] = {}
         self.from_empty: dict[int, str] = {}
-        # The tasks' own project comes last, and so has the last word.
+        # The tasks' own project comes last, so that its notes replace the other projects'.
         for project in sorted(records, reverse=True):
             self._recorded.update(records[project].reviews)
             self.from_empty.update(records[project].from_empty)
-        users = {project: set(map(str, record.reviewers)) for project, record in records.items()}
-        self.unverified = [name for name in rules.reviewers if name not in users.get(0, ())]
-        self._by_project = {} if rules.forget_reviews else users
-        self._is_anyone_named = bool(rules.reviewers or any(self._by_project.values()))
-        self._is_named = cache(lambda user: any(is_named(user, name) for name in rules.reviewers))
+        logins = {project: set(map(str, record.reviewers)) for project, record in records.items()}
+        self.unverified = [name for name in rules.reviewers if name not in logins.get(0, ())]
+        self._logins_by_project = {} if self._forget else logins
+        self._has_reviewers = bool(rules.reviewers or any(self._logins_by_project.values()))
 
     def reviews(self, task: Task) -> Mapping[int, Review]:
-        """The task's reviews, by the position of their annotation."""
-        earlier = {r.annotation: r for p in task.predictions if p.mark for r in reviews_in(p.mark)}
-        if recorded := self._recorded:
-            earlier = {a.id: recorded[a.id] for a in task.annotations if a.id in recorded} | earlier
-        if not (earlier or self._is_anyone_named or any(a.verdict for a in task.annotations)):
+        """Return the task's reviews, by the position of their annotation."""
+        noted = self._noted(task)
+        if not (noted or self._has_reviewers or any(a.verdict for a in task.annotations)):
             return {}
-        marked = (earlier[a.id] for a in task.annotations if a.id in earlier)
-        standing = {r.annotation: r for r in marked if r.decides and not self._rules.forget_reviews}
-        logins = {login_of(review.reviewer) for review in standing.values()}
-
-        def is_reviewer_in(project: int, user: AnnotatorId) -> bool:
-            if self._is_named(user):
-                return True
-            recorded = self._by_project.get(project, ()) if project else ()
-            if not (logins or recorded):
-                return False
-            return login_of(user) in logins or login_of(user) in recorded
-
+        in_force = {key for key, review in noted.items() if review.decides and not self._forget}
+        noted_logins = {login_of(noted[key].reviewer) for key in in_force}
         found = {}
-        for at, one in enumerate(task.annotations):
-            last, is_reviewer = earlier.get(one.id), partial(is_reviewer_in, one.project)
-            if (user := _decided_by(one, task, is_reviewer, last, one.id in standing)) is not None:
-                filled = sorted(
-                    _filled(one, task, user, self.from_empty).union(last.filled if last else ())
-                )
-                # The mark keeps what the reviewer said, so that another's change goes on showing.
-                by_another = one.editor is not None and not is_reviewer(one.editor)
-                said = last.digest if last and last.decides and by_another else _digest(one)
-                found[at] = Review(one.id, user, said, True, filled, one.project)
-            elif one.editor is not None and (
-                is_reviewer(one.editor) or (last and not last.decides)
-            ):
-                filled = sorted(_controls(one.result))
-                found[at] = Review(one.id, one.editor, _digest(one), False, filled, one.project)
+        for at, annotation in enumerate(task.annotations):
+            key, editor, project = annotation.id, annotation.editor, annotation.project
+            last, is_reviewer = noted.get(key), partial(self._is_reviewer, noted_logins, project)
+            reviewer = _decided_by(annotation, task, is_reviewer, last, key in in_force)
+            if reviewer is not None:
+                filled = sorted(self._filled(annotation, task, reviewer, last))
+                # Keep the digest of the reviewer's answers, so that a colleague's change shows.
+                if last and last.decides and editor is not None and not is_reviewer(editor):
+                    digest = last.digest
+                else:
+                    digest = _digest(annotation.result)
+                found[at] = Review(key, reviewer, digest, True, filled, project)
+            elif editor is not None and (is_reviewer(editor) or (last and not last.decides)):
+                filled = sorted(_controls(annotation.result))
+                found[at] = Review(key, editor, _digest(annotation.result), False, filled, project)
         return found
+
+    def _noted(self, task: Task) -> dict[int, Review]:
+        """Return what earlier runs noted of the task's annotations, by annotation id."""
+        notes = [p.review_note for p in task.predictions if p.review_note]
+        if not (notes or self._recorded):
+            return {}
+        on_task = {review.annotation: review for note in notes for review in reviews_in(note)}
+        found = (on_task.get(a.id) or self._recorded.get(a.id) for a in task.annotations)
+        return {review.annotation: review for review in found if review}
+
+    def _is_reviewer(self, noted_logins: Set[str], project: int, user: AnnotatorId) -> bool:
+        if self._is_named(user):
+            return True
+        # The rules already name the reviewers of the tasks' own project.
+        recorded = self._logins_by_project.get(project, ()) if project else ()
+        if not (noted_logins or recorded):
+            return False
+        return login_of(user) in noted_logins or login_of(user) in recorded
+
+    def _filled(
+        self, annotation: Annotation, task: Task, reviewer: AnnotatorId, last: Review | None
+    ) -> set[str]:
+        """Return the controls that the reviewer has had filled in, now or earlier."""
+        earlier = set(last.filled if last else ())
+        filled = _controls(annotation.result) | _controls(json.loads(annotation.former or "[]"))
+        filled |= earlier
+        if reviewer != annotation.annotator:
+            return filled
+        if annotation.parent_annotation is not None:
+            parents = (a for a in task.annotations if a.id == annotation.parent_annotation)
+            return filled.union(*(_controls(parent.result) for parent in parents))
+        omitted = self._omitted(annotation, task)
+        # The prediction may have been rewritten since the note was made, so the note holds.
+        if omitted is None or any(entry.startswith(_OUR_PREDICTION) for entry in earlier):
+            return earlier if _OUR_PREDICTION in earlier else filled
+        if omitted:
+            return filled | {_OUR_PREDICTION + omitted}
+        others = [a.result for a in task.annotations if a is not annotation and not a.cancelled]
+        most_drew = 2 * sum(any(map(is_region, result)) for result in others) > len(others)
+        if annotation.signed and not annotation.had_regions and most_drew:
+            # Predictions up to release 0.2.0 do not list omissions. This one omitted the regions.
+            return filled | _controls([i for result in others for i in result if is_answer(i)])
+        return earlier | {_OUR_PREDICTION}
+
+    def _omitted(self, annotation: Annotation, task: Task) -> str | None:
+        """Return the omissions of our prediction that the annotation began as, if it did."""
+        if annotation.signed:
+            return annotation.omitted
+        if annotation.id in self.from_empty:
+            return self.from_empty[annotation.id]
+        parents = (p for p in task.predictions if p.id == annotation.parent_prediction)
+        return next((parent.omitted for parent in parents), None)
 
 
 def overwritten(tasks: Iterable[Task], reviews: Mapping[TaskId, Sequence[Review]]) -> list[str]:
-    """A warning, if somebody else has changed the answers of a review."""
+    """Return a warning, if somebody who is no reviewer has changed the answers of a review."""
+    if not reviews:
+        return []
     changed = [
         task.id
-        for task in (tasks if reviews else ())
+        for task in tasks
         for review in reviews.get(task.id, ())
         for one in task.annotations
-        if one.id == review.annotation and one.editor and review.digest != _digest(one)
+        if one.id == review.annotation and one.editor and review.digest != _digest(one.result)
     ]
     warning = (
         f"Somebody who is not a reviewer has changed the review of {plural(len(changed), 'task')}, "
@@ -105,69 +148,62 @@ def overwritten(tasks: Iterable[Task], reviews: Mapping[TaskId, Sequence[Review]
 
 def has_cleared(review: Review, question: Question, index: int | None) -> bool:
     """Whether a question that the review leaves empty was emptied, and not merely passed over."""
-    return _EVERYTHING in review.filled or _control(question.controls[0], index) in review.filled
+    return _control(question.controls[0], index) in review.filled or any(
+        entry.startswith(_OUR_PREDICTION) and not signature.is_omitted(question.name, entry)
+        for entry in review.filled
+    )
 
 
 def _decided_by(
-    one: Annotation,
+    annotation: Annotation,
     task: Task,
     is_reviewer: Callable[[AnnotatorId], bool],
     last: Review | None,
-    stands: bool,
+    is_in_force: bool,
 ) -> AnnotatorId | None:
-    if one.cancelled or one.verdict == "rejected" or one.annotator is None:
+    """Return the reviewer whose decision the annotation is, or ``None`` if it is no review.
+
+    ``last`` is an earlier run's note of it, and ``is_in_force`` says that the noted review holds.
+    """
+    author, editor = annotation.annotator, annotation.editor
+    if annotation.cancelled or annotation.verdict == "rejected" or author is None:
         return None
-    if one.verdict == "fixed_and_accepted":
-        return one.editor or one.annotator
-    if one.editor is not None and is_reviewer(one.editor) and _was_corrected(one, task, last):
-        return one.editor
-    if is_reviewer(one.annotator):
-        return one.annotator
-    # A colleague who changes a corrected annotation again has made it their own vote.
-    if last and stands and (one.editor is not None or last.digest == _digest(one)):
+    if annotation.verdict == "fixed_and_accepted":
+        return editor or author
+    if editor is not None and is_reviewer(editor) and _was_corrected(annotation, task, last):
+        return editor
+    if is_reviewer(author):
+        return author
+    # An author who changes a corrected annotation again has made it their own vote.
+    if last and is_in_force and (editor is not None or last.digest == _digest(annotation.result)):
         return last.reviewer
     return None
 
 
-def _was_corrected(one: Annotation, task: Task, last: Review | None) -> bool:
-    """Label Studio names whoever saved an annotation last, even if they changed only its flag."""
+def _was_corrected(annotation: Annotation, task: Task, last: Review | None) -> bool:
+    """Whether the annotation's editor changed its answers.
+
+    Label Studio names whoever saved an annotation last, even if they changed only its flag.
+    """
     if last:
-        return last.decides or last.digest != _digest(one)
-    if one.former:
-        return _said(json.loads(one.former)) != _digest(one)
-    others = [a for a in task.annotations if a is not one and a.project == one.project]
+        return last.decides or last.digest != _digest(annotation.result)
+    if annotation.former:
+        return _digest(json.loads(annotation.former)) != _digest(annotation.result)
+    others = [
+        a for a in task.annotations if a is not annotation and a.project == annotation.project
+    ]
     # Setting the flag takes it off the others. Several flags are an import's.
-    was_flagged = one.ground_truth and not any(other.ground_truth for other in others)
+    was_flagged = annotation.ground_truth and not any(other.ground_truth for other in others)
     by_script = any(
-        other.editor == one.editor and abs(other.updated_at - one.updated_at) < _BY_SCRIPT
+        other.editor == annotation.editor
+        and abs(other.updated_at - annotation.updated_at) < _SCRIPT_SECONDS
         for other in others
     )
-    return not (was_flagged or by_script or one.verdict == "accepted")
+    return not (was_flagged or by_script or annotation.verdict == "accepted")
 
 
-def _filled(
-    one: Annotation, task: Task, reviewer: AnnotatorId, from_empty: Mapping[int, str]
-) -> set[str]:
-    found = _controls(one.result) | _controls(json.loads(one.former or "[]"))
-    if reviewer != one.annotator:
-        return found
-    if one.parent_annotation is not None:
-        parents = (a for a in task.annotations if a.id == one.parent_annotation)
-        return found.union(*(_controls(parent.result) for parent in parents))
-    others = [a.result for a in task.annotations if a is not one and not a.cancelled]
-    most_drew = 2 * sum(any(map(is_region, result)) for result in others) > len(others)
-    if one.signed and not one.had_regions and most_drew:
-        # That prediction left the regions aside, as under --question. The reviewer never saw them.
-        return found | _controls([item for result in others for item in result if is_answer(item)])
-    return {_EVERYTHING} if task.is_from_ours(one) or one.id in from_empty else found
-
-
-def _digest(annotation: Annotation) -> str:
-    return _said(annotation.result)
-
-
-def _said(result: Sequence[Json]) -> str:
-    """To leave a note on a colleague's answers is not to correct them."""
+def _digest(result: Sequence[Json]) -> str:
+    """Hash the answers without comments, since to comment on an answer is not to correct it."""
     answers = [i for i in result if not (is_text(i) and is_called_a_note(i.get("from_name")))]
     return signature.digest(answers or result)
 
@@ -177,5 +213,5 @@ def _controls(result: Sequence[Json]) -> set[str]:
 
 
 def _control(name: object, index: object) -> str:
-    """Relations belong to no control."""
+    """Return a control's entry in ``Review.filled``. Relations have no control, and so no name."""
     return f"{name or ''}" if index is None else f"{name or ''}[{index}]"

@@ -71,9 +71,14 @@ def collect(
         found = {name: poll for name, poll in found.items() if name not in unused}
     polls = Polls.counted(questions, found, ledger, readings.forms, table.reviews)
     models, model_faults = model_polls(questions, table, readings)
-    return choose_models(
-        replace(polls, models=models, model_faults=model_faults), rules.with_models
+    polls = replace(
+        polls,
+        models=models,
+        model_faults=model_faults,
+        may_be_empty={q.name for q in config.questions if q.read(()) == ()},
+        always_shown={q.name for q in questions if not (q.parents or q.name in config.entries)},
     )
+    return choose_models(polls, rules.with_models)
 
 
 def _n_annotations(table: AnnotationTable) -> dict[TaskId, int]:

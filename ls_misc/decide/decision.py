@@ -1,7 +1,7 @@
 """The outcomes of all questions, and their answers as rows, scores and predictions."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from ls_misc.collect.ledger import Polls
 from ls_misc.decide.accuracy import Audit
+from ls_misc.decide.coverage import score_limits, unanswered_questions
 from ls_misc.engine.data import BoolArray
 from ls_misc.polls.evidence import ModelEffect
 from ls_misc.polls.fitter import Fit, Fitter
@@ -16,7 +17,7 @@ from ls_misc.polls.outcome import Outcome, ResultRow
 from ls_misc.polls.poll import Answer
 from ls_misc.questions.base import Question
 from ls_misc.records import Json, signature
-from ls_misc.records.review_notes import mark_of
+from ls_misc.records.review_notes import note_of
 from ls_misc.records.tasks import Proposal, TaskId
 
 SCORE_DECIMALS = 4
@@ -75,18 +76,17 @@ class Decision:
 
     def scores(self, min_votes: int, among: Set[TaskId] | None = None) -> dict[TaskId, float]:
         """How sure each task is of its least certain question, by the answers that are backed."""
-        return self._scores([_backed(outcome, min_votes, among) for _, outcome in self])
+        return self._scores([_backed(outcome, min_votes, among) for _, outcome in self], min_votes)
 
-    def _scores(self, wanted: Sequence[BoolArray]) -> dict[TaskId, float]:
+    def _scores(self, wanted: Sequence[BoolArray], min_votes: int) -> dict[TaskId, float]:
         scores: dict[TaskId, float] = {}
         for (question, outcome), items in zip(self, wanted, strict=True):
             found = question.scores(outcome, items)
             found |= {task: min(found[task], scores[task]) for task in found.keys() & scores.keys()}
             scores = scores | found if scores else found
         # Even a question that has too few votes left to be answered leaves its task in doubt.
-        scores |= {
-            t: min(scores[t], share) for t, share in self.polls.shares().items() if t in scores
-        }
+        for limits in (self.polls.shares(), score_limits(self.polls, self.outcomes, min_votes)):
+            scores |= {t: min(scores[t], limit) for t, limit in limits.items() if t in scores}
         return scores
 
     def proposals(self, min_votes: int, among: Set[TaskId] | None = None) -> dict[TaskId, Proposal]:
@@ -107,17 +107,30 @@ class Decision:
                 task, part = items[index]
                 answers[task] += ((question.name, part, outcome.answers[index]),)
         questions = {question.name: question for question in self.polls.questions}
-        results = {entries: _result(entries, questions) for entries in set(answers.values())}
-        scores = self._scores(wanted)
-        marks = {
-            task: mark_of(found) for task, found in self.polls.reviews.items() if task in scores
-        }
+        scores, reviews = self._scores(wanted, min_votes), self.polls.reviews
+        omitted = self._omitted(scores, min_votes)
+        contents = {(entries, omitted[task]) for task, entries in answers.items() if task in scores}
+        results = {content: _result(*content, questions) for content in contents}
         return {
             task: Proposal(
-                results[answers[task]], round(score, SCORE_DECIMALS), mark=marks.get(task, "")
+                results[answers[task], omitted[task]],
+                round(score, SCORE_DECIMALS),
+                review_note=note_of(reviews[task]) if task in reviews else "",
+                omitted=omitted[task],
             )
             for task, score in scores.items()
         }
+
+    def _omitted(self, tasks: Iterable[TaskId], min_votes: int) -> dict[TaskId, str]:
+        """Encode the questions that each task's prediction would seem to answer with "nothing"."""
+        may_be_empty = self.polls.may_be_empty
+        not_chosen = may_be_empty - {question.name for question in self.polls.questions}
+        omitted = dict.fromkeys(tasks, signature.encode_omitted(not_chosen))
+        outcomes = {name: self.outcomes[name] for name in may_be_empty & self.outcomes.keys()}
+        for task, names in unanswered_questions(self.polls, outcomes, min_votes).items():
+            if task in omitted:
+                omitted[task] = signature.encode_omitted({*not_chosen, *names})
+        return omitted
 
 
 def _backed(outcome: Outcome, min_votes: int, among: Set[TaskId] | None) -> BoolArray:
@@ -125,9 +138,11 @@ def _backed(outcome: Outcome, min_votes: int, among: Set[TaskId] | None) -> Bool
     return backed if among is None else backed & np.fromiter(map(among.__contains__, tasks), bool)
 
 
-def _result(entries: Sequence[_Entry], questions: Mapping[str, Question]) -> list[Json]:
+def _result(
+    entries: Sequence[_Entry], omitted: str, questions: Mapping[str, Question]
+) -> list[Json]:
     written = (questions[name].write(answer, part) for name, part, answer in entries)
-    return signature.sign([item for items in written for item in items])
+    return signature.sign([item for items in written for item in items], omitted)
 
 
 def decide(polls: Polls, fitter: Fitter) -> Decision:

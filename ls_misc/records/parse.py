@@ -56,7 +56,10 @@ def parse_task(raw: Json, data_fields: Collection[str] | None = None) -> Task:
 
 
 def _model_predictions(task: Json) -> tuple[ModelPrediction, ...]:
-    """An export lists only their ids, but copies the selected model's into each annotation."""
+    """Read the other models' predictions on a task.
+
+    An export lists only their ids, but copies the selected model's into each annotation.
+    """
     found = _objects(task.get("predictions"))
     if not found and task.get("predictions"):
         copies = _objects([one.get("prediction") for one in _objects(task["annotations"])])
@@ -76,9 +79,8 @@ def _model_predictions(task: Json) -> tuple[ModelPrediction, ...]:
 
 
 def parse_annotation(raw: Json) -> Annotation:
-    items = [
-        item for item in _objects(raw.get("result")) if not review_notes.only_carries_mark(item)
-    ]
+    stored = _objects(raw.get("result"))
+    items = [item for item in stored if not signature.is_placeholder(item)]
     signed = signature.is_signed(items)
     kept, unedited = list(map(essentials, items)), False
     if signed and (added := signature.additions(items)):
@@ -107,11 +109,12 @@ def parse_annotation(raw: Json) -> Annotation:
         verdict=raw["last_action"] if raw.get("last_action") in _VERDICTS else "",
         origins=origins(items),
         item_ids=item_ids(items),
+        omitted=signature.omitted_in(stored) if signed else "",
     )
 
 
 def parse_own_predictions(raw: object, task: int = 0) -> tuple[Prediction, ...]:
-    """Ours among a list of predictions. Exports list bare ids, which tell us nothing."""
+    """Read our predictions from a list. Skip other models', and an export's bare ids."""
     return tuple(
         Prediction(
             id=_integer(prediction.get("id")) or 0,
@@ -119,15 +122,16 @@ def parse_own_predictions(raw: object, task: int = 0) -> tuple[Prediction, ...]:
             digest=signature.digest(_objects(prediction.get("result"))),
             score=parse_number(prediction.get("score")),
             updated_at=parse_time(prediction.get("updated_at")),
-            result=_with_regions(_objects(prediction.get("result"))),
-            mark=review_notes.read_mark(_objects(prediction.get("result"))),
+            result=_json_if_drawn(_objects(prediction.get("result"))),
+            review_note=review_notes.read_note(_objects(prediction.get("result"))),
+            omitted=signature.omitted_in(_objects(prediction.get("result"))),
         )
         for prediction in _objects(raw)
         if prediction.get("model_version") == MODEL_VERSION
     )
 
 
-def _with_regions(items: list[Json]) -> str:
+def _json_if_drawn(items: list[Json]) -> str:
     return json.dumps(list(map(essentials, items))) if any(map(is_region, items)) else ""
 
 

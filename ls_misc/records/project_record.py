@@ -26,7 +26,7 @@ class ProjectRecord:
         The review notes of the tasks that have no prediction of ours, by annotation id.
     from_empty
         The ids of the annotations that began as an empty prediction of ours, which has been
-        rewritten or removed since.
+        rewritten or removed since. Each has the questions that the prediction omitted.
     """
 
     reviewers: Set[int] = frozenset()

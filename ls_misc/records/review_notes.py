@@ -1,7 +1,7 @@
-"""The mark by which our prediction names the reviews of its task.
+"""Review notes, in which a prediction of ours names the reviews of its task.
 
-It lives on the server, so a run that is told of no reviewer and has no state finds them too. Marks
-are stored on users' servers: their form must never change.
+A note is on the server, so a run that has no state and is told of no reviewer finds the reviews
+too. Notes are stored on users' servers: their form must never change.
 """
 
 import json
@@ -11,23 +11,22 @@ from typing import NamedTuple
 
 from ls_misc.records import Json
 
-_KEY = "ls-misc"
-_CACHED_MARKS = 16384
+_CACHED_NOTES = 16384
 
 
 class Review(NamedTuple):
-    """An annotation that a reviewer has made or touched.
+    """An annotation that a reviewer has made or saved.
 
     Attributes
     ----------
     digest
-        Stands for what the annotation said.
+        A hash of the annotation's answers.
     decides
-        False where the reviewer changed no answer in a colleague's annotation, as by flagging it.
+        False if the reviewer changed no answer in a colleague's annotation, as by flagging it.
     filled
         The controls that the reviewer is known to have had filled in, at any time.
     project
-        The project that it was pooled from, or 0 for the task's own.
+        The project that the annotation was pooled from, or 0 for the task's own.
     """
 
     annotation: int
@@ -38,42 +37,36 @@ class Review(NamedTuple):
     project: int = 0
 
 
-def mark_of(reviews: Iterable[Review]) -> str:
-    """The reviews as text, which is equal for equal reviews, and empty for none."""
+def note_of(reviews: Iterable[Review]) -> str:
+    """Return the reviews as text, which is equal for equal reviews, and empty for none."""
     entries = [review._asdict() for review in sorted(reviews, key=lambda r: r.annotation)]
     return json.dumps(entries) if entries else ""
 
 
-@lru_cache(maxsize=_CACHED_MARKS)
-def reviews_in(mark: str) -> Sequence[Review]:
-    return [Review(**entry) for entry in json.loads(mark)] if mark else []
+@lru_cache(maxsize=_CACHED_NOTES)
+def reviews_in(note: str) -> Sequence[Review]:
+    return [Review(**entry) for entry in json.loads(note)] if note else []
 
 
-def with_mark(items: Sequence[Json], mark: str) -> Sequence[Json]:
-    """A result with the mark in its first item. An empty one gets an item that the editor skips."""
-    if not mark:
-        return items
-    first, *rest = items or [{"type": _KEY}]
-    return [{**first, "meta": {_KEY: {"reviews": json.loads(mark)}}}, *rest]
+def with_note(item: Json, note: str) -> Json:
+    """Return the first item of a prediction's result, with the note in its ``meta``."""
+    return {**item, "meta": {"ls-misc": {"reviews": json.loads(note)}}} if note else item
 
 
-def only_carries_mark(item: Json) -> bool:
-    return item.get("type") == _KEY
-
-
-def read_mark(items: Sequence[Json]) -> str:
+def read_note(items: Sequence[Json]) -> str:
+    """Return the note in a prediction's result, or ``""`` if there is none."""
     match items:
         case [{"meta": {"ls-misc": {"reviews": [*entries]}}}, *_]:
-            return mark_of(parse_reviews(entries))
+            return note_of(parse_reviews(entries))
     return ""
 
 
 def parse_reviews(entries: Iterable[object]) -> list[Review]:
     """Return the reviews among these JSON values, and skip whatever else there is."""
-    return [review for review in map(_review, entries) if review]
+    return [review for review in map(_parse_review, entries) if review]
 
 
-def _review(entry: object) -> Review | None:
+def _parse_review(entry: object) -> Review | None:
     match entry:
         case {
             "annotation": int(annotation),

@@ -5,12 +5,17 @@ Label Studio keeps item ids when a prediction is accepted, edited or converted, 
 that still matches the digest is merely our prediction. Unlike ``parent_prediction``, this stays
 true after the prediction is updated or deleted.
 
+An id is ``lsmisc-<digest>-<position>``. If the prediction omits questions whose answer can be
+"nothing", it is ``lsmisc-<digest>-not_<code>_<code>-<position>``, with a code for each question.
+An accepted prediction thus tells a question that it answered with "nothing" from one that it omits.
+
 Ids and digests are stored on users' servers: their form must never change.
 """
 
 import hashlib
 import json
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -23,7 +28,10 @@ _PREFIX = "lsmisc-"
 _WITH_REGIONS = "regions-"
 # The digest of a result that has no answer and no region.
 EMPTY_DIGEST = "e3b0c44298fc"
-_MAY_BE_IDLE = ("number", "ranker", "textarea")
+_OMISSIONS = re.compile(rf"{_PREFIX}.*-(not(?:_[0-9a-f]{{6}})+)-\d+")
+# The type of the item that stands in for an empty result. The editor skips it.
+_PLACEHOLDER = "ls-misc"
+_MAY_BE_UNASKED = ("number", "ranker", "textarea")
 _GEOMETRY = (
     *("x", "y", "width", "height", "rotation", "radiusX", "radiusY", "points"),
     *("start", "end", "startOffset", "endOffset", "ranges"),
@@ -47,18 +55,52 @@ def digest(items: Sequence[Json]) -> str:
     return _WITH_REGIONS + found if regions else found
 
 
-def sign(items: Sequence[Json]) -> list[Json]:
+def sign(items: Sequence[Json], omitted: str = "") -> list[Json]:
     """Give the items of a prediction their ids. Those that have an equal id keep sharing one."""
-    mark, ids = _mark(items), dict[str, str]()
+    prefix, ids = _id_prefix(items), dict[str, str]()
+    if omitted:
+        prefix += f"{omitted}-"
     signed: list[Json] = []
     for position, item in enumerate(items):
         if is_relation(item):
             signed.append({**item, "from_id": ids[item["from_id"]], "to_id": ids[item["to_id"]]})
         elif "id" in item:
-            signed.append({**item, "id": ids.setdefault(item["id"], f"{mark}{position}")})
+            signed.append({**item, "id": ids.setdefault(item["id"], f"{prefix}{position}")})
         else:
-            signed.append({"id": f"{mark}{position}", **item})
+            signed.append({"id": f"{prefix}{position}", **item})
     return signed
+
+
+def placeholder(omitted: str) -> Json:
+    """Return an item for a result that has none, to hold its omissions or its review note."""
+    item = {"type": _PLACEHOLDER}
+    return sign([item], omitted)[0] if omitted else item
+
+
+def is_placeholder(item: Json) -> bool:
+    return item.get("type") == _PLACEHOLDER
+
+
+def encode_omitted(questions: Iterable[str]) -> str:
+    """Return the part of an id that names these questions, or ``""`` for none."""
+    codes = sorted(map(_code, questions))
+    return "_".join(["not", *codes]) if codes else ""
+
+
+def omitted_in(items: Iterable[Json]) -> str:
+    """Return the omissions of the prediction that these items are, or began as."""
+    for item in items:
+        if found := _OMISSIONS.fullmatch(str(item.get("id"))):
+            return found[1]
+    return ""
+
+
+def is_omitted(question: str, omitted: str) -> bool:
+    return _code(question) in omitted.split("_")
+
+
+def _code(question: str) -> str:
+    return hashlib.sha256(_text(question).encode()).hexdigest()[:6]
 
 
 def position_in(item_id: object) -> str:
@@ -78,8 +120,8 @@ def had_regions(items: Iterable[Json]) -> bool:
 
 def is_intact(items: Sequence[Json]) -> bool:
     """Whether the result says exactly what the prediction that it came from did."""
-    mark = _mark(items)
-    return any(str(item.get("id")).startswith(mark) for item in items)
+    prefix = _id_prefix(items)
+    return any(str(item.get("id")).startswith(prefix) for item in items)
 
 
 def additions(items: Sequence[Json]) -> list[bool] | None:
@@ -87,7 +129,7 @@ def additions(items: Sequence[Json]) -> list[bool] | None:
 
     Only those are looked for that may be no answer: notes, and what the editor stores unasked.
     """
-    new = [str(item.get("type")) in _MAY_BE_IDLE and not is_signed([item]) for item in items]
+    new = [str(item.get("type")) in _MAY_BE_UNASKED and not is_signed([item]) for item in items]
     # A note on a region has the region's id. It is one box that was added to, or all.
     boxes = [str(i.get("from_name")) if is_region(i) and is_text(i) else None for i in items]
     names = set(boxes) - {None}
@@ -98,7 +140,7 @@ def additions(items: Sequence[Json]) -> list[bool] | None:
     return None
 
 
-def _mark(items: Sequence[Json]) -> str:
+def _id_prefix(items: Sequence[Json]) -> str:
     return f"{_PREFIX}{digest(items)}-"
 
 
@@ -120,7 +162,7 @@ def _answer(item: Json) -> object:
 
 
 def _regions(items: Sequence[Json]) -> dict[object, str]:
-    """Each region's place and all that is said of it, by its id."""
+    """Each region's place and its answers as text, by the region's id."""
     groups = defaultdict(list)
     for position, item in enumerate(items):
         if is_region(item):
@@ -133,8 +175,10 @@ def _region(items: Sequence[Json]) -> str:
     # Without a height, the width is only the size at which a keypoint is shown.
     keys = (key for key in _GEOMETRY if key != "width" or "height" in value)
     place = [_in_steps(value.get(key, 0)) for key in keys]
-    said = [_text([i.get("from_name"), answer]) for i in items if (answer := _answer(i))]
-    return _text([items[0].get("item_index"), place, fingerprint(value.get("rle")), sorted(said)])
+    answers = [_text([i.get("from_name"), answer]) for i in items if (answer := _answer(i))]
+    return _text(
+        [items[0].get("item_index"), place, fingerprint(value.get("rle")), sorted(answers)]
+    )
 
 
 def _in_steps(value: Any, depth: int = 2) -> object:

@@ -7,13 +7,12 @@ from itertools import compress, count
 from operator import is_not
 from typing import NamedTuple
 
-from ls_misc.records import Json
-from ls_misc.records.signature import EMPTY_DIGEST
+from ls_misc.records import Json, review_notes, signature
 
 MODEL_VERSION = "ls-misc"
 # How many distinct results are remembered, so that equal ones are shared and read only once.
 CACHED_RESULTS = 8192
-# The key that marks an item which was added to a prediction of ours that is otherwise unchanged.
+# The key that flags an item which was added to a prediction of ours that is otherwise unchanged.
 ADDED = "added"
 # What one request makes is stamped within this many seconds, even in an import.
 SAME_MOMENT = 1.0
@@ -47,6 +46,8 @@ class Annotation(NamedTuple):
         Whether the prediction that it began as had any.
     origins, item_ids
         What its items show of a prediction, as the functions of these names give it.
+    omitted
+        The questions that the prediction it began as omitted, as ``signature`` encodes them.
     """
 
     id: int
@@ -68,13 +69,22 @@ class Annotation(NamedTuple):
     had_regions: bool = False
     origins: str = ""
     item_ids: str = ""
+    omitted: str = ""
 
 
 class Prediction(NamedTuple):
-    """One of our own predictions. ``digest`` stands for what it says.
+    """One of our own predictions.
 
-    One with regions also keeps its ``result``, as JSON, so that we can tell how far they move.
-    ``mark`` names the reviews of its task.
+    Attributes
+    ----------
+    digest
+        A hash of its answers.
+    result
+        Its result as JSON, if it has regions, so that we can tell how far they move.
+    review_note
+        The reviews of its task.
+    omitted
+        The questions that it leaves out, as ``signature`` encodes them.
     """
 
     id: int
@@ -83,7 +93,8 @@ class Prediction(NamedTuple):
     score: float | None
     updated_at: float
     result: str = ""
-    mark: str = ""
+    review_note: str = ""
+    omitted: str = ""
 
     def was_empty_for(self, annotation: Annotation) -> bool:
         """Whether the annotation began as this prediction, at a time when that had no answer.
@@ -95,7 +106,7 @@ class Prediction(NamedTuple):
             return False
         if not annotation.result and annotation.lead_time is None:
             return True
-        return self.digest == EMPTY_DIGEST and self.updated_at <= annotation.created_at
+        return self.digest == signature.EMPTY_DIGEST and self.updated_at <= annotation.created_at
 
 
 class ModelPrediction(NamedTuple):
@@ -114,12 +125,22 @@ class Proposal(NamedTuple):
 
     Tasks with equal answers share one ``result``: never modify it. ``near`` is the digest of a
     stored prediction that is not worth rewriting, since its regions have barely moved.
+    ``review_note`` and ``omitted`` are as in :class:`Prediction`.
     """
 
     result: Sequence[Json]
     score: float
     near: str = ""
-    mark: str = ""
+    review_note: str = ""
+    omitted: str = ""
+
+    @property
+    def stored_result(self) -> Sequence[Json]:
+        """The result to send to the server, which also holds the note and the omissions."""
+        if not (self.review_note or self.omitted):
+            return self.result
+        first, *rest = self.result or [signature.placeholder(self.omitted)]
+        return [review_notes.with_note(first, self.review_note), *rest]
 
 
 class Task(NamedTuple):

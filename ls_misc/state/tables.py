@@ -24,6 +24,8 @@ FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"MiSC", "big")
 # Records are read by the names that came with them, and added only to a file with these names.
 FIELDS = tuple(" ".join(record._fields) for record in (Task, Annotation, Prediction))
+# The present name of each field that a released file holds under another.
+_RENAMED = {"mark": "review_note"}
 
 SCHEMA = (
     "CREATE TABLE revision (token TEXT, task TEXT, annotation TEXT, prediction TEXT)",
@@ -61,7 +63,7 @@ def read(
     text_of: Callable[[str], str] = str,
 ) -> State:
     """An older format has its own way to ``unpack`` a row, and to find a result's text."""
-    names = [listed.split() for listed in fields]
+    names = [[_RENAMED.get(name, name) for name in listed.split()] for listed in fields]
     task, annotation, prediction = map(_maker, (Task, Annotation, Prediction), names)
     votes, ours = map(names[0].index, ("annotations", "predictions"))
     theirs = [at for at, name in enumerate(names[0]) if name == "model_predictions"]

@@ -13,7 +13,6 @@ from typing import Any, NamedTuple, TypeVar
 from ls_misc.errors import NotFoundError, ServerError, UnavailableError
 from ls_misc.records import Json
 from ls_misc.records.parse import parse_own_predictions, parse_task, parse_time
-from ls_misc.records.review_notes import with_mark
 from ls_misc.records.tasks import MODEL_VERSION, Prediction, Proposal, Task
 from ls_misc.settings import Server
 from ls_misc.studio.connection import Connection
@@ -381,7 +380,7 @@ def _body(task: int, proposal: Proposal) -> Json:
     return {
         "task": task,
         "model_version": MODEL_VERSION,
-        "result": with_mark(proposal.result, proposal.mark),
+        "result": proposal.stored_result,
         # Bulk import silently drops a score that rounding has put a hair above 1.
         "score": min(max(proposal.score, 0.0), 1.0),
     }

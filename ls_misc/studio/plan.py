@@ -69,7 +69,8 @@ def make_plan(
         kept, *duplicates = by_task.pop(task)
         plan.remove += duplicates
         says_the_same = kept.digest in (digests[id(proposal.result)], proposal.near)
-        if not says_the_same or kept.mark != proposal.mark:
+        same_notes = (kept.review_note, kept.omitted) == (proposal.review_note, proposal.omitted)
+        if not (says_the_same and same_notes):
             plan.relabel.append((kept, proposal))
         elif kept.score is None or is_far(kept.score, proposal.score, limit):
             plan.rescore.append((kept, proposal))

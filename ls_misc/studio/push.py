@@ -97,11 +97,11 @@ def _record_what_would_be_lost(studio: Studio, project: int, plan: Plan) -> None
 
     That is the review notes of those that go, and which annotations began as an empty one.
     """
-    reviews = {r.annotation: r for old in plan.remove for r in reviews_in(old.mark)}
+    reviews = {r.annotation: r for old in plan.remove for r in reviews_in(old.review_note)}
     updated = [old for old, _ in plan.relabel + plan.rescore if old.digest == EMPTY_DIGEST]
     parents = {old.id: old for old in plan.remove + updated}
     from_empty = {
-        annotation.id: ""
+        annotation.id: parent.omitted
         for task in studio.tasks(project, ids={old.task for old in parents.values()})
         for annotation in task.annotations
         if (parent := parents.get(annotation.parent_prediction or 0))

@@ -249,7 +249,13 @@ def _users_among(studio: Studio, names: Sequence[str], verified: Set[int]) -> se
 
 def _check_sources(job: Job, tasks: Sequence[Task], record: ProjectRecord) -> None:
     """Refuse to leave out a project that holds reviews, which would look as if deleted."""
-    noted = [r for task in tasks for p in task.predictions if p.mark for r in reviews_in(p.mark)]
+    noted = [
+        r
+        for task in tasks
+        for p in task.predictions
+        if p.review_note
+        for r in reviews_in(p.review_note)
+    ]
     sources = {review.project for review in (*noted, *record.reviews.values()) if review.decides}
     if unread := sorted(sources - {0, *job.merge_projects}):
         raise InputError(

@@ -62,7 +62,9 @@ def clear(
         selected = studio.project(project).model_version
         stored = studio.predictions(project)
         reviews = [*read_record(studio, project).reviews.values()]
-        reviews += [review for prediction in stored for review in reviews_in(prediction.mark)]
+        reviews += [
+            review for prediction in stored for review in reviews_in(prediction.review_note)
+        ]
         if dry_run:
             done = Pushed(removed=len(stored))
         else:

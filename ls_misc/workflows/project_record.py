@@ -37,11 +37,11 @@ def record_reviews(
     unnoted = {
         review.annotation: review
         for task, found in reviews.items()
-        if not any(prediction.mark for prediction in tasks[int(task)].predictions)
+        if not any(prediction.review_note for prediction in tasks[int(task)].predictions)
         for review in found
     }
     recorded = checked.records[checked.project.id].reviews
-    withdrawn = {review.annotation for old in plan.remove for review in reviews_in(old.mark)}
+    withdrawn = {review.annotation for old in plan.remove for review in reviews_in(old.review_note)}
     seen = {*recorded, *withdrawn}
 
     def with_reviews(record: ProjectRecord) -> ProjectRecord:

@@ -4,7 +4,8 @@ import pytest
 
 from ls_misc.errors import InputError
 from ls_misc.records import signature
-from ls_misc.records.review_notes import read_mark, reviews_in, with_mark
+from ls_misc.records.review_notes import read_note, reviews_in
+from ls_misc.records.tasks import Proposal
 from tests.questions.helpers import (
     PETS,
     aggregate,
@@ -44,7 +45,7 @@ def voters(decision):
 def as_synced(decision):
     """The fields of task 1 once a sync has written this decision."""
     proposal = decision.proposals(1)[1]
-    result = with_mark(proposal.result, proposal.mark)
+    result = proposal.stored_result
     return {"predictions": [{"id": 41, "model_version": "ls-misc", "result": result}]}
 
 
@@ -188,14 +189,14 @@ def test_taking_a_flag_off_is_no_correction_unless_the_answer_changed(label, exp
     ],
     ids=["as it was", "corrected again", "saved", "saved by its author", "taken back", "deleted"],
 )
-def test_a_marked_correction_stands_until_it_is_deleted_or_taken_back(now, expected):
+def test_a_noted_correction_stands_until_it_is_deleted_or_taken_back(now, expected):
     first = aggregate(PETS, task(1, "cat", "cat", edited(3, "dog", id=5)), **TOLD)
     later = task(1, "cat", "cat", now, **as_synced(first))
     assert settled(aggregate(PETS, later)) == {"pet": expected}
     assert settled(aggregate(PETS, later, forget_reviews=True)) == {"pet": ("cat", False)}
 
 
-def test_a_marked_reviewer_may_think_again_and_outlasts_a_run_that_leaves_them_out():
+def test_a_noted_reviewer_may_think_again_and_outlasts_a_run_that_leaves_them_out():
     annotations = "cat", "cat", annotation(REVIEWER, "dog")
     first = aggregate(PETS, task(1, *annotations), **TOLD)
     without = aggregate(PETS, task(1, *annotations, **as_synced(first)), exclude_annotators=[9])
@@ -220,16 +221,17 @@ def test_an_email_that_fits_nobody_in_an_export_is_refused(option, author):
         aggregate(PETS, task(1, annotation(author, "cat")), **{option: ["typo@example.com"]})
 
 
-def test_a_mark_keeps_its_form_and_leaves_the_digest_alone():
+def test_a_note_keeps_its_form_and_leaves_the_digest_alone():
     entry = {"annotation": 5, "reviewer": 9, "digest": "d", "decides": True, "filled": ["pet"]}
     meta = {"ls-misc": {"reviews": [{**entry, "project": 0}]}}
-    mark = read_mark([{"meta": meta}])
-    assert reviews_in(mark) == [(5, 9, "d", True, ["pet"], 0)]
-    assert with_mark([], mark) == [{"type": "ls-misc", "meta": meta}]
+    note = read_note([{"meta": meta}])
+    assert reviews_in(note) == [(5, 9, "d", True, ["pet"], 0)]
+    assert Proposal([], 1, review_note=note).stored_result == [{"type": "ls-misc", "meta": meta}]
     for result in ([], FULL):
-        assert signature.digest(with_mark(result, mark)) == signature.digest(result)
+        stored = Proposal(result, 1, review_note=note).stored_result
+        assert signature.digest(stored) == signature.digest(result)
 
 
 @pytest.mark.parametrize("meta", [None, 3, {"ls-misc": []}, {"ls-misc": {"reviews": [1, {}]}}])
-def test_other_meta_is_no_mark(meta):
-    assert read_mark([{"meta": meta}]) == ""
+def test_other_meta_is_no_note(meta):
+    assert read_note([{"meta": meta}]) == ""

@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from ls_misc import Method
-from ls_misc.records.review_notes import read_mark
+from ls_misc.records.review_notes import read_note
 from ls_misc.records.signature import digest
 from ls_misc.state.file import StateFile
 from ls_misc.state.tables import FORMAT
@@ -176,5 +176,5 @@ def test_a_released_prediction_gains_its_mark_though_it_says_the_same(released):
     released.server.api("POST", f"tasks/{stored['task']}/annotations/", review)
     released.sync("--reviewer", 99)
     results = [p["result"] for p in released.server.predictions(released.project)]
-    assert [bool(read_mark(result)) for result in results] == [True] + [False] * 19
+    assert [bool(read_note(result)) for result in results] == [True] + [False] * 19
     assert digest(results[0]) == digest(stored["result"])

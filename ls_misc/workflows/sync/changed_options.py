@@ -46,7 +46,7 @@ def protect_reviews(last: Mapping[str, str], rules: Rules, tasks: Iterable[Task]
     dropped = {*last.get("--reviewer", "").split(",")} - {*rules.reviewers, "", "not set"}
     if rules.forget_reviews or not dropped:
         return
-    settled = (t for t in tasks if any(p.score == 1 and not p.mark for p in t.predictions))
+    settled = (t for t in tasks if any(p.score == 1 and not p.review_note for p in t.predictions))
     authors = {str(a.annotator) for task in settled for a in task.annotations if not a.cancelled}
     if reviewers := sorted(authors & dropped):
         flags = " ".join(f"--reviewer {reviewer}" for reviewer in reviewers)

@@ -227,10 +227,10 @@ class Syncer:
         """Plan the writes, but none over a review note that another run has made meanwhile."""
         proposals = steadied(proposals, stored, analysis.decision)
         plan = make_plan(proposals, stored, analysis.max_confidence)
-        noted = [prediction for prediction in stored if prediction.mark]
+        noted = [prediction for prediction in stored if prediction.review_note]
         if noted and not self._job.rules.forget_reviews:
-            seen = {p.mark for task in analysis.tasks for p in task.predictions}
-            plan.leave_alone({p.task for p in noted if p.mark not in seen})
+            seen = {p.review_note for task in analysis.tasks for p in task.predictions}
+            plan.leave_alone({p.task for p in noted if p.review_note not in seen})
         return plan
 
     def _note_predictions(self, predictions: Iterable[Prediction], on: Collection[int]) -> None:
