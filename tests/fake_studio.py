@@ -168,7 +168,9 @@ class Backend:
             case "POST", "labels":
                 return [self.add("labels", {**label, "links": []}) for label in body]
             case "GET", "projects":
-                return {"results": self.where("projects")}
+                sizes = Counter(task["project"] for task in self.where("tasks"))
+                listed = [{**p, "task_number": sizes[p["id"]]} for p in self.where("projects")]
+                return {"results": listed, "next": None}
             case "GET", "projects", project, "model-versions":
                 return self.model_versions(project)
             case "GET", "tasks", task, "annotations":
