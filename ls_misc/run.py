@@ -63,7 +63,11 @@ class Run:
 
 @dataclass(frozen=True, kw_only=True)
 class ProjectRun(Run):
-    """A run on a project, with its settings, and its tasks in the order of their ids."""
+    """A run on a project, with its settings, and its tasks in the order of their ids.
+
+    ``withheld_gold`` are the withheld tasks that have a gold answer.
+    """
 
     project: Project
     tasks: Sequence[Task]
+    withheld_gold: Set[TaskId] = frozenset()

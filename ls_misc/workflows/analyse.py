@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 
 from ls_misc.collect.gold import with_gold
-from ls_misc.collect.ledger import Polls
 from ls_misc.collect.matching import merge_tasks
 from ls_misc.collect.reviews import overwritten
 from ls_misc.collect.tabulation import Tabulation
@@ -32,12 +31,12 @@ from ls_misc.state.folder import StateFolder
 from ls_misc.state.members import load_members
 from ls_misc.studio.client import Project, Studio
 from ls_misc.studio.members import identify
-from ls_misc.studio.overlap import places_taken
 from ls_misc.studio.project_record import read_record
 from ls_misc.wording import listing, plural
 from ls_misc.workflows.gold_file import GoldFile
 from ls_misc.workflows.sync.refresh import read_in_full
 from ls_misc.workflows.tabs import read_tabs
+from ls_misc.workflows.withholding import withheld_tasks
 
 logger = logging.getLogger(__name__)
 
@@ -170,10 +169,10 @@ class CheckedJob:
     @property
     def cache_key(self) -> object:
         """What the predictions depend on, besides the job and the tasks."""
-        config = self.project.label_config
+        settings = self.project.label_config, self.project.prefills, self.project.skip_queue
         records = self._records_in_force
         tabs = self.max_confidence, self.sample, self.review_tab_warning
-        return config, self.rules, records, self.gold_file, tabs
+        return settings, self.rules, records, self.gold_file, tabs
 
     @property
     def _records_in_force(self) -> dict[int, ProjectRecord]:
@@ -214,10 +213,12 @@ class CheckedJob:
             polls = with_gold(polls, gold.known(polls.questions, task_data(), duplicates))
         polls.ledger.warnings += warnings + overwritten(tasks, polls.reviews)
         logger.info("Aggregating %s", plural(polls.ledger.votes, "vote"))
-        decision, withheld = decide(polls, fitter), _withheld(tasks, polls)
+        decision = decide(polls, fitter)
+        own_tasks = tasks_by_project[self.project.id]
+        withheld = withheld_tasks(self.project, own_tasks, polls.known_tasks, duplicates)
         if self.sample:
             polls.ledger.warnings += displaced(tasks, polls, self.sample)
-            decision = audited(decision, self.sample, fitter, job.min_votes, withheld)
+            decision = audited(decision, self.sample, fitter, job.min_votes, withheld.tasks)
         return ProjectRun(
             decision=decision,
             method=job.method.name,
@@ -226,18 +227,11 @@ class CheckedJob:
             min_votes=job.min_votes,
             max_confidence=self.max_confidence,
             task_data=task_data,
-            withheld=withheld,
+            withheld=withheld.tasks,
+            withheld_gold=withheld.gold,
             project=self.project,
             tasks=tasks,
         )
-
-
-def _withheld(tasks: Sequence[Task], polls: Polls) -> set[TaskId]:
-    """The honeypots, and the other known tasks for as long as the label stream hands them out."""
-    known = (task for task in tasks if task.id in polls.known_tasks)
-    found = {task.id for task in known if places_taken(task, count_skips=False) < task.overlap}
-    found |= {task.id for task in tasks if task.is_honeypot}
-    return found.union(*(polls.duplicates.get(task, ()) for task in found))
 
 
 def _users_among(studio: Studio, names: Sequence[str], verified: Set[int]) -> set[int]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ls_misc.errors import ServerError
 from ls_misc.records.tasks import Prediction, TaskId
 from ls_misc.studio.client import Project, Studio, condition
-from ls_misc.studio.plan import Plan
+from ls_misc.studio.plan import withdrawal
 from ls_misc.studio.push import push
 from ls_misc.studio.views import other_model, turn_off_prelabelling
 from ls_misc.wording import plural
@@ -30,7 +30,7 @@ class PrelabellingPlan:
         """Call it before the overlap changes, so that a run that is killed has exposed nothing."""
         if self.turn_off:
             turn_off_prelabelling(studio, project)
-        if refused := push(studio, project.id, Plan(remove=list(self.remove)), 0).refused:
+        if refused := push(studio, project.id, withdrawal(self.remove), 0).refused:
             task, reason = min(refused.items())
             raise ServerError(f"Could not remove our prediction from task {task}. {reason}")
 

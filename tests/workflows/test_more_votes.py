@@ -9,7 +9,7 @@ from ls_misc.errors import InputError
 from ls_misc.settings import Job, Method, Rules, StoppingRule
 from ls_misc.studio.client import Studio
 from ls_misc.workflows.analyse import analyse_project
-from ls_misc.workflows.sync.more_votes import request_more_votes
+from ls_misc.workflows.sync.more_votes import plan_more_votes, reopen
 from tests.live import run
 from tests.workflows.label_stream import Member, overlaps
 
@@ -25,6 +25,12 @@ def studio(live):
 @pytest.fixture(scope="module")
 def team(live):
     return [Member(live, f"invited-{number}@example.com") for number in (1, 2, 3, 4)]
+
+
+def request_more_votes(studio, analysis, target, *, dry_run=False):
+    due, counts = plan_more_votes(analysis, target, dry_run=dry_run)
+    reopen(studio, analysis.project, due, counts)
+    return counts
 
 
 def ask(studio, project, target=TARGET, *, dry_run=False, **job):

@@ -3,8 +3,8 @@
 from ls_misc.settings import Job, Rules, StoppingRule
 from ls_misc.studio.client import Studio
 from ls_misc.workflows.analyse import analyse_project
-from ls_misc.workflows.sync.more_votes import request_more_votes
 from tests.live import choice
+from tests.workflows.test_more_votes import request_more_votes
 
 TRUTH = ["cat", "dog", "bird"] * 12
 SLIPS = ["cat dog", "dog bird", "bird cat", "bird cat", "cat dog", "dog bird"]

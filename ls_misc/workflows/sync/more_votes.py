@@ -12,7 +12,7 @@ from ls_misc.errors import NotFoundError
 from ls_misc.records.tasks import AnnotatorId, Task, TaskId
 from ls_misc.run import ProjectRun
 from ls_misc.settings import StoppingRule
-from ls_misc.studio.client import Studio
+from ls_misc.studio.client import Project, Studio
 from ls_misc.studio.overlap import places_taken, set_task_overlap
 from ls_misc.wording import plural
 
@@ -59,44 +59,43 @@ class MoreVotes:
             )
 
 
-def request_more_votes(
-    studio: Studio, analysis: ProjectRun, target: StoppingRule, *, dry_run: bool = False
-) -> MoreVotes:
-    """Raise the overlap of each finished task that is in doubt, the least certain first."""
-    project = analysis.project.id
-    done = MoreVotes(target.confidence, target.max_votes, dry_run)
+def plan_more_votes(
+    analysis: ProjectRun, target: StoppingRule, *, dry_run: bool = False
+) -> tuple[list[Task], MoreVotes]:
+    """Return the finished tasks to reopen, the least certain first, and counts of the others."""
+    counts = MoreVotes(target.confidence, target.max_votes, dry_run)
     doubts = _doubts(analysis, target)
     team = _team(analysis.decision)
-
-    def taken(task: Task) -> int:
-        return places_taken(task, count_skips=analysis.project.skips_take_places)
-
     due = []
     for task in sorted((t for t in analysis.tasks if t.id in doubts), key=lambda t: doubts[t.id]):
-        if taken(task) < task.overlap:
-            done.waiting += 1
+        if places_taken(task, count_skips=analysis.project.skips_take_places) < task.overlap:
+            counts.waiting += 1
         elif len({a.annotator for a in task.annotations if not a.cancelled}) >= target.max_votes:
-            done.at_max_votes += 1
+            counts.at_max_votes += 1
         elif team <= {annotation.annotator for annotation in task.annotations}:
-            done.seen_by_all += 1
+            counts.seen_by_all += 1
         else:
             due.append(task)
+    return due, counts
 
-    if due and not dry_run:
-        logger.info("Asking for another vote on %s", plural(len(due), "task"))
-    for task in _without_new_votes(studio, project, due):
-        if taken(task) < task.overlap:
-            done.waiting += 1
+
+def reopen(studio: Studio, project: Project, tasks: list[Task], counts: MoreVotes) -> None:
+    """Raise each task's overlap so that it gets one more vote, and add the task to ``counts``."""
+    if tasks and not counts.dry_run:
+        logger.info("Asking for another vote on %s", plural(len(tasks), "task"))
+    for task in _without_new_votes(studio, project.id, tasks):
+        taken = places_taken(task, count_skips=project.skips_take_places)
+        if taken < task.overlap:
+            counts.waiting += 1
             continue
         with suppress(NotFoundError):  # A task that was deleted needs no vote.
-            if not dry_run:
-                set_task_overlap(studio, int(task.id), taken(task) + 1)
-            done.raised[int(task.id)] = taken(task) + 1
-    return done
+            if not counts.dry_run:
+                set_task_overlap(studio, int(task.id), taken + 1)
+            counts.raised[int(task.id)] = taken + 1
 
 
 def _doubts(analysis: ProjectRun, target: StoppingRule) -> dict[TaskId, float]:
-    """The tasks with an answer in doubt and no ground truth, each with its score."""
+    """Return the tasks with an answer in doubt and no ground truth, each with its score."""
     decision = analysis.decision
     scores, settled = decision.scores(min_votes=1), set[TaskId]()
     doubts = {task for task, score in scores.items() if score < target.confidence}
@@ -111,15 +110,15 @@ def _doubts(analysis: ProjectRun, target: StoppingRule) -> dict[TaskId, float]:
         if not question.drawn_by:
             short = outcome.visible & ~outcome.backed(max(analysis.min_votes, FEWEST_VOTES))
             if decision.without_evidence and analysis.min_votes == 1:
-                # A lone vote that models bear out has been checked.
+                # A lone vote that the models confirm needs no second one.
                 short &= outcome.confidence <= decision.without_evidence[question.name].confidence
             doubts |= {items[at].task for at in np.flatnonzero(short).tolist()}.difference(single)
-    # A task that lost votes needs those back, and nobody's work.
+    # A task whose votes name an unknown label needs --map-label, and no further vote.
     return {task: scores[task] for task in doubts - settled - decision.polls.shares().keys()}
 
 
 def _team(decision: Decision) -> Set[AnnotatorId | None]:
-    """Those who have cast an ordinary vote. Any other user may be a manager or a reviewer."""
+    """Return the users who have cast an ordinary vote. Others may be managers or reviewers."""
     polls = (outcome.poll for _, outcome in decision)
     return {
         poll.annotators.names[code]
@@ -129,7 +128,7 @@ def _team(decision: Decision) -> Set[AnnotatorId | None]:
 
 
 def _without_new_votes(studio: Studio, project: int, tasks: list[Task]) -> Iterator[Task]:
-    """The tasks as they now stand in this project, but for those annotated since the analysis.
+    """Read the tasks again, and yield those that nobody has annotated since the analysis.
 
     An analysis may be minutes old, and may hold annotations pooled from other projects.
     """

@@ -11,7 +11,7 @@ from pathlib import Path
 from ls_misc.collect.tabulation import Tabulation
 from ls_misc.errors import TooFewVotesError
 from ls_misc.polls.fitter import Fitter
-from ls_misc.records.tasks import Prediction, Proposal
+from ls_misc.records.tasks import Prediction, Proposal, Task
 from ls_misc.run import ProjectRun
 from ls_misc.settings import Job, StoppingRule
 from ls_misc.state.file import StateFile
@@ -29,9 +29,9 @@ from ls_misc.workflows.analyse import CheckedJob
 from ls_misc.workflows.honeypots import restore_honeypots
 from ls_misc.workflows.project_record import record_reviewers, record_reviews
 from ls_misc.workflows.sync.changed_options import announce_change, protect_reviews
-from ls_misc.workflows.sync.more_votes import request_more_votes
+from ls_misc.workflows.sync.more_votes import MoreVotes, plan_more_votes, reopen
+from ls_misc.workflows.sync.plan_cache import PlanCache
 from ls_misc.workflows.sync.refresh import refresh
-from ls_misc.workflows.sync.standing import Standing
 from ls_misc.workflows.sync.steady import steadied
 from ls_misc.workflows.sync.summary import SyncSummary, summarise, why_no_predictions
 
@@ -61,7 +61,7 @@ class Syncer:
     Attributes
     ----------
     analysis
-        That of the latest run.
+        What the latest run decided.
     checked
         The job, as of the latest look at the project.
     has_backlog
@@ -87,9 +87,9 @@ class Syncer:
         self._refusals = Refusals(studio.clock)
         self._state = State()
         self._matches: dict[str, dict[bytes, bytes]] = {}
-        # What the last run worked out, and the terms on which it holds.
-        self._tabulation, self._standing = Tabulation(), Standing()
-        self._terms: object = None
+        # What the last run worked out. It holds for as long as the job's cache key stays.
+        self._tabulation, self._plan_cache = Tabulation(), PlanCache()
+        self._cache_key: object = None
         # The tasks whose predictions the server has shown us during this run.
         self._confirmed: set[int] = set()
         # What the projects looked like when a run last left nothing to do.
@@ -105,10 +105,11 @@ class Syncer:
         Scores that are still to be written wait for the next call when ``give_way`` says so.
         A write that failed counts as a change, once it is due for another try.
         """
-        settled, self._settled = {} if self._refusals.due else self._settled, {}
+        settled = {} if self._refusals.due else self._settled
+        self._settled = {}
         with self._up_to_date(full=False) as checked:
             snapshots = self._state.snapshots
-            settled = settled if checked.cache_key == self._terms else {}
+            settled = settled if checked.cache_key == self._cache_key else {}
             if settled and all(new.says_the_same_as(settled[p]) for p, new in snapshots.items()):
                 self._settled = snapshots
                 return None
@@ -143,13 +144,23 @@ class Syncer:
     ) -> SyncSummary:
         studio, dry_run = self._studio, self._dry_run
         protect_reviews(self._state.options, checked.rules, self._snapshot.tasks.values())
-        self.analysis = analysis = self._analyse(checked)
-        tasks = set(filter(self._snapshot.tasks.__contains__, self._standing.in_question(analysis)))
+        analysis = self._analyse(checked)
+        due: list[Task] = []
+        more: MoreVotes | None = None
+        if self._target:
+            due, more = plan_more_votes(analysis, self._target, dry_run=dry_run)
+        if checked.project.prefills and due:
+            # Their answers go before they are reopened, so a run that is killed exposes nothing.
+            analysis = replace(analysis, withheld={*analysis.withheld, *(t.id for t in due)})
+        self.analysis = analysis
+        tasks = set(
+            filter(self._snapshot.tasks.__contains__, self._plan_cache.stale_tasks(analysis))
+        )
         proposals = _proposals(analysis, tasks)
         # Scores that the server refuses must not take every place in a run, time after time.
         max_scores = SCORES_PER_RUN if give_way and not self._refusals.reasons else None
         plan = self._confirmed_plan(analysis, tasks, proposals, max_scores)
-        self._standing.complete(plan)
+        self._plan_cache.complete(plan)
         options = options_of(replace(self._job, rules=checked.rules))
         warnings = announce_change(self._state.options, options, plan, dry_run=dry_run)
         analysis.decision.polls.ledger.warnings += warnings
@@ -157,33 +168,32 @@ class Syncer:
         if not dry_run:
             n_tasks = len(analysis.tasks)
             pushed = push(studio, checked.project.id, plan, n_tasks, give_way, self._refusals)
-            tasks |= self._standing.disturbed(pushed.predictions)
+            tasks |= self._plan_cache.changed_by_others(pushed.predictions)
             stored = [pushed.predictions[task] for task in tasks if task in pushed.predictions]
-            self._note_predictions(stored, tasks)
+            self._update_predictions(stored, tasks)
             reviews = analysis.decision.polls.reviews
             record_reviews(studio, checked, reviews, plan, self._snapshot.tasks)
             self._state = replace(self._state, options=options)
             if pushed.created:
-                # Of two duplicates the older stays, and another run may have made it of old votes.
+                # If another run wrote to the same task, its older prediction stayed.
                 left = self._plan(analysis, proposals, stored)
                 outdated = bool(left.relabel or left.rescore)
-        more = None
-        if self._target:
-            more = request_more_votes(studio, analysis, self._target, dry_run=dry_run)
+            if checked.project.prefills:
+                due = [task for task in due if task.id not in pushed.predictions]
+        if more:
+            reopen(studio, checked.project, due, more)
             if not dry_run:
-                self._note(self._snapshot.with_overlaps(more.raised))
+                self._set_snapshot(self._snapshot.with_overlaps(more.raised))
         self.has_backlog = outdated or bool(plan.deferred)
         self._settled = {} if self.has_backlog else self._state.snapshots
-        if plan == Plan() and not (more and (more.raised or more.waiting)):
-            raise TooFewVotesError(why_no_predictions(analysis))
         summary = summarise(studio.url, analysis, plan, pushed, more)
-        if checked.review_tab_warning:
-            summary.warnings.append(checked.review_tab_warning)
+        if plan == Plan() and not (summary.waiting or (more and (more.raised or more.waiting))):
+            raise TooFewVotesError(why_no_predictions(analysis))
         return summary
 
     def _analyse(self, checked: CheckedJob) -> ProjectRun:
-        if (terms := checked.cache_key) != self._terms:
-            self._tabulation, self._standing, self._terms = Tabulation(), Standing(), terms
+        if (key := checked.cache_key) != self._cache_key:
+            self._tabulation, self._plan_cache, self._cache_key = Tabulation(), PlanCache(), key
         settings = fit_settings(self._job.method, checked.rules)
         fitter = Fitter(
             self._method, settings=settings, earlier=self._state.fits, matches=self._matches
@@ -200,7 +210,7 @@ class Syncer:
         proposals: Mapping[int, Proposal],
         max_scores: int | None,
     ) -> Plan:
-        """A plan for ``tasks`` that writes only where the server has just shown us what is there.
+        """Plan for ``tasks``, and first read again each prediction that the plan would write over.
 
         An id from the saved state might by now be another model's, in a restored database.
         """
@@ -218,7 +228,7 @@ class Syncer:
                 plan.defer_scores_after(max_scores)
             if not (unconfirmed := plan.tasks_written - self._confirmed):
                 return plan
-            self._note_predictions(self._studio.predictions_on(project, unconfirmed), unconfirmed)
+            self._update_predictions(self._studio.predictions_on(project, unconfirmed), unconfirmed)
             self._confirmed |= unconfirmed
 
     def _plan(
@@ -233,15 +243,15 @@ class Syncer:
             plan.leave_alone({p.task for p in noted if p.review_note not in seen})
         return plan
 
-    def _note_predictions(self, predictions: Iterable[Prediction], on: Collection[int]) -> None:
-        self._note(self._snapshot.with_predictions(predictions, on).seen_at(time.time()))
+    def _update_predictions(self, predictions: Iterable[Prediction], on: Collection[int]) -> None:
+        self._set_snapshot(self._snapshot.with_predictions(predictions, on).seen_at(time.time()))
 
     @property
     def _snapshot(self) -> Snapshot:
-        """That of the project that we write to."""
+        """The snapshot of the project that we write to."""
         return self._state.snapshots[self._job.project]
 
-    def _note(self, snapshot: Snapshot) -> None:
+    def _set_snapshot(self, snapshot: Snapshot) -> None:
         snapshots = {**self._state.snapshots, self._job.project: snapshot}
         self._state = replace(self._state, snapshots=snapshots)
 

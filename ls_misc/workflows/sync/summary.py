@@ -1,7 +1,8 @@
 """What a sync did, or why it had nothing to do."""
 
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from ls_misc.decide.decision import Decision
 from ls_misc.decide.summary import Summary
@@ -29,7 +30,9 @@ class SyncSummary(Summary):
     more_votes
         What became of the tasks in doubt, if a target confidence was given.
     withheld
-        The tasks that get no prediction because it would give away a known answer.
+        The tasks that get no prediction because it would give away a gold answer.
+    waiting
+        The other tasks that have enough votes, and get no prediction until they are finished.
     """
 
     project: int
@@ -44,11 +47,17 @@ class SyncSummary(Summary):
     more_votes: MoreVotes | None = None
     unconfirmed: Sequence[int] = ()
     withheld: int = 0
+    waiting: int = 0
 
     def lines(self) -> Iterable[str]:
         yield from super().lines()
         if self.too_few_votes:
             yield f"No prediction yet: {plural(self.too_few_votes, 'task')} below --min-votes"
+        if self.waiting:
+            yield (
+                f"No prediction yet: {plural(self.waiting, 'task')} still in the label stream, "
+                "where pre-labelling would show it to annotators"
+            )
         if self.withheld:
             yield f"No prediction, to keep the answer hidden: {plural(self.withheld, 'gold task')}"
         yield (
@@ -75,13 +84,15 @@ def summarise(
     pushed: Pushed | None,
     more_votes: MoreVotes | None = None,
 ) -> SyncSummary:
-    """``pushed`` is ``None`` in a dry run."""
+    """Count what a run wrote and what it left out. ``pushed`` is ``None`` in a dry run."""
     project, decision = analysis.project, analysis.decision
     n_updates = len(plan.relabel) + len(plan.rescore)
     done = pushed or Pushed(len(plan.create), n_updates, len(plan.remove))
     summary = Summary.of(decision)
     summary.warnings.extend(_warnings(project, done))
     unchanged = len(plan.unchanged) + len(plan.deferred)
+    answered = _with_duplicates(decision, decision.scores(analysis.min_votes))
+    voted = _with_duplicates(decision, chain(*(outcome.poll.tasks for _, outcome in decision)))
     return SyncSummary(
         **vars(summary),
         project=project.id,
@@ -90,25 +101,20 @@ def summarise(
         updated=done.updated,
         removed=done.removed,
         unchanged=unchanged,
-        too_few_votes=_n_voted(decision, analysis.withheld)
-        - len(plan.create)
-        - n_updates
-        - unchanged,
+        too_few_votes=len(voted.difference(answered, analysis.withheld_gold)),
         refused=done.refused,
         where_to_look=_where_to_look(url, project),
         more_votes=more_votes,
         unconfirmed=done.unconfirmed,
-        withheld=len(analysis.withheld),
+        withheld=len(analysis.withheld_gold),
+        waiting=len(answered.intersection(analysis.withheld).difference(analysis.withheld_gold)),
     )
 
 
-def _n_voted(decision: Decision, withheld: Set[TaskId]) -> int:
-    """The tasks that have a vote, with their duplicates, which get a prediction each."""
-    duplicates = decision.polls.duplicates
-    if not (duplicates or withheld):
-        return decision.n_voted_tasks
-    voted = set().union(*(outcome.poll.tasks for _, outcome in decision))
-    return sum(1 + len(duplicates.get(task, ())) for task in voted - withheld)
+def _with_duplicates(decision: Decision, tasks: Iterable[TaskId]) -> set[TaskId]:
+    """Return the tasks and their duplicates, since each duplicate gets a prediction too."""
+    found = set(tasks)
+    return found.union(*(rest for task, rest in decision.polls.duplicates.items() if task in found))
 
 
 def describe_refusals(refused: Mapping[int, str]) -> str:
@@ -117,6 +123,7 @@ def describe_refusals(refused: Mapping[int, str]) -> str:
 
 
 def why_no_predictions(analysis: ProjectRun) -> str:
+    """Explain why no task has a prediction, and what would give it one."""
     project, polls = analysis.project.id, analysis.decision.polls
     if losses := " ".join(map(str, polls.ledger.losses)):
         return f"No task in project {project} has enough votes left. {losses}"
@@ -128,7 +135,7 @@ def why_no_predictions(analysis: ProjectRun) -> str:
             f"Project {project} has no votes yet on its {plural(len(analysis.tasks), 'task')}."
             f"{aside} Run this again once annotators have submitted some."
         )
-    if most >= analysis.min_votes and analysis.withheld:
+    if most >= analysis.min_votes and analysis.withheld_gold:
         return (
             f"In project {project}, only gold tasks have enough votes so far, and a prediction "
             "would give their answers away. Collect more votes, or lower --min-votes."
