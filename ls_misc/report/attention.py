@@ -12,14 +12,15 @@ from ls_misc.report.figures import Finding, QuestionReport
 from ls_misc.settings import DOUBTFUL
 from ls_misc.wording import decimal, listing, percent, plural, quoted
 
-# Krippendorff's own marks: rely on data from the first, draw tentative conclusions from the second.
+# Krippendorff's thresholds of alpha, for reliable data and for tentative conclusions.
 RELIABLE, TENTATIVE = 0.8, 0.667
 _NAMED_ONE_BY_ONE = 2
 _OFTEN_CONFUSED = 0.1
 _ENOUGH_MIX_UPS = 10
+# The most confused pair of classes is reported if it has this many times the votes of the next.
 _STANDS_OUT = 1.3
 
-# What several annotators do, and what to do about it.
+# For each flag: what several annotators do, in words, and what to do about it.
 _FLAGS: dict[FlagKind, tuple[str, str]] = {
     "guessing": (
         "may have turned to guessing",
@@ -101,6 +102,7 @@ def findings(
     n_doubtful: int,
     max_confidence: float,
 ) -> list[Finding]:
+    """Return all findings: lost votes first, then what needs action, and then the notes."""
     found = [
         replace(finding, question=question.name)
         for question in questions
@@ -117,7 +119,7 @@ def findings(
         found.append(Finding("act", "There are no votes yet", advice, kind="no-votes"))
     title = "A warning on the votes read"
     found += [Finding("note", title, text, kind="warning") for text in summary.lesser_warnings]
-    # Every other figure is off until these are mended.
+    # Lost votes come first, because they make every other figure wrong.
     lost = [
         Finding("act", x.title, x.advice, x.options, x.question, kind="lost-votes")
         for x in summary.lost_votes
@@ -140,7 +142,7 @@ def _on_agreement(question: QuestionReport, project: int | None) -> Iterator[Fin
         advice = "So agreement is undefined. Check that the other answers can be chosen."
         title = "Everybody gives the same answer"
         yield Finding("note", title, advice, section="agreement", kind="one-answer")
-    # Partial overlap, or gold, is a way to work: it tells what lone votes are worth.
+    # Lone votes are fine if some overlap or ground truth shows how accurate they are.
     checked = question.agreement.compared + sum(a.ground_truth_votes for a in question.annotators)
     # A region that one person found has one vote, however many saw its task.
     if checked < min(lone / 25, MIN_JUDGED) and question.unit in ("task", "item"):
@@ -179,7 +181,7 @@ def _low_agreement(advice: str) -> Finding:
 
 
 def _on_marks(question: QuestionReport, marks: MarkAgreement) -> Iterator[Finding]:
-    """Low F1 says that work differs. A low alpha alone may only say that the tasks are alike."""
+    """Yield findings on regions or relations by F1, since similar tasks alone can lower alpha."""
     if marks.f1 and marks.f1.value < TENTATIVE:
         if (without := marks.f1_without_flagged or 0) > marks.f1.value:
             cause = f"Without the flagged annotators it is {percent(without)}."
@@ -208,7 +210,7 @@ def _on_annotators(question: QuestionReport, *, can_exclude: bool) -> Iterator[F
     """Yield a finding for each flag. ``can_exclude`` offers an option that holds the user's id."""
     for kind, (habit, advice) in _FLAGS.items():
         flagged = [(a, f) for a in question.annotators for f in a.flags if f.kind == kind]
-        if kind == "rushes":  # A turn to guessing says it already, and since when.
+        if kind == "rushes":  # The finding on guessing covers this, and says since when.
             flagged = [(a, f) for a, f in flagged if all(g.kind != "guessing" for g in a.flags)]
         finding = partial(Finding, "act", section="annotators", kind=kind)
         everybody = [who.id for who, _ in flagged]
@@ -246,7 +248,7 @@ def _on_classes(question: QuestionReport) -> Iterator[Finding]:
     if not question.confused or question.confused.total < 2 or question.scale != "nominal":
         return
     if any(f.kind in ("swapped", "mislabels") for a in question.annotators for f in a.flags):
-        return  # That explains the mix-up, and has been said.
+        return  # The annotator's own finding explains the mix-up.
     worst, runner_up = question.confused.rows[:2]
     if worst.votes < _STANDS_OUT * runner_up.votes:
         return

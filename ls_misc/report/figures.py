@@ -81,14 +81,14 @@ class QuestionReport:
 
     @property
     def agreed(self) -> float | None:
-        """The figure by which its agreement is graded: F1 for marks, and otherwise alpha."""
+        """The figure by which the agreement is graded: F1 for marks, and otherwise alpha."""
         estimate = self.agreement.marks.f1 if self.agreement.marks else self.agreement.alpha
         return estimate.value if estimate else None
 
 
 @dataclass(frozen=True)
-class Concern:
-    """A flag on one question. ``text`` follows the person's name in a sentence."""
+class QuestionFlag:
+    """A person's flag on one question. ``text`` follows the person's name in a sentence."""
 
     question: str
     kind: FlagKind
@@ -99,8 +99,8 @@ class Concern:
 class Person:
     """One annotator across the questions. ``per_day`` counts the days on which they worked.
 
-    ``accuracy`` and ``f1`` are means over the questions that have them, by what was judged.
-    ``scores`` has the one or the other for each of those questions.
+    ``accuracy`` and ``f1`` are means over the questions that have them, weighted by the number of
+    judged votes. ``scores`` has each question's accuracy or F1.
     """
 
     id: AnnotatorId
@@ -112,7 +112,7 @@ class Person:
     accuracy: float | None
     f1: float | None
     scores: Mapping[str, float]
-    flags: Sequence[Concern]
+    flags: Sequence[QuestionFlag]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -165,7 +165,7 @@ class Ranking:
 class Result:
     """One question's consensus ``by`` data fields: a ``ranking``, or else ``groups``.
 
-    It rests on ``tasks``. Another ``left_out`` have an answer, but lack a field.
+    ``tasks`` counts the tasks used, and ``left_out`` those that have an answer but lack a field.
     """
 
     question: str
@@ -198,7 +198,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class DoubtfulTask:
-    """A task's score, which is its confidence in this ``question``."""
+    """A task, its least certain ``question``, and its confidence in that answer."""
 
     task: TaskId
     confidence: float

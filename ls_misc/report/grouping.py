@@ -29,7 +29,7 @@ class Grouping:
         tasks: Iterable[tuple[TaskId, Json]],
         elsewhere: Collection[str] = (),
     ) -> Grouping:
-        """Refuses a field that has too many values, or none.
+        """Read the fields' values from the tasks. Refuse a field with too many values, or none.
 
         If the tasks are only a sample, ``elsewhere`` names the fields that other tasks may have.
         """
@@ -55,12 +55,12 @@ class Grouping:
 
 
 def top_fields(fields: Iterable[str]) -> set[str]:
-    """The fields of a task's data that must be kept, to look these up."""
+    """Return the top-level fields of a task's data that are needed to look these fields up."""
     return {name for field in fields for name in (field, field.partition(".")[0])}
 
 
 def _look_up(field: str, data: object) -> object:
-    """``meta.model`` is the field of that name, or else ``model`` within ``meta``."""
+    """Return a field's value. ``meta.model`` is a field, or else ``model`` within ``meta``."""
     if not isinstance(data, dict):
         return None
     head, dot, rest = field.partition(".")
@@ -68,7 +68,7 @@ def _look_up(field: str, data: object) -> object:
 
 
 def _text(value: object) -> str:
-    """One import may hold 7 where another holds 7.0 or "7"."""
+    """Return a value as text. 7, 7.0 and "7" give the same, since imports differ in that."""
     if value is None or isinstance(value, str):
         return (value or "").strip()
     if isinstance(value, float) and value.is_integer():

@@ -1,4 +1,4 @@
-"""What all our pages share: the look, the wording, and a policy that admits only their own code."""
+"""What all our pages share: styles, filters and a Content-Security-Policy."""
 
 import base64
 import hashlib
@@ -10,7 +10,7 @@ from ls_misc.report.attention import RELIABLE, TENTATIVE, grade
 
 
 def templates(*packages: str) -> jinja2.Environment:
-    """The report's templates, and those of ``packages``. Every value is escaped."""
+    """Load the report's templates, and those of ``packages``. Every value is escaped."""
     loaders = map(jinja2.PackageLoader, ("ls_misc.report", *packages))
     environment = jinja2.Environment(
         loader=jinja2.ChoiceLoader(list(loaders)),
@@ -43,7 +43,7 @@ def render_page(
     may_fetch: str = "'none'",
     **values: object,
 ) -> str:
-    """``name``.html, with the script of that name. It can load nothing else."""
+    """Render ``name``.html with ``name``.js inlined, under a policy that blocks any other code."""
 
     def asset(file: str) -> str:
         assert environment.loader

@@ -1,4 +1,4 @@
-"""How far along the work is, and how fast it goes. It counts annotations, whatever they answer."""
+"""How far along the work is, and how fast it goes. Both are counted in annotations."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class Progress:
     Attributes
     ----------
     annotations
-        One for each person and task. A skip is none.
+        One for each person and task. Skips do not count.
     remaining
         The annotations that the unfinished tasks still need.
     coverage
@@ -54,9 +54,10 @@ class Progress:
 
 @dataclass(frozen=True, eq=False)
 class Work:
-    """An entry for each task that a person annotated. Times are NaN where they are unknown.
+    """Who annotated which task and when: one entry per annotation. An unknown time is NaN.
 
-    ``tasks`` are indices below ``n_tasks``, and ``overlaps`` has what each needs, if that is known.
+    ``tasks`` are indices below ``n_tasks``. ``overlaps`` has the number of annotations that each
+    task needs, if that is known.
     """
 
     n_tasks: int
@@ -68,7 +69,7 @@ class Work:
 
     @classmethod
     def in_project(cls, tasks: Iterable[Task], polls: Polls, *, skips_finish: bool = False) -> Work:
-        """As Label Studio counts it: also the annotations that do not vote."""
+        """Count as Label Studio does, which includes the annotations that cast no vote."""
         copies = {task for rest in polls.duplicates.values() for task in rest}
         own = [task for task in tasks if task.id not in copies]
         done = [{a.annotator: a for a in task.annotations if not a.cancelled} for task in own]
@@ -88,7 +89,7 @@ class Work:
 
     @classmethod
     def behind(cls, polls: Polls) -> Work:
-        """The annotations that cast these votes."""
+        """Infer the annotations from the votes, for files, which record nothing else."""
         found = [poll.without_gold() for poll in polls.by_question.values()]
         tasks = _joined([Column(poll.tasks, poll.items.codes) for poll in found])
         people = _joined([poll.annotators for poll in found])
@@ -98,20 +99,25 @@ class Work:
         return cls(polls.ledger.tasks, tasks.codes[rows], people.take(rows), done_at, seconds)
 
     @cached_property
-    def by_hand(self) -> IntArray:
-        """The dated entries. An import stamps many in one second, and only one of those is kept."""
+    def dated(self) -> IntArray:
+        """The indices of the entries with a date, and at most one per person and second.
+
+        An import gives many annotations the same second, which would pass for a fast pace.
+        """
         dated = np.flatnonzero(np.isfinite(self.done_at))
         seconds = self.done_at[dated].astype(np.int64)
         moments = seconds * len(self.annotators.names) + self.annotators.codes[dated]
         return dated[np.unique(moments, return_index=True)[1]]
 
     def progress(self, now: float) -> Progress:
-        counts, times = np.bincount(self.tasks, minlength=self.n_tasks), self.done_at[self.by_hand]
+        counts, times = np.bincount(self.tasks, minlength=self.n_tasks), self.done_at[self.dated]
         last = float(times.max()) if len(times) else None
         lacking = None if self.overlaps is None else np.maximum(self.overlaps - counts, 0)
         remaining = None if lacking is None else int(lacking.sum())
-        # Only open work is slowed by the days since its last annotation.
-        per_day = last and _pace(times, max(now, last) if remaining else last)
+        per_day = None
+        if last:
+            # The idle days since the last annotation lower the pace only while work remains.
+            per_day = _pace(times, end=max(now, last) if remaining else last)
         days = remaining / per_day if remaining and per_day else math.inf
         return Progress(
             tasks=self.n_tasks,
@@ -131,6 +137,7 @@ def _joined(columns: list[Column[Any]]) -> Column[Any]:
 
 
 def _pace(times: FloatArray, end: float) -> float | None:
+    """Return the annotations per day in the ``PACE_DAYS`` before ``end``."""
     if np.ptp(times) < DAY:
         return None
     start = max(float(times.min()), end - PACE_DAYS * DAY)

@@ -23,7 +23,7 @@ _MEAN_RATING, _POINTS = 1000, 400 / math.log(10)
 
 
 def rank(pairs: Column[tuple[str, ...]], left_wins: Scores) -> tuple[Ranking, list[str]]:
-    """``pairs`` has the left and the right contestant of each task. Also returns notes."""
+    """Return the ranking, and notes on it. ``pairs`` has each task's left and right contestant."""
     sides = Column.of([name for pair in pairs.names for name in pair]).sorted()
     names, (left, right) = sides.names, sides.codes.reshape(-1, 2)[pairs.codes].T
     if (left == right).all():
@@ -33,6 +33,7 @@ def rank(pairs: Column[tuple[str, ...]], left_wins: Scores) -> tuple[Ranking, li
     ratings = _converted(strengths, lambda odds: _MEAN_RATING + _POINTS * odds)
     chances = _converted(strengths, special.expit)
 
+    # The last of the strengths is that of the left side, which is no contestant.
     sizes = np.bincount(contest.leagues)[contest.leagues]
     order = np.lexsort((-ratings.value[:-1].round(3), contest.leagues, -sizes))
     order = order[sizes[order] > 1]
@@ -64,12 +65,12 @@ def rank(pairs: Column[tuple[str, ...]], left_wins: Scores) -> tuple[Ranking, li
 
 
 def _converted(estimates: Estimates, convert: Callable[[FloatArray], FloatArray]) -> Estimates:
-    value, low, high = map(convert, estimates[:3])
+    value, low, high = map(convert, (estimates.value, estimates.low, estimates.high))
     return Estimates(value, low, high, estimates.n)
 
 
 def _open_ended(rating: Estimate | None, win_rate: float) -> Estimate | None:
-    """The comparisons set no upper limit on who never lost, and no lower on who never won."""
+    """Drop the interval's upper end for a contestant who never lost, or the lower if never won."""
     if rating is None or 0 < win_rate < 1:
         return rating
     return replace(rating, high=None) if win_rate else replace(rating, low=None)

@@ -9,7 +9,7 @@ import jinja2
 from ls_misc.engine.quality.accuracy import MIN_JUDGED
 from ls_misc.polls.habits import HABITS
 from ls_misc.report.figures import PAGE_ONLY, Report
-from ls_misc.report.models.text import ANSWERS, NAMELESS, exposure, model_gist
+from ls_misc.report.models.text import ANSWERS, NAMELESS, model_headline, prelabel_caveat
 from ls_misc.report.page import render_page, templates
 from ls_misc.report.result_text import amount, interval, points
 from ls_misc.settings import DOUBTFUL
@@ -27,8 +27,8 @@ def _plain(value: object) -> object:
 
 
 def render_html(report: Report, notice: str | None = None) -> str:
-    """The page, which loads nothing at all. A ``notice`` stands above everything else."""
-    return render_page(_templates(), "report", "exhibits.css", report=report, notice=notice)
+    """Return the page, which needs no network. A ``notice`` is shown at its top."""
+    return render_page(_templates(), "report", "previews.css", report=report, notice=notice)
 
 
 @cache
@@ -41,8 +41,8 @@ def _templates() -> jinja2.Environment:
         DOUBTFUL=DOUBTFUL,
         ANSWERS=ANSWERS,
         NAMELESS=NAMELESS,
-        exposure=exposure,
-        model_gist=model_gist,
+        prelabel_caveat=prelabel_caveat,
+        model_headline=model_headline,
         amount=amount,
         interval=interval,
         points=points,

@@ -11,7 +11,7 @@ _Form = Callable[[float], str]
 
 
 def amount(value: float) -> str:
-    """Two decimals, or more where that would hide a small number."""
+    """Format with two decimals, or with more where two would hide a small number."""
     return f"{value:.3g}" if 0 < abs(value) < 0.1 else decimal(value)
 
 
@@ -52,12 +52,12 @@ def _group(group: Group, classes: Sequence[str]) -> str:
         zip(classes, group.shares, strict=True), key=lambda e: -e[1].value if e[1] else 0
     )
     figures = [f"{_name([name])} {_figure(e, percent)}" for name, e in shares[:_CLASSES_SHOWN]]
-    said = f"mean {_figure(group.mean, amount)}" if group.mean else ", ".join(figures)
-    return f"{_name(group.values)}: {said} on {plural(group.tasks, 'task')}"
+    text = f"mean {_figure(group.mean, amount)}" if group.mean else ", ".join(figures)
+    return f"{_name(group.values)}: {text} on {plural(group.tasks, 'task')}"
 
 
 def _name(values: Sequence[str]) -> str:
-    """On one line, so that a value cannot pass for a line of ours."""
+    """Join the values on one line, so that no value can pass for a line of the summary."""
     return " / ".join(shortened(" ".join(value.split())) for value in values)
 
 

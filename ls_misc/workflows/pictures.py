@@ -1,4 +1,4 @@
-"""Put the listed tasks' pictures into a report. One that cannot be had leaves a reason instead."""
+"""Embed the listed tasks' pictures in a report, or the reason why one is missing."""
 
 import base64
 import logging
@@ -25,7 +25,8 @@ MAX_FILES, MAX_SECONDS, MAX_EMBEDDED = 200, 30, 4_000_000
 _RETRY_SECONDS = 600
 _FULL = "the page has all the pictures that it has room for"
 
-_Made = Mapping[Window, Picture] | str
+# A file's thumbnails, or the reason why there are none.
+_Thumbnails = Mapping[Window, Picture] | str
 
 
 class _File(NamedTuple):
@@ -35,61 +36,63 @@ class _File(NamedTuple):
 
 @dataclass
 class Album:
-    """Keeps the pictures of its last report, so that the next one fetches only what is new.
+    """Loads pictures, and caches those of its last report, so that the next fetches only new ones.
 
-    Without a ``server`` it has only those that the tasks themselves hold. ``alias`` is another
+    Without a ``server`` it loads only the pictures in the tasks' data. ``alias`` is another
     address of the server, which tasks may use.
     """
 
     server: Server | None = None
     alias: str | None = None
-    _kept: dict[_File, tuple[_Made, float]] = field(default_factory=dict, compare=False, repr=False)
+    _cache: dict[_File, tuple[_Thumbnails, float]] = field(
+        default_factory=dict, compare=False, repr=False
+    )
 
     def illustrate(self, report: Report) -> Report:
         wanted = defaultdict(set)
         for content in report.tasks.values():
             for panel in (panel for shown in content.panels.values() for panel in shown.rows):
-                if panel.exhibit.address:
-                    wanted[panel.exhibit.address].add(panel.window)
+                if panel.preview.address:
+                    wanted[panel.preview.address].add(panel.window)
         if not wanted:
             return report
         files = (_File(address, frozenset(windows)) for address, windows in wanted.items())
         server, project = self.server, report.project
         with Media(server, project, self.alias) if server and project else nullcontext() as media:
-            found = dict(zip(wanted, self._gather(files, media), strict=True))
+            found = dict(zip(wanted, self._load(files, media), strict=True))
         for reason, n in Counter(m for m in found.values() if isinstance(m, str)).most_common(3):
             logger.info("Left out %s: %s", plural(n, "picture"), reason)
         return replace(report, tasks={k: _filled(one, found) for k, one in report.tasks.items()})
 
-    def _gather(self, files: Iterable[_File], media: Media | None) -> Iterator[_Made]:
-        """One at a time, as an annotator's browser would ask for them."""
+    def _load(self, files: Iterable[_File], media: Media | None) -> Iterator[_Thumbnails]:
+        """Yield each file's thumbnails. Files are fetched one at a time, to spare the server."""
         clock = media.clock if media else time.monotonic
         start, stopped = clock(), "the time for pictures ran out"
         deadline, sizes = start + MAX_SECONDS, dict[str, int]()
-        old, self._kept = {file: k for file, k in self._kept.items() if k[1] > start}, {}
+        old, self._cache = {file: k for file, k in self._cache.items() if k[1] > start}, {}
         for file in files:
             try:
                 if not file.address.startswith("data:"):
                     _server(media).route(file.address)
-                if len(self._kept) >= MAX_FILES or sum(sizes.values()) > MAX_EMBEDDED:
+                if len(self._cache) >= MAX_FILES or sum(sizes.values()) > MAX_EMBEDDED:
                     raise InputError(_FULL)
                 if file not in old and clock() >= deadline:
                     raise InputError(stopped)
-                self._kept[file] = old.get(file) or _fetch(file, media, deadline - clock(), start)
+                self._cache[file] = old.get(file) or _fetch(file, media, deadline - clock(), start)
             except UnavailableError as error:
                 stopped, deadline = str(error), start
                 yield stopped
             except InputError as error:
                 yield str(error)
             else:
-                if not isinstance(made := self._kept[file][0], str):
+                if not isinstance(made := self._cache[file][0], str):
                     sizes |= {picture.id: len(picture.source) for picture in made.values()}
                 yield made if sum(sizes.values()) <= MAX_EMBEDDED else _FULL
 
 
-def _filled(content: TaskContent, found: Mapping[str, _Made]) -> TaskContent:
+def _filled(content: TaskContent, found: Mapping[str, _Thumbnails]) -> TaskContent:
     def fill(panel: Panel) -> Panel:
-        if isinstance(made := found.get(panel.exhibit.address, ""), str):
+        if isinstance(made := found.get(panel.preview.address, ""), str):
             return panel._replace(missing=made)
         return panel._replace(picture=made[panel.window])
 
@@ -97,8 +100,10 @@ def _filled(content: TaskContent, found: Mapping[str, _Made]) -> TaskContent:
     return replace(content, panels=panels)
 
 
-def _fetch(file: _File, media: Media | None, seconds: float, now: float) -> tuple[_Made, float]:
-    """The pictures or the reason why not, and until when that holds."""
+def _fetch(
+    file: _File, media: Media | None, seconds: float, now: float
+) -> tuple[_Thumbnails, float]:
+    """Return a file's thumbnails or the reason why not, and the time until which to cache that."""
     from ls_misc.report.tasks.thumbnails import thumbnails
 
     try:

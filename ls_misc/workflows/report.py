@@ -64,7 +64,7 @@ class ReportSummary(Summary):
 
 
 def analyse_by(studio: Studio, job: Job, by: Sequence[str]) -> ProjectRun:
-    """Analyse a project, and keep these fields. Its first tasks may show that they will not do."""
+    """Analyse a project, keeping the fields of ``--by``. A sample of tasks checks them early."""
     if by:
         project = studio.project(job.project).id
         first = islice(studio.list_tasks(project, ["id", "data"], {}), PAGE_SIZE)
@@ -103,7 +103,7 @@ def report_on_project(
 
 
 def origin_of(studio: Studio, analysis: ProjectRun, url: str | None = None) -> Origin:
-    """All that a report needs to know of a project, but for its tasks' data."""
+    """Fetch what a report needs to know of a project, except its tasks' data."""
     project, polls = analysis.project, analysis.decision.polls
     users = [user for user in studio.users() if not user.is_removed]
     return Origin(
@@ -124,7 +124,7 @@ def load_stand_ins(state_dir: str | Path | None = None) -> StandIns:
 
 
 def report_on(run: Run, origin: Origin, stand_ins: StandIns | None = None) -> Report:
-    """Build the report, which is anonymous if there are ``stand_ins``."""
+    """Build the report. With ``stand_ins`` it is anonymous, and its warnings are logged."""
     names = replace(origin.names, stand_ins=stand_ins)
     report = build_report(run.decision, run.method, replace(origin, names=names))
     if stand_ins and not origin.is_brief:
@@ -134,7 +134,7 @@ def report_on(run: Run, origin: Origin, stand_ins: StandIns | None = None) -> Re
 
 
 def _names(users: Sequence[User]) -> dict[AnnotatorId, str]:
-    """A user's name, or their email if they have no name or share it with another."""
+    """Return each user's name, or their email if they have no name or share it with another."""
     uses = Counter(user.name for user in users)
     return {
         user.id: user.name if user.name and uses[user.name] == 1 else user.email or str(user.id)

@@ -1,4 +1,4 @@
-"""What the figures on other models come to, in plain words."""
+"""The figures on other models as sentences: verdicts, notes, findings and terminal lines."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -21,21 +21,23 @@ def title_of(version: str) -> str:
 
 
 def verdict_of(
-    test: AltTest | None, others: Score | None, n_prompted: int, coverage: float
+    test: AltTest | None, others: Score | None, n_prelabelled: int, coverage: float
 ) -> Verdict:
-    """``others`` has the scores on the votes of the test, which lack the ``n_prompted`` ones.
+    """Say whether a model could replace an annotator, from the Alternative Annotator Test.
 
-    ``coverage`` is the share of the people's tasks that the model answers.
+    ``others`` has the scores on the test's votes. The test leaves out the ``n_prelabelled`` votes
+    that began as a prediction. ``coverage`` is the share of the people's tasks that the model
+    answers.
     """
     if test is None or test.annotators < 2:
         need = f"two annotators, or better three, who each share {MIN_TASKS} tasks with another"
-        blind = ", all labelled without a model's answer in view" if n_prompted else ""
+        blind = ", all labelled without a model's answer in view" if n_prelabelled else ""
         return Verdict("unknown", f"The test needs {need} and with the model{blind}.")
     n = test.annotators
     figures = n, figure(test.won / n), figure(test.advantage), figure(test.epsilon)
     if test.lost > n / 2:
         return Verdict("no", f"It falls behind {test.lost:,} of {n:,} annotators.", *figures)
-    # Of two, each is the only check on the other, so to side with one would be enough.
+    # With two annotators the model must keep up with both, or copying one of them would pass.
     if test.won >= (n if n == 2 else n / 2) and not test.is_trivial:
         but = f", but falls behind {test.lost:,}" if test.lost else ""
         reason = f"It keeps up with {test.won:,} of {n:,} annotators{but}."
@@ -57,17 +59,17 @@ def verdict_of(
     return Verdict("unknown", reason, *figures)
 
 
-def exposure(model: Model) -> str:
-    """Whose answers the people saw first, and what that does to the figures."""
+def prelabel_caveat(model: Model) -> str:
+    """Say which model's pre-labels people started from, and how that skews the figures."""
     if not model.blind:
         return ""
-    of_all, said = f"of {plural(model.votes, 'vote')}", []
+    of_all, sentences = f"of {plural(model.votes, 'vote')}", []
     if model.seen:
-        said += [f"People saw its answer first on {model.seen:,} {of_all}, which flatters it."]
+        sentences += [f"People saw its answer first on {model.seen:,} {of_all}, which flatters it."]
     if model.seen_other:
         other = f"a pre-label of another or an unknown version on {model.seen_other:,} {of_all}"
-        said += [f"People started from {other}, which skews the comparison."]
-    return " ".join(said if model.blind.consensus else [*said, "No vote was blind."])
+        sentences += [f"People started from {other}, which skews the comparison."]
+    return " ".join(sentences if model.blind.consensus else [*sentences, "No vote was blind."])
 
 
 def notes_on(
@@ -76,6 +78,7 @@ def notes_on(
     refused: Mapping[str, str],
     names: Names,
 ) -> Iterator[str]:
+    """Yield a note on each version or question that could not be scored."""
     faults = {names.model(version): n for version, n in decision.polls.model_faults.items()}
     if faulty := [f"{title_of(version)} ({n:,})" for version, n in faults.items() if n]:
         yield (
@@ -127,10 +130,12 @@ def model_lines(report: ModelReport) -> Iterator[str]:
             for title, scores in (("Matches", model.scores), ("Blind, it matches", model.blind)):
                 rivals = ("the consensus", "ground truth", "other people")
                 pairs = zip(rivals, vars(scores).values(), strict=True) if scores else ()
-                if parts := [f"{rival} {_told(score)}" for rival, score in pairs if score]:
+                if parts := [
+                    f"{rival} {_describe_score(score)}" for rival, score in pairs if score
+                ]:
                     yield f"  {title} {'; '.join(parts)}"
             if model.blind:
-                yield f"  {exposure(model)}"
+                yield f"  {prelabel_caveat(model)}"
             verdict = model.verdict
             yield f"  Could it replace an annotator? {ANSWERS[verdict.answer]}. {verdict.reason}"
         if (more := one.versions.total - _IN_TERMINAL) > 0:
@@ -138,7 +143,7 @@ def model_lines(report: ModelReport) -> Iterator[str]:
     yield from (f"Models: {note}" for note in report.notes)
 
 
-def _told(score: Score) -> str:
+def _describe_score(score: Score) -> str:
     model = score.model
     beside = f", an annotator {percent(score.annotator.value)}" if score.annotator else ""
     return (
@@ -146,14 +151,14 @@ def _told(score: Score) -> str:
     )
 
 
-def model_gist(report: ModelReport) -> str:
-    """The best version on the first question, for a reader who opens nothing."""
+def model_headline(report: ModelReport) -> str:
+    """Describe the best version on the first question, for the closed section's heading."""
     if not report.questions:
         return "No prediction could be scored"
     one = report.questions[0]
     best = one.versions.rows[0]
     blind = best.blind and best.blind.consensus
     score = blind or best.scores.consensus
-    gist = f"{title_of(best.version)} matches the people on {shortened(one.question)}"
+    headline = f"{title_of(best.version)} matches the people on {shortened(one.question)}"
     caveat = "" if not best.blind else " on blind votes" if blind else ", but no vote was blind"
-    return f"{gist}: {percent(score.model.value)}{caveat}" if score else ""
+    return f"{headline}: {percent(score.model.value)}{caveat}" if score else ""

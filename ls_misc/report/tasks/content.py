@@ -19,8 +19,8 @@ from ls_misc.records.tasks import TaskId
 from ls_misc.report.figures import DoubtfulTask, QuestionReport, TaskContent
 from ls_misc.report.models.figures import ModelReport
 from ls_misc.report.sketches import sketch
-from ls_misc.report.tasks.exhibits import LONGEST_TEXT, exhibits_of, objects_in
-from ls_misc.report.tasks.panels import Exhibit, Panel
+from ls_misc.report.tasks.panels import Panel, Preview
+from ls_misc.report.tasks.previews import LONGEST_TEXT, objects_in, previews_of
 from ls_misc.wording import shortened
 
 _FIELDS_SHOWN = 4
@@ -45,7 +45,10 @@ class _Focus(NamedTuple):
 def listed_rows(
     questions: Sequence[QuestionReport], doubtful: Listing[DoubtfulTask], models: ModelReport
 ) -> list[Row]:
-    """The top of every list comes first. A doubt that is also a dispute is there once."""
+    """Return the rows of all lists of tasks: every list's first row, then the second, and so on.
+
+    Pictures are fetched in this order. A doubtful task that is also disputed comes once.
+    """
     lists = [
         [Row(question.name, row.task, row.item, row.sketch) for row in listing.rows]
         for question in questions
@@ -71,7 +74,10 @@ def contents_of(
     config: str,
     url_of: Callable[[TaskId], str | None],
 ) -> dict[str, TaskContent]:
-    """With a ``config``, only what annotators were shown: the rest may not be for a reader."""
+    """Return the content of each row's task, by its id as text.
+
+    With a ``config``, only the fields that annotators were shown: the rest may be confidential.
+    """
     objects = objects_in(config, asked) if config and data else None
     shown = set(map(field_of, variables_in(config)))
 
@@ -94,11 +100,11 @@ def contents_of(
     def content(task: TaskId, rows: Iterable[Row]) -> TaskContent:
         own = {k: v for k, v in data.get(task, {}).items() if k in shown or not config}
         filled = [(name, value) for name, value in own.items() if value not in (None, "")]
-        exhibits = exhibits_of(own, objects)
+        previews = previews_of(own, objects)
         return TaskContent(
             Listing(len(filled), [(name, _text(value)) for name, value in filled[:_FIELDS_SHOWN]]),
             url_of(task),
-            {(row.question, row.item): _panels(exhibits, focus(row)) for row in rows},
+            {(row.question, row.item): _panels(previews, focus(row)) for row in rows},
         )
 
     by_task = defaultdict(list)
@@ -113,7 +119,7 @@ def _text(value: object) -> str:
 
 
 def _sketched(regions: Sequence[Any], data: Json, names: Names) -> Sketch:
-    """Regions of the consensus, each as one of its annotators drew it."""
+    """Sketch regions of the consensus, each as one of its annotators drew it."""
     places = [next(iter(region.marks.values())).place for region in regions]
     kind = places[0].kind
     shapes = kind.geometry.pack([place.shape for place in places])
@@ -136,10 +142,13 @@ def _sketched(regions: Sequence[Any], data: Json, names: Names) -> Sketch:
     return sketch(scene, data)
 
 
-def _panels(exhibits: Sequence[Exhibit], focus: _Focus) -> Listing[Panel]:
-    """First what the row is about. Marks go on an exhibit only if it is surely theirs."""
-    own = [one for one in exhibits if one.name in (focus.name, None)]
-    others = [one for one in exhibits if one.name not in (focus.name, None)]
+def _panels(previews: Sequence[Preview], focus: _Focus) -> Listing[Panel]:
+    """Return a row's panels, starting with the object that the row is about.
+
+    Marks are drawn on a preview only if they can belong to no other.
+    """
+    own = [one for one in previews if one.name in (focus.name, None)]
+    others = [one for one in previews if one.name not in (focus.name, None)]
     own = [one for one in own if focus.item is None or (one.item or 0) == focus.item]
     marks, marked = focus.marks, []
     if marks and marks.medium == "image":

@@ -7,19 +7,19 @@ from ls_misc.quality.figures import WHOLE, Line, Listing, Sketch, Window
 
 
 @dataclass(frozen=True, kw_only=True)
-class Exhibit:
+class Preview:
     """One thing that annotators were shown: a ``text``, named ``rows``, or a file.
 
     Attributes
     ----------
     name, item
-        Its object tag (``None`` may be any), and its place among that tag's files.
+        Its object tag (``None`` matches any tag), and its index among that tag's files.
     title
         Its field of the task's data.
     medium
         What kind of file it is, in a word. The ``text`` is then the file's name.
     address
-        That of a picture.
+        A picture's address.
     """
 
     name: str | None = ""
@@ -45,9 +45,9 @@ class Picture(NamedTuple):
 
 
 class Panel(NamedTuple):
-    """An exhibit with the ``marks`` on it, and its ``picture`` or why that is ``missing``."""
+    """A preview with the ``marks`` on it, and its ``picture`` or why that is ``missing``."""
 
-    exhibit: Exhibit
+    preview: Preview
     marks: Sketch | None
     picture: Picture | None = None
     missing: str = ""
@@ -58,12 +58,12 @@ class Panel(NamedTuple):
 
     @property
     def line(self) -> Line:
-        """The fullest line of the marks, for a row that has room for only one."""
+        """The line with the most marks, for a row that has room for only one."""
         lines = self.marks.lines.rows if self.marks else [Line("", "", [])]
         return max(lines, key=lambda line: sum(bool(part.standing) for part in line.parts))
 
     @property
     def is_drawn(self) -> bool:
-        """Whether the sketch of everybody's marks shows it. A single line is only a highlight."""
+        """Whether the row's sketch already shows this panel. A sketch of one line does not."""
         is_compared = self.marks is not None and self.marks.lines.total > 1
-        return is_compared and bool(self.picture or not self.exhibit.address)
+        return is_compared and bool(self.picture or not self.preview.address)

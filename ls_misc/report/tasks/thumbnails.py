@@ -20,12 +20,12 @@ _SIDE, _QUALITY = 400, 70
 _TINY = 100
 # Pillow knows many more, and hands some of them to other programs.
 _FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "BMP", "TIFF", "AVIF")
-# Both black and white can be seen on it.
+# The background for transparent pictures, on which both black and white can be seen.
 _BACKDROP = "#ddd"
 
 
 def thumbnails(content: bytes, windows: Iterable[Window]) -> dict[Window, Picture]:
-    """These parts of a picture. Raises ``InputError``, with a reason that a page can give."""
+    """Return these parts of a picture. Raises ``InputError``, with a reason for the page."""
     windows = list(windows)
     zoom = 1 / min(right - left for left, _, right, _ in windows)
     try:

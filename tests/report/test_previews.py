@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ls_misc.report import render_html, render_json
-from ls_misc.report.tasks.exhibits import exhibits_of, objects_in
+from ls_misc.report.tasks.previews import objects_in, previews_of
 from tests.questions.drawn import link, span
 from tests.questions.shapes.samples import SAMPLES
 from tests.report.test_regions import NAMES, report, sketch_of
@@ -22,7 +22,7 @@ SERIES = {"time": list(range(50)), "level": [0.5] * 50}
 
 def shown(value, tag=None):
     objects = tag and objects_in(f'<View><{tag} name="it" value="$field"/></View>', ())
-    return list(map(str, exhibits_of({"field": value}, objects)))
+    return list(map(str, previews_of({"field": value}, objects)))
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_only_what_annotators_saw_is_shown_and_json_holds_no_bytes():
     data = {"text": "Ada", "meta": {"topic": "names", "key": "A"}, "customer": "B", "logo": logo}
     found = report(config, ([span("Ada", "Person")], []), data=data, label_config=config)
     panels = found.tasks["1"].shown("entity", None).rows
-    assert [str(panel.exhibit) for panel in panels] == ["Ada", "On names", "Image"]
+    assert [str(panel.preview) for panel in panels] == ["Ada", "On names", "Image"]
     content = json.loads(render_json(found))["tasks"]["1"]
     assert list(content) == ["fields", "url"]
     assert dict(content["fields"]["rows"]).keys() == {"text", "meta", "logo"}
