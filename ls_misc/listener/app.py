@@ -19,7 +19,7 @@ from prometheus_client import (
     Gauge,
     generate_latest,
 )
-from werkzeug.exceptions import HTTPException
+from werkzeug.exceptions import HTTPException, ServiceUnavailable
 
 from ls_misc import __version__
 from ls_misc.errors import LsMiscError
@@ -104,7 +104,7 @@ def create_app(settings: Callable[[], Listening], projects: Projects) -> Flask:
     def overview() -> Any:
         days = _number_in_query("days")
         with _one_of(quick):
-            return projects.overview(days, settings().options_error)
+            return projects.overview(days, settings().options_error, None)
 
     @app.get("/report")
     def report() -> Any:
@@ -117,9 +117,17 @@ def create_app(settings: Callable[[], Listening], projects: Projects) -> Flask:
         project, ending = _project_asked_for(settings()), request.args.get("format", "csv")
         if ending not in _EXPORTS:
             abort(400, f"format must be one of: {listing(_EXPORTS)}.")
-        with _one_of(slow), TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            projects.export(project, path := Path(folder, f"project-{project}.{ending}"))
-            return send_file(path, as_attachment=True, conditional=False)  # It opens the file now.
+        try:
+            with _one_of(slow), TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+                projects.export(project, path := Path(folder, f"project-{project}.{ending}"))
+                # This opens the file, so the folder may go.
+                return send_file(path, as_attachment=True, conditional=False)
+        except ServiceUnavailable as error:
+            if not _is_browser():
+                raise
+            message = f"The export of project {project} failed. {error.description}"
+            with _one_of(quick):
+                return projects.overview(None, settings().options_error, message), error.code
 
     @app.errorhandler(HTTPException)
     def refuse(error: HTTPException) -> Any:

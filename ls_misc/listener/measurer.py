@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+import weakref
 from collections.abc import Callable
 
 from ls_misc.errors import LsMiscError
@@ -33,6 +34,7 @@ class Measurer(threading.Thread):
         self._server, self._on_figures = server, on_figures
         self.error: str | None = None
         self._latest: ProjectRun | None = None
+        self._measured: weakref.ref[ProjectRun] | None = None
         self._offered, self._ended = threading.Event(), threading.Event()
 
     def __enter__(self) -> None:
@@ -46,6 +48,10 @@ class Measurer(threading.Thread):
         if analysis is not self._latest:
             self._latest = analysis
             self._offered.set()
+
+    def has_measured(self, analysis: ProjectRun) -> bool:
+        """Whether the latest figures are those of this run."""
+        return self._measured is not None and self._measured() is analysis
 
     def run(self) -> None:
         rest, backoff = 0.0, Backoff(FIRST_BACKOFF, LONGEST_BACKOFF)
@@ -69,6 +75,7 @@ class Measurer(threading.Thread):
             if not self._ended.is_set():  # Or they might follow those of newer options.
                 project = analysis.project
                 self._on_figures(Figures.of(report, project.id, project.created_at))
+                self._measured = weakref.ref(analysis)
 
     def _note_failure(self, error: Exception) -> None:
         message = explain(error)

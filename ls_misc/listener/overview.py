@@ -15,8 +15,6 @@ from ls_misc.report.figures import Finding
 from ls_misc.report.page import render_page, templates
 from ls_misc.state.history import Point
 
-# An event that has waited this many seconds is no longer part of the usual delay.
-_BEHIND = 10
 _WIDTH, _HEIGHT = 150, 100
 _LINES = 6
 _STATES = {
@@ -35,6 +33,8 @@ class Card:
     title: str | None
     status: ProjectStatus
     is_gone: bool
+    is_behind: bool = False
+    has_old_figures: bool = False
     points: Sequence[Point]
     history_problem: str | None
     measuring_error: str | None = None
@@ -52,8 +52,10 @@ class Card:
         """In plain words, and how good that is."""
         if self.is_gone:
             return "Deleted" if self.title else "Not found", "low"
-        if self.status.state == "ok" and self.status.lag_seconds > _BEHIND:
+        if self.is_behind and self.status.state in ("ok", "waiting"):
             return "Catching up", "fair"
+        if self.has_old_figures and self.status.state == "ok":
+            return "Updating the figures", ""
         return _STATES[self.status.state]
 
     @property
@@ -128,6 +130,7 @@ def render_overview(
     days: int | None = None,
     options_error: str | None = None,
     secret_warning: str | None = None,
+    export_error: str | None = None,
     in_place_of_report: bool = False,
 ) -> str:
     """The page. Its links are relative, so that it works under any path that a proxy gives it."""
@@ -141,6 +144,7 @@ def render_overview(
         days=days,
         options_error=options_error,
         secret_warning=secret_warning,
+        export_error=export_error,
         in_place_of_report=in_place_of_report,
         now=now,
         charts_of=lambda card: Charts(card.points, now, days),

@@ -1,5 +1,6 @@
 """What the listener shows of one project: its card on the overview, its report and its export."""
 
+import logging
 import threading
 import time
 import weakref
@@ -10,6 +11,7 @@ from pathlib import Path
 from ls_misc.errors import LsMiscError
 from ls_misc.listener.figures import Figures
 from ls_misc.listener.overview import Card
+from ls_misc.listener.status import explain
 from ls_misc.listener.watcher import Watcher
 from ls_misc.report import Report, render_html
 from ls_misc.run import ProjectRun
@@ -20,6 +22,8 @@ from ls_misc.studio.connection import server_root
 from ls_misc.wording import ago
 from ls_misc.workflows.pictures import Album
 from ls_misc.workflows.report import load_stand_ins, report_on_project
+
+logger = logging.getLogger(__name__)
 
 # With the number of points, this bounds the history of a form of any length.
 _QUESTIONS_KEPT = 20
@@ -76,13 +80,18 @@ class Pages:
         return figures if figures and self._is_current(figures.created_at) else None
 
     def card(self) -> Card:
-        watcher, project, figures = self._watcher, self._watcher.project, self.figures
+        watcher = self._watcher
+        # Asked first, or figures that arrive meanwhile would vouch for the ones shown.
+        is_behind, has_old_figures = watcher.is_behind, watcher.has_old_figures
+        project, figures = watcher.project, self.figures
         history = self._history_of(project.created_at) if project else self._history
         checked, studio = watcher.syncer.checked, watcher.watch.link_url or self._server
         return Card(
             title=project.title if project else history.title if history else None,
             status=watcher.status(),
             is_gone=watcher.is_gone,
+            is_behind=is_behind,
+            has_old_figures=has_old_figures,
             points=history.points if history else (),
             history_problem=history.problem if history else None,
             measuring_error=watcher.measurer.error,
@@ -153,6 +162,11 @@ class Pages:
                 export(studio, watch.job, Output(path, **watch.export))
         except OSError as error:
             raise LsMiscError(f"Cannot write the export to {path}: {error.strerror}.") from None
+        except LsMiscError:
+            raise
+        except Exception as error:
+            logger.exception("The export of project %d failed.", self._project)
+            raise LsMiscError(explain(error)) from None
 
 
 def _point(figures: Figures) -> Point:

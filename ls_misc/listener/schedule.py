@@ -14,6 +14,8 @@ SECOND_LOOK = 2.0
 FIRST_BACKOFF, LONGEST_BACKOFF = 1.0, 60.0
 # An event shows that the server is back, so it cuts a longer backoff down to this.
 BACKOFF_WITH_EVENT = 5.0
+# An idle check, or a small project's sync, ends within this time.
+USUAL_DELAY = 3.0
 
 
 class Schedule:
@@ -36,6 +38,11 @@ class Schedule:
     def lag(self, now: float) -> float:
         """How long the oldest event that is not yet reflected has waited."""
         return max(now - min(self._first_event, self._taken_event), 0.0)
+
+    def is_behind(self, now: float) -> bool:
+        """Whether writes are left over, or an event or a check is taking longer than usual."""
+        check_seconds = now - self._began if self._began > self._ended else 0.0
+        return self._backlog or max(self.lag(now), check_seconds) > USUAL_DELAY
 
     def note_event(self, now: float) -> None:
         self._first_event, self._last_event = min(self._first_event, now), now

@@ -51,7 +51,9 @@ class Projects(Protocol):
     def figures(self) -> Sequence[Figures]:
         """The latest of each project that has been measured, without findings or report."""
 
-    def overview(self, days: int | None, options_error: str | None) -> str:
+    def overview(
+        self, days: int | None, options_error: str | None, export_error: str | None
+    ) -> str:
         """The page on all of them, with charts of the last ``days`` or of all that is known."""
 
     def report(self, project: int, or_overview: bool) -> str:

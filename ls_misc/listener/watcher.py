@@ -91,6 +91,18 @@ class Watcher(threading.Thread):
             return replace(self._status, lag_seconds=round(lag, 3))
 
     @property
+    def is_behind(self) -> bool:
+        """Whether the predictions may be missing changes, as during a long run."""
+        with self._changed:
+            return self._schedule.is_behind(time.monotonic())
+
+    @property
+    def has_old_figures(self) -> bool:
+        """Whether the latest run is still to be measured."""
+        analysis = self.syncer.analysis
+        return analysis is None or not self.measurer.has_measured(analysis)
+
+    @property
     def project(self) -> Project | None:
         """As the server last gave it."""
         return self._studio.projects_read.get(self._status.project)

@@ -98,7 +98,9 @@ class Watchers:
         )
         return [replace(figures, findings=(), report=None) for figures in measured]
 
-    def overview(self, days: int | None, options_error: str | None) -> str:
+    def overview(
+        self, days: int | None, options_error: str | None, export_error: str | None
+    ) -> str:
         cards = [pages.card() for pages in self._pages.values()]
         folders = map(StateFolder, {watch.state_dir for watch in self._watches})
         is_exposed = any(was_exposed(folder, self._secret) for folder in folders)
@@ -106,6 +108,7 @@ class Watchers:
             cards,
             days=days,
             options_error=options_error,
+            export_error=export_error,
             secret_warning=EXPOSURE_WARNING if is_exposed else None,
         )
 

@@ -76,9 +76,11 @@ class Worker:
         with _unless_gone():
             return list(self._watchers.figures())
 
-    def overview(self, days: int | None, options_error: str | None) -> str:
+    def overview(
+        self, days: int | None, options_error: str | None, export_error: str | None
+    ) -> str:
         with _unless_gone():
-            return str(self._watchers.overview(days, options_error))
+            return str(self._watchers.overview(days, options_error, export_error))
 
     def report(self, project: int, or_overview: bool) -> str:
         with _unless_gone():

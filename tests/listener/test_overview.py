@@ -148,6 +148,21 @@ def test_behind_a_proxy_with_tls_and_a_prefix(fake, browser, proxy, tmp_path):
     assert SECRET not in (tmp_path / "access.log").read_text()
 
 
+def test_a_failed_export_is_explained_above_a_live_overview(fake, browser, tmp_path):
+    project, (task,) = fake.pets("cat")
+    with Listener(tmp_path, fake.env) as listener, tab_of(browser) as page:
+        listener.start("--project", project, "--poll", 0.2)
+        assert listener.request("GET", "/export").json()["error"]
+        page.goto(listener.url)
+        page.get_by_role("link", name="CSV").click()
+        expect(page.get_by_role("alert")).to_contain_text(f"export of project {project} failed")
+        page.wait_for_url(f"{listener.url}/")
+        fake.annotate(task, 2, "cat")
+        expect(page.locator(".progress")).to_contain_text("2 annotations", timeout=WAIT)
+        page.get_by_role("link", name="Dismiss").click()
+        expect(page.locator("#export-error")).to_have_count(0)
+
+
 def cards(count):
     """Projects in every state, with hostile and overlong text wherever users' text goes."""
     text, states = HOSTILE + "W" * 80, ["ok", "failing", "waiting", "lost-votes", "starting"]

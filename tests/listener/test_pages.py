@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 
+from ls_misc.listener import schedule
 from ls_misc.listener.overview import Charts
 from ls_misc.state.folder import StateFolder
 from ls_misc.state.history import History
@@ -66,6 +67,27 @@ def test_figures_that_cannot_be_measured_are_not_passed_off_as_current(fake, lis
     fake.backend.before = lambda request: None
     eventually(lambda: "not in the figures" not in listener.get("/").text)
     assert "8 annotations" in listener.get("/").text
+
+
+def test_old_figures_are_never_called_up_to_date(fake, listen, monkeypatch):
+    def hold_up(request):
+        if request.path in held:
+            assert held[request.path].wait(60)
+
+    project, _ = fake.pets(*VOTES)
+    listener = listen(project, poll=0.05)
+    assert "8 annotations" in listener.shown(">Up to date<")
+    monkeypatch.setattr(schedule, "USUAL_DELAY", 0.5)
+    # The sync writes a prediction, and the measuring reads the users' names.
+    held = {"/api/predictions/": threading.Event(), "/api/users/": threading.Event()}
+    fake.backend.before = hold_up
+    votes = [fake.annotation(annotator, "dog") for annotator in (1, 2)]
+    fake.add_tasks(project, [{"data": {"text": "New"}, "annotations": votes}])
+    assert "8 annotations" in listener.shown(">Catching up<")
+    held["/api/predictions/"].set()
+    assert "8 annotations" in listener.shown(">Updating the figures<")
+    held["/api/users/"].set()
+    assert "10 annotations" in listener.shown(">Up to date<")
 
 
 def test_readers_share_one_report_and_a_slow_one_holds_up_no_other(fake, listen):

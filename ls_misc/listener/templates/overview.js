@@ -44,6 +44,9 @@ async function refresh() {
   setTimeout(refresh, EVERY_MS);
 }
 
+// A failed export is answered with this page, which must not ask for the export again.
+if (document.getElementById("export-error")) history.replaceState(null, "", "./");
+
 // Under a proxy's /prefix without its slash, the links would lead outside the prefix.
 if (location.pathname.endsWith("/")) setTimeout(refresh, EVERY_MS);
 else location.pathname += "/";
