@@ -3,4 +3,7 @@
 Two processes share the work. One answers HTTP (``serve``, ``app``) and does nothing slow, because
 Label Studio makes the annotator wait for its webhook. The other (``worker``) has a thread for each
 project (``watcher``), which runs the same sync as the command line does.
+
+After a sync, ``measurer`` works out the project's ``figures``. The ``overview``, the ``metrics``
+and the ``alerts`` are made from those figures and from the project's ``status``.
 """

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from flask import Flask, Response, abort, jsonify, request, send_file
+from flask.typing import ResponseReturnValue
 from prometheus_client import (
     CONTENT_TYPE_LATEST,
     CollectorRegistry,
@@ -31,13 +31,13 @@ from ls_misc.wording import listing
 
 # The largest real payload lists 5,000 imported tasks with their data.
 MAX_BODY_BYTES = 64 * 2**20
-# Parsing more than this would hold up other acknowledgements, only to learn a project's number.
+# Parsing more than this would hold up other webhooks, only to learn a project's number.
 MAX_PARSED_BYTES = 256 * 2**10
 # Requests that wait for the worker may take only some of the threads, so webhooks always get one.
 # A thread that waits costs next to nothing, so a team can open every project's report at once.
 MAX_SLOW, _MAX_QUICK = 100, 24
 THREADS = MAX_SLOW + _MAX_QUICK + 4
-_EXPORTS = ("csv", "jsonl", "json", "parquet")
+_EXPORT_FORMATS = ("csv", "jsonl", "json", "parquet")
 _HOW_TO_LOG_IN = (
     "Reload this page, and log in with any name and the listener's secret as the password.\n"
     "The secret is LS_MISC_WEBHOOK_SECRET, or else in the file that the listener's log names.\n"
@@ -45,7 +45,7 @@ _HOW_TO_LOG_IN = (
 
 
 def create_app(settings: Callable[[], Listening], projects: Projects) -> Flask:
-    """``settings`` gives those that are in force, which change with the file of options."""
+    """Build the Flask app. ``settings`` is a function, as the options file may be edited."""
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = MAX_BODY_BYTES
     slow, quick = threading.Semaphore(MAX_SLOW), threading.Semaphore(_MAX_QUICK)
@@ -67,11 +67,11 @@ def create_app(settings: Callable[[], Listening], projects: Projects) -> Flask:
             abort(401, f"Send the listener's secret as a Bearer token, or in {SECRET_HEADER}.")
 
     @app.get("/health")
-    def health() -> Any:
+    def health() -> ResponseReturnValue:
         return {"status": "UP"}
 
     @app.post(ROUTE)
-    def webhook() -> Any:
+    def webhook() -> ResponseReturnValue:
         in_body = _project_in(request.get_data())
         named = _number_in_query("project") or in_body
         watched = {project for watch in settings().watches for project in watch.job.projects_read}
@@ -83,12 +83,12 @@ def create_app(settings: Callable[[], Listening], projects: Projects) -> Flask:
         return {"status": outcome}
 
     @app.get("/webhook-token")
-    def token_for_a_webhook_made_by_hand() -> Any:
+    def token_for_a_webhook_made_by_hand() -> ResponseReturnValue:
         return Response(f"{token}\n", mimetype="text/plain")
 
     @app.get("/status")
-    def status() -> Any:
-        with _one_of(quick):
+    def status() -> ResponseReturnValue:
+        with _limited_by(quick):
             return {
                 "version": __version__,
                 "options_error": settings().options_error,
@@ -96,29 +96,29 @@ def create_app(settings: Callable[[], Listening], projects: Projects) -> Flask:
             }
 
     @app.get("/metrics")
-    def metrics() -> Any:
-        with _one_of(quick):
+    def metrics() -> ResponseReturnValue:
+        with _limited_by(quick):
             return Response(generate_latest(registry), content_type=CONTENT_TYPE_LATEST)
 
     @app.get("/")
-    def overview() -> Any:
+    def overview() -> ResponseReturnValue:
         days = _number_in_query("days")
-        with _one_of(quick):
+        with _limited_by(quick):
             return projects.overview(days, settings().options_error, None)
 
     @app.get("/report")
-    def report() -> Any:
+    def report() -> ResponseReturnValue:
         project = _project_asked_for(settings())
-        with _one_of(slow):
+        with _limited_by(slow):
             return projects.report(project, _is_browser())
 
     @app.get("/export")
-    def export() -> Any:
+    def export() -> ResponseReturnValue:
         project, ending = _project_asked_for(settings()), request.args.get("format", "csv")
-        if ending not in _EXPORTS:
-            abort(400, f"format must be one of: {listing(_EXPORTS)}.")
+        if ending not in _EXPORT_FORMATS:
+            abort(400, f"format must be one of: {listing(_EXPORT_FORMATS)}.")
         try:
-            with _one_of(slow), TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            with _limited_by(slow), TemporaryDirectory(ignore_cleanup_errors=True) as folder:
                 projects.export(project, path := Path(folder, f"project-{project}.{ending}"))
                 # This opens the file, so the folder may go.
                 return send_file(path, as_attachment=True, conditional=False)
@@ -126,19 +126,19 @@ def create_app(settings: Callable[[], Listening], projects: Projects) -> Flask:
             if not _is_browser():
                 raise
             message = f"The export of project {project} failed. {error.description}"
-            with _one_of(quick):
-                return projects.overview(None, settings().options_error, message), error.code
+            with _limited_by(quick):
+                return projects.overview(None, settings().options_error, message), 503
 
     @app.errorhandler(HTTPException)
-    def refuse(error: HTTPException) -> Any:
+    def refuse(error: HTTPException) -> ResponseReturnValue:
         if request.endpoint == "webhook":
             events.labels("refused").inc()
         if _is_browser():
-            text = _HOW_TO_LOG_IN if error.code == 401 else error.description or ""
+            text = _HOW_TO_LOG_IN if error.code == 401 else str(error.description)
             return Response(text.encode(errors="replace"), error.code, mimetype="text/plain")
-        return jsonify(error=error.description), error.code
+        return jsonify(error=error.description), error.code or 500
 
-    app.after_request(_with_headers)
+    app.after_request(_with_security_headers)
     return app
 
 
@@ -154,7 +154,7 @@ def _request_has(secret: str) -> bool:
 
 
 def _is_browser() -> bool:
-    """A script accepts anything, or JSON. Only a browser names HTML."""
+    """Whether the request asks for HTML by name. Scripts accept anything, or JSON."""
     return "text/html" in request.accept_mimetypes.values()
 
 
@@ -174,7 +174,7 @@ def _number_in_query(name: str) -> int | None:
 
 
 def _project_in(body: bytes) -> int | None:
-    """The project that an event names, if it does. Nothing else in a payload is believed."""
+    """Return the project that an event names, if any. Nothing else in a payload is used."""
     if len(body) > MAX_PARSED_BYTES and body[:1] == b"{" and body[-8:].rstrip()[-1:] == b"}":
         return None
     try:
@@ -189,18 +189,19 @@ def _project_in(body: bytes) -> int | None:
 
 
 @contextmanager
-def _one_of(places: threading.Semaphore) -> Iterator[None]:
-    if not places.acquire(blocking=False):
+def _limited_by(slots: threading.Semaphore) -> Iterator[None]:
+    """Take a slot for the block. Answer 503 if none is free, or if the worker reports an error."""
+    if not slots.acquire(blocking=False):
         abort(503, "Busy with other such requests. Try again in a moment.")
     try:
         yield
     except LsMiscError as error:
         abort(503, str(error))
     finally:
-        places.release()
+        slots.release()
 
 
-def _with_headers(response: Response) -> Response:
+def _with_security_headers(response: Response) -> Response:
     response.headers["Cache-Control"] = "no-store"
     response.headers["Referrer-Policy"] = "no-referrer"
     response.headers["X-Content-Type-Options"] = "nosniff"

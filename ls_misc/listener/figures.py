@@ -1,4 +1,4 @@
-"""The few figures of a project's report that the overview, the metrics and the alerts go by."""
+"""The few figures of a project's report that the overview, the metrics and the alerts use."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class AnnotatorFigures:
-    """``accuracy`` is F1 on regions and relations, and ``None`` if there is too little to go by."""
+    """``accuracy`` is F1 on regions and relations, and ``None`` if there are too few votes."""
 
     id: str
     name: str
@@ -23,7 +23,7 @@ class AnnotatorFigures:
 
 @dataclass(frozen=True)
 class QuestionFigures:
-    """``agreement`` is the report's headline, by this ``measure``. Flagged annotators lead."""
+    """``measure`` says which ``agreement`` this is. The flagged annotators come first."""
 
     name: str
     measure: Literal["alpha", "f1"]
@@ -59,7 +59,7 @@ class Figures:
     not_measured
         How many votes the agreement leaves out, as they may be stamped, copied or rushed.
     report
-        The one that they are from. It has nothing of the tasks' data.
+        The report that the figures come from. It has none of the tasks' data.
     """
 
     project: int

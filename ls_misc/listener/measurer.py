@@ -18,15 +18,15 @@ from ls_misc.workflows.report import report_on_project
 
 logger = logging.getLogger(__name__)
 
-# After measuring it rests for this many times the CPU time that it took, and for a second at least.
+# A pause of 49 times the CPU time that measuring took keeps it to 2 % of a core.
 _REST, _SHORTEST_REST = 49, 1.0
 
 
 class Measurer(threading.Thread):
     """Measures the latest analysis that it was offered, for the length of a ``with`` block.
 
-    Those that come while it works or rests give way to the last, which is always measured.
-    ``error`` says why that has not been possible yet.
+    Of those that come while it works or rests, only the last is measured. ``error`` says why the
+    latest attempt failed.
     """
 
     def __init__(self, name: str, server: Server, on_figures: Callable[[Figures], None]) -> None:
@@ -72,7 +72,7 @@ class Measurer(threading.Thread):
     def _measure(self, studio: Studio) -> None:
         if (analysis := self._latest) and not self._ended.is_set():
             report = report_on_project(studio, analysis, with_tasks=False)
-            if not self._ended.is_set():  # Or they might follow those of newer options.
+            if not self._ended.is_set():  # Or these figures could replace those of newer options.
                 project = analysis.project
                 self._on_figures(Figures.of(report, project.id, project.created_at))
                 self._measured = weakref.ref(analysis)

@@ -1,4 +1,4 @@
-"""Every project on one page, which keeps itself current."""
+"""Render the overview: a card for each project, on a page that renews itself."""
 
 import math
 import time
@@ -16,7 +16,7 @@ from ls_misc.report.page import render_page, templates
 from ls_misc.state.history import Point
 
 _WIDTH, _HEIGHT = 150, 100
-_LINES = 6
+_MAX_CHART_LINES = 6
 _STATES = {
     "starting": ("Starting", ""),
     "ok": ("Up to date", "good"),
@@ -49,7 +49,7 @@ class Card:
 
     @property
     def state(self) -> tuple[str, str]:
-        """In plain words, and how good that is."""
+        """The state in words, and the CSS class that colours it."""
         if self.is_gone:
             return "Deleted" if self.title else "Not found", "low"
         if self.is_behind and self.status.state in ("ok", "waiting"):
@@ -76,11 +76,11 @@ class Chart(NamedTuple):
 
 
 class Charts:
-    """A project's points as steps, since each holds until the next. They span ``seconds``."""
+    """Step charts of a project's history, which span its last ``seconds``."""
 
     def __init__(self, points: Sequence[Point], now: float, days: int | None) -> None:
         self.seconds = max(min(now - points[0].time, days * 86_400 if days else math.inf), 1)
-        # The last point of each column. What went before the chart is in its first.
+        # Keep the last point at each x. Points from before the chart starts fall on x = 0.
         self._columns = {
             round(_WIDTH * min(max(1 - (now - point.time) / self.seconds, 0), 1)): point
             for point in points
@@ -95,13 +95,15 @@ class Charts:
         def on(question: str) -> Callable[[Point], float | None]:
             return lambda point: point.alpha.get(question, point.f1.get(question))
 
-        return self._chart(0.2, *(on(question) for question, _ in self.questions[:_LINES]))
+        return self._chart(
+            0.2, *(on(question) for question, _ in self.questions[:_MAX_CHART_LINES])
+        )
 
     def errors(self) -> Chart:
         return self._chart(0.05, error_rate)
 
     def _chart(self, step: float, *lines: Callable[[Point], float | None]) -> Chart:
-        """The axis ends on multiples of ``step``, so that a trifle does not look like a fall."""
+        """Draw the lines on an axis that ends on multiples of ``step``, to keep noise small."""
         values = [list(map(line, self._columns.values())) for line in lines]
         known = [value for line in values for value in line if value is not None] or [0]
         high = step * max(math.ceil(max(known) / step), 1)
@@ -109,13 +111,22 @@ class Charts:
         return Chart([self._path(line, low, high) for line in values], low, high)
 
     def _path(self, values: Sequence[float | None], low: float, high: float) -> str:
-        steps, last = [], None
+        """Return an SVG path that holds each value until the next, with gaps for ``None``."""
+        commands, last_y = [], None
         for x, value in zip(self._columns, values, strict=True):
             y = None if value is None else round(_HEIGHT * (high - value) / (high - low))
-            if y != last:
-                steps.append(f"M{x} {y}" if last is None else f"H{x}" + f"V{y}" * (y is not None))
-            last = y
-        return "".join(steps) + f"H{_WIDTH}" * (last is not None)
+            if y == last_y:
+                continue
+            if last_y is None:
+                commands.append(f"M{x} {y}")
+            elif y is None:
+                commands.append(f"H{x}")
+            else:
+                commands.append(f"H{x}V{y}")
+            last_y = y
+        if last_y is not None:
+            commands.append(f"H{_WIDTH}")
+        return "".join(commands)
 
 
 def error_rate(point: Point) -> float | None:
@@ -133,7 +144,7 @@ def render_overview(
     export_error: str | None = None,
     in_place_of_report: bool = False,
 ) -> str:
-    """The page. Its links are relative, so that it works under any path that a proxy gives it."""
+    """Return the page. Its links are relative, so that it works under any prefix of a proxy."""
     now = time.time()
     return render_page(
         _templates(),

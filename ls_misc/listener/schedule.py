@@ -1,15 +1,15 @@
-"""When to look at a project next. Times are given by the caller, on any steady clock."""
+"""Decide when to check a project next. Times are given by the caller, on any steady clock."""
 
 from math import inf
 
 from ls_misc.studio.backoff import Backoff
 
-# A burst is over once it has been quiet this long. A steady stream is never waited out.
+# A check starts once events have paused for QUIET seconds, or LONGEST_WAIT after the first event.
 QUIET = 0.05
 LONGEST_WAIT = 0.5
 # Between two checks, the server and any run that waits for the project's lock get a turn.
 REST = 0.1
-# Label Studio announces some changes a moment before it stamps their tasks.
+# Label Studio sends some events before the change can be read, so a second check follows.
 SECOND_LOOK = 2.0
 FIRST_BACKOFF, LONGEST_BACKOFF = 1.0, 60.0
 # An event shows that the server is back, so it cuts a longer backoff down to this.
@@ -24,7 +24,7 @@ class Schedule:
     def __init__(self) -> None:
         self._first_event = inf
         self._last_event = -inf
-        # The oldest event that a check has taken up, until one succeeds.
+        # The oldest event that a check has begun to handle, until a check succeeds.
         self._taken_event = inf
         self._timer = self._began = self._ended = -inf
         self._backoff = Backoff(FIRST_BACKOFF, LONGEST_BACKOFF)
@@ -59,7 +59,7 @@ class Schedule:
         return max(min(times), self._ended + REST)
 
     def begin(self, now: float) -> bool:
-        """Take up the events so far, and tell whether the timer has run out."""
+        """Start a check, which covers the events so far. Return whether the timer has run out."""
         self._taken_event, self._first_event = min(self._taken_event, self._first_event), inf
         self._began = now
         return now >= self._timer

@@ -26,7 +26,7 @@ from ls_misc.wording import listing
 
 logger = logging.getLogger(__name__)
 
-_FIRST_CONTACT_SECONDS = 3.0
+_CONNECTION_CHECK_SECONDS = 3.0
 _REREAD_SECONDS = 1.0
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
@@ -39,11 +39,11 @@ def listen(settings: Listening, changed: Callable[[], Sequence[Watch] | None]) -
     if settings.notify_urls:
         from ls_misc.listener.alerts.receivers import receivers
 
-        receivers(settings.notify_urls)  # To refuse a wrong one now.
-    # Why to stop: None for a signal. This kind of queue is safe to fill from a signal's handler.
+        receivers(settings.notify_urls)  # Refuse a wrong URL before anything starts.
+    # Gets the part that has ended, or None for a signal. A SimpleQueue is safe in a signal handler.
     stops: SimpleQueue[str | None] = SimpleQueue()
-    with _bound(settings.host or Listening.host, settings.port) as listening:
-        _make_first_contact(settings.watches[0])
+    with _bind(settings.host or Listening.host, settings.port) as listening:
+        _check_connection(settings.watches[0])
         folder = StateFolder(settings.watches[0].state_dir)
         settings = replace(settings, secret=load_secret(settings.secret, folder))
         if was_exposed(folder, settings.secret):
@@ -60,7 +60,7 @@ def listen(settings: Listening, changed: Callable[[], Sequence[Watch] | None]) -
                 with suppress(Empty):
                     part = stops.get(timeout=_REREAD_SECONDS)
                     break
-                settings = _after_any_edit(settings, changed, worker)
+                settings = _reload_options(settings, changed, worker)
     if part:
         raise LsMiscError(
             f"The part that {part} ended by itself, perhaps for lack of memory. Nothing is lost: "
@@ -69,9 +69,10 @@ def listen(settings: Listening, changed: Callable[[], Sequence[Watch] | None]) -
     logger.info("Stopped")
 
 
-def _after_any_edit(
+def _reload_options(
     settings: Listening, changed: Callable[[], Sequence[Watch] | None], worker: Worker
 ) -> Listening:
+    """Return the settings after any edit of the options file, and pass them on to the worker."""
     try:
         watches = changed()
     except InputError as error:
@@ -80,7 +81,7 @@ def _after_any_edit(
     if watches is None:
         return settings
     worker.follow(watches)
-    logger.info("The options were read again. %s", _watching(watches))
+    logger.info("The options were read again. %s", _describe_watches(watches))
     return replace(settings, watches=watches, options_error=None)
 
 
@@ -92,7 +93,7 @@ def serving(
     on_end: Callable[[], None],
 ) -> Iterator[None]:
     """Answer requests for the length of the block."""
-    # It would warn of every request that waits a millisecond for a thread.
+    # Waitress would warn of every request that waits a millisecond for a thread.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     channels: dict[int, Any] = {}
     server = create_server(
@@ -135,7 +136,7 @@ def _on_signal(stop: Callable[[], None]) -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def _bound(host: str, port: int) -> socket.socket:
+def _bind(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         return socket.create_server((host, port), family=family)
@@ -146,8 +147,8 @@ def _bound(host: str, port: int) -> socket.socket:
         ) from None
 
 
-def checked(watch: Watch) -> Watch:
-    """Refuse a setting that cannot work on any server."""
+def validated(watch: Watch) -> Watch:
+    """Return the watch, or raise ``InputError`` for a setting that cannot work on any server."""
     watch.job.method.build()
     StateFolder(watch.state_dir)
     if watch.public_url:
@@ -156,9 +157,9 @@ def checked(watch: Watch) -> Watch:
         return watch
 
 
-def _make_first_contact(watch: Watch) -> None:
-    """A wrong address or token ends the start. A server that is down may come back."""
-    with Studio(replace(watch.server, timeout=_FIRST_CONTACT_SECONDS)) as studio:
+def _check_connection(watch: Watch) -> None:
+    """Raise for a wrong address or token, but not for a server that is down and may come back."""
+    with Studio(replace(watch.server, timeout=_CONNECTION_CHECK_SECONDS)) as studio:
         try:
             studio.project(watch.job.project)
         except ServerError as error:
@@ -168,7 +169,7 @@ def _make_first_contact(watch: Watch) -> None:
 
 def _announce(settings: Listening, host: str, port: int) -> None:
     host = f"[{host}]" if ":" in host else host
-    logger.info("Listening on http://%s:%d. %s", host, port, _watching(settings.watches))
+    logger.info("Listening on http://%s:%d. %s", host, port, _describe_watches(settings.watches))
     logger.info(
         "Open the overview at http://%s:%d/ and log in with any name and the secret.",
         "localhost" if host in ("0.0.0.0", "[::]") else host,
@@ -176,7 +177,7 @@ def _announce(settings: Listening, host: str, port: int) -> None:
     )
 
 
-def _watching(watches: Sequence[Watch]) -> str:
+def _describe_watches(watches: Sequence[Watch]) -> str:
     if not watches:
         return "Watching no project."
     projects = listing(f"project {watch.job.project}" for watch in watches)

@@ -1,4 +1,4 @@
-"""All the watched projects."""
+"""Start and stop the projects' watchers, and answer the HTTP process's questions about them."""
 
 import threading
 import time
@@ -28,7 +28,7 @@ class Watchers:
         self._watches, self._secret = settings.watches, settings.secret
         # Replaced and never changed, since other threads read it.
         self._watchers: dict[int, Watcher] = {}
-        self._leaving: dict[int, Watcher] = {}
+        self._stopping: dict[int, Watcher] = {}
         self._pages: dict[int, Pages] = {}
         self._exporting = threading.Lock()
         self._alerter = Alerter(settings.notify_urls, self._watched)
@@ -46,21 +46,23 @@ class Watchers:
             if watcher := old.pop(project, None):
                 watcher.follow(watch)
             else:
-                earlier = self._leaving.get(project)
-                watcher = Watcher(watch, self._secret, self._hooked, self._on_figures, earlier)
+                earlier = self._stopping.get(project)
+                watcher = Watcher(
+                    watch, self._secret, self._projects_with_webhook, self._on_figures, earlier
+                )
             new[project] = watcher
         added = [watcher for project, watcher in new.items() if project not in self._watchers]
         self._pages = {p: self._pages.get(p) or Pages(watcher) for p, watcher in new.items()}
         self._watchers = new
         for watcher in added:
             watcher.start()
-        self._leaving = {p: watcher for p, watcher in self._leaving.items() if watcher.is_alive()}
+        self._stopping = {p: watcher for p, watcher in self._stopping.items() if watcher.is_alive()}
         for project, watcher in old.items():
             watcher.stop()
-            self._leaving[project] = watcher
+            self._stopping[project] = watcher
 
     def _on_figures(self, figures: Figures) -> None:
-        """Every new set of figures comes here, on the thread that measures its project."""
+        """Record a project's new figures. This runs on the thread that measured them."""
         if pages := self._pages.get(figures.project):
             pages.record(figures)
 
@@ -69,12 +71,12 @@ class Watchers:
             if pages := self._pages.get(project):
                 yield watcher.watch, watcher.status(), pages.figures
 
-    def _hooked(self) -> set[int]:
-        hooked = (watch.job for watch in self._watches if watch.public_url)
-        return {project for job in hooked for project in job.projects_read}
+    def _projects_with_webhook(self) -> set[int]:
+        jobs = (watch.job for watch in self._watches if watch.public_url)
+        return {project for job in jobs for project in job.projects_read}
 
     def __exit__(self, *exception: object) -> None:
-        watchers = [*self._watchers.values(), *self._leaving.values()]
+        watchers = [*self._watchers.values(), *self._stopping.values()]
         for watcher in watchers:
             watcher.stop()
         self._alerter.stop()
@@ -91,12 +93,13 @@ class Watchers:
         return [watcher.status() for watcher in self._watchers.values()]
 
     def figures(self) -> Sequence[Figures]:
-        # To unpickle the rest, the other process would have to import all of the report.
-        gone = {project for project, watcher in self._watchers.items() if watcher.is_gone}
-        measured = filter(
-            None, (pages.figures for p, pages in self._pages.items() if p not in gone)
-        )
-        return [replace(figures, findings=(), report=None) for figures in measured]
+        measured = [
+            pages.figures
+            for project, pages in self._pages.items()
+            if (watcher := self._watchers.get(project)) and not watcher.is_gone
+        ]
+        # To unpickle findings or a report, the HTTP process would have to import the report.
+        return [replace(figures, findings=(), report=None) for figures in measured if figures]
 
     def overview(
         self, days: int | None, options_error: str | None, export_error: str | None
@@ -122,7 +125,7 @@ class Watchers:
             return render_overview([pages.card()], in_place_of_report=True)
 
     def export(self, project: int, path: Path) -> None:
-        with self._exporting:  # Each holds all of a project's data in memory.
+        with self._exporting:  # Each export holds all of a project's data in memory.
             self._pages_of(project).export(path)
 
     def _pages_of(self, project: int) -> Pages:

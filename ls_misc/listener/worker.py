@@ -1,7 +1,7 @@
 """Run the watchers in a process of their own, and reach them through a manager's proxies.
 
 On threads beside the HTTP server, parsing a page or gathering votes would hold the interpreter's
-lock for far longer than an acknowledgement may take.
+lock for far longer than a reply to a webhook may take.
 """
 
 import atexit
@@ -26,10 +26,10 @@ from ls_misc.listener.status import ProjectStatus
 from ls_misc.settings import Listening, Watch
 
 _EXIT_SECONDS = 8.0
-# Where cores are scarce, a fit yields to the acknowledgements that annotators are waiting for.
+# Where cores are scarce, a fit yields to the webhook replies that annotators are waiting for.
 _NICENESS = 5
 # What a proxy raises once the other process has ended.
-_GONE = (EOFError, OSError)
+_WORKER_ENDED = (EOFError, OSError)
 
 
 class Worker:
@@ -44,9 +44,9 @@ class Worker:
         self._notifier = ThreadPoolExecutor(1)
 
     def __enter__(self) -> "Worker":
-        with _unless_gone():
-            self._manager.start(_settle_in)
-            self._log = _Log(self._manager.log(), self._on_death)
+        with _worker_errors():
+            self._manager.start(_set_up_worker)
+            self._log = _LogRelay(self._manager.log(), self._on_death)
             self._log.start()
             self._watchers = self._manager.watchers(self._settings)
         return self
@@ -55,7 +55,7 @@ class Worker:
         deadline = threading.Timer(_EXIT_SECONDS, _kill_worker)
         deadline.start()
         self._notifier.shutdown(cancel_futures=True)
-        with suppress(*_GONE):
+        with suppress(*_WORKER_ENDED):
             self._watchers.__exit__()
             self._log.stop()
         self._manager.shutdown()
@@ -65,37 +65,38 @@ class Worker:
         self._notifier.submit(self._watchers.notify, project)
 
     def follow(self, watches: Sequence[Watch]) -> None:
-        with suppress(*_GONE):  # ``on_death`` tells of that.
+        with suppress(*_WORKER_ENDED):  # ``on_death`` reports that.
             self._watchers.follow(watches)
 
     def status(self) -> Sequence[ProjectStatus]:
-        with _unless_gone():
+        with _worker_errors():
             return list(self._watchers.status())
 
     def figures(self) -> Sequence[Figures]:
-        with _unless_gone():
+        with _worker_errors():
             return list(self._watchers.figures())
 
     def overview(
         self, days: int | None, options_error: str | None, export_error: str | None
     ) -> str:
-        with _unless_gone():
+        with _worker_errors():
             return str(self._watchers.overview(days, options_error, export_error))
 
     def report(self, project: int, or_overview: bool) -> str:
-        with _unless_gone():
+        with _worker_errors():
             return str(self._watchers.report(project, or_overview))
 
     def export(self, project: int, path: Path) -> None:
-        with _unless_gone():
+        with _worker_errors():
             self._watchers.export(project, path)
 
 
 @contextmanager
-def _unless_gone() -> Iterator[None]:
+def _worker_errors() -> Iterator[None]:
+    """Raise ``LsMiscError`` if a call fails because the worker process has ended."""
     try:
         yield
-    except _GONE:
+    except _WORKER_ENDED:
         raise LsMiscError("The listener is stopping.") from None
 
 
@@ -104,8 +105,8 @@ def _kill_worker() -> None:
         process.kill()
 
 
-class _Log(QueueListener):
-    """Passes the worker's log to our handlers. It always waits there, so it sees the worker die."""
+class _LogRelay(QueueListener):
+    """Passes the worker's log to our handlers, and calls ``on_death`` when the worker ends."""
 
     def __init__(self, log: Any, on_death: Callable[[], None]) -> None:
         super().__init__(log, *logging.getLogger("ls_misc").handlers)
@@ -114,15 +115,15 @@ class _Log(QueueListener):
     def dequeue(self, block: bool) -> Any:
         try:
             return super().dequeue(block)
-        except _GONE:
+        except _WORKER_ENDED:
             self._on_death()
-            return None  # Which ends the listening.
+            return None  # This stops the QueueListener.
 
 
-# The rest runs in the worker.
+# The functions below run in the worker process.
 
 
-def _settle_in() -> None:
+def _set_up_worker() -> None:
     def end_with_parent() -> None:
         multiprocessing.parent_process().join()  # type: ignore[union-attr]
         os._exit(0)
@@ -133,14 +134,14 @@ def _settle_in() -> None:
     threading.Thread(target=end_with_parent, daemon=True).start()
     # A run that is still going would crash if the interpreter were taken down around it.
     atexit.register(os._exit, 0)
-    # Each search for garbage would go through every task in the lists that a run has just made.
+    # Collect garbage seldom, since each pass visits every task that a run has just listed.
     gc.set_threshold(50_000)
     if hasattr(os, "nice"):
         os.nice(_NICENESS)
 
 
 def _queue_log() -> SimpleQueue[logging.LogRecord]:
-    # With a ``Queue``, ``_Log`` would also wait in ``task_done``, and miss a death there.
+    # With a ``Queue``, ``_LogRelay`` would also wait in ``task_done``, and miss a death there.
     log: SimpleQueue[logging.LogRecord] = SimpleQueue()
     handler = QueueHandler(log)
     handler.setFormatter(logging.Formatter("[%(threadName)s] %(message)s"))

@@ -22,7 +22,8 @@ from ls_misc.errors import InputError
 from ls_misc.settings import Listening, Watch
 
 
-# Never run as a command. It gathers the options, and is called with each project's own values.
+# This is no command of its own. It declares the options, and turns one project's values for them
+# into a Watch.
 @click.command()
 @projects_option
 @unnamed_job_options
@@ -43,18 +44,18 @@ from ls_misc.settings import Listening, Watch
     help="Write the log as JSON, an object a line.",
 )
 def _watch(projects: object, host: str, port: int, notify_urls: object, **settings: Any) -> Watch:
-    from ls_misc.listener.serve import checked
+    from ls_misc.listener.serve import validated
 
-    return checked(Watch(**settings))
+    return validated(Watch(**settings))
 
 
 @click.command("listen", params=list(_watch.params))
 def command(host: str, port: int, notify_urls: tuple[str, ...], **_: Any) -> None:
     """Keep projects' predictions current while people annotate.
 
-    It polls for changes. With --public-url it also registers a webhook, and hears of them at
-    once. Its address shows a live overview of the projects. All but /health needs the secret in
-    LS_MISC_WEBHOOK_SECRET, which is generated and kept in the state folder if unset.
+    The listener polls for changes. With --public-url it also registers a webhook, so that changes
+    arrive at once. Its address shows a live overview of the projects. The password is the secret
+    in LS_MISC_WEBHOOK_SECRET, which is generated and kept in the state folder if unset.
 
     Each project has its own options from ls-misc.toml, and an edit needs no restart.
     Findings that need action, and projects that keep failing, are sent once to --notify-url.

@@ -1,9 +1,9 @@
 "use strict";
-const EVERY_MS = 3000, PATIENCE_MS = 15000;
+const EVERY_MS = 3000, TIMEOUT_MS = 15000;
 const offline = document.getElementById("offline");
 let shownAt = new Date();
 
-// Change only what differs, so that scroll, focus, selected text and open folds all stay.
+// Change only what differs, so that scroll, focus, selected text and open details all stay.
 function patch(shown, fresh) {
   if (shown.isEqualNode(fresh)) return;
   if (shown.nodeType === Node.TEXT_NODE) return void (shown.data = fresh.data);
@@ -27,9 +27,9 @@ function patch(shown, fresh) {
 async function refresh() {
   let why = "The listener cannot be reached.";
   try {
-    // In full, because fetch refuses an address that inherits a password from the page's.
+    // The address is given in full, because fetch refuses an address that inherits a password from the page's.
     const address = location.origin + location.pathname + location.search;
-    const reply = await fetch(address, { headers: { Accept: "text/html" }, signal: AbortSignal.timeout(PATIENCE_MS) });
+    const reply = await fetch(address, { headers: { Accept: "text/html" }, signal: AbortSignal.timeout(TIMEOUT_MS) });
     if (reply.status === 401) why = "The listener no longer takes this password. Reload the page.";
     const fresh = new DOMParser().parseFromString(await reply.text(), "text/html");
     if (!reply.ok || !fresh.getElementById("offline")) throw new Error(why);
