@@ -115,6 +115,12 @@ def create_app(settings: Callable[[], Listening], projects: Projects) -> Flask:
     @app.get("/export")
     def export() -> ResponseReturnValue:
         project, ending = _project_asked_for(settings()), request.args.get("format", "csv")
+        if any(watch.anonymise for watch in settings().watches if watch.job.project == project):
+            abort(
+                403,
+                "An export holds the tasks' data, so a listener with --anonymise gives none. Run "
+                f"`ls-misc export --project {project}`.",
+            )
         if ending not in _EXPORT_FORMATS:
             abort(400, f"format must be one of: {listing(_EXPORT_FORMATS)}.")
         try:

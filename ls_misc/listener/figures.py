@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
@@ -58,6 +58,8 @@ class Figures:
         How many tasks the review tab lists, or would.
     not_measured
         How many votes the agreement leaves out, as they may be stamped, copied or rushed.
+    real_ids
+        In anonymous figures, the annotator's id for each stand-in. It is never shown.
     report
         The report that the figures come from. It has none of the tasks' data.
     """
@@ -75,10 +77,14 @@ class Figures:
     questions: Sequence[QuestionFigures]
     findings: Sequence[Finding]
     not_measured: int = 0
+    is_anonymous: bool = False
+    real_ids: Mapping[str, str] = field(default_factory=dict, repr=False)
     report: Report | None = field(default=None, repr=False)
 
     @classmethod
-    def of(cls, report: Report, project: int, created_at: str) -> Figures:
+    def of(
+        cls, report: Report, project: int, created_at: str, real_ids: Mapping[str, str]
+    ) -> Figures:
         progress, wrong = report.progress, report.summary.expected_wrong
         return cls(
             project=project,
@@ -94,5 +100,7 @@ class Figures:
             questions=list(map(QuestionFigures.of, report.questions)),
             findings=report.attention,
             not_measured=sum(question.not_measured for question in report.questions),
+            is_anonymous=report.is_anonymous,
+            real_ids=real_ids,
             report=report,
         )

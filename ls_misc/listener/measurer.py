@@ -7,11 +7,13 @@ import weakref
 from collections.abc import Callable
 
 from ls_misc.errors import LsMiscError
+from ls_misc.listener.anonymous import stand_ins_for
 from ls_misc.listener.figures import Figures
 from ls_misc.listener.schedule import FIRST_BACKOFF, LONGEST_BACKOFF
 from ls_misc.listener.status import explain
+from ls_misc.quality.names import Names
 from ls_misc.run import ProjectRun
-from ls_misc.settings import Server
+from ls_misc.settings import Watch
 from ls_misc.studio.backoff import Backoff
 from ls_misc.studio.client import Studio
 from ls_misc.workflows.report import report_on_project
@@ -29,9 +31,9 @@ class Measurer(threading.Thread):
     latest attempt failed.
     """
 
-    def __init__(self, name: str, server: Server, on_figures: Callable[[Figures], None]) -> None:
+    def __init__(self, name: str, watch: Watch, on_figures: Callable[[Figures], None]) -> None:
         super().__init__(name=name, daemon=True)
-        self._server, self._on_figures = server, on_figures
+        self._watch, self._on_figures = watch, on_figures
         self.error: str | None = None
         self._latest: ProjectRun | None = None
         self._measured: weakref.ref[ProjectRun] | None = None
@@ -55,7 +57,7 @@ class Measurer(threading.Thread):
 
     def run(self) -> None:
         rest, backoff = 0.0, Backoff(FIRST_BACKOFF, LONGEST_BACKOFF)
-        with Studio(self._server) as studio:
+        with Studio(self._watch.server) as studio:
             while not self._ended.wait(rest + backoff.seconds) and self._offered.wait():
                 self._offered.clear()
                 started = time.thread_time()
@@ -70,12 +72,21 @@ class Measurer(threading.Thread):
                 rest = max(_REST * (time.thread_time() - started), _SHORTEST_REST)
 
     def _measure(self, studio: Studio) -> None:
-        if (analysis := self._latest) and not self._ended.is_set():
-            report = report_on_project(studio, analysis, with_tasks=False)
-            if not self._ended.is_set():  # Or these figures could replace those of newer options.
-                project = analysis.project
-                self._on_figures(Figures.of(report, project.id, project.created_at))
-                self._measured = weakref.ref(analysis)
+        analysis = self._latest
+        if analysis is None or self._ended.is_set():
+            return
+        stand_ins = stand_ins_for(self._watch)
+        report = report_on_project(studio, analysis, with_tasks=False, stand_ins=stand_ins)
+        real_ids = {}
+        if stand_ins:
+            names = Names(stand_ins=stand_ins)
+            for _, outcome in analysis.decision:
+                for annotator in outcome.poll.annotators.names:
+                    real_ids[str(names.person_id(annotator))] = str(annotator)
+        if not self._ended.is_set():  # Or these figures could replace those of newer options.
+            project = analysis.project
+            self._on_figures(Figures.of(report, project.id, project.created_at, real_ids))
+            self._measured = weakref.ref(analysis)
 
     def _note_failure(self, error: Exception) -> None:
         message = explain(error)

@@ -1,4 +1,4 @@
-"""The listener's state in Prometheus's terms. The names are in users' dashboards: keep them."""
+"""The listener's state as Prometheus metrics. The names are in users' dashboards: keep them."""
 
 import hashlib
 from collections.abc import Iterator
@@ -52,7 +52,7 @@ class StatusCollector(Collector):
 
 
 class QualityCollector(Collector):
-    """A figure that is undefined has no series, since 0 would read as a bad one."""
+    """Collects the figures. An undefined one has no series, since 0 would read as a bad value."""
 
     def __init__(self, projects: Projects) -> None:
         self._projects = projects
@@ -86,7 +86,7 @@ def _gauge(name: str, text: str, *labels: str) -> GaugeMetricFamily:
 
 
 def _label(text: str) -> str:
-    """Prometheus refuses a whole scrape if two series are alike, so cut texts must stay apart."""
+    """Shorten a label and keep it unique, since Prometheus refuses a scrape with duplicates."""
     data = text.encode(errors="backslashreplace")
     if len(text := data.decode()) <= LONGEST_LABEL:
         return text

@@ -42,6 +42,7 @@ class Card:
     not_measured: int = 0
     tasks_url: str
     review_tab: int | None
+    can_export: bool = True
 
     @property
     def name(self) -> str:
@@ -64,7 +65,8 @@ class Card:
 
     @property
     def needs_attention(self) -> bool:
-        return self.status.state == "failing" or bool(self.to_act_on or self.measuring_error)
+        problem = self.to_act_on or self.measuring_error or self.status.review_tab_warning
+        return self.status.state == "failing" or bool(problem)
 
 
 class Chart(NamedTuple):

@@ -9,57 +9,65 @@ from datetime import datetime
 from pathlib import Path
 
 from ls_misc.errors import LsMiscError
+from ls_misc.listener.anonymous import public_error, stand_ins_for
 from ls_misc.listener.figures import Figures
 from ls_misc.listener.overview import Card
 from ls_misc.listener.status import explain
 from ls_misc.listener.watcher import Watcher
+from ls_misc.quality.names import Names
 from ls_misc.report import Report, render_html
 from ls_misc.run import ProjectRun
+from ls_misc.settings import Watch
 from ls_misc.state.folder import StateFolder
 from ls_misc.state.history import History, Point
 from ls_misc.studio.client import Studio
 from ls_misc.studio.connection import server_root
 from ls_misc.wording import ago
 from ls_misc.workflows.pictures import Album
-from ls_misc.workflows.report import load_stand_ins, report_on_project
+from ls_misc.workflows.report import report_on_project
 
 logger = logging.getLogger(__name__)
 
 # With the number of points, this bounds the history of a form of any length.
 _QUESTIONS_KEPT = 20
-# Threads that all came at once would each compile every template.
+# Without this lock, threads that come at once would each compile every template.
 _rendering = threading.Lock()
 
 
 @dataclass(frozen=True)
-class _Made:
+class _CachedReport:
     """The latest report, or the ``error`` that came in its place. ``at`` is a monotonic time."""
 
     analysis: weakref.ref[ProjectRun]
+    watch: Watch
     at: float
     report: Report | None = None
     page: str = field(default="", repr=False)
     error: str | None = None
 
+    def is_of(self, analysis: ProjectRun, watch: Watch) -> bool:
+        """Whether it was built for this run, and with these options, such as ``anonymise``."""
+        return self.analysis() is analysis and self.watch == watch
+
 
 class Pages:
-    """Nothing here writes to the server, and only :meth:`record` writes to the state folder."""
+    """One project's pages. They only read the server, and :meth:`record` writes the history."""
 
     def __init__(self, watcher: Watcher) -> None:
         self._watcher, watch = watcher, watcher.watch
         self._project, self._server = watch.job.project, server_root(watch.server.url)
         self._figures: Figures | None = None
         self._history = History.last_written(self._folder, self._server, self._project)
-        self._made: _Made | None = None
+        self._cached: _CachedReport | None = None
         self._album = Album()
-        self._opening, self._making = threading.Lock(), threading.Lock()
+        self._opening, self._building = threading.Lock(), threading.Lock()
 
     @property
     def _folder(self) -> StateFolder:
         return StateFolder(self._watcher.watch.state_dir)
 
     def _is_current(self, created_at: str) -> bool:
-        """On a server that was reset, another project may have taken the number."""
+        """Whether the project made then still has our number. After a reset, another may."""
         project = self._watcher.project
         return project is None or project.created_at == created_at
 
@@ -76,8 +84,11 @@ class Pages:
 
     @property
     def figures(self) -> Figures | None:
+        """The latest figures, unless they are another project's or have names that must go."""
         figures = self._figures
-        return figures if figures and self._is_current(figures.created_at) else None
+        if figures is None or not self._is_current(figures.created_at):
+            return None
+        return None if self._watcher.watch.anonymise and not figures.is_anonymous else figures
 
     def card(self) -> Card:
         watcher = self._watcher
@@ -85,37 +96,42 @@ class Pages:
         is_behind, has_old_figures = watcher.is_behind, watcher.has_old_figures
         project, figures = watcher.project, self.figures
         history = self._history_of(project.created_at) if project else self._history
-        checked, studio = watcher.syncer.checked, watcher.watch.link_url or self._server
+        checked, watch = watcher.syncer.checked, watcher.watch
+        studio, title = watch.link_url or self._server, None
+        if known := project or history:
+            title = Names(stand_ins=stand_ins_for(watch)).project(known.title or "", self._project)
         return Card(
-            title=project.title if project else history.title if history else None,
+            title=title,
             status=watcher.status(),
             is_gone=watcher.is_gone,
             is_behind=is_behind,
             has_old_figures=has_old_figures,
             points=history.points if history else (),
-            history_problem=history.problem if history else None,
-            measuring_error=watcher.measurer.error,
+            history_problem=public_error(history.problem, watch) if history else None,
+            measuring_error=public_error(watcher.measurer.error, watch),
             # That a project has no votes yet is its state, and nothing to act on.
             findings=[f for f in figures.findings if f.kind != "no-votes"] if figures else None,
             not_measured=figures.not_measured if figures else 0,
             tasks_url=f"{studio.rstrip('/')}/projects/{self._project}/data",
             review_tab=checked.review_tab if checked else None,
+            can_export=not watch.anonymise,
         )
 
     def report(self) -> str:
-        """The report on the latest run. That of a failing project says so, and how old it is."""
+        """Return the report on the latest run. For a failing project, it says how old it is."""
         status, analysis = self._watcher.status(), self._watcher.syncer.analysis
-        trouble, made = status.detail if status.state == "failing" else None, self._made
-        if analysis is None or not self._is_current(analysis.project.created_at):
-            analysis = made = None
-        # A server that only refuses writes can be read. Any other would keep the reader waiting.
-        elif status.refused or not trouble:
-            made = self._make(analysis)
-            if not (trouble := trouble or made.error):
-                return made.page
-        report = made.report if made and made.analysis() is analysis else None
-        # The overview's figures have people's names.
-        if report is None and (figures := self.figures) and not self._watcher.watch.anonymise:
+        trouble = status.detail if status.state == "failing" else None
+        report = None
+        if analysis and self._is_current(analysis.project.created_at):
+            # A server that only refuses writes can be read. Any other would keep readers waiting.
+            if status.refused or not trouble:
+                cached = self._build(analysis)
+                trouble = trouble or public_error(cached.error, self._watcher.watch)
+                if not trouble:
+                    return cached.page
+            if self._cached and self._cached.is_of(analysis, self._watcher.watch):
+                report = self._cached.report
+        if report is None and (figures := self.figures):
             report = figures.report
         if report is None or not trouble:
             why = trouble or status.detail or "Try again once its first run has ended."
@@ -126,36 +142,40 @@ class Pages:
         with _rendering:
             return render_html(report, notice)
 
-    def _make(self, analysis: ProjectRun) -> _Made:
-        """A report is kept until the next run, and all who wait while one is made get that one."""
-        asked, watch = time.monotonic(), self._watcher.watch
-        with self._making:
-            made = self._made
-            if made and (made.at > asked or (made.report and made.analysis() is analysis)):
-                return made
+    def _build(self, analysis: ProjectRun) -> _CachedReport:
+        """Build the run's report, unless it is cached. All who wait meanwhile get the same one."""
+        asked = time.monotonic()
+        with self._building:
+            cached, watch = self._cached, self._watcher.watch
+            if cached and cached.report and cached.is_of(analysis, watch):
+                return cached
+            if cached and cached.at > asked and cached.watch == watch:
+                return cached
             try:
                 with Studio(watch.server) as studio:
-                    stand_ins = load_stand_ins(watch.state_dir) if watch.anonymise else None
                     report = report_on_project(
-                        studio, analysis, url=watch.link_url, stand_ins=stand_ins
+                        studio, analysis, url=watch.link_url, stand_ins=stand_ins_for(watch)
                     )
                 if (album := Album(watch.server, watch.link_url)) != self._album:
                     self._album = album
                 report = report if watch.no_images else self._album.illustrate(report)
                 with _rendering:
                     page = render_html(report)
-                made = _Made(weakref.ref(analysis), time.monotonic(), report, page)
+                cached = _CachedReport(weakref.ref(analysis), watch, time.monotonic(), report, page)
             except LsMiscError as error:
-                self._watcher.notify()  # So that the next reader need not find it out again.
-                made = _Made(weakref.ref(analysis), time.monotonic(), error=str(error))
-            self._made = made
-            return made
+                logger.warning("Cannot build the report of project %d. %s", self._project, error)
+                self._watcher.notify()  # A check then shows the failure to the next reader.
+                cached = _CachedReport(
+                    weakref.ref(analysis), watch, time.monotonic(), error=str(error)
+                )
+            self._cached = cached
+            return cached
 
     def export(self, path: Path) -> None:
         from ls_misc.workflows.export import export
         from ls_misc.workflows.output import Output
 
-        threading.current_thread().name = "export"  # The log leads with it.
+        threading.current_thread().name = "export"  # Each line of the log starts with it.
         watch = self._watcher.watch
         try:
             with Studio(watch.server) as studio:

@@ -16,7 +16,7 @@ from waitress import create_server, wasyncore
 from ls_misc.errors import InputError, LsMiscError, ServerError, UnavailableError
 from ls_misc.listener.app import MAX_BODY_BYTES, THREADS, create_app
 from ls_misc.listener.secret import EXPOSURE_WARNING, load_secret, was_exposed
-from ls_misc.listener.status import Projects
+from ls_misc.listener.status import SEE_THE_LOG, Projects
 from ls_misc.listener.worker import Worker
 from ls_misc.settings import Listening, Watch
 from ls_misc.state.folder import StateFolder
@@ -77,7 +77,8 @@ def _reload_options(
         watches = changed()
     except InputError as error:
         logger.error("Keeping the last good options. %s", error)
-        return replace(settings, options_error=str(error))
+        is_anonymous = any(watch.anonymise for watch in settings.watches)
+        return replace(settings, options_error=SEE_THE_LOG if is_anonymous else str(error))
     if watches is None:
         return settings
     worker.follow(watches)

@@ -1,4 +1,4 @@
-"""How each project is doing, and what the HTTP side may ask of the side that syncs."""
+"""A project's status, and the interface between the HTTP process and the worker."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,6 +7,9 @@ from typing import Literal, Protocol
 
 from ls_misc.errors import LsMiscError
 from ls_misc.listener.figures import Figures
+
+# Shown in place of an error's message, which may name people.
+SEE_THE_LOG = "The details are in the listener's log, because of --anonymise."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +21,7 @@ class ProjectStatus:
     detail: str | None = None
     webhook: Literal["off", "active", "failing"] = "off"
     webhook_error: str | None = None
+    review_tab_warning: str | None = None
     lag_seconds: float = 0.0
     last_check: float | None = None
     last_run: float | None = None
@@ -34,7 +38,7 @@ class ProjectStatus:
 
 
 def explain(error: Exception) -> str:
-    """For a status or a page. Only our own messages are known to hold no secret."""
+    """Return an error's text for a status or a page. Only our own are known to hold no secret."""
     if isinstance(error, LsMiscError):
         return str(error)
     return f"Unexpected {type(error).__name__}. See the log."
@@ -49,15 +53,15 @@ class Projects(Protocol):
     def status(self) -> Sequence[ProjectStatus]: ...
 
     def figures(self) -> Sequence[Figures]:
-        """The latest of each project that has been measured, without findings or report."""
+        """Return each measured project's latest figures, without findings or report."""
 
     def overview(
         self, days: int | None, options_error: str | None, export_error: str | None
     ) -> str:
-        """The page on all of them, with charts of the last ``days`` or of all that is known."""
+        """Return the overview page, with charts of the last ``days`` or of the whole history."""
 
     def report(self, project: int, or_overview: bool) -> str:
-        """The current report as a page. If there is none, ``LsMiscError`` or a page says why."""
+        """Return the report page. If there is none, raise or return a card that says why."""
 
     def export(self, project: int, path: Path) -> None:
         """Write the finished data set, in the format that the name ends in."""

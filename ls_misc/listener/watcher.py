@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from ls_misc.errors import LsMiscError, ServerError, TooFewVotesError
+from ls_misc.listener.anonymous import public_status
 from ls_misc.listener.figures import Figures
 from ls_misc.listener.hook import WebhookKeeper
 from ls_misc.listener.measurer import Measurer
@@ -26,14 +27,14 @@ logger = logging.getLogger(__name__)
 class Watcher(threading.Thread):
     """Checks a project whenever its schedule says so, and syncs it if it has changed.
 
-    A daemon, because a long pull or fit must not hold up the exit. A run may stop at any point.
+    It is a daemon, so that a long run does not hold up the exit. A run may stop at any point.
 
     Parameters
     ----------
-    hooked
-        Gives the projects that should have our webhook, for this watcher or another.
+    webhook_projects
+        Returns the projects that should have our webhook, for this watcher or another.
     on_figures
-        Is given each new set of the project's figures, on another thread.
+        Is called with each new set of the project's figures, on another thread.
     after
         An earlier watcher of the project, which may still be writing by its old options.
     """
@@ -42,23 +43,28 @@ class Watcher(threading.Thread):
         self,
         watch: Watch,
         secret: str,
-        hooked: Callable[[], set[int]],
+        webhook_projects: Callable[[], set[int]],
         on_figures: Callable[[Figures], None],
         after: "Watcher | None",
     ) -> None:
         super().__init__(name=f"project {watch.job.project}", daemon=True)
-        self.watch, self._secret, self._hooked, self._after = watch, secret, hooked, after
+        self.watch, self._secret, self._webhook_projects, self._after = (
+            watch,
+            secret,
+            webhook_projects,
+            after,
+        )
         self._on_figures = on_figures
         self._changed = threading.Condition()
         self._stopping = self.is_gone = False
         self._status = ProjectStatus(project=watch.job.project)
         self._warnings: list[str] = []
-        self._take_up(watch)
+        self._apply(watch)
 
-    def _take_up(self, watch: Watch) -> None:
-        self._in_force, self._schedule, self._studio = watch, Schedule(), Studio(watch.server)
+    def _apply(self, watch: Watch) -> None:
+        self._applied, self._schedule, self._studio = watch, Schedule(), Studio(watch.server)
         self.syncer = Syncer(self._studio, watch.job, watch.state_dir, watch.target)
-        self.measurer = Measurer(self.name, watch.server, self._on_figures)
+        self.measurer = Measurer(self.name, watch, self._on_figures)
         self._webhooks = WebhookKeeper(
             self._studio,
             StateFolder(watch.state_dir),
@@ -70,7 +76,7 @@ class Watcher(threading.Thread):
             self._update(webhook="off", webhook_error=None)
 
     def follow(self, watch: Watch) -> None:
-        """Go by this watch, once the check that is under way has ended."""
+        """Switch to these options, once the check that is under way has ended."""
         with self._changed:
             self.watch = watch
             self._changed.notify()
@@ -88,7 +94,7 @@ class Watcher(threading.Thread):
     def status(self) -> ProjectStatus:
         with self._changed:
             lag = self._schedule.lag(time.monotonic())
-            return replace(self._status, lag_seconds=round(lag, 3))
+            return public_status(replace(self._status, lag_seconds=round(lag, 3)), self.watch)
 
     @property
     def is_behind(self) -> bool:
@@ -104,7 +110,7 @@ class Watcher(threading.Thread):
 
     @property
     def project(self) -> Project | None:
-        """As the server last gave it."""
+        """The project's settings, as last read from the server."""
         return self._studio.projects_read.get(self._status.project)
 
     def run(self) -> None:
@@ -116,7 +122,7 @@ class Watcher(threading.Thread):
             if self._stopping:
                 return
             with self._changed:
-                self._take_up(self.watch)
+                self._apply(self.watch)
 
     def _keep_current(self) -> None:
         with self._studio, self.measurer:
@@ -126,45 +132,48 @@ class Watcher(threading.Thread):
                 except Exception as error:  # Whatever it is, the next check may do better.
                     self._note_failure(error)
                 self.measurer.offer(self.syncer.analysis)
-            self._webhooks.remove_except(self._hooked())
+            self._webhooks.remove_except(self._webhook_projects())
 
     @property
-    def _is_over(self) -> bool:
-        return self._stopping or self.watch != self._in_force
+    def _is_superseded(self) -> bool:
+        """Whether the watcher has been stopped, or given other options."""
+        return self._stopping or self.watch != self._applied
 
     def _wait_until_due(self) -> bool:
         with self._changed:
-            while not self._is_over and (wait := self._schedule.due - time.monotonic()) > 0:
+            while not self._is_superseded and (wait := self._schedule.due - time.monotonic()) > 0:
                 self._changed.wait(wait)
-            return not self._is_over
+            return not self._is_superseded
 
     def _check(self) -> None:
         with self._changed:
             on_timer = self._schedule.begin(started := time.monotonic())
         if on_timer:
             self._webhooks.repair()
-            if self._in_force.public_url:
+            if self._applied.public_url:
                 error = self._webhooks.error
                 self._update(webhook="failing" if error else "active", webhook_error=error)
         try:
-            if summary := self.syncer.run_if_changed(self._has_better_to_do):
+            if summary := self.syncer.run_if_changed(self._should_interrupt):
                 self._note_run(summary, time.monotonic() - started)
         except TooFewVotesError as reason:
             if self._status.state != "waiting":
                 logger.info("Waiting for votes. %s", reason)
             self._update(state="waiting", detail=str(reason))
+        if checked := self.syncer.checked:
+            self._update(review_tab_warning=checked.review_tab_warning)
         with self._changed:
             poll, backlog = self._poll_seconds(), self.syncer.has_backlog
             self._schedule.succeed(time.monotonic(), poll, backlog=backlog)
             self.is_gone = False
             self._update(last_check=time.time(), checks=self._status.checks + 1)
 
-    def _has_better_to_do(self) -> bool:
-        return self._is_over or self._schedule.has_event
+    def _should_interrupt(self) -> bool:
+        return self._is_superseded or self._schedule.has_event
 
     def _poll_seconds(self) -> float:
-        hooked = self._status.webhook == "active"
-        return self._in_force.poll or (POLL_SECONDS_WITH_WEBHOOK if hooked else POLL_SECONDS)
+        has_webhook = self._status.webhook == "active"
+        return self._applied.poll or (POLL_SECONDS_WITH_WEBHOOK if has_webhook else POLL_SECONDS)
 
     def _note_run(self, summary: SyncSummary, seconds: float) -> None:
         before = self._status
@@ -188,7 +197,7 @@ class Watcher(threading.Thread):
             for warning in summary.warnings:
                 if warning not in self._warnings:
                     logger.warning("Warning: %s", warning)
-            logger.info("%s, in %.1f s", _in_brief(summary), seconds)
+            logger.info("%s, in %.1f s", _one_line_summary(summary), seconds)
             if summary.refused.keys() - before.refused:
                 logger.error("%s", refusals)
         self._warnings = summary.warnings
@@ -204,7 +213,7 @@ class Watcher(threading.Thread):
         with self._changed:
             self._schedule.fail(time.monotonic())
             # With merged projects, only the message tells which of them is gone.
-            self.is_gone = missing and not self._in_force.job.merge_projects
+            self.is_gone = missing and not self._applied.job.merge_projects
             self._update(
                 state="failing",
                 detail=message,
@@ -217,7 +226,7 @@ class Watcher(threading.Thread):
         self._status = replace(self._status, **fields)
 
 
-def _in_brief(summary: SyncSummary) -> str:
+def _one_line_summary(summary: SyncSummary) -> str:
     text = (
         f"{plural(summary.votes, 'vote')}: {summary.created:,} created, {summary.updated:,} "
         f"updated, {summary.removed:,} removed"

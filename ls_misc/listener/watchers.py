@@ -99,7 +99,11 @@ class Watchers:
             if (watcher := self._watchers.get(project)) and not watcher.is_gone
         ]
         # To unpickle findings or a report, the HTTP process would have to import the report.
-        return [replace(figures, findings=(), report=None) for figures in measured if figures]
+        return [
+            replace(figures, findings=(), real_ids={}, report=None)
+            for figures in measured
+            if figures
+        ]
 
     def overview(
         self, days: int | None, options_error: str | None, export_error: str | None

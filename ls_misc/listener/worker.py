@@ -149,8 +149,8 @@ def _queue_log() -> SimpleQueue[logging.LogRecord]:
     logging.getLogger("ls_misc").setLevel(logging.INFO)
     # A watcher logs one line for each run, which says what was aggregated.
     logging.getLogger("ls_misc.workflows.analyse").setLevel(logging.WARNING)
-    # Nobody who reads the log is waiting for a report.
-    logging.getLogger("ls_misc.report").setLevel(logging.WARNING)
+    # A report's progress would be logged for every set of figures. Who has which stand-in stays.
+    logging.getLogger("ls_misc.report.build").setLevel(logging.WARNING)
     return log
 
 

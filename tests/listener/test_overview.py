@@ -101,6 +101,10 @@ def test_from_the_overview_to_each_link_on_a_real_server(live, browser, tmp_path
         assert scrolled > 0
         assert page.evaluate("scrollY") == pytest.approx(scrolled, abs=100)
 
+        live.api("PATCH", f"projects/{project}/", {"show_collab_predictions": False})
+        expect(page.locator("aside")).to_contain_text("no longer follows our scores", timeout=WAIT)
+        eventually(lambda: "no longer follows our scores" in listener.log)
+
         for name, ending in (("CSV", "csv"), ("JSON", "json")):
             with page.expect_download() as download:
                 page.get_by_role("link", name=name).click()

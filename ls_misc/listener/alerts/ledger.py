@@ -107,7 +107,7 @@ class Ledger:
         self._figures, self._created_at = figures, figures.created_at
         present = {_FAILING}
         for finding in figures.findings:
-            for topic in _topics(finding):
+            for topic in _topics(finding, figures):
                 present.update(_keys_that_cover(topic, figures))
         for key, entry in list(self._entries.items()):
             if entry.gone:
@@ -134,7 +134,7 @@ class Ledger:
                 continue
             new = [
                 topic
-                for topic in _topics(finding)
+                for topic in _topics(finding, figures)
                 if not self._was_told(reader, _keys_that_cover(topic, figures))
             ]
             if new:
@@ -162,10 +162,12 @@ class Ledger:
                 logger.warning("A restart will repeat alerts, as they cannot be kept: %s", error)
 
 
-def _topics(finding: Finding) -> list[_Topic]:
+def _topics(finding: Finding, figures: Figures) -> list[_Topic]:
+    """Topics go by real ids, so that turning ``--anonymise`` on or off repeats no alert."""
     if not finding.annotators:
         return [_Topic(finding.kind, finding.question, None)]
-    return [_Topic(finding.kind, finding.question, str(one)) for one in finding.annotators]
+    ids = (figures.real_ids.get(shown, shown) for shown in map(str, finding.annotators))
+    return [_Topic(finding.kind, finding.question, annotator) for annotator in ids]
 
 
 def _keys_that_cover(topic: _Topic, figures: Figures) -> Iterator[str]:
@@ -180,8 +182,12 @@ def _keys_that_cover(topic: _Topic, figures: Figures) -> Iterator[str]:
 def _describe(finding: Finding, new: Sequence[_Topic], figures: Figures) -> str:
     text = finding.title if finding.question is None else f"{finding.question}: {finding.title}"
     if len(new) < len(finding.annotators):
-        names = {one.id: one.name for question in figures.questions for one in question.annotators}
-        added = (names.get(str(topic.annotator), topic.annotator) for topic in new)
+        names = {
+            figures.real_ids.get(one.id, one.id): one.name
+            for question in figures.questions
+            for one in question.annotators
+        }
+        added = (names.get(str(topic.annotator), "somebody else") for topic in new)
         text += f", now also {listing(added, 3)}"
     text = shortened(f"{text}. {finding.advice}", _LONGEST_LINE)
     return f"{text} Use: {finding.command}" if finding.command else text
