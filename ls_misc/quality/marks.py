@@ -31,9 +31,9 @@ from ls_misc.quality.figures import (
 from ls_misc.wording import percent, quoted
 
 _HABITS: dict[Fault, str] = {
-    "misses": "misses {own} of the {noun}s that the others mark",
-    "invents": "is alone in marking {own} of their {noun}s",
-    "mislabels": "labels {own} of {noun}s differently from the others",
+    "misses": "misses {own} of the {noun}s",
+    "invents": "invents {own} of their {noun}s",
+    "mislabels": "mislabels {own} of {noun}s",
     "loose": "places {noun}s loosely: {own} off",
 }
 
@@ -162,8 +162,8 @@ class MarkQuality(Quality):
     def _records(self) -> list[dict[str, Any]]:
         seen, trials, n = self._sightings, self._trials(), len(self.people)
         rates = {fault: seen.rates(found) for fault, found in trials.items()}
-        missed = np.bincount(seen.annotators[trials["misses"].views], trials["misses"].faults, n)
-        judged = (rates["invents"].each.n + missed.astype(np.int64)).tolist()
+        missed = np.bincount(seen.annotators[trials["misses"].views], trials["misses"].errors, n)
+        judged = (rates["invents"].each.n + missed.round().astype(np.int64)).tolist()
 
         first, second, marks, hits, _ = self._compared
         rows, partners = np.r_[first, second], np.r_[second, first]
@@ -200,7 +200,9 @@ class MarkQuality(Quality):
         seen, names = self._sightings, list(map(self.classes.title, self._labels.names))
         marks, verdicts = seen.verdicts
         own = seen.annotators[seen.views[marks]] == annotator
-        (given, meant), _ = _mistakes(seen.labels[marks[own]], verdicts[own]).most_common(1)[0]
+        if not (mistakes := _mistakes(seen.labels[marks[own]], verdicts[own])):
+            return ""
+        (given, meant), _ = mistakes.most_common(1)[0]
         return f", most often {quoted(names[given])} for {quoted(names[meant])}"
 
     def confused(self) -> Listing[ConfusedPair] | None:

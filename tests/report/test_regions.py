@@ -25,7 +25,7 @@ def report(config, *rows, data=None, **origin):
 
 
 def faults(annotator):
-    return {name: rate and round(rate.value, 3) for name, rate in annotator.faults.items()}
+    return {name: rate and round(rate.value, 2) for name, rate in annotator.faults.items()}
 
 
 def sketch_of(found):
@@ -69,12 +69,12 @@ def test_each_fault_is_counted_and_named():
     people, clean = by_id(found), dict.fromkeys(["misses", "invents", "mislabels", "loose"], 0)
     assert faults(people[1]) == clean
     assert faults(people[4]) == clean | {"misses": 0.5}
-    assert faults(people[5]) == clean | {"invents": 0.333}
+    assert faults(people[5]) == clean | {"invents": 0.33}
     assert faults(people[6]) == clean | {"mislabels": 0.5}
-    assert faults(people[7]) == clean | {"loose": 0.375}
+    assert faults(people[7]) == clean | {"loose": 0.38}
     assert sorted(flags_of(found)) == [4, 5, 6, 7]
     assert flags_of(found)[6][0].endswith("most often “cat” for “dog”")
-    missing = "Annotator 4 misses 50% of the regions that the others mark, where 0% is usual"
+    missing = "Annotator 4 misses 50% of the regions, where <1% is usual"
     assert missing in titles(found)
     assert [title.split()[1] for title in titles(found) if "usual" in title] == list("4567")
     (question,) = found.questions
@@ -97,7 +97,43 @@ def test_ground_truth_outweighs_the_others_and_earns_its_author_nothing():
 def test_of_two_annotators_either_may_be_right():
     found = report(PETS, *[([box(n, 5), box(n, 55)], [box(n, 5)]) for n in range(60)])
     misses = by_id(found)[2].faults["misses"]
-    assert (misses.value, misses.low, flags_of(found)) == (0.5, 0, {})
+    assert (misses.low, flags_of(found)) == (0, {})
+    assert 0 < misses.value < 0.5 < misses.high
+
+
+def with_a_colleague_who(habit, overlap):
+    """The rates and flags of a simulated team of three. All slip, and the third has a habit."""
+    rng, rows = np.random.default_rng(0), []
+    for n in range(300):
+        row = []
+        for who in sorted({1, 2, 3} - {n % 3 + 1 if overlap == 2 else 0}):
+            own = {"misses": 0.03, "invents": 0.03, "mislabels": 0.03, "loose": 0.2}
+            own |= habit if who == 3 else {}
+            boxes = [
+                box(x + rng.normal(0, own["loose"]), 5, ["cat", "dog"][is_dog ^ is_swapped])
+                for x, is_dog in ((8, False), (38, True), (68, n % 2 == 0))
+                for is_swapped in [bool(rng.random() < own["mislabels"])]
+                if rng.random() > own["misses"]
+            ]
+            boxes += [box(x, 55) for x in (5, 70) if who == 3 and rng.random() < own["invents"]]
+            row.append(annotation(who, boxes))
+        rows.append(row)
+    found = report(PETS, *rows)
+    return {who: faults(person) for who, person in by_id(found).items()}, flags_of(found)
+
+
+@pytest.mark.parametrize("overlap", [2, 3])
+@pytest.mark.parametrize(
+    "habit",
+    [{"mislabels": 0.4}, {"mislabels": 1}, {"misses": 0.5}, {"invents": 0.9}, {"loose": 3}],
+    ids=str,
+)
+def test_careful_people_are_not_charged_with_a_colleagues_habit(habit, overlap):
+    rates, flags = with_a_colleague_who(habit, overlap)
+    (fault,) = habit
+    assert max(*rates[1].values(), *rates[2].values()) <= 0.08
+    assert rates[3][fault] >= 0.15
+    assert list(flags) == [3]
 
 
 @pytest.mark.parametrize(
@@ -198,6 +234,23 @@ def test_relations_agree_by_f1_among_those_who_marked_both_ends():
     (finding,) = (finding for finding in found.attention if finding.question == "relations")
     assert finding.title.startswith("Annotator 3 misses 50% of the relations")
     assert rendered(found)["questions"][1]["unit"] == "pair"
+
+
+@pytest.mark.parametrize(
+    ("fault", "labels"), [("mislabels", ["visited", "met"]), ("misses", ["met"])]
+)
+def test_careful_people_are_not_charged_with_a_colleagues_relations(fault, labels):
+    ada, *others = span("Ada", "Person"), span("Grace", "Person"), span("Paris", "Place")
+
+    def linked(names):
+        return [ada, *others, *(link(ada, *end) for end in zip(others, names, strict=False))]
+
+    results = {1: linked(["met", "visited"]), 2: linked(["met", "visited"]), 3: linked(labels)}
+    pairs = [(1, 2), (1, 3), (2, 3)] * 40
+    found = report(NAMES, *([annotation(who, results[who]) for who in pair] for pair in pairs))
+    people = {annotator.id: annotator for annotator in found.questions[1].annotators}
+    assert max(*faults(people[1]).values(), *faults(people[2]).values()) <= 0.05
+    assert [flag.kind for flag in people[3].flags] == [fault]
 
 
 def test_in_a_browser_text_stays_text_and_nothing_runs_off_a_phone(browser, tmp_path):

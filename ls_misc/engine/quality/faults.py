@@ -1,7 +1,8 @@
-"""What each annotator misses, invents, mislabels and draws loosely.
+"""How often each annotator misses, invents and mislabels regions, and how loosely they draw.
 
-The consensus would flatter, as a mark helps to keep its own object and pulls the shape its way. So
-each mark and each silence is judged by the ground truth or else by the *other* annotators' marks.
+A disagreement is somebody's error, and not everybody's. Where there is no ground truth, it is put
+down to each side by how probable it is that they erred, given their record with all colleagues.
+A rate is the expected number of an annotator's own errors, out of their chances to err.
 """
 
 from __future__ import annotations
@@ -16,22 +17,38 @@ from ls_misc.engine.data import BoolArray, FloatArray, IntArray
 from ls_misc.engine.quality.accuracy import MIN_JUDGED
 from ls_misc.engine.quality.drawings import pairs_within
 from ls_misc.engine.quality.intervals import Estimates, share_by_task
+from ls_misc.engine.regions.detection import detect
 from ls_misc.engine.regions.geometry.base import Geometry
 from ls_misc.engine.regions.marks import Shapes, Views
-from ls_misc.engine.regions.runs import is_first, ranges
+from ls_misc.engine.regions.runs import is_first
 
-# In place of a witness: the ground truth, or several annotators.
-_BEYOND_DOUBT = -1
+# In place of a sole colleague: the ground truth, or several annotators.
+_NOBODY = -1
 # A fault stands out if even the bottom of its interval is this far above the team's median.
 _ABOVE_TEAM_BY = 0.1
+# Rounds of EM, in which an annotator starts from the team's rate with the weight of a few marks.
+_ROUNDS, _PRIOR_MARKS = 30, 2.0
+_TINY = 1e-9
 
 
 class Trials(NamedTuple):
-    """Chances to err: in which view, how badly from 0 to 1, and on whose word alone."""
+    """Chances to make one kind of error, in groups that each belong to one of the ``views``.
+
+    Attributes
+    ----------
+    chances, errors
+        The expected numbers of chances to err, and of the annotator's own errors.
+    differences
+        What the errors would be if the annotator were wrong in every disagreement.
+    colleagues
+        The only other annotator to compare with, or ``_NOBODY``.
+    """
 
     views: IntArray
-    faults: FloatArray | BoolArray
-    witnesses: IntArray
+    chances: FloatArray
+    errors: FloatArray
+    differences: FloatArray
+    colleagues: IntArray
 
 
 class Rates(NamedTuple):
@@ -62,25 +79,23 @@ class Sightings(Views):
     labels: IntArray
 
     def misses(self) -> Trials:
-        """Of the objects that most of the others marked, those that a view left out."""
-        scenes = np.zeros(len(self._n_marks), np.int64)
-        scenes[self.objects] = self.scenes[self.views]
-        known, others = self.has_gold[scenes], self.n_views[scenes] - 1
-        likely = np.flatnonzero(np.where(known, self._gold >= 0, 2 * self._n_marks > others))
-        starts = np.cumsum(self.n_views) - self.n_views
-        at, views = ranges(starts[scenes[likely]], self.n_views[scenes[likely]])
-        objects, width = likely[at], len(self.scenes)
-        marked = np.isin(objects * width + views, self.objects * width + self.views)
-        backed = known[objects] | (2 * (self._n_marks[objects] - marked) > others[objects])
-        keep = backed & self._is_judged[views]
-        return Trials(views[keep], ~marked[keep], self._only_colleague[views[keep]])
+        """Of the real objects in each view's scene, those that the view left out."""
+        scenes, n_views = self._object_scenes, len(self.scenes)
+        in_scene = np.bincount(scenes, self._real, len(self.n_views)).astype(float)[self.scenes]
+        found = np.bincount(self.views, self._real[self.objects], n_views)
+        marked = np.bincount(scenes, self._n_marks > 0, len(self.n_views))[self.scenes]
+        unmarked = (marked - np.bincount(self.views, minlength=n_views)).astype(float)
+        views = np.flatnonzero(self._is_judged)
+        missed = np.maximum(in_scene - found, 0)[views]
+        return Trials(views, in_scene[views], missed, unmarked[views], self._only_colleague[views])
 
     def inventions(self) -> Trials:
-        """Of a view's marks, those that nobody else made."""
-        known = self.has_gold[self.scenes[self.views]]
-        alone = np.where(known, self._gold[self.objects] < 0, self._n_marks[self.objects] == 1)
-        keep = self._is_judged[self.views]
-        return Trials(self.views[keep], alone[keep], self._only_colleague[self.views[keep]])
+        """Of each view's marks, those of objects that are not real."""
+        marks = np.flatnonzero(self._is_judged[self.views])
+        views, objects = self.views[marks], self.objects[marks]
+        alone = (self._n_marks[objects] == 1).astype(float)
+        invented = 1 - self._real[objects]
+        return Trials(views, np.ones(len(marks)), invented, alone, self._only_colleague[views])
 
     @cached_property
     def verdicts(self) -> tuple[IntArray, IntArray]:
@@ -92,42 +107,84 @@ class Sightings(Views):
         return most // width, most % width
 
     def mislabels(self) -> Trials:
-        marks, verdicts = self.verdicts
-        return Trials(self.views[marks], self.labels[marks] != verdicts, self._only_peer[marks])
+        """Of the marks that can be compared with another, those whose label is wrong.
+
+        The model is Dawid and Skene's with one error rate for each annotator. The true label of an
+        object is that of its ground truth, or else one of those that its marks have.
+        """
+        marks, peers = self._peers
+        judged = np.unique(marks)
+        differs = np.bincount(marks, self.labels[marks] != self.labels[peers])[judged] > 0
+        who, objects = self.annotators[self.views[judged]], self.objects[judged]
+        n_labels = max(self.labels.max(initial=0) + 1, 2)
+        candidates, given = np.unique(objects * n_labels + self.labels[judged], return_inverse=True)
+        owners = candidates // n_labels
+        weights = np.ones(len(judged))
+        for _ in range(_ROUNDS):
+            support = np.bincount(given, weights)
+            most = np.full(len(self._n_marks), -np.inf)
+            np.maximum.at(most, owners, support)
+            odds = np.exp(support - most[owners])
+            right = (odds / np.bincount(owners, odds)[owners])[given]
+            wrong = np.where(self._gold[objects] >= 0, differs, 1 - right)
+            rates = self._shrunk_means(who, wrong)[who].clip(_TINY, 1 - _TINY)
+            weights = np.log((n_labels - 1) * (1 - rates) / rates)
+        chances, colleagues = np.ones(len(judged)), self._only_peer[judged]
+        return Trials(self.views[judged], chances, wrong, differs.astype(float), colleagues)
 
     def looseness(self, geometry: Geometry, shapes: Shapes) -> Trials:
-        """How unlike the nearest other mark of its object each mark is.
+        """How far each mark is off, going by the nearest other mark of its object.
 
-        By the nearest, so that one careless colleague does not make everybody look careless.
+        Where there is only one other, the two errors add up as variances do, and the squared
+        distance is split in proportion to the two annotators' variances.
         """
         marks, peers = self._peers
         closest = np.zeros(len(self.views))
         np.maximum.at(closest, marks, geometry.compare(shapes, marks, peers))
         judged = np.unique(marks)
-        return Trials(self.views[judged], 1 - closest[judged], self._only_peer[judged])
+        who, colleagues = self.annotators[self.views[judged]], self._only_peer[judged]
+        distances, is_pair = np.maximum(1 - closest[judged], 0), colleagues != _NOBODY
+        shares = np.where(is_pair, 0.5, 1.0)
+        for _ in range(_ROUNDS):
+            variances = self._shrunk_means(who, shares * distances**2) + _TINY
+            shares = np.where(is_pair, variances[who] / (variances[who] + variances[colleagues]), 1)
+        errors = np.sqrt(shares) * distances
+        return Trials(self.views[judged], np.ones(len(judged)), errors, distances, colleagues)
+
+    def _shrunk_means(self, who: IntArray, values: FloatArray) -> FloatArray:
+        """Each annotator's mean, drawn toward the team's where they have few values."""
+        n, usual = self.annotators.max() + 1, values.sum() / max(len(values), 1)
+        totals = np.bincount(who, values, n) + _PRIOR_MARKS * usual
+        means: FloatArray = totals / (np.bincount(who, minlength=n) + _PRIOR_MARKS)
+        return means
 
     def rates(self, trials: Trials) -> Rates:
-        """Where it is one person's word against another's, either may be at fault.
+        """Each annotator's rate of errors, with an interval.
 
-        So an interval reaches down to the rate without the colleague who counts most against the
-        annotator. The team's median is of those rates, which one careless member does not raise.
+        Two people alone cannot tell which of them is wrong. So an interval reaches down to the
+        rate without the colleague who counts most against the annotator. If too little is left
+        without that colleague, the interval also reaches up to being wrong in every disagreement.
         """
         who, tasks = self.annotators[trials.views], self.tasks[trials.views]
-        faults, n = trials.faults, self.annotators.max() + 1
-        found = share_by_task(who, tasks, faults, np.ones(len(who), np.int64), n)
+        _, chances, errors, differences, colleagues = trials
+        n = self.annotators.max() + 1
+        found = share_by_task(who, tasks, errors, chances, n)
 
-        duels = np.flatnonzero(trials.witnesses != _BEYOND_DOUBT)
-        cells, inverse = np.unique(who[duels] * n + trials.witnesses[duels], return_inverse=True)
-        excess = np.bincount(inverse, faults[duels] - found.value[who[duels]])
-        order = np.lexsort((-excess, cells // n))
-        counted = np.ones(len(who), np.int64)
-        counted[duels[np.isin(inverse, order[is_first(cells[order] // n)])]] = 0
-        rest = share_by_task(who, tasks, faults * counted, counted, n)
+        in_pair = colleagues != _NOBODY
+        pairs, pair_of = np.unique((who * n + colleagues)[in_pair], return_inverse=True)
+        excess = np.bincount(pair_of, (errors - found.value[who] * chances)[in_pair])
+        order = np.lexsort((-excess, pairs // n))
+        with_worst = np.zeros(len(who), bool)
+        with_worst[in_pair] = np.isin(pair_of, order[is_first(pairs[order] // n)])
+        rest = share_by_task(who, tasks, errors * ~with_worst, chances * ~with_worst, n)
+        more = np.where(with_worst, np.maximum(differences - errors, 0), 0)
+        blamed = share_by_task(who, tasks, errors + more, np.maximum(chances, errors + more), n)
 
-        figures = found.value, np.minimum(found.low, rest.low), found.high
-        value, low, high = np.where(found.n >= MIN_JUDGED, figures, np.nan)
-        fair = np.where(rest.n >= MIN_JUDGED, rest.value, value)[found.n >= MIN_JUDGED]
-        usual = float(np.median(fair)) if len(fair) else np.nan
+        low = np.minimum(found.low, rest.low)
+        high = np.where(rest.n < MIN_JUDGED, np.maximum(found.high, blamed.high), found.high)
+        is_known = found.n >= MIN_JUDGED
+        value, low, high = np.where(is_known, (found.value, low, high), np.nan)
+        usual = float(np.median(value[is_known])) if is_known.any() else np.nan
         return Rates(Estimates(value, low, high, found.n), usual)
 
     def lenient_f1(self) -> float:
@@ -138,6 +195,21 @@ class Sightings(Views):
     @cached_property
     def _n_marks(self) -> IntArray:
         return np.bincount(self.objects)
+
+    @cached_property
+    def _object_scenes(self) -> IntArray:
+        scenes = np.zeros(len(self._n_marks), np.int64)
+        scenes[self.objects] = self.scenes[self.views]
+        return scenes
+
+    @cached_property
+    def _real(self) -> FloatArray:
+        """The probability that each object is real. One that nobody disputes is taken to be."""
+        scenes, real = self._object_scenes, np.zeros(len(self._n_marks))
+        marked, objects = np.unique(self.objects, return_inverse=True)
+        real[marked] = detect(self, self.views, objects, scenes[marked]).real
+        real[self._n_marks == self.n_views[scenes]] = 1
+        return np.where(self.has_gold[scenes], self._gold >= 0, real)
 
     @cached_property
     def _gold(self) -> IntArray:
@@ -157,8 +229,8 @@ class Sightings(Views):
     def _only_colleague(self) -> IntArray:
         """For each view, the annotator of its scene's only other view."""
         other = np.bincount(self.scenes, self.annotators)[self.scenes] - self.annotators
-        is_duel = ((self.n_views == 2) & ~self.has_gold)[self.scenes]
-        return np.where(is_duel, other.astype(np.int64), _BEYOND_DOUBT)
+        is_pair = ((self.n_views == 2) & ~self.has_gold)[self.scenes]
+        return np.where(is_pair, other.astype(np.int64), _NOBODY)
 
     @cached_property
     def _peers(self) -> tuple[IntArray, IntArray]:
@@ -176,5 +248,5 @@ class Sightings(Views):
         """For each mark, the annotator of its object's only other mark."""
         who = self.annotators[self.views]
         other = np.bincount(self.objects, who)[self.objects] - who
-        is_duel = ((self._n_marks == 2) & (self._gold < 0))[self.objects]
-        return np.where(is_duel, other.astype(np.int64), _BEYOND_DOUBT)
+        is_pair = ((self._n_marks == 2) & (self._gold < 0))[self.objects]
+        return np.where(is_pair, other.astype(np.int64), _NOBODY)

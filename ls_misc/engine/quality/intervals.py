@@ -44,7 +44,7 @@ def share_by_task(
     groups: IntArray,
     tasks: IntArray,
     hits: FloatArray | IntArray | BoolArray,
-    trials: IntArray,
+    trials: FloatArray | IntArray,
     n_groups: int,
 ) -> Estimates:
     """Each group's ``hits / trials``, where the trials on one task tend to go the same way.
