@@ -42,7 +42,7 @@ from ls_misc.quality.figures import (
 from ls_misc.quality.guessing import guessers
 from ls_misc.quality.names import Names
 from ls_misc.quality.scene import Scene
-from ls_misc.questions.base import Question
+from ls_misc.questions.base import Question, compare_columns
 from ls_misc.settings import DOUBTFUL
 
 IN_HEAT_MAP = 16
@@ -80,8 +80,8 @@ class Quality(ABC):
 
     def _distance(self, left: IntArray, right: IntArray) -> FloatArray:
         """How far apart the votes in each pair of the poll's rows are, on one item or on two."""
-        codes = self.poll.answers.codes
-        return np.not_equal(codes[left], codes[right]).astype(float)
+        one, other = self.poll.answers.take(left), self.poll.answers.take(right)
+        return compare_columns(self.question, self.outcome, one, other).distance
 
     def _comparison(self) -> Comparison:
         """The distances between the votes on each item."""

@@ -4,7 +4,7 @@ Label Studio stores an option's alias, if it has one. Figures give that *label*,
 Sentences, sketches and the page give the *title*, which is what annotators see.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ls_misc.quality.stand_ins import StandIns
@@ -14,9 +14,7 @@ from ls_misc.questions.options import show_label
 from ls_misc.questions.regions.per_region import PerRegion
 from ls_misc.questions.regions.question import Regions
 from ls_misc.questions.regions.relations import Link, Relations
-
-# Gives the text to show for a class, from the text that is stored.
-Title = Callable[[str], str]
+from ls_misc.questions.similarity import Title
 
 
 class ClassNames:

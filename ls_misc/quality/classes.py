@@ -92,8 +92,8 @@ class ClassQuality(Quality):
         return Listing(len(options), options[:LISTED]) if options else None
 
     def _distance(self, left: IntArray, right: IntArray) -> FloatArray:
-        """The steps between two ratings, or the options on which two multiple choices differ."""
-        if not self.outcome.is_literal or (self.scale == "nominal" and len(self._fits) < 2):
+        """Where each option had a fit of its own, the number of options on which votes differ."""
+        if not self.outcome.is_literal or len(self._fits) < 2:
             return super()._distance(left, right)
         apart = np.zeros(len(left))
         for fit in self._fits:

@@ -11,9 +11,9 @@ from ls_misc.engine.quality.accuracy import Trends
 from ls_misc.engine.quality.intervals import Estimates
 from ls_misc.polls.fitter import Problem
 from ls_misc.quality.base import Quality
-from ls_misc.quality.class_names import Title
 from ls_misc.quality.evidence import FitEvidence
 from ls_misc.quality.figures import Flag
+from ls_misc.questions.similarity import Title
 from ls_misc.wording import listing, percent, quoted
 
 # Below the team: even the top of the annotator's interval is this far under the others' median.

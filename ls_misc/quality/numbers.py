@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from ls_misc.engine.data import FloatArray, IntArray
 from ls_misc.engine.quality.accuracy import MIN_JUDGED
 from ls_misc.engine.quality.alpha import krippendorff_alpha
 from ls_misc.engine.quality.numeric import gaps
@@ -19,11 +18,6 @@ class NumberQuality(Quality):
         numbers = np.array(self.poll.answers.names, float)
         alpha = krippendorff_alpha([self.answers], self.scale, numbers)
         return Agreement(*self._unanimity(), Estimate.of(*alpha))
-
-    def _distance(self, left: IntArray, right: IntArray) -> FloatArray:
-        numbers = np.array(self.poll.answers.names, float)[self.poll.answers.codes]
-        gap: FloatArray = np.abs(numbers[left] - numbers[right])
-        return gap
 
     def _records(self) -> list[dict[str, Any]]:
         ordinary = ~self.poll.is_ground_truth

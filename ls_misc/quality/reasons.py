@@ -9,9 +9,9 @@ import numpy as np
 
 from ls_misc.engine.data import NO_GOLD
 from ls_misc.quality.base import Quality
-from ls_misc.quality.class_names import Title
 from ls_misc.quality.evidence import FitEvidence
 from ls_misc.quality.figures import Annotator
+from ls_misc.questions.similarity import Title
 from ls_misc.wording import listing, percent, quoted
 
 _CLEARLY_BETTER = 0.05

@@ -19,15 +19,11 @@ from ls_misc.quality.class_names import ClassNames
 from ls_misc.quality.names import Names
 from ls_misc.quality.stand_ins import StandIns
 from ls_misc.questions.base import Question
-from ls_misc.questions.kinds.number import Number
-from ls_misc.questions.kinds.pairwise import Pairwise
-from ls_misc.questions.kinds.rating import Rating
 from ls_misc.questions.options import show_label
-from ls_misc.questions.regions.per_region import PerRegion
 from ls_misc.questions.renaming import labels_in
 from ls_misc.records.parse import parse_number
 from ls_misc.records.tasks import TaskId
-from ls_misc.report.titles import TaskData, option_sets, option_titles
+from ls_misc.report.titles import TaskData, option_titles
 
 logger = logging.getLogger(__name__)
 
@@ -57,8 +53,7 @@ def public_class_names(
         )
     found = {}
     for question, _ in decision:
-        asked = question.asked if isinstance(question, PerRegion) else question
-        if isinstance(asked, Number | Rating | Pairwise):
+        if question.inner.is_plain and not question.inner.choices:
             found[question.name] = ClassNames()
         else:
             titles = option_titles(question, [{}])
@@ -68,7 +63,7 @@ def public_class_names(
 
 def _configured_labels(question: Question) -> list[str]:
     """Return the options that the config itself lists, without any that a task's data adds."""
-    return [show_label(option) for one in option_sets(question) for option in one.options]
+    return [show_label(option) for one in question.label_sets for option in one.options]
 
 
 def _inferred_labels(decision: Decision, task_data: TaskData) -> dict[str, list[str]]:

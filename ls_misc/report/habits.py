@@ -12,7 +12,6 @@ from ls_misc.engine.quality.numeric import median_by
 from ls_misc.polls.habits import AnnotatorHabit, Habits
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
-from ls_misc.polls.regions import RegionOutcome
 from ls_misc.quality.base import Quality, estimate_of
 from ls_misc.quality.figures import Agreement, Annotator, Dispute, Flag, Listing, figure
 from ls_misc.quality.names import Names
@@ -78,7 +77,7 @@ def with_worth(
         not_measured=int(habits.is_suspect.sum()),
     )
     # The regions of a consensus know only the marks that they were merged from.
-    if isinstance(outcome, RegionOutcome):
+    if question.is_drawn:
         return report, quality
     quality = replace(everybody, outcome=replace(outcome, poll=habits.cast))
     differing = report.differs_from_majority
@@ -156,7 +155,7 @@ def _against_consensus(
     )
     given = [poll.answers.names[code] for code in poll.answers.codes[rows].tolist()]
     true = [outcome.answers[item] for item in items[rows].tolist()]
-    credit = question.credit(outcome, given, true) if given else np.zeros(0)
+    credit = question.compare(outcome, given, true).credit if given else np.zeros(0)
     return mean_by(who[rows], credit, len(poll.annotators.names))
 
 

@@ -11,7 +11,6 @@ from ls_misc.quality.class_names import ClassNames
 from ls_misc.questions.base import Question
 from ls_misc.questions.kinds.option_question import OptionQuestion
 from ls_misc.questions.options import show_label
-from ls_misc.questions.renaming import label_sets
 from ls_misc.questions.variables import variables_in
 from ls_misc.records import Json
 from ls_misc.records.tasks import TaskId
@@ -24,14 +23,10 @@ _TASKS_FETCHED = 100
 
 def class_names(decision: Decision, task_data: TaskData) -> dict[str, ClassNames]:
     """Return each question's class names. Where tasks bring options, some tasks are fetched."""
-    varying = [o.poll for q, o in decision if any(one.menu for one in option_sets(q))]
+    varying = [o.poll for q, o in decision if any(one.menu for one in q.label_sets)]
     examples = dict.fromkeys(task for poll in varying for task in _example_tasks(poll))
     data = list(task_data(examples).values()) if examples else []
     return {question.name: ClassNames(option_titles(question, data)) for question, _ in decision}
-
-
-def option_sets(question: Question) -> list[OptionQuestion]:
-    return [one for one in label_sets(question) if isinstance(one, OptionQuestion)]
 
 
 def option_titles(question: Question, data: Collection[Json]) -> dict[str, str]:
@@ -40,7 +35,7 @@ def option_titles(question: Question, data: Collection[Json]) -> dict[str, str]:
     An alias that stands for different things has no title. Equal titles get their aliases added.
     """
     seen = defaultdict(set)
-    for options in option_sets(question):
+    for options in question.label_sets:
         for stored, title in _offered(options, data):
             seen[stored].add(title)
     titles = {stored: found.pop() if len(found) == 1 else stored for stored, found in seen.items()}

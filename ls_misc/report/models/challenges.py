@@ -7,6 +7,7 @@ from ls_misc.engine.fusion.method import TOLERANCE
 from ls_misc.polls.poll import Poll
 from ls_misc.quality.figures import Listing
 from ls_misc.quality.names import Names
+from ls_misc.questions.similarity import Title
 from ls_misc.report.models.exam import Exam
 from ls_misc.report.models.figures import Challenge
 from ls_misc.settings import DOUBTFUL
@@ -20,8 +21,8 @@ _PRIOR_ANSWERS = 10
 class Challenges:
     """Hears the versions one by one. ``items`` has the people's item for each of their answers."""
 
-    def __init__(self, exam: Exam, items: IntArray) -> None:
-        self._exam, self._items = exam, items
+    def __init__(self, exam: Exam, items: IntArray, title: Title) -> None:
+        self._exam, self._items, self._title = exam, items, title
         self._differs, self._has_score = np.zeros((2, len(items)), bool)
         self._confidence = np.zeros(len(items))
 
@@ -54,13 +55,13 @@ class Challenges:
         return Listing(len(rows), [self._row(r, int(against[items[r]]), names) for r in listed])
 
     def _row(self, row: int, n_against: int, names: Names) -> Challenge:
-        people, _, models, yardstick = self._exam
+        people, models = self._exam.people, self._exam.models
         task, part = people.items.names[self._items[row]]
         vote = int(people.items.codes.searchsorted(self._items[row]))
 
         def said(poll: Poll, at: int) -> str:
             answer = poll.answers.names[poll.answers.codes[at]]
-            return shortened(yardstick.show(answer), _LONGEST_ANSWER)
+            return shortened(self._title(self._exam.question.show(answer)), _LONGEST_ANSWER)
 
         return Challenge(
             task=names.task(task),

@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ls_misc.decide.decision import Decision
-from ls_misc.decide.yardsticks import Yardstick, yardstick_for
 from ls_misc.polls.columns import Column, positions
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Answer, Item, Poll
-from ls_misc.polls.regions import Region, RegionOutcome
+from ls_misc.polls.regions import Region
 from ls_misc.questions.base import Question
 from ls_misc.questions.regions.on_regions import OnRegions
 from ls_misc.questions.regions.per_region import PerRegion
@@ -25,7 +24,8 @@ class Exam(NamedTuple):
     people: Poll
     consensus: Sequence[Answer | None]
     models: Poll
-    yardstick: Yardstick
+    question: Question
+    outcome: Outcome
 
 
 def exam_on(question: Question, decision: Decision) -> Exam | None:
@@ -34,7 +34,7 @@ def exam_on(question: Question, decision: Decision) -> Exam | None:
     if models is None:
         return None
     if not isinstance(question, OnRegions):
-        return Exam(outcome.cast, outcome.answers, models, yardstick_for(question, outcome))
+        return Exam(outcome.cast, outcome.answers, models, question, outcome)
     originals: dict[Any, Region] = {}
     drawn = {
         q.name: _as_marked_by(poll, q, found, originals)
@@ -48,18 +48,19 @@ def exam_on(question: Question, decision: Decision) -> Exam | None:
             return None
         items = [Item(task, originals[region]) for task, region in attached.items.names]
         attached = replace(attached, items=Column(items, attached.items.codes))
-        return Exam(outcome.cast, outcome.answers, attached, yardstick_for(question.asked, outcome))
+        return Exam(outcome.cast, outcome.answers, attached, question, outcome)
     # Pair by pair, a link that no person made would have no item, and go unpunished.
     people = decision.polls.by_question[question.name]
     agreed: dict[object, list[Answer]] = defaultdict(list)
     answers: Sequence[Any] = outcome.answers
     for (task, pair), links in zip(outcome.poll.items.names, answers, strict=True):
-        agreed[task] += [(str(pair), link) for link in links]
+        agreed[task] += [link._replace(pair=str(pair)) for link in links]
     return Exam(
         _by_task(people, outcome.cast),
         [tuple(agreed[task]) for task in people.tasks],
         _by_task(models, question.attach(models, drawn)),
-        yardstick_for(question, outcome),
+        question,
+        outcome,
     )
 
 
@@ -67,10 +68,7 @@ def _as_marked_by(
     models: Poll, question: Question, outcome: Outcome, originals: dict[Any, Region]
 ) -> Outcome:
     """Copies of the regions of the consensus, with the models' marks in place of the people's."""
-    from ls_misc.questions.regions.drawings import pair_off
-
     assert isinstance(question, Regions)
-    assert isinstance(outcome, RegionOutcome)
     answers: Sequence[Any] = outcome.answers
     drawings: list[Any] = []
     for item in positions(outcome.poll.items.names, models.items.names).tolist():
@@ -79,7 +77,7 @@ def _as_marked_by(
         drawings.append(tuple(copies))
     given: list[Any] = [models.answers.names[code] for code in models.answers.codes.tolist()]
     true = [drawings[item] for item in models.items.codes.tolist()]
-    matches = pair_off(given, true, question.shape, outcome.geometry, by_label=False)
+    matches = question.pair_off(outcome, given, true, by_label=False)
     for row, found in enumerate(matches):
         for mark, region in found:
             region.marks[row] = mark
@@ -90,7 +88,7 @@ def _by_task(poll: Poll, on_pairs: Poll | None) -> Poll:
     """A poll on relations in which each vote is all of its links between merged regions."""
     links: dict[object, list[Answer]] = defaultdict(list)
     for (task, pair), voter, answer in _votes(on_pairs) if on_pairs else ():
-        links[task, voter] += [(str(pair), link) for link in answer]
+        links[task, voter] += [link._replace(pair=str(pair)) for link in answer]
     answers: list[Answer] = [tuple(links[item.task, voter]) for item, voter, _ in _votes(poll)]
     return replace(poll, answers=Column.of(answers))
 

@@ -1,7 +1,6 @@
 """Score every model version by the people's votes, beside the people themselves."""
 
 from collections import Counter
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,12 +14,10 @@ from ls_misc.errors import TooLargeError
 from ls_misc.polls.columns import Column, join, positions
 from ls_misc.polls.regions import Drawing
 from ls_misc.quality.base import estimate_of
-from ls_misc.quality.class_names import ClassNames
 from ls_misc.quality.figures import Listing
 from ls_misc.quality.names import Names
-from ls_misc.questions.base import Question
+from ls_misc.questions.base import compare_columns
 from ls_misc.questions.kinds.text import Text
-from ls_misc.questions.regions.relations import Relations
 from ls_misc.report.models.challenges import Challenges
 from ls_misc.report.models.exam import Exam, exam_on
 from ls_misc.report.models.figures import (
@@ -35,7 +32,7 @@ from ls_misc.report.models.text import notes_on, verdict_of
 
 _MOST_VERSIONS, _MOST_MISTAKES = 500, 3
 # The columns of a comparison.
-_HITS, _TRIALS, _GAP = range(3)
+_HITS, _TRIALS, _LOSS = range(3)
 
 
 def report_on_models(decision: Decision, names: Names) -> ModelReport:
@@ -44,21 +41,13 @@ def report_on_models(decision: Decision, names: Names) -> ModelReport:
     for question, _ in decision:
         try:
             if exam := exam_on(question, decision):
-                _add_answers(names.classes_of(question.name), question, exam)
-                title = names.classes_of(question.name).title
-                exam = exam._replace(yardstick=replace(exam.yardstick, title=title))
+                answers = [*exam.models.answers.names, *exam.people.answers.names]
+                names.classes_of(question.name).add(question, answers)
                 questions.append(_Examiner(exam, names).report(question.name))
         except TooLargeError as error:  # What a model drew must not cost the people their report.
             refused[question.name] = str(error)
     questions = [one for one in questions if one.versions.total]
     return ModelReport(questions, list(notes_on(decision, questions, refused, names)))
-
-
-def _add_answers(classes: ClassNames, question: Question, exam: Exam) -> None:
-    answers: list[Any] = [*exam.models.answers.names, *exam.people.answers.names]
-    if isinstance(question, Relations):
-        answers = [[link for _, link in answer] for answer in answers]
-    classes.add(question, answers)
 
 
 class _Panel(NamedTuple):
@@ -83,7 +72,8 @@ class _Paper(NamedTuple):
 class _Examiner:
     def __init__(self, exam: Exam, names: Names) -> None:
         self.names = names
-        self.people, consensus, self.models, self.yardstick = exam
+        self.people, consensus, self.models, self.question, self.outcome = exam
+        self.title = names.classes_of(self.question.name).title
         people, models = self.people, self.models
         self.consensus, self.tasks = Column.of(consensus), Column.of(people.tasks).codes
         self.shown = ~self.consensus.holds([None])
@@ -100,7 +90,7 @@ class _Examiner:
         self.to_truth = np.zeros((len(people), 3))
         truths = Column(people.answers.names, gold[rows])
         self.to_truth[rows] = self._compare(people.answers.take(rows), truths)
-        self.challenges = Challenges(exam, self.items)
+        self.challenges = Challenges(exam, self.items, self.title)
 
     def report(self, question: str) -> ModelsOnQuestion:
         rows = np.flatnonzero(self.items >= 0)
@@ -111,22 +101,17 @@ class _Examiner:
         scored = [self._model(str(name), own) for name, own in busiest[:_MOST_VERSIONS]]
         return ModelsOnQuestion(
             question=question,
-            measure=self.yardstick.measure,
+            measure=self.question.describe_score(self.outcome),
             tasks=self.n_tasks,
             versions=Listing(len(busiest), sorted(scored, key=_least_merit, reverse=True)),
             challenges=self.challenges.listing(self.names),
         )
 
     def _compare(self, given: Column[Any], true: Column[Any]) -> FloatArray:
-        """Each distinct pair of answers is compared once."""
-        pairs, inverse = np.unique(given.codes * len(true.names) + true.codes, return_inverse=True)
-        if not len(pairs):
-            return np.zeros((0, 3))
-        first, second = (codes.tolist() for codes in divmod(pairs, len(true.names)))
-        found = self.yardstick.compare(
-            [given.names[code] for code in first], [true.names[code] for code in second]
-        )
-        return found[inverse]
+        """The hits, trials and loss of each pair. On a scale, the loss is the squared error."""
+        found = compare_columns(self.question, self.outcome, given, true)
+        loss = found.distance if self.question.scale == "nominal" else found.distance**2
+        return np.column_stack([found.hits, found.trials, loss])
 
     def _panel(self, counted: BoolArray) -> _Panel:
         answers = self.people.answers
@@ -140,9 +125,9 @@ class _Examiner:
         rows = np.unique(pairs.col).astype(np.int64)
         usual = answers.names[int(np.bincount(answers.codes[rows], minlength=1).argmax())]
         # No drawing fits another task, so what takes no effort there is to draw nothing.
-        idle = Drawing() if isinstance(usual, Drawing) else usual
+        idle = Drawing() if self.question.is_drawn else usual
         commonest = Column([idle], np.zeros(len(rows), np.int64))
-        to_commonest[rows] = self._compare(commonest, answers.take(rows))[:, _GAP]
+        to_commonest[rows] = self._compare(commonest, answers.take(rows))[:, _LOSS]
         return _Panel(counted, others, own, others @ to_commonest)
 
     def _model(self, version: str, rows: IntArray) -> Model:
@@ -154,7 +139,7 @@ class _Examiner:
         n_prompted = int((~self.blind.counted[votes]).sum())
         n_tasks = len(np.unique(self.tasks[items]))
         left_out, to_others = self._left_out(paper, self.blind)
-        gaps = self.blind.own[left_out, _GAP], to_others[:, _GAP], self.blind.commonest[left_out]
+        gaps = self.blind.own[left_out, _LOSS], to_others[:, _LOSS], self.blind.commonest[left_out]
         who, tasks = self.people.annotators.codes[left_out], self._tasks_of(left_out)
         blind, test = self._scores(paper, self.blind), alt_test(who, tasks, np.array(gaps))
         model = Model(
@@ -210,11 +195,15 @@ class _Examiner:
         )
 
     def _mistakes(self, given: Column[Any], true: Column[Any], found: FloatArray) -> list[Mistake]:
-        if self.names.is_anonymous and isinstance(self.yardstick.question, Text):
+        if self.names.is_anonymous and isinstance(self.question.inner, Text):
             return []  # They quote the words.
         wrong = np.flatnonzero(found[:, _HITS] < found[:, _TRIALS])
-        pairs = ([one.names[code] for code in one.codes[wrong].tolist()] for one in (given, true))
-        counts = Counter(self.yardstick.mistakes(*pairs) if len(wrong) else ())
+        ours, truths = (
+            [one.names[code] for code in one.codes[wrong].tolist()] for one in (given, true)
+        )
+        counts = Counter(
+            self.question.mistakes(self.outcome, ours, truths, self.title) if len(wrong) else ()
+        )
         return [Mistake(*entry) for entry in counts.most_common(_MOST_MISTAKES)]
 
 
