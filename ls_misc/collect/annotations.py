@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ls_misc.collect.ledger import Ledger
-from ls_misc.collect.prelabels import Starts
+from ls_misc.collect.prelabels import Prelabels
 from ls_misc.collect.readings import Readings
 from ls_misc.collect.reviews import Reviewers
 from ls_misc.engine.data import IntArray
@@ -21,21 +21,24 @@ from ls_misc.records.review_notes import Review
 from ls_misc.records.tasks import ADDED, Annotation, Task, TaskId
 from ls_misc.wording import listing, plural
 
+# "reading" and "prelabel" are numbers that ``Readings`` and ``Prelabels`` give out.
+# "our_prediction" is a prediction of ours that was accepted unchanged.
+# "duplicate" is an annotation that began as a copy of a colleague's.
 _COLUMNS = {
     "task": "i",
     "annotator": "i",
     "editor": "i",
     "reading": "i",
-    "start": "i",
+    "prelabel": "i",
     "id": "d",
     "created_at": "d",
     "updated_at": "d",
     "lead_time": "d",
     "cancelled": "?",
     "rejected": "?",
-    "gold": "?",
+    "ground_truth": "?",
     "review": "?",
-    "echo": "?",
+    "our_prediction": "?",
     "duplicate": "?",
 }
 _ROW = struct.Struct("=" + "".join(_COLUMNS.values()))
@@ -48,10 +51,16 @@ AnnotationRows = NDArray[np.void]
 class AnnotationTable:
     """Annotations, whose ``task``, ``annotator`` and ``editor`` are indices into the two lists.
 
-    The annotator of a review is the reviewer, even where a colleague began it. ``items`` has
-    each task as a whole, so a table that is kept gives the next run's polls the same objects.
-    ``in_order`` spares each poll sorting them. ``predicted`` has what other models said on each
-    task, as :meth:`Readings.of_models` gives it.
+    The annotator of a review is the reviewer, even where a colleague began it.
+
+    Attributes
+    ----------
+    items
+        Each whole task as an item. A table that is kept gives the next run the same objects.
+    in_order
+        Whether the task ids are ascending, so that polls need not sort them.
+    predicted
+        The other models' predictions on each task, as :meth:`Readings.of_models` gives them.
     """
 
     rows: AnnotationRows
@@ -61,7 +70,7 @@ class AnnotationTable:
     items: list[Item]
     in_order: bool
     predicted: Mapping[TaskId, Sequence[tuple[str, int, float | None]]]
-    starts: Starts
+    prelabels: Prelabels
 
     def items_at(self, tasks: IntArray, indices: IntArray | None) -> Column[Item]:
         """These tasks as items, or the images of theirs that have these ``indices``."""
@@ -80,11 +89,13 @@ def tabulate(
     ledger: Ledger,
     earlier: AnnotationTable | None = None,
 ) -> AnnotationTable:
-    """One pass, which keeps no task, so that an export can be streamed through it.
+    """Build the table in one pass that keeps no task, so that an export can be streamed.
 
-    The annotators and starts of an ``earlier`` table keep their indices.
+    The annotators and pre-labels of an ``earlier`` table keep their indices.
     """
-    annotators, starts = (earlier.annotators, earlier.starts) if earlier else ([None], Starts())
+    annotators, prelabels = (
+        (earlier.annotators, earlier.prelabels) if earlier else ([None], Prelabels())
+    )
     task_codes: dict[TaskId, int] = {}
     annotator_codes = {annotator: code for code, annotator in enumerate(annotators)}
     repeated: dict[TaskId, None] = {}
@@ -100,7 +111,7 @@ def tabulate(
             reviews[task.id] = (*reviews.get(task.id, ()), *found.values())
         if task.model_predictions:
             predicted[task.id] = readings.of_models(task)
-        began = starts.of_task(task)
+        prelabel_numbers = prelabels.of_task(task)
         for at, reading in enumerate(readings.of_task(task)):
             annotation, is_review = task.annotations[at], at in found and found[at].decides
             annotator = found[at].reviewer if is_review else annotation.annotator
@@ -109,7 +120,7 @@ def tabulate(
                 annotator_codes.setdefault(annotator, len(annotator_codes)),
                 annotator_codes.setdefault(annotation.editor, len(annotator_codes)),
                 reading,
-                began[at],
+                prelabel_numbers[at],
                 annotation.id,
                 annotation.created_at,
                 annotation.updated_at or annotation.created_at,
@@ -118,7 +129,7 @@ def tabulate(
                 annotation.verdict == "rejected",
                 annotation.ground_truth,
                 is_review,
-                _is_echo(annotation, task, readings, reviewers.from_empty),
+                _is_our_prediction(annotation, task, readings, reviewers.from_empty),
                 annotation.parent_annotation is not None and _is_duplicate(annotation, task),
             )
     rows = np.frombuffer(table, np.dtype(list(_COLUMNS.items())))
@@ -131,24 +142,24 @@ def tabulate(
         )
     ids, items = list(task_codes), list(map(Item, task_codes))
     people = list(annotator_codes)
-    return AnnotationTable(rows, ids, people, reviews, items, is_rising(ids), predicted, starts)
+    return AnnotationTable(rows, ids, people, reviews, items, is_rising(ids), predicted, prelabels)
 
 
 def _is_duplicate(annotation: Annotation, task: Task) -> bool:
-    """Whether it began as a colleague's annotation."""
+    """Whether the annotation began as a colleague's annotation."""
     parents = (one for one in task.annotations if one.id == annotation.parent_annotation)
     return any(parent.annotator != annotation.annotator for parent in parents)
 
 
-def _is_echo(
+def _is_our_prediction(
     annotation: Annotation, task: Task, readings: Readings, from_empty: Container[int]
 ) -> bool:
-    """Whether it is our prediction, with nothing added but notes and what the editor adds."""
+    """Whether the annotation is our prediction, apart from comments and the editor's defaults."""
     if annotation.signed:
         added = [item for item in annotation.result if ADDED in item]
-        return not readings.meant(added) if added else annotation.unedited
+        return not readings.deliberate_items(added) if added else annotation.unedited
     if annotation.id in from_empty:
-        return not readings.meant(annotation.result)
+        return not readings.deliberate_items(annotation.result)
     if not annotation.parent_prediction:
         return False
     parent = next((p for p in task.predictions if p.id == annotation.parent_prediction), None)
@@ -156,6 +167,8 @@ def _is_echo(
         return False
     if parent.was_empty_for(annotation) and not annotation.result:
         return True
-    # A prediction that was updated afterwards may have come round to the annotation.
+    # A prediction that was updated afterwards may match the annotation only by chance.
     is_older = parent.updated_at <= annotation.created_at
-    return is_older and parent.digest == signature.digest(readings.meant(annotation.result))
+    return is_older and parent.digest == signature.digest(
+        readings.deliberate_items(annotation.result)
+    )

@@ -20,9 +20,9 @@ from ls_misc.wording import plural
 
 
 def eligible(table: AnnotationTable, rules: Rules, ledger: Ledger) -> AnnotationTable:
-    """The annotations that vote: one for each annotator and task, and every review.
+    """Keep the annotations that vote: one for each annotator and task, and every review.
 
-    Reviews are all ``gold``, because a later one may leave out a question that an earlier settled.
+    Every review is ground truth, as a later one may leave out a question that an earlier settled.
     """
 
     def without(rows: AnnotationRows, out: BoolArray, reason: str) -> AnnotationRows:
@@ -30,8 +30,8 @@ def eligible(table: AnnotationTable, rules: Rules, ledger: Ledger) -> Annotation
         return rows.compress(~out) if out.any() else rows
 
     # Sorted so, an annotator's annotations on a task stand together, with the latest last. Of
-    # copies that are equally new, the last is one whose export kept its marks.
-    rows = _sorted(table.rows, "id", "updated_at", "gold", "echo")
+    # copies that are equally new, the last is one whose export kept its flag and ids.
+    rows = _sorted(table.rows, "id", "updated_at", "ground_truth", "our_prediction")
     repeated = _has_successor(rows, "task", "annotator", "id") & (rows["id"] != 0)
     rows = without(rows, repeated, "repeated annotation")
     excluded = choose_annotators(
@@ -39,18 +39,24 @@ def eligible(table: AnnotationTable, rules: Rules, ledger: Ledger) -> Annotation
     )
     late, edited_late = saved_too_late(rows, table.annotators, rules, ledger)
     # Only all of the flags together show whether an import set them.
-    rows["gold"] = _counted_flags(rows, rules, ledger) & ~excluded[rows["editor"]] & ~edited_late
+    rows["ground_truth"] = (
+        _counted_flags(rows, rules, ledger) & ~excluded[rows["editor"]] & ~edited_late
+    )
     rows = without(rows, late, "excluded since a date")
     rows = without(rows, rows["cancelled"], "skipped")
     rows = without(rows, rows["rejected"], "rejected in review")
     rows = without(rows, rows["annotator"] == NOBODY, "no annotator")
     rows = without(rows, excluded[rows["annotator"]], "excluded annotator")
-    claims = rows["gold"] | rows["review"]
-    rows["gold"][claims] = rows["review"][claims] | latest(rows[claims], rows["task"][claims])
-    rows = without(rows, rows["echo"] & ~rows["gold"], "our own prediction, unchanged")
+    settles = rows["ground_truth"] | rows["review"]
+    rows["ground_truth"][settles] = rows["review"][settles] | latest(
+        rows[settles], rows["task"][settles]
+    )
+    rows = without(
+        rows, rows["our_prediction"] & ~rows["ground_truth"], "our own prediction, unchanged"
+    )
     if _has_successor(rows, "task", "annotator").any():
-        rows = _sorted(rows, "gold", "updated_at")
-    replaced = _has_successor(rows, "task", "annotator") & ~rows["gold"]
+        rows = _sorted(rows, "ground_truth", "updated_at")
+    replaced = _has_successor(rows, "task", "annotator") & ~rows["ground_truth"]
     rows = without(rows, replaced, "replaced by the annotator's later annotation")
     return replace(table, rows=rows)
 
@@ -82,7 +88,8 @@ def latest(rows: AnnotationRows, groups: IntArray) -> BoolArray:
 
 
 def _counted_flags(rows: AnnotationRows, rules: Rules, ledger: Ledger) -> BoolArray:
-    flagged: BoolArray = rows["gold"]
+    """Which rows have a ground-truth flag that counts under ``--ground-truth``."""
+    flagged: BoolArray = rows["ground_truth"]
     if rules.ground_truth == "ignore" or not flagged.any():
         return np.zeros(len(rows), bool)
     if rules.ground_truth == "trust":
@@ -92,18 +99,20 @@ def _counted_flags(rows: AnnotationRows, rules: Rules, ledger: Ledger) -> BoolAr
                 "and the latest was taken. If an import set the flags, use --ground-truth auto."
             )
         return flagged
-    gold = _deliberate(rows, flagged)
-    if ignored := int((flagged & ~gold).sum()):
-        kept = f" {plural(int(gold.sum()), 'flag')} set on purpose did count." if gold.any() else ""
+    counted = _set_on_purpose(rows, flagged)
+    if ignored := int((flagged & ~counted).sum()):
+        n_counted = int(counted.sum())
+        kept = f" {plural(n_counted, 'flag')} set on purpose did count." if n_counted else ""
         ledger.warnings.append(
             f"Ignored the ground-truth flag on {plural(ignored, 'annotation')}, because Label "
             f"Studio sets it on whatever is imported. Those are ordinary votes.{kept} "
             "Use --ground-truth trust to count every flag, or --ground-truth ignore for none."
         )
-    return gold
+    return counted
 
 
-def _deliberate(rows: AnnotationRows, flagged: BoolArray) -> BoolArray:
+def _set_on_purpose(rows: AnnotationRows, flagged: BoolArray) -> BoolArray:
+    """Which of the flags were set by a person, and not by an import."""
     tasks, created = rows["task"], rows["created_at"]
     flags = np.bincount(tasks, flagged)
     lone: BoolArray = flagged & (flags[tasks] == 1)

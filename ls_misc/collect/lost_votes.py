@@ -1,8 +1,8 @@
 """Votes that were lost because the labeling config no longer offers their label.
 
-Other unusable answers are slips. These are all the votes for one class, so those that remain are
-its dissenters. The lost ones could all have said otherwise, and so a task can be no surer than
-the share of its votes that were counted.
+Other unusable answers are random mistakes. These are all the votes for one class, so the votes
+that remain are biased against that class. A task's confidence is therefore capped at the share of
+its votes that were counted.
 """
 
 from __future__ import annotations
@@ -38,14 +38,14 @@ class LostVote(NamedTuple):
 
 @dataclass(frozen=True)
 class Loss:
-    """What one question lost.
+    """The votes that one question lost, as a warning.
 
     Attributes
     ----------
     tasks
         How many tasks lost votes, and were not settled by ground truth.
     options
-        Those that mend it, with ``NEW`` where the votes do not tell what a label became.
+        The ``--map-label`` options that mend the loss, with ``NEW`` for a name that is unknown.
     """
 
     question: str
@@ -58,8 +58,12 @@ class Loss:
         cls, question: Question, poll: Poll | None, lost: Sequence[LostVote], tasks: int
     ) -> Loss:
         labels = sorted({label for vote in lost for label in vote.labels})
-        fresh = _fresh_labels(question, poll, max(vote.cast_at for vote in lost))
-        pairs = (write_pair(old, _successor(old, fresh)) for old in labels[:_LABELS_SHOWN] if old)
+        new_labels = _new_labels(question, poll, max(vote.cast_at for vote in lost))
+        pairs = (
+            write_pair(old, _likely_new_name(old, new_labels))
+            for old in labels[:_LABELS_SHOWN]
+            if old
+        )
         options = " ".join(f"--map-label {shlex.quote(pair)}" for pair in pairs)
         return cls(question.name, labels, tasks, options)
 
@@ -69,7 +73,7 @@ class Loss:
 
     @property
     def advice(self) -> str:
-        """It ends where the ``options`` belong."""
+        """The cause and the fix, as text that ``options`` should follow."""
         names = listing(map(repr, self.labels), _LABELS_SHOWN)
         effect = ", and their tasks are marked lost-votes and held in doubt" if self.tasks else ""
         mend = "If a class was renamed or merged, this mends it, with its present name after the =:"
@@ -84,17 +88,20 @@ class Loss:
 
 
 def counted_shares(poll: Poll | None, lost: Sequence[LostVote]) -> dict[TaskId, float]:
-    """For each task that lost votes, the share that it kept whole. Ground truth is all or none."""
-    losers: dict[TaskId, set[AnnotatorId]] = defaultdict(set)
+    """For each task that lost votes, return the share of its annotators who lost none.
+
+    A task with usable ground truth is left out, and one that lost its ground truth gets 0.
+    """
+    affected: dict[TaskId, set[AnnotatorId]] = defaultdict(set)
     for vote in lost:
-        losers[vote.task].add(vote.annotator)
-    voters = {task: set(names) for task, names in losers.items()}
+        affected[vote.task].add(vote.annotator)
+    voters = {task: set(names) for task, names in affected.items()}
     settled = set()
-    for task, annotator, is_ground_truth in _votes_on(poll, losers) if poll else ():
+    for task, annotator, is_ground_truth in _votes_on(poll, affected) if poll else ():
         voters[task].add(annotator)
         if is_ground_truth:
             settled.add(task)
-    shares = {t: 1 - len(losers[t]) / len(voters[t]) for t in losers if t not in settled}
+    shares = {t: 1 - len(affected[t]) / len(voters[t]) for t in affected if t not in settled}
     return shares | {vote.task: 0.0 for vote in lost if vote.is_ground_truth}
 
 
@@ -110,7 +117,7 @@ def _votes_on(
         yield task, annotator, bool(poll.is_ground_truth[row])
 
 
-def _fresh_labels(question: Question, poll: Poll | None, since: float) -> list[str]:
+def _new_labels(question: Question, poll: Poll | None, since: float) -> list[str]:
     """The options that nobody chose as long as the lost labels were being chosen."""
     earlier = poll.answers.take(np.flatnonzero(~(poll.cast_at > since))).compact() if poll else None
     used = {x for answer in (earlier.names if earlier else ()) for x in labels_in(question, answer)}
@@ -118,11 +125,11 @@ def _fresh_labels(question: Question, poll: Poll | None, since: float) -> list[s
     return [label for label in dict.fromkeys(map(show_label, offered)) if label not in used]
 
 
-def _successor(old: str, fresh: Sequence[str]) -> str:
-    """The only fresh label beside the old one, or else one that is spelt much like it."""
-    beside = [new for new in fresh if new.rpartition(" / ")[0] == old.rpartition(" / ")[0]]
-    names = {new.rpartition(" / ")[2].casefold(): new for new in beside or fresh}
-    if len(beside) == 1:
-        return beside[0]
+def _likely_new_name(old: str, new_labels: Sequence[str]) -> str:
+    """Return the only new label under the old one's parent, or else one spelt much like it."""
+    siblings = [new for new in new_labels if new.rpartition(" / ")[0] == old.rpartition(" / ")[0]]
+    names = {new.rpartition(" / ")[2].casefold(): new for new in siblings or new_labels}
+    if len(siblings) == 1:
+        return siblings[0]
     alike = difflib.get_close_matches(old.rpartition(" / ")[2].casefold(), names, 1, cutoff=0.8)
     return names[alike[0]] if alike else "NEW"

@@ -28,7 +28,7 @@ _MOST_OPTIONS_KEPT = 200
 
 
 class Readings:
-    """What annotations answer.
+    """The answers in annotations. A reading is the set of answers in one distinct result.
 
     Attributes
     ----------
@@ -62,7 +62,7 @@ class Readings:
         self._per_item = [question for question in questions if question.per_item]
         self._form = Form({question.name: question for question in questions})
         self._parents = self._form.parents
-        self._setting: object = None
+        self._form_key: object = None
         # Equal results are one object. Holding on to it keeps its id from being used again.
         self._numbers: dict[int, tuple[int, Result]] = {}
         self._count = 0
@@ -75,30 +75,31 @@ class Readings:
 
     def of_task(self, task: Task) -> list[int]:
         """The number of the reading of each of the task's annotations."""
-        self._ask_as(task)
+        self._use_form_of(task)
         return [self._number(annotation.result) for annotation in task.annotations]
 
     def of_models(self, task: Task) -> list[tuple[str, int, float | None]]:
         """The version, reading and score of each other model's latest prediction on the task.
 
-        One that nothing could be compared with is left unread, as a reading without an answer.
+        Without votes or gold to compare with, a prediction is not read, and its reading is -1.
         """
         if not (task.annotations or self._has_gold):
             return [(prediction.version, -1, None) for prediction in task.model_predictions]
-        self._ask_as(task)
+        self._use_form_of(task)
         oldest_first = sorted(task.model_predictions, key=attrgetter("created_at", "id"))
         latest = {prediction.version: prediction for prediction in oldest_first}
         return [(p.version, self._number(p.result), p.score) for p in latest.values()]
 
-    def _ask_as(self, task: Task) -> None:
+    def _use_form_of(self, task: Task) -> None:
+        """Set up the questions as this task asks them, with its options, images and entries."""
         if not (self._variables or self._per_item or self._entries):
             return
         items = {question.name: item_indices(question, task) for question in self._per_item}
         items |= dict.fromkeys(self._not_repeated_on(task), ())
-        setting = items, [look_up(variable, task.data) for variable in self._variables]
-        if setting != self._setting:
+        form_key = items, [look_up(variable, task.data) for variable in self._variables]
+        if form_key != self._form_key:
             self._form = Form({q.name: q.on_task(task.data) for q in self._questions}, items)
-            self._setting = setting
+            self._form_key = form_key
             self._numbers.clear()
         for name, question in self._form.questions.items():
             if (choices := question.choices) and choices.menu:
@@ -108,23 +109,23 @@ class Readings:
                     self.forms[task.id] = self._form
 
     def _not_repeated_on(self, task: Task) -> set[str]:
-        """The controls of a Repeater for which the task has no entry, and no answer to belie it."""
+        """The controls of a Repeater for which the task has neither an entry nor an answer."""
         absent = {name for name, e in self._entries.items() if look_up(e, task.data) is None}
-        return absent and absent - controls_answered([task])
+        return absent - controls_answered([task]) if absent else absent
 
-    def meant(self, items: Iterable[Json]) -> list[Json]:
-        """Items of the latest task, but for notes and what the editor may have stored unasked."""
-        return [item for item in items if not self._is_idle(item)]
+    def deliberate_items(self, items: Iterable[Json]) -> list[Json]:
+        """Drop comments and the editor's defaults from items of the task that was last read."""
+        return [item for item in items if not self._is_comment_or_default(item)]
 
-    def _is_idle(self, item: Json) -> bool:
+    def _is_comment_or_default(self, item: Json) -> bool:
         question = self._form.questions.get(str(item.get("from_name")))
         if is_text(item):
             return question is None or role_of(question) != "question"
         return self._form.is_untouched_ranking(item) or _is_default(item, self._defaults)
 
     def _number(self, result: Result) -> int:
-        if known := self._numbers.get(id(result)):
-            return known[0]
+        if cached := self._numbers.get(id(result)):
+            return cached[0]
         if len(self._numbers) >= CACHED_RESULTS:
             self._numbers.clear()
         reading = self._count
@@ -136,9 +137,9 @@ class Readings:
     def _record(self, reading: int, result: Result) -> None:
         votes, faults = self._form.read(result)
         names = {str(item.get("from_name")) for item in result if "value" in item}
-        strangers = names - self._controls
-        faults += [Fault(name, UNKNOWN_CONTROL) for name in strangers]
-        if strangers and len(strangers) == len(names):
+        unknown_controls = names - self._controls
+        faults += [Fault(name, UNKNOWN_CONTROL) for name in unknown_controls]
+        if unknown_controls and len(unknown_controls) == len(names):
             votes = {}  # It was made under another config, so nothing ticked does not mean none.
         for (name, index), answer in votes.items():
             code = self._answers[name].setdefault(answer, len(self._answers[name]))
@@ -151,7 +152,10 @@ class Readings:
             self.blank.append(reading)
 
     def votes(self, question: str, cast: IntArray) -> tuple[IntArray, IntArray, Column[Answer]]:
-        """The votes on a question: each one's position in ``cast``, item index and answer."""
+        """The votes on a question: each one's position in ``cast``, item index and answer.
+
+        ``cast`` has the reading of each annotation.
+        """
         readings, items, answers = np.array(self._votes[question], np.int64).reshape(-1, 3).T
         positions, rows = join(cast, readings)
         return positions, items[rows], Column(list(self._answers[question]), answers[rows])

@@ -105,10 +105,12 @@ class Reviewers:
         if annotation.parent_annotation is not None:
             parents = (a for a in task.annotations if a.id == annotation.parent_annotation)
             return filled.union(*(_controls(parent.result) for parent in parents))
+        if _OUR_PREDICTION in earlier:
+            return earlier
         omitted = self._omitted(annotation, task)
-        # The prediction may have been rewritten since the note was made, so the note holds.
+        # The prediction may have been rewritten since, so the omissions in the note hold.
         if omitted is None or any(entry.startswith(_OUR_PREDICTION) for entry in earlier):
-            return earlier if _OUR_PREDICTION in earlier else filled
+            return filled
         if omitted:
             return filled | {_OUR_PREDICTION + omitted}
         others = [a.result for a in task.annotations if a is not annotation and not a.cancelled]

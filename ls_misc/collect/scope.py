@@ -23,7 +23,7 @@ from ls_misc.wording import listing
 
 _SUPPORTED = (
     "Choices, Taxonomy, Rating, Number, Pairwise, TextArea, Ranker, DateTime, spans, "
-    " time segments and image shapes"
+    "time segments and image shapes"
 )
 
 
@@ -32,8 +32,10 @@ def choose_questions(
 ) -> list[Question]:
     """The questions that the rules ask for, in the config's order."""
     renamed = read_pairs(rules.map_labels)
-    if idle := idle_labels(config, renamed):
-        ledger.warnings.append(f"--map-label names {listing(map(repr, idle))}, which no vote has.")
+    if unused := idle_labels(config, renamed):
+        ledger.warnings.append(
+            f"--map-label names {listing(map(repr, unused))}, which no vote has."
+        )
     config = renamed_config(config, renamed)
     drawn = [q.name for q in config.questions if q.is_drawn]
     if ordinal and not all(q.needs_regions for q in config.asked):
@@ -63,7 +65,7 @@ def without_notes(
     ledger: Ledger,
     n_annotations: Callable[[], Mapping[TaskId, int]],
 ) -> list[Question]:
-    """The questions, but for the optional text boxes that annotators use only for notes."""
+    """Drop the optional text boxes that annotators use only for comments."""
     optional = {q.name: polls[q.name] for q in questions if role_of(q) == "optional"}
     counts = n_annotations() if any(optional.values()) else {}
     for name, poll in optional.items():
@@ -125,9 +127,9 @@ def choose_annotators(
 def saved_too_late(
     rows: NDArray[np.void], annotators: Sequence[Any], rules: Rules, ledger: Ledger
 ) -> tuple[BoolArray, BoolArray]:
-    """Which annotations their author saved after being left out, and which such a colleague did.
+    """Which annotations were saved after an ``--exclude-since`` date, by author and by editor.
 
-    An edit counts, because what the annotation said before it is gone.
+    An edit counts, because the annotation's earlier answers are gone.
     """
     by_author, by_editor = np.zeros((2, len(rows)), bool)
     for name, moment in rules.cutoffs:
@@ -143,6 +145,7 @@ def saved_too_late(
 
 
 def undated(name: str) -> InputError:
+    """Return the error for ``--exclude-since`` on votes that have no dates."""
     return InputError(
         f"--exclude-since needs to know when {name} voted, and these votes come without dates. "
         "Use a Label Studio export, remove the later votes from the file, or leave out all of "

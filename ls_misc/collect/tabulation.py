@@ -17,8 +17,8 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class _Kept:
-    """``n_changes`` counts the tasks that were read again, whose old readings are left behind."""
+class _Cached:
+    """A table and its sources. ``n_changes`` counts the tasks that were read a second time."""
 
     tasks: Sequence[Task]
     table: AnnotationTable
@@ -28,37 +28,40 @@ class _Kept:
 
 
 class Tabulation:
-    """Gives what ``tabulate`` would. It is good for one labeling config and one set of rules."""
+    """A cache around ``tabulate``, valid for one labeling config, set of rules and record."""
 
     def __init__(self) -> None:
-        self._kept: _Kept | None = None
+        self._cached: _Cached | None = None
 
     def of(
-        self, tasks: Iterable[Task], unused: Readings, reviewers: Reviewers, ledger: Ledger
+        self, tasks: Iterable[Task], fresh: Readings, reviewers: Reviewers, ledger: Ledger
     ) -> tuple[AnnotationTable, Readings]:
-        """The table and its readings, which are the ``unused`` ones if all is read anew."""
+        """Return the table and its readings. The ``fresh`` ones are used if all is read anew."""
         tasks = list(tasks)
-        kept = self._kept and _updated(self._kept, tasks, reviewers)
-        if not kept:
+        cached = _updated(self._cached, tasks, reviewers) if self._cached else None
+        if not cached:
             own = Ledger()
-            kept = _Kept(tasks, tabulate(tasks, unused, reviewers, own), unused, own)
-        self._kept = kept
-        _add(ledger, kept.ledger)
-        return kept.table, kept.readings
+            cached = _Cached(tasks, tabulate(tasks, fresh, reviewers, own), fresh, own)
+        self._cached = cached
+        _add(ledger, cached.ledger)
+        return cached.table, cached.readings
 
 
-def _updated(kept: _Kept, tasks: Sequence[Task], reviewers: Reviewers) -> _Kept | None:
-    """``None`` if a task or an annotator has gone, or if it is time to shed the old readings."""
-    old, changed = kept.table, changed_positions(kept.tasks, tasks)
-    replaced = [at for at in changed if at < len(kept.tasks)]
-    n_changes = kept.n_changes + len(changed)
-    if len(tasks) < len(kept.tasks) or n_changes > len(tasks) / 2:
+def _updated(cached: _Cached, tasks: Sequence[Task], reviewers: Reviewers) -> _Cached | None:
+    """Replace the rows of the tasks that changed, or return ``None`` if all must be read anew.
+
+    That is when a task or an annotator has gone, or unused readings have piled up.
+    """
+    old, changed = cached.table, changed_positions(cached.tasks, tasks)
+    replaced = [at for at in changed if at < len(cached.tasks)]
+    n_changes = cached.n_changes + len(changed)
+    if len(tasks) < len(cached.tasks) or n_changes > len(tasks) / 2:
         return None
     if any(tasks[at].id != old.tasks[at] for at in replaced):
         return None
     ledger, before, after = Ledger(), Ledger(), Ledger()
-    gone = tabulate((kept.tasks[at] for at in replaced), kept.readings, reviewers, before, old)
-    new = tabulate((tasks[at] for at in changed), kept.readings, reviewers, after, gone)
+    gone = tabulate((cached.tasks[at] for at in replaced), cached.readings, reviewers, before, old)
+    new = tabulate((tasks[at] for at in changed), cached.readings, reviewers, after, gone)
     new.rows["task"] = np.array(changed, int)[new.rows["task"]]
     stays = np.ones(len(tasks), bool)
     stays[replaced] = False
@@ -68,16 +71,16 @@ def _updated(kept: _Kept, tasks: Sequence[Task], reviewers: Reviewers) -> _Kept 
     annotated = np.bincount(rows["annotator"], minlength=len(new.annotators))
     if not annotated[gone.rows["annotator"]].all():
         return None
-    for account, times in ((kept.ledger, 1), (after, 1), (before, -1)):
-        _add(ledger, account, times)
+    for part, times in ((cached.ledger, 1), (after, 1), (before, -1)):
+        _add(ledger, part, times)
     reviews = _replaced(old.reviews, gone.reviews, new.reviews)
     predicted = _replaced(old.predicted, gone.predicted, new.predicted)
     added = slice(len(replaced), None)
     ids, items = old.tasks + new.tasks[added], old.items + new.items[added]
     in_order = old.in_order and is_rising(old.tasks[-1:] + new.tasks[added])
-    people, starts = new.annotators, new.starts
-    table = AnnotationTable(rows, ids, people, reviews, items, in_order, predicted, starts)
-    return _Kept(tasks, table, kept.readings, ledger, n_changes)
+    people, prelabels = new.annotators, new.prelabels
+    table = AnnotationTable(rows, ids, people, reviews, items, in_order, predicted, prelabels)
+    return _Cached(tasks, table, cached.readings, ledger, n_changes)
 
 
 def _replaced(

@@ -42,7 +42,7 @@ def collect(
 
     ``ordinal`` takes every single choice for a scale, as the ordinal methods need. Raises
     ``InputError``, before it reads a task, if the config and the rules leave nothing to aggregate.
-    What is ``kept`` from the last call spares reading the tasks that have not changed.
+    ``kept`` is a cache from the last call, with which unchanged tasks are not read again.
     ``records`` are those of the projects that the annotations are in, with 0 for the tasks' own.
     """
     check_not_ours(rules.with_models)
@@ -65,7 +65,7 @@ def collect(
     found = {question.name: found[question.name] for question in questions}
     for question in questions:
         ledger.lose(question, found[question.name], _lost_votes(question, table, readings))
-    # A drawing tool that nobody has picked up is no verdict, unless nothing else was asked.
+    # A drawing tool that nobody has used gives no votes for "nothing", unless it is all there is.
     unused = {q.name for q in questions if _is_unused(q, found[q.name])}
     if any(found[name] for name in found.keys() - unused):
         found = {name: poll for name, poll in found.items() if name not in unused}
@@ -98,7 +98,7 @@ def _poll(
 ) -> Poll | None:
     rows = table.rows
     voted, indices, answers = readings.votes(question.name, rows["reading"])
-    if table.reviews and not _is_all_that_is_asked(question, config):
+    if table.reviews and not _is_only_question(question, config):
         cast = np.flatnonzero(~_passed_over(question, table, voted, indices, answers))
         if not question.drawn_by and any(answers.take(cast).compact().names):
             ledger.leave_out("question that a reviewer passed over", len(voted) - len(cast))
@@ -107,12 +107,12 @@ def _poll(
         return None
     items = table.items_at(rows["task"][voted], indices if question.per_item else None)
     cast_at = np.where(rows["created_at"] > 0, rows["created_at"], rows["updated_at"])[voted]
-    is_ground_truth = rows["gold"][voted]
+    is_ground_truth = rows["ground_truth"][voted]
     is_ground_truth[is_ground_truth] = latest(
         rows[voted[is_ground_truth]], items.codes[is_ground_truth]
     )
-    who, starts = rows["annotator"][voted], rows["start"][voted]
-    prelabel, accepted, edited = table.starts.on_question(question, starts, indices, who)
+    who, prelabels = rows["annotator"][voted], rows["prelabel"][voted]
+    prelabel, accepted, edited = table.prelabels.on_question(question, prelabels, indices, who)
     return Poll.build(
         items,
         Column(table.annotators, who),
@@ -129,7 +129,7 @@ def _poll(
     )
 
 
-def _is_all_that_is_asked(question: Question, config: LabelConfig) -> bool:
+def _is_only_question(question: Question, config: LabelConfig) -> bool:
     asked = [q.name for q in config.asked if not q.drawn_by]
     return asked == [question.name] and not question.per_item
 
@@ -141,7 +141,7 @@ def _passed_over(
     indices: IntArray,
     answers: Column[Answer],
 ) -> BoolArray:
-    """Which votes are for nothing only because a reviewer did not touch the question."""
+    """Which votes are empty only because a reviewer did not touch the question."""
     found: BoolArray = table.rows["review"][voted] & answers.holds([()])
     for at in np.flatnonzero(found).tolist():
         row, index = table.rows[voted[at]], int(indices[at]) if question.per_item else None
@@ -154,18 +154,18 @@ def _lost_votes(question: Question, table: AnnotationTable, readings: Readings) 
     if not (unknown := readings.unknown_labels.get(question.name)):
         return []
     # A review that a later one has replaced is no longer the ground truth.
-    rows, claims = table.rows.copy(), table.rows[table.rows["gold"]]
-    rows["gold"][table.rows["gold"]] = latest(claims, claims["task"])
+    rows, settling = table.rows.copy(), table.rows[table.rows["ground_truth"]]
+    rows["ground_truth"][table.rows["ground_truth"]] = latest(settling, settling["task"])
     rows = rows[np.isin(rows["reading"], list(unknown))]
-    columns = rows[["task", "annotator", "reading", "gold", "created_at"]].tolist()
+    columns = rows[["task", "annotator", "reading", "ground_truth", "created_at"]].tolist()
     return [
-        LostVote(table.tasks[task], table.annotators[annotator], unknown[reading], gold, cast_at)
-        for task, annotator, reading, gold, cast_at in columns
+        LostVote(table.tasks[task], table.annotators[annotator], unknown[reading], settles, cast_at)
+        for task, annotator, reading, settles, cast_at in columns
     ]
 
 
 def _report_faults(table: AnnotationTable, readings: Readings, ledger: Ledger) -> None:
-    """Account for the answers, in annotations that vote, that could not be counted."""
+    """Add to the ledger the answers, in annotations that vote, that could not be counted."""
     cast = np.bincount(table.rows["reading"], minlength=len(readings))
     ledger.leave_out("no answer", int(cast[readings.blank].sum()))
     controls = set()
@@ -174,7 +174,7 @@ def _report_faults(table: AnnotationTable, readings: Readings, ledger: Ledger) -
             ledger.leave_out(fault.reason, count)
             if fault.reason == UNKNOWN_CONTROL:
                 controls.add(fault.question)
-    if guessed := table.starts.n_guessed(table.rows["start"]):
+    if guessed := table.prelabels.n_guessed(table.rows["prelabel"]):
         ledger.warnings.append(
             f"The predictions that {plural(guessed, 'annotation')} began as are missing, so the "
             "answer that most gave was taken for the pre-label. An export lacks them unless their "

@@ -61,7 +61,7 @@ def is_called_a_note(name: object) -> bool:
 
 
 def essentials(item: Json) -> Json:
-    """What votes are read from. Of anything else, only the control's name is kept."""
+    """Keep the keys that votes are read from. An item of any other kind keeps its names only."""
     keys: tuple[str, ...] = _HEAD
     if is_answer(item):
         keys = _OF_ANSWER

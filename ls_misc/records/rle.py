@@ -20,7 +20,7 @@ _CHANNELS = 4
 
 
 def n_pixels(rle: bytes) -> float:
-    """As the header declares it. The codec allocates that much, so check it first."""
+    """The number of pixels that the header declares. Check it first: the codec allocates them."""
     return int.from_bytes(rle[:4], "big") / _CHANNELS
 
 

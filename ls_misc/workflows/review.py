@@ -32,7 +32,7 @@ STEPS = (
 
 @dataclass(frozen=True)
 class Doubt:
-    """``question`` is the one whose votes are most divided, given for the first tasks only."""
+    """A task in doubt. The first few name the ``question`` whose votes are most divided."""
 
     task: int
     confidence: float
@@ -42,7 +42,7 @@ class Doubt:
 
 @dataclass(frozen=True)
 class AuditTab:
-    """``tasks`` are in the order of the draw."""
+    """The audit's tab, and its ``tasks`` in the order of the draw."""
 
     tab: TabChange
     url: str | None
@@ -62,7 +62,7 @@ class Review:
     tasks
         Every task below ``max_confidence``, the least certain first.
     expected_wrong, expected_caught
-        By how much the stored scores fall short of 1 in sum: all of them, and those in the tab.
+        The sum of 1 minus the stored score, over all tasks and over those in the tab.
     """
 
     project: int
@@ -149,7 +149,9 @@ def review(
         changes.append(f'tab "{REVIEW_TITLE}" {change}, {what}')
     drawn = None
     if audit:
-        drawn, change_of_audit = _draw(studio, project.id, scores, audit, before.sample, dry_run)
+        drawn, change_of_audit = _ensure_audit_tab(
+            studio, project.id, scores, audit, before.sample, dry_run
+        )
         changes += change_of_audit
     in_tab = unsure if live else unsure[:FIXED_LIST_SIZE]
     warnings = list(_warnings(project, None if live else other, listed))
@@ -176,15 +178,20 @@ def review(
     )
 
 
-def _draw(
-    studio: Studio, project: int, among: Collection[int], size: int, old: Sample | None, dry: bool
+def _ensure_audit_tab(
+    studio: Studio,
+    project: int,
+    among: Collection[int],
+    size: int,
+    old: Sample | None,
+    dry_run: bool,
 ) -> tuple[AuditTab, list[str]]:
-    """The audit's tab, and the change to it. A sample never shrinks, and is then left as it is."""
+    """Draw the sample, and return its tab and the changes. An old one that is as large stays."""
     sample = Sample.draw(project, among, size)
     if old and len(old.tasks) >= size:
         sample = old
     query = views.these_tasks(sample.tasks)
-    tab, change = ensure_tab(studio, project, AUDIT_TITLE, query, score=False, dry_run=dry)
+    tab, change = ensure_tab(studio, project, AUDIT_TITLE, query, score=False, dry_run=dry_run)
     what = f'tab "{AUDIT_TITLE}" {change}, a random sample of {plural(len(sample.tasks), "task")}'
     if old and (gone := set(old.tasks).difference(sample.tasks)):
         what += f"; the project has changed, so {len(gone):,} of the earlier sample left it"
@@ -205,7 +212,10 @@ def _scores(studio: Studio, project: int) -> dict[int, float]:
 
 
 def _with_questions(studio: Studio, project: Project, unsure: Sequence[Doubt]) -> list[Doubt]:
-    """A prediction has one score for all questions, so the votes on the first tasks are counted."""
+    """Add the most divided question to the first tasks, by counting their votes.
+
+    A prediction cannot tell, as it has one score for all questions.
+    """
     config, first = parse_config(project.label_config), unsure[:FIXED_LIST_SIZE]
     if not (first and config.asked):
         return list(unsure)
@@ -220,13 +230,13 @@ def _selection_change(project: Project, other: str | None) -> str:
     return f'selected model, from {other or "none"} to "{MODEL_VERSION}"; pre-labelling {prefill}'
 
 
-def _warnings(project: Project, kept: str | None, listed: Sequence[int]) -> Iterable[str]:
-    if kept:
+def _warnings(project: Project, other_model: str | None, listed: Sequence[int]) -> Iterable[str]:
+    if other_model:
         yield (
-            f"The project uses {kept}, and Label Studio sorts by the score of one model only. So "
-            f"the tab is a fixed list of the {len(listed):,} least certain tasks, in order of id: "
-            "run this again after each sync. For a tab that sorts and updates itself, add "
-            "--replace-model, which also ends that model's pre-labelling."
+            f"The project uses {other_model}, and Label Studio sorts by the score of one model "
+            f"only. So the tab is a fixed list of the {len(listed):,} least certain tasks, in "
+            "order of id: run this again after each sync. For a tab that sorts and updates "
+            "itself, add --replace-model, which also ends that model's pre-labelling."
         )
     if project.prefills_consensus:
         yield f"{PREFILL_WARNING} Then run this again."

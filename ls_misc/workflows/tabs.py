@@ -58,7 +58,7 @@ def read_tabs(studio: Studio, project: Project) -> Tabs:
 def ensure_tab(
     studio: Studio, project: int, title: str, query: Json, *, score: bool, dry_run: bool
 ) -> tuple[views.Tab | None, TabChange]:
-    """Have a tab of this title list what ``query`` does. ``score`` shows that column in it."""
+    """Create or update the tab of this title to show ``query``, with a ``score`` column or not."""
     tabs = views.list_tabs(studio, project)
     ours = next((tab for tab in tabs if tab.title == title), None)
     if ours and ours.shows(query):

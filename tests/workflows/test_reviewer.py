@@ -244,24 +244,24 @@ def test_a_review_that_somebody_else_changes_gets_a_warning_until_it_is_mended(f
     assert fake.labels(project) == {task: "bird"}
 
 
-def test_a_mark_that_arrives_during_a_run_is_not_overwritten(fake):  # noqa: F811
+def test_a_note_that_arrives_during_a_run_is_not_overwritten(fake):  # noqa: F811
     project, (task,) = fake.pets("cat cat cat dog")
     sync(fake, project, *REVIEWER)
     (stored,) = fake.backend.rows["predictions"].values()
-    marked = dict(stored)
+    noted = dict(stored)
     for _ in range(2):
         sync(fake, project, "--forget-reviews")
 
     def another_run_writes(sent):
         if "predictions" in sent.args.get("include", ""):
-            stored.update(marked)
+            stored.update(noted)
 
     fake.backend.before = another_run_writes
     assert writes(sync(fake, project, "--exclude-annotator", fake.annotator(1))) == 0
     assert fake.labels(project) == {task: "dog"}
 
 
-def test_a_run_that_has_no_answer_for_a_reviewed_task_keeps_its_mark(fake):  # noqa: F811
+def test_a_run_that_has_no_answer_for_a_reviewed_task_keeps_its_note(fake):  # noqa: F811
     project, tasks = fake.pets("cat - - dog", "cat cat")
     sync(fake, project, *REVIEWER)
     sync(fake, project, "--exclude-annotator", REVIEWER[1])
@@ -296,8 +296,8 @@ def test_a_review_that_the_first_release_wrote_is_not_undone(fake):  # noqa: F81
     project, (task,) = fake.pets("cat cat cat bird")
     sync(fake, project, *REVIEWER)
     (prediction,) = fake.predictions(project)
-    unmarked = [{k: v for k, v in item.items() if k != "meta"} for item in prediction["result"]]
-    fake.api("PATCH", f"predictions/{prediction['id']}/", {**prediction, "result": unmarked})
+    without_note = [{k: v for k, v in item.items() if k != "meta"} for item in prediction["result"]]
+    fake.api("PATCH", f"predictions/{prediction['id']}/", {**prediction, "result": without_note})
     fake.backend.rows["labels"].clear()
     for _ in range(2):
         error = fake.run("sync", "--project", project, ok=False).stderr
