@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ls_misc.collect.ledger import Ledger, Polls
+from ls_misc.collect.notices import Notice
 from ls_misc.collect.rows import DEFAULT_QUESTION, VoteRows, collect_rows
 from ls_misc.errors import InputError
 from ls_misc.polls.columns import Column
@@ -58,7 +59,12 @@ def read_given(
         given = _by_text(label for label in found.names if label is not None)
         cells = Column([None if one is None else str(one) for one in found.names], found.codes)
     if "" in given:
-        ledger.warnings.append("Empty text is counted as a label. If it is no vote, make it None.")
+        ledger.warnings.append(
+            Notice(
+                "Empty text is counted as a label. If it is no vote, make it None.",
+                names_people=False,
+            )
+        )
     rules = Rules(
         class_order=[str(label) for label in class_order],
         reviewers=[row[1] for row in truth[:1]],
