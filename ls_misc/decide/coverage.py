@@ -8,7 +8,6 @@ import numpy as np
 from ls_misc.collect.ledger import Polls
 from ls_misc.engine.data import NO_GOLD
 from ls_misc.polls.outcome import Outcome
-from ls_misc.questions.regions.on_regions import OnRegions
 from ls_misc.records.tasks import TaskId
 
 
@@ -52,5 +51,5 @@ def score_limits(
 
 
 def _not_on_regions(polls: Polls, outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
-    names = (q.name for q in polls.questions if not isinstance(q, OnRegions))
+    names = (q.name for q in polls.questions if not q.drawn_by)
     return {name: outcomes[name] for name in names if name in outcomes}

@@ -9,11 +9,6 @@ from typing import Any
 
 from ls_misc.quality.stand_ins import StandIns
 from ls_misc.questions.base import Question
-from ls_misc.questions.kinds.option_question import OptionQuestion
-from ls_misc.questions.options import show_label
-from ls_misc.questions.regions.per_region import PerRegion
-from ls_misc.questions.regions.question import Regions
-from ls_misc.questions.regions.relations import Link, Relations
 from ls_misc.questions.similarity import Title
 
 
@@ -57,25 +52,9 @@ class ClassNames:
         if not (self.option_titles or self._stand_ins):
             return
         for answer in filter(None, answers):
-            forms = (_texts(question, answer, name) for name in (str, self.label, self.title))
+            namers: list[Title] = [str, self.label, self.title]
+            forms = (question.inner.texts_of(answer, name) for name in namers)
             for stored, label, title in zip(*forms, strict=True):
                 self._labels.setdefault(stored, label)
                 if title != label:
                     self.by_label.setdefault(label, title)
-
-
-def _texts(question: Question, answer: Any, name: Title) -> list[str]:
-    """Return each text that figures may make of an answer, with ``name`` applied to its options."""
-    match question:
-        case PerRegion():
-            return _texts(question.asked, answer, name)
-        case OptionQuestion():
-            return ["; ".join(name(show_label(option)) for option in question.labels(answer))]
-        case Regions():
-            namings = (region.label or () for region in answer)
-            return ["; ".join(name(show_label(option)) for _, option in one) for one in namings]
-        case Relations():
-            links = [Link(link.direction, tuple(map(name, link.labels))) for link in answer]
-            each = [(question.show([link]), "; ".join(link.labels)) for link in links]
-            return [question.show(links), *(text for texts in each for text in texts)]
-    return []

@@ -97,6 +97,8 @@ class Question(ABC):
     """One control of a labeling config, or the label column of a table.
 
     Code outside this package asks a question what it needs to know, and never tests its class.
+    What the answers are like (``result_type``, ``has_classes``, ``choices``, ``labels_of`` and
+    ``texts_of``) is asked of its ``inner`` question.
 
     To add a kind of question:
 
@@ -113,9 +115,10 @@ class Question(ABC):
 
     Attributes
     ----------
+    result_type
+        Label Studio's ``type`` of the result items that answer it, such as ``"choices"``.
     has_classes
-        Whether answers are made of classes, unlike numbers, texts, rankings and dates. Ask this
-        and ``labels_of`` of the ``inner`` question.
+        Whether answers are made of classes, unlike numbers, texts, rankings and dates.
     is_drawn
         Whether it is answered by drawing regions.
     is_detection
@@ -130,6 +133,7 @@ class Question(ABC):
         If it is asked about regions, the questions that draw those regions.
     """
 
+    result_type = ""
     has_classes: ClassVar[bool] = True
     is_drawn: ClassVar[bool] = False
     is_detection: ClassVar[bool] = False
@@ -233,6 +237,10 @@ class Question(ABC):
         """The classes that an answer counts toward, as text. ``""`` stands for no label."""
         return [self.show(answer)]
 
+    def texts_of(self, answer: Any, title: Title) -> Sequence[str]:
+        """Each text that a report may make of an answer's options, with ``title`` for each."""
+        return ()
+
     def numeric_scale(self, outcome: Outcome) -> NumericScale | None:
         """The scale, if answers stand for numbers whose mean makes sense."""
         return None
@@ -299,7 +307,6 @@ class Question(ABC):
 class ValueQuestion(Question):
     """A question whose answer is the ``value`` of one result item, under ``value_key``."""
 
-    result_type: ClassVar[str]
     value_key: ClassVar[str]
 
     @abstractmethod

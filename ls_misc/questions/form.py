@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from ls_misc.polls.poll import Answer
 from ls_misc.questions.base import Question, UnusableAnswerError
 from ls_misc.questions.kinds.number import Number
 from ls_misc.questions.kinds.ranking import Ranker
+from ls_misc.questions.regions.per_region import PerRegion
 from ls_misc.records import Json
 from ls_misc.records.tasks import Result
 
@@ -25,6 +26,13 @@ class Fault(NamedTuple):
     question: str
     reason: str
     labels: tuple[str, ...] = ()
+
+
+def unconditional(question: Question) -> Question:
+    """The question as if it were shown whatever the other answers are."""
+    if isinstance(question, PerRegion):
+        return replace(question, asked=replace(question.asked, conditions=()))
+    return replace(question, conditions=())
 
 
 def with_parents(names: Sequence[str], questions: Mapping[str, Question]) -> set[str]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from ls_misc.records import Json
+from ls_misc.records.places import REGION_KEYS, UNMERGED_KEYS
 
 # The type of an answer -> the key of its value.
 ANSWER_KEYS = {
@@ -25,11 +26,7 @@ _NOTE_WORDS = frozenset(
     {"comment", "explanation", "feedback", "justification", "note", "rationale", "reason", "remark"}
 )
 
-# A value with one of these places a region in a text, an image or a recording.
-_PLACE_KEYS = frozenset({"start", "x", "points", "rle", "ranges"})
-# With those of the regions that are not merged: video tracks and vectors.
-_ANY_PLACE_KEYS = _PLACE_KEYS | {"sequence", "vertices"}
-
+_ANY_REGION_KEYS = REGION_KEYS | UNMERGED_KEYS
 _HEAD = ("from_name", "to_name", "type")
 _OF_ANSWER = (*_HEAD, "value", "item_index")
 _OF_REGION = (*_OF_ANSWER, "id", "original_width", "original_height", "original_length")
@@ -38,12 +35,12 @@ _OF_RELATION = ("type", "from_id", "to_id", "direction", "labels")
 
 def is_answer(item: Json) -> bool:
     """Whether the item answers a question on the task, or on one of its images."""
-    return _has_answer(item) and not _has(item, _ANY_PLACE_KEYS)
+    return _has_answer(item) and not _has(item, _ANY_REGION_KEYS)
 
 
 def is_region(item: Json) -> bool:
     """Whether the item draws a region that can be merged, or labels one, or answers for one."""
-    return _has(item, _PLACE_KEYS)
+    return _has(item, REGION_KEYS)
 
 
 def is_relation(item: Json) -> bool:

@@ -22,6 +22,7 @@ from typing import Any
 
 from ls_misc.records import Json
 from ls_misc.records.items import ANSWER_KEYS, UNSORTED, is_answer, is_region, is_relation, is_text
+from ls_misc.records.places import DIGEST_KEYS
 from ls_misc.records.rle import fingerprint
 
 _PREFIX = "lsmisc-"
@@ -32,10 +33,6 @@ _OMISSIONS = re.compile(rf"{_PREFIX}.*-(not(?:_[0-9a-f]{{6}})+)-\d+")
 # The type of the item that stands in for an empty result. The editor skips it.
 _PLACEHOLDER = "ls-misc"
 _MAY_BE_UNASKED = ("number", "ranker", "textarea")
-_GEOMETRY = (
-    *("x", "y", "width", "height", "rotation", "radiusX", "radiusY", "points"),
-    *("start", "end", "startOffset", "endOffset", "ranges"),
-)
 # The editor gives coordinates back with the error of floats. They are counted in steps, whose
 # edges lie where no round number does.
 _STEPS, _OFF_CENTRE = 1000, 1 / math.pi
@@ -173,7 +170,7 @@ def _regions(items: Sequence[Json]) -> dict[object, str]:
 def _region(items: Sequence[Json]) -> str:
     value = items[0]["value"]
     # Without a height, the width is only the size at which a keypoint is shown.
-    keys = (key for key in _GEOMETRY if key != "width" or "height" in value)
+    keys = (key for key in DIGEST_KEYS if key != "width" or "height" in value)
     place = [_in_steps(value.get(key, 0)) for key in keys]
     answers = [_text([i.get("from_name"), answer]) for i in items if (answer := _answer(i))]
     return _text(

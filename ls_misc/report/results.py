@@ -18,25 +18,22 @@ from ls_misc.quality.base import estimate_of
 from ls_misc.quality.figures import Listing
 from ls_misc.quality.names import Names
 from ls_misc.questions.base import Question
-from ls_misc.questions.kinds.multiple_choice import MultipleChoice
-from ls_misc.questions.kinds.number import Number
-from ls_misc.questions.kinds.pairwise import Pairwise
-from ls_misc.questions.kinds.rating import Rating
-from ls_misc.questions.kinds.single_choice import SingleChoice
 from ls_misc.questions.options import show_label
 from ls_misc.report.figures import Group, Result
 from ls_misc.report.grouping import MAX_VALUES, Grouping
 from ls_misc.report.ranking import rank
 from ls_misc.wording import listing, plural
 
-_KINDS = (Pairwise, Rating, Number, SingleChoice, MultipleChoice)
+_RESULT_TYPES = ("pairwise", "rating", "number", "choices")
 _MOST_CLASSES = 12
 
 
 def results_by(grouping: Grouping, decision: Decision, names: Names) -> list[Result]:
     """A result for each question that can have one. Refuses if there are votes but no result."""
     tables = [
-        _Table(q, outcome, grouping, names) for q, outcome in decision if isinstance(q, _KINDS)
+        _Table(q, outcome, grouping, names)
+        for q, outcome in decision
+        if q.result_type in _RESULT_TYPES
     ]
     if decision.outcomes and not tables:
         raise InputError(
@@ -75,7 +72,7 @@ class _Table:
             left_out=self._n_left_out,
             notes=notes,
         )
-        if isinstance(self._question, Pairwise) and len(self._fields) == 2:
+        if self._question.result_type == "pairwise" and len(self._fields) == 2:
             ranking, more = rank(self._groups, self._class_scores("left"))
             return replace(result, ranking=ranking, notes=notes + more)
         classes = self._classes()
@@ -111,17 +108,17 @@ class _Table:
     @cached_property
     def _chosen(self) -> list[Mapping[str, float]]:
         """The classes of each item's consensus. Those that are tied share the item."""
-        choose = _ticked if isinstance(self._question, MultipleChoice) else _leading
+        choices = self._question.choices
+        choose = _ticked if choices and choices.is_multiple else _leading
         return list(map(choose, self._odds))
 
     def _classes(self) -> Listing[str]:
         """The commonest classes, in the order of the labeling config."""
-        question = self._question
-        if isinstance(question, Pairwise):
+        if self._question.result_type == "pairwise":
             return Listing(2, ["left", "right"])
-        if not isinstance(question, SingleChoice | MultipleChoice):
+        if (choices := self._question.choices) is None:
             return Listing(0, [])
-        offered = [] if question.menu or question.nested else map(show_label, question.options)
+        offered = [] if choices.menu or choices.nested else map(show_label, choices.options)
         counts = Counter(dict.fromkeys(offered, 0))
         counts.update(name for chosen in self._chosen for name in chosen)
         common = dict(counts.most_common(_MOST_CLASSES))
@@ -136,33 +133,19 @@ class _Table:
 
     def _number_scores(self) -> tuple[Scores, tuple[float, float]] | None:
         """The answers as numbers, and the ends of their scale, if they are numbers."""
-        question, outcome = self._question, self._outcome
-        if isinstance(question, Number):
-            # Its errors go both ways, so they already show in how the tasks differ.
-            given = np.array([outcome.answers[item] for item in self.items], float)
-            lowest = given.min() if question.lowest is None else question.lowest
-            highest = given.max() if question.highest is None else question.highest
-            return Scores(given, given, np.zeros_like(given)), (lowest, highest)
-        if isinstance(question, Rating):
-            numbers = {str(stars): float(str(stars)) for stars in outcome.poll.answers.names}
-            # An export does not say how many stars there were.
-            highest = Rating.highest if math.isinf(question.highest) else question.highest
-            scale = 1.0, max(highest, *numbers.values())
-        elif isinstance(question, SingleChoice) and (numbers := _steps(question)):
-            scale = min(numbers.values()), max(numbers.values())
-        else:
+        if (scale := self._question.numeric_scale(self._outcome)) is None:
             return None
+        lowest, highest, numbers = scale
+        if numbers is None:
+            # A number's errors go both ways, so they already show in how the tasks differ.
+            given = np.array([self._outcome.answers[item] for item in self.items], float)
+            lowest = given.min() if math.isinf(lowest) else lowest
+            highest = given.max() if math.isinf(highest) else highest
+            return Scores(given, given, np.zeros_like(given)), (lowest, highest)
         expected = _means(self._odds, numbers)
         squares = _means(self._odds, {name: number**2 for name, number in numbers.items()})
-        return Scores(_means(self._chosen, numbers), expected, squares - expected**2), scale
-
-
-def _steps(question: SingleChoice) -> dict[str, float]:
-    """The number that each option stands for, if the question is a scale of numbers."""
-    numbers = question.numbers(question.titles) or question.numbers({})
-    in_order = list(question.options) in (list(numbers), list(numbers)[::-1])
-    is_scale = question.ordered and in_order
-    return {show_label(option): number for option, number in numbers.items()} if is_scale else {}
+        scores = Scores(_means(self._chosen, numbers), expected, squares - expected**2)
+        return scores, (lowest, highest)
 
 
 def _means(items: Sequence[Mapping[str, float]], numbers: Mapping[str, float]) -> FloatArray:

@@ -1,7 +1,10 @@
 """The form of our predictions is stored on users' servers, so these values never change."""
 
+import pytest
+
 from ls_misc.records import signature
 from ls_misc.records.parse import parse_annotation, parse_own_predictions
+from ls_misc.records.places import PLACE_KEYS
 from ls_misc.records.tasks import MODEL_VERSION
 
 ITEMS = [
@@ -33,3 +36,13 @@ def test_a_released_prediction_is_still_known_as_ours():
     assert prediction.digest == "5f5ff670fccd"
     assert parse_annotation({"result": STORED[::-1]}).unedited
     assert not parse_annotation({"result": STORED[:1]}).unedited
+
+
+# A mask counts by its pixels. A segment's channel is in no stored digest, so it cannot be added.
+@pytest.mark.parametrize("key", sorted({*PLACE_KEYS} - {"rle", "channel"}))
+def test_moving_a_region_of_any_shape_changes_its_digest(key):
+    def digest(number):
+        value = {"x": 1, "height": 1, key: [number]}
+        return signature.digest([{"id": "a", "from_name": "tool", "type": "any", "value": value}])
+
+    assert digest(1) != digest(2)

@@ -140,7 +140,7 @@ def _regions(tag: Tag, named: Mapping[str, _Placed], controls: Iterable[Tag]) ->
     if (shape := shape_for(tag.kind, shown.kind, shown.attributes)) is None:
         return None
     labellers = [tag] if tag.kind.endswith("labels") or tag.kind == "taxonomy" else []
-    if shown.kind == "image":
+    if shape.takes_labels:
         labellers += [c for c in controls if c.kind == "labels" and c.get("toname") == to_name]
     return Regions(
         name=tag.get("name"),

@@ -97,6 +97,9 @@ class OptionQuestion(ValueQuestion):
     def labels_of(self, answer: Any) -> Sequence[str]:
         return list(map(show_label, self.labels(answer))) or [""]
 
+    def texts_of(self, answer: Any, title: Title) -> Sequence[str]:
+        return ["; ".join(title(show_label(option)) for option in self.labels(answer))]
+
     def parse(self, text: str) -> Answer | None:
         """Read ``cat``, ``cat; dog`` or ``Animal / Cat``."""
         text = self.as_offered(text)

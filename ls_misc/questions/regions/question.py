@@ -208,6 +208,10 @@ class Regions(Question):
     def labels_of(self, answer: Drawing) -> Sequence[str]:
         return [show_naming(region.label) for region in answer]
 
+    def texts_of(self, answer: Drawing, title: Title) -> Sequence[str]:
+        namings = (region.label or () for region in answer)
+        return ["; ".join(title(show_label(option)) for _, option in one) for one in namings]
+
     def show_region(self, region: Mark | Region) -> str:
         """One annotator's mark or a region of the consensus, as text."""
         place = region.place if isinstance(region, Mark) else self.shape.read(region.fields, None)

@@ -58,6 +58,7 @@ class Relations(OnRegions):
     ``options`` are those of the config's ``Relations`` tag. Without one, any label is taken.
     """
 
+    result_type = "relation"
     is_detection = True
 
     options: OptionQuestion | None = None
@@ -171,6 +172,10 @@ class Relations(OnRegions):
 
     def labels_of(self, answer: Sequence[Link]) -> Sequence[str]:
         return ["; ".join(link.labels) for link in answer]
+
+    def texts_of(self, answer: Sequence[Link], title: Title) -> Sequence[str]:
+        links = [Link(link.direction, tuple(map(title, link.labels))) for link in answer]
+        return [self.show(links), *(self.show([link]) for link in links), *self.labels_of(links)]
 
     def part_fields(self, part: Pair) -> Json:
         return {"from_id": part.first.id, "to_id": part.second.id}

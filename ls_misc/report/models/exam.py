@@ -13,9 +13,8 @@ from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Answer, Item, Poll
 from ls_misc.polls.regions import Region
 from ls_misc.questions.base import Question
-from ls_misc.questions.regions.on_regions import OnRegions
-from ls_misc.questions.regions.per_region import PerRegion
-from ls_misc.questions.regions.question import Regions
+from ls_misc.questions.form import unconditional
+from ls_misc.questions.regions.question import Regions, drawn_among
 
 
 class Exam(NamedTuple):
@@ -33,18 +32,17 @@ def exam_on(question: Question, decision: Decision) -> Exam | None:
     outcome, models = decision.outcomes[question.name], decision.polls.models.get(question.name)
     if models is None:
         return None
-    if not isinstance(question, OnRegions):
+    if not question.drawn_by:
         return Exam(outcome.cast, outcome.answers, models, question, outcome)
     originals: dict[Any, Region] = {}
     drawn = {
-        q.name: _as_marked_by(poll, q, found, originals)
-        for q, found in decision
+        q.name: _as_marked_by(poll, q, decision.outcomes[q.name], originals)
+        for q in drawn_among(q for q, _ in decision)
         if q.name in question.drawn_by and (poll := decision.polls.models.get(q.name))
     }
-    if isinstance(question, PerRegion):
+    if not question.is_detection:
         # The people's poll already lacks the regions on which the question is hidden.
-        shown = replace(question, asked=replace(question.asked, conditions=()))
-        if (attached := shown.attach(models, drawn)) is None:
+        if (attached := unconditional(question).attach(models, drawn)) is None:
             return None
         items = [Item(task, originals[region]) for task, region in attached.items.names]
         attached = replace(attached, items=Column(items, attached.items.codes))
@@ -65,10 +63,9 @@ def exam_on(question: Question, decision: Decision) -> Exam | None:
 
 
 def _as_marked_by(
-    models: Poll, question: Question, outcome: Outcome, originals: dict[Any, Region]
+    models: Poll, question: Regions, outcome: Outcome, originals: dict[Any, Region]
 ) -> Outcome:
     """Copies of the regions of the consensus, with the models' marks in place of the people's."""
-    assert isinstance(question, Regions)
     answers: Sequence[Any] = outcome.answers
     drawings: list[Any] = []
     for item in positions(outcome.poll.items.names, models.items.names).tolist():

@@ -17,7 +17,6 @@ from ls_misc.quality.base import estimate_of
 from ls_misc.quality.figures import Listing
 from ls_misc.quality.names import Names
 from ls_misc.questions.base import compare_columns
-from ls_misc.questions.kinds.text import Text
 from ls_misc.report.models.challenges import Challenges
 from ls_misc.report.models.exam import Exam, exam_on
 from ls_misc.report.models.figures import (
@@ -195,7 +194,7 @@ class _Examiner:
         )
 
     def _mistakes(self, given: Column[Any], true: Column[Any], found: FloatArray) -> list[Mistake]:
-        if self.names.is_anonymous and isinstance(self.question.inner, Text):
+        if self.names.is_anonymous and self.question.inner.result_type == "textarea":
             return []  # They quote the words.
         wrong = np.flatnonzero(found[:, _HITS] < found[:, _TRIALS])
         ours, truths = (

@@ -65,7 +65,7 @@ def test_identical_marks_come_back_unchanged(sample):
     shape, item = sample.shape, sample.result()[0]
     places = [shape.read(item, source_of(sample)) for _ in range(3)]
     assert fused(shape, places) == places[0].fields == sample.fields(0)
-    assert tuple(places[0].fields["value"]) == shape.keys
+    assert sorted(places[0].fields["value"]) == sorted(shape.keys)
 
 
 @every_sample

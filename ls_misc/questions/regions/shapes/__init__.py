@@ -18,24 +18,11 @@ from ls_misc.records import Json
 
 __all__ = ["Place", "Shape", "shape_for", "shape_of"]
 
-# Each comes bare or as "...labels".
-_IMAGE_TOOLS: Mapping[str, Shape] = {
-    "rectangle": Rectangle(),
-    "polygon": Polygon(),
-    "ellipse": Ellipse(),
-    "keypoint": KeyPoint(),
-    "brush": Brush(),
-    "magicwand": Brush(),
-}
-# These take the shape of whatever they are put on.
-_ON_ANY_OBJECT = ("labels", "taxonomy")
-# The object that each of the others is made for.
-_MADE_FOR = {
-    "hypertextlabels": "hypertext",
-    "paragraphlabels": "paragraphs",
-    "timeserieslabels": "timeseries",
-    "timelinelabels": "video",
-}
+SHAPES: tuple[type[Shape], ...] = (
+    *(Rectangle, Polygon, Ellipse, KeyPoint, Brush),
+    *(TextSpan, HyperTextSpan, ParagraphSpan),
+    *(AudioSegment, TimeRange, FrameRange),
+)
 
 
 def shape_for(control: str, object_kind: str, attributes: Mapping[str, str]) -> Shape | None:
@@ -44,41 +31,25 @@ def shape_for(control: str, object_kind: str, attributes: Mapping[str, str]) -> 
     The names of the tags, and those of the object's ``attributes``, are in lower case. A Taxonomy
     is taken to be a labelling one. ``Labels`` on an image only names what another control draws.
     """
-    if object_kind == "image":
-        return _IMAGE_TOOLS.get(control.removesuffix("labels"))
-    if control not in _ON_ANY_OBJECT and control not in _MADE_FOR:
-        return None
-    match object_kind:
-        case "text":
-            linked = attributes.get("valuetype", "").lower() == "url"
-            return TextSpan(inline=not linked and attributes.get("encoding", "none") == "none")
-        case "hypertext":
-            return HyperTextSpan()
-        case "paragraphs":
-            return ParagraphSpan(
-                attributes.get("textkey", "text"), attributes.get("namekey", "author")
-            )
-        case "audio" | "audioplus":
-            return AudioSegment()
-        case "timeseries":
-            return TimeRange(attributes.get("timeformat", ""))
-        case "video" if control == "timelinelabels":
-            return FrameRange()
+    for shape in SHAPES:
+        if object_kind in shape.objects and control in (*shape.tools, *shape.label_tools):
+            return shape.on_object(attributes)
     return None
 
 
 def shape_of(item: Json) -> Shape | None:
-    """The same from a result item alone, for an export that comes without its labeling config."""
+    """The shape of a result item, for an export that comes without its labeling config."""
     control, value = item.get("type"), item.get("value")
     if not (isinstance(control, str) and isinstance(value, dict)):
         return None
     control = control.lower()
-    if control in _ON_ANY_OBJECT:
+    if control in ("labels", "taxonomy"):
         return shape_for(control, _object_under(item, value), {})
-    return shape_for(control, _MADE_FOR.get(control, "image"), {})
+    return next((shape.on_object({}) for shape in SHAPES if control in shape.tools), None)
 
 
 def _object_under(item: Json, value: Json) -> str:
+    """The kind of object that a ``Labels`` or ``Taxonomy`` item seems to be drawn on."""
     if "start" not in value:
         return ""
     if "startOffset" in value:

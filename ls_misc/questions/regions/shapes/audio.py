@@ -16,11 +16,13 @@ from ls_misc.questions.regions.shapes.base import (
 )
 from ls_misc.questions.regions.shapes.segment import Segment, rounded_ends
 from ls_misc.records import Json
+from ls_misc.records.places import SHAPE_KEYS
 
 
 @dataclass(frozen=True)
 class AudioSegment(Segment):
-    keys = ("start", "end", "channel")
+    objects = ("audio", "audioplus")
+    keys = SHAPE_KEYS["audio"]
 
     def read(self, item: Json, source: object) -> Place:
         value = value_of(item)

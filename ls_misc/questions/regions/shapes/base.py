@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -67,15 +67,30 @@ class Place(NamedTuple):
 class Shape(ABC):
     """One kind of region. Its settings come from the object tag.
 
+    To add a shape:
+
+    1. Write its ``Geometry`` in ``engine/regions/geometry/``, unless one there fits.
+    2. Write a subclass in this folder, with its keys in ``records/places.py``.
+    3. Register it in ``SHAPES``, in this folder's ``__init__.py``.
+    4. Give it a sketch in ``report/sketches/``, unless it is a span, a segment or on an image.
+    5. Add a sample to ``tests/questions/shapes/samples.py``.
+
+    Cached tasks lack the regions that were not merged, so their projects must be read again.
+
     Attributes
     ----------
     noun
         What messages call it.
+    objects, tools
+        The object tags that it is drawn on, and the control tags that are made to draw it.
+    label_tools
+        Other control tags that draw it on those objects.
+    takes_labels
+        Whether a separate ``Labels`` on the same object labels its regions.
     match
         When two marks count as alike, as the report words it.
     keys
-        The keys of an item's ``value`` that say where the region is. The editor repeats them on
-        each of the region's items.
+        The keys of an item's ``value`` that say where the region is.
     needs_source
         Whether ``read`` can use the task data that the object tag shows.
     unmoved
@@ -83,10 +98,22 @@ class Shape(ABC):
     """
 
     noun: ClassVar[str]
+    objects: ClassVar[tuple[str, ...]]
+    tools: ClassVar[tuple[str, ...]] = ()
+    label_tools: ClassVar[tuple[str, ...]] = (
+        *("labels", "taxonomy"),
+        *("hypertextlabels", "paragraphlabels", "timeserieslabels", "timelinelabels"),
+    )
+    takes_labels: ClassVar[bool] = False
     match: ClassVar[str] = "share at least half of what they cover together"
     keys: ClassVar[tuple[str, ...]]
     needs_source: ClassVar[bool] = False
     unmoved: ClassVar[float] = 0.97
+
+    @classmethod
+    def on_object(cls, attributes: Mapping[str, str]) -> Shape:
+        """The shape on an object tag with these attributes, whose names are in lower case."""
+        return cls()
 
     @property
     @abstractmethod

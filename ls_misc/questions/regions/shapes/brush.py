@@ -13,6 +13,7 @@ from ls_misc.questions.base import UnusableAnswerError
 from ls_misc.questions.regions.shapes.base import EMPTY, MALFORMED, Place, Size, brief, value_of
 from ls_misc.questions.regions.shapes.image import ImageShape, scale_of, size_of
 from ls_misc.records import Json
+from ls_misc.records.places import SHAPE_KEYS
 from ls_misc.records.rle import (
     CACHED_MASKS,
     DAMAGED,
@@ -32,7 +33,8 @@ _TRACED_ROWS, _TRACED_COLUMNS = 40, 400
 @dataclass(frozen=True)
 class Brush(ImageShape):
     noun = "mask"
-    keys = ("format", "rle")
+    tools = ("brush", "brushlabels", "magicwand")
+    keys = SHAPE_KEYS["brush"]
 
     @property
     def geometry(self) -> Masks:

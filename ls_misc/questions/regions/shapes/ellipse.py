@@ -25,6 +25,7 @@ from ls_misc.questions.regions.shapes.image import (
     spellings,
 )
 from ls_misc.records import Json
+from ls_misc.records.places import SHAPE_KEYS
 
 if TYPE_CHECKING:
     import shapely
@@ -38,7 +39,8 @@ _LARGEST_RADIUS = 50.0
 @dataclass(frozen=True)
 class Ellipse(ImageShape):
     noun = "ellipse"
-    keys = ("x", "y", "radiusX", "radiusY", "rotation")
+    tools = ("ellipse", "ellipselabels")
+    keys = SHAPE_KEYS["ellipse"]
 
     @property
     def geometry(self) -> Ellipses:

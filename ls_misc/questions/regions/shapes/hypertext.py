@@ -24,6 +24,7 @@ from ls_misc.questions.regions.shapes.span import (
     trim,
 )
 from ls_misc.records import Json
+from ls_misc.records.places import SHAPE_KEYS
 
 
 class _Stored(NamedTuple):
@@ -37,7 +38,9 @@ class _Stored(NamedTuple):
 
 @dataclass(frozen=True)
 class HyperTextSpan(Span):
-    keys = ("start", "end", "startOffset", "endOffset", "globalOffsets", "text")
+    objects = ("hypertext",)
+    tools = ("hypertextlabels",)
+    keys = SHAPE_KEYS["hypertext"]
 
     def read(self, item: Json, source: object) -> Place:
         value = value_of(item)

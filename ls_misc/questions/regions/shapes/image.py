@@ -27,6 +27,10 @@ _LONGEST_SIDE = 10**7
 
 @dataclass(frozen=True)
 class ImageShape(Shape):
+    objects = ("image",)
+    label_tools = ()
+    takes_labels = True
+
     def common_frame(self, places: Sequence[Place]) -> Sequence[Place]:
         """All in the size that most of them state, as the editor would draw them on that image."""
         if len({place.size for place in places}) <= 1:

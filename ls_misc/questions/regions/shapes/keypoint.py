@@ -10,6 +10,7 @@ from ls_misc.questions.base import UnusableAnswerError
 from ls_misc.questions.regions.shapes.base import Place, Size, brief, number, same, value_of
 from ls_misc.questions.regions.shapes.image import OUTSIDE, ImageShape, rounded, scale_of, size_of
 from ls_misc.records import Json
+from ls_misc.records.places import SHAPE_KEYS
 
 if TYPE_CHECKING:
     import shapely
@@ -26,7 +27,8 @@ _USUAL_WIDTH = 0.5
 class KeyPoint(ImageShape):
     noun = "point"
     match = "lie about as close as clicks on one thing usually do"
-    keys = ("x", "y", "width")
+    tools = ("keypoint", "keypointlabels")
+    keys = SHAPE_KEYS["keypoint"]
 
     @property
     def geometry(self) -> Points:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
@@ -29,6 +29,7 @@ from ls_misc.questions.regions.shapes.span import (
     utf16_length,
 )
 from ls_misc.records import Json
+from ls_misc.records.places import SHAPE_KEYS
 
 # Where the phrases are unknown each counts as this long, which is longer than any real one.
 _ROOM = 2**20
@@ -38,11 +39,17 @@ _ROOM = 2**20
 class ParagraphSpan(Span):
     """The engine's offsets run over all phrases, end to end. ``text_key`` holds a phrase's text."""
 
-    keys = ("start", "end", "startOffset", "endOffset", "text")
+    objects = ("paragraphs",)
+    tools = ("paragraphlabels",)
+    keys = SHAPE_KEYS["paragraphs"]
     needs_source = True
 
     text_key: str = "text"
     name_key: str = "author"
+
+    @classmethod
+    def on_object(cls, attributes: Mapping[str, str]) -> ParagraphSpan:
+        return cls(attributes.get("textkey", "text"), attributes.get("namekey", "author"))
 
     def read(self, item: Json, source: object) -> Place:
         value = value_of(item)

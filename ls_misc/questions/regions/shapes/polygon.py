@@ -26,6 +26,7 @@ from ls_misc.questions.regions.shapes.image import (
     size_of,
 )
 from ls_misc.records import Json
+from ls_misc.records.places import SHAPE_KEYS
 
 if TYPE_CHECKING:
     import shapely
@@ -46,7 +47,8 @@ _NECK = 20 * THINNEST
 @dataclass(frozen=True)
 class Polygon(ImageShape):
     noun = "polygon"
-    keys = ("points", "closed")
+    tools = ("polygon", "polygonlabels")
+    keys = SHAPE_KEYS["polygon"]
 
     @property
     def geometry(self) -> Polygons:

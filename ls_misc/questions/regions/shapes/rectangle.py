@@ -24,6 +24,7 @@ from ls_misc.questions.regions.shapes.image import (
     spellings,
 )
 from ls_misc.records import Json
+from ls_misc.records.places import SHAPE_KEYS
 
 if TYPE_CHECKING:
     import shapely
@@ -34,7 +35,8 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Rectangle(ImageShape):
     noun = "box"
-    keys = ("x", "y", "width", "height", "rotation")
+    tools = ("rectangle", "rectanglelabels")
+    keys = SHAPE_KEYS["rectangle"]
 
     @property
     def geometry(self) -> Boxes:

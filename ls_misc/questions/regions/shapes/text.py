@@ -1,22 +1,31 @@
 """``Labels`` and a labelling ``Taxonomy`` on ``Text``. Offsets are code points, as in Python."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ls_misc.questions.base import UnusableAnswerError
 from ls_misc.questions.regions.shapes.base import Place, check_order, index, value_of
 from ls_misc.questions.regions.shapes.span import OUTSIDE, Span, copy_of, covered, text_of, trim
 from ls_misc.records import Json
+from ls_misc.records.places import SHAPE_KEYS
 
 
 @dataclass(frozen=True)
 class TextSpan(Span):
     """``inline`` says that the task's data is the text itself, and not its URL or an encoding."""
 
-    keys = ("start", "end", "text")
+    objects = ("text",)
+    keys = SHAPE_KEYS["text"]
     needs_source = True
 
     inline: bool = True
+
+    @classmethod
+    def on_object(cls, attributes: Mapping[str, str]) -> TextSpan:
+        is_linked = attributes.get("valuetype", "").lower() == "url"
+        return cls(inline=not is_linked and attributes.get("encoding", "none") == "none")
 
     def read(self, item: Json, source: object) -> Place:
         value = value_of(item)

@@ -7,11 +7,15 @@ from ls_misc.questions.base import UnusableAnswerError
 from ls_misc.questions.regions.shapes.base import EMPTY, MALFORMED, Place, index, value_of
 from ls_misc.questions.regions.shapes.segment import Segment
 from ls_misc.records import Json
+from ls_misc.records.places import SHAPE_KEYS
 
 
 @dataclass(frozen=True)
 class FrameRange(Segment):
-    keys = ("ranges",)
+    objects = ("video",)
+    tools = ("timelinelabels",)
+    label_tools = ()
+    keys = SHAPE_KEYS["timeline"]
 
     def read(self, item: Json, source: object) -> Place:
         ranges = value_of(item).get("ranges")

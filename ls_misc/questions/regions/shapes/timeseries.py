@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,7 @@ from ls_misc.questions.regions.shapes import time_format
 from ls_misc.questions.regions.shapes.base import MALFORMED, Place, number, same, value_of
 from ls_misc.questions.regions.shapes.segment import Segment, rounded_ends
 from ls_misc.records import Json
+from ls_misc.records.places import SHAPE_KEYS
 
 if TYPE_CHECKING:
     from ls_misc.engine.regions.geometry.moments import Moments
@@ -21,9 +22,15 @@ if TYPE_CHECKING:
 class TimeRange(Segment):
     """An instant has equal ends. Without ``format``, text must be a number or like ISO 8601."""
 
-    keys = ("start", "end", "instant")
+    objects = ("timeseries",)
+    tools = ("timeserieslabels",)
+    keys = SHAPE_KEYS["timeseries"]
 
     format: str = ""
+
+    @classmethod
+    def on_object(cls, attributes: Mapping[str, str]) -> TimeRange:
+        return cls(attributes.get("timeformat", ""))
 
     @property
     def geometry(self) -> Moments:
