@@ -13,9 +13,9 @@ import numpy as np
 from benchmarks.datasets import Dataset
 from benchmarks.more_votes import arrival_order, rich_sets
 from benchmarks.scores import calibration_error
-from ls_misc.engine.advice import advise
 from ls_misc.engine.auto import Auto
 from ls_misc.engine.data import NO_GOLD, Consensus, IntArray, Votes
+from ls_misc.engine.evidence import weigh_evidence
 from ls_misc.settings import StoppingRule
 from ls_misc.workflows.sync.more_votes import FEWEST_VOTES
 
@@ -56,21 +56,21 @@ def errors(dataset: Dataset, seed: int) -> dict[str, tuple[float, float]]:
     """The error and the calibration error, with two people on each task."""
     votes = dataset.votes.select(arrival_order(dataset.votes, seed) < 2)
     found = {"None": (alone := Auto().aggregate(votes))}
-    for name, said in models(dataset, seed).items():
-        found[name] = Consensus(advise(votes, alone.probabilities, said).probabilities)
+    for name, predicted in models(dataset, seed).items():
+        found[name] = Consensus(weigh_evidence(votes, alone.probabilities, predicted).probabilities)
     return {name: (dataset.error(c), calibration_error(dataset, c)) for name, c in found.items()}
 
 
 def replay(dataset: Dataset, seed: int, target: float, way: str) -> tuple[float, float]:
     """The votes a task and the error, once each task in doubt has had one more vote in turn."""
-    votes, said = dataset.votes, next(iter(models(dataset, seed).values()))
+    votes, predicted = dataset.votes, next(iter(models(dataset, seed).values()))
     order, spent = arrival_order(votes, seed), np.full(votes.n_tasks, WAYS[way])
     alone = None
     while True:
         cast = votes.select(order < spent[votes.tasks])
         found = alone = Auto().resume(cast, alone.warm_start) if alone else Auto().aggregate(cast)
         if way != "People alone":
-            found = Consensus(advise(cast, alone.probabilities, said).probabilities)
+            found = Consensus(weigh_evidence(cast, alone.probabilities, predicted).probabilities)
         unchecked = (spent < FEWEST_VOTES) & (found.confidence <= alone.confidence)
         wanted = ((found.confidence < target) | unchecked) & (spent < StoppingRule.max_votes)
         if not wanted.any():

@@ -1,4 +1,4 @@
-"""Which models ``--with-model`` names, and what to say if one is not there."""
+"""Apply ``--with-model``, and warn of a model that has no usable predictions."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -18,7 +18,7 @@ def check_not_ours(versions: Sequence[str]) -> None:
 
 
 def choose_models(polls: Polls, versions: Iterable[str]) -> Polls:
-    """The same polls, to be decided with these of their models. One that is absent may yet come."""
+    """The polls, to be decided with these models. An absent one is no error, as it may come."""
     chosen, faults = tuple(dict.fromkeys(versions)), polls.model_faults
     polls = replace(polls, with_models=chosen)
     polls.ledger.warnings += filter(None, [absent_models(polls)])
@@ -31,6 +31,7 @@ def choose_models(polls: Polls, versions: Iterable[str]) -> Polls:
 
 
 def absent_models(polls: Polls) -> str | None:
+    """A warning that names the chosen models without any prediction, if there are any."""
     present = sorted(polls.model_faults)
     if not (absent := [version for version in polls.with_models if version not in present]):
         return None

@@ -18,7 +18,8 @@ def model_polls(
 ) -> tuple[Mapping[str, Poll], Mapping[str, int]]:
     """The polls, and for each version how many of its predictions hold an unusable answer.
 
-    They cover annotated tasks, or all under ``--gold``. A version's latest prediction stands.
+    The polls cover the annotated tasks, or all tasks under ``--gold``. Of a version's predictions
+    on a task, the latest counts.
     """
     if not table.predicted:
         return {}, {}
@@ -30,7 +31,7 @@ def model_polls(
     polls = {}
     for question in questions:
         rows, indices, answers = readings.votes(question.name, cast)
-        # Silence means "none" or "nothing here" only from a model that answers this question.
+        # An empty answer counts only from a model that answers this question on some task.
         by = versions.codes[rows]
         keep = np.flatnonzero(np.isin(by, by[~answers.holds([()])]))
         if len(rows := rows[keep]):

@@ -43,7 +43,7 @@ class ExpectedWrong:
         method: str,
         among: Mapping[str, BoolArray] | None = None,
     ) -> ExpectedWrong | None:
-        """Of all the answers, or ``among`` some items of some questions. ``None`` if unknown."""
+        """Sum over all answers, or ``among`` some items. ``None`` if ``method`` is uncalibrated."""
         # Other methods give a share of the votes, or assume that annotators never err together.
         if method != AUTO:
             return None
@@ -128,7 +128,7 @@ class Audit:
 
 
 def _in_drawings(drawings: Iterable[Any], scores: Iterable[float]) -> tuple[int, float, float]:
-    """How many regions they have, and how many are expected to be wrong and to be missing."""
+    """The number of regions in the drawings, and the expected numbers of wrong and missing."""
     n_regions, wrong, missing = 0, 0.0, 0.0
     for drawing, score in zip(drawings, scores, strict=True):
         right, known = sum(region.confidence for region in drawing), max(score, _LEAST_SCORE)

@@ -37,7 +37,7 @@ class Sample:
 
     @classmethod
     def draw(cls, project: int, among: Iterable[TaskId], size: int | None = None) -> Sample:
-        """The order depends on the ids alone, so a larger sample begins with a smaller one."""
+        """Draw in an order that the ids alone give, so a larger sample extends a smaller one."""
         ids = np.unique(np.fromiter(among, np.int64))
         return cls(project, ids[np.argsort(lots(ids, project))[:size]].tolist())
 
@@ -48,7 +48,7 @@ class Sample:
         return len(np.setdiff1d(ids[earlier], own))
 
 
-class _Trial(NamedTuple):
+class _Judged(NamedTuple):
     """Items of the blind outcome that have a verdict, and the number of each one's task."""
 
     items: IntArray
@@ -89,14 +89,16 @@ def correct_by_audit(
             f"{len(sample.tasks) + lacking}`."
         )
     asked = {q.name: polls.by_question[q.name] for q, _ in decision if not q.drawn_by}
-    reviewed = {task for poll in asked.values() for task in _settled(poll)}.intersection(drawn)
+    reviewed = {task for poll in asked.values() for task in _with_ground_truth(poll)}.intersection(
+        drawn
+    )
     outcomes, measured = dict(decision.outcomes), []
     blind = decide_again(_without_verdicts(polls, asked, reviewed)) if reviewed else ()
     for question, before in blind:
         after = outcomes[question.name]
         rows = positions(after.poll.items.names, before.poll.items.names)
-        if trial := _trial(before, after, rows, drawn, reviewed):
-            figures, outcomes[question.name] = _judged(question, before, after, rows, trial)
+        if sampled := _judged_items(before, after, rows, drawn, reviewed):
+            figures, outcomes[question.name] = _corrected(question, before, after, rows, sampled)
             measured.append(figures)
     audit = Audit(
         tasks=len(drawn),
@@ -127,7 +129,7 @@ def displaced(tasks: Iterable[Task], polls: Polls, sample: Sample) -> list[str]:
     return [warning] if found else []
 
 
-def _settled(poll: Poll) -> list[TaskId]:
+def _with_ground_truth(poll: Poll) -> list[TaskId]:
     return [poll.tasks[item] for item in poll.items.codes[poll.is_ground_truth].tolist()]
 
 
@@ -150,10 +152,13 @@ def _without_verdicts(polls: Polls, asked: Mapping[str, Poll], tasks: Set[TaskId
     return replace(polls, by_question=left)
 
 
-def _trial(
+def _judged_items(
     before: Outcome, after: Outcome, rows: IntArray, drawn: Sequence[int], reviewed: Set[TaskId]
-) -> _Trial | None:
-    """``rows`` has each blind item's place in ``after``. ``None`` if no fair sample is done."""
+) -> _Judged | None:
+    """The items to judge, or ``None`` while the verdicts are no fair sample.
+
+    ``rows`` has the position in ``after`` of each item of the blind outcome, ``before``.
+    """
     by_task = defaultdict(list)
     for item in np.flatnonzero(before.poll.on_tasks(set(drawn)) & before.visible).tolist():
         by_task[before.poll.tasks[item]].append(item)
@@ -165,23 +170,27 @@ def _trial(
     if not (groups := [by_task[task] for task in compress(tasks[:size], judged)]):
         return None
     numbers = np.repeat(np.arange(len(groups)), list(map(len, groups)))
-    return _Trial(np.concatenate(groups), numbers, size - len(groups))
+    return _Judged(np.concatenate(groups), numbers, size - len(groups))
 
 
-def _judged(
-    question: Question, before: Outcome, after: Outcome, rows: IntArray, trial: _Trial
+def _corrected(
+    question: Question, before: Outcome, after: Outcome, rows: IntArray, sampled: _Judged
 ) -> tuple[Measured, Outcome]:
+    """The accuracy of the blind outcome, and ``after`` with its confidence corrected to match."""
     given, final = (np.fromiter(o.answers, object, len(o.answers)) for o in (before, after))
-    credit, shown = np.zeros(len(trial.items)), after.visible[rows[trial.items]]
-    items = trial.items[shown]
+    credit, shown = np.zeros(len(sampled.items)), after.visible[rows[sampled.items]]
+    items = sampled.items[shown]
     credit[shown] = question.compare(
         before, given[items].tolist(), final[rows[items]].tolist()
     ).credit
-    stated, weights = before.confidence[trial.items], 1 / np.bincount(trial.tasks)[trial.tasks]
-    by_task = np.bincount(trial.tasks, weights * credit).astype(float)
+    stated, weights = (
+        before.confidence[sampled.items],
+        1 / np.bincount(sampled.tasks)[sampled.tasks],
+    )
+    by_task = np.bincount(sampled.tasks, weights * credit).astype(float)
     is_drawn = question.is_drawn
     mean = float(np.average(stated, weights=weights))
-    value, low, high, mean = (round(x, 4) for x in (*accuracy(by_task, trial.n_missing), mean))
+    value, low, high, mean = (round(x, 4) for x in (*accuracy(by_task, sampled.n_missing), mean))
     measure: Measure = "f1" if is_drawn else "accuracy"
     figures = Measured(question.name, measure, value, low, high, mean, len(by_task))
     # The method has learned from the verdicts too, so its new confidence would be corrected twice.

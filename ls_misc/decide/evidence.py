@@ -22,8 +22,8 @@ from ls_misc.decide.model_votes import (
     score_models,
     with_best,
 )
-from ls_misc.engine.advice import SILENT, advise
 from ls_misc.engine.data import NO_GOLD, BoolArray, Consensus, FloatArray, IntArray
+from ls_misc.engine.evidence import NO_ANSWER, weigh_evidence
 from ls_misc.polls.evidence import ModelEffect
 from ls_misc.polls.fitter import Fit, Fitter, Problem
 from ls_misc.polls.outcome import Outcome
@@ -34,7 +34,7 @@ from ls_misc.questions.base import Question
 # The fields of an outcome that the models may change. Only one with regions has ``labels``.
 _REVISED = ("answers", "confidence", "tied", "probabilities", "labels")
 
-_NO_ANSWER = "they have no usable answer where people have one"
+_NONE_USABLE = "they have no usable answer where people have one"
 _PRELABELS = "people began from their answers, which must not count twice"
 _NO_GAIN = "they do not help to predict people's own votes, or there are too few of those to tell"
 _NO_OVERLAP = f"it takes {FEWEST_PAIRS} pairs of people's own votes to tell what to expect of them"
@@ -54,10 +54,10 @@ def add_model_answers(
     if models and question.drawn_by:
         models = question.attach(models, decided)
     if models is None:
-        return unchanged(_NO_ANSWER)
+        return unchanged(_NONE_USABLE)
     usable = models.annotators.holds(polls.with_models) & (items_in(people, models) >= 0)
     if not usable.any():
-        return unchanged(_NO_ANSWER)
+        return unchanged(_NONE_USABLE)
     usable &= ~_were_prelabels(alone.cast, models)
     if not usable.any():
         return unchanged(_PRELABELS)
@@ -125,16 +125,18 @@ def _fit_with_models(
     """Each fit with the models' prior, each model's weight, and what all are worth in votes."""
     people, versions = alone.poll, models.annotators
     cells = versions.codes, items_in(people, models)
-    said = np.full((len(versions.names), len(people.items.names)), SILENT)
-    fits, weights, worth = {}, np.zeros(len(said)), 0.0
+    predicted = np.full((len(versions.names), len(people.items.names)), NO_ANSWER)
+    fits, weights, in_votes = {}, np.zeros(len(predicted)), 0.0
     for fit in alone.fits:
         problem = fit.problem
-        said[cells] = _classes(question, problem, models.answers.names)[models.answers.codes]
-        advice = advise(problem.votes, fit.probabilities, said, independent_votes(people))
-        fits[problem.name] = Fit(problem, Consensus(advice.probabilities))
-        weights += advice.weights
-        worth += advice.worth / len(alone.fits)
-    return fits, weights, round(worth, 2)
+        predicted[cells] = _classes(question, problem, models.answers.names)[models.answers.codes]
+        weighed = weigh_evidence(
+            problem.votes, fit.probabilities, predicted, independent_votes(people)
+        )
+        fits[problem.name] = Fit(problem, Consensus(weighed.probabilities))
+        weights += weighed.weights
+        in_votes += weighed.in_votes / len(alone.fits)
+    return fits, weights, round(in_votes, 2)
 
 
 def _classes(question: Question, problem: Problem, answers: Sequence[Answer]) -> IntArray:

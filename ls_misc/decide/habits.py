@@ -19,7 +19,7 @@ import numpy as np
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray
 from ls_misc.engine.habits import stamping
 from ls_misc.engine.habits.copying import DUPLICATED, NO_SIGN, RUSHED, Copying, find_copying
-from ls_misc.engine.habits.haste import find_haste, rushed
+from ls_misc.engine.habits.rushing import find_rushing, rushed
 from ls_misc.engine.quality.numeric import median_by
 from ls_misc.polls.columns import Column, join
 from ls_misc.polls.habits import AnnotatorHabit, Habits
@@ -72,7 +72,7 @@ def discount_rubber_stamps(habits: Habits) -> Habits:
     return replace(habits, is_independent=habits.is_independent & ~doubtful)
 
 
-def _prelabels_in(poll: Poll) -> tuple[stamping.Cases, IntArray]:
+def _prelabels_in(poll: Poll) -> tuple[stamping.Prelabels, IntArray]:
     """Each version's pre-label on each item, and the poll's row of each vote that bears on one."""
     answers, seen, n_versions = _answer_codes(poll), poll.prelabelled, len(poll.prelabel.names)
     cells = poll.items.codes[seen] * n_versions + poll.prelabel.codes[seen]
@@ -92,7 +92,7 @@ def _prelabels_in(poll: Poll) -> tuple[stamping.Cases, IntArray]:
     )
     # To accept another version's answer is no check of this one.
     relevant = ~is_ground_truth & (agrees | ~poll.accepted[rows])
-    prelabels = stamping.Cases(
+    prelabels = stamping.Prelabels(
         cases=cases[relevant],
         annotators=poll.annotators.codes[rows[relevant]],
         acts=acts[relevant],
@@ -196,7 +196,7 @@ def discount_rushed_guesses(habits: Habits, question: Question, outcome: Outcome
         sides = ([given.names[code] for code in given.codes[at]] for at in (one, other))
         return question.compare(outcome, *sides).credit
 
-    found = find_haste(annotators[rows], poll.items.codes[rows], is_rushed[rows], likeness)
+    found = find_rushing(annotators[rows], poll.items.codes[rows], is_rushed[rows], likeness)
     if not found:
         return habits
     guessers = np.flatnonzero(found.guesses).tolist()

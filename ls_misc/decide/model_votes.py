@@ -1,11 +1,12 @@
-"""Models as one more voter, for the questions whose answers are not classes.
+"""Count models as one more voter, on the questions whose answers are not classes.
 
-Models err together, so on each item the best one speaks for all. The question's own method then
+Models err together, so on each item only the best one votes. The question's own method then
 weighs it as it would any annotator.
 """
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -44,44 +45,44 @@ def independent_votes(people: Poll) -> BoolArray:
 def score_models(question: Question, alone: Outcome, models: Poll) -> FloatArray | None:
     """How often each model is nearer to a person than people are to each other, or 0 if too seldom.
 
-    It is ``None`` if people meet too seldom.
+    Returns ``None`` if too few items have two people's votes.
     """
     people = alone.poll
     judges = np.flatnonzero(independent_votes(people))
     items = people.items.codes[judges]
 
-    def gaps(poll: Poll, rows: IntArray, others: IntArray) -> FloatArray:
-        step = -(-len(rows) // _ENOUGH_PAIRS)
+    def distances(poll: Poll, rows: IntArray, others: IntArray) -> FloatArray:
+        step = math.ceil(len(rows) / _ENOUGH_PAIRS)
         given = [poll.answers.names[code] for code in poll.answers.codes[rows[::step]]]
         true = [people.answers.names[code] for code in people.answers.codes[others[::step]]]
         return np.sort(question.compare(alone, given, true).distance)
 
     if len(pairs := np.flatnonzero(items[1:] == items[:-1])) < FEWEST_PAIRS:
         return None
-    usual = gaps(people, judges[pairs], judges[pairs + 1])
+    usual = distances(people, judges[pairs], judges[pairs + 1])
     rows, others = join(items_in(people, models), items)
-    versions, merit = models.annotators.codes[rows], np.zeros(len(models.annotators.names))
+    versions, scores = models.annotators.codes[rows], np.zeros(len(models.annotators.names))
     for version in np.flatnonzero(np.bincount(versions) >= FEWEST_PAIRS):
-        own = gaps(models, rows[versions == version], judges[others[versions == version]])
+        own = distances(models, rows[versions == version], judges[others[versions == version]])
         ranks = usual.searchsorted(own, "left") + usual.searchsorted(own, "right")
         standard_error = np.sqrt((1 / len(own) + 1 / len(usual)) / 12)  # Mann and Whitney's.
-        merit[version] = 1 - ranks.mean() / (2 * len(usual)) - standard_error
-    return merit * (merit >= _NEARLY_AS_GOOD)
+        scores[version] = 1 - ranks.mean() / (2 * len(usual)) - standard_error
+    return np.where(scores >= _NEARLY_AS_GOOD, scores, 0.0)
 
 
-def with_best(people: Poll, models: Poll, merit: FloatArray) -> Poll:
-    """The people's votes, and on each item the models' answer with the most merit, if any."""
-    rows = np.argsort(-merit, kind="stable")[: np.count_nonzero(merit)]
+def with_best(people: Poll, models: Poll, scores: FloatArray) -> Poll:
+    """The people's votes, and on each item the models' answer with the highest score, if any."""
+    rows = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)]
     rows = rows[np.unique(models.items.codes[rows], return_index=True)[1]]
     return people.with_models(models.take(rows)) if len(rows) else people
 
 
 def decide_pooled(question: Question, alone: Outcome, voters: Poll, fitter: Fitter) -> Outcome:
-    """By all the ``voters``, but for the items on which a model would outvote the people."""
+    """Decide by all the ``voters``, but keep the answer where a model would outvote the people."""
     found = question.decide(voters, fitter.scoped("pooled\n"))
     answers: Sequence[Any] = alone.answers
     if isinstance(found, RegionOutcome):
-        found, n_people = _drawn_by(alone.poll, found), alone.poll.votes_per_item.tolist()
+        found, n_people = _without_model_marks(found), alone.poll.votes_per_item.tolist()
         held = np.array(list(map(_loses_a_region, answers, found.answers, n_people)))
     else:
         held = _is_unanimous(alone.poll) | found.tied
@@ -103,10 +104,10 @@ def _is_unanimous(poll: Poll) -> BoolArray:
     return unanimous
 
 
-def _drawn_by(people: Poll, found: RegionOutcome) -> RegionOutcome:
+def _without_model_marks(found: RegionOutcome) -> RegionOutcome:
     """Set the models' marks apart from the people's, and drop the regions that no person drew."""
     voters, labels = found.poll.annotators, found.labels
-    is_person = voters.holds(people.annotators.names)
+    is_person = ~found.poll.is_model
     rows = np.where(is_person, np.cumsum(is_person) - 1, -1).tolist()
     drawings: Sequence[Any] = found.answers
     regions: dict[object, Region] = {}
@@ -119,7 +120,7 @@ def _drawn_by(people: Poll, found: RegionOutcome) -> RegionOutcome:
         )
     if labels:
         split = [_is_split(regions[region]) for _, region in labels.poll.items.names]
-        labels = replace(labels, even=np.array(split))
+        labels = replace(labels, split_votes=np.array(split))
     answers = [
         Drawing(regions[region] for region in drawing if regions[region].marks)
         for drawing in drawings
@@ -133,7 +134,7 @@ def _is_split(region: Region) -> bool:
 
 
 def _loses_a_region(ours: Drawing, theirs: Any, n_people: int) -> bool:
-    """Whether one is gone that two people or more all drew and labelled alike."""
+    """Whether ``theirs`` lacks a region that all the people, two or more, labelled alike."""
 
     def agreed(drawing: Sequence[Region]) -> Counter[object]:
         labels = ((r.label, [mark.label for mark in r.marks.values()]) for r in drawing)

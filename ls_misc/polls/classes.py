@@ -126,7 +126,7 @@ def weigh_classes(
     fit = _fit(name, poll, fitter, classes, titles, ordered=order is not None)
     probabilities = fit.probabilities
     if len(titles) == 1:
-        # With one class, a method has nowhere to put its doubt.
+        # With one class every probability is 1, so a second class is added to take the doubt.
         wider = _fit(f"{name} or not", poll, fitter, classes, [*titles, "(other)"], ordered=True)
         probabilities = wider.probabilities[:, :1]
     answers = np.broadcast_to(codes, probabilities.shape)
@@ -178,7 +178,7 @@ def _weigh_many(name: str, poll: Poll, fitter: Fitter, show: Show) -> Beliefs:
 
 
 def _among(fit: Fit, possible: BoolArray) -> FloatArray:
-    """The possible classes share the whole. One alone is not made certain by having no rival."""
+    """The probabilities, normalised over the possible classes if there are two or more."""
     probabilities = _restricted(fit, possible)
     rivals = possible.sum(axis=1) > 1
     probabilities[rivals] /= probabilities[rivals].sum(axis=1, keepdims=True)

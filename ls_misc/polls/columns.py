@@ -1,4 +1,4 @@
-"""Names by the million: how they are stored, sorted and lined up, without a loop in Python."""
+"""Store, sort and align millions of names, without a loop in Python."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def natural_order(names: Sequence[object]) -> IntArray:
 
 
 def is_rising(tasks: Sequence[Any]) -> bool:
-    """Whether they are a server's ids in order, and so in natural order too."""
+    """Whether the tasks are a server's ids in rising order, and so in natural order too."""
     return set(map(type, tasks)) <= {int} and all(map(lt, [-1, *tasks], tasks))
 
 

@@ -15,7 +15,7 @@ from ls_misc.polls.poll import GOLD
 from ls_misc.records.tasks import AnnotatorId
 
 # Enough to break a tie, and too little to show in a confidence.
-_TIP = 1e-6
+_TIE_BREAK = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ class Problem:
 
     @property
     def cast(self) -> Votes:
-        """What a method gets. It has known answers as gold: as votes, they would sway it twice."""
+        """The votes that a method gets. Gold answers are only its ``gold``, or they count twice."""
         if GOLD not in self.annotators:
             return self.votes
         return self.votes.select(self.votes.annotators != self.annotators.index(GOLD))
@@ -73,7 +73,7 @@ class Fit:
 
     @cached_property
     def probabilities(self) -> FloatArray:
-        """The method's probabilities, with its ties tipped toward the class with more votes.
+        """The method's probabilities, with ties broken toward the class with more votes.
 
         On thin evidence a method may rate all classes alike, even where the votes are unanimous.
         """
@@ -81,7 +81,7 @@ class Fit:
         if tied.any():
             votes, probabilities = self.problem.votes, probabilities.copy()
             shares = votes.counts[tied] / votes.per_task[tied, None]
-            probabilities[tied] += _TIP * (shares - probabilities[tied])
+            probabilities[tied] += _TIE_BREAK * (shares - probabilities[tied])
         return probabilities
 
 
@@ -104,7 +104,7 @@ class StoredFit:
 
 @dataclass(frozen=True)
 class Fitter:
-    """A method. Given the ``earlier`` fits, it starts from them and gathers the ``latest``.
+    """Runs a method. Given the ``earlier`` fits, it starts from them and gathers the ``latest``.
 
     Votes that have not changed are not fitted again. A warm start would move their scores a
     little every time, and an unchanged project would never stop getting writes.
@@ -135,7 +135,7 @@ class Fitter:
         return Fit(problem, stored.consensus)
 
     def _fit_again(self, problem: Problem, old: StoredFit | None) -> StoredFit:
-        tasks, rows = _line_up(old, problem.tasks)
+        tasks, rows = _align(old, problem.tasks)
         annotators = list(map(repr, problem.annotators))
         start = old and list(old.classes) == list(problem.classes) and old.consensus.warm_start
         if old and start and isinstance(self.method, Resumable):
@@ -147,7 +147,7 @@ class Fitter:
         return StoredFit(self.settings, problem.digest, consensus, *names)
 
 
-def _line_up(old: StoredFit | None, keys: Sequence[Hashable]) -> tuple[Sequence[str], IntArray]:
+def _align(old: StoredFit | None, keys: Sequence[Hashable]) -> tuple[Sequence[str], IntArray]:
     """The name of each task, and its row in the old fit. Only a new task is named anew."""
     if not (old and old.keys):
         names = list(map(repr, keys))

@@ -86,10 +86,7 @@ class Habits:
 
     def counted_votes(self) -> Poll:
         """The poll that the method is given. It has all the items of ``cast``."""
-        if self.is_counted.all():
-            return self.cast
-        aside = np.bincount(self.cast.items.codes[~self.is_counted], minlength=len(self.ceiling))
-        return replace(self.cast.take(np.flatnonzero(self.is_counted)), set_aside=aside)
+        return self.cast if self.is_counted.all() else self.cast.setting_aside(~self.is_counted)
 
     def setting_aside(self, habit: Habit, votes: BoolArray) -> Habits:
         """Record the habit, and stop counting these votes where their item has another vote."""

@@ -73,19 +73,22 @@ class Probabilities:
         return {names[code]: value for code, value in pairs if code != IMPOSSIBLE}
 
     def flattened(self, ceiling: FloatArray) -> Probabilities:
-        """Where an item's labels are rivals, nearer to even, until none is over its ceiling."""
+        """Move each item toward the uniform distribution, until no label is over its ceiling.
+
+        An item whose probabilities do not sum to 1, as in a multiple choice, stays as it is.
+        """
         items = np.repeat(np.arange(len(ceiling)), np.diff(self.starts))
         possible, top = self.labels.codes != IMPOSSIBLE, np.zeros(len(ceiling))
         np.maximum.at(top, items, self.values)
-        even = 1 / np.bincount(items, possible, len(top)).clip(1)
-        rivals = np.isclose(np.bincount(items, self.values, len(top)), 1) & (top > even)
-        # What is left of the lead must still show which label has it.
-        kept = np.divide(ceiling - even, top - even, out=np.ones_like(top), where=rivals)
+        uniform = 1 / np.bincount(items, possible, len(top)).clip(1)
+        exclusive = np.isclose(np.bincount(items, self.values, len(top)), 1) & (top > uniform)
+        # A little of the lead is kept, so that the most probable label stays the same.
+        kept = np.divide(ceiling - uniform, top - uniform, out=np.ones_like(top), where=exclusive)
         pull = (1 - kept.clip(1e-3, 1))[items] * possible
-        return replace(self, values=self.values + pull * (even[items] - self.values))
+        return replace(self, values=self.values + pull * (uniform[items] - self.values))
 
     def shown(self, show: Callable[[Any], str]) -> Probabilities:
-        """The same, with each label as text."""
+        """The same probabilities, with each label as text."""
         return replace(self, labels=Column(list(map(show, self.labels.names)), self.labels.codes))
 
 
@@ -101,8 +104,8 @@ class Outcome:
         Of each class or option, by its name. A number has none.
     fits
         The engine runs behind the answers.
-    even
-        Which items are ``split``, where the classes of the fits are not the rival answers.
+    split_votes
+        Which items are ``split``, if the fits cannot tell because their classes are not answers.
     support
         The votes that count toward ``--min-votes`` on each item, if not just its own.
     counted
@@ -123,7 +126,7 @@ class Outcome:
     tied: BoolArray
     probabilities: Probabilities | None = None
     fits: Sequence[Fit] = ()
-    even: BoolArray | None = None
+    split_votes: BoolArray | None = None
     support: FloatArray | None = None
     counted: FloatArray | None = None
     tolerance: float = 0.0
@@ -143,8 +146,8 @@ class Outcome:
     @cached_property
     def split(self) -> BoolArray:
         """On which items no class or no side of an option has more votes than every other."""
-        if self.even is not None:
-            return self.even
+        if self.split_votes is not None:
+            return self.split_votes
         found = np.zeros(len(self.answers), bool)
         for fit in self.fits:
             counts = fit.problem.votes.counts
@@ -158,7 +161,7 @@ class Outcome:
             "hidden": ~self.visible,
             "lost-votes": np.zeros_like(self.visible) if self.counted is None else self.counted < 1,
             "ground-truth": self.poll.gold != NO_GOLD,
-            "single-vote": self.poll.turnout == 1,
+            "single-vote": self.poll.n_cast == 1,
             "tie": self.tied,
             "split": self.split,
             "consensus": np.ones(len(self.answers), bool),
@@ -184,7 +187,7 @@ class Outcome:
 
     def backed(self, min_votes: int) -> BoolArray:
         """Which answers are shown, and have ``min_votes`` or ground truth behind them."""
-        support = self.poll.turnout if self.support is None else self.support
+        support = self.poll.n_cast if self.support is None else self.support
         enough = (support >= min_votes) | (self.poll.gold != NO_GOLD)
         backed: BoolArray = self.visible & enough
         return backed
@@ -197,7 +200,7 @@ class Outcome:
         return replace(self, confidence=np.minimum(self.confidence, counted), counted=counted)
 
     def with_confidence(self, confidence: FloatArray) -> Outcome:
-        """The same answers, more or less sure. The probabilities stay the method's own."""
+        """The same answers with this confidence. The probabilities stay the method's own."""
         return replace(self, confidence=confidence)
 
     def capped_for_habits(self) -> Outcome:
@@ -211,7 +214,7 @@ class Outcome:
         return replace(lowered, probabilities=self.probabilities.flattened(ceiling))
 
     def with_ground_truth(self) -> Outcome:
-        """Let ground truth win on its own item, whatever the method made of it."""
+        """Answer each item that has ground truth with it, at a confidence of 1."""
         gold, answers = self.poll.gold, list(self.answers)
         for index in np.flatnonzero(gold != NO_GOLD).tolist():
             answers[index] = self.poll.answers.names[gold[index]]

@@ -17,13 +17,13 @@ from ls_misc.records.tasks import AnnotatorId, TaskId
 # A label, a number, or a sorted tuple of labels or paths. The question gives it its meaning.
 Answer = Hashable
 
-# A known answer stands in a poll as ground truth under this name, so that every kind of question
-# can hold the votes against it. It is nobody's vote: see ``Poll.is_gold``.
+# A --gold answer stands in a poll as ground truth under this name, so that every kind of question
+# can compare the votes with it. It is nobody's vote: see ``Poll.is_gold``.
 GOLD = "(gold)"
 
-_OF_EACH_VOTE = (
+_VOTE_COLUMNS = (
     *("items", "annotators", "answers", "is_ground_truth", "lead_time", "cast_at"),
-    *("score", "prelabel", "accepted", "edited", "duplicated"),
+    *("score", "prelabel", "accepted", "edited", "duplicated", "is_model", "n_set_aside"),
 )
 
 
@@ -65,13 +65,13 @@ class Poll:
         Whether its author changed anything in that prediction, on this question or on another.
     duplicated
         Whether it began as a colleague's annotation.
+    is_model
+        Whether it is a model's answer among people's votes, as :meth:`with_models` adds them.
+    n_set_aside
+        How many other votes on its item were set aside for a habit, and are not in this poll.
     offered
         For a question whose options come from the tasks: options that each task showed, which its
         consensus may be even if nobody voted for them.
-    set_aside
-        How many more votes each item got, which were not their authors' own and are not here.
-    by_models
-        How many of each item's votes are a model's. Only :meth:`with_models` makes such a poll.
     """
 
     items: Column[Item]
@@ -85,9 +85,9 @@ class Poll:
     accepted: BoolArray
     edited: BoolArray
     duplicated: BoolArray
+    is_model: BoolArray
+    n_set_aside: IntArray
     offered: Mapping[TaskId, Sequence[Answer]] = field(default_factory=dict)
-    set_aside: IntArray | int = 0
-    by_models: IntArray | int = 0
 
     @classmethod
     def build(
@@ -104,6 +104,8 @@ class Poll:
         accepted: BoolArray | None = None,
         edited: BoolArray | None = None,
         duplicated: BoolArray | None = None,
+        is_model: BoolArray | None = None,
+        n_set_aside: IntArray | None = None,
         offered: Mapping[TaskId, Sequence[Answer]] | None = None,
         in_order: bool = False,
     ) -> Poll:
@@ -116,7 +118,7 @@ class Poll:
         cells = items.codes * len(annotators.names) + annotators.codes
         by_cell = np.argsort(cells, kind="stable")
         rows = np.maximum.reduceat(by_cell, np.flatnonzero(np.diff(cells[by_cell], prepend=-1)))
-        unknown, never, first = (np.broadcast_to(x, len(rows)) for x in (np.nan, False, 0))
+        unknown, never, zeros = (np.broadcast_to(x, len(rows)) for x in (np.nan, False, 0))
         return cls(
             items.take(rows),
             annotators.take(rows),
@@ -125,10 +127,12 @@ class Poll:
             unknown if lead_time is None else lead_time[rows],
             unknown if cast_at is None else cast_at[rows],
             unknown if score is None else score[rows],
-            Column([None], first) if prelabel is None else prelabel.take(rows),
+            Column([None], zeros) if prelabel is None else prelabel.take(rows),
             never if accepted is None else accepted[rows],
             never if edited is None else edited[rows],
             never if duplicated is None else duplicated[rows],
+            never if is_model is None else is_model[rows],
+            zeros if n_set_aside is None else n_set_aside[rows],
             offered or {},
         )
 
@@ -140,11 +144,15 @@ class Poll:
         if not votes:
             return None
         items, rows, answers = zip(*votes, strict=True)
-        on_parts: dict[str, Any] = {"items": Column.of(items), "answers": Column.of(answers)}
+        on_parts: dict[str, Any] = {
+            "items": Column.of(items),
+            "answers": Column.of(answers),
+            "n_set_aside": None,
+        }
         return Poll.build(**self._at(np.array(rows)) | on_parts)
 
     def _each_vote(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _OF_EACH_VOTE}
+        return {name: getattr(self, name) for name in _VOTE_COLUMNS}
 
     def _at(self, rows: IntArray) -> dict[str, Any]:
         return {name: column.take(rows) for name, column in self._each_vote().items()}
@@ -178,23 +186,34 @@ class Poll:
         return np.bincount(self.items.codes)
 
     @cached_property
-    def turnout(self) -> IntArray:
-        """The votes that each item got, whatever they are worth."""
-        return self.votes_per_item + self.set_aside - self.by_models
+    def n_cast(self) -> IntArray:
+        """How many votes each item got: with those set aside, and without the models' answers."""
+        return self.votes_per_item + self.set_aside - self.models_per_item
+
+    @cached_property
+    def set_aside(self) -> IntArray:
+        counts = np.zeros(len(self.items.names), np.int64)
+        rows = np.flatnonzero(self.n_set_aside)
+        counts[self.items.codes[rows]] = self.n_set_aside[rows]
+        return counts
+
+    @cached_property
+    def models_per_item(self) -> IntArray:
+        return np.bincount(self.items.codes[self.is_model], minlength=len(self.items.names))
 
     @cached_property
     def is_gold(self) -> BoolArray:
-        """Which rows are known answers. What counts or names people must pass over them."""
+        """Which rows are gold answers. Whatever counts or names people must skip them."""
         return self.annotators.holds([GOLD])
 
     @cached_property
     def people_per_item(self) -> IntArray:
-        """The votes on each item, without its known answer."""
-        known = np.bincount(self.items.codes[self.is_gold], minlength=len(self.items.names))
-        return self.turnout - known
+        """How many people voted on each item: ``n_cast`` without the gold answer."""
+        n_gold = np.bincount(self.items.codes[self.is_gold], minlength=len(self.items.names))
+        return self.n_cast - n_gold
 
     def with_gold(self, known: Mapping[Item, Answer]) -> Poll:
-        """With these answers as ground truth. Any other on their items becomes a vote."""
+        """The poll with these gold answers. Other ground truth on their items becomes a vote."""
         truth = Poll.build(
             Column.of(list(known)),
             Column.of([GOLD] * len(known)),
@@ -206,9 +225,13 @@ class Poll:
         )._joined(truth)
 
     def with_models(self, other: Poll) -> Poll:
-        """With models' answers to some of its items as votes. It is only for deciding."""
-        poll = self._joined(other)
-        return replace(poll, by_models=poll.votes_per_item - self.votes_per_item)
+        """The poll with models' answers as more votes. Such a poll is only for deciding."""
+        return self._joined(replace(other, is_model=np.ones(len(other), bool)))
+
+    def setting_aside(self, votes: BoolArray) -> Poll:
+        """The poll without these votes, which still count in ``n_cast``."""
+        counts = self.n_set_aside + np.bincount(self.items.codes, votes)[self.items.codes]
+        return replace(self, n_set_aside=counts.astype(np.int64)).take(np.flatnonzero(~votes))
 
     def without_gold(self) -> Poll:
         return self.take(np.flatnonzero(~self.is_gold)) if self.is_gold.any() else self

@@ -136,7 +136,7 @@ class RegionOutcome(Outcome):
         return replace(self, answers=drawings, confidence=confidence)
 
     def with_ground_truth(self) -> RegionOutcome:
-        """The merge has already taken the regions of the ground truth, and only those."""
+        """Set the confidence to 1 where there is ground truth, whose regions the merge took."""
         return replace(self, confidence=np.where(self.poll.gold != NO_GOLD, 1.0, self.confidence))
 
 

@@ -91,3 +91,17 @@ def test_a_warm_start_follows_its_tasks_and_needs_the_same_classes():
 @given(*[st.lists(st.integers(0, 6), unique=True)] * 2)
 def test_names_are_found_among_those_of_the_last_run(old, new):
     assert positions(old, new).tolist() == [old.index(n) if n in old else -1 for n in new]
+
+
+def test_a_part_of_a_poll_keeps_what_was_set_aside_and_what_is_a_models():
+    def poll_of(*votes):
+        tasks, annotators = zip(*votes, strict=True)
+        columns = list(map(Item, tasks)), annotators, ["cat"] * len(votes)
+        return Poll.build(*map(Column.of, columns))
+
+    people = poll_of((1, "a"), (1, "b"), (2, "a"), (2, "b"), (2, "c"))
+    counted = people.setting_aside(people.annotators.holds(["b"]))
+    poll = counted.with_models(poll_of((2, "model")))
+    assert (poll.votes_per_item.tolist(), poll.n_cast.tolist()) == ([1, 3], [2, 3])
+    second = poll.take(poll.items.codes.nonzero()[0])
+    assert (second.n_cast.tolist(), second.is_model.tolist()) == ([3], [False, False, True])

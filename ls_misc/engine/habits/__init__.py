@@ -1,4 +1,4 @@
-"""Which votes are not a person's own judgement: stamped pre-labels, copies and rushed guesses.
+"""Find habits: rubber-stamping pre-labels, copying a colleague, and guessing in a rush.
 
 Each module finds one habit, and only on clear evidence, because a finding is an accusation.
 """

@@ -1,12 +1,12 @@
-"""Learn how much each person's acceptance of a pre-label is worth.
+"""Find people who rubber-stamp pre-labels, and estimate which pre-labels are right.
 
 A pre-label is right or wrong. A person either *stamps* it, which accepts it whatever it is, or
 checks it, and then errs now and then. So a stamper changes too few of the pre-labels that the
 others change, and tends to be quick about it. EM finds each person's rates and each model's
 accuracy. Only "the same" and "not the same" are used, so it suits every kind of answer.
 
-Votes alone cannot tell two stampers beside a careful person from a flawless model and two flawless
-people beside a sloppy one. The priors can, as nobody is flawless.
+Two stampers and a careful person cast the same votes as two flawless people and a sloppy one who
+check a flawless model. The priors tell these apart, as nobody is flawless.
 """
 
 from __future__ import annotations
@@ -24,27 +24,27 @@ from ls_misc.engine.quality.intervals import Estimates, share
 # What a vote does with a pre-label. The first three agree with it, the last without seeing it.
 QUICK, SLOW, BLIND, DIFFERS = range(4)
 _N_ACTS = 4
-# Priors, as imagined counts for and against. Somebody who checks errs on one vote in twenty, but
-# for the odd one who errs on far more. A model is right two times in three.
-_SLIPS, _SOUND, _SOUND_IF_ODD, _ODD = 1.0, 19.0, 1.0, 0.25
+# Priors, as pseudo-counts for and against. Somebody who checks errs on one vote in twenty, but
+# for an outlier who errs on far more. A model is right two times in three.
+_SLIPS, _CORRECT, _CORRECT_IF_OUTLIER, _OUTLIER_SHARE = 1.0, 19.0, 1.0, 0.25
 _MODEL_RIGHT, _MODEL_WRONG = 2.0, 1.0
 # By act. A check is seldom quick, and a stamp is never blind.
 _CHECK_ACTS, _STAMP_ACTS = np.array([0.01, 1.0, 0.01]), np.array([0.01, 0.01, 0.0, 0.0])
 # Whoever hurries may also change a pre-label unseen, by a slip or to look busy.
 _HASTY_ACTS = np.array([0.01, 0.01, 0.0, 0.01])
 # Whoever is taken to stamp must make the votes this much likelier, in nats: 400 times.
-_EVIDENCE = 6.0
+_LEAST_LOG_RATIO = 6.0
 _FEWEST_WRONG = 5
 _LEAST_STAMPING = 0.1
-# To be discounted, and to be named, somebody surely lets through this much more than the most
-# careful colleague does. It also does to let through most, or this much in haste.
+# To be discounted, and to be named, somebody surely accepts this much more of the wrong pre-labels
+# than the most careful colleague does. It is also enough to accept most, or this much in haste.
 _STANDS_OUT, _MOST, _IN_HASTE = (0.15, 0.25), 0.7, 0.15
 _MAX_ITER, _TOLERANCE, _TOLERANCE_PER_CASE = 300, 1e-3, 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class Cases:
-    """Pre-labels, and the votes that bear on them.
+class Prelabels:
+    """Pre-labels, each of which is a *case*, and the votes that bear on them.
 
     Attributes
     ----------
@@ -77,8 +77,8 @@ class _Patterns(NamedTuple):
     chance: float
 
     @classmethod
-    def of(cls, cases: Cases) -> tuple[_Patterns, IntArray]:
-        """With the pattern of each case."""
+    def of(cls, cases: Prelabels) -> tuple[_Patterns, IntArray]:
+        """The distinct patterns, and the pattern of each case."""
         cells = cases.cases, cases.annotators * _N_ACTS + cases.acts
         shape = len(cases.models), cases.n_annotators * _N_ACTS
         table = scipy.sparse.csr_array((np.ones(len(cases.acts)), cells), shape)
@@ -96,7 +96,7 @@ class _Patterns(NamedTuple):
 
 
 class Stamping(NamedTuple):
-    """What was learnt.
+    """The estimates on each pre-label and each annotator.
 
     Attributes
     ----------
@@ -105,8 +105,8 @@ class Stamping(NamedTuple):
     let_through
         Of the wrong pre-labels that each annotator met, the share that they accepted.
     suspected, discounted, named
-        Who lets through more than a check would, who of them stands out enough to be overruled,
-        and who is clearly at fault.
+        Who accepts more wrong pre-labels than a check would, which of them stand out enough to
+        have votes set aside, and which stand out enough to be named in the report.
     """
 
     right: FloatArray
@@ -122,8 +122,11 @@ class _Fit(NamedTuple):
     log_posterior: float
 
 
-def find_stamping(cases: Cases) -> Stamping:
-    """Start with everybody under suspicion, and clear all whom the votes do not convict."""
+def find_stamping(cases: Prelabels) -> Stamping:
+    """Find who rubber-stamps, by backward elimination.
+
+    At first everybody may stamp. Whoever is not needed to explain the votes is then ruled out.
+    """
     patterns, codes = _Patterns.of(cases)
     acts = patterns.counts()
     # If nobody finds fault and nobody hurries, the model may simply be right.
@@ -137,7 +140,7 @@ def find_stamping(cases: Cases) -> Stamping:
     for weakest in np.flatnonzero(suspects)[np.argsort(let_through.low[suspects])]:
         others = suspects & (np.arange(cases.n_annotators) != weakest)
         without = _fit(patterns, others)
-        if fit.log_posterior - without.log_posterior > _EVIDENCE:
+        if fit.log_posterior - without.log_posterior > _LEAST_LOG_RATIO:
             break
         suspects, fit = others, without
     # A model errs on the hard tasks, where careful people also let some of its mistakes through.
@@ -164,7 +167,7 @@ def _fit(patterns: _Patterns, may_stamp: BoolArray) -> _Fit:
     hasty = _is_hasty(acts)[:, None]
     # EM would take long to find out that somebody who changes nothing, or hurries, checks nothing.
     stamps = np.where((acts[:, DIFFERS:] == 0) | hasty, 0.99, 0.5) * may_stamp[:, None]
-    slips = np.full_like(stamps, _SLIPS / (_SLIPS + _SOUND))
+    slips = np.full_like(stamps, _SLIPS / (_SLIPS + _CORRECT))
     by_check = normalised(acts[:, :DIFFERS] + _CHECK_ACTS)
     stamp_acts = np.where(hasty, _HASTY_ACTS, _STAMP_ACTS)
     by_stamp = normalised(acts * (stamp_acts > 0) + stamp_acts)
@@ -182,8 +185,11 @@ def _fit(patterns: _Patterns, may_stamp: BoolArray) -> _Fit:
         evidence = np.logaddexp(*joint)
         right = np.exp(joint[0] - evidence)
 
-        usual, odd = (1 - _ODD) * _beta(slips, _SOUND), _ODD * _beta(slips, _SOUND_IF_ODD)
-        score = evidence @ patterns.times + np.log(usual + odd).sum()
+        usual, outlier = (
+            (1 - _OUTLIER_SHARE) * _beta(slips, _CORRECT),
+            _OUTLIER_SHARE * _beta(slips, _CORRECT_IF_OUTLIER),
+        )
+        score = evidence @ patterns.times + np.log(usual + outlier).sum()
         score += (np.log(by_check) @ _CHECK_ACTS).sum()
         score += (_MODEL_RIGHT * np.log(accuracy) + _MODEL_WRONG * np.log(1 - accuracy)).sum()
         if score - best < _TOLERANCE + _TOLERANCE_PER_CASE * n_cases.sum():
@@ -196,10 +202,10 @@ def _fit(patterns: _Patterns, may_stamp: BoolArray) -> _Fit:
         checked, differing = np.split(counts - unchecked, [DIFFERS], axis=2)
         n_checks = checked.sum(axis=(0, 2))[:, None] + differing.sum(axis=0)
         # To differ from a wrong pre-label is to be right, or to be wrong in another way.
-        astray = differing[1] * slips * (1 - patterns.chance) / (1 - agrees[1])
-        n_slips = differing[0] + checked[1].sum(axis=1, keepdims=True) + astray
-        sound = (usual * _SOUND + odd * _SOUND_IF_ODD) / (usual + odd)
-        slips = (n_slips + _SLIPS) / (n_checks + _SLIPS + sound)
+        wrong_otherwise = differing[1] * slips * (1 - patterns.chance) / (1 - agrees[1])
+        n_slips = differing[0] + checked[1].sum(axis=1, keepdims=True) + wrong_otherwise
+        correct = (usual * _CORRECT + outlier * _CORRECT_IF_OUTLIER) / (usual + outlier)
+        slips = (n_slips + _SLIPS) / (n_checks + _SLIPS + correct)
         n_stamps = unchecked.sum(axis=(0, 2))[:, None]
         stamps = n_stamps / (n_stamps + n_checks + _LEAST_STAMPING)
         by_check = normalised(checked.sum(axis=0) + _CHECK_ACTS)
@@ -209,7 +215,7 @@ def _fit(patterns: _Patterns, may_stamp: BoolArray) -> _Fit:
     return _Fit(right, stamps[:, 0], float(score))
 
 
-def _beta(slips: FloatArray, sound: float) -> FloatArray:
-    """The density of the Beta distribution that these imagined counts make."""
-    density: FloatArray = slips**_SLIPS * (1 - slips) ** sound
-    return density / float(scipy.special.beta(_SLIPS + 1, sound + 1))
+def _beta(slips: FloatArray, correct: float) -> FloatArray:
+    """The density of the Beta distribution that these pseudo-counts make."""
+    density: FloatArray = slips**_SLIPS * (1 - slips) ** correct
+    return density / float(scipy.special.beta(_SLIPS + 1, correct + 1))

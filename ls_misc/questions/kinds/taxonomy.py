@@ -57,16 +57,18 @@ class Taxonomy(OptionSetQuestion):
         nodes = {answer: _nodes_on(answer) for answer in answers}
         weighed, fits = self._weigh(poll, fitter, nodes)
         votes = np.split(poll.answers.codes, np.cumsum(poll.votes_per_item)[:-1])
-        found, even, n_people = [], [], (poll.votes_per_item - poll.by_models).tolist()
+        found, split, n_people = [], [], (poll.votes_per_item - poll.models_per_item).tolist()
         for probability, codes, n_votes in zip(weighed, votes, n_people, strict=True):
             support = Counter(node for code in codes.tolist() for node in nodes[answers[code]])
             found.append(self._back_off(probability, support, n_votes))
-            even.append(_has_rival(_nodes_on(found[-1].paths), support))
+            split.append(_has_rival(_nodes_on(found[-1].paths), support))
         paths, confidence, tied = zip(*found, strict=True)
         by_node = Probabilities.of([dict(sorted(item.items())) for item in weighed])
         capped = np.minimum(confidence, 1.0)
         shown = by_node.shown(show_label)
-        return Outcome(poll, paths, capped, np.array(tied), shown, fits, even=np.array(even))
+        return Outcome(
+            poll, paths, capped, np.array(tied), shown, fits, split_votes=np.array(split)
+        )
 
     def _weigh(
         self, poll: Poll, fitter: Fitter, nodes: Mapping[Any, Sequence[Path]]

@@ -70,14 +70,14 @@ def decide_drawings(
     sure = np.bincount(items[merged.kept], [region.confidence for region in kept], len(drawings))
     real = np.bincount(items[merged.kept], merged.probability[merged.kept], len(drawings))
     confidence *= np.divide(sure, real, out=np.ones(len(real)), where=real > 0)
-    even = np.abs(merged.probability - 0.5) <= TIE_TOLERANCE
+    tied = np.abs(merged.probability - 0.5) <= TIE_TOLERANCE
     return RegionOutcome(
         poll,
         list(map(Drawing, drawings)),
         confidence,
-        np.bincount(items[even], minlength=len(drawings)) > 0,
+        np.bincount(items[tied], minlength=len(drawings)) > 0,
         fits=labels.fits if labels else (),
-        even=np.zeros(len(drawings), bool),  # Only the label of a single region can be split.
+        split_votes=np.zeros(len(drawings), bool),  # Only a single region's label can be split.
         geometry=shape.geometry.fitted(scenes.marks),
         marks=scenes.marks,
         merged=merged,
@@ -164,7 +164,7 @@ def _fused(
     for found, row, region in zip(merged.objects.tolist(), rows, scenes.regions, strict=True):
         if found in members:
             members[found][row] = region
-    support = np.where(poll.gold == NO_GOLD, poll.turnout, np.inf)[items].tolist()
+    support = np.where(poll.gold == NO_GOLD, poll.n_cast, np.inf)[items].tolist()
     item_of, anchors, real = items.tolist(), merged.anchors.tolist(), merged.probability.tolist()
     numbers = Counter[object]()
     for found, marks in members.items():

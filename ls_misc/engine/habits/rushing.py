@@ -17,17 +17,19 @@ from ls_misc.engine.quality.intervals import mean_by
 # who do the work even where most do not.
 _RUSHED, _PACE = 0.2, 0.75
 _FEWEST = 10
-# Rushed votes match less than this share as often as the others do, but for this risk in all.
+# A guesser's rushed votes match less than this share as often as other votes do. The test has this
+# level of significance, over all annotators.
 _WORSE, _RISK = 0.85, 0.005
-# Until unhurried votes show how often they match, it is taken to be this, as if on this many.
-_USUAL_MATCH, _USUAL_WORTH = 0.75, 5
+# Until unhurried votes show how often they match, it is taken to be this, as if on this many
+# pairs.
+_USUAL_MATCH, _PRIOR_COUNT = 0.75, 5
 _MOST_PAIRS = 20_000
 
 # How alike the answers of two arrays of votes are, pair by pair, from 0 to 1.
 Likeness = Callable[[IntArray, IntArray], FloatArray]
 
 
-class Haste(NamedTuple):
+class Rushing(NamedTuple):
     """Who ``guesses`` when rushed, how often such votes ``match`` another, and what is usual."""
 
     guesses: BoolArray
@@ -42,28 +44,30 @@ def rushed(seconds: FloatArray) -> BoolArray:
     return timed & (seconds < _RUSHED * pace)
 
 
-def find_haste(
+def find_rushing(
     annotators: IntArray, items: IntArray, is_rushed: BoolArray, likeness: Likeness
-) -> Haste | None:
-    """Votes are sorted by item. ``None`` if nobody guesses."""
+) -> Rushing | None:
+    """Find who guesses when rushed, or return ``None`` if nobody does. Votes are sorted by item."""
     n_annotators = int(annotators.max()) + 1
-    hasty, calm = np.flatnonzero(is_rushed), np.flatnonzero(~is_rushed)
-    hasty = hasty[np.bincount(annotators[hasty])[annotators[hasty]] >= _FEWEST]
-    first, last = (items[calm].searchsorted(items[hasty], side) for side in ("left", "right"))
-    met = _thinned(np.flatnonzero(last > first))
+    hurried, unhurried = np.flatnonzero(is_rushed), np.flatnonzero(~is_rushed)
+    hurried = hurried[np.bincount(annotators[hurried])[annotators[hurried]] >= _FEWEST]
+    first, last = (
+        items[unhurried].searchsorted(items[hurried], side) for side in ("left", "right")
+    )
+    met = _subsampled(np.flatnonzero(last > first))
     if not len(met):
         return None
     # The unhurried votes on an item take turns, so that no one colleague is the judge.
-    judges = calm[first[met] + items[hasty[met]] % (last - first)[met]]
-    match = mean_by(annotators[hasty[met]], likeness(hasty[met], judges), n_annotators)
-    pairs = _thinned(np.flatnonzero(np.diff(items[calm]) == 0))
-    matches = likeness(calm[pairs], calm[pairs + 1]).sum() if len(pairs) else 0.0
-    usual = float(matches + _USUAL_MATCH * _USUAL_WORTH) / (len(pairs) + _USUAL_WORTH)
+    judges = unhurried[first[met] + items[hurried[met]] % (last - first)[met]]
+    match = mean_by(annotators[hurried[met]], likeness(hurried[met], judges), n_annotators)
+    pairs = _subsampled(np.flatnonzero(np.diff(items[unhurried]) == 0))
+    matches = likeness(unhurried[pairs], unhurried[pairs + 1]).sum() if len(pairs) else 0.0
+    usual = float(matches + _USUAL_MATCH * _PRIOR_COUNT) / (len(pairs) + _PRIOR_COUNT)
     hits, is_tried = np.nan_to_num(match.value) * match.n, match.n >= _FEWEST
     by_luck = scipy.special.betainc(match.n - hits, hits + 1, 1 - _WORSE * usual)
     guesses = is_tried & (by_luck * is_tried.sum() < _RISK)
-    return Haste(guesses, match.value, usual) if guesses.any() else None
+    return Rushing(guesses, match.value, usual) if guesses.any() else None
 
 
-def _thinned(rows: IntArray) -> IntArray:
+def _subsampled(rows: IntArray) -> IntArray:
     return rows[:: len(rows) // _MOST_PAIRS + 1]

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from benchmarks.simulate import simulate
-from ls_misc.engine.advice import SILENT, advise
 from ls_misc.engine.data import Consensus, Votes
+from ls_misc.engine.evidence import NO_ANSWER, weigh_evidence
 from ls_misc.engine.methods import build_method
 
 PAIRS = simulate(1500, 5, 3, votes_per_task=2, accuracy=0.8)
@@ -18,8 +18,8 @@ def model(accuracy, seed=1, of=TRUTH):
     return np.where(rng.random(len(of)) < accuracy, of, (of + rng.integers(1, 3, len(of))) % 3)
 
 
-def advised(*said, votes=VOTES, alone=ALONE, **options):
-    return advise(votes, alone, np.array(said), **options)
+def combined(*predicted, votes=VOTES, alone=ALONE, **options):
+    return weigh_evidence(votes, alone, np.array(predicted), **options)
 
 
 def error(probabilities):
@@ -29,36 +29,40 @@ def error(probabilities):
 @pytest.mark.parametrize("method", ["auto", "mv", "ds-em", "bwa"])
 def test_a_model_as_good_as_a_person_breaks_ties_under_any_method(method):
     alone = build_method(method).aggregate(VOTES).probabilities
-    advice = advised(model(0.8), alone=alone)
-    assert error(advice.probabilities) < 0.65 * error(alone)
-    assert 0.5 < advice.worth < 1.3
-    np.testing.assert_allclose(advice.probabilities.sum(axis=1), 1)
+    weighed = combined(model(0.8), alone=alone)
+    assert error(weighed.probabilities) < 0.65 * error(alone)
+    assert 0.5 < weighed.in_votes < 1.3
+    np.testing.assert_allclose(weighed.probabilities.sum(axis=1), 1)
 
 
 def test_confidence_stays_near_the_share_of_right_labels():
-    found = Consensus(advised(model(0.8)).probabilities)
+    found = Consensus(combined(model(0.8)).probabilities)
     assert found.confidence.mean() == pytest.approx(1 - PAIRS.error(found) / 100, abs=0.04)
 
 
 def test_six_copies_of_a_model_are_one_piece_of_evidence():
-    one, six = advised(model(0.7)), advised(*[model(0.7)] * 6)
+    one, six = combined(model(0.7)), combined(*[model(0.7)] * 6)
     np.testing.assert_allclose(six.probabilities, one.probabilities, atol=0.03)
 
 
 def test_models_that_agree_only_with_each_other_change_nothing():
     guess = model(1 / 3)
-    for said in ([model(0.95, seed, of=guess) for seed in range(6)], [0 * TRUTH], [0 * TRUTH + 3]):
-        advice = advised(*said)
-        assert (advice.worth, advice.weights.any()) == (0, False)
-        np.testing.assert_array_equal(advice.probabilities, ALONE)
+    for predicted in (
+        [model(0.95, seed, of=guess) for seed in range(6)],
+        [0 * TRUTH],
+        [0 * TRUTH + 3],
+    ):
+        weighed = combined(*predicted)
+        assert (weighed.in_votes, weighed.weights.any()) == (0, False)
+        np.testing.assert_array_equal(weighed.probabilities, ALONE)
 
 
 def test_a_model_that_is_always_a_class_off_is_read_as_it_means():
-    assert error(advised((model(0.8) + 1) % 3).probabilities) < 0.65 * error(ALONE)
+    assert error(combined((model(0.8) + 1) % 3).probabilities) < 0.65 * error(ALONE)
 
 
 def test_the_best_of_models_only_cast_doubt_on_two_people_who_agree():
-    found = Consensus(advised(*(model(0.99, seed) for seed in range(6))).probabilities)
+    found = Consensus(combined(*(model(0.99, seed) for seed in range(6))).probabilities)
     agreed, theirs = VOTES.counts.max(axis=1) == 2, VOTES.counts.argmax(axis=1)
     assert (found.labels == theirs)[agreed].all()
     assert found.confidence[agreed & (theirs != TRUTH)].max() < 0.8
@@ -66,24 +70,26 @@ def test_the_best_of_models_only_cast_doubt_on_two_people_who_agree():
 
 def test_a_lone_vote_gains_from_a_model_that_agrees_and_loses_to_one_that_does_not():
     votes = VOTES.select((VOTES.tasks < 500) | (np.arange(len(VOTES)) % 2 == 0))
-    alone, said = build_method().aggregate(votes).probabilities, model(0.8)
-    said[1400:] = SILENT
-    gain = advised(said, votes=votes, alone=alone).probabilities - alone
+    alone, predicted = build_method().aggregate(votes).probabilities, model(0.8)
+    predicted[1400:] = NO_ANSWER
+    gain = combined(predicted, votes=votes, alone=alone).probabilities - alone
     tasks, labels = np.arange(500, 1400), votes.labels[1000:1900]
-    np.testing.assert_array_equal(gain[tasks, labels] > 0, said[tasks] == labels)
+    np.testing.assert_array_equal(gain[tasks, labels] > 0, predicted[tasks] == labels)
     assert not gain[1400:].any()
 
 
-def test_only_the_votes_that_teach_can_vouch_for_a_model():
+def test_only_independent_votes_count_in_a_models_favour():
     first = np.arange(len(VOTES)) % 2 == 0
-    said = model(1 / 3)
-    votes = Votes(VOTES.annotators, VOTES.tasks, np.where(first, said[VOTES.tasks], VOTES.labels))
+    predicted = model(1 / 3)
+    votes = Votes(
+        VOTES.annotators, VOTES.tasks, np.where(first, predicted[VOTES.tasks], VOTES.labels)
+    )
     alone = build_method().aggregate(votes).probabilities
-    assert advised(said, votes=votes, alone=alone).worth > 0
-    assert advised(said, votes=votes, alone=alone, teaches=~first).worth == 0
+    assert combined(predicted, votes=votes, alone=alone).in_votes > 0
+    assert combined(predicted, votes=votes, alone=alone, independent=~first).in_votes == 0
 
 
 def test_a_tiny_project_is_left_to_its_people():
     votes = Votes([0, 1] * 4, np.arange(8) // 2, [0, 0, 1, 1, 0, 1, 1, 1])
     alone = build_method().aggregate(votes).probabilities
-    assert advised([0, 1, 0, 1], votes=votes, alone=alone).worth == 0
+    assert combined([0, 1, 0, 1], votes=votes, alone=alone).in_votes == 0
