@@ -119,7 +119,7 @@ def _read_project(server: Server, job: Job) -> Analysis:
 
     with Studio(server) as studio:
         run = analyse_project(studio, job, data_fields=None)
-        if not run.decision.outcomes:
+        if not run.decision.outcomes and not run.decision.polls.too_large:
             raise InputError(
                 f"Project {job.project} has no votes yet, so there is nothing to read."
             )

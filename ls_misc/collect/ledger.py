@@ -68,7 +68,8 @@ class Polls:
     ``known_tasks`` are those with a known answer, even to a question that has no poll.
     ``models`` has the polls of other models' answers, whose annotators are their versions, and
     ``model_faults`` every version, with how many of its predictions hold an unusable answer.
-    ``with_models`` are the versions that have a say.
+    ``with_models`` are the versions whose answers count as evidence.
+    ``too_large`` has the tasks that are past a limit, each with what it has too much of.
     ``may_be_empty`` are the config's questions, chosen or not, that "nothing" is an answer to.
     ``always_shown`` are the chosen questions that no condition or Repeater takes off a task.
     """
@@ -83,6 +84,7 @@ class Polls:
     model_faults: Mapping[str, int] = field(default_factory=dict)
     known_tasks: Set[TaskId] = frozenset()
     with_models: Sequence[str] = ()
+    too_large: Mapping[TaskId, str] = field(default_factory=dict)
     may_be_empty: Set[str] = frozenset()
     always_shown: Set[str] = frozenset()
 

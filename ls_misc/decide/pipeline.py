@@ -1,6 +1,8 @@
 """The stages that turn polls into a decision, in order. Each stage returns a new value.
 
-For each question on whole tasks, by the people's votes (:func:`decide_by_people`):
+First, the tasks that are past a limit on size are left out.
+
+Then for each question on whole tasks, by the people's votes (:func:`decide_by_people`):
 
 1. Discount habits: set aside rubber-stamped and copied votes.
 2. Fit. If the fit shows that somebody guesses when rushed, set those votes aside and fit again.
@@ -25,6 +27,7 @@ from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import replace
 
 from ls_misc.collect.ledger import Polls
+from ls_misc.collect.too_large import without_too_large_tasks
 from ls_misc.decide.audit import Sample, correct_by_audit
 from ls_misc.decide.conditions import apply_conditions
 from ls_misc.decide.decision import Decision
@@ -60,6 +63,7 @@ def decide(
     ``sample`` is the project's audit, if it has one. A sample is drawn from the tasks that get a
     prediction: those that have ``min_votes`` and are not ``withheld``.
     """
+    polls = without_too_large_tasks(polls)
     on_tasks = {
         question.name: decide_by_people(question, poll, fitter)
         for question in polls.questions

@@ -8,12 +8,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ls_misc.collect.lost_votes import Loss
+from ls_misc.collect.too_large import describe_too_large
 from ls_misc.decide.accuracy import Audit, ExpectedWrong
 from ls_misc.decide.decision import Decision
 from ls_misc.engine.methods import AUTO
 from ls_misc.polls.evidence import ModelEffect
 from ls_misc.polls.fitter import Fit
 from ls_misc.polls.habits import HABITS, Habit
+from ls_misc.records.tasks import TaskId
 from ls_misc.wording import listing, plural
 
 # A multiple choice has a fit for each option; the rest are in --json.
@@ -47,6 +49,8 @@ class Summary:
         What the models of ``--with-model`` did for each question.
     discounted
         For each habit that was found, how many votes were set aside. Only ``auto`` sets any aside.
+    too_large
+        The tasks that were left out for being past a limit, each with what it has too much of.
     """
 
     method: str
@@ -66,10 +70,12 @@ class Summary:
     known_answers: Mapping[str, int] = field(default_factory=dict)
     with_models: Sequence[ModelEffect] = ()
     discounted: Mapping[Habit, int] = field(default_factory=dict)
+    too_large: Mapping[TaskId, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, decision: Decision, method: str = AUTO) -> Summary:
+    def of(cls, decision: Decision) -> Summary:
         ledger, method = decision.polls.ledger, decision.method
+        too_large = decision.polls.too_large
         statuses = Counter(status for _, outcome in decision for status in outcome.status)
         discounted = Counter[Habit]()
         for _, outcome in decision:
@@ -85,13 +91,14 @@ class Summary:
             not_aggregated=ledger.not_aggregated,
             statuses=_by_count(statuses),
             fits=[_describe(fit) for fit in decision.fits],
-            warnings=list(ledger.warnings),
+            warnings=[*ledger.warnings, *filter(None, [describe_too_large(too_large)])],
             lost_votes=list(ledger.losses),
             expected_wrong=ExpectedWrong.of(decision, method),
             audit=decision.audit,
             known_answers=ledger.known,
             with_models=decision.model_effects,
             discounted=dict(discounted),
+            too_large=too_large,
         )
 
     @property

@@ -18,7 +18,7 @@ def export(studio: Studio, job: Job, output: Output) -> ExportSummary:
     """Read a project, decide every question, and write the answers to ``output``."""
     output = output.checked(filter(None, [job.rules.gold]), json="label-studio")
     run = analyse_project(studio, job, data_fields=None)
-    if not run.decision.outcomes:
+    if not run.decision.outcomes and not run.decision.polls.too_large:
         raise TooFewVotesError(
             f"Project {job.project} has no votes yet, so there is nothing to export."
         )

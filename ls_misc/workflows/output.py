@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TextIO
 
+from ls_misc.collect.too_large import describe_too_large
 from ls_misc.decide.accuracy import ExpectedWrong
 from ls_misc.decide.decision import Decision
 from ls_misc.decide.summary import Summary
-from ls_misc.errors import InputError, TooFewVotesError
+from ls_misc.errors import InputError, TooFewVotesError, TooLargeError
 from ls_misc.output.atomic import atomic_write
 from ls_misc.output.dataset import Dataset
 from ls_misc.output.formats import importable, per_answer, training
@@ -158,7 +159,7 @@ def write_output(
             else:
                 _write_table(stream, output, run, cut, is_data_set)
     return OutputSummary(
-        **vars(Summary.of(decision, run.method)),
+        **vars(Summary.of(decision)),
         output=str(output.path),
         format=output.format,
         exported_tasks=len(cut.tasks),
@@ -169,7 +170,7 @@ def write_output(
         dropped_tasks=len(cut.unsure - cut.tasks),
         doubtful_tasks=len(cut.doubtful),
         thinned_classes=cut.thinned,
-        exported_wrong=ExpectedWrong.of(decision, run.method, cut.kept),
+        exported_wrong=ExpectedWrong.of(decision, decision.method, cut.kept),
         too_few_votes=too_few,
         min_votes=min_votes,
     )
@@ -182,6 +183,10 @@ def _cut(output: Output, decision: Decision, min_votes: int) -> Selection:
     cut = Selection.whole(decision, only_drawn=for_training).limited(
         min_votes, output.min_confidence, whole_tasks=output.format in FOR_IMPORT
     )
+    if decision.polls.too_large and not decision.outcomes:
+        raise TooLargeError(
+            f"There is nothing to write. {describe_too_large(decision.polls.too_large)}"
+        )
     if not cut.tasks:
         cause = "No answer is sure enough" if cut.unsure else f"No task has {min_votes} votes"
         raise TooFewVotesError(

@@ -67,3 +67,5 @@ def command(
         min_votes=None if chosen is ParameterSource.DEFAULT else min_votes,
     )
     show(summary, as_json, err=output.path == "-")
+    if summary.too_large:
+        raise SystemExit(1)

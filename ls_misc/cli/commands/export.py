@@ -34,3 +34,5 @@ def command(job: Job, output: "Output", server: Server, as_json: bool) -> None:
     with Studio(server) as studio:
         summary = export(studio, job, output)
     show(summary, as_json, err=output.path == "-")
+    if summary.too_large:
+        raise SystemExit(1)

@@ -107,4 +107,7 @@ def command(
                 studio, analysis, url=link_url, by=by, stand_ins=stand_ins
             )
     album = None if no_images else Album(server, link_url)
-    show(reporting.write_report(report, output, album), as_json, err=output == "-")
+    summary = reporting.write_report(report, output, album)
+    show(summary, as_json, err=output == "-")
+    if summary.too_large:
+        raise SystemExit(1)

@@ -48,5 +48,5 @@ def command(
     with Studio(server) as studio:
         summary = sync(studio, job, dry_run=dry_run, full=full, state_dir=state_dir, target=target)
     show(summary, as_json)
-    if summary.refused or summary.unconfirmed:
+    if summary.refused or summary.unconfirmed or summary.too_large:
         raise SystemExit(1)
