@@ -38,7 +38,7 @@ def make_page(path: Path, n_tasks: int, annotators: int, classes: int, overlap: 
     decision = decide(read_votes([table], Rules(), FileOptions()), Fitter(Method("bwa").build()))
     origin = Origin("Simulated", task_data=lambda ids: {task: {"text": _TEXT} for task in ids})
     start = time.process_time()
-    path.write_text(render_html(build_report(decision, "bwa", origin)), encoding="utf-8")
+    path.write_text(render_html(build_report(decision, origin)), encoding="utf-8")
     return time.process_time() - start
 
 

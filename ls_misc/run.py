@@ -28,8 +28,6 @@ class Run:
 
     Attributes
     ----------
-    method
-        The name of the method that decided.
     label_config
         The XML of the labeling config, if there is one.
     names
@@ -45,7 +43,6 @@ class Run:
     """
 
     decision: Decision
-    method: str
     title: str = "Votes"
     label_config: str = ""
     names: Mapping[AnnotatorId, str] = field(default_factory=dict)

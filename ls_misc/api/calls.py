@@ -60,8 +60,7 @@ def aggregate(
     chosen: Any = method if hasattr(method, "aggregate") else _method(method)
     fitter = Fitter(chosen.build() if isinstance(chosen, Method) else chosen)
     polls, labels = read_given(votes, gold, class_order, with_models, numbers=numbers)
-    decision = decide(polls, fitter)
-    result = Aggregation(Run(decision=decision, method=decision.method), labels)
+    result = Aggregation(Run(decision=decide(polls, fitter)), labels)
     _warn(result.summary)
     return result
 

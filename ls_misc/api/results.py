@@ -40,7 +40,7 @@ class Analysis:
         origin: Origin | None = None,
         server: Server | None = None,
     ) -> None:
-        self.summary = Summary.of(run.decision, run.method)
+        self.summary = Summary.of(run.decision)
         self._run, self._inputs, self._project, self._server = run, inputs, origin, server
 
     def __repr__(self) -> str:
@@ -60,7 +60,7 @@ class Analysis:
     def _report(self) -> Report:
         from ls_misc.report import build_report
 
-        return build_report(self._run.decision, self._run.method, self._origin)
+        return build_report(self._run.decision, self._origin)
 
     def to_frame(self, *, min_votes: int = 1, min_confidence: float = 0.0) -> DataFrame:
         """A row for each task, as ``--per-task`` writes them."""

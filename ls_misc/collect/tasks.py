@@ -14,10 +14,11 @@ from ls_misc.collect.eligibility import eligible, latest
 from ls_misc.collect.ledger import Ledger, Polls
 from ls_misc.collect.lost_votes import LostVote
 from ls_misc.collect.model_polls import model_polls
-from ls_misc.collect.readings import UNKNOWN_CONTROL, Readings, controls_answered
+from ls_misc.collect.readings import UNKNOWN_CONTROL, Readings
 from ls_misc.collect.reviews import Reviewers, has_cleared
 from ls_misc.collect.scope import choose_annotators, choose_questions, without_notes
 from ls_misc.collect.tabulation import Tabulation
+from ls_misc.collect.too_large import noting_too_many_controls, unfold_within_limits
 from ls_misc.engine.data import BoolArray, IntArray
 from ls_misc.polls.columns import Column
 from ls_misc.polls.poll import Answer, Poll
@@ -46,9 +47,12 @@ def collect(
     ``records`` are those of the projects that the annotations are in, with 0 for the tasks' own.
     """
     check_not_ours(rules.with_models)
+    too_large: dict[TaskId, str] = {}
     if config.unfold:  # The tasks tell how many questions there are, so all are read first.
         tasks, kept = list(tasks), None
-        config = config.repeated_for({*controls_answered(tasks), *rules.questions})
+        config, too_large = unfold_within_limits(config, tasks, rules.questions)
+    elif config.inferred:
+        tasks = noting_too_many_controls(tasks, too_large)
     ledger = Ledger()
     questions = choose_questions(config, rules, ledger, ordinal=ordinal)
     readings = Readings(questions, config, has_gold=bool(rules.gold))
@@ -59,6 +63,9 @@ def collect(
         table = tabulate(tasks, readings, reviewers, ledger)
     choose_annotators(table.annotators, reviewers.unverified, "--reviewer", ledger)
     table = eligible(table, rules, ledger)
+    if too_large:  # Their reviews stay, so that a sync keeps the notes of those.
+        is_kept = np.array([task not in too_large for task in table.tasks])
+        table = replace(table, rows=table.rows[is_kept[table.rows["task"]]])
     _report_faults(table, readings, ledger)
     found = {q.name: _poll(q, table, readings, config, ledger) for q in questions}
     questions = without_notes(questions, found, ledger, partial(_n_annotations, table))
@@ -75,6 +82,7 @@ def collect(
         polls,
         models=models,
         model_faults=model_faults,
+        too_large=too_large,
         may_be_empty={q.name for q in config.questions if q.read(()) == ()},
         always_shown={q.name for q in questions if not (q.parents or q.name in config.entries)},
     )

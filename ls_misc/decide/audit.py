@@ -20,7 +20,6 @@ from ls_misc.decide.decision import Decision
 from ls_misc.engine.audit import accuracy, corrected, lots, usable
 from ls_misc.engine.data import NO_GOLD, BoolArray, IntArray
 from ls_misc.polls.columns import positions
-from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
 from ls_misc.questions.base import Question
@@ -54,18 +53,6 @@ class _Judged(NamedTuple):
     items: IntArray
     tasks: IntArray
     n_missing: int
-
-
-def audited(
-    decision: Decision,
-    sample: Sample,
-    fitter: Fitter,
-    min_votes: int,
-    withheld: Set[TaskId] = frozenset(),
-) -> Decision:
-    from ls_misc.decide import pipeline
-
-    return pipeline.decide(decision.polls, fitter, sample, min_votes, withheld)
 
 
 def correct_by_audit(

@@ -12,7 +12,7 @@ from ls_misc.decide.accuracy import Audit
 from ls_misc.decide.coverage import score_limits, unanswered_questions
 from ls_misc.engine.data import BoolArray
 from ls_misc.polls.evidence import ModelEffect
-from ls_misc.polls.fitter import Fit, Fitter
+from ls_misc.polls.fitter import Fit
 from ls_misc.polls.outcome import Outcome, ResultRow
 from ls_misc.polls.poll import Answer
 from ls_misc.questions.base import Question
@@ -143,9 +143,3 @@ def _result(
 ) -> list[Json]:
     written = (questions[name].write(answer, part) for name, part, answer in entries)
     return signature.sign([item for items in written for item in items], omitted)
-
-
-def decide(polls: Polls, fitter: Fitter) -> Decision:
-    from ls_misc.decide import pipeline
-
-    return pipeline.decide(polls, fitter)

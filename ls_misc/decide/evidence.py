@@ -86,7 +86,7 @@ def add_model_answers(
     used = [str(models.annotators.names[code]) for code in np.argsort(-weights) if weights[code]]
     outcome = replace(
         alone,
-        swayed=changed,
+        changed_by_evidence=changed,
         model_effect=replace(effect, heard=used, worth=in_votes, changed=int(changed.sum())),
         **{name: value for name, value in vars(found).items() if name in _REVISED},
     )

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from ls_misc.collect.too_large import describe_too_large
 from ls_misc.errors import LsMiscError, ServerError, TooFewVotesError
 from ls_misc.listener.anonymous import public_status
 from ls_misc.listener.figures import Figures
@@ -177,12 +178,15 @@ class Watcher(threading.Thread):
 
     def _note_run(self, summary: SyncSummary, seconds: float) -> None:
         before = self._status
-        refusals = describe_refusals(summary.refused) if summary.refused else None
+        # A task that is too large is shown as a refused write is: the rest is up to date.
+        refused = {*summary.refused, *map(int, summary.too_large)}
+        reasons = [describe_refusals(summary.refused)] if summary.refused else []
+        refusals = " ".join(filter(None, [*reasons, describe_too_large(summary.too_large)]))
         losses = list(map(str, summary.lost_votes))
         self._update(
             state="failing" if refusals else "lost-votes" if losses else "ok",
             detail=" ".join(filter(None, [*losses, refusals])) or None,
-            refused=sorted(summary.refused),
+            refused=sorted(refused),
             last_run=time.time(),
             last_run_seconds=round(seconds, 3),
             runs=before.runs + 1,
@@ -198,7 +202,7 @@ class Watcher(threading.Thread):
                 if warning not in self._warnings:
                     logger.warning("Warning: %s", warning)
             logger.info("%s, in %.1f s", _one_line_summary(summary), seconds)
-            if summary.refused.keys() - before.refused:
+            if refused.difference(before.refused):
                 logger.error("%s", refusals)
         self._warnings = summary.warnings
         if refusals:

@@ -116,8 +116,8 @@ class Outcome:
         What was learnt of the votes, if any began as a pre-label or a habit was found.
     model_effect
         What the models of ``--with-model`` did.
-    swayed
-        Which answers are not the people's own, if models had a say.
+    changed_by_evidence
+        Which answers differ from those of the people alone, if other evidence was used.
     """
 
     poll: Poll
@@ -132,7 +132,7 @@ class Outcome:
     tolerance: float = 0.0
     habits: Habits | None = None
     model_effect: ModelEffect | None = None
-    swayed: BoolArray | None = None
+    changed_by_evidence: BoolArray | None = None
 
     @property
     def cast(self) -> Poll:

@@ -188,10 +188,10 @@ class Poll:
     @cached_property
     def n_cast(self) -> IntArray:
         """How many votes each item got: with those set aside, and without the models' answers."""
-        return self.votes_per_item + self.set_aside - self.models_per_item
+        return self.votes_per_item + self.set_aside_per_item - self.models_per_item
 
     @cached_property
-    def set_aside(self) -> IntArray:
+    def set_aside_per_item(self) -> IntArray:
         counts = np.zeros(len(self.items.names), np.int64)
         rows = np.flatnonzero(self.n_set_aside)
         counts[self.items.codes[rows]] = self.n_set_aside[rows]

@@ -161,7 +161,7 @@ class ClassQuality(Quality):
     def differing(self, majority: Callable[[], Outcome], limit: int) -> Listing[Dispute] | None:
         if not self._fits:
             return None
-        plain, swayed = majority(), self.outcome.swayed
+        plain, changed = majority(), self.outcome.changed_by_evidence
         ours, theirs = self.outcome.answers, plain.answers
         causes = {
             item: (fit, task)
@@ -169,7 +169,7 @@ class ClassQuality(Quality):
             for task, item in _overruled(fit)
             if ours[item] not in (None, theirs[item])
         }
-        by_models = [] if swayed is None else np.flatnonzero(swayed & ~plain.tied).tolist()
+        by_models = [] if changed is None else np.flatnonzero(changed & ~plain.tied).tolist()
         tipped = {item for item in by_models if ours[item] not in (None, theirs[item])}
         items = np.array(sorted({*causes, *tipped}), np.int64)
         rows = [

@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
+from ls_misc.collect.too_large import describe_too_large
 from ls_misc.decide.decision import Decision
 from ls_misc.decide.summary import Summary
 from ls_misc.errors import InputError
@@ -140,10 +141,10 @@ def _check_question_names(decision: Decision) -> None:
         )
 
 
-def anonymous_summary(decision: Decision, method: str, names: Names) -> Summary:
+def anonymous_summary(decision: Decision, names: Names) -> Summary:
     """Return the summary without the user's text. A field that is not listed here stays empty."""
     assert names.stand_ins
-    whole = Summary.of(decision, method)
+    whole = Summary.of(decision)
     lost_votes = [
         replace(
             loss,
@@ -159,7 +160,10 @@ def anonymous_summary(decision: Decision, method: str, names: Names) -> Summary:
         for name, outcome in decision.outcomes.items()
         for fit in outcome.fits
     ]
-    warnings = [_WITHHELD] if whole.lesser_warnings else []
+    too_large = {names.task(task): reason for task, reason in whole.too_large.items()}
+    warnings = [describe_too_large(too_large)] if too_large else []
+    if len(whole.lesser_warnings) > len(warnings):
+        warnings.append(_WITHHELD)
     return Summary(
         method=whole.method,
         tasks=whole.tasks,
@@ -183,4 +187,5 @@ def anonymous_summary(decision: Decision, method: str, names: Names) -> Summary:
             replace(one, heard=list(map(names.model, one.heard))) for one in whole.with_models
         ],
         discounted=whole.discounted,
+        too_large=too_large,
     )

@@ -5,20 +5,15 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
-from functools import partial
 from itertools import chain
 
 from ls_misc import __version__
 from ls_misc.decide.decision import Decision
 from ls_misc.decide.doubts import doubts
 from ls_misc.decide.summary import Summary
-from ls_misc.engine.aggregators.majority_vote import MajorityVote
-from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
-from ls_misc.polls.poll import Poll
 from ls_misc.quality.base import Quality
 from ls_misc.quality.figures import Listing
-from ls_misc.quality.kinds import quality_of
 from ls_misc.quality.names import Names
 from ls_misc.questions.base import Question
 from ls_misc.records import Json
@@ -28,7 +23,8 @@ from ls_misc.report.attention import findings
 from ls_misc.report.classes import distribution
 from ls_misc.report.figures import DoubtfulTask, QuestionReport, Report, TaskContent
 from ls_misc.report.grouping import Grouping
-from ls_misc.report.habits import with_worth
+from ls_misc.report.habits import acceptance_rates
+from ls_misc.report.measures import Measures
 from ls_misc.report.models.scoring import report_on_models
 from ls_misc.report.models.text import model_findings
 from ls_misc.report.people import people
@@ -89,7 +85,7 @@ class Origin:
         return self.task_url and self.task_url.replace("{}", str(task))
 
 
-def build_report(decision: Decision, method: str, origin: Origin) -> Report:
+def build_report(decision: Decision, origin: Origin) -> Report:
     """Measure a decision. If ``origin.names`` has stand-ins, the report is anonymous."""
     names = _with_classes(decision, origin)
     results = results_by(origin.grouping, decision, names) if origin.grouping else []
@@ -109,10 +105,10 @@ def build_report(decision: Decision, method: str, origin: Origin) -> Report:
     models = report_on_models(decision.by_people, names)
     ids = dict.fromkeys(row.task for row in listed_rows(questions, doubtful, models))
     if names.is_anonymous:
-        summary = anonymous_summary(decision, method, names)
+        summary = anonymous_summary(decision, names)
         tasks = {str(task): TaskContent(Listing(0, []), origin.url_of(task)) for task in ids}
     else:
-        summary = Summary.of(decision, method)
+        summary = Summary.of(decision)
         data = origin.task_data(ids) if ids else {}
         questions = [_with_sketches(question, quality, data) for question, quality in measured]
         asked = {question.name: question for question in decision.polls.questions}
@@ -163,39 +159,31 @@ def _question(
 ) -> tuple[QuestionReport, Quality]:
     """Measure one question, and list at most this many of its tasks and annotators in full."""
     logger.info("Measuring agreement and annotators on %s", question.name)
-    poll, own = outcome.poll, outcome.poll.without_gold()
-    quality, classes = quality_of(question, outcome, names), names.classes_of(question.name)
-    listed = min(n_annotators, len(own.annotators.names))
-    majority = partial(question.decide, poll, Fitter(MajorityVote()))
-
-    def by_majority(some: Poll) -> Quality:
-        return quality_of(question, question.decide(some, Fitter(MajorityVote())), names)
-
-    if own is poll:
-        agreement = quality.agreement()
-    else:
-        # Without the gold answers, the flags need not be those that the report shows.
-        agreement = replace(by_majority(own).agreement(), alpha_without_flagged=None)
+    measures, classes = Measures(question, outcome, names), names.classes_of(question.name)
+    quality = measures.counted
+    annotators, listed = measures.annotators(n_annotators)
     figures = QuestionReport(
         name=question.name,
         scale=quality.scale,
         unit=quality.unit,
         measure=quality.measure,
-        items=len(poll.items.names),
-        votes=len(own),
+        items=len(outcome.poll.items.names),
+        votes=int(outcome.cast.people_per_item.sum()),
         statuses=dict(Counter(outcome.status).most_common()),
-        agreement=agreement,
-        annotators=quality.ranked(listed),
+        agreement=measures.agreement,
+        annotators=annotators,
         listed=listed,
-        confused=quality.confused(),
+        confused=measures.confused(),
         confidence=quality.confidence(),
-        disputed=quality.disputed(n_tasks),
-        differs_from_majority=quality.differing(majority, n_tasks),
+        disputed=measures.shown.disputed(n_tasks),
+        differs_from_majority=measures.differing(n_tasks),
         distribution=distribution(question, outcome, classes),
         titles=classes.option_titles,
         page_titles=classes.by_label,
+        prelabels=acceptance_rates(outcome.habits, names),
+        not_measured=measures.n_not_measured,
     )
-    return with_worth(figures, question, quality, by_majority, n_tasks)
+    return figures, measures.shown
 
 
 def _with_sketches(

@@ -14,8 +14,8 @@ from ls_misc.collect.matching import merge_tasks
 from ls_misc.collect.reviews import overwritten
 from ls_misc.collect.tabulation import Tabulation
 from ls_misc.collect.tasks import collect
-from ls_misc.decide.audit import Sample, audited, displaced
-from ls_misc.decide.decision import decide
+from ls_misc.decide.audit import Sample, displaced
+from ls_misc.decide.pipeline import decide
 from ls_misc.errors import InputError
 from ls_misc.polls.fitter import Fitter
 from ls_misc.questions.config.label_config import LabelConfig
@@ -58,7 +58,6 @@ def analyse_files(
         logger.info("Aggregating %s", plural(polls.ledger.votes, "vote"))
         yield Run(
             decision=decide(polls, fitter),
-            method=method.name,
             title=listing(("Votes" if p == STANDARD_STREAM else Path(p).name for p in paths), 3),
             label_config=files.markup,
             names=files.emails,
@@ -213,15 +212,12 @@ class CheckedJob:
             polls = with_gold(polls, gold.known(polls.questions, task_data(), duplicates))
         polls.ledger.warnings += warnings + overwritten(tasks, polls.reviews)
         logger.info("Aggregating %s", plural(polls.ledger.votes, "vote"))
-        decision = decide(polls, fitter)
         own_tasks = tasks_by_project[self.project.id]
         withheld = withheld_tasks(self.project, own_tasks, polls.known_tasks, duplicates)
         if self.sample:
             polls.ledger.warnings += displaced(tasks, polls, self.sample)
-            decision = audited(decision, self.sample, fitter, job.min_votes, withheld.tasks)
         return ProjectRun(
-            decision=decision,
-            method=job.method.name,
+            decision=decide(polls, fitter, self.sample, job.min_votes, withheld.tasks),
             title=self.project.title,
             label_config=self.project.label_config,
             min_votes=job.min_votes,

@@ -126,7 +126,7 @@ def load_stand_ins(state_dir: str | Path | None = None) -> StandIns:
 def report_on(run: Run, origin: Origin, stand_ins: StandIns | None = None) -> Report:
     """Build the report. With ``stand_ins`` it is anonymous, and its warnings are logged."""
     names = replace(origin.names, stand_ins=stand_ins)
-    report = build_report(run.decision, run.method, replace(origin, names=names))
+    report = build_report(run.decision, replace(origin, names=names))
     if stand_ins and not origin.is_brief:
         for warning in run.decision.polls.ledger.warnings:
             logger.warning("Warning: %s", warning)

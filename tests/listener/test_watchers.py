@@ -17,6 +17,8 @@ from ls_misc.workflows.sync import run as sync
 from tests.faults import Clock
 from tests.listener.process import eventually
 from tests.live import PETS, choice
+from tests.workflows.test_regions import drawn, team
+from tests.workflows.test_too_large import pile
 
 # Nothing is sent there: the stand-in stores webhooks, and delivers none.
 LISTENER = "http://127.0.0.1:1"
@@ -212,6 +214,16 @@ def test_a_refused_write_shows_in_the_status_until_it_is_mended(fake, listen):
     clock.sleep(3600)
     eventually(lambda: listener.status().state == "ok")
     assert (listener.status().refused, fake.labels(project)[stuck]) == ([], "cat")
+
+
+def test_a_task_that_is_too_large_shows_in_the_status_and_the_rest_are_written(fake, listen):
+    project, (large, other) = drawn(fake, [pile(1_300, 0), pile(1_300, 1)], team(5))
+    listener = listen(project)
+    listener.settle()
+    status = listener.status()
+    assert (status.state, status.refused, status.created) == ("failing", [large], 1)
+    assert [prediction["task"] for prediction in fake.predictions(project)] == [other]
+    assert listener.shown(f"left out: task {large} has more than")
 
 
 def test_a_new_label_overtakes_a_backlog_of_scores(fake, listen, monkeypatch):

@@ -2,7 +2,6 @@
 
 import pytest
 
-from ls_misc.errors import TooLargeError
 from ls_misc.questions.config.infer import infer_config
 from tests.live import run
 from tests.questions.helpers import (
@@ -98,10 +97,13 @@ def test_a_repetition_is_asked_only_of_tasks_that_have_its_entry_and_with_its_op
     assert found == {(1, "tag_0_0"): "", (1, "tag_1_0"): "b", (2, "tag_0_0"): "a"}
 
 
-def test_a_repeater_past_the_limit_is_refused():
-    votes = ticks(**{f"ok_{index}": "yes" for index in range(1001)})
-    with pytest.raises(TooLargeError, match="Repeater unfolded"):
-        aggregate(view(repeater(choices("ok_{{idx}}", "yes"))), task(1, votes))
+def test_a_task_that_takes_a_repeater_past_the_limit_is_left_out():
+    long, short = (ticks(**{f"ok_{index}": "yes" for index in range(n)}) for n in (1001, 2))
+    config = view(repeater(choices("ok_{{idx}}", "yes")))
+    decision = aggregate(config, task(1, long, short), task(2, short, short))
+    assert list(decision.polls.too_large) == [1]
+    assert {(row.task, row.question) for row in decision.rows()} == {(2, "ok_0"), (2, "ok_1")}
+    assert not decision.polls.ledger.warnings
 
 
 @pytest.mark.parametrize(

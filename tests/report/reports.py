@@ -43,7 +43,7 @@ def report_on(control, kind, rows, *, gold=(), method="ds-shrunk", origin=None):
     config = parse_config(f'<View><Text name="text" value="$text"/>{control}</View>')
     polls = collect(tasks, config, Rules(ground_truth="trust"))
     decision = decide(polls, Fitter(Method(method).build()))
-    return build_report(decision, method, origin or Origin("Test"))
+    return build_report(decision, origin or Origin("Test"))
 
 
 def pets(*votes, **options):

@@ -25,7 +25,7 @@ def predicted(version, result, **fields):
 
 def report_of(config, tasks):
     """Whatever the figures are, they can be written in every form."""
-    report = build_report(aggregate(config, *tasks, ground_truth="trust"), "mv", Origin("Test"))
+    report = build_report(aggregate(config, *tasks, ground_truth="trust"), Origin("Test"))
     assert "How good is the model?" in render_html(report)
     assert json.loads(render_json(report))["models"]
     assert list(model_lines(report.models))
@@ -68,7 +68,7 @@ def tasks_of(rows):
 def test_a_project_without_other_models_has_no_such_part():
     ours = [predicted("ls-misc", "cat")]
     decision = aggregate(PETS, task(1, "cat", "cat", predictions=ours))
-    report = build_report(decision, "mv", Origin("Test"))
+    report = build_report(decision, Origin("Test"))
     assert (report.models.questions, report.models.notes) == ([], [])
     assert "How good is the model?" not in render_html(report)
 
@@ -108,7 +108,7 @@ def test_a_model_with_a_say_is_still_scored_by_the_people_alone():
     tasks = tasks_of(simulated(200, [0.75] * 2, {"m": 0.95}))
     alone, heard = (aggregate(PETS, *tasks, with_models=named) for named in ((), ("m",)))
     assert alone.outcomes["pet"].answers != heard.outcomes["pet"].answers
-    reports = [build_report(one, "mv", Origin("Test")).models for one in (alone, heard)]
+    reports = [build_report(one, Origin("Test")).models for one in (alone, heard)]
     assert reports[0] == reports[1]
 
 

@@ -107,7 +107,7 @@ class Stub:
         data = {n: {"image": address} for n, address in enumerate(addresses, 1)}
         decision = aggregate(PETS, *(task(n, *TIE) for n in data))
         origin = Origin("Pets", task_data=lambda ids: data, project=3, label_config=PETS)
-        return self.album.illustrate(build_report(decision, "mv", origin))
+        return self.album.illustrate(build_report(decision, origin))
 
     def panels(self, addresses):
         tasks = self.report(addresses).tasks

@@ -21,7 +21,7 @@ def report(config, *rows, data=None, **origin):
     tasks = [task(n, *row, data=data) for n, row in enumerate(rows, 1)]
     decision = aggregate(config, *tasks, method="ds-shrunk", ground_truth="trust")
     source = Origin("Test", task_data=lambda ids: dict.fromkeys(ids, data), **origin)
-    return build_report(decision, "ds-shrunk", source)
+    return build_report(decision, source)
 
 
 def faults(annotator):

@@ -87,7 +87,7 @@ def test_a_models_answers():
     config = view(choices("pet", options(cat="Cat", dog="Dog")))
     guess = [{"id": 1, "model_version": "m", "score": 1, "result": ticks(pet=DOG)}]
     tasks = task(1, CAT, CAT, predictions=guess), task(2, CAT, predictions=guess)
-    found = build_report(aggregate(config, *tasks), "mv", Origin("T"))
+    found = build_report(aggregate(config, *tasks), Origin("T"))
     assert "gives “Dog” for “Cat”" in page_of(found)
     assert found.models.questions[0].challenges.total == 1
 
@@ -102,5 +102,5 @@ def test_options_that_come_with_the_tasks():
     }
     vote = [{"from_name": "q", "to_name": "text", "type": "choices", "value": {"choices": ["a"]}}]
     decision = aggregate(config, *(task(n, vote, vote, data=data[n]) for n in data))
-    found = build_report(decision, "mv", Origin("T", task_data=lambda ids: data))
+    found = build_report(decision, Origin("T", task_data=lambda ids: data))
     assert found.questions[0].titles == {"a": "Cat"}

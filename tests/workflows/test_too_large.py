@@ -55,6 +55,9 @@ def test_files_give_the_rest_and_exit_with_1(tmp_path):
     assert json.loads(result.stdout)["too_large"] == {"2": OVERLAPS}
     assert f"task 2 has {OVERLAPS}" in page.read_text(encoding="utf-8")
 
+    run("report", path, "--output", page, "--anonymise", ok=False)
+    assert f"task 2 has {OVERLAPS}" in page.read_text(encoding="utf-8")
+
     with pytest.warns(UserWarning, match="left out: task 2 has"):
         assert list(map(str, ls_misc.read(path).summary.too_large)) == ["2"]
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
+from ls_misc.collect.too_large import describe_too_large
 from ls_misc.decide.decision import Decision
 from ls_misc.decide.summary import Summary
 from ls_misc.records.tasks import MODEL_VERSION, TaskId
@@ -125,6 +126,8 @@ def describe_refusals(refused: Mapping[int, str]) -> str:
 def why_no_predictions(analysis: ProjectRun) -> str:
     """Explain why no task has a prediction, and what would give it one."""
     project, polls = analysis.project.id, analysis.decision.polls
+    if too_large := describe_too_large(polls.too_large):
+        return f"No task in project {project} gets a prediction. {too_large}"
     if losses := " ".join(map(str, polls.ledger.losses)):
         return f"No task in project {project} has enough votes left. {losses}"
     most = max((int(poll.people_per_item.max()) for poll in polls.by_question.values()), default=0)
