@@ -1,18 +1,20 @@
 """Overlap: how many annotators the label stream gives a task to."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 from ls_misc.records import Json
 from ls_misc.records.tasks import HONEYPOT_OVERLAP, Annotation, Task
 from ls_misc.studio.client import Project, Studio, condition
 from ls_misc.studio.views import count_tasks
 
+# Label Studio takes this share for 100 %, yet counts going to it or from it as a change.
+_ALL_TASKS = 101
+
 
 @dataclass(frozen=True)
 class OverlapChange:
-    """What setting a project's overlap does.
+    """A change of a project's overlap, or of the share of its tasks that get the overlap.
 
     Attributes
     ----------
@@ -20,19 +22,44 @@ class OverlapChange:
         Finished tasks that return to the label stream. Unknown where only a share has overlap.
     reset
         Tasks that lose a higher overlap of their own, such as one raised for more votes.
-    steps
-        The settings to send, in turn.
     """
 
     before: Project
     after: Project
     reopened: int | None
     reset: int
-    steps: Sequence[Json]
+
+    def apply(self, studio: Studio) -> None:
+        """Make the change in steps that a later run can finish from any point.
+
+        A new share reaches every task. A new overlap alone reaches only the tasks whose overlap is
+        above 1, if there are any. No step lowers the project's overlap on the way: that would
+        finish open tasks, and lose the user's setting if the run ended there.
+        """
+        before, after = self.before, self.after
+        settings = {"maximum_annotations": after.overlap}
+        above_one = [condition("overlap", "greater", 1)]
+        if before.overlap_share != after.overlap_share:
+            settings["overlap_cohort_percentage"] = after.overlap_share
+        elif after.overlap_share < 100:
+            if before.overlap == 1:  # Only then does Label Studio choose the tasks of the share.
+                ids = [raw["id"] for raw in studio.list_tasks(after.id, ["id"], {}, above_one)]
+                for task in studio.tasks(after.id, ids=ids):
+                    restore_task_overlap(studio, before, task, 1)
+        elif after.overlap > 1 and (
+            before.overlap == after.overlap
+            or (
+                count_tasks(studio, after.id, above_one)
+                and count_tasks(studio, after.id, [condition("overlap", "equal", 1)])
+            )
+        ):
+            change_settings(studio, after.id, {**settings, "overlap_cohort_percentage": _ALL_TASKS})
+            settings["overlap_cohort_percentage"] = 100
+        change_settings(studio, after.id, settings)
 
 
 def plan_overlap(studio: Studio, project: Project, goal: Project) -> OverlapChange | None:
-    """``None`` if the project and its tasks have the goal's overlap and share already."""
+    """Return the change, or ``None`` if the project and its tasks are at the ``goal`` already."""
 
     def count(*conditions: tuple[str, str, int]) -> int:
         return count_tasks(studio, project.id, [condition(*parts) for parts in conditions])
@@ -40,14 +67,6 @@ def plan_overlap(studio: Studio, project: Project, goal: Project) -> OverlapChan
     overlap, for_all = goal.overlap, goal.overlap_share == 100
     if project == goal and not (for_all and count(("overlap", "less", overlap))):
         return None
-    values, share = [overlap], {}
-    # Once any task has an overlap above 1, Label Studio applies a new value to such tasks only.
-    # A change to 1 is the exception, so going by way of it reaches every task.
-    mixed = count(("overlap", "equal", 1)) and count(("overlap", "greater", 1))
-    if goal.overlap_share != project.overlap_share:
-        share = {"overlap_cohort_percentage": goal.overlap_share}  # This reaches every task too.
-    elif overlap > 1 and (project == goal or (mixed and (for_all or project.overlap == 1))):
-        values = [overlap, 1, overlap] if project.overlap == 1 else [1, overlap]
     unfinished = (("is_labeled", "equal", True), ("total_annotations", "less", overlap))
     raised = ("overlap", "greater", max(overlap, project.overlap))
     return OverlapChange(
@@ -55,7 +74,6 @@ def plan_overlap(studio: Studio, project: Project, goal: Project) -> OverlapChan
         after=goal,
         reopened=count(*unfinished) if for_all else None,
         reset=count(raised, ("overlap", "less", HONEYPOT_OVERLAP)),
-        steps=[{"maximum_annotations": value, **share} for value in values],
     )
 
 
@@ -68,12 +86,8 @@ def honeypot_ids(studio: Studio, project: int) -> set[int]:
     return {raw["id"] for raw in studio.list_tasks(project, ["id"], {}, marked)}
 
 
-def settings_of(studio: Studio, project: int) -> Any:
-    return studio.request("GET", f"api/projects/{project}/", expect="id")
-
-
 def places_taken(task: Task, *, count_skips: bool) -> int:
-    """The label stream offers a task only while its overlap is above this.
+    """Count the places of a task's overlap that are filled. It is offered while one is free.
 
     Label Studio applies two tests. A task is finished by the number of people who annotated it,
     and locked by the number of its annotations that are not ground truth.
@@ -87,7 +101,13 @@ def _n_people(annotations: Iterable[Annotation]) -> int:
 
 
 def set_task_overlap(studio: Studio, task: int, overlap: int, *, is_done: bool = False) -> None:
-    """Unless it ``is_done``, the task returns to the label stream."""
+    """Set one task's overlap. Unless it ``is_done``, the task returns to the label stream."""
     # The stream goes by is_labeled, which a change of overlap alone leaves as it was.
     body = {"overlap": overlap, "is_labeled": is_done}
     studio.request("PATCH", f"api/tasks/{task}/", body=body, expect="id")
+
+
+def restore_task_overlap(studio: Studio, project: Project, task: Task, overlap: int) -> None:
+    """Lower a task's overlap, and mark the task as finished if it has enough annotations."""
+    is_done = places_taken(task, count_skips=project.skips_finish) >= overlap
+    set_task_overlap(studio, int(task.id), overlap, is_done=is_done)

@@ -9,12 +9,11 @@ from ls_misc.questions.config.parse import parse_config
 from ls_misc.questions.notes import role_of
 from ls_misc.settings import Job, Rules
 from ls_misc.studio.client import PREFILL_WARNING, Project, Studio, condition
-from ls_misc.studio.overlap import settings_of
 from ls_misc.studio.views import count_tasks, other_model
 from ls_misc.studio.webhooks import address_refusal, list_webhooks, listener_answers
 from ls_misc.wording import listing, plural
 from ls_misc.workflows.analyse import CheckedJob
-from ls_misc.workflows.honeypots import MIXED, HoneypotPlan
+from ls_misc.workflows.honeypots import RANDOM_ORDER, HoneypotPlan, stream_order
 
 Level = Literal["ok", "warning", "problem"]
 _Result = tuple[Level, str]
@@ -28,15 +27,20 @@ def check_gold(known: Known, plan: HoneypotPlan) -> _Result:
     return "warning" if known.warnings else "ok", " ".join([message, *known.warnings])
 
 
-def check_honeypots(studio: Studio, project: Project, plan: HoneypotPlan, *, acts: bool) -> _Result:
+def check_honeypots(project: Project, plan: HoneypotPlan, *, acts: bool) -> _Result:
     """Check that the honeypots reach everybody, in random order, without their answers."""
     fix = "Run this with --gold and --honeypots again."
     if not acts and (lost := sum(not task.is_honeypot for task in plan.wanted)):
         return "warning", f"Label Studio has reset the overlap of {plural(lost, 'honeypot')}. {fix}"
     if not acts and plan.predictions:
         return "problem", f"Predictions of ours show the answers of some honeypots. {fix}"
-    if not MIXED.items() <= {**settings_of(studio, project.id), **plan.settings}.items():
+    if {**stream_order(project), **plan.settings} != RANDOM_ORDER:
         return "warning", f"The stream's order is not random, so they may come together. {fix}"
+    if plan.keeps_note and not plan.note.is_complete:
+        return "warning", (
+            f"{plan.path.parent} had no note of some honeypots, so --no-honeypots here may not "
+            "restore the settings from before them."
+        )
     late = ""
     if project.overlap > 1:
         late = " Whoever starts late meets first those that the others have done."
@@ -44,6 +48,16 @@ def check_honeypots(studio: Studio, project: Project, plan: HoneypotPlan, *, act
         f"Every annotator gets {plural(len(plan.wanted), 'honeypot')} among the other tasks."
         f"{late} To score people on them, give --gold to every command or "
         "keep it with --save."
+    )
+
+
+def check_undo_without_note(project: Project, plan: HoneypotPlan) -> _Result:
+    """Say what cannot be undone of honeypots that were made from another state folder."""
+    return "problem", (
+        f"{plan.path.parent} had no note of what came before these honeypots. They go back to the "
+        f"project's overlap of {project.overlap}, but its order of tasks may stay random. Run this "
+        "again with the --state-dir that made them, or a sync from there puts them back. If that "
+        "folder is lost, choose Task Sampling under Settings > General."
     )
 
 

@@ -12,7 +12,7 @@ from ls_misc.errors import InputError
 from ls_misc.settings import Job
 from ls_misc.state.folder import StateFolder
 from ls_misc.studio.client import Studio
-from ls_misc.studio.overlap import OverlapChange, change_settings, plan_overlap
+from ls_misc.studio.overlap import OverlapChange, plan_overlap
 from ls_misc.studio.webhooks import webhook_url
 from ls_misc.wording import plural
 from ls_misc.workflows.analyse import CheckedJob
@@ -25,6 +25,7 @@ from ls_misc.workflows.checks import (
     check_prefill,
     check_questions,
     check_token,
+    check_undo_without_note,
     check_webhooks,
 )
 from ls_misc.workflows.honeypots import plan_honeypots
@@ -79,9 +80,9 @@ def setup(
     dry_run: bool = False,
     state_dir: Path | None = None,
 ) -> Setup:
-    """Only check, unless ``overlap``, its ``share`` of the tasks or ``honeypots`` is given.
+    """Check a project, and set its ``overlap``, ``share`` and ``honeypots`` if given.
 
-    ``public_url`` is a listener's address to try.
+    ``public_url`` is a listener's address to try. A run that is interrupted can be run again.
     """
     if honeypots and not job.rules.gold:
         raise InputError("--honeypots needs the tasks' known answers. Add --gold FILE.")
@@ -89,14 +90,17 @@ def setup(
     job.method.build()
     project = studio.project(job.project)
     planned = replace(
-        project, overlap=overlap or project.overlap, overlap_share=share or project.overlap_share
+        project,
+        overlap=overlap or project.overlap,
+        # A change of overlap that was interrupted may have left the share above 100.
+        overlap_share=share or min(project.overlap_share, 100),
     )
     if share and share < 100 and planned.overlap == 1:
         raise InputError("--overlap-share needs an overlap to give them. Add --overlap 2, or more.")
     change = plan_overlap(studio, project, planned) if overlap or share else None
     folder, known = StateFolder(state_dir), _known(studio, job) if job.rules.gold else Known({})
     wanted = None if honeypots is None else known.tasks if honeypots else set()
-    plan = plan_honeypots(studio, planned, folder, wanted)
+    plan = plan_honeypots(studio, project, folder, wanted)
     sets_overlap = bool(overlap or share)
     turn_off = sets_overlap and should_turn_off(studio, planned)
     if turn_off:
@@ -117,14 +121,15 @@ def setup(
     if known.answers:
         findings["gold"] = check_gold(known, plan)
     if plan.wanted:
-        findings["honeypots"] = check_honeypots(studio, planned, plan, acts=acts)
+        findings["honeypots"] = check_honeypots(planned, plan, acts=acts)
+    elif not plan.note.is_complete:
+        findings["honeypots"] = check_undo_without_note(project, plan)
     if acts and not dry_run:
         logger.info("Setting up project %d (%s)", project.id, project.title)
         with folder.lock(project.id):
+            plan.save_note()
             hiding.apply(studio, project)
-            for step in change.steps if change else ():
-                change_settings(studio, project.id, step)
-            plan.apply(studio, project, folder)
+            plan.apply(studio, project, change)
     return Setup(
         project=project.id,
         dry_run=dry_run,
@@ -138,6 +143,7 @@ def setup(
 
 
 def _describe(change: OverlapChange) -> Iterable[str]:
+    """List what a change of overlap does, for the summary."""
     before, after = change.before, change.after
     if before == after:
         yield f"overlap of the tasks that have less than the project's {after.overlap}"
