@@ -145,6 +145,8 @@ def _load(studio: Studio, title: str, config: str, tasks: Sequence[Json]) -> tup
     logger.info("Loading %s", plural(len(tasks), "task"))
     overlap = max(len(task["annotations"]) for task in tasks)
     settings = {"title": title, "label_config": config, "maximum_annotations": overlap}
+    # As `setup --overlap` does, so that tasks with fewer votes get a prediction too.
+    settings["show_collab_predictions"] = False
     project = studio.request("POST", "api/projects/", body=settings)["id"]
     ids = []
     for start in range(0, len(tasks), _IMPORT_SIZE):

@@ -111,8 +111,9 @@ def test_sync_and_clear_leave_everything_else_alone(live):
 
 
 def test_the_label_stream_is_not_prefilled(live):
-    project, _ = live.pets("cat cat", maximum_annotations=3)
+    project, _ = live.pets("cat cat", maximum_annotations=3, show_collab_predictions=False)
     assert sync(live, project)["warnings"] == []
+    assert len(live.labels(project)) == 1
     assert live.api("GET", f"projects/{project}/next/")["predictions"] == []
 
 

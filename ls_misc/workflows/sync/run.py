@@ -189,6 +189,8 @@ class Syncer:
         summary = summarise(studio.url, analysis, plan, pushed, more)
         if plan == Plan() and not (summary.waiting or (more and (more.raised or more.waiting))):
             raise TooFewVotesError(why_no_predictions(analysis))
+        if checked.review_tab_warning:
+            summary.warnings.append(checked.review_tab_warning)
         return summary
 
     def _analyse(self, checked: CheckedJob) -> ProjectRun:
