@@ -135,12 +135,12 @@ class Analysis:
         who each annotator's stand-in is.
         """
         from ls_misc.workflows import report
-        from ls_misc.workflows.pictures import Album
+        from ls_misc.workflows.pictures import PictureLoader
 
         report.check_destination(path, self._inputs)
-        album = Album(self._server) if images else None
+        pictures = PictureLoader(self._server) if images else None
         if not anonymise:
-            report.write_report(self._report, path, album)
+            report.write_report(self._report, path, pictures)
             return None
         stand_ins = report.load_stand_ins()
         anonymous = report.report_on(self._run, self._origin, stand_ins)

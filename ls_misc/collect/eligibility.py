@@ -94,19 +94,21 @@ def _counted_flags(rows: AnnotationRows, rules: Rules, ledger: Ledger) -> BoolAr
         return np.zeros(len(rows), bool)
     if rules.ground_truth == "trust":
         if contested := int((np.bincount(rows["task"], flagged & ~rows["cancelled"]) > 1).sum()):
-            ledger.warnings.append(
+            ledger.warn(
                 f"Several annotations are flagged as ground truth on {plural(contested, 'task')}, "
-                "and the latest was taken. If an import set the flags, use --ground-truth auto."
+                "and the latest was taken. If an import set the flags, use --ground-truth auto.",
+                names_people=False,
             )
         return flagged
     counted = _set_on_purpose(rows, flagged)
     if ignored := int((flagged & ~counted).sum()):
         n_counted = int(counted.sum())
         kept = f" {plural(n_counted, 'flag')} set on purpose did count." if n_counted else ""
-        ledger.warnings.append(
+        ledger.warn(
             f"Ignored the ground-truth flag on {plural(ignored, 'annotation')}, because Label "
             f"Studio sets it on whatever is imported. Those are ordinary votes.{kept} "
-            "Use --ground-truth trust to count every flag, or --ground-truth ignore for none."
+            "Use --ground-truth trust to count every flag, or --ground-truth ignore for none.",
+            names_people=False,
         )
     return counted
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 
 from ls_misc.collect.lost_votes import Loss, LostVote, counted_shares
+from ls_misc.collect.notices import Kind, Notice, as_notices
 from ls_misc.polls.poll import GOLD, Poll
 from ls_misc.questions.base import Question
 from ls_misc.questions.form import Form, with_parents
@@ -14,10 +15,12 @@ from ls_misc.records.review_notes import Review
 from ls_misc.records.tasks import TaskId
 from ls_misc.wording import listing
 
-NO_OVERLAP = (
+NO_OVERLAP = Notice(
     "No task has two votes, so there is nothing to compare. A task needs the same id for every "
     "annotator: in a table, name that column with --task-column. If each has a copy of the task, "
-    "name the data field that they share with --match-on."
+    "name the data field that they share with --match-on.",
+    kind="no-overlap",
+    names_people=False,
 )
 
 
@@ -41,6 +44,18 @@ class Ledger:
     shares: dict[str, dict[TaskId, float]] = field(default_factory=dict)
     known: dict[str, int] = field(default_factory=dict)
 
+    @property
+    def notices(self) -> list[Notice]:
+        return as_notices(self.warnings)
+
+    def warn(self, *texts: str, names_people: bool = True) -> None:
+        """Add a warning for each text. See :class:`Notice` for ``names_people``."""
+        self.warnings += [Notice(text, names_people=names_people) for text in texts]
+
+    def withdraw(self, kind: Kind) -> None:
+        """Remove the warnings of a kind that no longer holds."""
+        self.warnings = [notice for notice in self.notices if notice.kind != kind]
+
     def leave_out(self, reason: str, count: int) -> None:
         if count:
             self.left_out[reason] += count
@@ -50,7 +65,8 @@ class Ledger:
         if lost:
             shares = self.shares[question.name] = counted_shares(poll, lost)
             loss = Loss.of(question, poll, lost, len(shares))
-            self.warnings.insert(len(self.losses), str(loss))
+            kind: Kind = "lost-votes" if shares else "warning"
+            self.warnings.insert(len(self.losses), Notice(str(loss), kind=kind))
             self.losses += [loss] if shares else []
 
     def describe_left_out(self) -> str:
@@ -121,7 +137,7 @@ class Polls:
         ledger.votes = sum(int(polls[name].people_per_item.sum()) for name in own)
         ledger.annotators = len(voters)
         if len(voters) == 1:
-            ledger.warnings.append(
+            ledger.warn(
                 f"Every vote is by one annotator, {listing(voters)}, so there is nothing to "
                 "compare. If several people share a login, or annotations were imported without "
                 "completed_by, give each person a user of their own."

@@ -33,9 +33,7 @@ def choose_questions(
     """The questions that the rules ask for, in the config's order."""
     renamed = read_pairs(rules.map_labels)
     if unused := idle_labels(config, renamed):
-        ledger.warnings.append(
-            f"--map-label names {listing(map(repr, unused))}, which no vote has."
-        )
+        ledger.warn(f"--map-label names {listing(map(repr, unused))}, which no vote has.")
     config = renamed_config(config, renamed)
     drawn = [q.name for q in config.questions if q.is_drawn]
     if ordinal and not all(q.needs_regions for q in config.asked):
@@ -48,9 +46,10 @@ def choose_questions(
     for name in wanted:
         ledger.not_aggregated.pop(name, None)
     if wanted and (added := sorted(names - set(wanted))):
-        ledger.warnings.append(
+        ledger.warn(
             f"Also aggregated {listing(added)}, whose answer decides whether, or of what, a "
-            "question that you named is asked."
+            "question that you named is asked.",
+            names_people=False,
         )
     chosen = [question for name, question in questions.items() if name in names]
     chosen = with_class_order(chosen, rules.class_order, as_listed=ordinal and not config.inferred)
@@ -120,7 +119,7 @@ def choose_annotators(
                     f"{problem} Name one of these, as a JSON export holds no emails, or leave out "
                     f"the option{variable}."
                 )
-            ledger.warnings.append(problem)
+            ledger.warn(problem)
     return found
 
 

@@ -183,13 +183,14 @@ def _report_faults(table: AnnotationTable, readings: Readings, ledger: Ledger) -
             if fault.reason == UNKNOWN_CONTROL:
                 controls.add(fault.question)
     if guessed := table.prelabels.n_guessed(table.rows["prelabel"]):
-        ledger.warnings.append(
+        ledger.warn(
             f"The predictions that {plural(guessed, 'annotation')} began as are missing, so the "
             "answer that most gave was taken for the pre-label. An export lacks them unless their "
-            "model is selected in the project's settings. Read the project itself with --project."
+            "model is selected in the project's settings. Read the project itself with --project.",
+            names_people=False,
         )
     if controls:
-        ledger.warnings.append(
+        ledger.warn(
             f"Annotations answer {listing(map(repr, sorted(controls)))}, which the labeling config "
             "does not have. If a control was renamed, its earlier votes need the old name."
         )

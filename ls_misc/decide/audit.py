@@ -69,11 +69,12 @@ def correct_by_audit(
     polls, scores = decision.polls, decision.scores(min_votes)
     drawn = [task for task in sample.tasks if task in scores]
     if lacking := sample.passed_over(scores.keys() - withheld):
-        polls.ledger.warnings.append(
+        polls.ledger.warn(
             f"The audit's sample lacks {plural(lacking, 'task')} that a draw would now include, "
             "because the project has grown or the tab was edited. It speaks only for the tasks "
             f"that it was drawn from. Run `ls-misc review --project {sample.project} --audit "
-            f"{len(sample.tasks) + lacking}`."
+            f"{len(sample.tasks) + lacking}`.",
+            names_people=False,
         )
     asked = {q.name: polls.by_question[q.name] for q, _ in decision if not q.drawn_by}
     reviewed = {task for poll in asked.values() for task in _with_ground_truth(poll)}.intersection(

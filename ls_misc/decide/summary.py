@@ -37,6 +37,8 @@ class Summary:
     fits
         For each run of the method: ``question``, ``rounds``, ``converged``, and for ``auto``
         what it ``chose`` and the ``details`` behind that.
+    warnings
+        First one for each of the ``lost_votes``, and then the others.
     lost_votes
         The questions on which tasks lost votes to labels that are no longer offered.
     expected_wrong
@@ -76,6 +78,8 @@ class Summary:
     def of(cls, decision: Decision) -> Summary:
         ledger, method = decision.polls.ledger, decision.method
         too_large = decision.polls.too_large
+        others = [str(notice) for notice in ledger.notices if notice.kind != "lost-votes"]
+        others += filter(None, [describe_too_large(too_large)])
         statuses = Counter(status for _, outcome in decision for status in outcome.status)
         discounted = Counter[Habit]()
         for _, outcome in decision:
@@ -91,7 +95,7 @@ class Summary:
             not_aggregated=ledger.not_aggregated,
             statuses=_by_count(statuses),
             fits=[_describe(fit) for fit in decision.fits],
-            warnings=[*ledger.warnings, *filter(None, [describe_too_large(too_large)])],
+            warnings=[*map(str, ledger.losses), *others],
             lost_votes=list(ledger.losses),
             expected_wrong=ExpectedWrong.of(decision, method),
             audit=decision.audit,
@@ -102,10 +106,9 @@ class Summary:
         )
 
     @property
-    def lesser_warnings(self) -> list[str]:
-        """All but those on lost votes."""
-        leading = set(map(str, self.lost_votes))
-        return [warning for warning in dict.fromkeys(self.warnings) if warning not in leading]
+    def other_warnings(self) -> list[str]:
+        """The warnings that are not on lost votes, each once."""
+        return list(dict.fromkeys(self.warnings[len(self.lost_votes) :]))
 
     @property
     def habits_counted(self) -> str:
@@ -157,7 +160,7 @@ class Summary:
         if self.statuses:
             yield "Answers: " + ", ".join(f"{n:,} {status}" for status, n in self.statuses.items())
             yield from self.accuracy_lines()
-        for warning in self.lesser_warnings:
+        for warning in self.other_warnings:
             yield f"Warning: {warning}"
 
 

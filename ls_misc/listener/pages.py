@@ -23,7 +23,7 @@ from ls_misc.state.history import History, Point
 from ls_misc.studio.client import Studio
 from ls_misc.studio.connection import server_root
 from ls_misc.wording import ago
-from ls_misc.workflows.pictures import Album
+from ls_misc.workflows.pictures import PictureLoader
 from ls_misc.workflows.report import report_on_project
 
 logger = logging.getLogger(__name__)
@@ -59,7 +59,7 @@ class Pages:
         self._figures: Figures | None = None
         self._history = History.last_written(self._folder, self._server, self._project)
         self._cached: _CachedReport | None = None
-        self._album = Album()
+        self._pictures = PictureLoader()
         self._opening, self._building = threading.Lock(), threading.Lock()
 
     @property
@@ -156,9 +156,9 @@ class Pages:
                     report = report_on_project(
                         studio, analysis, url=watch.link_url, stand_ins=stand_ins_for(watch)
                     )
-                if (album := Album(watch.server, watch.link_url)) != self._album:
-                    self._album = album
-                report = report if watch.no_images else self._album.illustrate(report)
+                if (pictures := PictureLoader(watch.server, watch.link_url)) != self._pictures:
+                    self._pictures = pictures
+                report = report if watch.no_images else self._pictures.embed(report)
                 with _rendering:
                     page = render_html(report)
                 cached = _CachedReport(weakref.ref(analysis), watch, time.monotonic(), report, page)

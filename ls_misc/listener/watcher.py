@@ -195,8 +195,10 @@ class Watcher(threading.Thread):
             removed=before.removed + summary.removed,
         )
         if before.state not in ("ok", "lost-votes") and not before.refused:
-            for line in summary.lines():
-                logger.log(logging.WARNING if line.startswith("Warning:") else logging.INFO, line)
+            for line in replace(summary, warnings=[], lost_votes=()).lines():
+                logger.info("%s", line)
+            for warning in dict.fromkeys(summary.warnings):
+                logger.warning("Warning: %s", warning)
         else:
             for warning in summary.warnings:
                 if warning not in self._warnings:

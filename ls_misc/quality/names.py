@@ -69,7 +69,7 @@ class Names:
     def model(self, version: str) -> str:
         if self.stand_ins is None or not version:
             return version
-        return self.stand_ins.name("Model", version, version)
+        return self.stand_ins.name("Version", version, version)
 
     def group(self, value: str) -> str:
         """Return a value of a field of ``--by``."""

@@ -25,6 +25,7 @@ from ls_misc.questions.renaming import labels_in
 from ls_misc.records.parse import parse_number
 from ls_misc.records.tasks import TaskId
 from ls_misc.report.titles import TaskData, option_titles
+from ls_misc.wording import shortened
 
 logger = logging.getLogger(__name__)
 
@@ -131,14 +132,20 @@ def _texts_in(data: object) -> Iterator[str]:
 
 
 def _check_question_names(decision: Decision) -> None:
-    """Refuse a table whose questions may be the tasks' own text, since a report names them."""
-    from_table = [outcome for question, outcome in decision if not question.to_name]
-    if len(from_table) > 1 and any(len(set(one.poll.tasks)) == 1 for one in from_table):
-        raise InputError(
-            "Cannot anonymise a table in which a question is asked of only one task, because the "
-            "question may be that task's text. If the question column holds text, rename the "
-            "column. Otherwise choose the other questions with --question."
-        )
+    """Refuse a table with a question that does not recur, since a report names its questions."""
+    is_export = any(question.to_name for question, _ in decision)
+    if is_export or len(decision.outcomes) < 2:
+        return
+    fewest_people = min(2, decision.polls.ledger.annotators)
+    for question, outcome in decision:
+        poll = outcome.cast.without_gold()
+        if len(set(poll.tasks)) < _FEWEST_TASKS or len(poll.annotators.names) < fewest_people:
+            raise InputError(
+                f"Cannot anonymise question {shortened(question.name)!r}. It has votes on fewer "
+                f"than {_FEWEST_TASKS} tasks or by one person, so its name may be a task's text or "
+                "a person's name. If the question column holds text, rename the column. Otherwise "
+                "choose the other questions with --question."
+            )
 
 
 def anonymous_summary(decision: Decision, names: Names) -> Summary:
@@ -161,9 +168,11 @@ def anonymous_summary(decision: Decision, names: Names) -> Summary:
         for fit in outcome.fits
     ]
     too_large = {names.task(task): reason for task, reason in whole.too_large.items()}
-    warnings = [describe_too_large(too_large)] if too_large else []
-    if len(whole.lesser_warnings) > len(warnings):
+    notices = [one for one in decision.polls.ledger.notices if one.kind != "lost-votes"]
+    warnings = [str(notice) for notice in notices if not notice.names_people]
+    if any(notice.names_people for notice in notices):
         warnings.append(_WITHHELD)
+    warnings += filter(None, [describe_too_large(too_large)])
     return Summary(
         method=whole.method,
         tasks=whole.tasks,

@@ -118,7 +118,7 @@ def findings(
         advice = "Report again once work has begun."
         found.append(Finding("act", "There are no votes yet", advice, kind="no-votes"))
     title = "A warning on the votes read"
-    found += [Finding("note", title, text, kind="warning") for text in summary.lesser_warnings]
+    found += [Finding("note", title, text, kind="warning") for text in summary.other_warnings]
     # Lost votes come first, because they make every other figure wrong.
     lost = [
         Finding("act", x.title, x.advice, x.options, x.question, kind="lost-votes")

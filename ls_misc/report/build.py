@@ -37,7 +37,7 @@ from ls_misc.settings import DOUBTFUL, Job
 
 logger = logging.getLogger(__name__)
 
-# The questions share these rows between them, which keeps the page quick for any project.
+# The most rows that all questions together list, which keeps the page quick for any project.
 _TASK_ROWS, _ANNOTATOR_ROWS, _FEWEST_ROWS = 500, 200, 20
 
 
@@ -62,11 +62,11 @@ class Origin:
     grouping
         The data fields by which to give results.
     work
-        A project's annotations and overlaps. Without it, the votes tell what was done.
+        A project's annotations and overlaps. Without it, annotations are inferred from the votes.
     label_config
-        The XML that says what each field of the data is. Without it, their values tell.
+        The XML that says what each data field is. Without it, that is guessed from the values.
     is_brief
-        Whether to list only a few disputed tasks, which take longer than all the figures.
+        Whether to list only a few disputed tasks, since listing them takes most of the time.
     """
 
     title: str
@@ -90,9 +90,11 @@ def build_report(decision: Decision, origin: Origin) -> Report:
     names = _with_classes(decision, origin)
     results = results_by(origin.grouping, decision, names) if origin.grouping else []
     n_questions = len(decision.outcomes)
-    n_tasks = _FEWEST_ROWS if origin.is_brief else _share(_TASK_ROWS, n_questions)
+    n_tasks = _FEWEST_ROWS if origin.is_brief else _rows_per_question(_TASK_ROWS, n_questions)
     measured = [
-        _question(question, outcome, names, n_tasks, _share(_ANNOTATOR_ROWS, n_questions))
+        _question(
+            question, outcome, names, n_tasks, _rows_per_question(_ANNOTATOR_ROWS, n_questions)
+        )
         for question, outcome in decision
     ]
     questions = [question for question, _ in measured]
@@ -115,7 +117,7 @@ def build_report(decision: Decision, origin: Origin) -> Report:
         qualities = {question.name: quality for question, quality in measured}
         rows = listed_rows(questions, doubtful, models)
         tasks = contents_of(rows, data, asked, qualities, origin.label_config, origin.url_of)
-    work, now = origin.work or Work.behind(decision.polls), datetime.now(timezone.utc)
+    work, now = origin.work or Work.from_polls(decision.polls), datetime.now(timezone.utc)
     attention = findings(
         questions, summary, names, origin.project, len(unsure), origin.max_confidence
     )
@@ -150,7 +152,7 @@ def _with_classes(decision: Decision, origin: Origin) -> Names:
     return replace(origin.names, classes=classes)
 
 
-def _share(n_rows: int, n_questions: int) -> int:
+def _rows_per_question(n_rows: int, n_questions: int) -> int:
     return max(n_rows // max(n_questions, 1), _FEWEST_ROWS)
 
 

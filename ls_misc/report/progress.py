@@ -88,7 +88,7 @@ class Work:
         )
 
     @classmethod
-    def behind(cls, polls: Polls) -> Work:
+    def from_polls(cls, polls: Polls) -> Work:
         """Infer the annotations from the votes, for files, which record nothing else."""
         found = [poll.without_gold() for poll in polls.by_question.values()]
         tasks = _joined([Column(poll.tasks, poll.items.codes) for poll in found])

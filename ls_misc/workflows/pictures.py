@@ -35,7 +35,7 @@ class _File(NamedTuple):
 
 
 @dataclass
-class Album:
+class PictureLoader:
     """Loads pictures, and caches those of its last report, so that the next fetches only new ones.
 
     Without a ``server`` it loads only the pictures in the tasks' data. ``alias`` is another
@@ -48,7 +48,7 @@ class Album:
         default_factory=dict, compare=False, repr=False
     )
 
-    def illustrate(self, report: Report) -> Report:
+    def embed(self, report: Report) -> Report:
         wanted = defaultdict(set)
         for content in report.tasks.values():
             for panel in (panel for shown in content.panels.values() for panel in shown.rows):

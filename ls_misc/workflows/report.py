@@ -29,7 +29,7 @@ from ls_misc.state.folder import StateFolder
 from ls_misc.studio.client import PAGE_SIZE, Studio, User
 from ls_misc.studio.views import data_fields
 from ls_misc.workflows.analyse import analyse_files, analyse_project
-from ls_misc.workflows.pictures import Album
+from ls_misc.workflows.pictures import PictureLoader
 
 logger = logging.getLogger(__name__)
 
@@ -124,12 +124,13 @@ def load_stand_ins(state_dir: str | Path | None = None) -> StandIns:
 
 
 def report_on(run: Run, origin: Origin, stand_ins: StandIns | None = None) -> Report:
-    """Build the report. With ``stand_ins`` it is anonymous, and its warnings are logged."""
+    """Build the report. With ``stand_ins`` it is anonymous, and omitted warnings are logged."""
     names = replace(origin.names, stand_ins=stand_ins)
     report = build_report(run.decision, replace(origin, names=names))
     if stand_ins and not origin.is_brief:
-        for warning in run.decision.polls.ledger.warnings:
-            logger.warning("Warning: %s", warning)
+        for notice in run.decision.polls.ledger.notices:
+            if notice.names_people:
+                logger.warning("Warning: %s", notice)
     return report
 
 
@@ -177,10 +178,12 @@ def check_destination(output: str | Path, inputs: Iterable[str | Path] = ()) -> 
     check_output(output, inputs)
 
 
-def write_report(report: Report, output: str | Path, album: Album | None = None) -> ReportSummary:
-    """Write the page, with the ``album``'s pictures, or JSON if the name ends in ``.json``."""
+def write_report(
+    report: Report, output: str | Path, pictures: PictureLoader | None = None
+) -> ReportSummary:
+    """Write the page, with any ``pictures`` embedded, or JSON if the name ends in ``.json``."""
     render = _RENDERERS[Path(output).suffix.lower()]
-    text = render(album.illustrate(report) if album and render is render_html else report)
+    text = render(pictures.embed(report) if pictures and render is render_html else report)
     with atomic_write(output) as stream:
         stream.write(text)
     return ReportSummary(

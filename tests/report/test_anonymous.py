@@ -171,7 +171,7 @@ def test_every_kind_of_question_in_an_export(folder, config):
     assert any(one["challenges"]["rows"] for one in report["models"]["questions"])
     for noun, name in [
         ("Annotator", "zqdee@example.com"),
-        ("Model", "zqmodel"),
+        ("Version", "zqmodel"),
         ("Group", "zqleft0"),
     ]:
         (stand_in,) = re.findall(f"({noun} [A-Z]+) is {name}$", said, re.MULTILINE)
@@ -249,10 +249,27 @@ def test_a_table_with_a_column_for_each_person():
     assert classes(report, "label") == set(PETS)
 
 
-def test_questions_that_may_be_the_text_of_their_tasks_are_refused():
-    votes = [[n, name, f"Is zqpupil{n} right?", "yes"] for n in range(3) for name in PEOPLE]
+@pytest.mark.parametrize("question", ["Is zqpupil{task} right?", "remarks of {name}"])
+def test_a_question_that_may_hold_a_name_is_refused(question):
+    votes = [
+        [task, name, asked.format(task=task, name=name), "yes"]
+        for task in range(3)
+        for name in PEOPLE.values()
+        for asked in ("pet", question)
+    ]
     write_table("votes.csv", [["task", "annotator", "question", "label"], *votes])
-    assert "rename the column" in run("report", "votes.csv", "--anonymise", ok=False).stderr
+    assert "Cannot anonymise question" in run("report", "votes.csv", "--anonymise", ok=False).stderr
+    anonymous("votes.csv", "--question", "pet")
+
+
+def test_only_the_warnings_that_name_nobody_stay():
+    votes = [[f"zqtask{n}", name, "cat"] for n, name in enumerate(PEOPLE.values())]
+    write_table("votes.csv", [["task", "annotator", "label"], *votes])
+    report, said = anonymous("votes.csv", "--exclude-annotator", "zqnobody")
+    no_overlap, withheld = report["summary"]["warnings"]
+    assert no_overlap.startswith("No task has two votes")
+    assert withheld.endswith("as it may name people.")
+    assert (said.count("No task has two votes"), said.count("zqnobody")) == (1, 1)
 
 
 def test_votes_from_python():

@@ -20,7 +20,7 @@ from ls_misc.report import Origin, build_report, render_html
 from ls_misc.report.tasks.thumbnails import thumbnails
 from ls_misc.settings import Network, Server
 from ls_misc.studio.media import MAX_BYTES
-from ls_misc.workflows.pictures import MAX_EMBEDDED, MAX_FILES, MAX_SECONDS, Album
+from ls_misc.workflows.pictures import MAX_EMBEDDED, MAX_FILES, MAX_SECONDS, PictureLoader
 from tests.faults import Clock
 from tests.live import choice
 from tests.questions.drawn import BOXES, box, on_image, said_of
@@ -97,7 +97,7 @@ class Stub:
         self.asked, self.reply, self.clock = [], reply, Clock()
         network = Network(httpx.MockTransport(self.answer))
         server = self.clock.drive(Server("http://studio.test/ls", "token", network=network))
-        self.album = Album(server, "https://public.test")
+        self.pictures = PictureLoader(server, "https://public.test")
 
     def answer(self, request):
         self.asked.append(str(request.url).removeprefix("http://studio.test/ls/"))
@@ -107,7 +107,7 @@ class Stub:
         data = {n: {"image": address} for n, address in enumerate(addresses, 1)}
         decision = aggregate(PETS, *(task(n, *TIE) for n in data))
         origin = Origin("Pets", task_data=lambda ids: data, project=3, label_config=PETS)
-        return self.album.illustrate(build_report(decision, origin))
+        return self.pictures.embed(build_report(decision, origin))
 
     def panels(self, addresses):
         tasks = self.report(addresses).tasks
@@ -209,7 +209,7 @@ def test_marks_go_on_their_own_image_or_on_none():
 
     def marked(config, data, *votes, known=True):
         found = report(config, votes, data=data, label_config=config * known)
-        (shown,) = Album().illustrate(found).tasks["1"].panels.values()
+        (shown,) = PictureLoader().embed(found).tasks["1"].panels.values()
         return [colour(content_of(panel.picture)) for panel in shown.rows if panel.marks]
 
     second, both = box(5, 5, item_index=1), {"first": red, "image": blue}

@@ -82,7 +82,7 @@ def command(
 
     from ls_misc.studio.client import Studio
     from ls_misc.workflows import report as reporting
-    from ls_misc.workflows.pictures import Album
+    from ls_misc.workflows.pictures import PictureLoader
 
     reporting.check_destination(output, [*files, *filter(None, [rules.gold])])
     stand_ins = reporting.load_stand_ins() if anonymise else None
@@ -106,8 +106,8 @@ def command(
             report = reporting.report_on_project(
                 studio, analysis, url=link_url, by=by, stand_ins=stand_ins
             )
-    album = None if no_images else Album(server, link_url)
-    summary = reporting.write_report(report, output, album)
+    pictures = None if no_images else PictureLoader(server, link_url)
+    summary = reporting.write_report(report, output, pictures)
     show(summary, as_json, err=output == "-")
     if summary.too_large:
         raise SystemExit(1)
