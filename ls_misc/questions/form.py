@@ -36,7 +36,10 @@ def unconditional(question: Question) -> Question:
 
 
 def with_parents(names: Sequence[str], questions: Mapping[str, Question]) -> set[str]:
-    """Add the questions that these depend on: the editor cannot show an answer without them."""
+    """These names, and those of the questions that they depend on.
+
+    The editor cannot show an answer without the answers to those.
+    """
     found, waiting = set(), set(names)
     while waiting:
         found.add(name := waiting.pop())
@@ -67,7 +70,7 @@ class Form:
 
     def read(self, result: Result) -> tuple[dict[Slot, Answer], list[Fault]]:
         """The votes in an annotation's result, and what in it cannot be one."""
-        given, faults = self._sort(result)
+        given, faults = self._by_slot(result)
         answers: dict[Slot, Answer | None] = {}
         for name, question in self.questions.items():
             for index in self.items.get(name, [None]):
@@ -91,8 +94,8 @@ class Form:
         question = self.questions.get(str(item.get("from_name")))
         return not isinstance(question, Ranker) or question.is_untouched(item)
 
-    def _sort(self, result: Result) -> tuple[dict[Slot, list[Json]], list[Fault]]:
-        """The items of a result by slot."""
+    def _by_slot(self, result: Result) -> tuple[dict[Slot, list[Json]], list[Fault]]:
+        """Group the items of a result by slot, and list those that fit no slot."""
         given, faults = defaultdict(list), []
         for item in result:
             control, index = item.get("from_name"), item.get("item_index")
@@ -110,13 +113,16 @@ class Form:
         # Each pass settles one more link of a chain. The bound is for conditions in a circle.
         for _ in {name for name, _ in conditional}:
             ticks = self._ticks({slot: a for slot, a in answers.items() if slot not in hidden})
-            before, hidden = hidden, {slot for slot in conditional if not self._shown(slot, ticks)}
+            before, hidden = (
+                hidden,
+                {slot for slot in conditional if not self._is_shown(slot, ticks)},
+            )
             if hidden == before:
                 break
         return hidden
 
     def _ticks(self, answers: Mapping[Slot, Answer | None]) -> dict[Slot, set[str]]:
-        """What is ticked in each slot. A question's slot for the whole task has all its items'."""
+        """What is ticked in each slot. A question's slot for the whole task gathers all of them."""
         ticks: dict[Slot, set[str]] = defaultdict(set)
         for (name, index), answer in answers.items():
             if answer is not None and name in self.parents:
@@ -124,7 +130,8 @@ class Form:
                 ticks[name, None] |= ticks[name, index]
         return ticks
 
-    def _shown(self, slot: Slot, ticks: Mapping[Slot, set[str]]) -> bool:
+    def _is_shown(self, slot: Slot, ticks: Mapping[Slot, set[str]]) -> bool:
+        """Whether all the conditions on a slot's question hold."""
         name, index = slot
         for condition in self.questions[name].conditions:
             slots = ((p, index if self.questions[p].per_item else None) for p in condition.parents)

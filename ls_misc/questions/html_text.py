@@ -55,7 +55,10 @@ class HtmlText(HTMLParser):
 
     def handle_endtag(self, tag: str) -> None:
         self._is_seen |= tag in _UNSEEN
-        self._gap = "\n" if tag in _BLOCKS else self._gap or " " * (tag in ("td", "th"))
+        if tag in _BLOCKS:
+            self._gap = "\n"
+        elif tag in ("td", "th") and not self._gap:
+            self._gap = " "
 
     def handle_data(self, data: str) -> None:
         has_words = self._is_seen and not data.isspace()

@@ -52,13 +52,13 @@ class Menu:
 
     def labels(self, data: Json, *, nested: bool) -> dict[Label, Label]:
         """What a task with this data offers: each option as it is stored -> as it is shown."""
-        options = self._spelt([*self.listed, *_from_data(look_up(self.source, data))], data)
+        options = self._as_stored([*self.listed, *_from_data(look_up(self.source, data))], data)
         if nested:
             return dict(_walk(options))
         return {option.alias or option.value: option.value for option in options}
 
-    def _spelt(self, options: Sequence[Option], data: Json) -> list[Option]:
-        """The options, each with the editor's own spelling as its alias if it has no other.
+    def _as_stored(self, options: Sequence[Option], data: Json) -> list[Option]:
+        """The options, each with the editor's spelling as its alias if it has no alias.
 
         An import or a table has the spelling that was meant, so that stays as the value.
         """
@@ -70,7 +70,7 @@ class Menu:
             Option(
                 form if o.alias and not o.is_markup else o.value,
                 o.alias or (form if uses[form] == 1 or "undefined" not in form else None),
-                o.children and self._spelt(o.children, data),
+                o.children and self._as_stored(o.children, data),
             )
             for o, form in zip(options, stored, strict=True)
         ]
@@ -79,6 +79,7 @@ class Menu:
 def _walk(
     options: Iterable[Option], stored: Path = (), shown: Path = ()
 ) -> Iterator[tuple[Path, Path]]:
+    """Yield the path to every option, as it is stored and as it is shown."""
     for option in options:
         paths = (*stored, option.alias or option.value), (*shown, option.value)
         yield paths
@@ -86,6 +87,7 @@ def _walk(
 
 
 def _from_data(entries: object, depth: int = 0) -> list[Option]:
+    """The options in a list from a task's data."""
     if isinstance(entries, str):  # A CSV export holds the list as JSON text.
         try:
             entries = json.loads(entries)

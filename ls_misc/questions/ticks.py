@@ -1,4 +1,4 @@
-"""Weigh a poll in which every vote ticks any number of options."""
+"""Estimate each option's probability in a poll whose votes tick any number of options."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ class Ticks:
         return Probabilities(starts, Column(self.labels, self.options), self.probabilities)
 
 
-class _Sheet(NamedTuple):
+class _TickTable(NamedTuple):
     """What was ticked.
 
     Attributes
@@ -66,13 +66,13 @@ class _Sheet(NamedTuple):
 
 def weigh_ticks(name: str, poll: Poll, fitter: Fitter, labels_of: _LabelsOf) -> Ticks:
     """Fit each option as a yes-or-no question. ``labels_of`` gives what an answer ticks."""
-    sheet = _sheet(poll, labels_of)
-    if len(sheet.labels) <= _MOST_SEPARATE_FITS and not poll.offered:
-        return _weigh_separately(name, poll, fitter, sheet)
-    return _weigh_together(name, poll, fitter, sheet)
+    ticks = _tick_table(poll, labels_of)
+    if len(ticks.labels) <= _MOST_SEPARATE_FITS and not poll.offered:
+        return _weigh_separately(name, poll, fitter, ticks)
+    return _weigh_together(name, poll, fitter, ticks)
 
 
-def _sheet(poll: Poll, labels_of: _LabelsOf) -> _Sheet:
+def _tick_table(poll: Poll, labels_of: _LabelsOf) -> _TickTable:
     ticked = [labels_of(answer) for answer in poll.answers.names]
     labels = sorted({label for answer in ticked for label in answer}, key=as_path)
     index = {label: option for option, label in enumerate(labels)}
@@ -81,22 +81,22 @@ def _sheet(poll: Poll, labels_of: _LabelsOf) -> _Sheet:
     ones = np.ones(len(columns), np.int8)
     table = scipy.sparse.csr_array((ones, columns, starts), (len(ticked), width))
     votes, options = table[poll.answers.codes].nonzero()
-    return _Sheet(labels, table, np.unique(poll.items.codes[votes] * width + options))
+    return _TickTable(labels, table, np.unique(poll.items.codes[votes] * width + options))
 
 
-def _weigh_separately(name: str, poll: Poll, fitter: Fitter, sheet: _Sheet) -> Ticks:
-    """A fit for each option, since an annotator may be good at one and miss another."""
-    labels, table, pairs = sheet
+def _weigh_separately(name: str, poll: Poll, fitter: Fitter, ticks: _TickTable) -> Ticks:
+    """Make a fit for each option, since an annotator may be good at one and miss another."""
+    labels, table, pairs = ticks
     names, fits = poll.items.names, []
     yes = np.empty((len(names), len(labels)))
     for option, label in enumerate(labels):
-        says = table[:, [option]].toarray().ravel()
+        is_ticked = table[:, [option]].toarray().ravel()
         votes = Votes(
             poll.annotators.codes,
             poll.items.codes,
-            says[poll.answers.codes],
+            is_ticked[poll.answers.codes],
             shape=(len(poll.annotators.names), len(names), 2),
-            gold=np.where(poll.gold == NO_GOLD, NO_GOLD, says[poll.gold]),
+            gold=np.where(poll.gold == NO_GOLD, NO_GOLD, is_ticked[poll.gold]),
             ordered=True,
         )
         title, axes = show_label(label), (names, poll.annotators.names, _CLASSES)
@@ -109,23 +109,27 @@ def _weigh_separately(name: str, poll: Poll, fitter: Fitter, sheet: _Sheet) -> T
     return Ticks(labels, items, options, yes[items, options], no.prod(axis=1), fits)
 
 
-def _weigh_together(name: str, poll: Poll, fitter: Fitter, sheet: _Sheet) -> Ticks:
-    """One fit, whose tasks are the pairs of an item and an option that somebody ticked on it."""
-    labels, table, pairs = sheet
+def _weigh_together(name: str, poll: Poll, fitter: Fitter, ticks: _TickTable) -> Ticks:
+    """Make one fit, whose tasks are the pairs of an item and an option ticked on it."""
+    labels, table, pairs = ticks
     names, width = poll.items.names, table.shape[1]
     # Each item also gets a task for the rest, where all say no. Without those, annotators would
     # never be seen to agree on a no.
     items, options = np.divmod(np.union1d(pairs, np.arange(1, len(names) + 1) * width - 1), width)
     tasks, rows = join(items, poll.items.codes)
-    says = table[poll.answers.codes[rows], options[tasks]]
+    is_ticked = table[poll.answers.codes[rows], options[tasks]]
     gold = np.full(len(items), NO_GOLD)
-    gold[tasks[poll.is_ground_truth[rows]]] = says[poll.is_ground_truth[rows]]
+    gold[tasks[poll.is_ground_truth[rows]]] = is_ticked[poll.is_ground_truth[rows]]
     shape = (len(poll.annotators.names), len(items), 2)
-    votes = Votes(poll.annotators.codes[rows], tasks, says, shape=shape, gold=gold, ordered=True)
+    votes = Votes(
+        poll.annotators.codes[rows], tasks, is_ticked, shape=shape, gold=gold, ordered=True
+    )
     titles = [*labels, None]
     keys = [(names[i], titles[o]) for i, o in zip(items.tolist(), options.tolist(), strict=True)]
     fit = fitter.fit(
         Problem(name, votes, keys, poll.annotators.names, _CLASSES, items, is_literal=False)
     )
-    yes, real = fit.probabilities[:, 1], options < len(labels)
-    return Ticks(labels, items[real], options[real], yes[real], 1 - yes[~real], [fit])
+    yes, is_option = fit.probabilities[:, 1], options < len(labels)
+    return Ticks(
+        labels, items[is_option], options[is_option], yes[is_option], 1 - yes[~is_option], [fit]
+    )

@@ -47,7 +47,10 @@ class _Control:
     multiple: bool = False
 
     def see(self, item: Json, *, draws: bool) -> None:
-        """``draws`` says that no earlier item of the result has placed this item's region."""
+        """Note what an item shows of its control.
+
+        ``draws`` says that no earlier item of the result has placed this item's region.
+        """
         kind = str(item.get("type"))
         self.kinds.add(kind)
         self.to_names.add(str(item.get("to_name", "")))

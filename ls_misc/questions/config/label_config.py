@@ -42,7 +42,7 @@ class LabelConfig:
 
     @property
     def side_boxes(self) -> dict[str, str]:
-        """Those text boxes: name -> what it is."""
+        """The text boxes that may be only for notes: name -> what it is."""
         title = Text.result_type if self.inferred else "TextArea"
         return {q.name: title for q in self.questions if role_of(q) != "question"}
 

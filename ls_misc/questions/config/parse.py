@@ -48,28 +48,30 @@ _OPTION_TAGS = {"choice", "label", "relation"}
 _CAN_HIDE = {"view", "choices", "taxonomy"}
 
 
-class _Placed(NamedTuple):
+class _Located(NamedTuple):
+    """A tag, and the tags ``around`` it, from the outermost."""
+
     tag: Tag
     around: Sequence[Tag]
 
 
 def parse_config(xml: str) -> LabelConfig:
-    """Raises ``InputError`` if the XML is not valid or is past a limit."""
+    """Read the questions. Raises ``InputError`` if the XML is not valid or is past a limit."""
     return _config(parse_markup(xml), ())
 
 
 def _config(root: Tag, names: Collection[str]) -> LabelConfig:
     """The config, with the repetitions that the controls of these ``names`` are in."""
     tags = list(_walk(root))
-    if is_repeated := any(placed.tag.kind == "repeater" for placed in tags):
+    if is_repeated := any(located.tag.kind == "repeater" for located in tags):
         tags = list(_walk(unfold(root, names)))
-    _share_stores([placed.tag for placed in tags if placed.tag.kind == "taxonomy"])
-    named: dict[str, _Placed] = {}
-    for placed in tags:
-        if name := placed.tag.get("name"):
-            named.setdefault(name, placed)
-    controls = {name: placed for name, placed in named.items() if placed.tag.get("toname")}
-    plain = {name: placed.tag for name, placed in controls.items()}
+    _share_stores([located.tag for located in tags if located.tag.kind == "taxonomy"])
+    named: dict[str, _Located] = {}
+    for located in tags:
+        if name := located.tag.get("name"):
+            named.setdefault(name, located)
+    controls = {name: located for name, located in named.items() if located.tag.get("toname")}
+    plain = {name: located.tag for name, located in controls.items()}
     drawn = with_tools_joined(_regions(tag, named, plain.values()) for tag in plain.values())
     values = {
         name: _question(tag, named)
@@ -89,20 +91,20 @@ def _config(root: Tag, names: Collection[str]) -> LabelConfig:
         if on_object := [q for q in drawn.values() if q.to_name == asked.to_name]:
             asked = replace(asked, conditions=_conditions(controls[name], per_region))
             questions.append(_per_region(plain[name], asked, on_object, per_region))
-    listed = next((placed.tag for placed in tags if placed.tag.kind == "relations"), None)
+    listed = next((located.tag for located in tags if located.tag.kind == "relations"), None)
     questions += relations_among(questions, _labels(listed) if listed else None)
     read = LabelConfig(questions).controls
     others = {name: _title(tag) for name, tag in plain.items() if name not in read}
     return LabelConfig(
         with_roles(questions, others),
         others,
-        entries={name: entry for name, placed in controls.items() if (entry := _entry(placed))},
+        entries={name: entry for name, located in controls.items() if (entry := _entry(located))},
         unfold=partial(_config, root) if is_repeated else None,
     )
 
 
-def _walk(tag: Tag, around: Sequence[Tag] = ()) -> Iterator[_Placed]:
-    yield _Placed(tag, around)
+def _walk(tag: Tag, around: Sequence[Tag] = ()) -> Iterator[_Located]:
+    yield _Located(tag, around)
     inside = (*around, tag)
     for child in tag.children:
         if child.kind not in _OPTION_TAGS:
@@ -119,7 +121,7 @@ def _share_stores(taxonomies: Iterable[Tag]) -> None:
             tag.attributes = {"value": first.get("value"), **tag.attributes}
 
 
-def _entry(control: _Placed) -> str:
+def _entry(control: _Located) -> str:
     """The entry of the task's data that a control is repeated for, if it is."""
     return next((tag.get("on") for tag in reversed(control.around) if tag.kind == "repeater"), "")
 
@@ -131,7 +133,7 @@ def _title(tag: Tag) -> str:
     return tag.title
 
 
-def _regions(tag: Tag, named: Mapping[str, _Placed], controls: Iterable[Tag]) -> Regions | None:
+def _regions(tag: Tag, named: Mapping[str, _Located], controls: Iterable[Tag]) -> Regions | None:
     """The question of a control that draws regions of a shape that we merge."""
     to_name = tag.get("toname")
     if to_name not in named or (tag.kind == "taxonomy" and not tag.is_set("labeling")):
@@ -162,12 +164,13 @@ def _is_variable(shown: Tag) -> bool:
 def _labels(tag: Tag) -> OptionQuestion:
     """The options of a control that labels regions or relations, any number at a time."""
     many = replace(tag, attributes={**tag.attributes, "choice": "multiple"})
-    return _selection(many, {"name": tag.get("name") or tag.title})
+    return _option_question(many, {"name": tag.get("name") or tag.title})
 
 
 def _per_region(
     tag: Tag, asked: ValueQuestion, drawn: Sequence[Regions], others: Mapping[str, ValueQuestion]
 ) -> PerRegion:
+    """The question that is ``asked`` of each region that the ``drawn`` questions have."""
     wanted = set(filter(None, tag.get("whenlabelvalue").split(",")))
     options = (labeller.options for q in drawn for labeller in q.labellers.values())
     stored = (
@@ -185,7 +188,8 @@ def _per_region(
     )
 
 
-def _question(tag: Tag, named: Mapping[str, _Placed]) -> ValueQuestion:
+def _question(tag: Tag, named: Mapping[str, _Located]) -> ValueQuestion:
+    """The question of a control that stores one value."""
     # Pairwise names two objects. The editor stores the control's own name instead, which bulk
     # import refuses. Both accept the first object's.
     to_name = tag.get("toname").split(",")[0].strip()
@@ -193,7 +197,7 @@ def _question(tag: Tag, named: Mapping[str, _Placed]) -> ValueQuestion:
     if tag.kind == "pairwise":
         return Pairwise(**common)
     if tag.kind == "ranker":
-        buckets = [placed.tag for placed in _walk(tag) if placed.tag.kind == "bucket"]
+        buckets = [located.tag for located in _walk(tag) if located.tag.kind == "bucket"]
         return Ranker(
             **common,
             buckets=[bucket.get("name") for bucket in buckets],
@@ -215,10 +219,10 @@ def _question(tag: Tag, named: Mapping[str, _Placed]) -> ValueQuestion:
         lowest, highest, step = (usable_number(tag.get(key)) for key in ("min", "max", "step"))
         default = usable_number(tag.get("defaultvalue"))
         return Number(**common, lowest=lowest, highest=highest, step=step, default=default)
-    return _selection(tag, common)
+    return _option_question(tag, common)
 
 
-def _selection(tag: Tag, common: Mapping[str, Any]) -> OptionQuestion:
+def _option_question(tag: Tag, common: Mapping[str, Any]) -> OptionQuestion:
     nested = tag.kind == "taxonomy" or tag.is_set("allownested")
     menu = Menu(_options(tag), tag.get("value"), literal=tag.kind == "taxonomy")
     titles = menu.labels({}, nested=nested)
@@ -244,12 +248,12 @@ def _options(tag: Tag) -> list[Option]:
     return options
 
 
-def _conditions(control: _Placed, questions: Mapping[str, Question]) -> list[Condition]:
+def _conditions(control: _Located, questions: Mapping[str, Question]) -> list[Condition]:
     """The conditions on a control and on the views around it that an annotation can settle.
 
     Those on regions cannot be, as an annotation does not tell which region was selected when.
     """
-    selections = {name: q for name, q in questions.items() if isinstance(q, OptionQuestion)}
+    with_options = {name: q for name, q in questions.items() if isinstance(q, OptionQuestion)}
     conditions = []
     for tag in (*control.around, control.tag):
         when, parent = tag.get("visiblewhen"), tag.get("whentagname")
@@ -257,11 +261,11 @@ def _conditions(control: _Placed, questions: Mapping[str, Question]) -> list[Con
         on_choice = when in ("choice-selected", "choice-unselected") or (values and not when)
         if tag.kind not in _CAN_HIDE or not on_choice:
             continue
-        candidates = [parent] if parent and when else list(selections)
+        candidates = [parent] if parent and when else list(with_options)
         if when and not parent:  # The editor then looks for any tick in any Choices.
-            candidates = [n for n in candidates if not isinstance(selections[n], Taxonomy)]
+            candidates = [n for n in candidates if not isinstance(with_options[n], Taxonomy)]
             values = frozenset()
-        parents = [n for n in candidates if n in selections and n != control.tag.get("name")]
+        parents = [n for n in candidates if n in with_options and n != control.tag.get("name")]
         if parents:
             conditions.append(Condition(parents, values, negated=when == "choice-unselected"))
     return conditions

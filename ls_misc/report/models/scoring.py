@@ -1,4 +1,4 @@
-"""Score every model version by the people's votes, beside the people themselves."""
+"""Score every model version against the people's votes, and score the people in the same way."""
 
 from collections import Counter
 from typing import Any, NamedTuple
@@ -42,15 +42,27 @@ def report_on_models(decision: Decision, names: Names) -> ModelReport:
             if exam := exam_on(question, decision):
                 answers = [*exam.models.answers.names, *exam.people.answers.names]
                 names.classes_of(question.name).add(question, answers)
-                questions.append(_Examiner(exam, names).report(question.name))
+                questions.append(_Scorer(exam, names).report(question.name))
         except TooLargeError as error:  # What a model drew must not cost the people their report.
             refused[question.name] = str(error)
     questions = [one for one in questions if one.versions.total]
     return ModelReport(questions, list(notes_on(decision, questions, refused, names)))
 
 
-class _Panel(NamedTuple):
-    """Some ``counted`` votes. The rest has a row for each vote, and compares it with the others."""
+class _Baseline(NamedTuple):
+    """How some of the people's votes compare with each other. Each array has a row for each vote.
+
+    Attributes
+    ----------
+    counted
+        Which votes count.
+    others
+        The weights with which to average over the other counted votes on the same item.
+    own
+        The vote's mean comparison with those others.
+    commonest
+        The mean loss that always giving the commonest answer would have against those others.
+    """
 
     counted: BoolArray
     others: sparse.csr_array
@@ -58,8 +70,16 @@ class _Panel(NamedTuple):
     commonest: FloatArray
 
 
-class _Paper(NamedTuple):
-    """One version's answers on some ``items``, and the people's ``votes`` there, ``at`` each."""
+class _ModelAnswers(NamedTuple):
+    """How one version's answers compare with the people's.
+
+    Attributes
+    ----------
+    items, to_consensus
+        For each of its answers, the people's item and the comparison with the consensus.
+    at, votes, to_votes
+        For each vote on those items: the version's answer, the poll's row, and their comparison.
+    """
 
     items: IntArray
     to_consensus: FloatArray
@@ -68,7 +88,9 @@ class _Paper(NamedTuple):
     to_votes: FloatArray
 
 
-class _Examiner:
+class _Scorer:
+    """Scores the model versions on one question."""
+
     def __init__(self, exam: Exam, names: Names) -> None:
         self.names = names
         self.people, consensus, self.models, self.question, self.outcome = exam
@@ -80,15 +102,15 @@ class _Examiner:
         items = positions(people.items.names, models.items.names)[models.items.codes]
         self.items = np.where(self.shown[items], items, -1)
         answered = np.isin(people.items.codes, self.items)
-        self.everybody = self._panel(answered)
+        self.everybody = self._baseline(answered)
         # Those who start from any model's answer are no longer a check on each other.
         blind = answered & ~people.prelabelled
-        self.blind = self.everybody if (blind == answered).all() else self._panel(blind)
+        self.blind = self.everybody if (blind == answered).all() else self._baseline(blind)
         gold = people.gold[people.items.codes]
         rows = np.flatnonzero(answered & (gold != NO_GOLD))
         self.to_truth = np.zeros((len(people), 3))
-        truths = Column(people.answers.names, gold[rows])
-        self.to_truth[rows] = self._compare(people.answers.take(rows), truths)
+        true_answers = Column(people.answers.names, gold[rows])
+        self.to_truth[rows] = self._compare(people.answers.take(rows), true_answers)
         self.challenges = Challenges(exam, self.items, self.title)
 
     def report(self, question: str) -> ModelsOnQuestion:
@@ -96,13 +118,13 @@ class _Examiner:
         rows = rows[np.argsort(self.models.annotators.codes[rows], kind="stable")]
         versions = self.models.annotators.take(rows).compact()
         groups = np.split(rows, np.bincount(versions.codes).cumsum()[:-1])
-        busiest = sorted(zip(versions.names, groups, strict=False), key=lambda e: -len(e[1]))
-        scored = [self._model(str(name), own) for name, own in busiest[:_MOST_VERSIONS]]
+        by_size = sorted(zip(versions.names, groups, strict=False), key=lambda e: -len(e[1]))
+        scored = [self._model(str(name), own) for name, own in by_size[:_MOST_VERSIONS]]
         return ModelsOnQuestion(
             question=question,
             measure=self.question.describe_score(self.outcome),
             tasks=self.n_tasks,
-            versions=Listing(len(busiest), sorted(scored, key=_least_merit, reverse=True)),
+            versions=Listing(len(by_size), sorted(scored, key=_lower_bound, reverse=True)),
             challenges=self.challenges.listing(self.names),
         )
 
@@ -112,7 +134,7 @@ class _Examiner:
         loss = found.distance if self.question.scale == "nominal" else found.distance**2
         return np.column_stack([found.hits, found.trials, loss])
 
-    def _panel(self, counted: BoolArray) -> _Panel:
+    def _baseline(self, counted: BoolArray) -> _Baseline:
         answers = self.people.answers
         peers = counted & ~self.people.is_ground_truth & ~self.people.duplicated
         others = remaining(self.people.items.codes, peers)
@@ -124,90 +146,108 @@ class _Examiner:
         rows = np.unique(pairs.col).astype(np.int64)
         usual = answers.names[int(np.bincount(answers.codes[rows], minlength=1).argmax())]
         # No drawing fits another task, so what takes no effort there is to draw nothing.
-        idle = Drawing() if self.question.is_drawn else usual
-        commonest = Column([idle], np.zeros(len(rows), np.int64))
+        trivial = Drawing() if self.question.is_drawn else usual
+        commonest = Column([trivial], np.zeros(len(rows), np.int64))
         to_commonest[rows] = self._compare(commonest, answers.take(rows))[:, _LOSS]
-        return _Panel(counted, others, own, others @ to_commonest)
+        return _Baseline(counted, others, own, others @ to_commonest)
 
     def _model(self, version: str, rows: IntArray) -> Model:
+        """The figures on the version that gave the answers in these ``rows``."""
         items, answers = self.items[rows], self.models.answers.take(rows)
         agreed, (at, votes) = self.consensus.take(items), join(items, self.people.items.codes)
         to_votes = self._compare(answers.take(at), self.people.answers.take(votes))
-        paper = _Paper(items, self._compare(answers, agreed), at, votes, to_votes)
+        compared = _ModelAnswers(items, self._compare(answers, agreed), at, votes, to_votes)
         n_seen = int(self.people.prelabel.take(votes).holds([version]).sum())
-        n_prompted = int((~self.blind.counted[votes]).sum())
+        n_prelabelled = int((~self.blind.counted[votes]).sum())
         n_tasks = len(np.unique(self.tasks[items]))
-        left_out, to_others = self._left_out(paper, self.blind)
-        gaps = self.blind.own[left_out, _LOSS], to_others[:, _LOSS], self.blind.commonest[left_out]
+        left_out, to_others = self._left_out(compared, self.blind)
+        losses = (
+            self.blind.own[left_out, _LOSS],
+            to_others[:, _LOSS],
+            self.blind.commonest[left_out],
+        )
         who, tasks = self.people.annotators.codes[left_out], self._tasks_of(left_out)
-        blind, test = self._scores(paper, self.blind), alt_test(who, tasks, np.array(gaps))
+        blind, test = self._scores(compared, self.blind), alt_test(who, tasks, np.array(losses))
         model = Model(
             version=self.names.model(version),
             tasks=n_tasks,
             votes=int((~self.people.is_gold[votes]).sum()),
             seen=n_seen,
-            seen_other=n_prompted - n_seen,
-            scores=self._scores(paper, self.everybody) if n_prompted else blind,
-            blind=blind if n_prompted else None,
-            verdict=verdict_of(test, blind.others, n_prompted, n_tasks / self.n_tasks),
-            mistakes=self._mistakes(answers, agreed, paper.to_consensus),
+            seen_other=n_prelabelled - n_seen,
+            scores=self._scores(compared, self.everybody) if n_prelabelled else blind,
+            blind=blind if n_prelabelled else None,
+            verdict=verdict_of(test, blind.others, n_prelabelled, n_tasks / self.n_tasks),
+            mistakes=self._mistakes(answers, agreed, compared.to_consensus),
         )
         # A model that is mostly wrong disputes nothing, however sure it is.
         if not (overall := model.scores.consensus) or (overall.model.high or 0) >= 0.5:
-            self.challenges.hear(rows, paper.to_consensus, self._to_people(paper, self.blind))
+            self.challenges.hear(rows, compared.to_consensus, self._to_people(compared, self.blind))
         return model
 
     def _tasks_of(self, votes: IntArray) -> IntArray:
         return self.tasks[self.people.items.codes[votes]]
 
-    def _left_out(self, paper: _Paper, panel: _Panel) -> tuple[IntArray, FloatArray]:
+    def _left_out(
+        self, compared: _ModelAnswers, baseline: _Baseline
+    ) -> tuple[IntArray, FloatArray]:
         """The votes that leave others on their item, and how the model compares with those."""
-        starts = panel.others.indptr
-        rows = paper.votes[starts[paper.votes + 1] > starts[paper.votes]]
-        return rows, panel.others[rows][:, paper.votes] @ paper.to_votes
+        starts = baseline.others.indptr
+        rows = compared.votes[starts[compared.votes + 1] > starts[compared.votes]]
+        return rows, baseline.others[rows][:, compared.votes] @ compared.to_votes
 
-    def _to_people(self, paper: _Paper, panel: _Panel) -> FloatArray:
-        """Item by item: with the consensus or, where not all votes count, with those that do."""
-        counted, found = panel.counted[paper.votes], np.zeros_like(paper.to_consensus)
-        np.add.at(found, paper.at[counted], paper.to_votes[counted])
-        n_counted = np.bincount(paper.at, counted)[:, None]
-        is_whole = n_counted == np.bincount(paper.at)[:, None]
-        return np.where(is_whole, paper.to_consensus, found / np.maximum(n_counted, 1))
+    def _to_people(self, compared: _ModelAnswers, baseline: _Baseline) -> FloatArray:
+        """Compare each answer with the consensus or, unless all its votes count, with those."""
+        counted, found = baseline.counted[compared.votes], np.zeros_like(compared.to_consensus)
+        np.add.at(found, compared.at[counted], compared.to_votes[counted])
+        n_counted = np.bincount(compared.at, counted)[:, None]
+        is_whole = n_counted == np.bincount(compared.at)[:, None]
+        return np.where(is_whole, compared.to_consensus, found / np.maximum(n_counted, 1))
 
-    def _scores(self, paper: _Paper, panel: _Panel) -> Scores:
+    def _scores(self, compared: _ModelAnswers, baseline: _Baseline) -> Scores:
+        """The scores against the consensus, the ground truth and the other annotators."""
         counted, is_ground_truth = (
-            panel.counted[paper.votes],
-            self.people.is_ground_truth[paper.votes],
+            baseline.counted[compared.votes],
+            self.people.is_ground_truth[compared.votes],
         )
         known = counted & is_ground_truth
-        checked = paper.votes[counted & ~is_ground_truth & np.isin(paper.at, paper.at[known])]
-        judged = np.bincount(paper.at, counted & ~self.people.is_gold[paper.votes]) > 0
-        left_out, to_others = self._left_out(paper, panel)
+        checked = compared.votes[
+            counted & ~is_ground_truth & np.isin(compared.at, compared.at[known])
+        ]
+        judged = np.bincount(compared.at, counted & ~self.people.is_gold[compared.votes]) > 0
+        left_out, to_others = self._left_out(compared, baseline)
         tasks = self._tasks_of(left_out)
         return Scores(
-            _score((self.tasks[paper.items[judged]], self._to_people(paper, panel)[judged])),
             _score(
-                (self._tasks_of(paper.votes[known]), paper.to_votes[known]),
+                (self.tasks[compared.items[judged]], self._to_people(compared, baseline)[judged])
+            ),
+            _score(
+                (self._tasks_of(compared.votes[known]), compared.to_votes[known]),
                 (self._tasks_of(checked), self.to_truth[checked]),
             ),
-            _score((tasks, to_others), (tasks, panel.own[left_out])),
+            _score((tasks, to_others), (tasks, baseline.own[left_out])),
         )
 
     def _mistakes(self, given: Column[Any], true: Column[Any], found: FloatArray) -> list[Mistake]:
+        """The commonest mistakes in the answers that the comparisons ``found`` to be wrong."""
         if self.names.is_anonymous and self.question.inner.result_type == "textarea":
             return []  # They quote the words.
         wrong = np.flatnonzero(found[:, _HITS] < found[:, _TRIALS])
-        ours, truths = (
+        given_answers, true_answers = (
             [one.names[code] for code in one.codes[wrong].tolist()] for one in (given, true)
         )
         counts = Counter(
-            self.question.mistakes(self.outcome, ours, truths, self.title) if len(wrong) else ()
+            self.question.mistakes(self.outcome, given_answers, true_answers, self.title)
+            if len(wrong)
+            else ()
         )
         return [Mistake(*entry) for entry in counts.most_common(_MOST_MISTAKES)]
 
 
 def _score(*sides: tuple[IntArray, FloatArray]) -> Score | None:
-    """From the tasks and comparisons of the model, and then perhaps of the annotators."""
+    """The model's score and, if a second side is given, the annotators'.
+
+    A side is the task of each comparison, and the comparisons.
+    """
     tasks, found = map(np.concatenate, zip(*sides, strict=True))
     if not len(tasks):
         return None
@@ -217,7 +257,10 @@ def _score(*sides: tuple[IntArray, FloatArray]) -> Score | None:
     return Score(len(np.unique(tasks)), model, estimate_of(shares, 1)) if model else None
 
 
-def _least_merit(model: Model) -> tuple[float, float]:
-    """The low end of its interval, so that a few lucky or flattering tasks do not put it first."""
+def _lower_bound(model: Model) -> tuple[float, float]:
+    """A key to rank by: the low end of the score's interval, and then the score.
+
+    A few lucky tasks, or votes that began as the model's answer, then do not put a model first.
+    """
     blind, whole = (model.blind or model.scores).consensus, model.scores.consensus
     return (blind.model.low or 0) if blind else 0, whole.model.value if whole else 0

@@ -170,6 +170,7 @@ def value_of(item: Json) -> Json:
 
 
 def number(raw: Any) -> float:
+    """A coordinate as a float. Anything that is not a finite number is refused."""
     # The comparison is false for NaN, and adding zero turns -0.0 into 0.0.
     if type(raw) in (float, int) and -_LARGEST < raw < _LARGEST:
         return float(raw) + 0.0
@@ -184,17 +185,18 @@ def index(raw: Any) -> int:
 
 
 def check_order(start: float, end: float) -> None:
+    """Refuse a stretch that is empty or ends before it starts."""
     if start >= end:
         raise UnusableAnswerError(EMPTY if start == end else MALFORMED)
 
 
 def same(shape: Sequence[float], other: Sequence[float]) -> bool:
-    """Whether they are equal but for the error of floats, which a mean of equal numbers has."""
+    """Whether two shapes are equal but for rounding, which a mean of equal numbers has."""
     return all(
         math.isclose(a, b, rel_tol=1e-14, abs_tol=1e-12) for a, b in zip(shape, other, strict=True)
     )
 
 
 def brief(value: float, decimals: int = 1) -> str:
-    """``12.5``, ``12``."""
+    """A number as short text: ``12.5``, ``12``."""
     return repr(round(value, decimals) + 0.0).removesuffix(".0")

@@ -18,11 +18,11 @@ from ls_misc.questions.regions.shapes.image import (
     ImageShape,
     check_visible,
     direction,
+    quarter_turns,
     rotation_of,
     rounded,
     scale_of,
     size_of,
-    spellings,
 )
 from ls_misc.records import Json
 from ls_misc.records.places import SHAPE_KEYS
@@ -56,14 +56,14 @@ class Ellipse(ImageShape):
         place = self._place((x, y, *radii, rotation), size)
         if x > 100 or y > 100 or max(radii) > _LARGEST_RADIUS:
             _check(place)
-            place = self._place(_spell(place.shape, size, near=rotation), size)
+            place = self._place(_as_stored(place.shape, size, near=rotation), size)
         _check(place)
         return place
 
     def write(self, shape: Sequence[float], like: Place) -> Json:
         if same(shape, like.shape):
             return like.fields
-        stored = _spell(shape, like.size, near=like.stored[-1])
+        stored = _as_stored(shape, like.size, near=like.stored[-1])
         return self._cleaned(self._item(stored, like.size), like)
 
     def show(self, place: Place) -> str:
@@ -93,13 +93,13 @@ def _check(place: Place) -> None:
     check_visible(x, y, wide / 2, high / 2, place.size)
 
 
-def _spell(shape: Sequence[float], size: Size | None, near: float) -> tuple[float, ...]:
+def _as_stored(shape: Sequence[float], size: Size | None, near: float) -> tuple[float, ...]:
     """The ellipse as stored. A radius too long for one side of the image may suit the other."""
     x, y, width, height, rotation = shape
     across, down = scale_of(size)
     options = [
         rounded(wide / 2 / across, high / 2 / down, turn)
-        for wide, high, turn in spellings(width, height, rotation, near)
+        for wide, high, turn in quarter_turns(width, height, rotation, near)
     ]
     *radii, rotation = min(options, key=lambda option: max(*option[:2], _LARGEST_RADIUS))
     centre = min(x / across, 100), min(y / down, 100)

@@ -98,7 +98,7 @@ class HyperTextSpan(Span):
         ]
 
     def documents(self, value: object) -> Iterator[Document]:
-        """Whether offsets count a style or a script depends on where it stands, so try both."""
+        """The page's text with and without its styles and scripts, which offsets may count."""
         from ls_misc.questions.html_text import HtmlText
 
         if not isinstance(value, str):

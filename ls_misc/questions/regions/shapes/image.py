@@ -32,7 +32,7 @@ class ImageShape(Shape):
     takes_labels = True
 
     def common_frame(self, places: Sequence[Place]) -> Sequence[Place]:
-        """All in the size that most of them state, as the editor would draw them on that image."""
+        """Rescale the places to the size of image that most of them state."""
         if len({place.size for place in places}) <= 1:
             return places
         counts = Counter(place.size for place in places if place.size)
@@ -96,7 +96,7 @@ def direction(degrees: float) -> tuple[float, float]:
     return math.cos(radians), math.sin(radians)
 
 
-def spellings(
+def quarter_turns(
     width: float, height: float, rotation: float, near: float
 ) -> list[tuple[float, float, float]]:
     """A figure's width, height and rotation at each quarter turn, the nearest to ``near`` first."""

@@ -65,7 +65,7 @@ class Polygon(ImageShape):
         if not all(isinstance(point, list) and len(point) == 2 for point in points):
             raise UnusableAnswerError(MALFORMED)
         ring = tuple((number(x), number(y)) for x, y in points)
-        return self._place(_sound(ring), size_of(item))
+        return self._place(_repaired(ring), size_of(item))
 
     def write(self, shape: shapely.Polygon, like: Place) -> Json:
         if shape == like.shape:
@@ -91,7 +91,7 @@ class Polygon(ImageShape):
         return {"points": [list(point) for point in stored], "closed": True}
 
 
-def _sound(ring: _Ring) -> _Ring:
+def _repaired(ring: _Ring) -> _Ring:
     """The ring itself, or its repair if it crosses itself or lies where none can be stored."""
     import shapely
 

@@ -1,7 +1,7 @@
 """``Rectangle`` and ``RectangleLabels``.
 
-Label Studio stores a corner, and turns the box clockwise about it, in pixels. So one box has four
-spellings. The engine takes the centre, width, height and degrees.
+Label Studio stores a corner, and turns the box clockwise about it, in pixels. So one box can be
+stored in four ways. The engine takes the centre, width, height and degrees.
 """
 
 from __future__ import annotations
@@ -17,11 +17,11 @@ from ls_misc.questions.regions.shapes.image import (
     ImageShape,
     check_visible,
     direction,
+    quarter_turns,
     rotation_of,
     rounded,
     scale_of,
     size_of,
-    spellings,
 )
 from ls_misc.records import Json
 from ls_misc.records.places import SHAPE_KEYS
@@ -52,14 +52,14 @@ class Rectangle(ImageShape):
         place = self._place((x, y, width, height, rotation), size)
         if not (x <= 100 and y <= 100 and 0 <= width <= 100 and 0 <= height <= 100):
             _check(place)
-            place = self._place(_spell(place.shape, size, near=rotation), size)
+            place = self._place(_as_stored(place.shape, size, near=rotation), size)
         _check(place)
         return place
 
     def write(self, shape: Sequence[float], like: Place) -> Json:
         if same(shape, like.shape):
             return like.fields
-        stored = _spell(shape, like.size, near=like.stored[-1])
+        stored = _as_stored(shape, like.size, near=like.stored[-1])
         return self._cleaned(self._item(stored, like.size), like)
 
     def show(self, place: Place) -> str:
@@ -99,7 +99,7 @@ def _check(place: Place) -> None:
     check_visible(x, y, width / 2, height / 2, place.size)
 
 
-def _spell(shape: Sequence[float], size: Size | None, near: float) -> tuple[float, ...]:
+def _as_stored(shape: Sequence[float], size: Size | None, near: float) -> tuple[float, ...]:
     """The box as stored. Label Studio refuses a percentage above 100, but another corner may do."""
     x, y, width, height, rotation = shape
     across, down = scale_of(size)
@@ -109,7 +109,7 @@ def _spell(shape: Sequence[float], size: Size | None, near: float) -> tuple[floa
         corner = (x - right) / across, (y - below) / down
         return rounded(*corner, width / across, height / down, rotation)
 
-    options = spellings(width, height, rotation, near)
+    options = quarter_turns(width, height, rotation, near)
     candidates = [from_corner(*option) for option in options]
     left, top, wide, high, turn = candidates[0]
     if turn % 360 == 0 and max(left, top, wide, high) > 100:

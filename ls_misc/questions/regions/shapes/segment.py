@@ -24,7 +24,7 @@ class Segment(Shape):
 
 
 def rounded_ends(start: float, end: float) -> tuple[float, float]:
-    """Time comes in any unit, so a very short segment keeps three digits of its length."""
+    """Round the ends, keeping three digits of the length, since time comes in any unit."""
     length = end - start if end > start else abs(start)
     decimals = max(DECIMALS, 2 - math.floor(math.log10(length or 1)))
     return round(float(start), decimals), round(float(end), decimals)

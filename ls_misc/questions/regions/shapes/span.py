@@ -50,7 +50,7 @@ class Span(Shape):
         return f'{self._where(place)} "{words}"'
 
     def documents(self, value: object) -> Iterator[Document]:
-        """Whatever in a task's data may be the text that the offsets count in."""
+        """Each text in a task's data, any of which may be the one that the offsets count in."""
 
         if isinstance(value, str):
             yield Document(value)

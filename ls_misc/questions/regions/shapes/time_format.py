@@ -28,6 +28,7 @@ _EVIDENT = (
 
 
 def parse(text: str, time_format: str) -> float | None:
+    """The time in milliseconds, or ``None`` if the text does not fit the format."""
     try:
         if time_format in _SINCE_EPOCH:
             return float(int(text) * _SINCE_EPOCH[time_format])
@@ -38,7 +39,7 @@ def parse(text: str, time_format: str) -> float | None:
 
 
 def spell(milliseconds: float, time_format: str) -> str:
-    """The nearest time that the format can say."""
+    """The time as text, rounded to the format's precision."""
     used = {letter for _, letter in _DIRECTIVE.findall(time_format)}
     step = next((step for letters, step in _STEPS.items() if used & set(letters)), 1)
     whole = round(float(milliseconds) / step) * step
