@@ -34,7 +34,9 @@ class InputError(LsMiscError, ValueError):
     """
 
     def __init__(self, problem: str, *, hint: str = "", option: str | None = None) -> None:
-        super().__init__(f"{problem} {hint}" if hint else problem)
+        # A hint that offers several options has a line for each.
+        separator = "\n" if "\n" in hint else " "
+        super().__init__(f"{problem}{separator}{hint}" if hint else problem)
         self.problem, self.hint, self.option = problem, hint, option
 
 

@@ -1,4 +1,4 @@
-"""Find the tasks of the answers that the admin knows, and add those to the polls."""
+"""Match the rows of a gold file with tasks, and add their answers to the polls."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ls_misc.collect.ledger import NO_OVERLAP, Polls
-from ls_misc.collect.matching import comparable
+from ls_misc.collect.matching import TaskIndex, comparable, find_named, fingerprint
 from ls_misc.collect.readings import item_indices
 from ls_misc.collect.rows import parse_label
 from ls_misc.errors import InputError
@@ -32,7 +32,7 @@ _ENOUGH_TO_DOUBT = 5
 _Found = Mapping[str, tuple[TaskId, Json]]
 
 
-class Entry(NamedTuple):
+class GoldRow(NamedTuple):
     """A table's row, with its ``labels`` by question, or an export's task."""
 
     where: str
@@ -41,7 +41,7 @@ class Entry(NamedTuple):
 
 
 class Known(NamedTuple):
-    """The answers by question and item, and what the admin should hear of the file."""
+    """The answers by question and item, and the warnings about the file."""
 
     answers: Mapping[str, Mapping[Item, Answer]]
     warnings: Sequence[str] = ()
@@ -56,7 +56,7 @@ class Gold:
     """A file of known answers, whose tasks go by ``match_on`` if they have that field."""
 
     name: str
-    entries: Sequence[Entry]
+    entries: Sequence[GoldRow]
     match_on: str | None
     warnings: Sequence[str] = ()
 
@@ -66,18 +66,21 @@ class Gold:
         tasks: Iterable[tuple[TaskId, Json]],
         duplicates: Mapping[TaskId, Sequence[TaskId]] | None = None,
     ) -> Known:
-        """Raises ``InputError`` if no task matches, or for an unusable or conflicting answer."""
+        """The file's answers on these tasks. Those on ``duplicates`` go to the task that stands.
+
+        Raises ``InputError`` if no task matches, or for an unusable or conflicting answer.
+        """
         found, mistaken = self._find(tasks)
         firsts = {task: first for first, rest in (duplicates or {}).items() for task in rest}
         answers: dict[str, dict[Item, Answer]] = defaultdict(dict)
         sources: dict[tuple[TaskId, Slot], str] = {}
-        for entry in (entry for entry in self.entries if self._key(entry) in found):
-            task, data = found[self._key(entry)]
-            for (name, part), answer in self._read(entry, questions, data):
+        for row in (row for row in self.entries if self._key(row) in found):
+            task, data = found[self._key(row)]
+            for (name, part), answer in self._read(row, questions, data):
                 item = Item(firsts.get(task, task), part)
-                earlier = sources.setdefault((item.task, (name, part)), entry.where)
+                earlier = sources.setdefault((item.task, (name, part)), row.where)
                 if answers[name].setdefault(item, answer) != answer:
-                    raise self._conflict(earlier, entry.where, name)
+                    raise self._conflict(earlier, row.where, name)
         if self.entries[0].task.annotations:
             # An export that never answers a question was made without it, and is silent on it.
             answers = {name: said for name, said in answers.items() if {*said.values()} != {()}}
@@ -87,40 +90,40 @@ class Gold:
                 f"{listing(question.name for question in questions)}. Use their names in it."
             )
         warnings = list(self.warnings)
-        if strays := [entry for entry in self.entries if self._key(entry) not in found]:
+        if strays := [row for row in self.entries if self._key(row) not in found]:
             hint = " A task with the same id but other data is no match: try --match-on."
             warnings.append(
                 f"{self.name} has {plural(len(strays), 'row')} that no task matches: "
-                f"{self._quote(strays, 10)}.{hint * bool(mistaken)}"
+                f"{self._quote(strays, 10)}.{hint if mistaken else ''}"
             )
         return Known(answers, warnings)
 
-    def _key(self, entry: Entry) -> str:
-        return comparable(entry.task.data.get(self.match_on or "", entry.task.id))
+    def _key(self, row: GoldRow) -> str:
+        """What the row names its task by: the field to match on, or else the id."""
+        return comparable(row.task.data.get(self.match_on or "", row.task.id))
 
-    def _quote(self, entries: Sequence[Entry], limit: int) -> str:
-        return listing(dict.fromkeys(repr(shortened(self._key(e))) for e in entries), limit)
+    def _quote(self, rows: Sequence[GoldRow], limit: int) -> str:
+        return listing(dict.fromkeys(repr(shortened(self._key(e))) for e in rows), limit)
 
     def _find(self, tasks: Iterable[tuple[TaskId, Json]]) -> tuple[_Found, set[str]]:
         """The first task with each key, and the ids that stand for other tasks here."""
-        keys, name = set(map(self._key, self.entries)), self.match_on or ""
-        by_id, by_field, has_field = {}, {}, False
+        keys, field = set(map(self._key, self.entries)), self.match_on or ""
+        by_id, by_field = TaskIndex[TaskId](), TaskIndex[TaskId]([field])
+        data_of: dict[TaskId, Json] = {}
+        has_field = False
         for task, data in tasks:
-            has_field |= name in data
-            if (key := str(task)) in keys and key not in by_id:
-                by_id[key] = task, data
-            if (key := comparable(data.get(name))) in keys and key not in by_field:
-                by_field[key] = task, data
+            has_field |= field in data
+            if task not in data_of and (str(task) in keys or comparable(data.get(field)) in keys):
+                data_of[task] = data
+                by_id.add(task, {}, task)
+                by_field.add(task, fingerprint(data, [field]), task)
         # Under --match-on, the tasks of a table of votes go by that column and have no data.
-        if has_field and any(name in entry.task.data for entry in self.entries):
-            by_id = {}
-        if by_id and by_field and by_id != by_field:
-            raise InputError(
-                f"The tasks of {self.name} could be named by their id or by their {name!r}. Give "
-                f"it a column headed {name}."
-            )
-        mistaken = set() if by_field else self._with_other_data(by_id)
-        if not (found := by_field or {key: by_id[key] for key in by_id.keys() - mistaken}):
+        is_by_field = has_field and any(field in row.task.data for row in self.entries)
+        indexes = [by_field] if is_by_field else [by_field, by_id]
+        index, named = find_named(self.name, keys, indexes, f"Give it a column headed {field}.")
+        matched = {key: (first, data_of[first]) for key, (first, *_) in named.items()}
+        mistaken = self._with_other_data(matched) if index is by_id else set()
+        if not (found := {key: task for key, task in matched.items() if key not in mistaken}):
             raise InputError(
                 f"No task matches {self.name}, which names {self._quote(self.entries, 3)}. Give it "
                 "the tasks' own ids, or name a data field that both have with --match-on."
@@ -128,7 +131,7 @@ class Gold:
         return found, mistaken
 
     def _with_other_data(self, found: _Found) -> set[str]:
-        """An export from another server has the same ids, on other tasks.
+        """The ids whose task has other data in the file, as in an export from another server.
 
         Only the fields that best tell its tasks apart are compared, since unrelated tasks may
         well share a language or a source.
@@ -139,35 +142,36 @@ class Gold:
             for name in ours.keys() & found[key][1].keys():
                 values[name].add(comparable(ours[name]))
         most = max(map(len, values.values()), default=0)
-        telling = {name for name, own in values.items() if len(own) == most}
+        most_varied = {name for name, own in values.items() if len(own) == most}
         return {
             key
             for key, ours in pairs
-            if (shared := telling & ours.keys() & (theirs := found[key][1]).keys())
+            if (shared := most_varied & ours.keys() & (theirs := found[key][1]).keys())
             and all(comparable(ours[name]) != comparable(theirs[name]) for name in shared)
         }
 
     def _read(
-        self, entry: Entry, questions: Sequence[Question], data: Json
+        self, row: GoldRow, questions: Sequence[Question], data: Json
     ) -> Iterable[tuple[Slot, Answer]]:
-        task = entry.task._replace(data={**entry.task.data, **data})
+        """The answers in a row's cells or annotations, on a task with this data."""
+        task = row.task._replace(data={**row.task.data, **data})
         asked = {question.name: question.on_task(task.data) for question in questions}
-        for name in asked.keys() & entry.labels.keys():
+        for name in asked.keys() & row.labels.keys():
             try:
-                if (answer := parse_label(asked[name], entry.labels[name])) is not None:
+                if (answer := parse_label(asked[name], row.labels[name])) is not None:
                     yield (name, None), answer
             except UnusableAnswerError as error:
-                labels = error.labels or [str(entry.labels[name])]
-                raise self._unusable(entry, asked[name], labels, error.reason) from None
+                labels = error.labels or [str(row.labels[name])]
+                raise self._unusable(row, asked[name], labels, error.reason) from None
         form = Form(asked, {q.name: item_indices(q, task) for q in questions if q.per_item})
         for annotation in task.annotations:
             answers, faults = form.read(annotation.result)
             for name, reason, unknown in faults:
-                raise self._unusable(entry, asked[name], unknown, reason)
+                raise self._unusable(row, asked[name], unknown, reason)
             yield from answers.items()
 
     def _unusable(
-        self, entry: Entry, question: Question, labels: Sequence[str], reason: str
+        self, row: GoldRow, question: Question, labels: Sequence[str], reason: str
     ) -> InputError:
         what = listing(repr(shortened(label)) for label in labels) or "this answer"
         if isinstance(question, OptionQuestion):
@@ -177,8 +181,8 @@ class Gold:
             " A renamed label needs --map-label. In files, one with no vote needs --label-config."
         )
         return InputError(
-            f"{self.name}, {entry.where}: question {question.name!r} does not take {what} "
-            f"({reason}). Correct it.{hint * is_label}"
+            f"{self.name}, {row.where}: question {question.name!r} does not take {what} "
+            f"({reason}). Correct it.{hint if is_label else ''}"
         )
 
     def _conflict(self, one: str, other: str, question: str) -> InputError:
@@ -187,25 +191,26 @@ class Gold:
         return InputError(f"{self.name}: {places} answer {question!r} differently. {fix}.")
 
 
-def with_gold(polls: Polls, known: Known) -> Polls:
-    """A known answer is its item's ground truth, even against a review.
+def with_gold(polls: Polls, gold: Known) -> Polls:
+    """The polls, in which each gold answer is its item's ground truth, even against a review.
 
     A question that nobody has answered yet still has no poll.
     """
     ledger, found = polls.ledger, dict(polls.by_question)
-    ledger.warnings = [one for one in (*ledger.warnings, *known.warnings) if one != NO_OVERLAP]
+    ledger.warnings = [one for one in (*ledger.warnings, *gold.warnings) if one != NO_OVERLAP]
     for question in polls.questions:
-        poll, answers = found.get(question.name), known.answers.get(question.name)
+        poll, answers = found.get(question.name), gold.answers.get(question.name)
         if poll and answers:
             ledger.warnings += _contradictions(question, poll, answers)
             found[question.name] = poll.with_gold(answers)
             ledger.known[question.name] = len(answers)
             for item in answers:
                 ledger.shares.get(question.name, {}).pop(item.task, None)
-    return replace(polls, by_question=found, known_tasks=known.tasks)
+    return replace(polls, by_question=found, known_tasks=gold.tasks)
 
 
 def _contradictions(question: Question, poll: Poll, known: Mapping[Item, Answer]) -> Iterable[str]:
+    """Warnings, where gold differs from a reviewer or often from every annotator."""
     if isinstance(question, Regions | OnRegions | FusedQuestion | Number):
         return  # Two right answers of these kinds are seldom quite the same.
     codes = {answer: code for code, answer in enumerate(poll.answers.names)}

@@ -15,16 +15,17 @@ _NOT_A_PERSON = re.compile(r"(?i)(gold|(ground.?)?truth|majority|consensus|final
 
 
 def lookalike_warnings(what: str, names: Iterable[object]) -> list[str]:
+    """A warning, if some of the names are alike. ``what`` says what they name."""
     groups = defaultdict(list)
     for name in sorted(map(str, names)):
         groups[_plain(name)].append(repr(name))
     alike = [" and ".join(group) for group in groups.values() if len(group) > 1]
-    advice = "If they are not, spell them alike."
-    return [f"These count as different {what}: {listing(alike, 5)}. {advice}"] if alike else []
+    hint = "If they are not, spell them alike."
+    return [f"These count as different {what}: {listing(alike, 5)}. {hint}"] if alike else []
 
 
 def non_person_warnings(annotators: Iterable[object]) -> list[str]:
-    """A table may hold the majority or the right answer as one more annotator."""
+    """A warning for each annotator whose name is that of a majority or of the right answer."""
     return [
         f"{name!r} votes like any annotator. If it is not one, pass "
         f"--exclude-annotator {shlex.quote(name)}"
@@ -34,7 +35,7 @@ def non_person_warnings(annotators: Iterable[object]) -> list[str]:
 
 
 def retyped_ids(names: Iterable[object]) -> set[str]:
-    """Among many ids, the few worth comparing: those retyped as numbers, and their originals."""
+    """The ids such as 7.0 or 007 that come as 7 too. It is quick, as there may be millions."""
     ids = list(map(str, names))
     lines = "\n".join(["", *ids, ""])
     if "\n0" not in lines and ".0\n" not in lines:

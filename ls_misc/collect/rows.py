@@ -1,33 +1,39 @@
-"""Turn (task, annotator, label) rows into a poll for each question, a column at a time."""
+"""Turn (task, annotator, label) rows into a poll for each question, a column at a time.
+
+``sort_rows`` sets aside the rows that do not vote, and sorts the others by question. Alone, they
+go on through ``collect_rows``. Beside exports, ``add_rows`` joins them to the tasks' votes.
+"""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import compress, repeat
+from itertools import chain, compress, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ls_misc.collect.chosen_models import check_not_ours, choose_models
+from ls_misc.collect.chosen_models import check_not_ours
+from ls_misc.collect.gathered import Gathered
 from ls_misc.collect.ledger import Ledger, Polls
 from ls_misc.collect.lookalikes import lookalike_warnings, non_person_warnings, retyped_ids
 from ls_misc.collect.lost_votes import LostVote
-from ls_misc.collect.scope import choose_annotators, choose_questions, is_named, without_notes
+from ls_misc.collect.scope import choose_annotators, choose_questions, is_named
 from ls_misc.engine.data import BoolArray
 from ls_misc.errors import InputError, TooLargeError
 from ls_misc.polls.columns import Column
 from ls_misc.polls.poll import Answer, Item, Poll
-from ls_misc.questions.base import Question, UnusableAnswerError
+from ls_misc.questions.base import Question, UnusableAnswerError, ValueQuestion
 from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.kinds.fused import FusedQuestion
 from ls_misc.questions.kinds.multiple_choice import MultipleChoice
+from ls_misc.questions.kinds.option_question import OptionQuestion
 from ls_misc.questions.kinds.ranking import Ranker
 from ls_misc.questions.kinds.single_choice import SingleChoice
-from ls_misc.questions.options import as_path
-from ls_misc.questions.regions.per_region import PerRegion
+from ls_misc.questions.notes import role_of
+from ls_misc.questions.options import Label, as_path
 from ls_misc.questions.renaming import read_pairs
 from ls_misc.settings import Rules
 from ls_misc.wording import listing, shortened
@@ -53,6 +59,37 @@ class VoteRows(NamedTuple):
         return VoteRows(*(Column(column.names, column.codes[keep]) for column in self))
 
 
+class SortedRows(NamedTuple):
+    """The rows that hold a vote.
+
+    Attributes
+    ----------
+    people
+        All the people's rows, which ``by_question`` has again for each question.
+    models
+        The rows of the annotators that ``--with-model`` names, by question.
+    versions
+        The names of those annotators.
+    is_reviewer
+        For each of the annotators' names.
+    """
+
+    people: VoteRows
+    by_question: Mapping[str, VoteRows]
+    models: Mapping[str, VoteRows]
+    versions: Sequence[str]
+    is_reviewer: BoolArray
+
+    def has_model(self, version: str) -> bool:
+        return any(is_named(name, version) for name in self.versions)
+
+    def n_annotators(self) -> Counter[Any]:
+        """How many people voted on each task."""
+        tasks, annotators, _, _ = self.people
+        pairs = set(zip(tasks.codes.tolist(), annotators.codes.tolist(), strict=True))
+        return Counter(tasks.names[task] for task, _ in pairs)
+
+
 def collect_rows(
     rows: VoteRows,
     config: LabelConfig | None,
@@ -62,51 +99,141 @@ def collect_rows(
     ordinal: bool = False,
     blank: str | None = "",
 ) -> Polls:
-    """Without a config, every question is a choice. ``blank`` is an empty cell."""
+    """The polls of these rows. ``blank`` is an empty cell.
 
-    def without(rows: VoteRows, out: BoolArray, reason: str) -> VoteRows:
-        ledger.leave_out(reason, int(out.sum()))
-        return rows.select(~out)
-
-    ledger.tasks, is_model = _n_used(rows.tasks), _by_models(rows.annotators, rules)
-    rows, predicted = rows.select(~is_model), rows.select(is_model)
-    ledger.annotations = len(rows.tasks.codes)
-    rows = without(rows, _abstentions(rows, config, rules, blank), "no label")
-    ledger.unlabelled_tasks = ledger.tasks - _n_used(rows.tasks)
-    rows = without(rows, rows.annotators.holds([blank]), "no annotator")
+    Without a config, every question is a choice.
+    """
     names = rows.annotators.names
-    reviewers = choose_annotators(names, rules.reviewers, "--reviewer", ledger)
+    _check_models(rows.annotators, rules)
+    choose_annotators(names, rules.reviewers, "--reviewer", ledger)
     excluded = choose_annotators(names, rules.exclude_annotators, "--exclude-annotator", ledger)
-    rows = without(rows, excluded[rows.annotators.codes], "excluded annotator")
-    if not len(rows.tasks.codes):
+    ledger.tasks = _n_used(rows.tasks)
+    votes = sort_rows(rows, config, rules, ledger, blank)
+    if not votes.by_question:
         return Polls([], {}, ledger)
 
-    unnamed = _unnamed_question(config, rules, rows)
-    asked = _by_question(rows, unnamed)
-    config = _for_rows(config, asked) if config else _infer(asked, rules)
+    config = _for_rows(config, votes.by_question) if config else _infer(votes.by_question, rules)
     questions = choose_questions(config, rules, ledger, ordinal=ordinal)
-    found = {q.name: _poll(q, asked[q.name], reviewers, ledger) for q in questions}
-    questions = without_notes(questions, found, ledger, partial(_n_annotators, rows))
-    found = {question.name: found[question.name] for question in questions}
-    polls = Polls.counted(questions, found, ledger)
+    polls = _gather(votes, questions, ledger).count(questions, votes.versions, ledger)
     n_items = sum(len(poll.items.names) for poll in polls.by_question.values())
     if len(polls.by_question) == ledger.tasks == n_items > 1:
         ledger.warnings.append(
             "Each task has a question of its own, so nothing is learnt across tasks. If the "
             "question column holds the task's text, rename it."
         )
-    ledger.warnings += lookalike_warnings("annotators", rows.annotators.compact().names)
-    ledger.warnings += non_person_warnings(compress(names, ~(reviewers | excluded)))
+    ledger.warnings += lookalike_warnings("annotators", votes.people.annotators.compact().names)
+    ledger.warnings += non_person_warnings(compress(names, ~(votes.is_reviewer | excluded)))
     ledger.warnings += lookalike_warnings("tasks", retyped_ids(rows.tasks.names))
-    if not rules.with_models:
-        return polls
+    return polls
+
+
+def sort_rows(
+    rows: VoteRows, config: LabelConfig | None, rules: Rules, ledger: Ledger, blank: str | None = ""
+) -> SortedRows:
+    """Sort the rows that vote by question, and enter the people's other rows in the ledger."""
+
+    def without(rows: VoteRows, out: BoolArray, reason: str) -> VoteRows:
+        ledger.leave_out(reason, int(out.sum()))
+        return rows.select(~out)
+
+    names = rows.annotators.names
+    is_model = _are_named(names, rules.with_models)[rows.annotators.codes]
+    rows, predicted = rows.select(~is_model), rows.select(is_model)
+    ledger.annotations = len(rows.tasks.codes)
+    rows = without(rows, _abstentions(rows, config, rules, blank), "no label")
+    ledger.unlabelled_tasks = ledger.tasks - _n_used(rows.tasks)
+    rows = without(rows, rows.annotators.holds([blank]), "no annotator")
+    is_excluded = _are_named(names, rules.exclude_annotators)[rows.annotators.codes]
+    rows = without(rows, is_excluded, "excluded annotator")
     answered = predicted.select(~_abstentions(predicted, config, rules, blank))
-    versions = map(str, predicted.annotators.compact().names)
-    return _with_models(polls, dict.fromkeys(versions, 0), _by_question(answered, unnamed))
+    return SortedRows(
+        rows,
+        _by_question(rows, config, rules),
+        _by_question(answered, config, rules),
+        list(map(str, predicted.annotators.compact().names)),
+        _are_named(names, rules.reviewers),
+    )
 
 
-def _by_models(annotators: Column[Any], rules: Rules) -> BoolArray:
-    """Which rows are a model's. A name that fits nobody would let a model pass for a person."""
+def add_rows(
+    votes: Gathered, rows: SortedRows, questions: Sequence[Question], ledger: Ledger
+) -> Gathered:
+    """Join rows to the ``votes`` of tasks, which stand where an annotator has both."""
+    answered: list[Question] = []
+    for question in (q for q in questions if q.name in {*rows.by_question, *rows.models}):
+        if not isinstance(question, ValueQuestion) or question.per_item:
+            raise InputError(
+                f"A table cannot answer {question.name!r}, which is about parts of a task. "
+                "Aggregate the exports without it."
+            )
+        poll = votes.polls[question.name]
+        if isinstance(question, OptionQuestion) and question.menu and poll:
+            # The options come from the tasks' data, which a row lacks.
+            offered: list[Any] = [*question.options, *chain(*poll.offered.values())]
+            offered += chain(*map(question.labels, poll.answers.names))
+            answered.append(replace(question, options=list(dict.fromkeys(offered))))
+        else:
+            answered.append(question)
+    for name in rows.by_question.keys() - {question.name for question in questions}:
+        n_rows = len(rows.by_question[name].tasks.codes)
+        ledger.leave_out("row on a question that is not aggregated", n_rows)
+    return _gather(rows, answered, ledger).followed_by(votes, ledger)
+
+
+def with_labels_of(config: LabelConfig, rows: SortedRows) -> LabelConfig:
+    """A config that was inferred from exports, with the labels that only the people's rows have."""
+    questions = list(config.questions)
+    for at, question in enumerate(questions):
+        if isinstance(question, OptionQuestion) and question.name in rows.by_question:
+            labels = rows.by_question[question.name].labels.compact().names
+            new = {one for label in labels for one in _unknown_labels(question, label)}
+            if new and question.options:
+                questions[at] = replace(question, options=sorted({*question.options, *new}))
+    return replace(config, questions=questions)
+
+
+def likely_questions(questions: Sequence[Question]) -> Sequence[Question]:
+    """The questions that a column of labels may answer, if the table does not name one.
+
+    Classes and numbers come before text, and text before notes and regions.
+    """
+    whole = [question for question in questions if isinstance(question, ValueQuestion)]
+    plain = [question for question in whole if not isinstance(question, FusedQuestion)]
+    return plain or [q for q in whole if role_of(q) == "question"] or whole or questions
+
+
+def parse_label(question: Question, label: str | tuple[str, ...]) -> Answer | None:
+    """The vote in a cell. Raises ``UnusableAnswerError`` if the question does not take it."""
+    if isinstance(label, str):
+        return question.parse(label)
+    if isinstance(question, MultipleChoice) and not question.nested:
+        return question.read_value(list(map(question.as_offered, label)))
+    return question.parse("; ".join(label))
+
+
+def _unknown_labels(question: OptionQuestion, label: str | tuple[str, ...]) -> list[Label]:
+    """The labels in a cell that the question does not offer."""
+    if isinstance(label, tuple):
+        texts = label
+    elif question.stored_form(label) is None and (
+        question.nested or isinstance(question, MultipleChoice)
+    ):
+        texts = tuple(label.split(";"))
+    else:
+        texts = (label,)
+    labels = (question.label_for(question.as_offered(text.strip())) for text in texts if text)
+    return [one for one in labels if question.stored_form(one) is None]
+
+
+def _are_named(annotators: Sequence[Any], names: Iterable[str]) -> BoolArray:
+    found = np.zeros(len(annotators), bool)
+    for name in names:
+        found |= [is_named(annotator, name) for annotator in annotators]
+    return found
+
+
+def _check_models(annotators: Column[Any], rules: Rules) -> None:
+    """Refuse a ``--with-model`` that fits nobody, which would let a model pass for a person."""
     check_not_ours(versions := rules.with_models)
     names = annotators.compact().names if versions else []
     if absent := [v for v in versions if not any(is_named(name, v) for name in names)]:
@@ -123,33 +250,29 @@ def _by_models(annotators: Column[Any], rules: Rules) -> BoolArray:
             f"--with-model makes {listing(both)} a model, but --exclude-annotator and --reviewer "
             "are for people. Give only one of these options for a name."
         )
-    return annotators.holds(models)
 
 
-def _with_models(polls: Polls, faults: dict[str, int], asked: Mapping[str, VoteRows]) -> Polls:
-    """``faults`` has a zero for each version. The ledger stays the people's."""
-    models = {}
-    for question in (question for question in polls.questions if question.name in asked):
-        rows, nobody = asked[question.name], Ledger()
-        labels = rows.labels.compact()
-        answers = Column.of(_read_labels(question, labels, nobody)[0]).take(labels.codes)
-        versions = Column(list(map(str, rows.annotators.names)), rows.annotators.codes)
-        unusable = answers.holds([None])
-        for code in versions.codes[unusable].tolist():
-            faults[versions.names[code]] += 1
-        votes = rows._replace(annotators=versions, labels=answers).select(~unusable)
-        if poll := _poll_of(votes, np.zeros(len(versions.names), bool), nobody):
-            models[question.name] = poll
-    return choose_models(replace(polls, models=models, model_faults=faults), faults)
+def _gather(rows: SortedRows, questions: Sequence[Question], ledger: Ledger) -> Gathered:
+    """Read each question's labels. Only the people's unusable ones are entered in the ledger."""
+    polls, lost, models, faults = {}, {}, {}, dict.fromkeys(rows.versions, 0)
+    for question in questions:
+        name = question.name
+        if own := rows.by_question.get(name):
+            votes, unknown = _read_labels(question, own, ledger)
+            polls[name] = _poll(votes, rows.is_reviewer, ledger)
+            lost[name] = _lost_votes(own, unknown, rows.is_reviewer) if unknown else []
+        if own := rows.models.get(name):
+            versions = Column(list(map(str, own.annotators.names)), own.annotators.codes)
+            votes, _ = _read_labels(question, own._replace(annotators=versions), Ledger())
+            for code in versions.codes[votes.labels.holds([None])].tolist():
+                faults[versions.names[code]] += 1
+            if poll := _poll(votes, np.zeros(len(versions.names), bool), Ledger()):
+                models[name] = poll
+    return Gathered(polls, lost, models, faults, rows.n_annotators)
 
 
 def _n_used(column: Column[Any]) -> int:
     return int(np.count_nonzero(np.bincount(column.codes)))
-
-
-def _n_annotators(rows: VoteRows) -> Counter[Any]:
-    pairs = set(zip(rows.tasks.codes.tolist(), rows.annotators.codes.tolist(), strict=True))
-    return Counter(rows.tasks.names[task] for task, _ in pairs)
 
 
 def _abstentions(
@@ -158,7 +281,7 @@ def _abstentions(
     """The rows without a label, but for those in which somebody ticked nothing."""
     empty = rows.labels.holds([blank])
     multiple = [q.name for q in config.questions if isinstance(q, MultipleChoice)] if config else []
-    if not multiple:
+    if not (multiple and empty.any()):
         return empty
     if _unnamed_question(config, rules, rows.select(~empty)) in multiple:
         multiple.append("")
@@ -170,9 +293,7 @@ def _unnamed_question(config: LabelConfig | None, rules: Rules, rows: VoteRows) 
     if config is None or not rows.questions.holds([""]).any():
         return DEFAULT_QUESTION
     names = [question.name for question in config.questions]
-    # A table's labels are taken for classes or numbers before anything else.
-    plain = [q.name for q in config.questions if not isinstance(q, FusedQuestion | PerRegion)]
-    wanted = rules.questions or plain or [question.name for question in config.asked]
+    wanted = rules.questions or [question.name for question in likely_questions(config.questions)]
     if len(wanted) != 1 or wanted[0] not in names:
         raise InputError(
             "The table does not say which question its labels answer. Add a question column, or "
@@ -181,7 +302,10 @@ def _unnamed_question(config: LabelConfig | None, rules: Rules, rows: VoteRows) 
     return wanted[0]
 
 
-def _by_question(rows: VoteRows, unnamed: str) -> dict[str, VoteRows]:
+def _by_question(rows: VoteRows, config: LabelConfig | None, rules: Rules) -> dict[str, VoteRows]:
+    if not len(rows.tasks.codes):
+        return {}
+    unnamed = _unnamed_question(config, rules, rows)
     names = Column.of([name or unnamed for name in rows.questions.names])
     if len(names.names) == 1:
         return {names.names[0]: rows}
@@ -195,6 +319,7 @@ def _by_question(rows: VoteRows, unnamed: str) -> dict[str, VoteRows]:
 
 
 def _infer(asked: Mapping[str, VoteRows], rules: Rules) -> LabelConfig:
+    """A choice for each question, whose options are the labels in its rows."""
     questions: list[Question] = []
     renamed = read_pairs(rules.map_labels)
     for name, rows in asked.items():
@@ -212,6 +337,7 @@ def _infer(asked: Mapping[str, VoteRows], rules: Rules) -> LabelConfig:
 
 
 def _for_rows(config: LabelConfig, asked: Mapping[str, VoteRows]) -> LabelConfig:
+    """The config, without the questions that the rows do not or cannot answer."""
     config = config.repeated_for(asked)
     known = {question.name for question in config.questions} | {*config.not_aggregated}
     lost = dict.fromkeys(sorted(asked.keys() - known), "not in the labeling config")
@@ -221,17 +347,6 @@ def _for_rows(config: LabelConfig, asked: Mapping[str, VoteRows]) -> LabelConfig
         elif question.per_item or (question.variables and not isinstance(question, Ranker)):
             lost[question.name] = "needs task data, which a table lacks"
     return config.without(lost)
-
-
-def _poll(question: Question, rows: VoteRows, reviewers: BoolArray, ledger: Ledger) -> Poll | None:
-    labels = rows.labels.compact()
-    read, unknown = _read_labels(question, labels, ledger)
-    answers = Column.of(read).take(labels.codes)
-    votes = rows._replace(labels=answers).select(~answers.holds([None]))
-    poll = _poll_of(votes, reviewers, ledger)
-    if unknown:
-        ledger.lose(question, poll, _lost_votes(rows, unknown, reviewers))
-    return poll
 
 
 def _lost_votes(
@@ -248,7 +363,9 @@ def _lost_votes(
     ]
 
 
-def _poll_of(rows: VoteRows, reviewers: BoolArray, ledger: Ledger) -> Poll | None:
+def _poll(rows: VoteRows, reviewers: BoolArray, ledger: Ledger) -> Poll | None:
+    """The poll of rows whose labels are answers, or ``None`` where they are no vote."""
+    rows = rows.select(~rows.labels.holds([None]))
     if not len(rows.tasks.codes):
         return None
     # Calling Item itself would run Python code for each task.
@@ -261,18 +378,11 @@ def _poll_of(rows: VoteRows, reviewers: BoolArray, ledger: Ledger) -> Poll | Non
     return poll
 
 
-def parse_label(question: Question, label: str | tuple[str, ...]) -> Answer | None:
-    if isinstance(label, str):
-        return question.parse(label)
-    if isinstance(question, MultipleChoice) and not question.nested:
-        return question.read_value(list(map(question.as_offered, label)))
-    return question.parse("; ".join(label))
-
-
 def _read_labels(
-    question: Question, labels: Column[str], ledger: Ledger
-) -> tuple[list[Answer | None], dict[str, Sequence[str]]]:
-    """The answer for each of the column's names, if it is a vote, and the labels not offered."""
+    question: Question, rows: VoteRows, ledger: Ledger
+) -> tuple[VoteRows, dict[str, Sequence[str]]]:
+    """The rows with an answer or ``None`` for each label, and each cell's unknown labels."""
+    labels = rows.labels.compact()
     answers, refused, unknown = [], [], {}
     for text, count in zip(labels.names, np.bincount(labels.codes).tolist(), strict=True):
         try:
@@ -293,4 +403,4 @@ def _read_labels(
     if not question.to_name:
         shown = {question.show(answer) for answer in answers if answer is not None}
         ledger.warnings += lookalike_warnings("labels", shown)
-    return answers, unknown
+    return rows._replace(labels=Column.of(answers).take(labels.codes)), unknown

@@ -9,14 +9,16 @@ from functools import partial
 import numpy as np
 
 from ls_misc.collect.annotations import AnnotationTable, tabulate
-from ls_misc.collect.chosen_models import check_not_ours, choose_models
+from ls_misc.collect.chosen_models import check_not_ours
 from ls_misc.collect.eligibility import eligible, latest
+from ls_misc.collect.gathered import Gathered
 from ls_misc.collect.ledger import Ledger, Polls
 from ls_misc.collect.lost_votes import LostVote
 from ls_misc.collect.model_polls import model_polls
 from ls_misc.collect.readings import UNKNOWN_CONTROL, Readings
 from ls_misc.collect.reviews import Reviewers, has_cleared
-from ls_misc.collect.scope import choose_annotators, choose_questions, without_notes
+from ls_misc.collect.rows import SortedRows, add_rows
+from ls_misc.collect.scope import choose_annotators, choose_questions
 from ls_misc.collect.tabulation import Tabulation
 from ls_misc.collect.too_large import noting_too_many_controls, unfold_within_limits
 from ls_misc.engine.data import BoolArray, IntArray
@@ -38,6 +40,7 @@ def collect(
     ordinal: bool = False,
     kept: Tabulation | None = None,
     records: Mapping[int, ProjectRecord] | None = None,
+    rows: SortedRows | None = None,
 ) -> Polls:
     """Gather the votes, in one pass over the tasks.
 
@@ -45,6 +48,7 @@ def collect(
     ``InputError``, before it reads a task, if the config and the rules leave nothing to aggregate.
     ``kept`` is a cache from the last call, with which unchanged tasks are not read again.
     ``records`` are those of the projects that the annotations are in, with 0 for the tasks' own.
+    ``rows`` are more votes on these tasks, from tables.
     """
     check_not_ours(rules.with_models)
     too_large: dict[TaskId, str] = {}
@@ -61,40 +65,46 @@ def collect(
         table, readings = kept.of(tasks, readings, reviewers, ledger)
     else:
         table = tabulate(tasks, readings, reviewers, ledger)
+    if rows:
+        table = _with_annotators(table, rows, ledger)
     choose_annotators(table.annotators, reviewers.unverified, "--reviewer", ledger)
     table = eligible(table, rules, ledger)
     if too_large:  # Their reviews stay, so that a sync keeps the notes of those.
         is_kept = np.array([task not in too_large for task in table.tasks])
         table = replace(table, rows=table.rows[is_kept[table.rows["task"]]])
     _report_faults(table, readings, ledger)
-    found = {q.name: _poll(q, table, readings, config, ledger) for q in questions}
-    questions = without_notes(questions, found, ledger, partial(_n_annotations, table))
-    found = {question.name: found[question.name] for question in questions}
-    for question in questions:
-        ledger.lose(question, found[question.name], _lost_votes(question, table, readings))
-    # A drawing tool that nobody has used gives no votes for "nothing", unless it is all there is.
-    unused = {q.name for q in questions if _is_unused(q, found[q.name])}
-    if any(found[name] for name in found.keys() - unused):
-        found = {name: poll for name, poll in found.items() if name not in unused}
-    polls = Polls.counted(questions, found, ledger, readings.forms, table.reviews)
-    models, model_faults = model_polls(questions, table, readings)
-    polls = replace(
+    votes = Gathered(
+        {q.name: _poll(q, table, readings, config, ledger) for q in questions},
+        {q.name: _lost_votes(q, table, readings) for q in questions},
+        *model_polls(questions, table, readings),
+        partial(_n_annotations, table),
+    )
+    if rows:
+        votes = add_rows(votes, rows, questions, ledger)
+    models = [version for version in rules.with_models if not (rows and rows.has_model(version))]
+    models += rows.versions if rows else ()
+    polls = votes.count(questions, models, ledger, readings.forms, table.reviews)
+    shown = (q for q in polls.questions if not (q.parents or q.name in config.entries))
+    return replace(
         polls,
-        models=models,
-        model_faults=model_faults,
         too_large=too_large,
         may_be_empty={q.name for q in config.questions if q.read(()) == ()},
-        always_shown={q.name for q in questions if not (q.parents or q.name in config.entries)},
+        always_shown={question.name for question in shown},
     )
-    return choose_models(polls, rules.with_models)
+
+
+def _with_annotators(table: AnnotationTable, rows: SortedRows, ledger: Ledger) -> AnnotationTable:
+    """The table with the rows' annotators, whom the rules may name too. Counts their work."""
+    n_annotators = rows.n_annotators()
+    annotated = {table.tasks[at] for at in np.unique(table.rows["task"]).tolist()}
+    ledger.unlabelled_tasks -= len(n_annotators.keys() - annotated)
+    ledger.annotations += n_annotators.total()
+    names = filter(None, rows.people.annotators.names)
+    return replace(table, annotators=list(dict.fromkeys([*table.annotators, *names])))
 
 
 def _n_annotations(table: AnnotationTable) -> dict[TaskId, int]:
     return dict(zip(table.tasks, np.bincount(table.rows["task"]).tolist(), strict=False))
-
-
-def _is_unused(question: Question, poll: Poll | None) -> bool:
-    return question.needs_regions and not (poll and any(poll.answers.names))
 
 
 def _poll(

@@ -6,12 +6,13 @@ from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
-from ls_misc.collect.gold import Entry, Gold
+from ls_misc.collect.gold import Gold, GoldRow
+from ls_misc.collect.rows import likely_questions
 from ls_misc.errors import InputError
-from ls_misc.files.exports.flat_export import Expected
+from ls_misc.files.exports.flat_export import ProjectHints
 from ls_misc.files.exports.json_export import is_task_record
 from ls_misc.files.exports.json_stream import json_objects
-from ls_misc.files.pooling.inputs import Input
+from ls_misc.files.inputs import Input
 from ls_misc.files.recognise import open_all
 from ls_misc.files.source import Source, open_source
 from ls_misc.files.tables.header import Header, columns_for, is_export, trimmed
@@ -21,7 +22,6 @@ from ls_misc.files.tables.table import Table, open_table
 from ls_misc.files.tables.workbook import sheet_names
 from ls_misc.questions.base import Question, ValueQuestion
 from ls_misc.questions.config.label_config import LabelConfig
-from ls_misc.questions.kinds.fused import FusedQuestion
 from ls_misc.questions.kinds.option_question import OptionQuestion
 from ls_misc.records.tasks import Task
 from ls_misc.settings import FileOptions
@@ -37,7 +37,7 @@ _HINTS: dict[str | None, str] = {
 
 
 def read_gold(path: str, questions: Sequence[Question], options: FileOptions) -> Gold:
-    """Of the ``options`` for the votes, it shares those that say what tasks and labels are."""
+    """Read a gold file. Of the ``options``, only those on tasks and labels apply to it."""
     name, warnings = Path(path).name, list[str]()
     try:
         with ExitStack() as cleanup:
@@ -60,20 +60,21 @@ def read_gold(path: str, questions: Sequence[Question], options: FileOptions) ->
 
 
 def _table(source: Source, options: FileOptions) -> Table | None:
-    """``None`` for an export."""
+    """The file as a table, or ``None`` if it is an export."""
     if source.kind == "json":
         with closing(json_objects(source)) as records:
             if is_task_record(next(records, {"data": {}})):
                 return None
     sheets = sheet_names(source) if source.kind == "workbook" else ()
     own = FileOptions(sheet=_SHEET if _SHEET in map(str.casefold, sheets) else None)
-    table = open_table(source, own, partial(_header, [options.match_on, options.task_column]))
+    table = open_table(source, "", own, partial(_header, [options.match_on, options.task_column]))
     return None if is_export(table.header.names) else table
 
 
 def _header(
     stated: Sequence[str | None], cells: Sequence[str], options: FileOptions, where: str
 ) -> Header:
+    """Find the column of tasks: a ``stated`` one, one with a usual heading, or the first."""
     names = trimmed(cells)
     if len(names) < 2:
         raise InputError(f"{where}: it needs a header, such as task,label.")
@@ -88,10 +89,11 @@ def _header(
 
 def _rows(
     table: Table, questions: Sequence[Question], options: FileOptions, warnings: list[str]
-) -> Iterator[Entry]:
+) -> Iterator[GoldRow]:
+    """The table's rows that hold an answer."""
     header, by_name = table.header, {question.name: question for question in questions}
     rows = [list(map(str.strip, row)) for chunk in table.chunks() for row in chunk]
-    asked, strangers = _asked(table, rows, questions), set()
+    asked, unknown = _answer_columns(table, rows, questions), set()
     field = options.match_on or ""
     is_field = field and fold(field) == fold(header.names[header.task])
     for index, row in enumerate(rows):
@@ -99,7 +101,7 @@ def _rows(
         for at, names in asked.items():
             text, question = row[at], by_name.get(names[index])
             if text and not question:
-                strangers.add(repr(names[index]))
+                unknown.add(repr(names[index]))
             elif question and not _is_blank(text, question, options.no_votes):
                 if not isinstance(question, ValueQuestion) or question.per_item:
                     raise InputError(f"{table.name}: only an export can answer {question.name!r}.")
@@ -108,12 +110,12 @@ def _rows(
             raise InputError(f"{table.where(index)} has an answer but no task. Fill it in.")
         if labels:
             where = table.where(index).removeprefix(f"{table.name}, ")
-            yield Entry(where, Task(task, (), {field: task} if is_field else {}), labels)
-    if strangers:
-        warnings.append(f"--gold answers {listing(sorted(strangers))}, which is not aggregated.")
+            yield GoldRow(where, Task(task, (), {field: task} if is_field else {}), labels)
+    if unknown:
+        warnings.append(f"--gold answers {listing(sorted(unknown))}, which is not aggregated.")
 
 
-def _asked(
+def _answer_columns(
     table: Table, rows: Sequence[Sequence[str]], questions: Sequence[Question]
 ) -> dict[int, Sequence[str]]:
     """The columns of answers, each with the question of every row."""
@@ -123,45 +125,45 @@ def _asked(
     headed = {at: q for at in rest if (q := known.get(names[at]) or known.get(fold(names[at])))}
     truth = [at for at in rest if _TRUTH.fullmatch(fold(names[at])) and at not in headed]
     # A column headed question may instead hold the task's text.
-    listed = columns_for("question", names, FileOptions())
-    listed = [at for at in listed if at in rest and any(row[at] in known for row in rows)]
-    if headed and not (listed or (truth and len(questions) == 1)):
+    question_columns = columns_for("question", names, FileOptions())
+    question_columns = [
+        at for at in question_columns if at in rest and any(row[at] in known for row in rows)
+    ]
+    if headed and not (question_columns or (truth and len(questions) == 1)):
         if len(set(headed.values())) == len(headed):
             return {at: [name] * n_rows for at, name in headed.items()}
         raise InputError(f"{table.name}: two columns answer one question. Keep one.")
-    rest = [at for at in rest if at not in listed]
+    rest = [at for at in rest if at not in question_columns]
     likely = [at for at in columns_for("label", names, FileOptions()) if at in rest]
-    labels, plain = truth or likely or rest, _plainest(questions)
-    if len(labels) != 1 or not (listed or len(plain) == 1):
+    labels, likely_asked = truth or likely or rest, likely_questions(questions)
+    if len(labels) != 1 or not (question_columns or len(likely_asked) == 1):
         raise InputError(
             f"{table.name} has the columns {listing(map(repr, names))}. Head each column of "
             f"answers with the name of its question: {listing((q.name for q in questions), 50)}."
         )
     if names[table.header.task].isdecimal() or any(r[labels[0]] == names[labels[0]] for r in rows):
         raise InputError(f"{table.name} needs a header, such as task,label.")
-    if listed:
-        return {labels[0]: [known.get(row[listed[0]], row[listed[0]]) for row in rows]}
-    return {labels[0]: [plain[0].name] * n_rows}
-
-
-def _plainest(questions: Sequence[Question]) -> Sequence[Question]:
-    """A column of labels is taken for classes or numbers before text, and for text before spans."""
-    valued = [question for question in questions if isinstance(question, ValueQuestion)]
-    return [q for q in valued if not isinstance(q, FusedQuestion)] or valued or questions
+    if question_columns:
+        return {
+            labels[0]: [
+                known.get(row[question_columns[0]], row[question_columns[0]]) for row in rows
+            ]
+        }
+    return {labels[0]: [likely_asked[0].name] * n_rows}
 
 
 def _is_blank(text: str, question: Question, marks: Collection[str]) -> bool:
-    """NA is a label only where a question offers it."""
+    """Whether a cell holds no answer. NA is a label only where the question offers it."""
     is_offered = isinstance(question, OptionQuestion) and question.stored_form(text) is not None
     return not text or text in marks or (text in MISSING_MARKS and not is_offered)
 
 
-def _tasks(source: Source, questions: Sequence[Question]) -> Iterator[Entry]:
-    """Where some of a task's annotations are flagged as ground truth, only those answer."""
-    expected = Expected(LabelConfig(questions), (), ())
-    (export,), _ = open_all([Input(source.name, "", [source])], FileOptions(), expected)
+def _tasks(source: Source, questions: Sequence[Question]) -> Iterator[GoldRow]:
+    """The export's annotated tasks. Of a task with ground-truth flags, only the flagged count."""
+    hints = ProjectHints(LabelConfig(questions), (), ())
+    (export,), _ = open_all([Input(source.name, "", [source])], FileOptions(), hints)
     data = dict(export.data())
     for task in export.tasks(()):
         done = [a for a in task.annotations if not a.cancelled and a.verdict != "rejected"]
         if answers := tuple([one for one in done if one.ground_truth] or done):
-            yield Entry(f"task {task.id}", Task(task.id, answers, data.get(task.id, {})), {})
+            yield GoldRow(f"task {task.id}", Task(task.id, answers, data.get(task.id, {})), {})

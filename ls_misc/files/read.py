@@ -1,11 +1,11 @@
-"""Pool the votes of files and folders."""
+"""Read files and folders into polls: tables as rows, and exports as tasks."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import chain, islice, repeat
 from pathlib import Path
 
@@ -13,22 +13,29 @@ from ls_misc.collect.chosen_models import absent_models
 from ls_misc.collect.gold import with_gold
 from ls_misc.collect.ledger import Ledger, Polls
 from ls_misc.collect.lookalikes import lookalike_warnings
-from ls_misc.collect.rows import DEFAULT_QUESTION, VoteRows, collect_rows
-from ls_misc.collect.scope import choose_questions, undated
+from ls_misc.collect.rows import (
+    DEFAULT_QUESTION,
+    SortedRows,
+    VoteRows,
+    collect_rows,
+    sort_rows,
+    with_labels_of,
+)
+from ls_misc.collect.scope import is_named, undated
 from ls_misc.collect.tasks import collect
 from ls_misc.errors import InputError
-from ls_misc.files.exports.flat_export import Expected, FlatExport
-from ls_misc.files.exports.json_export import JsonExport
+from ls_misc.files.exports.flat_export import FlatExport, ProjectHints
 from ls_misc.files.gold import read_gold
-from ls_misc.files.pooling.beside import table_tasks
-from ls_misc.files.pooling.holdings import Export
-from ls_misc.files.pooling.inputs import Input, open_inputs, passed_over
-from ls_misc.files.pooling.pool import Pool
-from ls_misc.files.pooling.sheets import Sheet, sheet_votes
+from ls_misc.files.inputs import Input, open_inputs, passed_over
+from ls_misc.files.pooling.export_index import Export
+from ls_misc.files.pooling.exports import PooledExports, is_ordinary, ordinary_tasks
+from ls_misc.files.pooling.tables import pool_rows, read_tables
+from ls_misc.files.pooling.task_names import with_export_ids
 from ls_misc.files.recognise import open_all
 from ls_misc.files.source import open_source
 from ls_misc.files.tables.labels import with_lists
-from ls_misc.files.tables.votes import pool
+from ls_misc.files.tables.table import Table
+from ls_misc.polls.columns import Column
 from ls_misc.questions.config.infer import infer_config
 from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.config.markup import MAX_CHARACTERS
@@ -39,12 +46,10 @@ from ls_misc.questions.regions.on_regions import OnRegions
 from ls_misc.questions.regions.question import Regions
 from ls_misc.questions.variables import field_of, variables_in
 from ls_misc.records import Json
-from ls_misc.records.tasks import AnnotatorId, Task, TaskId
+from ls_misc.records.tasks import AnnotatorId, TaskId
 from ls_misc.settings import FileOptions, Rules
 from ls_misc.wording import listing
 
-# An export of no more tasks than this is soon read again.
-_SMALL = 20_000
 # A list of objects that have a place, as JSON or as Python prints it.
 _REGIONS = re.compile(r"""\[\s*\{.*?["'](start|x|points|rle|ranges)["']\s*:""", re.DOTALL)
 
@@ -63,8 +68,8 @@ class VoteFiles:
     def __init__(self, paths: Sequence[str | Path], options: FileOptions) -> None:
         self._paths, self._options = paths, options
         self._cleanup = ExitStack()
-        self._exports: Mapping[Export, str] = {}
-        self._pool: Pool | None = None
+        self._exports: Sequence[Export] = ()
+        self._pool: PooledExports | None = None
 
     def __enter__(self) -> VoteFiles:
         return self
@@ -73,7 +78,7 @@ class VoteFiles:
         self._cleanup.close()
 
     def votes(self, rules: Rules, *, ordinal: bool = False) -> Polls:
-        """Raises ``InputError`` if a file cannot be read, or if no vote is left."""
+        """The polls. Raises ``InputError`` if a file cannot be read, or if no vote is left."""
         try:
             polls = self._collect(rules, ordinal)
         except RecursionError:
@@ -113,8 +118,7 @@ class VoteFiles:
         """After :meth:`votes`: annotators' emails by id, where an export has both."""
         if self._pool:
             return self._pool.emails
-        exports = (export for export in self._exports if isinstance(export, JsonExport))
-        return {user: email for export in exports for user, email in export.emails.items()}
+        return {user: email for export in self._exports for user, email in export.emails.items()}
 
     def project_ids(self, tasks: Collection[TaskId], ledger: Ledger) -> dict[TaskId, list[TaskId]]:
         """After :meth:`votes`: the ids that each task has in one project, or ``InputError``."""
@@ -139,29 +143,26 @@ class VoteFiles:
     def _collect(self, rules: Rules, ordinal: bool) -> Polls:
         markup = self.markup
         config = parse_config(markup) if markup else None
-        expected = Expected(config, set(map(field_of, variables_in(markup))), rules.questions)
-        self._exports, sheets = open_all(self._without(rules.gold), self._options, expected)
+        hints = ProjectHints(config, set(map(field_of, variables_in(markup))), rules.questions)
+        self._exports, tables = open_all(self._without(rules.gold), self._options, hints)
         ledger = Ledger()
-        parts = sheet_votes(sheets, self._options, ledger)
+        parts = read_tables(tables, self._options, ledger)
         if self._exports:
-            tables = [
-                (s, with_lists(v, self._options, ledger))
-                for s, v in zip(sheets, parts, strict=True)
-            ]
-            polls = self._collect_exports(config, rules, ordinal, tables, ledger)
+            table_rows = list(zip(tables, parts, strict=True))
+            polls = self._collect_exports(config, rules, ordinal, table_rows, ledger)
             polls.ledger.warnings += ledger.warnings
             polls.ledger.left_out += ledger.left_out
             return polls
         if rules.cutoffs:
             raise undated(rules.cutoffs[0][0])
-        votes, config, drawn = _without_regions(pool(parts), config, ledger)
-        votes = with_lists(votes, self._options, ledger)
-        polls = collect_rows(votes, config, rules, ledger, ordinal=ordinal)
+        rows, config, drawn = _without_regions(pool_rows(parts), config, ledger)
+        rows = with_lists(rows, self._options, ledger)
+        polls = collect_rows(rows, config, rules, ledger, ordinal=ordinal)
         ledger.not_aggregated |= drawn
         return polls
 
     def _without(self, gold: str | Path | None) -> list[Input]:
-        """In a folder of votes, the file of known answers is not one more person's."""
+        """The inputs, without the gold file if it only lies in a folder that was named."""
         named = set(map(str, self._paths))
         found = (one for one in self._inputs if gold and one.sources[0].path.samefile(gold))
         strays = [one for one in found if one.name not in named]
@@ -172,45 +173,36 @@ class VoteFiles:
         config: LabelConfig | None,
         rules: Rules,
         ordinal: bool,
-        tables: Sequence[tuple[Sheet, VoteRows]],
+        tables: Sequence[tuple[Table, VoteRows]],
         ledger: Ledger,
     ) -> Polls:
-        """``ledger`` takes what there is to say of the files, and of the tables among them."""
+        """The polls of exports and any tables. ``ledger`` takes the remarks on pooling them."""
         exports, options = self._exports, self._options
-        flat = [export for export in exports if isinstance(export, FlatExport)]
-
-        def inferred(*more: Task) -> LabelConfig:
-            found = infer_config(chain(*(export.specimens() for export in exports), more))
-            return kept(found)
-
-        def kept(config: LabelConfig) -> LabelConfig:
-            for export in flat:
-                config = config.without(export.loses(config))
-            return config
-
         if config is None or rules.names_emails:
             # A first pass, for the questions and for the emails.
-            found = inferred()
-            if not (config or found.questions or found.not_aggregated):
-                return Polls([], {}, Ledger())
-            config = config or found
-        config = kept(config)
+            inferred = infer_config(chain.from_iterable(export.examples() for export in exports))
+            config = config or inferred
+        flat = [export for export in exports if isinstance(export, FlatExport)]
+        for export in flat:
+            config = config.without(export.lost_questions(config))
+        if config.inferred and not (config.questions or config.not_aggregated):
+            return Polls([], {}, Ledger())
 
-        polls = None
-        if len(exports) == 1 and not (tables or options.match_on or options.annotator_per_file):
-            polls = self._collect_one(config, rules, ordinal)
-        if polls is None:
-            self._pool = pooled = Pool(exports, options)
-            ledger.warnings += pooled.warnings
-            more: list[Task] = []
+        rows = None
+        is_alone = len(exports) == 1 and not (tables or options.match_on)
+        if is_alone and not options.annotator_per_file and is_ordinary(exports[0]):
+            tasks = ordinary_tasks(exports[0], config.data_fields)
+            rules = rules.with_ids(self.emails)
+        else:
+            self._pool = PooledExports(exports, options)
+            ledger.warnings += self._pool.warnings
+            rules = rules.with_ids(self.emails)
             if tables:
-                questions = choose_questions(config, rules, Ledger())
-                more = table_tasks(
-                    tables, pooled, questions, options.match_on, rules.with_models, ledger
-                )
-                config = inferred(*more) if config.inferred else config
-            tasks = pooled.tasks(config.data_fields, more)
-            polls = collect(tasks, config, rules.with_ids(self.emails), ordinal=ordinal)
+                rows = self._rows_for(self._pool, tables, config, rules, ledger)
+                config = with_labels_of(config, rows) if config.inferred else config
+            tasks = self._pool.tasks(config.data_fields)
+        polls = collect(tasks, config, rules, ordinal=ordinal, rows=rows)
+
         warnings = polls.ledger.warnings
         warnings += dict.fromkeys(warning for export in flat for warning in export.warnings)
         for question in polls.questions:
@@ -218,54 +210,48 @@ class VoteFiles:
                 warnings += lookalike_warnings("labels", map(show_label, question.options))
         return polls
 
-    def _collect_one(self, config: LabelConfig, rules: Rules, ordinal: bool) -> Polls | None:
-        """An ordinary export needs no pass for pairing. ``None`` if this one turns out to."""
-        (export,) = self._exports
-        seen: set[TaskId] = set()
-        is_flat, is_repeated = isinstance(export, FlatExport), False
-
-        def tasks() -> Iterator[Task]:
-            nonlocal is_repeated
-            for task in export.tasks(config.data_fields):
-                cast = task.annotations
-                has_twice = is_flat and len({one.id for one in cast}) < len(cast)
-                if is_repeated := has_twice or task.id in seen:
-                    return
-                seen.add(task.id)
-                yield task
-            seen.clear()
-
-        polls = collect(tasks(), config, rules.with_ids(self.emails), ordinal=ordinal)
-        # Where nothing can be compared, the tasks may be duplicates, or the annotations nameless.
-        is_lone = all(len(poll) == len(poll.items.names) for poll in polls.by_question.values())
-        is_cheap = polls.ledger.tasks <= _SMALL or not polls.ledger.votes
-        return None if is_repeated or (is_lone and is_cheap) else polls
+    def _rows_for(
+        self,
+        pool: PooledExports,
+        tables: Sequence[tuple[Table, VoteRows]],
+        config: LabelConfig,
+        rules: Rules,
+        ledger: Ledger,
+    ) -> SortedRows:
+        """The rows of all the tables, under the task ids and the users of the exports."""
+        options, parts = self._options, []
+        for table, rows in tables:
+            with_ids = with_export_ids(table, rows, pool, options.match_on, ledger)
+            parts.append(with_lists(with_ids, options, ledger))
+        rows = VoteRows(*(reduce(Column.followed_by, each) for each in zip(*parts, strict=True)))
+        for name, _ in rules.cutoffs:
+            if any(is_named(annotator, name) for annotator in rows.annotators.names):
+                raise undated(name)
+        return sort_rows(rows, config, rules, ledger)
 
     def _check_models(self, polls: Polls) -> None:
-        """Unlike a project, files that lack a model will go on lacking it."""
-        lacking = [
-            e.name for e in self._exports if isinstance(e, FlatExport) or e.lacks_predictions
-        ]
-        advice = (
+        """Refuse a ``--with-model`` that has no prediction. Unlike a project, files gain none."""
+        lacking = [export.name for export in self._exports if export.lacks_predictions]
+        hint = (
             f"{listing(lacking, 3)} lacks the predictions: Label Studio exports at most their ids. "
             "Read the project itself with --project, as in `ls-misc export`, or add a table of the "
             "model's answers with its version as the annotator."
         )
         if problem := absent_models(polls):
-            raise InputError(f"{problem} {advice}" if lacking else problem)
+            raise InputError(problem, hint=hint if lacking else "", option="--with-model")
 
     def _why_no_votes(self, ledger: Ledger) -> str:
         left_out = ledger.describe_left_out()
         details = [left_out, *ledger.warnings] if left_out else []
         names = listing(found.name for found in self._inputs)
-        advice = "Check that it is the right file, and that it was saved after the labelling."
-        return " ".join([f"There are no votes in {names}.", *(details or [advice])])
+        hint = "Check that it is the right file, and that it was saved after the labelling."
+        return " ".join([f"There are no votes in {names}.", *(details or [hint])])
 
 
 def _without_regions(
     votes: VoteRows, config: LabelConfig | None, ledger: Ledger
 ) -> tuple[VoteRows, LabelConfig | None, dict[str, str]]:
-    """A table cannot hold regions. Also gives the controls that it therefore loses: name -> why."""
+    """Drop regions, which a table cannot hold. Also gives their controls: name -> why."""
     if config:
         drawn = (q for q in config.questions if isinstance(q, Regions | OnRegions))
         names = {control for question in drawn for control in question.controls if control}

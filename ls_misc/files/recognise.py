@@ -1,25 +1,25 @@
-"""Tell each input's kind from its content."""
+"""Tell each input's kind from its content, and open it as an export or as a table."""
 
 from __future__ import annotations
 
 import logging
 from collections.abc import Collection, Sequence
-from contextlib import closing, suppress
-from dataclasses import replace
+from contextlib import closing
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
 from ls_misc.errors import InputError
 from ls_misc.files.exports import flat_rows
-from ls_misc.files.exports.flat_export import Expected, FlatExport
+from ls_misc.files.exports.flat_export import FlatExport, ProjectHints
 from ls_misc.files.exports.json_export import JsonExport, is_task_record
 from ls_misc.files.exports.json_stream import json_objects
-from ls_misc.files.pooling.answer_columns import Rows, differing_columns
-from ls_misc.files.pooling.holdings import Export
-from ls_misc.files.pooling.inputs import Input
-from ls_misc.files.pooling.sheets import Sheet, open_sheet
-from ls_misc.files.tables.header import is_export
+from ls_misc.files.inputs import Input
+from ls_misc.files.pooling.answer_columns import differing_columns
+from ls_misc.files.pooling.export_index import Export
+from ls_misc.files.tables.header import is_export, read_header
+from ls_misc.files.tables.headings import fold
+from ls_misc.files.tables.table import HeaderReader, Table, open_table
 from ls_misc.settings import FileOptions
 from ls_misc.wording import listing
 
@@ -29,60 +29,46 @@ logger = logging.getLogger(__name__)
 _SAMPLE_RECORDS = 100
 
 
-class _Flat(NamedTuple):
-    """A flat export, whose answers may only show beside those of the others."""
+class _FlatFile(NamedTuple):
+    """A flat export that is not open yet, since its answers may only show beside the others'."""
 
     name: str
-    rows: Rows
+    rows: flat_rows.FlatRows
     is_json: bool
-    likely: Collection[str] = ()
+    likely_answers: Collection[str] = ()
 
 
 def open_all(
-    inputs: Sequence[Input], options: FileOptions, expected: Expected
-) -> tuple[dict[Export, str], list[Sheet]]:
-    """The exports, each with its owner, and the tables."""
-    opened = [_open_json(found) for found in inputs]
-    configured = (q.name for q in expected.config.questions) if expected.config else ()
-    questions = {*expected.questions, *configured}
-    kinds = [
-        kind or _open_table(found, options, questions, alone=len(inputs) == 1)
-        for found, kind in zip(inputs, opened, strict=True)
-    ]
-    sheets = [kind for kind in kinds if isinstance(kind, Sheet)]
-    if options.match_on and not options.task_column:
-        sheets = [_on_column(s, options.match_on, must=len(sheets) == len(kinds)) for s in sheets]
+    inputs: Sequence[Input], options: FileOptions, hints: ProjectHints
+) -> tuple[list[Export], list[Table]]:
+    """The exports and the tables among the inputs."""
+    configured = [q.name for q in hints.config.questions] if hints.config else []
+    questions = {*hints.questions, *configured}
+    read = partial(read_header, is_one_of_several=len(inputs) > 1, questions=questions)
+    opened = [_open_json(found) or _open_table(found, options, read) for found in inputs]
+    tables = [one for one in opened if isinstance(one, Table)]
+    if options.match_on and not options.task_column and len(tables) == len(inputs):
+        _check_column(tables, options.match_on)
 
-    flat = [kind.rows for kind in kinds if isinstance(kind, _Flat)]
+    flat = [one.rows for one in opened if isinstance(one, _FlatFile)]
     answers: set[str] = set()
-    if flat and not expected.config and (len(inputs) > 1 or options.match_on):
-        answers = differing_columns(flat, options.match_on) | _controls(kinds)
-    exports: dict[Export, str] = {}
-    for found, kind in zip(inputs, kinds, strict=True):
-        if isinstance(kind, _Flat):
-            name, rows, is_json, likely = kind
-            export = FlatExport(name, rows, expected, is_json=is_json, likely={*likely, *answers})
-            exports[export] = found.owner
-        elif isinstance(kind, JsonExport):
-            exports[kind] = found.owner
-    return exports, sheets
+    if flat and not hints.config and (len(inputs) > 1 or options.match_on):
+        answers = differing_columns(flat, options.match_on)
+        answers.update(*(_controls(one) for one in opened if isinstance(one, JsonExport)))
+    exports: list[Export] = []
+    for found, one in zip(inputs, opened, strict=True):
+        if isinstance(one, _FlatFile):
+            likely = {*one.likely_answers, *answers}
+            exports.append(
+                FlatExport(one.name, found.owner, one.rows, hints, likely, is_json=one.is_json)
+            )
+        elif isinstance(one, JsonExport):
+            exports.append(one)
+    return exports, tables
 
 
-def _controls(kinds: Sequence[object]) -> set[str]:
-    """The controls that the JSON exports answer, unless their tasks have data of that name."""
-    exports = (kind for kind in kinds if isinstance(kind, JsonExport))
-    return {
-        str(item.get("from_name"))
-        for export in exports
-        for task, _ in islice(export.records(), _SAMPLE_RECORDS)
-        for annotation in task.annotations
-        for item in annotation.result
-        if str(item.get("from_name")) not in task.data
-    }
-
-
-def _open_json(found: Input) -> JsonExport | _Flat | None:
-    """``None`` for a table, even one whose rows are JSON."""
+def _open_json(found: Input) -> JsonExport | _FlatFile | None:
+    """A JSON or JSON-MIN export. ``None`` for a table, even one whose rows are JSON."""
     source = found.sources[0]
     if source.kind != "json":
         return None
@@ -94,39 +80,37 @@ def _open_json(found: Input) -> JsonExport | _Flat | None:
         return None
     logger.info("Reading %s: a %s export", found.name, "JSON-MIN" if is_flat else "JSON")
     if not is_flat:
-        return JsonExport(found.name, found.sources)
+        return JsonExport(found.name, found.owner, found.sources)
     likely = {key for record in sample for key in flat_rows.answer_keys(record)}
-    return _Flat(source.name, partial(flat_rows.json_rows, source), is_json=True, likely=likely)
+    return _FlatFile(source.name, partial(flat_rows.json_rows, source), True, likely)
 
 
-def _open_table(
-    found: Input, options: FileOptions, questions: Collection[str], *, alone: bool
-) -> Sheet | _Flat:
-    source, owner = found.sources[0], found.owner
-    try:
-        sheet = open_sheet(source, owner, options, questions, alone=alone)
-    except InputError as error:
-        # The column to match on may be the only one that names the task.
-        with suppress(InputError):
-            by_field = replace(options, task_column=options.task_column or options.match_on)
-            return open_sheet(source, owner, by_field, questions, alone=alone)
-        raise error from None
-    table = sheet.table
-    kind = f"the labels of {owner}" if sheet.is_personal else table.header.describe()
-    logger.info("Reading %s: %s", table.name, kind)
-    if table.header.layout != "export":
-        return sheet
-    return _Flat(table.name, partial(flat_rows.table_rows, table), is_json=False)
+def _open_table(found: Input, options: FileOptions, read: HeaderReader) -> Table | _FlatFile:
+    """A table of votes, or a CSV or TSV export."""
+    table = open_table(found.sources[0], found.owner, options, read)
+    logger.info("Reading %s: %s", table.name, table.header.describe(table.owner))
+    if table.header.layout == "export":
+        return _FlatFile(table.name, partial(flat_rows.table_rows, table), is_json=False)
+    return table
 
 
-def _on_column(sheet: Sheet, name: str, *, must: bool) -> Sheet:
-    """The table with this column for its tasks. Beside exports, its own may hold that field."""
-    table, header = sheet.table, sheet.table.header
-    if name in header.names:
-        header = replace(header, task=header.names.index(name))
-    elif must:
-        raise InputError(
-            f"{table.name} has no column {name!r}. Give --match-on one that it has: "
-            f"{listing(header.names)}."
-        )
-    return sheet._replace(table=replace(table, header=header))
+def _controls(export: JsonExport) -> set[str]:
+    """The controls that an export answers, unless its tasks have data of that name."""
+    return {
+        name
+        for task, _ in islice(export.records(), _SAMPLE_RECORDS)
+        for annotation in task.annotations
+        for item in annotation.result
+        if (name := str(item.get("from_name"))) not in task.data
+    }
+
+
+def _check_column(tables: Sequence[Table], match_on: str) -> None:
+    """Refuse a table that lacks the column to match on, when no export has it as a field."""
+    for table in tables:
+        if fold(match_on) not in map(fold, table.header.names):
+            raise InputError(
+                f"{table.name} has no column {match_on!r}.",
+                hint=f"Give --match-on one that it has: {listing(table.header.names)}.",
+                option="--match-on",
+            )

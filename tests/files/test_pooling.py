@@ -11,7 +11,7 @@ from ls_misc.errors import InputError
 from ls_misc.files import read_votes
 from ls_misc.settings import FileOptions, Rules
 from tests.files.samples import as_csv, votes_in, warnings_of
-from tests.live import choice
+from tests.live import PETS, choice
 
 SAID = {"ann": "cat dog cat", "bob": "cat dog dog", "cy": "dog dog cat"}
 TEXTS = ["It purrs.", "It barks.", "It sleeps."]
@@ -381,7 +381,9 @@ def test_columns_that_every_sheet_fills_in_are_not_taken_for_annotators(pool):
     with pytest.raises(InputError, match="each column of labels with --question"):
         pool(files)
     alike = {"ann": files["ann"], "bob": files["ann"].replace("7,n,n", "7,y,n")}
-    assert "pass --question funny --question rude" in warnings_of(pool(alike))
+    with pytest.raises(InputError, match="same columns for the same tasks"):
+        pool(alike)
+    assert pool(alike, annotator_columns=["rude", "funny"]).ledger.votes == 16
     ledger = pool(files, rules=Rules(questions=["rude", "funny"])).ledger
     assert (ledger.annotators, ledger.votes) == (3, 48)
 
@@ -426,9 +428,56 @@ def test_a_table_does_not_vote_for_nothing_on_what_it_leaves_out(pool):
     ticks = {"from_name": "tags", "type": "choices", "value": {"choices": ["a", "b"]}}
     tasks[0]["annotations"][0]["result"] = [*choice("cat"), ticks]
     files = {"ann": tasks, "more": "task,annotator,question,label\n1,di,pet,dog\n"}
-    with pytest.raises(InputError, match=r"no answer to tags.*--question"):
-        pool(files)
-    assert ("pet", 1, "di", "dog") in votes_in(pool(files, rules=Rules(questions=["pet"])))
+    assert {vote for vote in votes_in(pool(files)) if vote[2] == "di"} == {("pet", 1, "di", "dog")}
+
+
+def test_a_vote_for_nothing_counts_beside_an_export_as_it_does_alone(pool, tmp_path):
+    config = tmp_path / "config.xml"
+    config.write_text(PETS.replace('toName="text"', 'toName="text" choice="multiple"'))
+    table = {"more": "task,annotator,label\n1,di,\n1,ed,dog; cat\n2,di,dog\n"}
+    alone = {vote[1:] for vote in votes_in(pool(table, label_config=config))}
+    polls = pool({"ann": export("ann")} | table, label_config=config)
+    assert {(str(task), *vote) for _, task, *vote in votes_in(polls) if vote[0] != 1} == alone
+    assert ("1", "di", ()) in alone
+    assert (polls.ledger.votes, polls.ledger.annotations, polls.ledger.left_out) == (6, 6, {})
+
+
+def test_the_rules_may_name_the_annotators_of_tables_and_of_exports(pool):
+    table = "task,annotator,label\n1,lead,dog\n1,spam,dog\n1,gpt,cat\n2,gpt,dog\n"
+    rules = Rules(reviewers=["lead"], exclude_annotators=["spam", "cy"], with_models=["gpt"])
+    polls = pool(installs() | {"more": table}, rules=rules)
+    poll = polls.by_question["pet"]
+    assert list(poll.annotators.names) == ["ann", "bob", "lead"]
+    assert poll.is_ground_truth.sum() == 1
+    assert (len(polls.models["pet"]), polls.with_models) == (2, ("gpt",))
+    assert "matches nobody" not in warnings_of(polls)
+
+
+def test_a_users_annotation_stands_against_their_row(pool):
+    tasks = export("ann", user={"id": 4, "email": "ann@example.com"})
+    tasks.append({"id": 4, "data": {"text": "It hides."}, "annotations": []})
+    rows = "task,annotator,label\n1,Ann@example.com,dog\n4,ann@example.com,dog\n9,di,dog\n"
+    polls = pool({"ann": tasks, "more": rows})
+    assert {("pet", 1, 4, "cat"), ("pet", 4, 4, "dog")} < votes_in(polls)
+    assert (polls.ledger.votes, polls.ledger.unlabelled_tasks) == (4, 0)
+    assert polls.ledger.left_out.total() == 2
+
+
+def test_a_table_may_choose_among_options_that_come_from_the_tasks(pool, tmp_path):
+    config = tmp_path / "config.xml"
+    config.write_text('<View><Choices name="pet" toName="text" value="$pets"/></View>')
+    tasks = export("ann", pets=[{"value": pet} for pet in ("cat", "dog", "owl")])
+    polls = pool({"ann": tasks, "di": "id,label\n1,owl\n2,emu\n"}, label_config=config)
+    assert {vote[1:] for vote in votes_in(polls) if vote[2] == "di"} == {(1, "di", "owl")}
+    assert "does not offer 'emu'" in warnings_of(polls)
+
+
+def test_a_task_that_comes_again_late_in_an_ordinary_export_is_refused(pool):
+    tasks = export("ann", texts=range(1001), said=["cat"] * 1001)
+    tasks[0]["annotations"] += export("bob", user=2, number=5000)[0]["annotations"]
+    assert pool({"all": tasks}).ledger.votes == 1002
+    with pytest.raises(InputError, match=r"task 1 twice.*Pass each as its own file"):
+        pool({"all": tasks + export("cy", user=3, number=6000)})
 
 
 def test_predictions_are_for_the_first_project_or_refused(save):

@@ -75,16 +75,32 @@ ANIMALS = simulated(["cat", "dog"], accuracy=0.4)
 @pytest.mark.parametrize(
     ("votes", "summary"), [(ANIMALS, mode), (YES_NO, sum), (STARS, max), (STARS, mean)]
 )
-def test_a_column_computed_from_the_others_does_not_vote(read, people, votes, summary):
-    polls = read(side_by_side(f"id,{people},fazit", votes, [[summary(row)] for row in votes]))
-    assert annotators(polls) == set(people.split(","))
-    assert "left out: 'fazit'" in warnings_of(polls)
+def test_a_column_that_may_be_computed_is_refused_with_both_options(read, people, votes, summary):
+    content = side_by_side(f"id,{people},fazit", votes, [[summary(row)] for row in votes])
+    found = [annotators(read(content, **options)) for options in advice(refusal(read, content))]
+    assert found == [{*people.split(",")}, {*people.split(","), "fazit"}]
 
 
-def test_in_a_small_table_it_takes_the_heading_too_to_call_a_column_computed(read):
+def test_a_flawless_annotator_is_never_left_out(read):
+    rows = [["abc"[task % 3]] * 4 for task in range(40)]
+    for task, row in enumerate(rows):
+        row[1 + task % 3] = "bca"[task % 3] if task % 2 else row[0]
+    content = side_by_side("id,pia,quin,rob,sol", rows)
+    _, everyone = advice(refusal(read, content))
+    assert read(content, **everyone).ledger.votes == 160
+    assert read(side_by_side("id,r1,r2,r3,r4", rows)).ledger.votes == 160
+
+
+def test_an_annotator_who_types_capitals_is_not_left_out(read):
+    content = side_by_side("id,ana,ben,chen", [[a, b, c.upper()] for a, b, c in simulated("abcde")])
+    assert annotators(read(content)) == {"ana", "ben", "chen"}
+
+
+def test_only_its_heading_leaves_out_a_computed_column(read):
     content = "id,r1,r2,r3,{}\n1,a,a,b,a\n2,b,b,b,b\n"
     assert annotators(read(content.format("verdict"))) == {"r1", "r2", "r3"}
     assert annotators(read(content.format("dee"))) == {"r1", "r2", "r3", "dee"}
+    assert "could be computed" in refusal(read, content.format("team vote"))
 
 
 @pytest.mark.parametrize("header", ["id,r1,r2,r3,r4", "id,ana,ben,chen,dee", "id,r1,r2,r3,dee"])
@@ -118,7 +134,7 @@ def test_other_columns_beside_the_annotators_do_not_vote(read, header, extra):
     try:
         polls = read(content)
     except InputError as error:
-        (options,) = advice(str(error))
+        options, *_ = advice(str(error))
         polls = read(content, **options)
     assert annotators(polls) == people
 
@@ -266,7 +282,7 @@ def test_a_table_given_twice_has_no_corrections_to_doubt(read):
 
 
 def test_a_file_for_each_question_is_not_a_file_of_corrections(read):
-    pets, stars = (side_by_side("id,r1,r2,r3", votes) for votes in (ANIMALS, STARS))
+    pets, stars = (side_by_side("id,ann1,ann2,ann3", votes) for votes in (ANIMALS, STARS))
     with pytest.raises(InputError, match="120 of 120 votes again"):
         read(pets, stars)
     assert read(pets, pets.replace("cat", "dog", 9)).ledger.votes == 120

@@ -1,12 +1,13 @@
 """Label Studio's CSV, TSV and JSON-MIN exports, as the tasks that a JSON export would give."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ls_misc.errors import InputError
-from ls_misc.files.cells import type_of, values_in
+from ls_misc.files.exports.flat_cells import type_of, values_in
+from ls_misc.files.exports.flat_columns import ColumnProfile, ExportProfile, profile_export
 from ls_misc.files.exports.flat_regions import (
     RegionControl,
     column_type,
@@ -15,8 +16,7 @@ from ls_misc.files.exports.flat_regions import (
     is_on_image,
     region_items,
 )
-from ls_misc.files.exports.flat_rows import FlatRow
-from ls_misc.files.exports.survey import ColumnFacts, Survey, survey
+from ls_misc.files.exports.flat_rows import FlatRow, FlatRows
 from ls_misc.files.tables.headings import fold
 from ls_misc.questions.base import Question, ValueQuestion
 from ls_misc.questions.config.label_config import LabelConfig
@@ -27,7 +27,7 @@ from ls_misc.questions.regions.relations import Relations
 from ls_misc.questions.variables import field_of, look_up
 from ls_misc.records import Json
 from ls_misc.records.parse import parse_annotation
-from ls_misc.records.tasks import Annotation, Task, TaskId
+from ls_misc.records.tasks import Annotation, AnnotatorId, Task, TaskId
 from ls_misc.wording import listing, plural
 
 # CSV renames a data field that has the name of a control.
@@ -71,8 +71,8 @@ _Column = _Control | RegionControl
 
 
 @dataclass(frozen=True)
-class Expected:
-    """What the admin told us of the project: its config, the data that it shows, some questions."""
+class ProjectHints:
+    """What the admin gave: the config, the data fields that it shows, and ``--question``."""
 
     config: LabelConfig | None
     shown_fields: Collection[str]
@@ -80,7 +80,7 @@ class Expected:
 
 
 class FlatExport:
-    """A first pass learns which columns hold answers. Later passes give the tasks.
+    """A flat export. A first pass learns which columns hold answers, and later ones give tasks.
 
     ``likely`` names the columns whose position, or another export, marks them as answers. ``prose``
     has those that were guessed to be task data, though they could be what annotators wrote.
@@ -89,31 +89,34 @@ class FlatExport:
     def __init__(
         self,
         name: str,
-        rows: Callable[[], Iterator[FlatRow]],
-        expected: Expected,
+        owner: str,
+        rows: FlatRows,
+        hints: ProjectHints,
+        likely: Collection[str],
         *,
         is_json: bool,
-        likely: Collection[str] = (),
     ) -> None:
-        self.name, self._rows, self._is_json = name, rows, is_json
-        self._survey = survey(rows())
+        self.name, self.owner, self._rows, self._is_json = name, owner, rows, is_json
+        self.emails: dict[AnnotatorId, str] = {}
+        self.lacks_predictions = True
+        self._profile = profile_export(rows())
         self.warnings = [
             f"{name}: {_JSON_MIN_LOSES if is_json else _CSV_LOSES} A JSON export keeps all."
         ]
-        questions = expected.config.questions if expected.config and not is_json else ()
+        questions = hints.config.questions if hints.config and not is_json else ()
         self._texts = {q.name: q.source_variable for q in questions if isinstance(q, Regions)}
         self.prose: set[str] = set()
-        if expected.config:
-            config = expected.config.repeated_for(self._survey.columns)
-            self._controls = _configured(config, self._survey)
-            self._check_against(expected)
+        if hints.config:
+            config = hints.config.repeated_for(self._profile.columns)
+            self._controls = _configured_controls(config, self._profile)
+            self._check_against(hints)
         else:
-            self._controls = _guessed(self._survey, expected.questions, likely)
-            columns = self._survey.columns
+            self._controls = _guessed_controls(self._profile, hints.questions, likely)
+            columns = self._profile.columns
             self.prose = {name for name in columns if columns[name].is_prose} - {*self._controls}
             self._check_guess()
 
-    def loses(self, config: LabelConfig) -> dict[str, str]:
+    def lost_questions(self, config: LabelConfig) -> dict[str, str]:
         """The questions that the format cannot hold: name -> why."""
         lost = {}
         for question in config.questions:
@@ -134,7 +137,7 @@ class FlatExport:
     def tasks(self, data_fields: Collection[str]) -> Iterator[Task]:
         """Each task once, as soon as its last row has come."""
         waiting: dict[TaskId, list[Annotation]] = defaultdict(list)
-        n_left, altered = self._survey.n_rows.copy(), []
+        n_left, altered = self._profile.n_rows.copy(), []
         for row in self._rows():
             if row.annotation is not None:
                 result = self._result(row)
@@ -155,13 +158,18 @@ class FlatExport:
                 "can change its spaces and line breaks."
             )
 
-    def specimens(self) -> Iterator[Task]:
+    def records(self) -> Iterator[tuple[Task, Json]]:
+        """Each task with all its data, as a ``JsonExport`` gives it, but without a raw record."""
+        fields = {name for _, data in self.data() for name in data}
+        return ((task, {}) for task in self.tasks(fields))
+
+    def examples(self) -> Iterator[Task]:
         """A task for each different answer, which is all that inferring the questions needs."""
         seen = set()
         for row in self._rows():
             answers = {name: row.cells[name] for name in self._controls if name in row.cells}
-            if row.annotation is not None and (gist := hash(repr(answers))) not in seen:
-                seen.add(gist)
+            if row.annotation is not None and (key := hash(repr(answers))) not in seen:
+                seen.add(key)
                 yield Task(row.task, (parse_annotation({"result": self._result(row)}),), {})
 
     def data(self) -> Iterator[tuple[TaskId, Json]]:
@@ -182,7 +190,7 @@ class FlatExport:
         cell = row.cells[column]
         if isinstance(cell, list) and all(isinstance(value, dict) for value in cell):
             return cell
-        if self._is_json and self._survey.columns[column].region_types:
+        if self._is_json and self._profile.columns[column].region_types:
             return ()  # Where nothing was marked, a data field of the same name shows through.
         raise InputError(
             f"{row.where}: column {column!r} should list regions, but is cut short or holds "
@@ -205,11 +213,11 @@ class FlatExport:
             if any(i.get("from_name") == name and contradicts(i, text) for i in annotation.result)
         }
 
-    def _check_against(self, expected: Expected) -> None:
-        for column, facts in self._survey.columns.items():
+    def _check_against(self, hints: ProjectHints) -> None:
+        for column, facts in self._profile.columns.items():
             if column in self._controls or not facts.varies_at:
                 continue
-            if not self._is_json and column.removeprefix(_DATA_PREFIX) in expected.shown_fields:
+            if not self._is_json and column.removeprefix(_DATA_PREFIX) in hints.shown_fields:
                 raise InputError(
                     f"{facts.varies_at} has the id of an earlier row, but another {column!r}. "
                     + _SHARED_ID
@@ -217,14 +225,14 @@ class FlatExport:
             self.warnings.append(
                 f"{self.name}: column {column!r} is not in the labeling config, and was left out."
             )
-        if self._survey.columns and not self._controls:
+        if self._profile.columns and not self._controls:
             raise InputError(
                 f"{self.name} has no column for any control of the labeling config, only "
-                f"{listing(self._survey.columns)}. Check that --label-config is this project's."
+                f"{listing(self._profile.columns)}. Check that --label-config is this project's."
             )
 
     def _check_guess(self) -> None:
-        columns = self._survey.columns
+        columns = self._profile.columns
         plain = (control for control in self._controls.values() if isinstance(control, _Control))
         unread = {control.name: control.unread for control in plain if control.unread}
         unclear = [
@@ -260,8 +268,8 @@ class FlatExport:
             )
 
     def _check_is_one_task(self, row: FlatRow, annotations: Sequence[Annotation]) -> None:
-        """An annotator who answers twice may have had two tasks, if the id is the data's."""
-        if self._is_json or (isinstance(row.task, int) and row.task not in self._survey.scattered):
+        """Refuse an annotator's second answer under an id that may be task data of two tasks."""
+        if self._is_json or (isinstance(row.task, int) and row.task not in self._profile.scattered):
             return
         known = {(a.annotator, a.id) for a in annotations if a.annotator is not None}
         if len(known) > len({annotator for annotator, _ in known}):
@@ -270,7 +278,8 @@ class FlatExport:
             )
 
 
-def _configured(config: LabelConfig, found: Survey) -> Mapping[str, _Column]:
+def _configured_controls(config: LabelConfig, found: ExportProfile) -> Mapping[str, _Column]:
+    """The control for each column that a labeling config names."""
     controls = [
         *(_Control(name, unread=what) for name, what in config.not_aggregated.items()),
         *(control for question in config.questions for control in _controls_of(question)),
@@ -306,7 +315,7 @@ def _on_regions(name: str, kind: str, *, draws: bool) -> _Column:
 
 
 def _written_type(
-    facts: ColumnFacts, is_named: bool, is_likely: bool, has_regions: bool
+    facts: ColumnProfile, is_named: bool, is_likely: bool, has_regions: bool
 ) -> str | None:
     """The type of a column of texts, rankings or dates. Task data can look just like them."""
     if facts.likely_type and (facts.varies_at or is_named or is_likely):
@@ -316,7 +325,10 @@ def _written_type(
     return "textarea" if is_answer and facts.is_prose and facts.shapes.keys() == {"label"} else None
 
 
-def _guessed(found: Survey, named: Sequence[str], likely: Collection[str]) -> dict[str, _Column]:
+def _guessed_controls(
+    found: ExportProfile, named: Sequence[str], likely: Collection[str]
+) -> dict[str, _Column]:
+    """The control for each column that seems to hold answers, without a labeling config."""
     controls: dict[str, _Column] = {}
     types = {
         name: column_type(facts.region_types)

@@ -47,11 +47,12 @@ def types_in(cell: Any) -> set[str]:
 
 def _type_of(value: Json) -> str | None:
     # An answer may come with the labels of its region, so it is looked for first.
-    said = [key for key in ANSWER_KEYS if key in value]
-    said += ["textarea"] * isinstance(value.get("text"), list)
-    said += [key for key in value if key.endswith("labels")]
-    said += [shape for key, shape in _BARE_SHAPES.items() if key in value]
-    return next(iter(said), None)
+    types = [key for key in ANSWER_KEYS if key in value]
+    if isinstance(value.get("text"), list):
+        types.append("textarea")
+    types += [key for key in value if key.endswith("labels")]
+    types += [shape for key, shape in _BARE_SHAPES.items() if key in value]
+    return next(iter(types), None)
 
 
 def column_type(types: Collection[str]) -> str:

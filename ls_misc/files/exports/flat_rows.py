@@ -1,12 +1,12 @@
 """The rows of a CSV, TSV or JSON-MIN export: one for each annotation, beside its task's data."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
 from ls_misc.errors import InputError
-from ls_misc.files.cells import decode
+from ls_misc.files.exports.flat_cells import decode
 from ls_misc.files.exports.json_stream import json_objects
 from ls_misc.files.source import Source
 from ls_misc.files.tables.header import EXPORT_COLUMNS
@@ -39,6 +39,10 @@ class FlatRow(NamedTuple):
     padded: Json
 
 
+# Reads an export's rows anew at each call.
+FlatRows = Callable[[], Iterator[FlatRow]]
+
+
 def table_rows(table: Table) -> Iterator[FlatRow]:
     names = _canonical(table.header.names)
     rows = chain.from_iterable(table.chunks(min_cells=len(names)))
@@ -64,7 +68,7 @@ def json_rows(source: Source) -> Iterator[FlatRow]:
 
 
 def answer_keys(record: Json) -> Sequence[str]:
-    """JSON-MIN puts answers between ``id`` and ``annotator``, unless the data has an ``id`` too."""
+    """The keys between ``id`` and ``annotator``, which is where JSON-MIN puts the answers."""
     keys = list(record)
     if "id" not in keys[1:] or "annotator" not in keys:
         return ()

@@ -19,14 +19,14 @@ from ls_misc.records.tasks import AnnotatorId, Task, TaskId
 logger = logging.getLogger(__name__)
 
 _PROGRESS_TASKS = 100_000
-_GISTS_KEPT = 100_000
+_HASHES_KEPT = 100_000
 
 
 class JsonExport:
-    """Every pass reads the file again, so that no more than one task is held."""
+    """A JSON export. Every pass reads the file again, so that no more than one task is held."""
 
-    def __init__(self, name: str, sources: Sequence[Source]) -> None:
-        self.name = name
+    def __init__(self, name: str, owner: str, sources: Sequence[Source]) -> None:
+        self.name, self.owner = name, owner
         self._sources = sources
         # Filled as tasks are read. Only a snapshot made with expanded users has any.
         self.emails: dict[AnnotatorId, str] = {}
@@ -39,15 +39,15 @@ class JsonExport:
         """Each task with all its data, and the record that it was read from."""
         return ((self._parse(number, raw, None), raw) for number, raw in self._numbered())
 
-    def specimens(self) -> Iterator[Task]:
+    def examples(self) -> Iterator[Task]:
         """Enough tasks to show every result and every annotator, found without parsing the rest."""
         seen: set[int] = set()
         for number, raw in self._numbered():
-            gists = _gists(raw)
-            if gists is None or not gists <= seen:
+            hashes = _hashes(raw)
+            if hashes is None or not hashes <= seen:
                 yield self._parse(number, raw, ())
-            if gists and len(seen) < _GISTS_KEPT:
-                seen |= gists
+            if hashes and len(seen) < _HASHES_KEPT:
+                seen |= hashes
 
     def data(self) -> Iterator[tuple[TaskId, Json]]:
         for raw in self._raw_tasks():
@@ -113,7 +113,7 @@ def _as_annotation(completion: object) -> object:
     return {**completion, "created_at": made, "was_cancelled": skipped}
 
 
-def _gists(raw: Json) -> set[int] | None:
+def _hashes(raw: Json) -> set[int] | None:
     """A hash of each annotator and of each result without its ids. ``None`` for an odd task."""
     try:
         return {

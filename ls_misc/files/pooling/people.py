@@ -1,60 +1,84 @@
-"""Who is behind each login: one person, until the files show that it cannot be."""
+"""Name the annotators of pooled exports. A login is one person until the files show otherwise."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Hashable, Iterable, Sequence
 
+from ls_misc.collect.matching import overlapping_pairs, shared_logins
 from ls_misc.errors import InputError
-from ls_misc.files.exports.json_export import JsonExport
-from ls_misc.files.pooling.holdings import Holding, Kinship, sharing
+from ls_misc.files.pooling.export_index import ExportIndex, Overlaps
 from ls_misc.records.tasks import AnnotatorId, TaskId
 from ls_misc.wording import listing
 
 _Login = AnnotatorId | None
+# The positions of two exports, the lower first.
+_Pair = tuple[int, int]
 
 
 def one_person_each(names: Sequence[object], why: str) -> str:
+    """The warning that annotators were named after their files."""
     return (
         f"{why}, so each file or folder counts for itself. The annotators are "
         f"{listing(dict.fromkeys(names))}."
     )
 
 
-def several_people(name: str) -> InputError:
-    return InputError(
-        f"{name} has the votes of several annotators on most of its tasks, and "
-        "--annotator-per-file would keep only one of them. Leave the option out, or give each "
-        "person a file or a folder."
-    )
+def check_one_person(owner: str, votes: Iterable[tuple[Hashable, Hashable]]) -> None:
+    """Refuse to take ``votes``, each an item and its voter, for one person's if they are not."""
+    n_voters = Counter(item for item, _ in set(votes))
+    if 2 * sum(count > 1 for count in n_voters.values()) > len(n_voters):
+        raise InputError(
+            f"{owner} has the votes of several annotators on most of its tasks, and "
+            "--annotator-per-file would keep only one of them.",
+            hint="Leave the option out, or give each person a file or a folder.",
+            option="--annotator-per-file",
+        )
 
 
 class People:
-    """``names`` has, for each export, the person behind each login that does not name one."""
+    """Who is behind the logins of each export. ``tasks`` has the pooled id of each record.
+
+    Attributes
+    ----------
+    names
+        For each export, the new name of each login that is not one person in all of them.
+    """
 
     def __init__(
         self,
-        holdings: Sequence[Holding],
-        kinships: Mapping[tuple[int, int], Kinship],
+        exports: Sequence[ExportIndex],
+        overlaps: Overlaps,
         tasks: Sequence[Sequence[TaskId]],
         *,
         per_file: bool,
     ) -> None:
-        self._holdings, self._kinships, self._tasks = holdings, kinships, tasks
-        self.names: list[dict[_Login, str]] = [{} for _ in holdings]
+        self._exports, self._overlaps = exports, overlaps
+        self._work = [
+            [
+                (author, task)
+                for task, record in zip(ids, export.records, strict=True)
+                for author in record.authors
+            ]
+            for export, ids in zip(exports, tasks, strict=True)
+        ]
+        self.names: list[dict[_Login, str]] = [{} for _ in exports]
         self.warnings: list[str] = []
         if per_file:
             self._check_one_person_each()
-            self.names = [dict.fromkeys(h.logins, h.owner) for h in holdings]
+            self.names = [dict.fromkeys(export.logins, export.owner) for export in exports]
             return
-        holders: dict[_Login, list[int]] = defaultdict(list)
-        for at, holding in enumerate(holdings):
-            for login in holding.logins:
-                holders[login].append(at)
-        self._is_only_login = len(holders) == 1
-        self._name_anonymous(holders.pop(None, []))
-        split = [login for login, found in holders.items() if self._split(login, found)]
+
+        positions: dict[_Login, list[int]] = defaultdict(list)
+        for at, export in enumerate(exports):
+            for login in export.logins:
+                positions[login].append(at)
+        self._name_anonymous(positions.pop(None, []))
+        shared, split = shared_logins(self._work), []
+        for login, found in positions.items():
+            if login is not None and (pairs := self._two_people(login, found, shared.get(login))):
+                self._split(login, found, pairs)
+                split.append(login)
         if split:
             why = f"The files have different people under one login ({listing(split)})"
             named = [name for names in self.names for name in names.values()]
@@ -65,120 +89,88 @@ class People:
         """Each person's email, unless it is that of a login which several of them share."""
         found = {
             names.get(user, user): email
-            for holding, names in zip(self._holdings, self.names, strict=True)
-            for user, email in _emails(holding).items()
+            for export, names in zip(self._exports, self.names, strict=True)
+            for user, email in export.emails.items()
         }
         uses = Counter(found.values())
         return {person: email for person, email in found.items() if uses[email] == 1}
 
-    def _name_anonymous(self, holders: Sequence[int]) -> None:
-        """Before version 1.0 there were no users. Beside named ones, nobody is a deleted user."""
-        found = [at for at in holders if self._is_anonymous(at)]
-        for at, place in self._places(found, set()).items():
-            self.names[at][None] = place
-        if found:
-            named = [self.names[at][None] for at in found]
-            self.warnings.append(one_person_each(named, "The annotations name no user"))
+    def _name_anonymous(self, positions: Sequence[int]) -> None:
+        """Name the author of each export that has no users, as before Label Studio 1.0.
 
-    def _is_anonymous(self, at: int) -> bool:
-        holding = self._holdings[at]
-        named = (other for other, h in enumerate(self._holdings) if h.logins.keys() - {None})
-        return (
-            holding.logins.keys() == {None}
-            and all(len(entry.authors) < 2 for entry in holding.entries)
-            and not any(self._kinship(at, other).has_copies for other in named)
-        )
+        Where an export has users too, an annotation without one is a deleted user's.
+        """
+        with_users = [at for at, one in enumerate(self._exports) if one.logins.keys() - {None}]
+        anonymous = [
+            at
+            for at in positions
+            if at not in with_users
+            and all(len(record.authors) < 2 for record in self._exports[at].records)
+            and not any(self._overlaps.of(at, other).has_copies for other in with_users)
+        ]
+        names = self._owners(anonymous, self._on_same_tasks(None, anonymous))
+        for at, name in names.items():
+            self.names[at][None] = name
+        if names:
+            self.warnings.append(one_person_each([*names.values()], "The annotations name no user"))
 
-    def _kinship(self, a: int, b: int) -> Kinship:
-        return self._kinships[min(a, b), max(a, b)]
+    def _on_same_tasks(self, login: _Login, positions: Sequence[int]) -> set[_Pair]:
+        """The pairs of exports in which the login annotated a task twice, not counting copies."""
+        done = ([task for author, task in self._work[at] if author == login] for at in positions)
+        pairs = ((positions[a], positions[b]) for a, b in overlapping_pairs(done))
+        return {pair for pair in pairs if not self._overlaps.of(*pair).has_copies}
 
-    def _split(self, login: _Login, holders: Sequence[int]) -> bool:
-        if len(holders) < 2:
-            return False
-        done = {at: self._done_by(login, at) for at in holders}
-        pairs = {(holders[a], holders[b]) for a, b in sharing(done.values())}
-        pairs |= {p for p, kin in self._kinships.items() if kin.other_install and {*p} <= {*done}}
-        apart = {pair for pair in pairs if self._are_two_people(login, *pair, done)}
-        if len({_emails(self._holdings[at]).get(login) for at in holders} - {None}) > 1:
-            apart |= {pair for pair in pairs if not self._kinships[pair].has_copies}
-        for at, place in self._places(holders, apart).items() if apart else ():
-            is_alone = len(self._holdings[at].logins) == 1
-            self.names[at][login] = place if is_alone else f"{login} in {place}"
+    def _two_people(
+        self, login: AnnotatorId, positions: Sequence[int], shared: set[_Pair] | None
+    ) -> set[_Pair]:
+        """The pairs of exports in which the login is two people. ``shared`` are some of them."""
+        emails = {at: self._exports[at].emails.get(login) for at in positions}
+        pairs = set(shared or ())
+        if len(set(emails.values()) - {None}) > 1:
+            pairs |= self._on_same_tasks(login, positions)
+        # Each install numbers its own users, so only a name or an email shows one person in both.
+        for (a, b), overlap in self._overlaps.items():
+            if overlap.other_install and a in emails and b in emails:
+                has_one_email = emails[a] is not None and emails[a] == emails[b]
+                if not (isinstance(login, str) or has_one_email):
+                    pairs.add((a, b))
+        return {pair for pair in pairs if not self._overlaps.of(*pair).has_copies}
+
+    def _split(self, login: AnnotatorId, positions: Sequence[int], pairs: set[_Pair]) -> None:
+        """Give the login a name of its own in each export."""
+        for at, owner in self._owners(positions, pairs).items():
+            is_alone = len(self._exports[at].logins) == 1
+            self.names[at][login] = owner if is_alone else f"{login} in {owner}"
         # A later export of the same work may have gained a second login.
-        for (a, b), kinship in sorted(self._kinships.items()) if apart else ():
-            if kinship.has_copies and a in done and b in done:
+        for (a, b), overlap in self._overlaps.items():
+            if overlap.has_copies and a in positions and b in positions:
                 self.names[b][login] = self.names[a][login]
-        return bool(apart)
 
-    def _done_by(self, login: _Login, at: int) -> set[TaskId]:
-        records = zip(self._tasks[at], self._holdings[at].entries, strict=True)
-        return {task for task, entry in records if login in entry.authors}
-
-    def _are_two_people(
-        self, login: _Login, a: int, b: int, done: Mapping[int, set[TaskId]]
-    ) -> bool:
-        """Each install numbers its own users, and nobody does the same work twice over."""
-        kinship, both = self._kinships[a, b], (self._holdings[a], self._holdings[b])
-        if kinship.has_copies:
-            return False
-        emails = {_emails(h).get(login) for h in both}
-        is_named = isinstance(login, str) or (len(emails) == 1 and None not in emails)
-        if kinship.other_install and not is_named:
-            return True
-        n_twice = len(done[a] & done[b])
-        is_most = 2 * n_twice > min(len(done[a]), len(done[b]))
-        does_most = all(2 * h.logins[login] > h.logins.total() for h in both)
-        return does_most and (is_most or (n_twice > 0 and self._is_only_login))
-
-    def _places(self, holders: Sequence[int], apart: set[tuple[int, int]]) -> dict[int, str]:
-        """What each export's person is called: after its folder, if that holds no other."""
-        owners = [holding.owner for holding in self._holdings]
-        if not apart:
-            done = [self._done_by(None, at) for at in holders]
-            pairs = ((holders[a], holders[b]) for a, b in sharing(done))
-            apart = {pair for pair in pairs if not self._kinships[pair].has_copies}
-        mixed = {owners[a] for a, b in apart if owners[a] == owners[b]}
-        places: dict[int, str] = {}
-        for at in holders:
-            copied = (places[other] for other in places if self._kinship(other, at).same_tasks)
-            own = self._holdings[at].name if owners[at] in mixed else owners[at]
-            places[at] = next(copied, own)
-        return places
+    def _owners(self, positions: Sequence[int], two_people: set[_Pair]) -> dict[int, str]:
+        """What each export's person is called: after its folder, unless that holds two people."""
+        owners = [export.owner for export in self._exports]
+        mixed = {owners[a] for a, b in two_people if owners[a] == owners[b]}
+        names: dict[int, str] = {}
+        for at in positions:
+            copied = (names[other] for other in names if self._overlaps.of(other, at).same_tasks)
+            names[at] = next(copied, self._exports[at].name if owners[at] in mixed else owners[at])
+        return names
 
     def _check_one_person_each(self) -> None:
-        for (a, b), kinship in self._kinships.items():
-            one, other = self._holdings[a], self._holdings[b]
-            if one.owner != other.owner and 2 * len(kinship.same_tasks) > min(
-                len(self._voters(a)), len(self._voters(b))
-            ):
+        """Refuse ``--annotator-per-file`` if two files are one person's, or one is several's."""
+        for (a, b), overlap in self._overlaps.items():
+            one, other = self._exports[a], self._exports[b]
+            fewest = min(len({task for _, task in self._work[at]}) for at in (a, b))
+            if one.owner != other.owner and 2 * len(overlap.same_tasks) > fewest:
                 raise InputError(
                     f"{one.name} and {other.name} hold the same annotations, which "
-                    "--annotator-per-file would count for two people. Leave out the older file."
+                    "--annotator-per-file would count for two people.",
+                    hint="Leave out the older file.",
+                    option="--annotator-per-file",
                 )
-        voters: dict[str, dict[TaskId, set[object]]] = defaultdict(lambda: defaultdict(set))
-        for at, holding in enumerate(self._holdings):
-            source = next((a for a in range(at) if self._is_copy(a, at)), at)
-            for task, authors in self._voters(at).items():
-                voters[holding.owner][task].update((source, author) for author in authors)
-        for owner in _crowded(voters):
-            raise several_people(owner)
-
-    def _is_copy(self, a: int, b: int) -> bool:
-        return (a, b) in self._kinships and self._kinships[a, b].has_copies
-
-    def _voters(self, at: int) -> dict[TaskId, set[_Login]]:
-        found: dict[TaskId, set[_Login]] = defaultdict(set)
-        for task, entry in zip(self._tasks[at], self._holdings[at].entries, strict=True):
-            for author in entry.authors:
-                found[task].add(author)
-        return found
-
-
-def _crowded(voters: Mapping[str, Mapping[TaskId, set[object]]]) -> Iterator[str]:
-    for owner, tasks in voters.items():
-        if 2 * sum(len(found) > 1 for found in tasks.values()) > len(tasks):
-            yield owner
-
-
-def _emails(holding: Holding) -> Mapping[Any, str]:
-    return holding.export.emails if isinstance(holding.export, JsonExport) else {}
+        votes: dict[str, list[tuple[TaskId, tuple[int, _Login]]]] = defaultdict(list)
+        for at, export in enumerate(self._exports):
+            original = next((a for a in range(at) if self._overlaps.of(a, at).has_copies), at)
+            votes[export.owner] += [(task, (original, login)) for login, task in self._work[at]]
+        for owner, own in votes.items():
+            check_one_person(owner, own)

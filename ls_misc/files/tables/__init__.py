@@ -1,5 +1,9 @@
 """Tables of votes: delimited text, workbooks, flat JSON and Parquet.
 
-A guess is made only where the content supports it. Anything else is refused, with the option that
-reads the table if there is one.
+The way of a row: ``table`` finds the header, ``header`` tells the layout and each column's role,
+``columns`` reads the cells, and ``long`` or ``wide`` makes them ``VoteRows``. ``pooling.tables``
+puts several tables together, and ``collect.rows`` makes the polls.
+
+Only a heading or an option leaves votes out. A guess from the cells may refuse a table, and then
+names the option that reads it, if there is one.
 """

@@ -1,4 +1,4 @@
-"""Columns of text, stored as their distinct values and a number for each row."""
+"""Read a table's columns, each as its distinct texts and a code for each row."""
 
 import csv
 import unicodedata
@@ -28,7 +28,7 @@ def read_columns(
     if table.source.kind == "parquet":
         columns = parquet_columns(table.source, present)
     else:
-        columns = _from_text(table, present) or _from_rows(table, present, min_cells)
+        columns = _with_arrow(table, present) or _row_by_row(table, present, min_cells)
     tidy = {at: _tidied(column) for at, column in zip(present, columns, strict=True)}
     absent = Column([""], np.zeros(len(columns[0].codes), np.int8))
     return [absent if at is None else tidy[at] for at in positions]
@@ -46,7 +46,7 @@ def joined(columns: Sequence[Column[str]]) -> Column[str]:
     return _merged(names, np.concatenate(codes))
 
 
-def _from_text(table: Table, positions: Sequence[int]) -> list[Column[str]] | None:
+def _with_arrow(table: Table, positions: Sequence[int]) -> list[Column[str]] | None:
     """The columns of standard CSV, or ``None`` for a table that must be read row by row.
 
     Arrow cannot pad a short row or name a bad one, and a stray quote makes it swallow rows.
@@ -88,7 +88,7 @@ def _column(encoded: Any) -> Column[str]:
     return Column(names, np.from_dlpack(encoded.indices).astype(np.int64))
 
 
-def _from_rows(table: Table, positions: Sequence[int], min_cells: int) -> list[Column[str]]:
+def _row_by_row(table: Table, positions: Sequence[int], min_cells: int) -> list[Column[str]]:
     indexes: list[dict[str, int]] = [defaultdict(count().__next__) for _ in positions]
     codes = [array("q") for _ in positions]
     for chunk in table.chunks(min_cells):

@@ -1,8 +1,9 @@
-"""Recognise a table by its header."""
+"""Tell a table's layout, and the role of each column, from its header."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Literal
 
 from ls_misc.errors import InputError
@@ -16,9 +17,10 @@ from ls_misc.files.tables.headings import (
 from ls_misc.settings import FileOptions
 from ls_misc.wording import listing
 
-Layout = Literal["export", "long", "wide"]
+Layout = Literal["export", "long", "wide", "personal"]
 
 EXPORT_COLUMNS = ("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time")
+_OUTPUT_COLUMNS = {"label", "confidence", "votes", "status"}
 
 _THINGS = "example sample instance document doc image file"
 # For each role, groups of names: a later group counts only when no earlier one is in the header.
@@ -41,8 +43,16 @@ _PLATFORM = {
 class Header:
     """A table's layout, its column names, and the position of each role that it has.
 
-    A long table without a ``label`` leaves it to the content. ``annotators`` are the
-    columns of a wide table that were said to vote.
+    Attributes
+    ----------
+    layout
+        A ``personal`` table names no annotator, and is the work of the file's owner.
+    label
+        In a long table. ``None`` if no heading says which column it is.
+    label_columns
+        In a personal table, or in a wide one if ``--annotator-columns`` names them.
+    has_question_columns
+        Whether each column of labels in a personal table is headed with its question.
     """
 
     layout: Layout
@@ -51,11 +61,14 @@ class Header:
     annotator: int = 0
     label: int | None = None
     question: int | None = None
-    annotators: Sequence[int] = ()
+    label_columns: Sequence[int] = ()
+    has_question_columns: bool = False
 
-    def describe(self) -> str:
+    def describe(self, owner: str) -> str:
         if self.layout == "export":
             return "a CSV export"
+        if self.layout == "personal":
+            return f"the labels of {owner}"
         if self.layout == "wide":
             return f"a wide table, with tasks in {self.names[self.task]!r}"
         columns = (self.task, self.annotator, self.label, self.question)
@@ -66,7 +79,7 @@ def is_export(names: Sequence[str]) -> bool:
     return {fold(name) for name in names} >= {fold(name) for name in EXPORT_COLUMNS[:3]}
 
 
-def likeness(cells: Sequence[str], options: FileOptions) -> int:
+def header_score(cells: Sequence[str], options: FileOptions) -> int:
     """How much a row looks like a header: 2 if it names every role, 1 if some, 0 if none."""
     names = trimmed(cells)
     if options.annotator_columns:
@@ -79,12 +92,19 @@ def likeness(cells: Sequence[str], options: FileOptions) -> int:
     return int(len(names) > 1 and (any(found) or _starts_with_tasks(names)))
 
 
-def names_tasks(cells: Sequence[str], options: FileOptions) -> bool:
-    return bool(columns_for("task", cells, options)) or not cells[0].strip()
+def read_header(
+    cells: Sequence[str],
+    options: FileOptions,
+    where: str,
+    *,
+    is_one_of_several: bool = False,
+    questions: Collection[str] = (),
+) -> Header:
+    """Raises ``InputError`` if a column is missing or could be one of several.
 
-
-def read_header(cells: Sequence[str], options: FileOptions, where: str) -> Header:
-    """Raises ``InputError`` if a column is missing or could be one of several."""
+    A table without annotators is personal if it ``is_one_of_several`` files, or if an option says
+    so. ``questions`` are the names that the config or ``--question`` gives.
+    """
     names = trimmed(cells)
     as_long = options.layout == "long" or options.annotator_column or options.label_column
     as_wide = options.layout == "wide" or options.annotator_columns
@@ -96,19 +116,22 @@ def read_header(cells: Sequence[str], options: FileOptions, where: str) -> Heade
     if is_export(names) and not (as_long or as_wide or options.task_column):
         return Header("export", names)
 
-    def find(role: str, *taken: int | None) -> int | None:
-        found = [at for at in columns_for(role, names, options) if at not in taken]
-        if len(found) > 1:
-            several = listing(repr(names[at]) for at in found)
-            choices = " or ".join(option(f"{role}-column", names[at]) for at in found[:10])
-            is_twice = len({names[at] for at in found}) < len(found)
-            fix = "Rename one." if is_twice else f"Choose one, with {choices}"
-            raise InputError(f"{where}: several columns could hold the {role}: {several}. {fix}")
-        if not found and getattr(options, f"{role}_column"):
-            raise missing_column(role, names, options, where)
-        return found[0] if found else None
+    looks_wide = as_wide or (
+        not as_long
+        and len(names) > 2
+        and (not columns_for("label", names, options) or _has_people(names))
+    )
+    has_annotators = (
+        options.annotator_column
+        or options.annotator_columns
+        or (not as_wide and columns_for("annotator", names, options))
+    )
+    looks_personal = is_one_of_several and (not looks_wide or set(questions) & set(names))
+    if not has_annotators and (options.annotator_per_file or looks_personal):
+        return _personal_header(names, options, where, questions)
 
-    voting = _voting(names, options, where)
+    find = partial(_find, names, options, where)
+    voting = _annotator_columns(names, options, where)
     asked = find("question") if options.question_column else None
     task = find("task", asked, *voting)
     if task is None and (as_wide or _starts_with_tasks(names)):
@@ -126,15 +149,55 @@ def read_header(cells: Sequence[str], options: FileOptions, where: str) -> Heade
         if annotator is not None and (label is not None or len(names) > 2):
             question = find("question", task, annotator, label)
             return Header("long", names, task, annotator, label, question)
-        is_wide = annotator is None and (label is None or _has_people(names))
-        if as_long or len(names) < 3 or not is_wide:
+        if annotator is not None or not looks_wide:
             role = "annotator" if annotator is None else "label"
             raise missing_column(role, names, options, where)
     question = find("question", task, *voting)
-    return Header("wide", names, task, question=question, annotators=voting)
+    return Header("wide", names, task, question=question, label_columns=voting)
+
+
+def _personal_header(
+    names: Sequence[str], options: FileOptions, where: str, questions: Collection[str]
+) -> Header:
+    if _OUTPUT_COLUMNS.issubset(names):
+        raise InputError(f"{where} holds a consensus, and no votes. Leave it out.")
+    find = partial(_find, names, options, where)
+    task = find("task", find("question") if options.question_column else None)
+    if task is None and not (names and (not names[0] or names_a_task(names[0]))):
+        raise missing_column("task", names, options, where)
+    task = task or 0
+    question = find("question", task)
+    others = [at for at in range(len(names)) if at not in (task, question)]
+    named = [at for at in others if names[at] in questions and not options.label_column]
+    label = None if named else find("label", task, question)
+    labels = named or (others if label is None else [label])
+    if not named and len(labels) != 1:
+        raise missing_column("label", names, options, where, [names[at] for at in others])
+    header = Header("personal", names, task, question=question, label_columns=labels)
+    return replace(header, has_question_columns=bool(named))
+
+
+def _find(
+    names: Sequence[str], options: FileOptions, where: str, role: str, *taken: int | None
+) -> int | None:
+    """The one column for a role, among those that are not ``taken``."""
+    found = [at for at in columns_for(role, names, options) if at not in taken]
+    if len(found) > 1:
+        several = listing(repr(names[at]) for at in found)
+        choices = " or ".join(option(f"{role}-column", names[at]) for at in found[:10])
+        is_twice = len({names[at] for at in found}) < len(found)
+        raise InputError(
+            f"{where}: several columns could hold the {role}: {several}.",
+            hint="Rename one." if is_twice else f"Choose one, with {choices}",
+            option=f"--{role}-column",
+        )
+    if not found and getattr(options, f"{role}_column"):
+        raise missing_column(role, names, options, where)
+    return found[0] if found else None
 
 
 def trimmed(cells: Sequence[str]) -> list[str]:
+    """The headings without stray spaces, and without the empty ones at the end."""
     names = [cell.strip() for cell in cells]
     while names and not names[-1]:
         names.pop()
@@ -152,7 +215,7 @@ def _has_people(names: Sequence[str]) -> bool:
     return any(map(names_a_person, in_series(names)))
 
 
-def _voting(names: Sequence[str], options: FileOptions, where: str) -> list[int]:
+def _annotator_columns(names: Sequence[str], options: FileOptions, where: str) -> list[int]:
     found = {wanted: _matching(wanted, names) for wanted in options.annotator_columns}
     if absent := [wanted for wanted, positions in found.items() if not positions]:
         raise InputError(
@@ -172,8 +235,11 @@ def _matching(wanted: str, names: Sequence[str]) -> list[int]:
 
 
 def columns_for(role: str, names: Sequence[str], options: FileOptions) -> list[int]:
+    """The columns that an option, or else their heading, gives this role."""
     if stated := getattr(options, f"{role}_column"):
         return _matching(stated, names)
+    if role == "task" and options.match_on and (found := _matching(options.match_on, names)):
+        return found
     folded = [fold(name) for name in names]
     for words in map(str.split, _NAMES[role]):
         for ending in ("", "id", "name"):
@@ -189,9 +255,18 @@ def missing_column(
     stated = getattr(options, f"{role}_column")
     wanted = f"column {stated!r}" if stated else f"{role} column"
     choices = " or ".join(option(f"{role}-column", name) for name in likely[:10])
-    wide = ", or with --annotator-columns if each annotator has one" * (role == "annotator")
+    if choices:
+        hint = f"Name the column with {choices}"
+    elif role == "annotator":
+        hint = (
+            "Name the column with --annotator-column, or with --annotator-columns if each "
+            "annotator has one. If the file is one person's work, pass --annotator-per-file"
+        )
+    else:
+        hint = f"Name the column with --{role}-column."
     return InputError(
         f"{where}: there is no {wanted} among {listing(repr(name[:40]) for name in names)}. "
-        f"A table needs a header such as task,annotator,label. Name the column with "
-        + (choices or f"--{role}-column{wide}.")
+        "A table needs a header such as task,annotator,label.",
+        hint=hint,
+        option=f"--{role}-column",
     )

@@ -1,4 +1,4 @@
-"""What the headings of a table suggest, before its content is asked."""
+"""What a column's heading says about the column."""
 
 import csv
 import io
@@ -22,6 +22,12 @@ _SUMMARY = re.compile(
     "|median|sd|std|sum|total|count|prediction|predicted|confidence"
 )
 _RESULT = re.compile("label|class|result|outcome|verdict|decision|vote|winner|mode|mv|overall")
+# Whole headings that never name an annotator. The empty one is among them.
+_NOT_AN_ANNOTATOR = re.compile(
+    "id|text|sentence|content|image|url|notes?|comments?|prediction"
+    "|(gold|(ground)?truth|true|correct|expected|predicted|consensus|majority|final"
+    "|result|outcome|verdict|decision|winner|overall)?(label|answer|class)?"
+)
 # What tells the members of a series apart: rater 1, coder A, fluencyB.
 _COUNTER = re.compile(r"\d+|(?<=[\W_])[A-Za-z]$|(?<=[a-z])[A-Z]$")
 # Two ways to cut a heading such as ann_2_topic: after its first part, or before its last.
@@ -31,6 +37,17 @@ _PARTS = [re.compile(rf"(.*{lazy}[^\W_])[\W_]+([^\W_].*)") for lazy in ("?", "")
 def fold(name: str) -> str:
     """A column name without its case, spaces and punctuation."""
     return re.sub(r"[\W_]", "", name.casefold()) or name.strip()
+
+
+def possible_annotators(headings: Collection[str]) -> list[str]:
+    """The headings, but for those of task data, notes, gold labels and summaries."""
+    series = set(in_series(headings))
+    return [
+        heading
+        for heading in headings
+        if not _NOT_AN_ANNOTATOR.fullmatch(fold(heading))
+        and (heading in series or not names_a_summary(heading))
+    ]
 
 
 def names_a_person(heading: str) -> bool:
@@ -46,7 +63,7 @@ def names_a_summary(heading: str) -> bool:
 
 
 def names_a_result(heading: str) -> bool:
-    """An annotator's column may be headed so too, as in ana_label."""
+    """Whether it could head a consensus. It could head an annotator too, as ana_label does."""
     return _has(_RESULT, heading)
 
 
@@ -66,7 +83,7 @@ def in_series(headings: Collection[str]) -> list[str]:
 
 
 def grids(headings: Collection[str]) -> Iterator[dict[str, tuple[str, str]]]:
-    """The ways in which most headings cross one list with another: heading -> its two parts."""
+    """Each way of splitting most headings in two, as rude_1 is, so that both parts recur."""
     splits = [{h: (m[1], m[2]) for h in headings if (m := cut.fullmatch(h))} for cut in _PARTS]
     splits.append({h: (pattern(h), "".join(_COUNTER.findall(h))) for h in in_series(headings)})
     for split in splits:
@@ -82,6 +99,7 @@ def option(flag: str, value: str) -> str:
 
 
 def columns_option(headings: Iterable[str]) -> str:
+    """``--annotator-columns`` with these headings."""
     line = io.StringIO()
     csv.writer(line).writerow(headings)
     return option("annotator-columns", line.getvalue().rstrip())

@@ -36,7 +36,7 @@ def blanked(column: Column[str], marks: Collection[str]) -> Column[str]:
 
 
 def mark_warnings(where: str, labels: Column[str]) -> list[str]:
-    """Labels are text, so NA is one: it may stand for North America."""
+    """Point out labels such as NA. They count, since NA may stand for North America."""
     used = set(labels.compact().names)
     # Beside a plus, a minus is an opinion.
     marks = sorted(MISSING_MARKS & used - ({"-", "--"} if "+" in used else set()))
@@ -60,8 +60,10 @@ def with_lists(votes: VoteRows, options: FileOptions, ledger: Ledger) -> VoteRow
     ledger.warnings += lookalike_warnings("labels", ticks)
     labels = Column.of([*read, ""])
     # A row without an annotator is no vote, and not one for none.
-    unsigned = votes.annotators.holds([""]) & votes.labels.holds([""])
-    return votes._replace(labels=labels.take(np.where(unsigned, -1, votes.labels.compact().codes)))
+    is_nobodys = votes.annotators.holds([""]) & votes.labels.holds([""])
+    return votes._replace(
+        labels=labels.take(np.where(is_nobodys, -1, votes.labels.compact().codes))
+    )
 
 
 def as_label(text: str, separator: str | None) -> str | tuple[str, ...]:
@@ -92,7 +94,7 @@ def _split(text: str, separator: str) -> tuple[str, ...]:
 
 
 def _check_choices(lists: Sequence[tuple[str, ...]]) -> None:
-    """A tag for each word repeats itself, and a ranking or a box is always as long."""
+    """Refuse lists that are sequences: tags of words repeat, and rankings are equally long."""
     sequences = [one for one in lists if len(set(one)) < len(one)]
     if len(lists) > 1 and len(set(map(len, lists))) == 1:
         is_ranking = len(set(map(frozenset, lists))) == 1
@@ -107,7 +109,7 @@ def _check_choices(lists: Sequence[tuple[str, ...]]) -> None:
 
 
 def _separator_warnings(labels: Sequence[str]) -> list[str]:
-    """Point out a label whose every part is also in another."""
+    """Point out a label such as red;blue, whose every part is also in another label."""
     for separator in _SEPARATORS:
         if any(separator in label for label in labels):
             parts = {label: set(_split(label, separator)) for label in labels}

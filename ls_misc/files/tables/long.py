@@ -28,36 +28,42 @@ _ON, _OFF = {"1", "1.0", "true"}, {"0", "0.0", "false", ""}
 
 
 def long_votes(table: Table, options: FileOptions, ledger: Ledger) -> VoteRows:
+    """A vote for each row. Those without a label or an annotator are kept, with ``""``."""
     header = table.header
     positions = [header.task, header.annotator, header.label, header.question]
     needed = max(at for at in positions if at is not None) + 1
     votes = VoteRows(*read_columns(table, positions, min_cells=needed))
-    rest = _Rest(table, positions)
+    rest = _OtherColumns(table, positions)
     if header.label is None:
-        votes = votes._replace(labels=_unnamed_labels(table, votes, rest, options, ledger))
+        votes = votes._replace(labels=_guess_labels(table, votes, rest, options, ledger))
     no_task = votes.tasks.holds([""])
     table.check_tasks(no_task & ~votes.labels.holds([""]))
 
     rejected = _rejected(table, len(no_task)) & ~no_task
     ledger.leave_out("rejected work", int(rejected.sum()))
-    # Without its annotator, a row is not taken for a vote for none of a multiple choice.
-    silent = votes.labels.holds([*options.no_votes, *([""] if table.has_nulls else [])])
+    # With its annotator, an empty label could be a vote for none of a multiple choice.
+    no_vote = votes.labels.holds([*options.no_votes, *([""] if table.has_nulls else [])])
     votes = votes._replace(
-        annotators=_emptied(votes.annotators, silent), labels=_emptied(votes.labels, silent)
+        annotators=_emptied(votes.annotators, no_vote), labels=_emptied(votes.labels, no_vote)
     )
 
-    cast = ~(no_task | rejected | votes.labels.holds([""]) | votes.annotators.holds([""]))
-    voted = votes.select(cast)
+    is_vote = ~(no_task | rejected | votes.labels.holds([""]) | votes.annotators.holds([""]))
+    voted = votes.select(is_vote)
     _check_one_vote_each(table, voted)
-    if not repeats.are_corrections(voted.labels, voted.tasks, voted.annotators, voted.questions):
-        if name := _overlooked_question(table, voted, rest.on(cast), options, ledger):
+    if not repeats.are_corrections(voted):
+        others = rest.on(is_vote)
+        name = repeats.question_column(others, voted.tasks, voted.annotators)
+        if name and header.question is None:
+            ledger.warnings.append(repeats.question_warning(table.name, name))
             votes = votes._replace(questions=rest.columns[name])
+        elif options.layout != "long":
+            raise _too_many_repeats(table, voted, others)
     elif not options.label_column and not repeats.varies_within(voted.labels, voted.tasks):
-        _check_not_gold(table, voted, rest.on(cast))
+        _check_not_gold(table, voted, rest.on(is_vote))
     return votes.select(~(no_task | rejected))
 
 
-class _Rest:
+class _OtherColumns:
     """The columns without a role, which are read only if something is amiss."""
 
     def __init__(self, table: Table, taken: Sequence[int | None]) -> None:
@@ -92,67 +98,59 @@ def _rejected(table: Table, n_rows: int) -> BoolArray:
     return refused | (is_open & ~reason.holds([""]))
 
 
-def _unnamed_labels(
-    table: Table, votes: VoteRows, rest: _Rest, options: FileOptions, ledger: Ledger
+def _guess_labels(
+    table: Table, votes: VoteRows, rest: _OtherColumns, options: FileOptions, ledger: Ledger
 ) -> Column[str]:
-    """Labels under no usual heading: all that annotators differ on is a score, or 0s and 1s."""
-    signed = ~(votes.tasks.holds([""]) | votes.annotators.holds([""]))
-    tasks, annotators, _, questions = votes.select(signed)
-    columns = {name: blanked(c, options.no_votes) for name, c in rest.on(signed).items()}
+    """The labels of a table in which no column has a usual heading for them.
+
+    They are the one column of scores, or the columns of 0 and 1, if annotators differ in nothing
+    else. Raises ``InputError`` otherwise.
+    """
+    is_complete = ~(votes.tasks.holds([""]) | votes.annotators.holds([""]))
+    tasks, annotators, _, questions = votes.select(is_complete)
+    columns = {name: blanked(c, options.no_votes) for name, c in rest.on(is_complete).items()}
     n_rows, n_pairs = len(tasks.codes), repeats.n_distinct(tasks, annotators, questions)
-    # Everybody is asked every question.
+    # A column of questions has most of its values for each task and annotator.
     asked = [
         name
-        for name in repeats.telling_apart(columns, tasks, annotators, questions)
-        if repeats.is_worded(columns[name])
+        for name in repeats.distinguishing_columns(columns, tasks, annotators, questions)
+        if repeats.holds_words(columns[name])
         and n_rows > 0.6 * n_pairs * repeats.n_distinct(columns[name])
     ]
-    own = [n for n, c in columns.items() if n not in asked and repeats.varies_within(c, tasks)]
-    if len(own) == 1 and fold(own[0]) in _SCORES:
-        return rest.columns.pop(own[0])
+    varying = [n for n, c in columns.items() if n not in asked and repeats.varies_within(c, tasks)]
+    if len(varying) == 1 and fold(varying[0]) in _SCORES:
+        return rest.columns.pop(varying[0])
 
     values = {name: {x.casefold() for x in c.compact().names} for name, c in columns.items()}
     boxes = [name for name, texts in values.items() if texts <= _ON | _OFF and texts & _ON]
-    if len(boxes) > 1 and own and set(own) <= set(boxes):
+    if len(boxes) > 1 and varying and set(varying) <= set(boxes):
         ledger.warnings.append(
             f"{table.name}: the columns {listing(map(repr, boxes), 50)} were read as one multiple "
             "choice. To read one of them alone, name it with --label-column."
         )
-        return _ticked({name: blanked(rest.columns[name], options.no_votes) for name in boxes})
+        return _as_lists({name: blanked(rest.columns[name], options.no_votes) for name in boxes})
     is_explained = asked or n_rows < 1.1 * n_pairs
-    likely = [name for name in own if is_explained and len(values[name]) <= max(n_rows / 2, 5)]
+    likely = [name for name in varying if is_explained and len(values[name]) <= max(n_rows / 2, 5)]
     raise missing_column("label", table.header.names, options, table.name, likely)
 
 
-def _ticked(boxes: Mapping[str, Column[str]]) -> Column[str]:
-    """A column for each class as one of lists. A row of empty cells is no vote."""
+def _as_lists(boxes: Mapping[str, Column[str]]) -> Column[str]:
+    """Join columns of 0 and 1 into one, which lists the ticked classes."""
     ticks = [c.holds(x for x in c.names if x.casefold() in _ON) for c in boxes.values()]
     rows, codes = np.unique(np.column_stack(ticks), axis=0, return_inverse=True)
     labels = Column([as_cell(compress(boxes, row)) for row in rows], codes.ravel())
     return _emptied(labels, np.logical_and.reduce([c.holds([""]) for c in boxes.values()]))
 
 
-def _overlooked_question(
-    table: Table,
-    votes: VoteRows,
-    rest: Mapping[str, Column[str]],
-    options: FileOptions,
-    ledger: Ledger,
-) -> str | None:
-    """The column that explains why rows repeat. ``None`` if they are said to be corrections."""
+def _too_many_repeats(table: Table, votes: VoteRows, rest: Mapping[str, Column[str]]) -> InputError:
+    """The error for rows that repeat a task and an annotator, with each option that may explain."""
     tasks, annotators, _, questions = votes
-    telling = repeats.telling_apart(rest, tasks, annotators, questions)
-    asked = [name for name in telling if repeats.could_be_questions(rest[name], tasks)]
+    keys = repeats.distinguishing_columns(rest, tasks, annotators, questions)
+    asked = [name for name in keys if repeats.could_be_questions(rest[name], tasks)]
     asked = asked if table.header.question is None else []
-    if len(worded := [name for name in asked if repeats.is_worded(rest[name])]) == 1:
-        ledger.warnings.append(question_note(table, worded[0]))
-        return worded[0]
-    if options.layout == "long":
-        return None
-
     finer = [
         name
-        for name in telling
+        for name in keys
         if not repeats.varies_within(tasks, rest[name])
         and repeats.varies_within(annotators, rest[name])
     ]
@@ -169,14 +167,7 @@ def _overlooked_question(
         "annotator with another label to be taken for corrections."
     )
     corrections = "Only if each row does replace the one before it, pass --layout long"
-    raise InputError("\n".join([problem, *fixes, corrections]))
-
-
-def question_note(table: Table, name: str) -> str:
-    return (
-        f"{table.name}: rows repeat but for the column {name!r}, so each of its values is a "
-        f"question. To say so yourself, pass {option('question-column', name)}"
-    )
+    return InputError(problem, hint="\n".join([*fixes, corrections]))
 
 
 def _check_one_vote_each(table: Table, votes: VoteRows) -> None:
@@ -191,7 +182,7 @@ def _check_one_vote_each(table: Table, votes: VoteRows) -> None:
 
 
 def _check_not_gold(table: Table, votes: VoteRows, rest: Mapping[str, Column[str]]) -> None:
-    """A label on which nobody ever differs may be the right answer, beside the real votes."""
+    """Refuse unanimous labels beside a like column that differs, which may be the real votes."""
     labels = set(votes.labels.compact().names)
     for name, column in rest.items():
         pairs = zip(column.codes[:1000], votes.labels.codes, strict=False)

@@ -1,4 +1,4 @@
-"""Rows that come again. A few are corrections, and many mean that a column was overlooked."""
+"""Explain rows that repeat a task: a few are corrections, and many need a question column."""
 
 from __future__ import annotations
 
@@ -6,8 +6,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ls_misc.collect.rows import MAX_QUESTIONS
+from ls_misc.collect.rows import MAX_QUESTIONS, VoteRows
 from ls_misc.engine.data import IntArray
+from ls_misc.files.tables.headings import option
 from ls_misc.polls.columns import Column
 
 
@@ -22,6 +23,7 @@ def key_of(*columns: Column[str]) -> IntArray:
 
 
 def n_distinct(*columns: Column[str]) -> int:
+    """How many different rows these columns make up."""
     keys = key_of(*columns)
     keys = keys.astype(np.min_scalar_type(keys.max(initial=0)))  # Narrow numbers sort faster.
     keys.sort()
@@ -29,13 +31,15 @@ def n_distinct(*columns: Column[str]) -> int:
 
 
 def varies_within(column: Column[str], groups: Column[str]) -> bool:
+    """Whether any two rows of one group differ in this column."""
     one = np.empty(len(groups.names), column.codes.dtype)
     one[groups.codes] = column.codes
     return bool((one[groups.codes] != column.codes).any())
 
 
-def are_corrections(labels: Column[str], *keys: Column[str]) -> bool:
-    """Whether so few rows change an earlier one that the later can stand."""
+def are_corrections(votes: VoteRows) -> bool:
+    """Whether so few rows change an annotator's earlier vote that the later can stand."""
+    labels, keys = votes.labels, (votes.tasks, votes.annotators, votes.questions)
     n_keys = n_distinct(*keys)
     n_repeats = len(labels.codes) - n_keys
     n_changes = n_repeats and n_distinct(*keys, labels) - n_keys
@@ -43,19 +47,38 @@ def are_corrections(labels: Column[str], *keys: Column[str]) -> bool:
     return not is_throughout and n_changes < max(5, n_keys / 10)
 
 
-def telling_apart(columns: Mapping[str, Column[str]], *keys: Column[str]) -> list[str]:
-    """The columns with which nearly no row repeats another."""
+def distinguishing_columns(columns: Mapping[str, Column[str]], *keys: Column[str]) -> list[str]:
+    """The columns that tell apart nearly all rows that have the same ``keys``."""
     n_rows = len(keys[0].codes)
     allowed = (n_rows - n_distinct(*keys)) // 20
     return [name for name, c in columns.items() if n_rows - n_distinct(*keys, c) <= allowed]
 
 
 def could_be_questions(column: Column[str], tasks: Column[str]) -> bool:
-    """Questions are few, and each is asked of several tasks."""
+    """Whether the column has few values, each of which comes with several tasks."""
     n_values, several = n_distinct(column), min(2, n_distinct(tasks))
     return n_values <= MAX_QUESTIONS and n_distinct(column, tasks) >= several * n_values
 
 
-def is_worded(column: Column[str]) -> bool:
-    """A number or a date may as well be a round of corrections."""
+def holds_words(column: Column[str]) -> bool:
+    """Whether no value is a number or a date, which may as well be a round of corrections."""
     return all(name[:1].isalpha() for name in column.compact().names)
+
+
+def question_column(
+    columns: Mapping[str, Column[str]], tasks: Column[str], *keys: Column[str]
+) -> str | None:
+    """The column whose values are questions, if just one explains the repeats in that way."""
+    found = [
+        name
+        for name in distinguishing_columns(columns, tasks, *keys)
+        if could_be_questions(columns[name], tasks) and holds_words(columns[name])
+    ]
+    return found[0] if len(found) == 1 else None
+
+
+def question_warning(where: str, name: str) -> str:
+    return (
+        f"{where}: rows repeat but for the column {name!r}, so each of its values is a "
+        f"question. To say so yourself, pass {option('question-column', name)}"
+    )

@@ -14,7 +14,7 @@ from ls_misc.engine.data import BoolArray
 from ls_misc.errors import InputError
 from ls_misc.files.limits import MAX_RECORD_CHARACTERS, MAX_TITLE_ROWS, MB
 from ls_misc.files.source import Source
-from ls_misc.files.tables.header import Header, likeness, names_tasks, read_header
+from ls_misc.files.tables.header import Header, columns_for, header_score
 from ls_misc.files.tables.records import field_names, record_rows
 from ls_misc.files.tables.workbook import sheet_names, sheet_rows
 from ls_misc.settings import FileOptions
@@ -36,9 +36,13 @@ _LINES_IN_A_CELL = 10_000
 
 @dataclass(frozen=True)
 class Table:
-    """Rows are numbered as a spreadsheet shows them, from 1."""
+    """A table whose header has been found. Rows are numbered from 1, as in a spreadsheet.
+
+    ``owner`` is what the person is called whose work it is, if it is one person's.
+    """
 
     source: Source
+    owner: str
     header: Header
     header_row: int
     delimiter: str = ""
@@ -60,7 +64,7 @@ class Table:
         return f"{self.name}, row {self.header_row + 1 + index:,}"
 
     def check_tasks(self, orphans: BoolArray) -> None:
-        """Refuse these rows, which have a label but no task."""
+        """Refuse the table if any row is among the ``orphans``, with a label but no task."""
         if orphans.any():
             raise InputError(
                 f"{self.where(int(orphans.argmax()))} has a label but no task. "
@@ -77,7 +81,7 @@ class Table:
             while chunk := list(islice(rows, _CHUNK_ROWS)):
                 if set(map(len, chunk)) != {width} or any(row in chunk for row in repeats):
                     chunk = [
-                        self._fit([] if row in repeats else row, index, min_cells)
+                        self._padded([] if row in repeats else row, index, min_cells)
                         for index, row in enumerate(chunk, n_done)
                     ]
                 n_done += len(chunk)
@@ -105,20 +109,20 @@ class Table:
             return _text_rows(self.source, self.delimiter)
         return sheet_rows(self.source, self.sheet) if self.sheet else record_rows(self.source)
 
-    def _fit(self, row: Row, index: int, min_cells: int) -> Row:
+    def _padded(self, row: Row, index: int, min_cells: int) -> Row:
         width = len(self.header.names)
         too_long = any(cell.strip() for cell in row[width:])
         # A sheet leaves out the empty cells at the end of a row.
         too_short = len(row) < min_cells and not self.sheet and any(cell.strip() for cell in row)
         if too_long or too_short:
-            advice = (
+            hint = (
                 "Give the column a heading, or clear the cell"
                 if self.sheet
                 else "Put quotes around a value that holds the separator"
             )
             raise InputError(
                 f"{self.where(index)}: the header has {width} cells and this row has {len(row)}. "
-                f"{advice if too_long else 'Complete the row, or remove it'}."
+                f"{hint if too_long else 'Complete the row, or remove it'}."
             )
         return row[:width] + [""] * (width - len(row))
 
@@ -133,24 +137,24 @@ def _to_closing_quote(lines: Iterable[str]) -> Iterator[str]:
 class _Candidate(NamedTuple):
     """The row that looks most like a header, with one separator or on one sheet."""
 
-    likeness: int
-    breadth: int
+    score: int
+    n_filled: int
     row: int
     cells: Row
 
 
-def _candidate(top: Iterable[Row], options: FileOptions) -> _Candidate:
+def _best_row(top: Iterable[Row], options: FileOptions) -> _Candidate:
     rows = enumerate(islice(top, MAX_TITLE_ROWS), 1)
-    found = (_Candidate(likeness(row, options), _breadth(row), at, row) for at, row in rows)
+    found = (_Candidate(header_score(row, options), _n_filled(row), at, row) for at, row in rows)
     return max(found, key=_rank, default=_Candidate(0, 0, 1, []))
 
 
 def _rank(candidate: _Candidate) -> tuple[int, ...]:
-    return candidate.likeness, candidate.breadth, -candidate.row, len(candidate.cells)
+    return candidate.score, candidate.n_filled, -candidate.row, len(candidate.cells)
 
 
-def _breadth(row: Row) -> int:
-    """Tell a header from a title or a "name, value" line, and no more: an earlier row wins."""
+def _n_filled(row: Row) -> int:
+    """The filled cells, up to the three that tell a header from a title or a name and value."""
     return min(sum(bool(cell.strip()) for cell in row), 3)
 
 
@@ -158,21 +162,22 @@ def _name(source: Source, sheet: str) -> str:
     return f"{source.name}, sheet {sheet!r}" if sheet else source.name
 
 
-def open_table(source: Source, options: FileOptions, read: HeaderReader = read_header) -> Table:
+def open_table(source: Source, owner: str, options: FileOptions, read: HeaderReader) -> Table:
+    """Find the sheet or the delimiter, and the row of the header, which ``read`` interprets."""
     if source.kind in ("json", "parquet"):
-        return Table(source, read(field_names(source), options, source.name), 1)
+        return Table(source, owner, read(field_names(source), options, source.name), 1)
     delimiter = sheet = ""
     if source.kind == "workbook":
         sheet, top = _choose_sheet(source, options, read)
     else:
         delimiter, top = _choose_delimiter(source, options)
     name = _name(source, sheet)
-    if not top.breadth:
+    if not top.n_filled:
         raise InputError(f"{name} has no header in its first {MAX_TITLE_ROWS} rows. Add one.")
     header = read(top.cells, options, f"{name}, row {top.row}")
     if top.row > 1:
         logger.info("%s: the table starts at row %d", name, top.row)
-    return Table(source, header, top.row, delimiter, sheet)
+    return Table(source, owner, header, top.row, delimiter, sheet)
 
 
 def _choose_delimiter(source: Source, options: FileOptions) -> tuple[str, _Candidate]:
@@ -184,7 +189,7 @@ def _choose_delimiter(source: Source, options: FileOptions) -> tuple[str, _Candi
     for delimiter in _DELIMITERS:
         text = io.StringIO(opening, newline="")
         rows = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
-        found[delimiter] = _candidate(rows, options)
+        found[delimiter] = _best_row(rows, options)
     return max(found.items(), key=lambda pair: _rank(pair[1]))
 
 
@@ -211,12 +216,11 @@ def _choose_sheet(
     for sheet in sheets:
         if options.sheet is None or sheet.casefold() == options.sheet.casefold():
             with closing(sheet_rows(source, sheet)) as rows:
-                found[sheet] = _candidate(rows, options)
+                found[sheet] = _best_row(rows, options)
     if not found:
         raise InputError(f"{source.name} has no sheet {options.sheet!r}, only {listing(sheets)}.")
-    tables = {sheet: top for sheet, top in found.items() if _is_header(top.cells, options, read)}
-    # A sheet that names its tasks comes before one whose first column only may be them.
-    tables = {s: top for s, top in tables.items() if names_tasks(top.cells, options)} or tables
+    fits = {sheet: _fit_for_votes(top.cells, options, read) for sheet, top in found.items()}
+    tables = {sheet: found[sheet] for sheet, fit in fits.items() if fit == max(fits.values()) > 0}
     if len(tables) > 1:
         raise InputError(
             f"{source.name} has several sheets that could hold the votes: {listing(tables)}.",
@@ -226,9 +230,12 @@ def _choose_sheet(
     return max((tables or found).items(), key=lambda pair: _rank(pair[1]))
 
 
-def _is_header(cells: Row, options: FileOptions, read: HeaderReader) -> bool:
+def _fit_for_votes(cells: Row, options: FileOptions, read: HeaderReader) -> int:
+    """Rank a sheet by its header: 0 if it cannot hold votes, and 3 if it names their tasks."""
     try:
-        read(cells, options, "")
+        header = read(cells, options, "")
     except InputError:
-        return False
-    return bool(cells)
+        return 0
+    if header.layout == "personal":
+        return 1
+    return 3 if columns_for("task", cells, options) or not cells[0].strip() else 2

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ls_misc.files.cells import Shape, likely_type, shape_of
+from ls_misc.files.exports.flat_cells import Shape, likely_type, shape_of
 from ls_misc.files.exports.flat_regions import types_in
 from ls_misc.files.exports.flat_rows import FlatRow
 from ls_misc.polls.classes import MAX_CLASSES
@@ -17,7 +17,7 @@ _LONGEST_NAME = 20
 
 
 @dataclass
-class ColumnFacts:
+class ColumnProfile:
     """What one column holds.
 
     Attributes
@@ -43,7 +43,7 @@ class ColumnFacts:
     _later_steps: set[str] = field(default_factory=set)
     _has_short_list: bool = False
 
-    def see(self, cell: Any, where: str) -> None:
+    def add(self, cell: Any, where: str) -> None:
         shape = shape_of(cell)
         self.shapes.setdefault(shape, where)
         if shape not in ("label", "labels"):
@@ -91,16 +91,19 @@ class ColumnFacts:
 
 
 @dataclass
-class Survey:
-    """``scattered`` has the tasks whose rows do not stand together, as an export writes them."""
+class ExportProfile:
+    """What a flat export holds: its columns, and how many rows each task has.
 
-    columns: dict[str, ColumnFacts]
+    ``scattered`` has the tasks whose rows do not stand together, as an export would write them.
+    """
+
+    columns: dict[str, ColumnProfile]
     n_rows: Counter[TaskId]
     scattered: set[TaskId]
 
 
-def survey(rows: Iterable[FlatRow]) -> Survey:
-    columns: dict[str, ColumnFacts] = defaultdict(ColumnFacts)
+def profile_export(rows: Iterable[FlatRow]) -> ExportProfile:
+    columns: dict[str, ColumnProfile] = defaultdict(ColumnProfile)
     n_rows: Counter[TaskId] = Counter()
     first_rows: dict[TaskId, dict[str, int]] = {}
     scattered, previous = set(), None
@@ -115,5 +118,5 @@ def survey(rows: Iterable[FlatRow]) -> Survey:
         for name, _ in hashes.items() ^ first_rows.setdefault(row.task, hashes).items():
             columns[name].varies_at = columns[name].varies_at or row.where
         for name, cell in row.cells.items():
-            columns[name].see(cell, row.where)
-    return Survey(dict(columns), n_rows, scattered)
+            columns[name].add(cell, row.where)
+    return ExportProfile(dict(columns), n_rows, scattered)

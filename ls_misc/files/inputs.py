@@ -1,4 +1,4 @@
-"""The files that were named or lie in the folders that were, and whose work each would be."""
+"""Open the files and folders that were named, and say whose work each would be."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ def passed_over(paths: Sequence[str | Path]) -> list[str]:
 def open_inputs(
     paths: Sequence[str | Path], encoding: str | None, cleanup: ExitStack
 ) -> list[Input]:
-    """Each path has an owner, but a folder that is named alone stands for what is in it."""
+    """Open every file. Each path has one owner, but a lone folder stands for what is in it."""
     named = paths
     while len(paths) == 1 and Path(paths[0]).is_dir():
         paths = _entries(Path(paths[0]))
@@ -87,7 +87,7 @@ def _entries(folder: Path) -> list[Path]:
 
 
 def _lone_record_id(source: Source) -> str | None:
-    """The id of a file's task or annotation, if it is that and no list."""
+    """The id of the task or annotation in a file that holds just one, outside any list."""
     if source.kind != "json":
         return None
     with source.text() as text:
@@ -99,7 +99,7 @@ def _lone_record_id(source: Source) -> str | None:
 
 
 def _short_names(places: Sequence[Path]) -> dict[Path, str]:
-    """The first way of naming them that tells them all apart."""
+    """A name for each path: its stem, its folder's name or both, whichever tells all apart."""
     full = [Path(os.path.abspath(place)) for place in places]  # noqa: PTH100
     stems = [path.name if path.is_dir() else path.stem for path in full]
     folders = [path.parent.name for path in full]
