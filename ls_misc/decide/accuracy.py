@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from ls_misc.engine.audit import COMPLETE
 from ls_misc.engine.data import BoolArray
 from ls_misc.engine.methods import AUTO
 from ls_misc.polls.outcome import Outcome
+from ls_misc.polls.regions import Drawing, Region, drawings_in
 from ls_misc.questions.base import Question
 from ls_misc.wording import about, listing, percent, plural
 
@@ -55,7 +56,7 @@ class ExpectedWrong:
                 wanted &= np.fromiter(map(bool, outcome.answers), bool)
             scores = outcome.confidence[wanted]
             if question.is_drawn:
-                regions += _in_drawings(compress(outcome.answers, wanted), scores.tolist())
+                regions += _in_drawings(compress(drawings_in(outcome), wanted), scores.tolist())
             else:
                 answers += len(scores), (1 - scores).sum()
         n_answers, wrong, n_regions, *faults = np.r_[answers, regions].round(2).tolist()
@@ -127,7 +128,9 @@ class Audit:
             yield f"Not audited: {listing(self.not_audited)} (on regions)"
 
 
-def _in_drawings(drawings: Iterable[Any], scores: Iterable[float]) -> tuple[int, float, float]:
+def _in_drawings(
+    drawings: Iterable[Drawing[Region]], scores: Iterable[float]
+) -> tuple[int, float, float]:
     """The number of regions in the drawings, and the expected numbers of wrong and missing."""
     n_regions, wrong, missing = 0, 0.0, 0.0
     for drawing, score in zip(drawings, scores, strict=True):

@@ -28,7 +28,7 @@ from ls_misc.polls.evidence import ModelEffect
 from ls_misc.polls.fitter import Fit, Fitter, Problem
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Answer, Poll
-from ls_misc.polls.regions import Drawing
+from ls_misc.polls.regions import Drawing, Region
 from ls_misc.questions.base import Question
 
 # The fields of an outcome that the models may change. Only one with regions has ``labels``.
@@ -105,7 +105,8 @@ def _were_prelabels(people: Poll, models: Poll) -> BoolArray:
 def _without_places(answer: Answer) -> object:
     """The answer, but for where its regions lie: a drawing whose shapes shift has not changed."""
     if isinstance(answer, Drawing):
-        return Counter((region.label, *sorted(region.marks)) for region in answer)
+        regions: Drawing[Region] = answer
+        return Counter((region.label, *sorted(region.marks)) for region in regions)
     return answer
 
 

@@ -12,7 +12,6 @@ here from ``Habits`` to ``Habits``, call that in ``pipeline.py``, and word its f
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -25,7 +24,7 @@ from ls_misc.polls.columns import Column, join
 from ls_misc.polls.habits import AnnotatorHabit, Habits
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
-from ls_misc.polls.regions import Drawing
+from ls_misc.polls.regions import Drawing, drawn_votes
 from ls_misc.questions.base import Question
 from ls_misc.records.tasks import SAME_MOMENT
 
@@ -216,10 +215,9 @@ def discount_rushed_guesses(habits: Habits, question: Question, outcome: Outcome
 
 def _is_freehand(poll: Poll) -> bool:
     """Whether marks lie between whole numbers, as a dragged box does and a span of text cannot."""
-    drawings = (answer for answer in poll.answers.names if isinstance(answer, Drawing))
-    return isinstance(poll.answers.names[0], Drawing) and any(
-        _has_fraction(mark.place.stored) for drawing in drawings for mark in drawing
-    )
+    if not isinstance(poll.answers.names[0], Drawing):
+        return False
+    return any(_has_fraction(mark.place.stored) for vote in drawn_votes(poll) for mark in vote)
 
 
 def _has_fraction(stored: object) -> bool:
@@ -230,8 +228,7 @@ def _has_fraction(stored: object) -> bool:
 
 def _answer_codes(poll: Poll) -> IntArray:
     """A number for each vote, equal for equal answers. The ids of a drawing's marks are ignored."""
-    names: Any = poll.answers.names
-    if not isinstance(names[0], Drawing):
+    if not isinstance(poll.answers.names[0], Drawing):
         return poll.answers.codes
-    drawings = [frozenset((mark.place, mark.label) for mark in drawing) for drawing in names]
-    return Column.of(drawings).codes[poll.answers.codes]
+    votes = [frozenset((mark.place, mark.label) for mark in vote) for vote in drawn_votes(poll)]
+    return Column.of(votes).codes

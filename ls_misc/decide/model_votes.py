@@ -11,7 +11,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from ls_misc.polls.columns import join, positions
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
-from ls_misc.polls.regions import Drawing, Region, RegionOutcome
+from ls_misc.polls.regions import Drawing, Region, RegionOutcome, drawings_in
 from ls_misc.questions.base import Question
 
 # A model may vote if its answer is nearer a person's than a colleague's is this often,
@@ -80,10 +79,12 @@ def with_best(people: Poll, models: Poll, scores: FloatArray) -> Poll:
 def decide_pooled(question: Question, alone: Outcome, voters: Poll, fitter: Fitter) -> Outcome:
     """Decide by all the ``voters``, but keep the answer where a model would outvote the people."""
     found = question.decide(voters, fitter.scoped("pooled\n"))
-    answers: Sequence[Any] = alone.answers
+    answers = alone.answers
     if isinstance(found, RegionOutcome):
         found, n_people = _without_model_marks(found), alone.poll.votes_per_item.tolist()
-        held = np.array(list(map(_loses_a_region, answers, found.answers, n_people)))
+        held = np.array(
+            list(map(_loses_a_region, drawings_in(alone), drawings_in(found), n_people))
+        )
     else:
         held = _is_unanimous(alone.poll) | found.tied
     ours, theirs = ([side[at] for at in np.flatnonzero(held)] for side in (answers, found.answers))
@@ -109,8 +110,8 @@ def _without_model_marks(found: RegionOutcome) -> RegionOutcome:
     voters, labels = found.poll.annotators, found.labels
     is_person = ~found.poll.is_model
     rows = np.where(is_person, np.cumsum(is_person) - 1, -1).tolist()
-    drawings: Sequence[Any] = found.answers
-    regions: dict[object, Region] = {}
+    drawings = drawings_in(found)
+    regions: dict[Region, Region] = {}
     for region in chain.from_iterable(drawings):
         marks = region.marks.items()
         regions[region] = replace(
@@ -119,7 +120,7 @@ def _without_model_marks(found: RegionOutcome) -> RegionOutcome:
             by_models={voters.names[voters.codes[r]]: mark for r, mark in marks if rows[r] < 0},
         )
     if labels:
-        split = [_is_split(regions[region]) for _, region in labels.poll.items.names]
+        split = [_is_split(regions[region]) for region in labels.poll.parts(Region)]
         labels = replace(labels, split_votes=np.array(split))
     answers = [
         Drawing(regions[region] for region in drawing if regions[region].marks)
@@ -133,7 +134,7 @@ def _is_split(region: Region) -> bool:
     return len(counts) > 1 and counts[0][1] == counts[1][1]
 
 
-def _loses_a_region(ours: Drawing, theirs: Any, n_people: int) -> bool:
+def _loses_a_region(ours: Drawing[Region], theirs: Drawing[Region], n_people: int) -> bool:
     """Whether ``theirs`` lacks a region that all the people, two or more, labelled alike."""
 
     def agreed(drawing: Sequence[Region]) -> Counter[object]:

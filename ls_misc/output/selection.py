@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any
 
 import numpy as np
 
 from ls_misc.decide.decision import SCORE_DECIMALS, Decision
 from ls_misc.engine.data import BoolArray
 from ls_misc.polls.outcome import Outcome, ResultRow
+from ls_misc.polls.regions import drawings_in
 from ls_misc.questions.base import Question
 from ls_misc.records.tasks import TaskId
 
@@ -72,8 +72,8 @@ class Selection:
 
     @property
     def n_regions(self) -> int:
-        drawn: list[Any] = [compress(o.answers, k) for q, o, k in self if q.is_drawn]
-        return sum(len(drawing or ()) for drawings in drawn for drawing in drawings)
+        drawn = [compress(drawings_in(o), k) for q, o, k in self if q.is_drawn]
+        return sum(len(drawing) for drawings in drawn for drawing in drawings)
 
     def rows(self) -> Iterator[ResultRow]:
         for question, outcome, kept in self:

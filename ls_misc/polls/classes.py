@@ -13,7 +13,7 @@ from ls_misc.engine.data import NO_GOLD, BoolArray, Consensus, FloatArray, IntAr
 from ls_misc.polls.columns import Column
 from ls_misc.polls.fitter import Fit, Fitter, Problem
 from ls_misc.polls.outcome import IMPOSSIBLE, Outcome, Probabilities
-from ls_misc.polls.poll import Answer, Poll
+from ls_misc.polls.poll import A, Answer, Poll
 
 # The most labels in a column of a table. More than that is free text or ids.
 MAX_CLASSES = 1000
@@ -63,14 +63,14 @@ class Beliefs:
 
 def decide_classes(
     name: str,
-    poll: Poll,
+    poll: Poll[A],
     fitter: Fitter,
     *,
     order: Sequence[Answer] | None = None,
     show: Show = str,
     labels: Labels = lambda answer: [answer],
     among_votes: bool = False,
-) -> Outcome:
+) -> Outcome[A]:
     """Give each item its most probable answer. See :func:`weigh_classes` for the arguments.
 
     With ``among_votes``, it is always an answer that somebody gave on the item.

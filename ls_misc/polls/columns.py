@@ -13,6 +13,7 @@ import numpy as np
 from ls_misc.engine.data import BoolArray, IntArray
 
 T = TypeVar("T", bound=Hashable)
+T_co = TypeVar("T_co", bound=Hashable, covariant=True)
 
 
 def natural_key(name: object) -> tuple[bool, int, str]:
@@ -57,22 +58,24 @@ def join(keys: IntArray, sorted_keys: IntArray) -> tuple[IntArray, IntArray]:
 
 
 @dataclass(frozen=True, eq=False)
-class Column(Generic[T]):
+class Column(Generic[T_co]):
     """A value for each vote, stored as the distinct ``names`` and an index into them."""
 
-    names: Sequence[T]
+    names: Sequence[T_co]
     codes: IntArray
 
-    @classmethod
-    def of(cls, values: Sequence[T]) -> Column[T]:
+    @staticmethod
+    def of(values: Sequence[T]) -> Column[T]:
         index = {name: code for code, name in enumerate(dict.fromkeys(values))}
-        return cls(list(index), np.fromiter(map(index.__getitem__, values), np.int64, len(values)))
+        return Column(
+            list(index), np.fromiter(map(index.__getitem__, values), np.int64, len(values))
+        )
 
-    def take(self, rows: IntArray) -> Column[T]:
+    def take(self, rows: IntArray) -> Column[T_co]:
         return Column(self.names, self.codes[rows])
 
-    def followed_by(self, other: Column[T]) -> Column[T]:
-        both = Column.of([*self.names, *other.names])
+    def followed_by(self, other: Column[T]) -> Column[T_co | T]:
+        both: Column[T_co | T] = Column.of([*self.names, *other.names])
         return both.take(np.r_[self.codes, len(self.names) + other.codes])
 
     def holds(self, names: Iterable[object]) -> BoolArray:
@@ -82,14 +85,14 @@ class Column(Generic[T]):
             return np.zeros(len(self.codes), bool)
         return np.fromiter(map(wanted.__contains__, self.names), bool, len(self.names))[self.codes]
 
-    def compact(self) -> Column[T]:
+    def compact(self) -> Column[T_co]:
         """The same values, without the names that no entry has."""
         used = np.bincount(self.codes, minlength=len(self.names)) > 0
         if used.all():
             return self
         return Column(list(compress(self.names, used.tolist())), (np.cumsum(used) - 1)[self.codes])
 
-    def sorted(self, order: Callable[[Sequence[T]], IntArray] = natural_order) -> Column[T]:
+    def sorted(self, order: Callable[[Sequence[T_co]], IntArray] = natural_order) -> Column[T_co]:
         """The same values, with only the names that are in use, in ``order``."""
         codes = order(self.names)
         used = codes[np.bincount(self.codes, minlength=len(codes))[codes] > 0]

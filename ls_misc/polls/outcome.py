@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Generic, Literal, NamedTuple, cast
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from ls_misc.polls.columns import Column
 from ls_misc.polls.evidence import ModelEffect
 from ls_misc.polls.fitter import Fit
 from ls_misc.polls.habits import Habits
-from ls_misc.polls.poll import Answer, Poll
+from ls_misc.polls.poll import A_co, Poll
 from ls_misc.records import Json
 from ls_misc.records.tasks import TaskId
 
@@ -93,7 +93,7 @@ class Probabilities:
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class Outcome(Generic[A_co]):
     """An answer for each of the poll's items, in the order of ``poll.items.names``.
 
     Attributes
@@ -121,7 +121,7 @@ class Outcome:
     """
 
     poll: Poll
-    answers: Sequence[Answer | None]
+    answers: Sequence[A_co | None]
     confidence: FloatArray
     tied: BoolArray
     probabilities: Probabilities | None = None
@@ -192,18 +192,18 @@ class Outcome:
         backed: BoolArray = self.visible & enough
         return backed
 
-    def capped_for_lost_votes(self, shares: Mapping[TaskId, float]) -> Outcome:
+    def capped_for_lost_votes(self, shares: Mapping[TaskId, float]) -> Outcome[A_co]:
         """Cap the confidence on these tasks at the share of their votes that were counted."""
         if not shares:
             return self
         counted = np.array([shares.get(item.task, 1.0) for item in self.poll.items.names])
         return replace(self, confidence=np.minimum(self.confidence, counted), counted=counted)
 
-    def with_confidence(self, confidence: FloatArray) -> Outcome:
+    def with_confidence(self, confidence: FloatArray) -> Outcome[A_co]:
         """The same answers with this confidence. The probabilities stay the method's own."""
         return replace(self, confidence=confidence)
 
-    def capped_for_habits(self) -> Outcome:
+    def capped_for_habits(self) -> Outcome[A_co]:
         """Hold the confidence and the probabilities under the ceiling that habits set."""
         if not self.habits or (self.confidence <= self.habits.ceiling).all():
             return self
@@ -213,10 +213,10 @@ class Outcome:
             return lowered
         return replace(lowered, probabilities=self.probabilities.flattened(ceiling))
 
-    def with_ground_truth(self) -> Outcome:
+    def with_ground_truth(self) -> Outcome[A_co]:
         """Answer each item that has ground truth with it, at a confidence of 1."""
         gold, answers = self.poll.gold, list(self.answers)
         for index in np.flatnonzero(gold != NO_GOLD).tolist():
-            answers[index] = self.poll.answers.names[gold[index]]
+            answers[index] = cast(A_co, self.poll.answers.names[gold[index]])
         confidence = np.where(gold != NO_GOLD, 1.0, self.confidence)
         return replace(self, answers=answers, confidence=confidence)

@@ -6,9 +6,10 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, cast
 
 import numpy as np
+from typing_extensions import TypeVar
 
 from ls_misc.engine.data import NO_GOLD, BoolArray, FloatArray, IntArray
 from ls_misc.polls.columns import Column, natural_order
@@ -16,6 +17,9 @@ from ls_misc.records.tasks import AnnotatorId, TaskId
 
 # A label, a number, or a sorted tuple of labels or paths. The question gives it its meaning.
 Answer = Hashable
+# ``Poll[int]`` holds ratings. A bare ``Poll`` holds answers of any kind, and can only compare them.
+A = TypeVar("A", bound=Answer)
+A_co = TypeVar("A_co", bound=Answer, covariant=True, default=Answer)
 
 # A --gold answer stands in a poll as ground truth under this name, so that every kind of question
 # can compare the votes with it. It is nobody's vote: see ``Poll.is_gold``.
@@ -43,7 +47,7 @@ def _item_order(items: Sequence[Item]) -> IntArray:
 
 
 @dataclass(frozen=True, eq=False)
-class Poll:
+class Poll(Generic[A_co]):
     """The votes on one question, in an order that does not depend on how they arrived.
 
     Make one with :meth:`build`. Every array has an entry for each vote.
@@ -76,7 +80,7 @@ class Poll:
 
     items: Column[Item]
     annotators: Column[AnnotatorId]
-    answers: Column[Answer]
+    answers: Column[A_co]
     is_ground_truth: BoolArray
     lead_time: FloatArray
     cast_at: FloatArray
@@ -89,12 +93,11 @@ class Poll:
     n_set_aside: IntArray
     offered: Mapping[TaskId, Sequence[Answer]] = field(default_factory=dict)
 
-    @classmethod
+    @staticmethod
     def build(
-        cls,
         items: Column[Item],
         annotators: Column[AnnotatorId],
-        answers: Column[Answer],
+        answers: Column[A],
         *,
         is_ground_truth: BoolArray | None = None,
         lead_time: FloatArray | None = None,
@@ -108,7 +111,7 @@ class Poll:
         n_set_aside: IntArray | None = None,
         offered: Mapping[TaskId, Sequence[Answer]] | None = None,
         in_order: bool = False,
-    ) -> Poll:
+    ) -> Poll[A]:
         """Sort the votes. Where an annotator votes on an item twice, the later row stands.
 
         ``in_order`` says that the names of the items are sorted already.
@@ -119,7 +122,7 @@ class Poll:
         by_cell = np.argsort(cells, kind="stable")
         rows = np.maximum.reduceat(by_cell, np.flatnonzero(np.diff(cells[by_cell], prepend=-1)))
         unknown, never, zeros = (np.broadcast_to(x, len(rows)) for x in (np.nan, False, 0))
-        return cls(
+        return Poll(
             items.take(rows),
             annotators.take(rows),
             answers.take(rows).sorted(),
@@ -136,7 +139,7 @@ class Poll:
             offered or {},
         )
 
-    def on_parts(self, votes: Sequence[tuple[Item, int, Answer]]) -> Poll | None:
+    def on_parts(self, votes: Sequence[tuple[Item, int, A]]) -> Poll[A] | None:
         """A poll on parts of the tasks, or ``None`` if there are no votes.
 
         A vote is its item, the row of this poll that it was cast with, and its answer.
@@ -165,7 +168,7 @@ class Poll:
         }
         return replace(self, **Poll.build(**both)._each_vote())
 
-    def take(self, rows: IntArray) -> Poll:
+    def take(self, rows: IntArray) -> Poll[A_co]:
         """The poll that only these votes would make."""
         return Poll.build(**self._at(rows), offered=self.offered)
 
@@ -176,6 +179,14 @@ class Poll:
     def tasks(self) -> list[TaskId]:
         """The task of each item."""
         return list(map(itemgetter(0), self.items.names))
+
+    def votes(self) -> list[A_co]:
+        """The answer of each vote."""
+        return [self.answers.names[code] for code in self.answers.codes.tolist()]
+
+    def parts(self, kind: type[A]) -> list[A]:
+        """The part of each item, in a poll on parts of this ``kind``, such as regions."""
+        return cast("list[A]", [item.part for item in self.items.names])
 
     def on_tasks(self, tasks: Collection[TaskId]) -> BoolArray:
         """Which items belong to these tasks."""
@@ -228,12 +239,12 @@ class Poll:
         """The poll with models' answers as more votes. Such a poll is only for deciding."""
         return self._joined(replace(other, is_model=np.ones(len(other), bool)))
 
-    def setting_aside(self, votes: BoolArray) -> Poll:
+    def setting_aside(self, votes: BoolArray) -> Poll[A_co]:
         """The poll without these votes, which still count in ``n_cast``."""
         counts = self.n_set_aside + np.bincount(self.items.codes, votes)[self.items.codes]
         return replace(self, n_set_aside=counts.astype(np.int64)).take(np.flatnonzero(~votes))
 
-    def without_gold(self) -> Poll:
+    def without_gold(self) -> Poll[A_co]:
         return self.take(np.flatnonzero(~self.is_gold)) if self.is_gold.any() else self
 
     @cached_property

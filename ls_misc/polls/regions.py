@@ -5,14 +5,16 @@ An annotator's vote on a task is their whole drawing, so whoever marked nothing 
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
+from typing_extensions import TypeVar
 
 from ls_misc.engine.data import NO_GOLD, FloatArray, IntArray
 from ls_misc.polls.outcome import Outcome
+from ls_misc.polls.poll import Poll
 from ls_misc.records import Json
 from ls_misc.records.tasks import AnnotatorId, TaskId
 from ls_misc.wording import plural
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
     from ls_misc.engine.regions.merging import Merged
 
 # Each of a region's labels with the control that gave it, sorted.
-Naming = tuple[tuple[str, Hashable], ...]
+Naming = tuple[tuple[str, str | tuple[str, ...]], ...]
 
 
 class Mark(NamedTuple):
@@ -81,8 +83,11 @@ class Region:
         return {**head, **self.fields, "value": {**self.fields["value"], **said}}
 
 
-class Drawing(tuple[Any, ...]):
-    """All the regions of one vote, or of a consensus."""
+R_co = TypeVar("R_co", bound=Mark | Region, covariant=True, default=Mark | Region)
+
+
+class Drawing(tuple[R_co, ...]):
+    """All the marks of one vote, or all the regions of a consensus."""
 
     __slots__ = ()
 
@@ -91,7 +96,7 @@ class Drawing(tuple[Any, ...]):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class RegionOutcome(Outcome):
+class RegionOutcome(Outcome[Drawing[Region]]):
     """An outcome whose answers are drawings, and how the marks were matched on the way to them.
 
     Attributes
@@ -112,32 +117,42 @@ class RegionOutcome(Outcome):
     view_rows: IntArray
     regions: Sequence[Mark]
     kept: Sequence[Region]
-    labels: Outcome | None
+    labels: Outcome[Naming] | None
 
-    def capped_for_lost_votes(self, shares: Mapping[TaskId, float]) -> Outcome:
+    def capped_for_lost_votes(self, shares: Mapping[TaskId, float]) -> Outcome[Drawing[Region]]:
         if not shares:
             return self
-        drawings: list[Any] = list(self.answers)
+        drawings = list(self.answers)
         for item, task in enumerate(self.poll.tasks):
-            if drawings[item] and task in shares:
+            if task in shares and (drawing := drawings[item]):
                 drawings[item] = Drawing(
                     replace(region, confidence=min(region.confidence, shares[task]))
-                    for region in drawings[item]
+                    for region in drawing
                 )
         return replace(super().capped_for_lost_votes(shares), answers=drawings)
 
-    def with_confidence(self, confidence: FloatArray) -> Outcome:
+    def with_confidence(self, confidence: FloatArray) -> RegionOutcome:
         """Each region loses the same share of its confidence, or of its doubt, as its drawing."""
-        drawings: list[Any] = list(self.answers)
+        drawings = list(self.answers)
         for item in np.flatnonzero(confidence != self.confidence).tolist():
-            if drawings[item]:
+            if drawing := drawings[item]:
                 old, new = float(self.confidence[item]), float(confidence[item])
-                drawings[item] = Drawing(_rescaled(region, old, new) for region in drawings[item])
+                drawings[item] = Drawing(_rescaled(region, old, new) for region in drawing)
         return replace(self, answers=drawings, confidence=confidence)
 
     def with_ground_truth(self) -> RegionOutcome:
         """Set the confidence to 1 where there is ground truth, whose regions the merge took."""
         return replace(self, confidence=np.where(self.poll.gold != NO_GOLD, 1.0, self.confidence))
+
+
+def drawings_in(outcome: Outcome) -> list[Drawing[Region]]:
+    """The answers to a question that draws regions. A hidden answer has no regions."""
+    return [drawing or Drawing() for drawing in cast("Outcome[Drawing[Region]]", outcome).answers]
+
+
+def drawn_votes(poll: Poll) -> list[Drawing[Mark]]:
+    """Each vote on a question that draws regions."""
+    return cast("Poll[Drawing[Mark]]", poll).votes()
 
 
 def _rescaled(region: Region, old: float, new: float) -> Region:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -12,11 +12,12 @@ from ls_misc.engine.fusion.method import Space
 from ls_misc.engine.quality.accuracy import MIN_JUDGED
 from ls_misc.engine.quality.alpha import alpha_by_distance
 from ls_misc.engine.quality.intervals import Estimates, mean_by, share_by_task
+from ls_misc.polls.poll import Poll
 from ls_misc.quality.base import Quality, estimate_of
 from ls_misc.quality.figures import Agreement, Distances, Estimate, Flag, figure
 from ls_misc.quality.flags import below_team
 from ls_misc.questions.kinds.fused import FusedQuestion
-from ls_misc.questions.kinds.ranking import untouched_votes
+from ls_misc.questions.kinds.ranking import Ranking, untouched_votes
 from ls_misc.wording import percent
 
 # An answer is many trials, whose number matters little: their spread sets the interval.
@@ -108,7 +109,7 @@ class RankingQuality(DistanceQuality):
 
     @cached_property
     def untouched(self) -> BoolArray:
-        return untouched_votes(self.poll)
+        return untouched_votes(cast("Poll[Ranking]", self.poll))
 
     def _flags(self, accuracy: Estimates) -> dict[int, Flag]:
         left = mean_by(self.poll.annotators.codes, self.untouched.astype(float), len(self.people))

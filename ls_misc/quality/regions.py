@@ -156,7 +156,7 @@ class RegionQuality(MarkQuality):
             for found, rank in ranks.items()
             if merged.kept[found]
         ]
-        drawing: Any = outcome.answers[item]
+        drawing = outcome.answers[item] or ()
         layers = [Layer("Consensus", plural(len(drawing), self.noun), consensus)]
         for vote in rows[:_ANNOTATORS_SKETCHED]:
             drawn = [

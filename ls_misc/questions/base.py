@@ -6,9 +6,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import compress
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple
 
 import numpy as np
+from typing_extensions import TypeVar
 
 from ls_misc.engine.data import BoolArray, FloatArray, Scale
 from ls_misc.polls.columns import Column
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     from ls_misc.questions.kinds.option_question import OptionQuestion
 
 Q = TypeVar("Q", bound="Question")
+# What a vote on a question is. A bare ``Question`` is of any kind.
+V = TypeVar("V", bound=Answer, default=Any)
 
 MALFORMED = "malformed answer"
 
@@ -93,7 +96,7 @@ class NumericScale(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Question(ABC):
+class Question(ABC, Generic[V]):
     """One control of a labeling config, or the label column of a table.
 
     Code outside this package asks a question what it needs to know, and never tests its class.
@@ -102,9 +105,10 @@ class Question(ABC):
 
     To add a kind of question:
 
-    1. Write a subclass in ``kinds/``, usually of :class:`ValueQuestion`. It must read a vote
-       (``read_value``) and ``decide`` a poll. The other members have defaults that suit one class
-       out of several. Answers that are near or far, such as texts, subclass ``FusedQuestion``.
+    1. Write a subclass in ``kinds/``, usually of :class:`ValueQuestion`, with the type of a vote
+       as its parameter. It must read a vote (``read_value``) and ``decide`` a poll. The other
+       members have defaults that suit one class out of several. Answers that are near or far,
+       such as texts, subclass ``FusedQuestion``.
     2. Build it from its tag in ``config/parse.py``, and from its results in ``config/infer.py``.
     3. Add its result type to ``ANSWER_KEYS`` in ``records/items.py``, or its items are not kept.
        If a CSV export can hold it, teach ``files/cells.py`` its cells.
@@ -196,25 +200,25 @@ class Question(ABC):
         return (self.name,)
 
     @abstractmethod
-    def read(self, items: Sequence[Json]) -> Answer | None:
+    def read(self, items: Sequence[Json]) -> V | None:
         """The vote in an annotation's items of those controls, or ``None`` for an abstention.
 
         There are no items when the annotator saw the question and stored nothing for it.
         """
 
-    def attach(self, poll: Poll, decided: Mapping[str, Outcome]) -> Poll | None:
+    def attach(self, poll: Poll[V], decided: Mapping[str, Outcome]) -> Poll | None:
         """The poll to decide, given the outcomes of the questions that it is ``drawn_by``.
 
         It is ``None`` if no vote is about a region of the consensus.
         """
         return poll
 
-    def too_large(self, poll: Poll) -> dict[TaskId, str]:
+    def too_large(self, poll: Poll[V]) -> dict[TaskId, str]:
         """The tasks whose votes are too many to decide, each with what it has too much of."""
         return {}
 
     @abstractmethod
-    def decide(self, poll: Poll, fitter: Fitter) -> Outcome:
+    def decide(self, poll: Poll[V], fitter: Fitter) -> Outcome:
         """Infer an answer for every item, from as many polls and fits as that takes."""
 
     @abstractmethod
@@ -229,7 +233,7 @@ class Question(ABC):
         """The answer as JSON data to train on. All of a question's answers have one type."""
         return self.show(answer)
 
-    def classes(self, poll: Poll) -> Sequence[str | int]:
+    def classes(self, poll: Poll[V]) -> Sequence[str | int]:
         """The classes that it offers, voted for or not, in the order of its soft labels."""
         return ()
 
@@ -290,7 +294,7 @@ class Question(ABC):
     def credit(self, outcome: Outcome, given: Sequence[Any], true: Sequence[Any]) -> FloatArray:
         return self.compare(outcome, given, true).credit
 
-    def parse(self, text: str) -> Answer | None:
+    def parse(self, text: str) -> V | None:
         """The vote in a table's cell, which is written as :meth:`show` writes."""
         raise UnusableAnswerError(MALFORMED)
 
@@ -304,20 +308,20 @@ class Question(ABC):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ValueQuestion(Question):
+class ValueQuestion(Question[V]):
     """A question whose answer is the ``value`` of one result item, under ``value_key``."""
 
     value_key: ClassVar[str]
 
     @abstractmethod
-    def read_value(self, raw: object) -> Answer | None:
+    def read_value(self, raw: object) -> V | None:
         """The vote in what is stored under the key, which is ``None`` if there is no item."""
 
     def write_value(self, answer: Any) -> object:
         """What to store under the key, or ``None`` if the editor stores no item."""
         return answer
 
-    def read(self, items: Sequence[Json]) -> Answer | None:
+    def read(self, items: Sequence[Json]) -> V | None:
         value, *repeats = [item.get("value") for item in items] or [{self.value_key: None}]
         if not isinstance(value, dict) or self.value_key not in value:
             raise UnusableAnswerError(MALFORMED)
@@ -332,7 +336,7 @@ class ValueQuestion(Question):
         where = {} if part is None else {"item_index": part}
         return [{**head, "value": {self.value_key: raw}, **where}]
 
-    def parse(self, text: str) -> Answer | None:
+    def parse(self, text: str) -> V | None:
         return self.read_value(text)
 
 

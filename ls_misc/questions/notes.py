@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations, islice, product
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -25,6 +25,8 @@ from ls_misc.records.items import is_called_a_note
 _BECOMES, _STAYS = 2 / 3, 1 / 3
 _MOST_COMPARED = 2000
 _OPENING = 1000
+# A vote in a text box: a text, or one for each of the annotator's marks.
+_Written = str | tuple[tuple[str, str | None], ...]
 
 
 def role_of(question: Question) -> Role:
@@ -59,8 +61,7 @@ def is_used_as_question(poll: Poll, n_annotations: Sequence[int]) -> bool:
 
     The tasks are gone through as they were finished, so a run needs no memory of the last.
     """
-    answers: Sequence[Any] = poll.answers.names
-    texts = [_texts(answer) for answer in answers]
+    texts = [_texts(answer) for answer in cast("Poll[_Written]", poll).answers.names]
     starts = poll.votes_per_item.cumsum() - poll.votes_per_item
     codes = np.split(poll.answers.codes, starts[1:])
     finished = np.maximum.reduceat(np.nan_to_num(poll.cast_at), starts)
@@ -74,7 +75,7 @@ def is_used_as_question(poll: Poll, n_annotations: Sequence[int]) -> bool:
     return is_question
 
 
-def _texts(answer: str | Sequence[tuple[str, str | None]]) -> list[str]:
+def _texts(answer: _Written) -> list[str]:
     """How each text of a vote begins. One on regions has a text for each, with the region's id."""
     texts = [answer] if isinstance(answer, str) else [text for _, text in answer]
     return [text[:_OPENING] for text in texts if text]

@@ -19,7 +19,7 @@ from ls_misc.questions.similarity import (
 
 
 @dataclass(frozen=True, kw_only=True)
-class Date(FusedQuestion):
+class Date(FusedQuestion[str]):
     """An answer is the text that the editor stored, and the consensus is one of the answers.
 
     ``format`` is the tag's own, if it has one. It serves only to put the dates in order.

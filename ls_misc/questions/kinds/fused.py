@@ -13,21 +13,21 @@ from ls_misc.engine.data import FloatArray
 from ls_misc.engine.fusion.method import TOLERANCE, Space, merge
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
-from ls_misc.polls.poll import Answer, Poll
-from ls_misc.questions.base import ValueQuestion
+from ls_misc.polls.poll import Poll
+from ls_misc.questions.base import V, ValueQuestion
 from ls_misc.questions.similarity import (
     Similarity,
 )
 
 
 @dataclass(frozen=True, kw_only=True)
-class FusedQuestion(ValueQuestion):
+class FusedQuestion(ValueQuestion[V]):
     """A question whose answers are points in one of the engine's spaces."""
 
     has_classes = False
 
     @abstractmethod
-    def point(self, answer: Any) -> Any:
+    def point(self, answer: V) -> Any:
         """An answer as the space has it."""
 
     @abstractmethod
@@ -35,20 +35,20 @@ class FusedQuestion(ValueQuestion):
         """The space that suits these votes."""
 
     @abstractmethod
-    def answer_at(self, point: Any, votes: Sequence[Any]) -> Answer:
+    def answer_at(self, point: Any, votes: Sequence[V]) -> V:
         """The answer that a point stands for, on an item with these votes."""
 
-    def strength(self, poll: Poll) -> FloatArray | None:
+    def strength(self, poll: Poll[V]) -> FloatArray | None:
         """What each vote counts for, if some may not have been meant."""
         return None
 
-    def placed(self, poll: Poll) -> tuple[Space[Any], list[Any]]:
+    def placed(self, poll: Poll[V]) -> tuple[Space[Any], list[Any]]:
         """The space, and the point of each vote."""
         distinct = list(map(self.point, poll.answers.names))
         points = [distinct[code] for code in poll.answers.codes.tolist()]
         return self.space(poll, points), points
 
-    def decide(self, poll: Poll, fitter: Fitter) -> Outcome:
+    def decide(self, poll: Poll[V], fitter: Fitter) -> Outcome[V]:
         space, points = self.placed(poll)
         who, items, strength = poll.annotators.codes, poll.items.codes, self.strength(poll)
         fused = merge(

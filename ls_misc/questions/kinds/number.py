@@ -29,7 +29,7 @@ _PLAIN_ZERO = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class Number(ValueQuestion):
+class Number(ValueQuestion[float]):
     """An answer is a float. The consensus is one that the editor would let an annotator give.
 
     The editor stores the ``default`` in every annotation that has no number, even if it is hidden.
@@ -54,7 +54,7 @@ class Number(ValueQuestion):
             raise UnusableAnswerError("number outside the labeling config's range")
         return number
 
-    def decide(self, poll: Poll, fitter: Fitter) -> Outcome:
+    def decide(self, poll: Poll[float], fitter: Fitter) -> Outcome[float]:
         numbers = np.array(poll.answers.names, float)
         origin, step = self._grid(numbers.tolist())
         found = estimate(

@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from ls_misc.polls.outcome import Outcome
-from ls_misc.polls.poll import Answer, Poll
-from ls_misc.questions.base import MALFORMED, UnusableAnswerError, ValueQuestion
+from ls_misc.polls.poll import Poll
+from ls_misc.questions.base import MALFORMED, UnusableAnswerError, V, ValueQuestion
 from ls_misc.questions.options import MAX_DEPTH, Label, Menu, as_path, show_label
 from ls_misc.questions.similarity import (
     Similarity,
@@ -21,7 +21,7 @@ from ls_misc.records import Json
 
 
 @dataclass(frozen=True, kw_only=True)
-class OptionQuestion(ValueQuestion):
+class OptionQuestion(ValueQuestion[V]):
     """A question that is answered by ticking options.
 
     Attributes
@@ -91,7 +91,7 @@ class OptionQuestion(ValueQuestion):
     def value(self, answer: Any) -> Any:
         return list(map(show_label, self.labels(answer)))
 
-    def classes(self, poll: Poll) -> Sequence[str]:
+    def classes(self, poll: Poll[V]) -> Sequence[str]:
         return list(map(show_label, self.options))
 
     def labels_of(self, answer: Any) -> Sequence[str]:
@@ -100,7 +100,7 @@ class OptionQuestion(ValueQuestion):
     def texts_of(self, answer: Any, title: Title) -> Sequence[str]:
         return ["; ".join(title(show_label(option)) for option in self.labels(answer))]
 
-    def parse(self, text: str) -> Answer | None:
+    def parse(self, text: str) -> V | None:
         """Read ``cat``, ``cat; dog`` or ``Animal / Cat``."""
         text = self.as_offered(text)
         # A tree from a URL would take any text for the name of one node.
@@ -165,7 +165,7 @@ class OptionQuestion(ValueQuestion):
 
 
 @dataclass(frozen=True, kw_only=True)
-class OptionSetQuestion(OptionQuestion):
+class OptionSetQuestion(OptionQuestion[V]):
     """A question whose answer is a sorted tuple of any number of options."""
 
     def compare(

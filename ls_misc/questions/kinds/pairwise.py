@@ -14,7 +14,7 @@ _SIDES = ("left", "right")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Pairwise(ValueQuestion):
+class Pairwise(ValueQuestion[str]):
     """An answer is ``"left"`` or ``"right"``."""
 
     result_type, value_key = "pairwise", "selected"
@@ -24,8 +24,8 @@ class Pairwise(ValueQuestion):
             raise UnusableAnswerError(MALFORMED)
         return str(raw) if raw in _SIDES else None
 
-    def classes(self, poll: Poll) -> Sequence[str]:
+    def classes(self, poll: Poll[str]) -> Sequence[str]:
         return _SIDES
 
-    def decide(self, poll: Poll, fitter: Fitter) -> Outcome:
+    def decide(self, poll: Poll[str], fitter: Fitter) -> Outcome[str]:
         return decide_classes(self.name, poll, fitter, order=_SIDES)

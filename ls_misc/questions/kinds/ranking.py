@@ -38,7 +38,7 @@ class Ranking(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Ranker(FusedQuestion):
+class Ranker(FusedQuestion[Ranking]):
     """Without ``buckets``, the editor keeps the one list under the control's name.
 
     Attributes
@@ -98,10 +98,10 @@ class Ranker(FusedQuestion):
 
     def is_untouched(self, item: Json) -> bool:
         try:
-            ranking: Any = self.read([item])
+            ranking = self.read([item])
         except UnusableAnswerError:
             return False
-        return ranking is None or bool(ranking.untouched)
+        return ranking is None or ranking.untouched
 
     def write_value(self, answer: Ranking) -> dict[str, list[str]]:
         filled = dict(answer.buckets)
@@ -137,7 +137,7 @@ class Ranker(FusedQuestion):
         buckets = {**point, self._start: [*point.get(self._start, ()), *rest]}
         return Ranking(tuple(sorted((name, tuple(ids)) for name, ids in buckets.items() if ids)))
 
-    def strength(self, poll: Poll) -> FloatArray:
+    def strength(self, poll: Poll[Ranking]) -> FloatArray:
         """An untouched ranking may be agreement, but less likely from one who seldom moves any."""
         untouched, who = untouched_votes(poll), poll.annotators.codes
         habit = (np.bincount(who, untouched) / np.bincount(who))[who]
@@ -164,9 +164,9 @@ class Ranker(FusedQuestion):
         }
 
 
-def untouched_votes(poll: Poll) -> BoolArray:
+def untouched_votes(poll: Poll[Ranking]) -> BoolArray:
     """Which votes leave the entries as the editor first showed them."""
-    rankings: Sequence[Any] = poll.answers.names
+    rankings = poll.answers.names
     return np.array([ranking.untouched for ranking in rankings], bool)[poll.answers.codes]
 
 

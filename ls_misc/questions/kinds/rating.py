@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from ls_misc.engine.data import Scale
 from ls_misc.polls.classes import MAX_CLASSES, decide_classes
@@ -16,7 +15,7 @@ from ls_misc.questions.similarity import Similarity
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rating(ValueQuestion):
+class Rating(ValueQuestion[int]):
     """Ordered classes from 1 to ``highest``. Some may be ``renamed``, and count as others."""
 
     result_type = value_key = "rating"
@@ -43,8 +42,8 @@ class Rating(ValueQuestion):
     def value(self, answer: int) -> int:
         return answer
 
-    def classes(self, poll: Poll) -> Sequence[int]:
-        voted: Sequence[Any] = poll.answers.names
+    def classes(self, poll: Poll[int]) -> Sequence[int]:
+        voted = poll.answers.names
         # Without a labeling config, there is no highest rating but the highest vote.
         highest = int(self.highest) if self.highest <= MAX_CLASSES else max(voted)
         return range(1, highest + 1) if highest <= MAX_CLASSES else voted
@@ -55,7 +54,7 @@ class Rating(ValueQuestion):
         highest = Rating.highest if math.isinf(self.highest) else self.highest
         return NumericScale(1.0, max(highest, *values.values()), values)
 
-    def decide(self, poll: Poll, fitter: Fitter) -> Outcome:
+    def decide(self, poll: Poll[int], fitter: Fitter) -> Outcome[int]:
         # A poll keeps whole numbers in rising order.
         return decide_classes(self.name, poll, fitter, order=poll.answers.names)
 

@@ -13,15 +13,16 @@ from ls_misc.engine.data import TIE_TOLERANCE
 from ls_misc.polls.classes import weigh_classes
 from ls_misc.polls.fitter import Fit, Fitter
 from ls_misc.polls.outcome import Outcome, Probabilities
-from ls_misc.polls.poll import Answer, Poll
+from ls_misc.polls.poll import Poll
 from ls_misc.questions.kinds.option_question import OptionSetQuestion
-from ls_misc.questions.options import Path, show_label
+from ls_misc.questions.options import Path, as_path, show_label
 from ls_misc.questions.ticks import weigh_ticks
 
 # Once this share of votes holds several paths, whole answers differ too often to be compared.
 _SEVERAL_PATHS = 0.1
 
 # The probability, for each node, that the true answer has a path through it.
+Paths = tuple[Path, ...]
 _Nodes = Mapping[Any, float]
 
 
@@ -32,7 +33,7 @@ class _Agreed(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Taxonomy(OptionSetQuestion):
+class Taxonomy(OptionSetQuestion[Paths]):
     """An answer is a sorted tuple of paths. The consensus goes as deep as annotators agree.
 
     Attributes
@@ -46,14 +47,14 @@ class Taxonomy(OptionSetQuestion):
     nested: bool = True
     max_paths: int | None = None
 
-    def read_value(self, raw: object) -> Answer | None:
-        return self._read_labels(raw) or None
+    def read_value(self, raw: object) -> Paths | None:
+        return tuple(map(as_path, self._read_labels(raw))) or None
 
     def certainty(self, answer: Sequence[Path]) -> Mapping[str, float]:
         return dict.fromkeys(map(show_label, _nodes_on(answer)), 1.0)
 
-    def decide(self, poll: Poll, fitter: Fitter) -> Outcome:
-        answers: Sequence[Any] = poll.answers.names
+    def decide(self, poll: Poll[Paths], fitter: Fitter) -> Outcome[Paths]:
+        answers = poll.answers.names
         nodes = {answer: _nodes_on(answer) for answer in answers}
         weighed, fits = self._weigh(poll, fitter, nodes)
         votes = np.split(poll.answers.codes, np.cumsum(poll.votes_per_item)[:-1])
@@ -71,7 +72,7 @@ class Taxonomy(OptionSetQuestion):
         )
 
     def _weigh(
-        self, poll: Poll, fitter: Fitter, nodes: Mapping[Any, Sequence[Path]]
+        self, poll: Poll[Paths], fitter: Fitter, nodes: Mapping[Any, Sequence[Path]]
     ) -> tuple[list[_Nodes], Sequence[Fit]]:
         """Fit whole answers as classes or, where several paths are usual, node by node."""
         items = range(len(poll.items.names))

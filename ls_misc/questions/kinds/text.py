@@ -30,7 +30,7 @@ Role = Literal["question", "optional", "note"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Text(FusedQuestion):
+class Text(FusedQuestion[str]):
     """An answer is one string, of all the submissions. To write nothing is to abstain."""
 
     result_type = "textarea"

@@ -33,10 +33,9 @@ class _Scenes(NamedTuple):
     regions: Sequence[Mark]
 
 
-def crowded_tasks(poll: Poll, shape: Shape) -> dict[TaskId, str]:
+def crowded_tasks(poll: Poll[Drawing[Mark]], shape: Shape) -> dict[TaskId, str]:
     """The tasks whose marks are too many to match, each with what it has too much of."""
-    drawings: Sequence[Any] = poll.answers.names
-    n_marks = np.fromiter(map(len, drawings), int)[poll.answers.codes]
+    n_marks = np.fromiter(map(len, poll.answers.names), int)[poll.answers.codes]
     if np.bincount(poll.items.codes, n_marks).max() <= SAFE_MARKS:
         return {}
     marks, rows, _ = _scenes(poll, shape)
@@ -46,7 +45,11 @@ def crowded_tasks(poll: Poll, shape: Shape) -> dict[TaskId, str]:
 
 
 def decide_drawings(
-    name: str, poll: Poll, fitter: Fitter, shape: Shape, show: Callable[[Naming], str]
+    name: str,
+    poll: Poll[Drawing[Mark]],
+    fitter: Fitter,
+    shape: Shape,
+    show: Callable[[Naming], str],
 ) -> RegionOutcome:
     scenes = _scenes(poll, shape)
     memo = None if fitter.matches is None else fitter.matches.setdefault(name, {})
@@ -127,10 +130,9 @@ def _place(region: Mark | Region, shape: Shape) -> Any:
     return shape.read(region.place.fields, None) if shape.needs_source else region.place
 
 
-def _scenes(poll: Poll, shape: Shape) -> _Scenes:
+def _scenes(poll: Poll[Drawing[Mark]], shape: Shape) -> _Scenes:
     """A scene for each item, or for each of its layers, such as the channels of a recording."""
-    names: Sequence[Any] = poll.answers.names
-    drawings = [names[code] for code in poll.answers.codes.tolist()]
+    drawings = poll.votes()
     rows: list[int] = []
     sizes, views, regions = [], [], []
     for first, end in pairwise([0, *np.cumsum(poll.votes_per_item).tolist()]):
@@ -181,7 +183,7 @@ def _decide_labels(
     fitter: Fitter,
     drawings: Sequence[Sequence[Region]],
     show: Callable[[Naming], str],
-) -> Outcome | None:
+) -> Outcome[Naming] | None:
     """Decide the label of each region, by the votes of those who marked it."""
     votes = [
         (Item(item.task, region), row, mark.label)
@@ -203,12 +205,13 @@ def _decide_labels(
     return outcome
 
 
-def _labelled(regions: Sequence[Region], labels: Outcome) -> list[Region]:
+def _labelled(regions: Sequence[Region], labels: Outcome[Naming]) -> list[Region]:
     """Give each region its label, and multiply its confidence by that of the label."""
-    answers: Sequence[Any] = labels.answers
-    parts: list[Any] = [item.part for item in labels.poll.items.names]
+    decided = zip(
+        labels.poll.parts(Region), labels.answers, labels.confidence.tolist(), strict=True
+    )
     labelled = {
-        region: replace(region, label=label, confidence=region.confidence * sure)
-        for region, label, sure in zip(parts, answers, labels.confidence.tolist(), strict=True)
+        region: replace(region, label=label or (), confidence=region.confidence * sure)
+        for region, label, sure in decided
     }
     return [labelled.get(region, region) for region in regions]

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import compress
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ls_misc.engine.data import BoolArray
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
-from ls_misc.polls.regions import Mark, Region
-from ls_misc.questions.base import Question
+from ls_misc.polls.regions import Mark, Region, drawings_in
+from ls_misc.questions.base import Question, V
 from ls_misc.records.tasks import AnnotatorId, TaskId
 
 
@@ -26,7 +26,7 @@ class CastMark(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class OnRegions(Question):
+class OnRegions(Question[V]):
     """A question on the regions of the questions that it is ``drawn_by``.
 
     Its votes refer to each annotator's own regions, by id. Once those are merged, :meth:`attach`
@@ -34,7 +34,7 @@ class OnRegions(Question):
     """
 
     @abstractmethod
-    def attach(self, poll: Poll, decided: Mapping[str, Outcome]) -> Poll | None:
+    def attach(self, poll: Poll[V], decided: Mapping[str, Outcome]) -> Poll | None:
         """The poll on the merged regions, or ``None`` if no vote is about one."""
 
     def scores(self, outcome: Outcome, wanted: BoolArray) -> dict[TaskId, float]:
@@ -55,13 +55,13 @@ class OnRegions(Question):
             for row, (item, code) in enumerate(voters)
         }
         for outcome in (decided[name] for name in self.drawn_by if name in decided):
-            drawings: Sequence[Any] = outcome.answers
+            drawings = drawings_in(outcome)
             who = list(
                 map(outcome.poll.annotators.names.__getitem__, outcome.poll.annotators.codes)
             )
             for (task, index), drawing in zip(outcome.poll.items.names, drawings, strict=True):
                 where = task, index if self.per_item else None
-                for region in drawing or ():
+                for region in drawing:
                     found = [(who[at], mark) for at, mark in region.marks.items()]
                     found += region.by_models.items()
                     marks = {

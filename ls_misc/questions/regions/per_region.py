@@ -23,6 +23,9 @@ from ls_misc.questions.similarity import (
 )
 from ls_misc.records import Json
 
+# A vote as it is read: the id of each of the annotator's marks, and the answer about it.
+_Answers = tuple[tuple[str, Answer | None], ...]
+
 
 @dataclass(frozen=True, kw_only=True)
 class PerRegion(OnRegions):
@@ -59,7 +62,7 @@ class PerRegion(OnRegions):
     def on_task(self, data: Json) -> PerRegion:
         return replace(self, asked=self.asked.on_task(data))
 
-    def read(self, items: Sequence[Json]) -> Answer:
+    def read(self, items: Sequence[Json]) -> _Answers:
         """Each answer with the id of its region."""
         answers, errors = [], []
         for key, group in by_region(items).items():
@@ -72,9 +75,8 @@ class PerRegion(OnRegions):
             raise UnusableAnswerError.in_parts(errors, tuple(answers))
         return tuple(answers)
 
-    def attach(self, poll: Poll, decided: Mapping[str, Outcome]) -> Poll | None:
-        names: Sequence[Any] = poll.answers.names
-        given, codes = list(map(dict, names)), poll.answers.codes.tolist()
+    def attach(self, poll: Poll[_Answers], decided: Mapping[str, Outcome]) -> Poll | None:
+        given, codes = list(map(dict, poll.answers.names)), poll.answers.codes.tolist()
         if not any(given):
             return None
         is_shown, unanswered = self._visibility(decided), self.asked.read(())
@@ -89,7 +91,7 @@ class PerRegion(OnRegions):
         return poll.on_parts(votes)
 
     def _fits(self, label: Naming | None) -> bool:
-        labels: Any = label or ()
+        labels = label or ()
         return not self.when_labels or any(as_path(n)[-1] in self.when_labels for _, n in labels)
 
     def _visibility(self, decided: Mapping[str, Outcome]) -> Callable[[Region], bool]:
@@ -106,7 +108,7 @@ class PerRegion(OnRegions):
         )
 
     def decide(self, poll: Poll, fitter: Fitter) -> Outcome:
-        regions: list[Any] = [item.part for item in poll.items.names]
+        regions = poll.parts(Region)
         # An answer from all who marked the region is as well backed as the region itself.
         support = [
             region.support if votes == len(region.marks) else votes

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     from ls_misc.engine.regions.geometry.base import Geometry
 
 _DECIMALS = 4
+G = TypeVar("G", bound=Mark | Region)
+T = TypeVar("T", bound=Mark | Region)
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Labeller:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Regions(Question):
+class Regions(Question[Drawing[Mark]]):
     """An answer is a drawing, and the empty one is a vote for "nothing here".
 
     Attributes
@@ -87,7 +89,7 @@ class Regions(Question):
         }
         return replace(self, labellers=labellers, source=look_up(self.source_variable, data))
 
-    def read(self, items: Sequence[Json]) -> Drawing:
+    def read(self, items: Sequence[Json]) -> Drawing[Mark]:
         regions: dict[object, Mark] = {}
         errors, drawing = [], {self.name, *self.tools}
         for key, group in by_region(items).items():
@@ -115,19 +117,19 @@ class Regions(Question):
                 value = item.get("value")
                 raw = value.get(labeller.type) if isinstance(value, dict) else None
                 try:
-                    labels: Any = labeller.options.read_value(raw)
+                    labels = labeller.options.read_value(raw)
                 except UnusableAnswerError as error:
                     errors.append(error)
                     return None  # The mark still shows that something is there.
                 found |= {(item["from_name"], label) for label in labels or ()}
         return tuple(sorted(found, key=lambda pair: (pair[0], as_path(pair[1]))))
 
-    def too_large(self, poll: Poll) -> dict[TaskId, str]:
+    def too_large(self, poll: Poll[Drawing[Mark]]) -> dict[TaskId, str]:
         from ls_misc.questions.regions.drawings import crowded_tasks
 
         return crowded_tasks(poll, self.shape)
 
-    def decide(self, poll: Poll, fitter: Fitter) -> RegionOutcome:
+    def decide(self, poll: Poll[Drawing[Mark]], fitter: Fitter) -> RegionOutcome:
         from ls_misc.questions.regions.drawings import decide_drawings
 
         return decide_drawings(self.name, poll, fitter, self.shape, show_naming)
@@ -138,8 +140,13 @@ class Regions(Question):
         return outcome.geometry
 
     def pair_off(
-        self, outcome: Outcome, given: Sequence[Drawing], true: Sequence[Drawing], *, by_label: bool
-    ) -> list[list[tuple[Any, Any]]]:
+        self,
+        outcome: Outcome,
+        given: Sequence[Drawing[G]],
+        true: Sequence[Drawing[T]],
+        *,
+        by_label: bool,
+    ) -> list[list[tuple[G, T]]]:
         """For each pair of drawings, merged or not, the pairs of their regions that match."""
         from ls_misc.questions.regions.drawings import pair_off
 
@@ -171,7 +178,7 @@ class Regions(Question):
         for added, missed in zip(given, true, strict=True):
             yield from added_and_missed(list(map(label_of, added)), list(map(label_of, missed)))
 
-    def write(self, answer: Drawing, part: Any) -> list[Json]:
+    def write(self, answer: Drawing[Region], part: Any) -> list[Json]:
         return [item for region in answer for item in self._write(region)]
 
     def _write(self, region: Region) -> Iterator[Json]:
@@ -188,7 +195,7 @@ class Regions(Question):
     def show(self, answer: Drawing) -> str:
         return "; ".join(map(self.show_region, answer))
 
-    def value(self, answer: Drawing) -> list[Json]:
+    def value(self, answer: Drawing[Region]) -> list[Json]:
         """Each region's place is in Label Studio's own terms, with the size of its image."""
         return [
             {
@@ -206,7 +213,7 @@ class Regions(Question):
         return [label for options in self.label_sets for label in options.classes(poll)]
 
     def labels_of(self, answer: Drawing) -> Sequence[str]:
-        return [show_naming(region.label) for region in answer]
+        return [show_naming(region.label or ()) for region in answer]
 
     def texts_of(self, answer: Drawing, title: Title) -> Sequence[str]:
         namings = (region.label or () for region in answer)
@@ -228,7 +235,7 @@ class Regions(Question):
             task, part = poll.items.names[index]
             confidence, votes = float(outcome.confidence[index]), int(poll.people_per_item[index])
             row = ResultRow(task, self.name, "", confidence, votes, outcome.status[index], part, {})
-            drawing: Any = outcome.answers[index]
+            drawing = outcome.answers[index]
             if not drawing:
                 yield row
             for region in drawing or ():
@@ -267,8 +274,7 @@ def by_region(items: Sequence[Json]) -> dict[str, list[Json]]:
 
 
 def show_naming(label: Naming) -> str:
-    parts: Any = label
-    return "; ".join(show_label(name) for _, name in parts)
+    return "; ".join(show_label(name) for _, name in label)
 
 
 def _certainty(label: Naming) -> Mapping[str, float]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from ls_misc.engine.data import BoolArray
 from ls_misc.polls.classes import decide_classes
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome, ResultRow
-from ls_misc.polls.poll import Answer, Item, Poll
+from ls_misc.polls.poll import Item, Poll
 from ls_misc.polls.regions import Region
 from ls_misc.questions.base import UnusableAnswerError
 from ls_misc.questions.kinds.option_question import OptionQuestion, parse_labels
@@ -41,6 +41,10 @@ class Link(NamedTuple):
     direction: str
     labels: tuple[str, ...]
     pair: str = ""
+
+
+# A vote as it is read: the ids of the marks at each relation's ends, and its link.
+_Relations = tuple[tuple[str, str, Link], ...]
 
 
 class Pair(NamedTuple):
@@ -71,7 +75,7 @@ class Relations(OnRegions):
     def controls(self) -> Sequence[None]:
         return (None,)  # A relation belongs to no control.
 
-    def read(self, items: Sequence[Json]) -> Answer:
+    def read(self, items: Sequence[Json]) -> _Relations:
         """The ids of each relation's ends, and its link."""
         relations, errors = [], []
         for item in filter(is_relation, items):
@@ -89,12 +93,10 @@ class Relations(OnRegions):
         direction, raw = str(item.get("direction") or "right"), item.get("labels") or []
         if direction not in _ARROWS:
             raise UnusableAnswerError("malformed relation")
-        labels: Any = (
-            self.options.read_value(raw) if self.options else parse_labels(raw, nested=False)
-        )
-        return Link(direction, tuple(sorted(set(map(show_label, labels)))))
+        labels = self.options.read_value(raw) if self.options else parse_labels(raw, nested=False)
+        return Link(direction, tuple(sorted(set(map(show_label, labels or ())))))
 
-    def attach(self, poll: Poll, decided: Mapping[str, Outcome]) -> Poll | None:
+    def attach(self, poll: Poll[_Relations], decided: Mapping[str, Outcome]) -> Poll | None:
         if not any(poll.answers.names):
             return None
         merged: dict[tuple[int, str], Region] = {}
@@ -124,7 +126,7 @@ class Relations(OnRegions):
         found = judge(views, rows, items.codes[rows])
         linked = poll.take(rows)
         how = decide_classes(self.name, linked, fitter, show=self.show, among_votes=True)
-        pairs: list[Any] = [item.part for item in items.names]
+        pairs = poll.parts(Pair)
         return Outcome(
             poll,
             [links if kept else () for links, kept in zip(how.answers, found.kept, strict=True)],
@@ -186,11 +188,11 @@ class Relations(OnRegions):
 
 
 def _links(
-    poll: Poll, merged: Mapping[tuple[int, str], Region]
+    poll: Poll[_Relations], merged: Mapping[tuple[int, str], Region]
 ) -> dict[tuple[TaskId, Pair], dict[int, set[Link]]]:
     """For each pair of merged regions that somebody linked, the links in each row of the poll."""
     found: dict[tuple[TaskId, Pair], dict[int, set[Link]]] = defaultdict(lambda: defaultdict(set))
-    answers: Sequence[Any] = poll.answers.names
+    answers = poll.answers.names
     for row, code in enumerate(poll.answers.codes.tolist()):
         for from_id, to_id, link in answers[code]:
             first, second = merged.get((row, from_id)), merged.get((row, to_id))

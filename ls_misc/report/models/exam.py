@@ -3,18 +3,19 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from ls_misc.decide.decision import Decision
 from ls_misc.polls.columns import Column, positions
 from ls_misc.polls.outcome import Outcome
-from ls_misc.polls.poll import Answer, Item, Poll
-from ls_misc.polls.regions import Region
+from ls_misc.polls.poll import Answer, Poll
+from ls_misc.polls.regions import Drawing, Mark, Region, drawings_in, drawn_votes
 from ls_misc.questions.base import Question
 from ls_misc.questions.form import unconditional
 from ls_misc.questions.regions.question import Regions, drawn_among
+from ls_misc.questions.regions.relations import Link
 
 
 class Exam(NamedTuple):
@@ -34,9 +35,8 @@ def exam_on(question: Question, decision: Decision) -> Exam | None:
         return None
     if not question.drawn_by:
         return Exam(outcome.cast, outcome.answers, models, question, outcome)
-    originals: dict[Any, Region] = {}
     drawn = {
-        q.name: _as_marked_by(poll, q, decision.outcomes[q.name], originals)
+        q.name: _as_marked_by(poll, q, decision.outcomes[q.name])
         for q in drawn_among(q for q, _ in decision)
         if q.name in question.drawn_by and (poll := decision.polls.models.get(q.name))
     }
@@ -44,15 +44,13 @@ def exam_on(question: Question, decision: Decision) -> Exam | None:
         # The people's poll already lacks the regions on which the question is hidden.
         if (attached := unconditional(question).attach(models, drawn)) is None:
             return None
-        items = [Item(task, originals[region]) for task, region in attached.items.names]
-        attached = replace(attached, items=Column(items, attached.items.codes))
         return Exam(outcome.cast, outcome.answers, attached, question, outcome)
     # Pair by pair, a link that no person made would have no item, and go unpunished.
     people = decision.polls.by_question[question.name]
     agreed: dict[object, list[Answer]] = defaultdict(list)
-    answers: Sequence[Any] = outcome.answers
+    answers = cast("Outcome[tuple[Link, ...]]", outcome).answers
     for (task, pair), links in zip(outcome.poll.items.names, answers, strict=True):
-        agreed[task] += [link._replace(pair=str(pair)) for link in links]
+        agreed[task] += [link._replace(pair=str(pair)) for link in links or ()]
     return Exam(
         _by_task(people, outcome.cast),
         [tuple(agreed[task]) for task in people.tasks],
@@ -62,22 +60,20 @@ def exam_on(question: Question, decision: Decision) -> Exam | None:
     )
 
 
-def _as_marked_by(
-    models: Poll, question: Regions, outcome: Outcome, originals: dict[Any, Region]
-) -> Outcome:
-    """Copies of the regions of the consensus, with the models' marks in place of the people's."""
-    answers: Sequence[Any] = outcome.answers
-    drawings: list[Any] = []
-    for item in positions(outcome.poll.items.names, models.items.names).tolist():
-        copies = {replace(one, marks={}): one for one in (item >= 0 and answers[item]) or ()}
-        originals |= copies
-        drawings.append(tuple(copies))
-    given: list[Any] = [models.answers.names[code] for code in models.answers.codes.tolist()]
-    true = [drawings[item] for item in models.items.codes.tolist()]
-    matches = question.pair_off(outcome, given, true, by_label=False)
-    for row, found in enumerate(matches):
-        for mark, region in found:
-            region.marks[row] = mark
+def _as_marked_by(models: Poll, question: Regions, outcome: Outcome) -> Outcome:
+    """The regions of the consensus, with the models' marks in place of the people's."""
+    consensus = drawings_in(outcome)
+    items = positions(outcome.poll.items.names, models.items.names).tolist()
+    agreed = [consensus[item] if item >= 0 else Drawing[Region]() for item in items]
+    true = [agreed[item] for item in models.items.codes.tolist()]
+    matches = question.pair_off(outcome, drawn_votes(models), true, by_label=False)
+    marks: dict[Region, dict[int, Mark]] = defaultdict(dict)
+    for row, pairs in enumerate(matches):
+        for mark, region in pairs:
+            marks[region][row] = mark
+    drawings = [
+        Drawing(replace(region, marks=marks[region]) for region in drawing) for drawing in agreed
+    ]
     return Outcome(models, drawings, np.ones(len(drawings)), np.zeros(len(drawings), bool))
 
 

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress, count
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ls_misc.decide.decision import Decision
 from ls_misc.errors import InputError, TooFewVotesError
 from ls_misc.files.exports.flat_regions import contradicts
-from ls_misc.polls.regions import Region
+from ls_misc.polls.regions import Region, drawings_in, drawn_votes
 from ls_misc.questions.config.markup import Tag, parse_markup
 from ls_misc.questions.options import show_label
 from ls_misc.questions.regions.question import Regions, drawn_among
@@ -88,13 +88,12 @@ def _drawings(decision: Decision, min_votes: int) -> Mapping[TaskId, Mapping[_Ob
     for question in drawn_among(question for question, _ in decision):
         outcome = decision.outcomes[question.name]
         poll, backed = outcome.poll, outcome.backed(min_votes).tolist()
-        answers: Sequence[Any] = outcome.answers
-        votes: Sequence[Any] = poll.answers.names
+        answers = drawings_in(outcome)
         # Even a mark that was voted down tells the size of its image.
         sizes = {
             item: mark.place.size
-            for item, vote in zip(poll.items.codes.tolist(), poll.answers.codes, strict=True)
-            for mark in votes[vote]
+            for item, vote in zip(poll.items.codes.tolist(), drawn_votes(poll), strict=True)
+            for mark in vote
             if mark.place.size
         }
         for at in compress(count(), backed):
@@ -107,8 +106,7 @@ def _drawings(decision: Decision, min_votes: int) -> Mapping[TaskId, Mapping[_Ob
 
 def _labels(question: Regions, region: Region) -> list[str]:
     """A tool that has no labels marks one kind of thing, which goes by the tool's name."""
-    labels: Any = region.label
-    return [show_label(one) for _, one in labels] if question.labellers else [question.name]
+    return [show_label(one) for _, one in region.label] if question.labellers else [question.name]
 
 
 def _content(value: str, index: Hashable, data: Json) -> str:
@@ -170,8 +168,8 @@ def class_ids(
                 if _CLASS_ID.fullmatch(tag.get("category")):
                     fixed[tag.get("alias") or tag.get("value")] = int(tag.get("category"))
         outcome = decision.outcomes.get(question.name)
-        drawings: Sequence[Any] = outcome.answers if outcome else ()
-        used.update(n for found in drawings for one in found or () for n in _labels(question, one))
+        drawings = drawings_in(outcome) if outcome else []
+        used.update(n for found in drawings for one in found for n in _labels(question, one))
     taken = set(fixed.values())
     if len(taken) < len(fixed):
         raise InputError(
