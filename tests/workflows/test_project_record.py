@@ -6,6 +6,7 @@ from ls_misc.studio.client import Studio
 from ls_misc.studio.project_record import read_record
 from tests.fake_studio import fake  # noqa: F401
 from tests.questions.helpers import choices, ticks, view
+from tests.workflows.label_stream import Member
 from tests.workflows.test_review import start_from, submit
 from tests.workflows.test_reviewer import (
     ADMIN_REVIEWS,
@@ -17,6 +18,7 @@ from tests.workflows.test_reviewer import (
     sync,
     writes,
 )
+from tests.workflows.test_withholding import prelabel
 
 PET_AND_COLOURS = view(choices("pet", "cat", "dog"), COLOURS)
 SIZES_AND_COLOURS = view(choices("sizes", "big", "small", choice="multiple"), COLOURS)
@@ -57,6 +59,31 @@ def test_a_review_outlives_a_honeypot_and_returns_to_its_prediction(live, forget
     assert exported(live, project)[0] == REVIEWED
     sync(live, project)
     assert (live.labels(project)[task], record_of(live, project).reviews) == ("dog", {})
+
+
+def test_a_reopened_task_keeps_its_review_and_shows_the_other_models_prelabel(live, page):
+    member = Member(live, "invited-3@example.com")
+    project, tasks = live.pets(*["cat cat - dog"] * 3)
+    prelabel(live, project, tasks, "bird")
+    sync(live, project, *REVIEWER)
+    live.run("setup", "--project", project, "--overlap", 5)
+    assert (live.labels(project), len(record_of(live, project).reviews)) == ({}, 3)
+    member.log_in(page)
+    page.goto(f"/projects/{project}/data")
+    page.get_by_text("Label All Tasks").click()
+    form, submit_button = page.locator(".lsf-main-view"), page.locator("button[name=submit]")
+    first = form.get_by_text("Pet ").inner_text()
+    second = form.get_by_text("Pet ").filter(has_not_text=first)
+    for button, shown in (
+        (submit_button, second),
+        (page.get_by_test_id("prev-task"), form.get_by_text(first)),
+        (page.get_by_test_id("next-task"), second),
+    ):
+        button.click()
+        shown.wait_for()
+        page.wait_for_load_state("networkidle")
+    assert [box.get_attribute("name") for box in form.locator("input:checked").all()] == ["bird"]
+    assert exported(live, project) == [REVIEWED] * 3
 
 
 def test_a_review_that_only_its_note_tells_outlives_clear(fake, forget_state):  # noqa: F811
