@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ls_misc.collect.ledger import Ledger, Polls
-from ls_misc.collect.notices import Notice
 from ls_misc.collect.rows import DEFAULT_QUESTION, VoteRows, collect_rows
 from ls_misc.errors import InputError
 from ls_misc.polls.columns import Column
@@ -59,11 +58,8 @@ def read_given(
         given = _by_text(label for label in found.names if label is not None)
         cells = Column([None if one is None else str(one) for one in found.names], found.codes)
     if "" in given:
-        ledger.warnings.append(
-            Notice(
-                "Empty text is counted as a label. If it is no vote, make it None.",
-                names_people=False,
-            )
+        ledger.warn(
+            "Empty text is counted as a label. If it is no vote, make it None.", names_people=False
         )
     rules = Rules(
         class_order=[str(label) for label in class_order],
@@ -153,7 +149,7 @@ def _gold_rows(gold: Any, votes: Sequence[_Row], ledger: Ledger) -> list[_Row]:
         problem = f"gold names {plural(len(unknown), 'task')} with no vote: {listing(unknown, 3)}."
         if len(unknown) == len(rows):
             raise InputError(f"{problem} Give it the votes' own task ids, of the same type.")
-        ledger.warnings.append(problem)
+        ledger.warn(problem)
     return list({row[0]: row for row in rows if row[0] in voted}.values())
 
 

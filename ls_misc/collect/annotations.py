@@ -136,7 +136,7 @@ def tabulate(
     ledger.tasks, ledger.annotations = len(task_codes), len(rows)
     ledger.unlabelled_tasks = ledger.tasks - int(np.count_nonzero(np.bincount(rows["task"])))
     if repeated:
-        ledger.warnings.append(
+        ledger.warn(
             f"{plural(len(repeated), 'task')} came more than once, and each was counted once: "
             f"{listing(repeated)}."
         )

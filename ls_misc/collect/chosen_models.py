@@ -21,9 +21,9 @@ def choose_models(polls: Polls, versions: Iterable[str]) -> Polls:
     """The polls, to be decided with these models. An absent one is no error, as it may come."""
     chosen, faults = tuple(dict.fromkeys(versions)), polls.model_faults
     polls = replace(polls, with_models=chosen)
-    polls.ledger.warnings += filter(None, [absent_models(polls)])
+    polls.ledger.warn(*filter(None, [absent_models(polls)]))
     if faulty := [f"{version} ({faults[version]:,})" for version in chosen if faults.get(version)]:
-        polls.ledger.warnings.append(
+        polls.ledger.warn(
             "Some of the models' answers are malformed, or are labels that the question does not "
             f"have, and are left out: {listing(faulty)}."
         )

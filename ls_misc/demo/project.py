@@ -80,7 +80,7 @@ def without_regions(polls: Polls) -> Polls:
     if not any(question.name in polls.by_question for question in kept):
         raise InputError(f"{problem} {advice}")
     if drawn:
-        polls.ledger.warnings.append(f"{problem} {advice}")
+        polls.ledger.warn(f"{problem} {advice}")
     return replace(polls, questions=kept)
 
 

@@ -210,12 +210,12 @@ class CheckedJob:
         if self.gold_file:
             gold = self.gold_file.read(polls.questions)
             polls = with_gold(polls, gold.known(polls.questions, task_data(), duplicates))
-        polls.ledger.warnings += warnings + overwritten(tasks, polls.reviews)
+        polls.ledger.warn(*warnings, *overwritten(tasks, polls.reviews))
         logger.info("Aggregating %s", plural(polls.ledger.votes, "vote"))
         own_tasks = tasks_by_project[self.project.id]
         withheld = withheld_tasks(self.project, own_tasks, polls.known_tasks, duplicates)
         if self.sample:
-            polls.ledger.warnings += displaced(tasks, polls, self.sample)
+            polls.ledger.warn(*displaced(tasks, polls, self.sample))
         return ProjectRun(
             decision=decide(polls, fitter, self.sample, job.min_votes, withheld.tasks),
             title=self.project.title,

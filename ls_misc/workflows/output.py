@@ -232,8 +232,8 @@ def _for_import(
     if file_format == "label-studio" and is_data_set:
         entries = _entries(run, cut)
         return (importable.labelled_task(t, data, proposals[t], rows) for t, data, rows in entries)
-    questions, warnings = [question for question, _ in decision], decision.polls.ledger.warnings
-    warnings += importable.import_warnings(questions)
+    questions = [question for question, _ in decision]
+    decision.polls.ledger.warn(*importable.import_warnings(questions))
     if file_format == "predictions":
         ids = run.project_ids(proposals)
         return importable.predictions({one: proposals[task] for task in ids for one in ids[task]})

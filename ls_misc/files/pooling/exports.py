@@ -132,7 +132,7 @@ class PooledExports:
                 "an export that holds every task, or use --format label-studio for a new project."
             )
         if self._has_several_projects:
-            ledger.warnings.append(
+            ledger.warn(
                 f"The predictions have the task ids of {first.name}, and fit only its project."
             )
         return {task: list(found[task]) for task in tasks}

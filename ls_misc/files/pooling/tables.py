@@ -48,7 +48,7 @@ def read_tables(tables: Sequence[Table], options: FileOptions, ledger: Ledger) -
     if by_owner and not options.annotator_per_file:
         why = "name no annotator" if personal else "have the same one annotator"
         owners_named = [tables[at].owner for at in by_owner]
-        ledger.warnings.append(one_person_each(owners_named, f"The tables {why}"))
+        ledger.warn(one_person_each(owners_named, f"The tables {why}"))
     return parts
 
 
@@ -77,7 +77,7 @@ def pool_rows(parts: Sequence[VoteRows]) -> VoteRows:
 def _read(table: Table, options: FileOptions, ledger: Ledger) -> VoteRows:
     read = long_votes if table.header.layout == "long" else wide_votes
     rows = read(table, options, ledger)
-    ledger.warnings += mark_warnings(table.name, rows.labels)
+    ledger.warn(*mark_warnings(table.name, rows.labels))
     if table.header.layout == "personal" or options.match_on:
         tasks = Column.of(list(map(comparable, rows.tasks.names)))
         # Two uploads of the same name may be different files.

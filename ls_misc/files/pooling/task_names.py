@@ -31,7 +31,7 @@ def with_export_ids(
     user_ids = {str(user) for user in exports.annotators if isinstance(user, int)}
     if numbered := sorted(user_ids & people.keys()):
         people |= {name: f"{name} in {table.owner}" for name in numbered}
-        ledger.warnings.append(
+        ledger.warn(
             f"Annotator {listing(numbered)} of {table.name} need not be the exports' user of that "
             f"number, and counts apart, as {people[numbered[0]]!r}."
         )
@@ -67,11 +67,9 @@ def _find_tasks(
             f"{table} names task {unclear[0]!r} by its {index.describe()}, which several tasks of "
             "the exports have. Name a column of data that tells them apart with --task-column."
         )
-    ledger.warnings.append(
-        f"The rows of {table} were paired with the exports' tasks by {index.describe()}."
-    )
+    ledger.warn(f"The rows of {table} were paired with the exports' tasks by {index.describe()}.")
     if missing:
-        ledger.warnings.append(
+        ledger.warn(
             f"{table} has {plural(len(missing), 'task')} that no export has: {listing(missing)}."
         )
     return {name: tasks[0] for name, tasks in found.items()}

@@ -53,11 +53,11 @@ def with_lists(votes: VoteRows, options: FileOptions, ledger: Ledger) -> VoteRow
     lists = [label for label in read if isinstance(label, tuple)]
     if not (separator or options.label_config):
         _check_choices(lists)
-        ledger.warnings += _separator_warnings([one for one in read if isinstance(one, str)])
+        ledger.warn(*_separator_warnings([one for one in read if isinstance(one, str)]))
     if not (lists or separator):
         return votes
     ticks = {tick for label in read if isinstance(label, tuple) for tick in label}
-    ledger.warnings += lookalike_warnings("labels", ticks)
+    ledger.warn(*lookalike_warnings("labels", ticks))
     labels = Column.of([*read, ""])
     # A row without an annotator is no vote, and not one for none.
     is_nobodys = votes.annotators.holds([""]) & votes.labels.holds([""])

@@ -54,7 +54,7 @@ def long_votes(table: Table, options: FileOptions, ledger: Ledger) -> VoteRows:
         others = rest.on(is_vote)
         name = repeats.question_column(others, voted.tasks, voted.annotators)
         if name and header.question is None:
-            ledger.warnings.append(repeats.question_warning(table.name, name))
+            ledger.warn(repeats.question_warning(table.name, name))
             votes = votes._replace(questions=rest.columns[name])
         elif options.layout != "long":
             raise _too_many_repeats(table, voted, others)
@@ -124,7 +124,7 @@ def _guess_labels(
     values = {name: {x.casefold() for x in c.compact().names} for name, c in columns.items()}
     boxes = [name for name, texts in values.items() if texts <= _ON | _OFF and texts & _ON]
     if len(boxes) > 1 and varying and set(varying) <= set(boxes):
-        ledger.warnings.append(
+        ledger.warn(
             f"{table.name}: the columns {listing(map(repr, boxes), 50)} were read as one multiple "
             "choice. To read one of them alone, name it with --label-column."
         )

@@ -50,7 +50,7 @@ def wide_votes(table: Table, options: FileOptions, ledger: Ledger) -> VoteRows:
     if is_repeated and voting and header.question is None:
         rest = {name: c.take(has_task) for name, c in columns.items() if name not in voting}
         if name := repeats.question_column(rest, tasks.take(has_task)):
-            ledger.warnings.append(repeats.question_warning(table.name, name))
+            ledger.warn(repeats.question_warning(table.name, name))
             questions, is_repeated = columns.pop(name), False
     if is_repeated and not (stated or options.layout == "wide"):
         raise _repeated_task(table, tasks, questions, columns)
@@ -70,7 +70,7 @@ def wide_votes(table: Table, options: FileOptions, ledger: Ledger) -> VoteRows:
         asked = votes.annotators if header.has_question_columns else votes.questions
         return votes._replace(annotators=owner, questions=asked)
     if guess and rest:
-        ledger.warnings.append(
+        ledger.warn(
             f"{table.name}: these columns do not look like annotators, and were left out: "
             f"{listing(map(repr, rest))}. If one is, name all who vote with --annotator-columns."
         )

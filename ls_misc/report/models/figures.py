@@ -19,7 +19,10 @@ class Score:
 
 @dataclass(frozen=True)
 class Scores:
-    """Against the consensus, the ground truth, and the ``others`` once an annotator is left out."""
+    """A model's scores against the consensus, the ground truth, and the ``others``.
+
+    For ``others`` each annotator is left out in turn, and both are compared with the rest.
+    """
 
     consensus: Score | None
     ground_truth: Score | None
@@ -51,7 +54,7 @@ class Model:
     """One version on one question.
 
     Of the people's ``votes`` on the ``tasks`` that it answers, some were cast after its answer was
-    ``seen``, and some after another model's. If there are any such, ``blind`` rests on the rest.
+    ``seen``, and some after another model's. If there are any, ``blind`` leaves them out.
     """
 
     version: str
@@ -66,7 +69,7 @@ class Model:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Challenge:
+class DisputedVote:
     """A lone ``vote``, the surest model that disputes it, and how many ``others`` do.
 
     The confidence is the prediction's score, or else the model's record with that answer.
@@ -85,13 +88,13 @@ class Challenge:
 
 @dataclass(frozen=True, kw_only=True)
 class ModelsOnQuestion:
-    """People have answered it on ``tasks``. The best of the ``versions`` come first."""
+    """The models on a question that people answered on ``tasks``, best ``versions`` first."""
 
     question: str
     measure: str
     tasks: int
     versions: Listing[Model]
-    challenges: Listing[Challenge]
+    challenges: Listing[DisputedVote]
 
 
 @dataclass(frozen=True)

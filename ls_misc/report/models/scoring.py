@@ -17,8 +17,8 @@ from ls_misc.quality.base import estimate_of
 from ls_misc.quality.figures import Listing
 from ls_misc.quality.names import Names
 from ls_misc.questions.base import compare_columns
-from ls_misc.report.models.challenges import Challenges
-from ls_misc.report.models.exam import Exam, exam_on
+from ls_misc.report.models.aligned import AlignedAnswers, align
+from ls_misc.report.models.disputes import DisputeFinder
 from ls_misc.report.models.figures import (
     Mistake,
     Model,
@@ -39,10 +39,10 @@ def report_on_models(decision: Decision, names: Names) -> ModelReport:
     questions, refused = [], {}
     for question, _ in decision:
         try:
-            if exam := exam_on(question, decision):
-                answers = [*exam.models.answers.names, *exam.people.answers.names]
+            if aligned := align(question, decision):
+                answers = [*aligned.models.answers.names, *aligned.people.answers.names]
                 names.classes_of(question.name).add(question, answers)
-                questions.append(_Scorer(exam, names).report(question.name))
+                questions.append(_Scorer(aligned, names).report(question.name))
         except TooLargeError as error:  # What a model drew must not cost the people their report.
             refused[question.name] = str(error)
     questions = [one for one in questions if one.versions.total]
@@ -91,9 +91,9 @@ class _ModelAnswers(NamedTuple):
 class _Scorer:
     """Scores the model versions on one question."""
 
-    def __init__(self, exam: Exam, names: Names) -> None:
+    def __init__(self, aligned: AlignedAnswers, names: Names) -> None:
         self.names = names
-        self.people, consensus, self.models, self.question, self.outcome = exam
+        self.people, consensus, self.models, self.question, self.outcome = aligned
         self.title = names.classes_of(self.question.name).title
         people, models = self.people, self.models
         self.consensus, self.tasks = Column.of(consensus), Column.of(people.tasks).codes
@@ -111,7 +111,7 @@ class _Scorer:
         self.to_truth = np.zeros((len(people), 3))
         true_answers = Column(people.answers.names, gold[rows])
         self.to_truth[rows] = self._compare(people.answers.take(rows), true_answers)
-        self.challenges = Challenges(exam, self.items, self.title)
+        self.disputes = DisputeFinder(aligned, self.items, self.title)
 
     def report(self, question: str) -> ModelsOnQuestion:
         rows = np.flatnonzero(self.items >= 0)
@@ -125,7 +125,7 @@ class _Scorer:
             measure=self.question.describe_score(self.outcome),
             tasks=self.n_tasks,
             versions=Listing(len(by_size), sorted(scored, key=_lower_bound, reverse=True)),
-            challenges=self.challenges.listing(self.names),
+            challenges=self.disputes.listing(self.names),
         )
 
     def _compare(self, given: Column[Any], true: Column[Any]) -> FloatArray:
@@ -181,7 +181,9 @@ class _Scorer:
         )
         # A model that is mostly wrong disputes nothing, however sure it is.
         if not (overall := model.scores.consensus) or (overall.model.high or 0) >= 0.5:
-            self.challenges.hear(rows, compared.to_consensus, self._to_people(compared, self.blind))
+            self.disputes.add_version(
+                rows, compared.to_consensus, self._to_people(compared, self.blind)
+            )
         return model
 
     def _tasks_of(self, votes: IntArray) -> IntArray:

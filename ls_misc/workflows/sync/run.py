@@ -163,7 +163,7 @@ class Syncer:
         self._plan_cache.complete(plan)
         options = options_of(replace(self._job, rules=checked.rules))
         warnings = announce_change(self._state.options, options, plan, dry_run=dry_run)
-        analysis.decision.polls.ledger.warnings += warnings
+        analysis.decision.polls.ledger.warn(*warnings)
         pushed, outdated = None, False
         if not dry_run:
             n_tasks = len(analysis.tasks)

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from ls_misc.collect.ledger import Ledger
 from ls_misc.decide.decision import Decision
 from ls_misc.errors import InputError
 from ls_misc.output import atomic
@@ -52,14 +53,14 @@ def write(
 
     ``markup`` is the labeling config, if there is one. Warnings go to the decision's ledger.
     """
-    form, warnings = FORMATS[file_format], decision.polls.ledger.warnings
+    form, ledger = FORMATS[file_format], decision.polls.ledger
     check_shapes(file_format, decision)
     scenes = scenes_of(decision, tasks, markup, min_votes)
-    classes = class_ids(decision, form.shapes, markup, warnings)
-    scenes = _fitting(form, scenes, warnings)
-    warnings += form.write(output, scenes, classes)
+    classes = class_ids(decision, form.shapes, markup)
+    scenes = _fitting(form, scenes, ledger)
+    ledger.warn(*form.write(output, scenes, classes))
     if others := [question.name for question, _ in decision if not question.is_drawn]:
-        warnings.append(f"{form.title} has no place for the answers to {listing(others)}.")
+        ledger.warn(f"{form.title} has no place for the answers to {listing(others)}.")
     return {scene.task for scene in scenes}
 
 
@@ -77,7 +78,7 @@ def check_shapes(file_format: str, decision: Decision) -> None:
         )
 
 
-def _fitting(form: Format, scenes: list[Scene], warnings: list[str]) -> list[Scene]:
+def _fitting(form: Format, scenes: list[Scene], ledger: Ledger) -> list[Scene]:
     """The scenes of the tasks that the format can hold in full."""
     faults: dict[TaskId, str] = {}
     for scene in scenes:
@@ -100,5 +101,6 @@ def _fitting(form: Format, scenes: list[Scene], warnings: list[str]) -> list[Sce
             f"{form.title} can hold no task that has a region: there are {'; '.join(reasons)}. "
             "Use --format label-studio."
         )
-    warnings += [f"Left out, as {form.title} cannot hold them: {reason}." for reason in reasons]
+    for reason in reasons:
+        ledger.warn(f"Left out, as {form.title} cannot hold them: {reason}.")
     return kept

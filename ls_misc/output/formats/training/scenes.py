@@ -151,9 +151,7 @@ def has_spans(text: str, marks: Iterable[SceneRegion]) -> bool:
     )
 
 
-def class_ids(
-    decision: Decision, shapes: tuple[type[Shape], ...], markup: str, warnings: list[str]
-) -> dict[str, int]:
+def class_ids(decision: Decision, shapes: tuple[type[Shape], ...], markup: str) -> dict[str, int]:
     """A number for each label on offer, used or not: its ``category``, or else in order of name."""
     offered, used = set[str](), set[str]()
     fixed: dict[str, int] = {}
@@ -177,7 +175,7 @@ def class_ids(
             "Give each a number of its own."
         )
     if TextSpan not in shapes and (not markup or used - offered):
-        warnings.append(
+        decision.polls.ledger.warn(
             "Class ids follow the labels that were used, so a later export may number them "
             "differently. A labeling config that lists all labels keeps them fixed."
         )

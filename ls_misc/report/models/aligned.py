@@ -18,8 +18,11 @@ from ls_misc.questions.regions.question import Regions, drawn_among
 from ls_misc.questions.regions.relations import Link
 
 
-class Exam(NamedTuple):
-    """The ``consensus`` has an answer for each of the people's items, or ``None`` if hidden."""
+class AlignedAnswers(NamedTuple):
+    """The people's and the models' answers to a question, on items that mean the same.
+
+    ``consensus`` has an answer for each of the people's items, or ``None`` if it is hidden.
+    """
 
     people: Poll
     consensus: Sequence[Answer | None]
@@ -28,13 +31,16 @@ class Exam(NamedTuple):
     outcome: Outcome
 
 
-def exam_on(question: Question, decision: Decision) -> Exam | None:
-    """``None`` if no model answers it. A region counts only where a model has found it too."""
+def align(question: Question, decision: Decision) -> AlignedAnswers | None:
+    """Align the answers to a question, or return ``None`` if no model answers it.
+
+    An answer about a region counts only where the model has found that region too.
+    """
     outcome, models = decision.outcomes[question.name], decision.polls.models.get(question.name)
     if models is None:
         return None
     if not question.drawn_by:
-        return Exam(outcome.cast, outcome.answers, models, question, outcome)
+        return AlignedAnswers(outcome.cast, outcome.answers, models, question, outcome)
     drawn = {
         q.name: _as_marked_by(poll, q, decision.outcomes[q.name])
         for q in drawn_among(q for q, _ in decision)
@@ -44,14 +50,14 @@ def exam_on(question: Question, decision: Decision) -> Exam | None:
         # The people's poll already lacks the regions on which the question is hidden.
         if (attached := unconditional(question).attach(models, drawn)) is None:
             return None
-        return Exam(outcome.cast, outcome.answers, attached, question, outcome)
-    # Pair by pair, a link that no person made would have no item, and go unpunished.
+        return AlignedAnswers(outcome.cast, outcome.answers, attached, question, outcome)
+    # Relations are compared by task. By pair, a link that no person made would have no item.
     people = decision.polls.by_question[question.name]
     agreed: dict[object, list[Answer]] = defaultdict(list)
     answers = cast("Outcome[tuple[Link, ...]]", outcome).answers
     for (task, pair), links in zip(outcome.poll.items.names, answers, strict=True):
         agreed[task] += [link._replace(pair=str(pair)) for link in links or ()]
-    return Exam(
+    return AlignedAnswers(
         _by_task(people, outcome.cast),
         [tuple(agreed[task]) for task in people.tasks],
         _by_task(models, question.attach(models, drawn)),
@@ -61,7 +67,7 @@ def exam_on(question: Question, decision: Decision) -> Exam | None:
 
 
 def _as_marked_by(models: Poll, question: Regions, outcome: Outcome) -> Outcome:
-    """The regions of the consensus, with the models' marks in place of the people's."""
+    """Return the regions of the consensus, with the models' marks in place of the people's."""
     consensus = drawings_in(outcome)
     items = positions(outcome.poll.items.names, models.items.names).tolist()
     agreed = [consensus[item] if item >= 0 else Drawing[Region]() for item in items]
@@ -78,7 +84,7 @@ def _as_marked_by(models: Poll, question: Regions, outcome: Outcome) -> Outcome:
 
 
 def _by_task(poll: Poll, on_pairs: Poll | None) -> Poll:
-    """A poll on relations in which each vote is all of its links between merged regions."""
+    """Return a poll in which each vote is all of the voter's links between merged regions."""
     links: dict[object, list[Answer]] = defaultdict(list)
     for (task, pair), voter, answer in _votes(on_pairs) if on_pairs else ():
         links[task, voter] += [link._replace(pair=str(pair)) for link in answer]
@@ -87,5 +93,6 @@ def _by_task(poll: Poll, on_pairs: Poll | None) -> Poll:
 
 
 def _votes(poll: Poll) -> list[tuple[Any, ...]]:
+    """Return each vote as its item, annotator and answer."""
     columns: list[Column[Any]] = [poll.items, poll.annotators, poll.answers]
     return list(zip(*(map(c.names.__getitem__, c.codes.tolist()) for c in columns), strict=True))
