@@ -21,7 +21,8 @@ from benchmarks.simulate import simulate, write_votes
 from ls_misc.decide.pipeline import decide
 from ls_misc.files import read_votes
 from ls_misc.polls.fitter import Fitter
-from ls_misc.report import Origin, build_report, render_html
+from ls_misc.report import build_report, render_html
+from ls_misc.run import Run
 from ls_misc.settings import FileOptions, Method, Rules
 
 # Annotators, classes and votes on each task.
@@ -36,9 +37,10 @@ def make_page(path: Path, n_tasks: int, annotators: int, classes: int, overlap: 
     table = path.with_suffix(".csv")
     write_votes(simulate(n_tasks, annotators, classes, votes_per_task=overlap).votes, table)
     decision = decide(read_votes([table], Rules(), FileOptions()), Fitter(Method("bwa").build()))
-    origin = Origin("Simulated", task_data=lambda ids: {task: {"text": _TEXT} for task in ids})
+    run = Run(decision=decision, title="Simulated")
+    report = build_report(run, task_data=lambda ids: {task: {"text": _TEXT} for task in ids})
     start = time.process_time()
-    path.write_text(render_html(build_report(decision, origin)), encoding="utf-8")
+    path.write_text(render_html(report), encoding="utf-8")
     return time.process_time() - start
 
 

@@ -36,6 +36,8 @@ class Run:
         A task is in doubt if its answers with this many votes are less sure than this.
     task_data
         Yields each task's id and data. Files are read again for it, since the data may be large.
+    task_url
+        The address at which a task opens, with ``{}`` for its id.
     project_ids
         Given some tasks, returns their ids in the project that predictions are written for.
     withheld
@@ -49,8 +51,12 @@ class Run:
     min_votes: int = Job.min_votes
     max_confidence: float = DOUBTFUL
     task_data: Callable[[], Iterable[tuple[TaskId, Json]]] = tuple
+    task_url: str | None = None
     project_ids: Callable[[Collection[TaskId]], ProjectIds] = same_ids
     withheld: Set[TaskId] = frozenset()
+
+    def url_of(self, task: TaskId) -> str | None:
+        return self.task_url.replace("{}", str(task)) if self.task_url else None
 
     def data_of(self, tasks: Collection[TaskId]) -> dict[TaskId, Json]:
         """Return the data of these tasks, reading no further than the last of them."""

@@ -114,7 +114,7 @@ def read(
 def _read_project(server: Server, job: Job) -> Analysis:
     from ls_misc.studio.client import Studio
     from ls_misc.workflows.analyse import analyse_project
-    from ls_misc.workflows.report import origin_of
+    from ls_misc.workflows.report import with_names_and_links
 
     with Studio(server) as studio:
         run = analyse_project(studio, job, data_fields=None)
@@ -122,7 +122,7 @@ def _read_project(server: Server, job: Job) -> Analysis:
             raise InputError(
                 f"Project {job.project} has no votes yet, so there is nothing to read."
             )
-        return Analysis(_in_memory(run), origin=origin_of(studio, run), server=server)
+        return Analysis(_in_memory(with_names_and_links(studio, run)), server=server)
 
 
 def _in_memory(run: Run) -> Run:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from ls_misc.quality.figures import Estimate
-    from ls_misc.report import Origin, Report
+    from ls_misc.report import Report
 
 
 class Analysis:
@@ -37,11 +37,10 @@ class Analysis:
         run: Run,
         *,
         inputs: Sequence[str | Path] = (),
-        origin: Origin | None = None,
         server: Server | None = None,
     ) -> None:
         self.summary = Summary.of(run.decision)
-        self._run, self._inputs, self._project, self._server = run, inputs, origin, server
+        self._run, self._inputs, self._server = run, inputs, server
 
     def __repr__(self) -> str:
         return "\n".join(self.summary.lines())
@@ -50,17 +49,11 @@ class Analysis:
         """Leave the server out of a pickle, because it holds the token."""
         return {**vars(self), "_server": None}
 
-    @property
-    def _origin(self) -> Origin:
-        from ls_misc.workflows.report import origin_of_files
-
-        return replace(self._project or origin_of_files(self._run), task_data=self._run.data_of)
-
     @cached_property
     def _report(self) -> Report:
         from ls_misc.report import build_report
 
-        return build_report(self._run.decision, self._origin)
+        return build_report(self._run)
 
     def to_frame(self, *, min_votes: int = 1, min_confidence: float = 0.0) -> DataFrame:
         """A row for each task, as ``--per-task`` writes them."""
@@ -134,6 +127,7 @@ class Analysis:
         With ``anonymise``, the report holds no name, free text or picture, and the call returns
         who each annotator's stand-in is.
         """
+        from ls_misc.report import build_report
         from ls_misc.workflows import report
         from ls_misc.workflows.pictures import PictureLoader
 
@@ -143,7 +137,8 @@ class Analysis:
             report.write_report(self._report, path, pictures)
             return None
         stand_ins = report.load_stand_ins()
-        anonymous = report.report_on(self._run, self._origin, stand_ins)
+        anonymous = build_report(self._run, stand_ins=stand_ins)
+        report.log_omitted_warnings(self._run)
         report.write_report(anonymous, path)
         return {person.name: stand_ins.who_is_who[person.name] for person in anonymous.people}
 

@@ -1,20 +1,20 @@
-"""Gather a decision's figures into a report."""
+"""Gather a run's figures into a report."""
 
 import logging
 from collections import Counter
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime, timezone
 from itertools import chain
 
 from ls_misc import __version__
-from ls_misc.decide.decision import Decision
 from ls_misc.decide.doubts import doubts
 from ls_misc.decide.summary import Summary
 from ls_misc.polls.outcome import Outcome
 from ls_misc.quality.base import Quality
 from ls_misc.quality.figures import Listing
 from ls_misc.quality.names import Names
+from ls_misc.quality.stand_ins import StandIns
 from ls_misc.questions.base import Question
 from ls_misc.records import Json
 from ls_misc.records.tasks import TaskId
@@ -33,7 +33,7 @@ from ls_misc.report.results import results_by
 from ls_misc.report.sketches import sketch
 from ls_misc.report.tasks.content import contents_of, listed_rows
 from ls_misc.report.titles import TaskData, class_names
-from ls_misc.settings import DOUBTFUL, Job
+from ls_misc.run import ProjectRun, Run
 
 logger = logging.getLogger(__name__)
 
@@ -41,56 +41,32 @@ logger = logging.getLogger(__name__)
 _TASK_ROWS, _ANNOTATOR_ROWS, _FEWEST_ROWS = 500, 200, 20
 
 
-def no_data(tasks: Collection[TaskId]) -> Mapping[TaskId, Json]:
-    return {}
+def build_report(
+    run: Run,
+    *,
+    stand_ins: StandIns | None = None,
+    grouping: Grouping | None = None,
+    task_data: TaskData | None = None,
+    is_brief: bool = False,
+) -> Report:
+    """Measure a run's decision.
 
-
-@dataclass(frozen=True)
-class Origin:
-    """Where the votes came from.
-
-    Attributes
+    Parameters
     ----------
-    names
-        What to call annotators, and whether the report is anonymous.
-    task_data
-        Given some task ids, the data to show of those that it knows.
-    task_url
-        The address at which a task opens, with ``{}`` for its id.
-    max_confidence, min_votes
-        A task is in doubt if its answers with this many votes are less sure than this.
+    stand_ins
+        With these, the report is anonymous.
     grouping
         The data fields by which to give results.
-    work
-        A project's annotations and overlaps. Without it, annotations are inferred from the votes.
-    label_config
-        The XML that says what each data field is. Without it, that is guessed from the values.
+    task_data
+        Given some task ids, returns the data to show of them, in place of the run's own.
     is_brief
         Whether to list only a few disputed tasks, since listing them takes most of the time.
     """
-
-    title: str
-    names: Names = field(default_factory=Names)
-    task_data: TaskData = no_data
-    task_url: str | None = None
-    project: int | None = None
-    max_confidence: float = DOUBTFUL
-    min_votes: int = Job.min_votes
-    grouping: Grouping | None = None
-    work: Work | None = None
-    label_config: str = ""
-    is_brief: bool = False
-
-    def url_of(self, task: TaskId) -> str | None:
-        return self.task_url and self.task_url.replace("{}", str(task))
-
-
-def build_report(decision: Decision, origin: Origin) -> Report:
-    """Measure a decision. If ``origin.names`` has stand-ins, the report is anonymous."""
-    names = _with_classes(decision, origin)
-    results = results_by(origin.grouping, decision, names) if origin.grouping else []
+    decision, task_data = run.decision, task_data or run.data_of
+    names = _names(run, stand_ins, task_data)
+    results = results_by(grouping, decision, names) if grouping else []
     n_questions = len(decision.outcomes)
-    n_tasks = _FEWEST_ROWS if origin.is_brief else _rows_per_question(_TASK_ROWS, n_questions)
+    n_tasks = _FEWEST_ROWS if is_brief else _rows_per_question(_TASK_ROWS, n_questions)
     measured = [
         _question(
             question, outcome, names, n_tasks, _rows_per_question(_ANNOTATOR_ROWS, n_questions)
@@ -98,7 +74,7 @@ def build_report(decision: Decision, origin: Origin) -> Report:
         for question, outcome in decision
     ]
     questions = [question for question, _ in measured]
-    unsure = doubts(decision, origin.min_votes, origin.max_confidence)
+    unsure = doubts(decision, run.min_votes, run.max_confidence)
     least_sure = [
         DoubtfulTask(names.task(task), score, question)
         for task, score, question in unsure[:_TASK_ROWS]
@@ -108,22 +84,25 @@ def build_report(decision: Decision, origin: Origin) -> Report:
     ids = dict.fromkeys(row.task for row in listed_rows(questions, doubtful, models))
     if names.is_anonymous:
         summary = anonymous_summary(decision, names)
-        tasks = {str(task): TaskContent(Listing(0, []), origin.url_of(task)) for task in ids}
+        tasks = {str(task): TaskContent(Listing(0, []), run.url_of(task)) for task in ids}
     else:
         summary = Summary.of(decision)
-        data = origin.task_data(ids) if ids else {}
+        data = task_data(ids) if ids else {}
         questions = [_with_sketches(question, quality, data) for question, quality in measured]
         asked = {question.name: question for question in decision.polls.questions}
         qualities = {question.name: quality for question, quality in measured}
         rows = listed_rows(questions, doubtful, models)
-        tasks = contents_of(rows, data, asked, qualities, origin.label_config, origin.url_of)
-    work, now = origin.work or Work.from_polls(decision.polls), datetime.now(timezone.utc)
-    attention = findings(
-        questions, summary, names, origin.project, len(unsure), origin.max_confidence
-    )
+        tasks = contents_of(rows, data, asked, qualities, run.label_config, run.url_of)
+    if isinstance(run, ProjectRun):
+        project = run.project.id
+        work = Work.in_project(run.tasks, decision.polls, skips_finish=run.project.skips_finish)
+    else:
+        project, work = None, Work.from_polls(decision.polls)
+    now = datetime.now(timezone.utc)
+    attention = findings(questions, summary, names, project, len(unsure), run.max_confidence)
     return Report(
-        title=names.project(origin.title, origin.project),
-        project=origin.project,
+        title=names.project(run.title, project),
+        project=project,
         created_at=now.isoformat(timespec="seconds"),
         version=__version__,
         attention=[*attention, *model_findings(models)],
@@ -131,7 +110,7 @@ def build_report(decision: Decision, origin: Origin) -> Report:
         summary=summary,
         progress=work.progress(now.timestamp()),
         people=people(questions, work, names),
-        max_confidence=origin.max_confidence,
+        max_confidence=run.max_confidence,
         doubtful=doubtful,
         questions=questions,
         models=models,
@@ -140,16 +119,17 @@ def build_report(decision: Decision, origin: Origin) -> Report:
     )
 
 
-def _with_classes(decision: Decision, origin: Origin) -> Names:
-    """Return the origin's names, with those of every question's classes and answers."""
-    if stand_ins := origin.names.stand_ins:
-        has_config = bool(origin.label_config)
-        classes = public_class_names(decision, stand_ins, origin.task_data, has_config=has_config)
+def _names(run: Run, stand_ins: StandIns | None, task_data: TaskData) -> Names:
+    """Return what the report calls people, and every question's classes and answers."""
+    decision = run.decision
+    if stand_ins:
+        has_config = bool(run.label_config)
+        classes = public_class_names(decision, stand_ins, task_data, has_config=has_config)
     else:
-        classes = class_names(decision, origin.task_data)
+        classes = class_names(decision, task_data)
     for question, outcome in decision:
         classes[question.name].add(question, chain(outcome.cast.answers.names, outcome.answers))
-    return replace(origin.names, classes=classes)
+    return Names(run.names, stand_ins, classes)
 
 
 def _rows_per_question(n_rows: int, n_questions: int) -> int:

@@ -10,18 +10,15 @@ from pathlib import Path
 from ls_misc.decide.summary import Summary
 from ls_misc.errors import InputError
 from ls_misc.output.atomic import atomic_write, check_output
-from ls_misc.quality.names import Names
 from ls_misc.quality.stand_ins import StandIns
 from ls_misc.questions.variables import field_of, variables_in
 from ls_misc.records import Json
 from ls_misc.records.tasks import AnnotatorId, TaskId
-from ls_misc.report import Origin, Report, build_report, render_html, render_json
-from ls_misc.report.build import no_data
+from ls_misc.report import Report, build_report, render_html, render_json
 from ls_misc.report.figures import Finding, Result
 from ls_misc.report.grouping import Grouping, top_fields
 from ls_misc.report.models.figures import ModelReport
 from ls_misc.report.models.text import model_lines
-from ls_misc.report.progress import Work
 from ls_misc.report.result_text import result_lines
 from ls_misc.run import ProjectRun, Run
 from ls_misc.settings import FileOptions, Job, Method, Rules
@@ -91,31 +88,27 @@ def report_on_project(
     fields = list(dict.fromkeys(map(field_of, variables_in(project.label_config))))
 
     def task_data(ids: Collection[TaskId]) -> dict[TaskId, Json]:
+        if not with_tasks:
+            return {}
         return {task.id: task.data for task in studio.tasks(project.id, fields, ids=map(int, ids))}
 
-    origin = replace(
-        origin_of(studio, analysis, url),
-        task_data=task_data if with_tasks else no_data,
-        is_brief=not with_tasks,
+    report = build_report(
+        with_names_and_links(studio, analysis, url),
+        stand_ins=stand_ins,
         grouping=Grouping.of(by, analysis.task_data()) if by else None,
+        task_data=task_data,
+        is_brief=not with_tasks,
     )
-    return report_on(analysis, origin, stand_ins)
+    if stand_ins and with_tasks:
+        log_omitted_warnings(analysis)
+    return report
 
 
-def origin_of(studio: Studio, analysis: ProjectRun, url: str | None = None) -> Origin:
-    """Fetch what a report needs to know of a project, except its tasks' data."""
-    project, polls = analysis.project, analysis.decision.polls
+def with_names_and_links(studio: Studio, run: ProjectRun, url: str | None = None) -> ProjectRun:
+    """Return the run with its annotators' names, and its tasks' addresses under ``url``."""
     users = [user for user in studio.users() if not user.is_removed]
-    return Origin(
-        title=project.title,
-        names=Names(_names(users)),
-        task_url=f"{(url or studio.url).rstrip('/')}/projects/{project.id}/data?task={{}}",
-        project=project.id,
-        max_confidence=analysis.max_confidence,
-        min_votes=analysis.min_votes,
-        work=Work.in_project(analysis.tasks, polls, skips_finish=project.skips_finish),
-        label_config=project.label_config,
-    )
+    task_url = f"{(url or studio.url).rstrip('/')}/projects/{run.project.id}/data?task={{}}"
+    return replace(run, names=_names(users), task_url=task_url)
 
 
 def load_stand_ins(state_dir: str | Path | None = None) -> StandIns:
@@ -123,15 +116,11 @@ def load_stand_ins(state_dir: str | Path | None = None) -> StandIns:
     return StandIns(StateFolder(state_dir).stand_in_key())
 
 
-def report_on(run: Run, origin: Origin, stand_ins: StandIns | None = None) -> Report:
-    """Build the report. With ``stand_ins`` it is anonymous, and omitted warnings are logged."""
-    names = replace(origin.names, stand_ins=stand_ins)
-    report = build_report(run.decision, replace(origin, names=names))
-    if stand_ins and not origin.is_brief:
-        for notice in run.decision.polls.ledger.notices:
-            if notice.names_people:
-                logger.warning("Warning: %s", notice)
-    return report
+def log_omitted_warnings(run: Run) -> None:
+    """Log the warnings that an anonymous report leaves out, so that the admin still sees them."""
+    for notice in run.decision.polls.ledger.notices:
+        if notice.names_people:
+            logger.warning("Warning: %s", notice)
 
 
 def _names(users: Sequence[User]) -> dict[AnnotatorId, str]:
@@ -155,18 +144,10 @@ def report_on_files(
 ) -> Report:
     with analyse_files(paths, method, rules, options, min_votes) as run:
         grouping = Grouping.of(by, run.task_data()) if by else None
-        origin = replace(origin_of_files(run), grouping=grouping)
-        return report_on(run, origin, stand_ins)
-
-
-def origin_of_files(run: Run) -> Origin:
-    return Origin(
-        run.title,
-        Names(run.names),
-        run.data_of,
-        min_votes=run.min_votes,
-        label_config=run.label_config,
-    )
+        report = build_report(run, stand_ins=stand_ins, grouping=grouping)
+    if stand_ins:
+        log_omitted_warnings(run)
+    return report
 
 
 def check_destination(output: str | Path, inputs: Iterable[str | Path] = ()) -> None:

@@ -13,8 +13,9 @@ from ls_misc.polls.fitter import Fitter
 from ls_misc.questions.config.parse import parse_config
 from ls_misc.records import signature
 from ls_misc.records.parse import parse_task
-from ls_misc.report import Origin, build_report
+from ls_misc.report import build_report
 from ls_misc.report.render import render_html
+from ls_misc.run import Run
 from ls_misc.settings import Method, Rules
 from tests.decide.prelabelled import KINDS, SIGNS, config_of, raw_tasks
 from tests.questions import drawn
@@ -45,7 +46,7 @@ def test_one_careful_person_outweighs_two_stampers_on_every_kind(kind):
     assert len(decision.proposals(min_votes=3)) == 150
     assert {row.votes for row in decision.rows()} == {3}
     assert "single-vote" not in decision.outcomes["q"].status
-    report = build_report(decision, Origin("Test"))
+    report = build_report(Run(decision=decision))
     assert flags_in(report) == {2: ["rubber-stamps"], 3: ["rubber-stamps"]}
     page = render_html(report)
     assert "Mistakes let through" in page
@@ -78,7 +79,7 @@ def test_a_named_method_counts_every_vote_and_the_habit_is_still_reported(kind):
     plain = question.decide(decision.polls.by_question["q"], Fitter(Method("mv").build()))
     assert list(map(question.show, outcome.answers)) == list(map(question.show, plain.answers))
     assert outcome.confidence.tolist() == plain.confidence.tolist()
-    report = build_report(decision, Origin("Test"))
+    report = build_report(Run(decision=decision))
     assert flags_in(report) == {2: ["rubber-stamps"], 3: ["rubber-stamps"]}
     assert report.summary.discounted == {"rubber-stamps": 0}
     for text in ("\n".join(report.summary.lines()), render_html(report)):
@@ -205,7 +206,7 @@ def test_the_benchmarks_teams_lose_nothing_and_nobody_is_wronged(title):
 def test_the_report_gives_rates_and_is_not_fooled():
     team = simulate_team([CAREFUL, *TWO_STAMP], 0.72)
     decision = decision_on(raw_tasks(team))
-    report = build_report(decision, Origin("Test"))
+    report = build_report(Run(decision=decision))
     (question,) = report.questions
     rates = {row.id: row for row in question.prelabels}
     assert rates[1].edit_rate == pytest.approx(np.mean(team.labels[0] != team.shown), abs=1e-5)
@@ -222,7 +223,7 @@ def test_the_report_gives_rates_and_is_not_fooled():
 @pytest.mark.parametrize("kind", ["choice", "number", "spans"])
 def test_a_team_that_only_stamps_has_no_agreement_to_report(kind):
     team = simulate_team([Person(stamp=1)] * 2, 0.72, n_tasks=60)
-    report = build_report(decision_on(raw_tasks(team, kind), kind), Origin("Test"))
+    report = build_report(Run(decision=decision_on(raw_tasks(team, kind), kind)))
     assert report.questions[0].agreement.compared == 0
     assert report.doubtful.total == 60
     assert "rubber-stamps pre-labels" in render_html(report)
@@ -232,7 +233,7 @@ def test_a_team_that_only_stamps_has_no_agreement_to_report(kind):
 def test_whoever_rushes_is_named_only_if_it_shows(kind):
     team = simulate_team([CAREFUL] * 3 + [Person(guess=0.5), Person(0.9, seconds=1)], n_tasks=160)
     decision = decision_on(raw_tasks(team, kind, ["times"]), kind)
-    assert flags_in(build_report(decision, Origin("Test"))) == {4: ["rushes"]}
+    assert flags_in(build_report(Run(decision=decision))) == {4: ["rushes"]}
 
 
 @pytest.mark.parametrize(("lag", "expected"), [(0, [1, 4]), (60, [4]), (-60, [1])])
@@ -243,7 +244,7 @@ def test_shared_mistakes_show_copying_and_the_order_shows_who(lag, expected):
         one["annotations"][3] = annotation(4, one["annotations"][3]["result"], at=lag)
     decision = decision_on(tasks)
     assert share_right(decision, team) > accuracy(decided(team.poll(), discount=False), team.truth)
-    report = build_report(decision, Origin("Test"))
+    report = build_report(Run(decision=decision))
     assert sorted(who for who, kinds in flags_in(report).items() if "copies" in kinds) == expected
     assert sorted(a.id for a in report.questions[0].annotators if not a.accuracy) == expected
 
@@ -280,7 +281,7 @@ def test_a_turn_to_quick_guesses_is_one_finding_and_the_page_says_what_agreement
         if n > 100:
             votes[2] = annotation(3, str(rng.choice(pets)), at=60 * n, lead_time=1)
         tasks.append(task(n, *votes))
-    report = build_report(aggregate(PETS, *tasks, method="auto"), Origin("Test"))
+    report = build_report(Run(decision=aggregate(PETS, *tasks, method="auto")))
     assert flags_in(report) == {3: ["rushes", "guessing"]}
     assert [finding.kind for finding in report.attention if finding.annotators] == ["guessing"]
     assert "That is without 60 votes" in render_html(report)

@@ -17,7 +17,8 @@ from ls_misc.errors import InputError
 from ls_misc.polls.columns import Column
 from ls_misc.polls.fitter import Fitter
 from ls_misc.questions.kinds.single_choice import SingleChoice
-from ls_misc.report import Origin, build_report, render_html
+from ls_misc.report import build_report, render_html
+from ls_misc.run import Run
 from tests.live import run
 from tests.questions.helpers import PETS, aggregate, annotation, task, ticks, warnings
 
@@ -44,7 +45,7 @@ def test_a_good_model_helps_with_every_kind_of_question_and_is_no_person(name):
     assert decision.proposals(2).keys() == people.proposals(2).keys() == set(range(1, 160, 2))
     assert {row.marks for row in decision.rows()} <= {None, 1, 2}
 
-    one, other = (build_report(d, Origin("t")) for d in (decision, people))
+    one, other = (build_report(Run(decision=d)) for d in (decision, people))
     assert one.questions[0].annotators == other.questions[0].annotators
     assert one.questions[0].agreement == other.questions[0].agreement
     assert one.models == other.models
@@ -69,7 +70,7 @@ def test_a_model_does_not_move_a_number_that_two_people_agree_on():
 
 def test_the_report_lists_the_lone_votes_that_a_model_overturns():
     decision = decided(KINDS["Choice"], {"good": 0.0}, n_tasks=160)
-    (question,) = build_report(decision, Origin("t")).questions
+    (question,) = build_report(Run(decision=decision)).questions
     rows, outcome = question.differs_from_majority.rows, decision.outcomes["q"]
     assert len(rows) == (outcome.changed_by_evidence & (outcome.poll.votes_per_item == 1)).sum() > 0
     assert all("models" in row.reason for row in rows)

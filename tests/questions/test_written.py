@@ -8,8 +8,9 @@ import pytest
 from ls_misc.questions.config.infer import infer_config
 from ls_misc.questions.kinds.text import MAX_CHARACTERS
 from ls_misc.records.signature import sign
-from ls_misc.report import Origin, build_report
+from ls_misc.report import build_report
 from ls_misc.report.render import render_html
+from ls_misc.run import Run
 from tests.questions.drawn import merged
 from tests.questions.helpers import (
     aggregate,
@@ -202,7 +203,7 @@ def test_the_report_measures_each_kind_and_shows_where_words_differ():
         return [[wrote("said", t), ranked(o), day] for t, o in zip(texts, orders, strict=True)]
 
     decision = aggregate(CONFIG, *(task(n, *votes(n), data=DATA) for n in range(1, 26)))
-    report = build_report(decision, Origin("Test"))
+    report = build_report(Run(decision=decision))
     said, day, order = (q for q in report.questions if q.agreement.distances)
     accuracy = {a.id: a.accuracy.value for a in said.annotators}
     assert accuracy == pytest.approx({1: 1, 2: 1, 3: 1, 4: 0.8}, abs=1e-4)

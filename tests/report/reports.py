@@ -7,8 +7,10 @@ from ls_misc.decide.pipeline import decide
 from ls_misc.polls.fitter import Fitter
 from ls_misc.questions.config.parse import parse_config
 from ls_misc.records.tasks import Annotation, Task
-from ls_misc.report import Origin, build_report
+from ls_misc.report import build_report
+from ls_misc.run import ProjectRun, Run
 from ls_misc.settings import Method, Rules
+from ls_misc.studio.client import Project
 
 
 def choices(labels, tag="Choices", attributes=""):
@@ -16,7 +18,7 @@ def choices(labels, tag="Choices", attributes=""):
     return f'<{tag} name="q" toName="text" {attributes}>{options}</{tag}>'
 
 
-def report_on(control, kind, rows, *, gold=(), method="ds-shrunk", origin=None):
+def report_on(control, kind, rows, *, gold=(), method="ds-shrunk", **about):
     """``rows`` has ``{annotator: value}`` for each task, and ``gold`` has (task, annotator) pairs.
 
     Tasks are numbered from 1, and annotator ``n`` takes ``n`` seconds over each.
@@ -43,7 +45,16 @@ def report_on(control, kind, rows, *, gold=(), method="ds-shrunk", origin=None):
     config = parse_config(f'<View><Text name="text" value="$text"/>{control}</View>')
     polls = collect(tasks, config, Rules(ground_truth="trust"))
     decision = decide(polls, Fitter(Method(method).build()))
-    return build_report(decision, origin or Origin("Test"))
+    return report_from(decision, tasks, **about)
+
+
+def report_from(
+    decision, tasks=(), *, project=None, stand_ins=None, grouping=None, task_data=None, **fields
+):
+    """The report on a decision, as on files or on the ``project`` that has these tasks."""
+    fields = {"decision": decision, "title": "Test", **fields}
+    run = ProjectRun(project=Project(project), tasks=tasks, **fields) if project else Run(**fields)
+    return build_report(run, stand_ins=stand_ins, grouping=grouping, task_data=task_data)
 
 
 def pets(*votes, **options):

@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ls_misc.quality.names import Names
-from ls_misc.report import Origin, render_html, render_json
+from ls_misc.report import render_html, render_json
 from tests.report.reports import by_id, choices, pets, report_on, rows_of
 from tests.simulate import simulate
 
@@ -48,8 +47,8 @@ def test_attention_names_the_faults_and_puts_them_first():
             row[6] = [{"cat": "dog", "dog": "cat"}.get(row[6][0], "bird")]
         if 5 in row and task >= 300:
             row[5] = [["cat", "dog", "bird"][task % 3]]
-    origin = Origin("Pets", names=Names({6: "annotator-6@example.com"}), project=3)
-    report = report_on(choices(["cat", "dog", "bird"]), "choices", rows, origin=origin)
+    about = {"title": "Pets", "names": {6: "annotator-6@example.com"}, "project": 3}
+    report = report_on(choices(["cat", "dog", "bird"]), "choices", rows, **about)
     assert titles(report)[1].startswith("Annotator 5 may be guessing since")
     assert [titles(report)[place] for place in (0, 2, 3)] == [
         "Agreement is low",
@@ -87,13 +86,13 @@ def test_a_ground_truth_annotation_earns_its_author_nothing():
 
 
 def test_disputes_come_least_certain_first_with_their_votes_and_content():
-    origin = Origin(
-        "Pets",
-        task_data=lambda ids: {task: {"text": f"Pet {task}", "size": [1, 2]} for task in ids},
-        task_url="http://127.0.0.1/data?task={}",
-    )
+    about = {
+        "title": "Pets",
+        "task_data": lambda ids: {task: {"text": f"Pet {task}", "size": [1, 2]} for task in ids},
+        "task_url": "http://127.0.0.1/data?task={}",
+    }
     votes = ["cat cat cat", "cat dog cat", "cat dog -", "cat dog dog"]
-    report = pets(*votes, gold={(4, 1)}, method="mv", origin=origin)
+    report = pets(*votes, gold={(4, 1)}, method="mv", **about)
     (question,) = report.questions
     assert [(row.task, row.status) for row in question.disputed.rows] == [
         (3, "tie"),
@@ -198,7 +197,7 @@ def test_cut_lists_say_so_and_json_has_every_annotator():
 
 
 def test_without_overlap_agreement_is_undefined():
-    report = pets("cat -", "- dog", origin=Origin("Pets", project=3))
+    report = pets("cat -", "- dog", title="Pets", project=3)
     agreement = rendered(report)["questions"][0]["agreement"]
     assert (agreement["alpha"], agreement["fleiss_kappa"], agreement["pairs"]) == (None,) * 3
     assert ">undefined<" in render_html(report)

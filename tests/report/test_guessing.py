@@ -7,9 +7,7 @@ import pytest
 
 from benchmarks import guessing_kinds
 from benchmarks.guessing import SKEWED, TWO, Team, ask
-from ls_misc.quality.names import Names
 from ls_misc.quality.stand_ins import StandIns
-from ls_misc.report import Origin
 from tests.report.reports import choices, report_on
 
 
@@ -82,12 +80,12 @@ def test_any_kind_of_answer(kind):
 
 def test_the_report_says_it_once_and_since_when():
     votes = votes_of(Team(accuracy=1.0, record=100), 100)
-    (finding,) = on_people(report_of(votes, origin=Origin("Test", project=3)))
+    (finding,) = on_people(report_of(votes, project=3))
     assert (finding.kind, finding.annotators, finding.level) == ("guessing", [1], "act")
     assert finding.title.startswith("Annotator 1 may be guessing since 2001-09-09 18:36 UTC: ")
     assert finding.title.endswith("of 100 votes match, down from 100%")
     assert finding.command == "--exclude-since 1=2001-09-09T18:36:40+00:00"
-    hidden = report_of(votes, origin=Origin("Test", Names(stand_ins=StandIns("key")), project=3))
+    hidden = report_of(votes, stand_ins=StandIns("key"), project=3)
     assert [(f.kind, f.command) for f in on_people(hidden)] == [("guessing", None)]
 
 

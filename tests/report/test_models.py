@@ -7,9 +7,10 @@ import pytest
 
 import ls_misc
 from ls_misc.quality.names import Names
-from ls_misc.report import Origin, build_report, render_html, render_json
+from ls_misc.report import build_report, render_html, render_json
 from ls_misc.report.models.scoring import report_on_models
 from ls_misc.report.models.text import model_lines
+from ls_misc.run import Run
 from tests.live import choice
 from tests.questions import drawn, every_kind
 from tests.questions.helpers import PETS, aggregate, annotation, choices, item, task, ticks, view
@@ -25,7 +26,7 @@ def predicted(version, result, **fields):
 
 def report_of(config, tasks):
     """Whatever the figures are, they can be written in every form."""
-    report = build_report(aggregate(config, *tasks, ground_truth="trust"), Origin("Test"))
+    report = build_report(Run(decision=aggregate(config, *tasks, ground_truth="trust")))
     assert "How good is the model?" in render_html(report)
     assert json.loads(render_json(report))["models"]
     assert list(model_lines(report.models))
@@ -68,7 +69,7 @@ def tasks_of(rows):
 def test_a_project_without_other_models_has_no_such_part():
     ours = [predicted("ls-misc", "cat")]
     decision = aggregate(PETS, task(1, "cat", "cat", predictions=ours))
-    report = build_report(decision, Origin("Test"))
+    report = build_report(Run(decision=decision))
     assert (report.models.questions, report.models.notes) == ([], [])
     assert "How good is the model?" not in render_html(report)
 
@@ -108,7 +109,7 @@ def test_a_model_with_a_say_is_still_scored_by_the_people_alone():
     tasks = tasks_of(simulated(200, [0.75] * 2, {"m": 0.95}))
     alone, heard = (aggregate(PETS, *tasks, with_models=named) for named in ((), ("m",)))
     assert alone.outcomes["pet"].answers != heard.outcomes["pet"].answers
-    reports = [build_report(one, Origin("Test")).models for one in (alone, heard)]
+    reports = [build_report(Run(decision=one)).models for one in (alone, heard)]
     assert reports[0] == reports[1]
 
 

@@ -2,8 +2,7 @@
 
 import pytest
 
-from ls_misc.quality.names import Names
-from ls_misc.report import Origin, render_html
+from ls_misc.report import render_html
 from tests.report.reports import choices, report_on, rows_of
 from tests.simulate import simulate
 
@@ -17,13 +16,13 @@ def path(tmp_path_factory):
     votes = simulate(300, 14, 3, votes_per_task=4, seed=1).votes
     rows = [*rows_of(votes, lambda label: [LABELS[label]]), {15: ["dog"]}]
     data = {"image": "http://127.0.0.1/cat.png", MARKUP: "\ud83d" + MARKUP + "x" * 5000}
-    origin = Origin(
-        MARKUP,
-        names=Names({1: MARKUP, 2: "name" * 50}),
-        task_data=lambda ids: {task: {**data, "text": f"pet-{task}-"} for task in ids},
-    )
+    about = {
+        "title": MARKUP,
+        "names": {1: MARKUP, 2: "name" * 50},
+        "task_data": lambda ids: {task: {**data, "text": f"pet-{task}-"} for task in ids},
+    }
     path = tmp_path_factory.mktemp("report") / "report.html"
-    report = report_on(choices(LABELS), "choices", rows, origin=origin)
+    report = report_on(choices(LABELS), "choices", rows, **about)
     path.write_text(render_html(report), encoding="utf-8")
     return path
 

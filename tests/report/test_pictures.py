@@ -16,7 +16,7 @@ from PIL import Image
 import ls_misc
 from ls_misc.errors import InputError
 from ls_misc.quality.figures import WHOLE
-from ls_misc.report import Origin, build_report, render_html
+from ls_misc.report import render_html
 from ls_misc.report.tasks.thumbnails import thumbnails
 from ls_misc.settings import Network, Server
 from ls_misc.studio.media import MAX_BYTES
@@ -26,6 +26,7 @@ from tests.live import choice
 from tests.questions.drawn import BOXES, box, on_image, said_of
 from tests.questions.helpers import aggregate, choices, task
 from tests.questions.shapes.samples import data_url
+from tests.report.reports import report_from
 from tests.report.test_regions import report
 
 RED, BLUE = (255, 0, 0), (0, 0, 255)
@@ -106,8 +107,8 @@ class Stub:
     def report(self, addresses):
         data = {n: {"image": address} for n, address in enumerate(addresses, 1)}
         decision = aggregate(PETS, *(task(n, *TIE) for n in data))
-        origin = Origin("Pets", task_data=lambda ids: data, project=3, label_config=PETS)
-        return self.pictures.embed(build_report(decision, origin))
+        report = report_from(decision, task_data=lambda ids: data, project=3, label_config=PETS)
+        return self.pictures.embed(report)
 
     def panels(self, addresses):
         tasks = self.report(addresses).tasks

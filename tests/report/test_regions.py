@@ -3,25 +3,23 @@
 import numpy as np
 import pytest
 
-from ls_misc.quality.names import Names
-from ls_misc.report import Origin, build_report, render_html
+from ls_misc.report import render_html
 from tests.questions.drawn import BOXES, TEXT, box, link, on_image, on_text, said_of, span
 from tests.questions.helpers import aggregate, annotation, choices, task
 from tests.questions.shapes.samples import SAMPLES, mask_fields
-from tests.report.reports import by_id
+from tests.report.reports import by_id, report_from
 from tests.report.test_figures import flags_of, rendered, titles
 from tests.report.test_page import MARKUP, UNFOLD
 
 NAMES, PETS = on_text(), on_image(BOXES)
 
 
-def report(config, *rows, data=None, **origin):
+def report(config, *rows, data=None, **about):
     """A task for each row of results, all with this data."""
     data = {"text": TEXT} if data is None else data
     tasks = [task(n, *row, data=data) for n, row in enumerate(rows, 1)]
     decision = aggregate(config, *tasks, method="ds-shrunk", ground_truth="trust")
-    source = Origin("Test", task_data=lambda ids: dict.fromkeys(ids, data), **origin)
-    return build_report(decision, source)
+    return report_from(decision, tasks, task_data=lambda ids: dict.fromkeys(ids, data), **about)
 
 
 def faults(annotator):
@@ -265,7 +263,7 @@ def test_in_a_browser_text_stays_text_and_nothing_runs_off_a_phone(browser, tmp_
         return [at(0, 20, label), box(5, 5, label.replace("Person", "cat")), heard]
 
     votes = vote(MARKUP), vote(MARKUP), vote("Person")
-    found = report(config, votes, data={"text": MARKUP * 9}, names=Names({1: MARKUP * 3}))
+    found = report(config, votes, data={"text": MARKUP * 9}, names={1: MARKUP * 3})
     path = tmp_path / "report.html"
     path.write_text(render_html(found), encoding="utf-8")
     events = []

@@ -5,8 +5,9 @@ import re
 
 import pytest
 
-from ls_misc.report import Origin, build_report, render_html, render_json
+from ls_misc.report import build_report, render_html, render_json
 from ls_misc.report.grouping import Grouping
+from ls_misc.run import Run
 from tests.questions.drawn import BOXES, box, link, on_image, said_of
 from tests.questions.helpers import aggregate, choices, task, ticks, view
 from tests.report.reports import report_on
@@ -43,9 +44,7 @@ def test_choices(attributes):
     control = f'<Choices name="q" toName="text" {attributes}>'
     control += options(cat="Cat", dog="Dog", bird="Bird") + "</Choices>"
     grouping = Grouping.of(["half"], ((n, {"half": n % 2}) for n in range(1, 91)))
-    found = report_on(
-        control, "choices", team(lambda c: [c]), origin=Origin("T", grouping=grouping)
-    )
+    found = report_on(control, "choices", team(lambda c: [c]), grouping=grouping)
     assert ("<bdi>Cat</bdi>" if attributes else "4 swaps “Cat” and “Dog”") in page_of(found)
     figures = json.loads(render_json(found))
     assert figures["results"][0]["classes"]["rows"] == [CAT, DOG, BIRD]
@@ -87,7 +86,7 @@ def test_a_models_answers():
     config = view(choices("pet", options(cat="Cat", dog="Dog")))
     guess = [{"id": 1, "model_version": "m", "score": 1, "result": ticks(pet=DOG)}]
     tasks = task(1, CAT, CAT, predictions=guess), task(2, CAT, predictions=guess)
-    found = build_report(aggregate(config, *tasks), Origin("T"))
+    found = build_report(Run(decision=aggregate(config, *tasks)))
     assert "gives “Dog” for “Cat”" in page_of(found)
     assert found.models.questions[0].challenges.total == 1
 
@@ -102,5 +101,5 @@ def test_options_that_come_with_the_tasks():
     }
     vote = [{"from_name": "q", "to_name": "text", "type": "choices", "value": {"choices": ["a"]}}]
     decision = aggregate(config, *(task(n, vote, vote, data=data[n]) for n in data))
-    found = build_report(decision, Origin("T", task_data=lambda ids: data))
+    found = build_report(Run(decision=decision, task_data=data.items))
     assert found.questions[0].titles == {"a": "Cat"}
