@@ -21,9 +21,9 @@ from benchmarks.datasets import Dataset, load_all
 from benchmarks.simulate import simulate
 from ls_misc.engine.aggregators.majority_vote import MajorityVote
 from ls_misc.engine.data import NO_GOLD, FloatArray, Votes
-from ls_misc.engine.quality.accuracy import Marks, accuracy
-from ls_misc.engine.quality.evidence import judge
+from ls_misc.engine.quality.accuracy import VoteScores, accuracy
 from ls_misc.engine.quality.intervals import mean_by
+from ls_misc.engine.quality.leave_one_out import judge
 from ls_misc.settings import Method
 
 MIN_SCORED = 30
@@ -60,15 +60,15 @@ def measure(dataset: Dataset, probabilities: FloatArray) -> dict[str, float] | N
     keep = truth.n >= MIN_SCORED
     if not keep.any():
         return None
-    marks = Marks.of(judge(votes, probabilities))
-    ours = accuracy(marks)
+    scores = VoteScores.of(judge(votes, probabilities))
+    ours = accuracy(scores)
     estimates = {
         "majority": majority(votes),
         "crowd-kit": crowd_kit(votes),
         "ls-misc": ours.value,
         "consensus": agreement_with(votes, probabilities),
-        "low mark": mean_by(marks.annotators, marks.agreement, votes.n_annotators).value,
-        "high mark": mean_by(marks.annotators, marks.corrected, votes.n_annotators).value,
+        "low mark": mean_by(scores.annotators, scores.agreement, votes.n_annotators).value,
+        "high mark": mean_by(scores.annotators, scores.corrected, votes.n_annotators).value,
     }
     percentages = {
         **{name: np.abs(value - truth.value) for name, value in estimates.items()},

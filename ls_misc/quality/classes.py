@@ -13,7 +13,6 @@ from ls_misc.engine.quality.alpha import krippendorff_alpha
 from ls_misc.engine.quality.kappa import cohen_kappas, team_agreement
 from ls_misc.polls.outcome import Outcome
 from ls_misc.quality.base import LISTED, Quality, estimate_of
-from ls_misc.quality.evidence import FitEvidence, whole_answers
 from ls_misc.quality.figures import (
     Agreement,
     ConfusedPair,
@@ -27,6 +26,7 @@ from ls_misc.quality.figures import (
     figure,
 )
 from ls_misc.quality.flags import find_flags
+from ls_misc.quality.judged_fits import JudgedFit, whole_answers
 from ls_misc.quality.reasons import explain
 
 _CLASSES_IN_MATRIX = 10
@@ -40,11 +40,12 @@ class ClassQuality(Quality):
         return self.question.scale if self.outcome.is_literal else "nominal"
 
     @cached_property
-    def _fits(self) -> list[FitEvidence]:
-        return [FitEvidence(fit.problem, fit.consensus, self.poll) for fit in self.outcome.fits]
+    def _fits(self) -> list[JudgedFit]:
+        return [JudgedFit(fit.problem, fit.consensus, self.poll) for fit in self.outcome.fits]
 
     @property
-    def _judged(self) -> list[FitEvidence]:
+    def _judged(self) -> list[JudgedFit]:
+        """The fits, unless every vote is ground truth and none is left to judge."""
         return [] if self.poll.is_ground_truth.all() else self._fits
 
     def agreement(self) -> Agreement:
@@ -66,6 +67,7 @@ class ClassQuality(Quality):
         )
 
     def _pairs(self, parts: list[Votes]) -> Pairs | None:
+        """Cohen's kappa between each two of the busiest annotators."""
         votes = self.answers
         shared_votes = np.bincount(votes.annotators[votes.per_task[votes.tasks] > 1])
         chosen = self._in_heat_map(shared_votes)
@@ -80,6 +82,7 @@ class ClassQuality(Quality):
         )
 
     def _options(self) -> Listing[OptionAgreement] | None:
+        """Each option's alpha, the lowest first, if options were fitted one by one."""
         options = [
             OptionAgreement(
                 self.classes.label(problem.option),
@@ -103,8 +106,8 @@ class ClassQuality(Quality):
         return apart
 
     def _records(self) -> list[dict[str, Any]]:
-        marks, rows = whole_answers(self.poll, self._judged)
-        estimates, trend = accuracy(marks), drift(marks, self.poll.cast_at[rows])
+        scores, rows = whole_answers(self.poll, self._judged)
+        estimates, trend = accuracy(scores), drift(scores, self.poll.cast_at[rows])
         flags = find_flags(self, self._judged, estimates, trend)
 
         def drift_of(code: int) -> Drift | None:
@@ -124,9 +127,9 @@ class ClassQuality(Quality):
         ]
 
     def _confusion(self, annotator: int) -> Confusion:
-        """Summed over the options, for a multiple choice."""
+        """An annotator's confusion matrix. That of a multiple choice is summed over its options."""
         classes = list(map(self.classes.label, self._fits[0].problem.classes))
-        counts = np.sum([fit.evidence.confusion(annotator) for fit in self._judged], axis=0)
+        counts = np.sum([fit.judgements.confusion(annotator) for fit in self._judged], axis=0)
         if len(classes) <= _CLASSES_IN_MATRIX:
             return Confusion(classes, counts.tolist(), 0)
         mistakes = counts - np.diag(counts.diagonal())
@@ -141,7 +144,7 @@ class ClassQuality(Quality):
     def confused(self) -> Listing[ConfusedPair] | None:
         if not self._judged or self._fits[0].problem.option is not None:
             return None
-        classes, counts = self._fits[0].problem.classes, self._judged[0].evidence.confusion()
+        classes, counts = self._fits[0].problem.classes, self._judged[0].judgements.confusion()
         real = np.isin(classes, list(map(self.question.show, self.poll.answers.names)))
         if not real.any():
             return None
@@ -183,7 +186,7 @@ class ClassQuality(Quality):
         return Listing(len(items), rows)
 
 
-def _overruled(fit: FitEvidence) -> Iterator[tuple[int, int]]:
+def _overruled(fit: JudgedFit) -> Iterator[tuple[int, int]]:
     """The fit's tasks whose class got fewer votes than another, each with its item."""
     counts = fit.votes.counts
     tasks = np.flatnonzero(counts[np.arange(len(counts)), fit.labels] < counts.max(axis=1))

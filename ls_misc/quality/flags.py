@@ -11,8 +11,8 @@ from ls_misc.engine.quality.accuracy import Trends
 from ls_misc.engine.quality.intervals import Estimates
 from ls_misc.polls.fitter import Problem
 from ls_misc.quality.base import Quality
-from ls_misc.quality.evidence import FitEvidence
 from ls_misc.quality.figures import Flag
+from ls_misc.quality.judged_fits import JudgedFit
 from ls_misc.questions.similarity import Title
 from ls_misc.wording import listing, percent, quoted
 
@@ -21,7 +21,7 @@ _BELOW_TEAM_BY = 0.1
 
 
 def find_flags(
-    quality: Quality, fits: Sequence[FitEvidence], accuracy: Estimates, drift: Trends
+    quality: Quality, fits: Sequence[JudgedFit], accuracy: Estimates, drift: Trends
 ) -> dict[int, list[Flag]]:
     """The flags of each annotator who has any."""
     found: dict[int, list[Flag]] = {}
@@ -53,11 +53,11 @@ def _median_of_rest(values: FloatArray) -> float:
     return float(np.median(rest)) if len(rest) else 0.0
 
 
-def _patterns(quality: Quality, fits: Sequence[FitEvidence]) -> Iterator[tuple[int, Flag]]:
+def _patterns(quality: Quality, fits: Sequence[JudgedFit]) -> Iterator[tuple[int, Flag]]:
     if not fits:
         return
-    evidence, votes = [fit.evidence for fit in fits], quality.answers
-    for code in np.flatnonzero(flags.constant(evidence)).tolist():
+    judgements, votes = [fit.judgements for fit in fits], quality.answers
+    for code in np.flatnonzero(flags.constant(judgements)).tolist():
         counts = np.bincount(votes.labels[votes.annotators == code])
         usual = quality.poll.answers.names[int(counts.argmax())]
         answer = quoted(quality.classes.title(quality.question.show(usual)))
@@ -67,7 +67,7 @@ def _patterns(quality: Quality, fits: Sequence[FitEvidence]) -> Iterator[tuple[i
     if any(fit.votes.n_tasks > votes.n_tasks for fit in fits):
         return  # Only the options that somebody ticked were fitted, so chance is unknown.
     swaps = defaultdict(list)
-    for swap in flags.swaps(evidence):
+    for swap in flags.swaps(judgements):
         swaps[swap.annotator].append(swap)
     for code, own in swaps.items():
         yield (
@@ -77,7 +77,7 @@ def _patterns(quality: Quality, fits: Sequence[FitEvidence]) -> Iterator[tuple[i
                 _describe_swaps(own, [fit.problem for fit in fits], quality.classes.title),
             ),
         )
-    for code in np.flatnonzero(flags.random(evidence)).tolist():
+    for code in np.flatnonzero(flags.random(judgements)).tolist():
         yield code, Flag("random", "does little better than guessing")
 
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from ls_misc.engine.data import NO_GOLD
 from ls_misc.quality.base import Quality
-from ls_misc.quality.evidence import FitEvidence
 from ls_misc.quality.figures import Annotator
+from ls_misc.quality.judged_fits import JudgedFit
 from ls_misc.questions.similarity import Title
 from ls_misc.wording import listing, percent, quoted
 
@@ -20,7 +20,7 @@ _FEWEST_TIMES = 3
 _MUCH_MORE_COMMON = 2
 
 
-def explain(fit: FitEvidence, task: int, quality: Quality) -> str:
+def explain(fit: JudgedFit, task: int, quality: Quality) -> str:
     """The reason on one of the fit's tasks."""
     votes, annotators = fit.votes, quality.annotators
     if votes.gold[task] != NO_GOLD:
@@ -48,12 +48,12 @@ def _empty_vote(outvoted: Iterable[Annotator]) -> str | None:
     return None
 
 
-def _class(fit: FitEvidence, label: int, title: Title) -> str:
+def _class(fit: JudgedFit, label: int, title: Title) -> str:
     name = fit.problem.classes[label]
     return quoted(title(name) if fit.problem.option is None else name)
 
 
-def _answer(fit: FitEvidence, label: int, title: Title) -> str:
+def _answer(fit: JudgedFit, label: int, title: Title) -> str:
     answer, option = _class(fit, label, title), fit.problem.option
     return answer if option is None else f"{answer} for {quoted(title(option))}"
 
@@ -73,12 +73,12 @@ def _records(side: Iterable[Annotator]) -> str:
 
 
 def _known_mistake(
-    fit: FitEvidence, outvoted: Mapping[int, Annotator], ours: int, theirs: int, quality: Quality
+    fit: JudgedFit, outvoted: Mapping[int, Annotator], ours: int, theirs: int, quality: Quality
 ) -> str | None:
     if not fit.problem.is_literal:
         return None
     for code, annotator in outvoted.items():
-        answers = fit.evidence.confusion(code)[ours]
+        answers = fit.judgements.confusion(code)[ours]
         if answers[theirs] >= max(_OFTEN * answers.sum(), _FEWEST_TIMES):
             return (
                 f"{annotator.name} answers {_answer(fit, theirs, quality.classes.title)} on "
@@ -88,7 +88,7 @@ def _known_mistake(
     return None
 
 
-def _more_common(fit: FitEvidence, ours: int, theirs: int, title: Title) -> str | None:
+def _more_common(fit: JudgedFit, ours: int, theirs: int, title: Title) -> str | None:
     sizes = fit.consensus.probabilities[:, [ours, theirs]].sum(axis=0)
     if not fit.problem.is_literal or sizes[0] < _MUCH_MORE_COMMON * sizes[1]:
         return None

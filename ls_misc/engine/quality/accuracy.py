@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ls_misc.engine.data import NO_GOLD, BoolArray, FloatArray, IntArray
-from ls_misc.engine.quality.evidence import Evidence
 from ls_misc.engine.quality.intervals import Z_95, Estimates, mean_by, ratio, share
+from ls_misc.engine.quality.leave_one_out import Judgements
 
 # With fewer judged votes, the interval is about half the scale wide.
 MIN_JUDGED = 15
@@ -18,18 +18,18 @@ _MIN_PER_PERIOD = 10
 # A change is called drift when it is both this large and this many standard errors.
 _DRIFT_SIZE = 0.1
 _DRIFT_Z = 3.3
-# How far to lean from the high mark to the low one.
+# How far to lean from the high score to the low one.
 _SHARED = 0.25
 # How a vote stands to the other votes on its task.
 _UNANIMOUS, _BACKED, _OPPOSED, _ALONE = range(4)
-# Against ground truth, the marks on the first three count as this many votes. Mistakes that
+# Against ground truth, the scores on the first three count as this many votes. Mistakes that
 # everybody shares are rare, while a dispute may well have been misjudged.
-_MARKS_WORTH = np.array([30, 3, 3])
+_PRIOR_VOTES = np.array([30, 3, 3])
 
 
 @dataclass(frozen=True, eq=False)
-class Marks:
-    """A low and a high mark for each judged vote. See :class:`Evidence` for both.
+class VoteScores:
+    """A low and a high score for each judged vote. See :class:`Judgements` for both.
 
     Attributes
     ----------
@@ -49,23 +49,23 @@ class Marks:
     is_duel: bool
 
     @classmethod
-    def of(cls, evidence: Evidence) -> Marks:
-        votes, keep = evidence.votes, evidence.judged
+    def of(cls, judgements: Judgements) -> VoteScores:
+        votes, keep = judgements.votes, judgements.judged
         tasks, labels = votes.tasks[keep], votes.labels[keep]
         return cls(
             votes.annotators[keep],
-            evidence.agreement[keep],
-            evidence.corrected[keep],
+            judgements.agreement[keep],
+            judgements.corrected[keep],
             np.where(votes.gold[tasks] == NO_GOLD, np.nan, votes.gold[tasks] == labels),
             votes.per_task[tasks] - 1,
             votes.counts[tasks, labels] == votes.per_task[tasks],
             votes.n_annotators,
-            evidence.is_duel,
+            judgements.is_duel,
         )
 
     @property
     def credit(self) -> FloatArray:
-        """Between the marks: annotators share some mistakes, but not most."""
+        """Between the scores: annotators share some mistakes, but not most."""
         return self.corrected - _SHARED * (self.corrected - self.agreement)
 
     @property
@@ -73,17 +73,19 @@ class Marks:
         return np.where(np.isnan(self.right), self.credit, self.right)
 
 
-def accuracy(marks: Marks) -> Estimates:
+def accuracy(scores: VoteScores) -> Estimates:
     """Each annotator's accuracy, NaN below ``MIN_JUDGED`` judged votes.
 
-    The interval joins those of the low and the high mark, so it widens both where votes are few
+    The interval joins those of the low and the high score, so it widens both where votes are few
     and where the other annotators are too unreliable to judge by.
     """
-    strata = _Strata(marks)
+    strata = _Strata(scores)
     # Of two annotators, either may be the one who is always right. Otherwise the correction may
     # fall short by as much as it may overshoot.
-    highest = np.ones_like(marks.credit) if marks.is_duel else 2 * marks.corrected - marks.credit
-    middle, *bounds = map(strata.mean, (marks.credit, marks.agreement, highest))
+    highest = (
+        np.ones_like(scores.credit) if scores.is_duel else 2 * scores.corrected - scores.credit
+    )
+    middle, *bounds = map(strata.mean, (scores.credit, scores.agreement, highest))
     low, high = np.min([b.low for b in bounds], axis=0), np.max([b.high for b in bounds], axis=0)
     found = strata.with_lone_votes(middle._replace(low=low, high=high))
     value, low, high = np.where(found.n >= MIN_JUDGED, found[:3], np.nan)
@@ -94,28 +96,28 @@ class _Strata:
     """Each annotator's votes, by how they stand to the other votes on their tasks.
 
     Ground truth is seldom a random sample, as it is the disputed tasks that get reviewed. So what
-    it shows of the marks is carried over only to the votes of the same standing.
+    it shows of the scores is carried over only to the votes of the same standing.
     """
 
-    def __init__(self, marks: Marks) -> None:
-        cases = [marks.others == 0, marks.alike, marks.agreement > 0.5]
+    def __init__(self, scores: VoteScores) -> None:
+        cases = [scores.others == 0, scores.alike, scores.agreement > 0.5]
         standing = np.select(cases, [_ALONE, _UNANIMOUS, _BACKED], _OPPOSED)
-        self._cells, self._shape = marks.annotators * 4 + standing, (marks.n_annotators, 4)
-        self._is_checked = np.isfinite(marks.right)
-        tables = map(self._sum, (self._is_checked, ~self._is_checked, marks.right == 1))
+        self._cells, self._shape = scores.annotators * 4 + standing, (scores.n_annotators, 4)
+        self._is_checked = np.isfinite(scores.right)
+        tables = map(self._sum, (self._is_checked, ~self._is_checked, scores.right == 1))
         self._checked, self._unchecked, self._hits = tables
 
     def _sum(self, values: FloatArray | BoolArray) -> FloatArray:
         sums = np.bincount(self._cells, values, np.prod(self._shape))
         return sums.reshape(self._shape).astype(float)
 
-    def mean(self, mark: FloatArray) -> Estimates:
+    def mean(self, score: FloatArray) -> Estimates:
         """The mean over votes that are not alone, put right by as much as it errs where checked."""
-        sums = map(self._sum, (mark * self._is_checked, mark * ~self._is_checked))
+        sums = map(self._sum, (score * self._is_checked, score * ~self._is_checked))
         tables = self._checked, self._unchecked, self._hits, *sums
-        checked, unchecked, hits, expected, marked = (table[:, :_ALONE] for table in tables)
-        leverage = unchecked / (checked + _MARKS_WORTH)
-        right = hits + (marked + leverage * (hits - expected)).clip(0, unchecked)
+        checked, unchecked, hits, expected, scored = (table[:, :_ALONE] for table in tables)
+        leverage = unchecked / (checked + _PRIOR_VOTES)
+        right = hits + (scored + leverage * (hits - expected)).clip(0, unchecked)
         found = share(right.sum(axis=1), (checked + unchecked).sum(axis=1))
         rate = (hits + 1) / (checked + 2)
         variance = (leverage**2 * checked * rate * (1 - rate)).sum(axis=1)
@@ -152,12 +154,12 @@ class Trends(NamedTuple):
     drifting: BoolArray
 
 
-def drift(marks: Marks, cast_at: FloatArray) -> Trends:
-    """``cast_at`` has the time of each mark, or NaN."""
-    size = marks.n_annotators
-    order = np.lexsort((cast_at, marks.annotators))
+def drift(scores: VoteScores, cast_at: FloatArray) -> Trends:
+    """``cast_at`` has the time of each score, or NaN."""
+    size = scores.n_annotators
+    order = np.lexsort((cast_at, scores.annotators))
     order = order[np.isfinite(cast_at[order])]
-    annotators, credit = marks.annotators[order], marks.best_guess[order]
+    annotators, credit = scores.annotators[order], scores.best_guess[order]
     n = np.bincount(annotators, minlength=size)
     rank = np.arange(len(order)) - (n.cumsum() - n)[annotators]
     cells = annotators * N_PERIODS + rank * N_PERIODS // n[annotators]

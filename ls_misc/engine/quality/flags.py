@@ -1,7 +1,7 @@
 """Patterns of answers that an admin should look into: constant, random and swapped.
 
 A flag is an accusation, so it is raised only where the pattern is beyond chance. Each function
-takes several sets of evidence where a multiple choice has one for each option.
+takes several sets of judgements where a multiple choice has one for each option.
 """
 
 from collections.abc import Sequence
@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ls_misc.engine.data import NO_GOLD, BoolArray, IntArray
-from ls_misc.engine.quality.evidence import NO_VERDICT, Evidence
 from ls_misc.engine.quality.intervals import ratio, share
+from ls_misc.engine.quality.leave_one_out import NO_VERDICT, Judgements
 
 _FIRM = 0.7
 # Constant: the verdict called for another answer this often, and they gave one a tenth as often.
@@ -37,14 +37,14 @@ class Swap(NamedTuple):
 class _Firm:
     """The votes with a firm verdict, and their counts by annotator and class."""
 
-    def __init__(self, evidence: Evidence) -> None:
-        votes = evidence.votes
-        keep = (evidence.verdicts != NO_VERDICT) & (evidence.certainty >= _FIRM)
-        if evidence.is_duel:
+    def __init__(self, judgements: Judgements) -> None:
+        votes = judgements.votes
+        keep = (judgements.verdicts != NO_VERDICT) & (judgements.certainty >= _FIRM)
+        if judgements.is_duel:
             keep &= votes.gold[votes.tasks] != NO_GOLD
         self.shape = votes.n_annotators, votes.n_classes
         self.annotators = votes.annotators[keep]
-        self.verdicts, self.answers = evidence.verdicts[keep], votes.labels[keep]
+        self.verdicts, self.answers = judgements.verdicts[keep], votes.labels[keep]
         right = self.verdicts == self.answers
         self.called = _table(self.annotators, self.verdicts, self.shape)
         self.given = _table(self.annotators, self.answers, self.shape)
@@ -56,14 +56,14 @@ def _table(annotators: IntArray, classes: IntArray, shape: tuple[int, int]) -> I
     return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
 
 
-def constant(parts: Sequence[Evidence]) -> BoolArray:
+def constant(parts: Sequence[Judgements]) -> BoolArray:
     """Who keeps to one answer, although their tasks call for others."""
     calls, departures = np.zeros((2, parts[0].votes.n_annotators))
-    for evidence in parts:
-        votes, known = evidence.votes, evidence.verdicts != NO_VERDICT
+    for judgements in parts:
+        votes, known = judgements.votes, judgements.verdicts != NO_VERDICT
         shape = votes.n_annotators, votes.n_classes
         given = _table(votes.annotators, votes.labels, shape)
-        called = _table(votes.annotators[known], evidence.verdicts[known], shape)
+        called = _table(votes.annotators[known], judgements.verdicts[known], shape)
         favourite = np.arange(len(given)), given.argmax(axis=1)
         calls += called.sum(axis=1) - called[favourite]
         departures += given.sum(axis=1) - given[favourite]
@@ -71,7 +71,7 @@ def constant(parts: Sequence[Evidence]) -> BoolArray:
     return found
 
 
-def random(parts: Sequence[Evidence]) -> BoolArray:
+def random(parts: Sequence[Judgements]) -> BoolArray:
     """Who matches the verdict hardly more often than their own answers would if shuffled."""
     excess, possible, variance = np.zeros((3, parts[0].votes.n_annotators))
     for firm in map(_Firm, parts):
@@ -88,7 +88,7 @@ def random(parts: Sequence[Evidence]) -> BoolArray:
     return (informedness < _GUESSING) & (informedness + _Z_ONE_SIDED * error < _SURELY_UNDER)
 
 
-def swaps(parts: Sequence[Evidence]) -> list[Swap]:
+def swaps(parts: Sequence[Judgements]) -> list[Swap]:
     """Where an annotator mostly gives one class for another, and mostly not for itself.
 
     The second condition tells a swap from a mere fondness for an answer.

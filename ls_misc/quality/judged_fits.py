@@ -1,4 +1,4 @@
-"""What the other votes say of each vote, in one of a question's fits."""
+"""Judge each vote by the other votes, in one of a question's fits."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,14 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from ls_misc.engine.data import NO_GOLD, Consensus, IntArray, Votes
-from ls_misc.engine.quality.accuracy import Marks
-from ls_misc.engine.quality.evidence import Evidence, judge
+from ls_misc.engine.quality.accuracy import VoteScores
+from ls_misc.engine.quality.leave_one_out import Judgements, judge
 from ls_misc.polls.fitter import Problem
 from ls_misc.polls.poll import Poll
 
 
 @dataclass(frozen=True, eq=False)
-class FitEvidence:
+class JudgedFit:
     """A fit, beside the poll that it came from."""
 
     problem: Problem
@@ -39,22 +39,22 @@ class FitEvidence:
         return np.searchsorted(poll.items.codes * width + poll.annotators.codes, cells)
 
     @cached_property
-    def evidence(self) -> Evidence:
-        """On every vote but those that are themselves the ground truth. There must be one."""
+    def judgements(self) -> Judgements:
+        """The judgement of every vote that is not itself ground truth. There must be such a vote."""
         ordinary = self.votes.select(~self.poll.is_ground_truth[self.rows])
         return judge(ordinary, self.consensus.probabilities)
 
 
-def whole_answers(poll: Poll, fits: Sequence[FitEvidence]) -> tuple[Marks, IntArray]:
-    """Marks for whole answers, and their rows. A multiple choice needs every option right."""
+def whole_answers(poll: Poll, fits: Sequence[JudgedFit]) -> tuple[VoteScores, IntArray]:
+    """The score of each judged vote, and its row. A multiple choice needs every option right."""
     judged = np.zeros(len(poll), bool)
     agreement, corrected = np.ones((2, len(poll)))
     for fit in fits:
-        evidence = fit.evidence
-        rows = fit.rows[~poll.is_ground_truth[fit.rows]][evidence.judged]
+        judgements = fit.judgements
+        rows = fit.rows[~poll.is_ground_truth[fit.rows]][judgements.judged]
         judged[rows] = True
-        np.multiply.at(agreement, rows, evidence.agreement[evidence.judged])
-        np.multiply.at(corrected, rows, evidence.corrected[evidence.judged])
+        np.multiply.at(agreement, rows, judgements.agreement[judgements.judged])
+        np.multiply.at(corrected, rows, judgements.corrected[judgements.judged])
     # These are all the votes on their items, but for the ground truth.
     rows = np.flatnonzero(judged)
     items, answers = poll.items.codes[rows], poll.answers.codes[rows]
@@ -62,7 +62,7 @@ def whole_answers(poll: Poll, fits: Sequence[FitEvidence]) -> tuple[Marks, IntAr
         items * len(poll.answers.names) + answers, return_inverse=True, return_counts=True
     )
     gold, others = poll.gold[items], np.bincount(items)[items] - 1
-    return Marks(
+    return VoteScores(
         poll.annotators.codes[rows],
         agreement[rows],
         corrected[rows],
@@ -70,5 +70,5 @@ def whole_answers(poll: Poll, fits: Sequence[FitEvidence]) -> tuple[Marks, IntAr
         others=others,
         alike=counts[same] > others,
         n_annotators=len(poll.annotators.names),
-        is_duel=any(fit.evidence.is_duel for fit in fits),
+        is_duel=any(fit.judgements.is_duel for fit in fits),
     ), rows

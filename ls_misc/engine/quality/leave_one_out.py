@@ -37,8 +37,8 @@ _CELLS_PER_BLOCK = 2**21
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
-    """What is known of each vote from elsewhere. Every array has an entry for each vote.
+class Judgements:
+    """What the other votes say of each vote. Every array has an entry for each vote.
 
     Attributes
     ----------
@@ -82,7 +82,7 @@ class Evidence:
         return sparse.csr_array((np.ones(keep.sum(), np.int64), cells), shape)
 
 
-def judge(votes: Votes, probabilities: FloatArray) -> Evidence:
+def judge(votes: Votes, probabilities: FloatArray) -> Judgements:
     """Judge ``votes``, given their consensus of shape ``(n_tasks, n_classes)``.
 
     Leave out the votes that *are* the ground truth, or they will be found to agree with it.
@@ -108,7 +108,7 @@ def judge(votes: Votes, probabilities: FloatArray) -> Evidence:
         corrected[rows] = _correct(block, others, crowd.rates(block), judged[rows], gold[rows])[own]
     known = gold != NO_GOLD
     verdicts[known], certainty[known] = gold[known], 1
-    return Evidence(votes, judged, verdicts, certainty, agreement, corrected)
+    return Judgements(votes, judged, verdicts, certainty, agreement, corrected)
 
 
 class _Block:
