@@ -67,8 +67,8 @@ def measure(dataset: Dataset, probabilities: FloatArray) -> dict[str, float] | N
         "crowd-kit": crowd_kit(votes),
         "ls-misc": ours.value,
         "consensus": agreement_with(votes, probabilities),
-        "low mark": mean_by(scores.annotators, scores.agreement, votes.n_annotators).value,
-        "high mark": mean_by(scores.annotators, scores.corrected, votes.n_annotators).value,
+        "low score": mean_by(scores.annotators, scores.agreement, votes.n_annotators).value,
+        "high score": mean_by(scores.annotators, scores.corrected, votes.n_annotators).value,
     }
     percentages = {
         **{name: np.abs(value - truth.value) for name, value in estimates.items()},

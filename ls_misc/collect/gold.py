@@ -17,12 +17,7 @@ from ls_misc.errors import InputError
 from ls_misc.polls.poll import Answer, Item, Poll
 from ls_misc.questions.base import Question, UnusableAnswerError
 from ls_misc.questions.form import Form, Slot
-from ls_misc.questions.kinds.fused import FusedQuestion
-from ls_misc.questions.kinds.number import Number
-from ls_misc.questions.kinds.option_question import OptionQuestion
 from ls_misc.questions.options import show_label
-from ls_misc.questions.regions.on_regions import OnRegions
-from ls_misc.questions.regions.question import Regions
 from ls_misc.records import Json
 from ls_misc.records.tasks import Task, TaskId
 from ls_misc.wording import listing, plural, shortened
@@ -174,9 +169,9 @@ class Gold:
         self, row: GoldRow, question: Question, labels: Sequence[str], reason: str
     ) -> InputError:
         what = listing(repr(shortened(label)) for label in labels) or "this answer"
-        if isinstance(question, OptionQuestion):
-            reason = f"it has {listing(map(show_label, question.options), 20)}"
-        is_label = isinstance(question, OptionQuestion | Regions)
+        if question.choices:
+            reason = f"it has {listing(map(show_label, question.choices.options), 20)}"
+        is_label = bool(question.choices) or question.is_drawn
         hint = (
             " A renamed label needs --map-label. In files, one with no vote needs --label-config."
         )
@@ -211,7 +206,7 @@ def with_gold(polls: Polls, gold: Known) -> Polls:
 
 def _contradictions(question: Question, poll: Poll, known: Mapping[Item, Answer]) -> Iterable[str]:
     """Warnings, where gold differs from a reviewer or often from every annotator."""
-    if isinstance(question, Regions | OnRegions | FusedQuestion | Number):
+    if question.needs_regions or not question.has_classes:
         return  # Two right answers of these kinds are seldom quite the same.
     codes = {answer: code for code, answer in enumerate(poll.answers.names)}
     truth = np.array([codes.get(known.get(item), -1) for item in poll.items.names])

@@ -25,12 +25,10 @@ from ls_misc.engine.data import BoolArray
 from ls_misc.errors import InputError, TooLargeError
 from ls_misc.polls.columns import Column
 from ls_misc.polls.poll import Answer, Item, Poll
-from ls_misc.questions.base import Question, UnusableAnswerError, ValueQuestion
+from ls_misc.questions.base import Question, UnusableAnswerError
 from ls_misc.questions.config.label_config import LabelConfig
-from ls_misc.questions.kinds.fused import FusedQuestion
 from ls_misc.questions.kinds.multiple_choice import MultipleChoice
 from ls_misc.questions.kinds.option_question import OptionQuestion
-from ls_misc.questions.kinds.ranking import Ranker
 from ls_misc.questions.kinds.single_choice import SingleChoice
 from ls_misc.questions.notes import role_of
 from ls_misc.questions.options import Label, as_path
@@ -161,17 +159,17 @@ def add_rows(
     """Join rows to the ``votes`` of tasks, which stand where an annotator has both."""
     answered: list[Question] = []
     for question in (q for q in questions if q.name in {*rows.by_question, *rows.models}):
-        if not isinstance(question, ValueQuestion) or question.per_item:
+        if question.needs_regions or question.per_item:
             raise InputError(
                 f"A table cannot answer {question.name!r}, which is about parts of a task. "
                 "Aggregate the exports without it."
             )
         poll = votes.polls[question.name]
-        if isinstance(question, OptionQuestion) and question.menu and poll:
+        if (choices := question.choices) and choices.menu and poll:
             # The options come from the tasks' data, which a row lacks.
-            offered: list[Any] = [*question.options, *chain(*poll.offered.values())]
-            offered += chain(*map(question.labels, poll.answers.names))
-            answered.append(replace(question, options=list(dict.fromkeys(offered))))
+            offered: list[Any] = [*choices.options, *chain(*poll.offered.values())]
+            offered += chain(*map(choices.labels, poll.answers.names))
+            answered.append(replace(choices, options=list(dict.fromkeys(offered))))
         else:
             answered.append(question)
     for name in rows.by_question.keys() - {question.name for question in questions}:
@@ -184,11 +182,11 @@ def with_labels_of(config: LabelConfig, rows: SortedRows) -> LabelConfig:
     """A config that was inferred from exports, with the labels that only the people's rows have."""
     questions = list(config.questions)
     for at, question in enumerate(questions):
-        if isinstance(question, OptionQuestion) and question.name in rows.by_question:
+        if (choices := question.choices) and question.name in rows.by_question:
             labels = rows.by_question[question.name].labels.compact().names
-            new = {one for label in labels for one in _unknown_labels(question, label)}
-            if new and question.options:
-                questions[at] = replace(question, options=sorted({*question.options, *new}))
+            new = {one for label in labels for one in _unknown_labels(choices, label)}
+            if new and choices.options:
+                questions[at] = replace(choices, options=sorted({*choices.options, *new}))
     return replace(config, questions=questions)
 
 
@@ -197,8 +195,8 @@ def likely_questions(questions: Sequence[Question]) -> Sequence[Question]:
 
     Classes and numbers come before text, and text before notes and regions.
     """
-    whole = [question for question in questions if isinstance(question, ValueQuestion)]
-    plain = [question for question in whole if not isinstance(question, FusedQuestion)]
+    whole = [question for question in questions if not question.needs_regions]
+    plain = [question for question in whole if question.is_plain]
     return plain or [q for q in whole if role_of(q) == "question"] or whole or questions
 
 
@@ -206,8 +204,8 @@ def parse_label(question: Question, label: str | tuple[str, ...]) -> Answer | No
     """The vote in a cell. Raises ``UnusableAnswerError`` if the question does not take it."""
     if isinstance(label, str):
         return question.parse(label)
-    if isinstance(question, MultipleChoice) and not question.nested:
-        return question.read_value(list(map(question.as_offered, label)))
+    if (choices := question.choices) and choices.is_multiple and not choices.nested:
+        return choices.read_value(list(map(choices.as_offered, label)))
     return question.parse("; ".join(label))
 
 
@@ -215,9 +213,7 @@ def _unknown_labels(question: OptionQuestion, label: str | tuple[str, ...]) -> l
     """The labels in a cell that the question does not offer."""
     if isinstance(label, tuple):
         texts = label
-    elif question.stored_form(label) is None and (
-        question.nested or isinstance(question, MultipleChoice)
-    ):
+    elif question.stored_form(label) is None and (question.nested or question.is_multiple):
         texts = tuple(label.split(";"))
     else:
         texts = (label,)
@@ -280,7 +276,8 @@ def _abstentions(
 ) -> BoolArray:
     """The rows without a label, but for those in which somebody ticked nothing."""
     empty = rows.labels.holds([blank])
-    multiple = [q.name for q in config.questions if isinstance(q, MultipleChoice)] if config else []
+    questions = config.questions if config else ()
+    multiple = [q.name for q in questions if q.choices and q.choices.is_multiple]
     if not (multiple and empty.any()):
         return empty
     if _unnamed_question(config, rules, rows.select(~empty)) in multiple:
@@ -344,7 +341,7 @@ def _for_rows(config: LabelConfig, asked: Mapping[str, VoteRows]) -> LabelConfig
     for question in config.questions:
         if question.name not in asked:
             lost[question.name] = "not in the table"
-        elif question.per_item or (question.variables and not isinstance(question, Ranker)):
+        elif question.per_item or (question.variables and question.has_classes):
             lost[question.name] = "needs task data, which a table lacks"
     return config.without(lost)
 

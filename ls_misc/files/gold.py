@@ -20,9 +20,8 @@ from ls_misc.files.tables.headings import fold
 from ls_misc.files.tables.labels import MISSING_MARKS, as_label
 from ls_misc.files.tables.table import Table, open_table
 from ls_misc.files.tables.workbook import sheet_names
-from ls_misc.questions.base import Question, ValueQuestion
+from ls_misc.questions.base import Question
 from ls_misc.questions.config.label_config import LabelConfig
-from ls_misc.questions.kinds.option_question import OptionQuestion
 from ls_misc.records.tasks import Task
 from ls_misc.settings import FileOptions
 from ls_misc.wording import listing
@@ -103,7 +102,7 @@ def _rows(
             if text and not question:
                 unknown.add(repr(names[index]))
             elif question and not _is_blank(text, question, options.no_votes):
-                if not isinstance(question, ValueQuestion) or question.per_item:
+                if question.needs_regions or question.per_item:
                     raise InputError(f"{table.name}: only an export can answer {question.name!r}.")
                 labels[question.name] = as_label(text, options.label_separator)
         if labels and not task:
@@ -154,7 +153,7 @@ def _answer_columns(
 
 def _is_blank(text: str, question: Question, marks: Collection[str]) -> bool:
     """Whether a cell holds no answer. NA is a label only where the question offers it."""
-    is_offered = isinstance(question, OptionQuestion) and question.stored_form(text) is not None
+    is_offered = question.choices and question.choices.stored_form(text) is not None
     return not text or text in marks or (text in MISSING_MARKS and not is_offered)
 
 

@@ -40,10 +40,7 @@ from ls_misc.questions.config.infer import infer_config
 from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.config.markup import MAX_CHARACTERS
 from ls_misc.questions.config.parse import parse_config
-from ls_misc.questions.kinds.option_question import OptionQuestion
 from ls_misc.questions.options import show_label
-from ls_misc.questions.regions.on_regions import OnRegions
-from ls_misc.questions.regions.question import Regions
 from ls_misc.questions.variables import field_of, variables_in
 from ls_misc.records import Json
 from ls_misc.records.tasks import AnnotatorId, TaskId
@@ -206,8 +203,8 @@ class VoteFiles:
         warnings = polls.ledger.warnings
         warnings += dict.fromkeys(warning for export in flat for warning in export.warnings)
         for question in polls.questions:
-            if config.inferred and isinstance(question, OptionQuestion):
-                warnings += lookalike_warnings("labels", map(show_label, question.options))
+            if config.inferred and question.choices:
+                warnings += lookalike_warnings("labels", map(show_label, question.choices.options))
         return polls
 
     def _rows_for(
@@ -253,7 +250,7 @@ def _without_regions(
 ) -> tuple[VoteRows, LabelConfig | None, dict[str, str]]:
     """Drop regions, which a table cannot hold. Also gives their controls: name -> why."""
     if config:
-        drawn = (q for q in config.questions if isinstance(q, Regions | OnRegions))
+        drawn = (q for q in config.questions if q.needs_regions)
         names = {control for question in drawn for control in question.controls if control}
     elif listed := list(filter(_REGIONS.match, votes.labels.names)):
         names = set(votes.select(votes.labels.holds(listed)).questions.compact().names)

@@ -40,7 +40,7 @@ class JudgedFit:
 
     @cached_property
     def judgements(self) -> Judgements:
-        """The judgement of every vote that is not itself ground truth. There must be such a vote."""
+        """The judgement of each vote that is not itself ground truth. There must be one."""
         ordinary = self.votes.select(~self.poll.is_ground_truth[self.rows])
         return judge(ordinary, self.consensus.probabilities)
 

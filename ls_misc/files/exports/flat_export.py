@@ -18,12 +18,10 @@ from ls_misc.files.exports.flat_regions import (
 )
 from ls_misc.files.exports.flat_rows import FlatRow, FlatRows
 from ls_misc.files.tables.headings import fold
-from ls_misc.questions.base import Question, ValueQuestion
+from ls_misc.questions.base import Question
 from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.kinds.option_question import OptionQuestion
-from ls_misc.questions.regions.per_region import PerRegion
-from ls_misc.questions.regions.question import Regions
-from ls_misc.questions.regions.relations import Relations
+from ls_misc.questions.regions.question import drawn_among
 from ls_misc.questions.variables import field_of, look_up
 from ls_misc.records import Json
 from ls_misc.records.parse import parse_annotation
@@ -104,7 +102,7 @@ class FlatExport:
             f"{name}: {_JSON_MIN_LOSES if is_json else _CSV_LOSES} A JSON export keeps all."
         ]
         questions = hints.config.questions if hints.config and not is_json else ()
-        self._texts = {q.name: q.source_variable for q in questions if isinstance(q, Regions)}
+        self._texts = {q.name: q.source_variable for q in drawn_among(questions)}
         self.prose: set[str] = set()
         if hints.config:
             config = hints.config.repeated_for(self._profile.columns)
@@ -124,14 +122,14 @@ class FlatExport:
                 lost[question.name] = "per item: needs a JSON export"
             elif self._is_json and question.name in map(field_of, question.variables):
                 lost[question.name] = "options overwritten: needs a JSON export"
-            elif isinstance(question, Relations):
+            elif question.result_type == "relation":
                 lost[question.name] = "if there are any: need a JSON export"
-            elif isinstance(question, PerRegion) and question.asked.result_type in _BARE:
+            elif question.drawn_by and question.inner.result_type in _BARE:
                 # One ticked choice or one text is written without the place of its region.
                 lost[question.name] = _PER_REGION
-        asked = [question for question in config.questions if isinstance(question, PerRegion)]
+        asked = [question for question in config.questions if question.drawn_by]
         for _ in asked:  # Each pass follows one more link of a chain of conditions.
-            lost = {q.name: _PER_REGION for q in asked if q.asked.parents & lost.keys()} | lost
+            lost = {q.name: _PER_REGION for q in asked if q.inner.parents & lost.keys()} | lost
         return lost
 
     def tasks(self, data_fields: Collection[str]) -> Iterator[Task]:
@@ -295,19 +293,20 @@ def _configured_controls(config: LabelConfig, found: ExportProfile) -> Mapping[s
 
 
 def _controls_of(question: Question) -> Iterator[_Column]:
-    name = question.name
-    if isinstance(question, OptionQuestion):
-        yield _Control(name, question.result_type, question.nested, choices=question)
-    elif isinstance(question, ValueQuestion):
-        yield _Control(name, question.result_type)
-    elif isinstance(question, PerRegion | Regions) and question.per_item:
+    name, kind = question.name, question.inner.result_type
+    if choices := question.choices:
+        yield _Control(name, kind, choices.nested, choices=choices)
+    elif not question.needs_regions:
+        yield _Control(name, kind)
+    elif question.per_item:
         yield from (_Control(str(control), unread="per item") for control in question.controls)
-    elif isinstance(question, Regions):
-        for other, labeller in question.labellers.items():
+    elif question.is_drawn:
+        (drawn,) = drawn_among([question])
+        for other, labeller in drawn.labellers.items():
             yield RegionControl(other, labeller.type, draws=False)
-        yield RegionControl(name, question.result_type, draws=True)
-    elif isinstance(question, PerRegion):
-        yield _on_regions(name, question.asked.result_type, draws=False)
+        yield RegionControl(name, kind, draws=True)
+    elif kind != "relation":
+        yield _on_regions(name, kind, draws=False)
 
 
 def _on_regions(name: str, kind: str, *, draws: bool) -> _Column:

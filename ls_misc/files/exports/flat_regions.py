@@ -11,12 +11,9 @@ from typing import Any, NamedTuple
 from ls_misc.questions.regions.shapes.span import covered, text_of
 from ls_misc.records import Json
 from ls_misc.records.items import ANSWER_KEYS, is_region
+from ls_misc.records.places import PLACE_KEYS
 
 _SIZE = ("original_width", "original_height")
-_PLACE = (
-    *("x", "y", "width", "height", "rotation", "radiusX", "radiusY", "points", "rle"),
-    *("start", "end", "startOffset", "endOffset", "channel", "ranges"),
-)
 # The first of these keys that a value has tells which tool drew it.
 _BARE_SHAPES = {
     "rle": "brush",
@@ -83,11 +80,11 @@ def region_items(cells: Sequence[tuple[RegionControl, Sequence[Json]]]) -> list[
     for control, values in sorted(cells, key=lambda cell: not cell[0].draws):
         seen = Counter[int]()
         for value in values:
-            place = numbers.setdefault(repr([value.get(key) for key in _PLACE]), len(numbers))
+            place = numbers.setdefault(repr([value.get(key) for key in PLACE_KEYS]), len(numbers))
             seen[place] += 1
             drawn[place][control.type] += control.draws
             if control.is_asked and (n_regions := max(drawn[place].values())) > 1:
-                blank = {key: value[key] for key in _PLACE if key in value}
+                blank = {key: value[key] for key in PLACE_KEYS if key in value}
                 if seen[place] == 1:
                     items += [_item(control, blank, place, n + 1) for n in range(n_regions)]
             else:

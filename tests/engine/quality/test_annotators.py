@@ -43,7 +43,7 @@ def test_wilson_interval_matches_statsmodels():
     np.testing.assert_allclose(found[1:3], proportion_confint(hits, n, method="wilson"), atol=1e-6)
 
 
-@pytest.score.parametrize("row", [0, 17, 50])
+@pytest.mark.parametrize("row", [0, 17, 50])
 def test_a_vote_has_no_say_in_its_own_verdict(row):
     votes = simulate(25, 4, 3, seed=3).votes
     seen = []
@@ -114,7 +114,7 @@ def test_ground_truth_on_a_sample_shows_mistakes_that_everybody_shares():
     )
 
 
-@pytest.score.parametrize("hedge", [0, 0.25])
+@pytest.mark.parametrize("hedge", [0, 0.25])
 def test_careful_teams_are_within_three_points_however_the_method_hedges(hedge):
     errors = []
     for size, overlap, n_classes in [(3, 2, 2), (3, 3, 4), (4, 2, 3), (5, 3, 10)]:
@@ -143,7 +143,7 @@ def test_an_annotators_block_changes_nothing():
     np.testing.assert_allclose(first, second[::-1])
 
 
-@pytest.score.parametrize("name", ["bluebirds", "polarity", "dog-team", "trec-team"])
+@pytest.mark.parametrize("name", ["bluebirds", "polarity", "dog-team", "trec-team"])
 def test_estimates_beat_agreement_with_the_majority_on_real_votes(datasets, name):
     crowd = load(datasets / name)
     votes, truth = crowd.votes, true_accuracy(crowd)
@@ -165,8 +165,8 @@ def test_each_fault_gets_its_own_flag():
     assert np.flatnonzero(flags.random(judgements)).tolist() == [5, 7]
 
 
-@pytest.score.parametrize("shares", [[0.5, 0.5], [0.97, 0.03], [0.2] * 5])
-@pytest.score.parametrize("n_annotators", [4, 300])
+@pytest.mark.parametrize("shares", [[0.5, 0.5], [0.97, 0.03], [0.2] * 5])
+@pytest.mark.parametrize("n_annotators", [4, 300])
 def test_honest_annotators_are_not_flagged(shares, n_annotators):
     crowd = simulate(2000, n_annotators, len(shares), accuracy=0.92, class_shares=shares)
     judgements = judgements_of(crowd.votes)
