@@ -1,4 +1,4 @@
-"""Cheap questions that tell whether, and where, a project has changed."""
+"""Cheap requests that tell whether, and where, a project has changed."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -15,7 +15,7 @@ _STAMP_FIELDS = ("id", "updated_at")
 
 
 def latest_stamps(studio: Studio, project: int, limit: int) -> tuple[int, Stamps]:
-    """The number of tasks in the project, and the stamps of those that changed last."""
+    """The number of tasks in the project, and the timestamps of those that changed last."""
     params = {
         "project": project,
         "page_size": limit,
@@ -27,7 +27,7 @@ def latest_stamps(studio: Studio, project: int, limit: int) -> tuple[int, Stamps
 
 
 def stamps_since(studio: Studio, project: int, since: float | None) -> Stamps:
-    """The stamps that are later than ``since``, or all of them."""
+    """The tasks' timestamps that are later than ``since``, or all of them."""
     filters = []
     if since is not None and since > 0:
         # The server answers 500 to any other way of writing a time.

@@ -216,10 +216,12 @@ class Studio(Connection):
         with suppress(ServerError):
             query = {"page_size": 10, "include": "id,title"}
             newest = self.request("GET", "api/projects/", params=query, expect="results")["results"]
-            known = listing(f"{entry['id']} ({entry['title']})" for entry in newest)
+            if newest:
+                titles = listing(f"{entry['id']} ({entry['title']})" for entry in newest)
+                known = f" Recent projects: {titles}."
         return (
             f"There is no project {project} on {self.url}. Give the number that follows "
-            f"/projects/ in the project's address.{known and f' Recent projects: {known}.'}"
+            f"/projects/ in the project's address.{known}"
         )
 
     def users(self) -> list[User]:
@@ -253,7 +255,9 @@ class Studio(Connection):
 
         Only ``data_fields`` of their data is kept, or all of it if that is ``None``.
         """
-        fields = list(dict.fromkeys(_TASK_FIELDS + _PREDICTION_FIELDS * with_predictions))
+        fields = list(_TASK_FIELDS)
+        if with_predictions:
+            fields += [name for name in _PREDICTION_FIELDS if name not in _TASK_FIELDS]
         if data_fields is None or data_fields:
             fields.append("data")
         for query in [{}] if ids is None else _selections(sorted(ids)):
@@ -304,12 +308,12 @@ class Studio(Connection):
         return self.task_page(params)
 
     def task_page(self, params: Mapping[str, Any]) -> Any:
-        """The one way to read tasks. Any other may run the project's ML backend, which writes."""
+        """Read a page of tasks. Any other way may run the project's ML backend, which writes."""
         params = {**params, "review": "true"}
         return self.request("GET", "api/tasks/", params=params, expect="tasks")
 
     def versions(self, project: int) -> Versions:
-        """Counted from the rows. The totals that come with tasks go wrong after a bulk delete."""
+        """Count each model's predictions. The totals on tasks go wrong after a bulk delete."""
         path = f"api/projects/{project}/model-versions/"
         rows = self.request("GET", path, params={"extended": "true"}, expect="static")["static"]
         found = {r["model_version"]: (r["count"], parse_time(r.get("latest"))) for r in rows or []}

@@ -36,7 +36,7 @@ _TRIES_WHEN_TOO_FAST = 6
 # After a 429 we wait this long, unless it says how long, and then keep under the limits of the
 # hosted edition: 10 requests a second, and 500 a minute.
 _PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS, _REQUESTS_A_SECOND = 60.0, 900.0, 8
-# A personal token is a JWT, which buys an access token that lasts 300 s.
+# A personal token is a JWT, which is exchanged for an access token that lasts 300 s.
 _JWT = re.compile(r"eyJ[\w-]*\.[\w-]+\.[\w-]*", re.ASCII)
 _ACCESS_SECONDS = 240
 _LOOPBACK = {"localhost", "127.0.0.1", "::1"}
@@ -89,23 +89,26 @@ class Connection:
         self,
         send: Callable[[], T],
         tries: int = TRIES,
-        landed: Callable[[], T | None] | None = None,
+        find_stored: Callable[[], T | None] | None = None,
     ) -> T:
-        """The one retry policy. Before each repeat, ``landed`` may find that the work was done."""
+        """Call ``send``, and retry passing failures with growing waits.
 
-        def enough(state: Any) -> Any:
+        Before each retry, ``find_stored`` may return the result of a try that did take effect.
+        """
+
+        def out_of_tries(state: Any) -> Any:
             # A 429 says that nothing was done, so any request may be sent again.
             too_fast = state.outcome.exception().status == TOO_MANY_REQUESTS
             return state.attempt_number >= (_TRIES_WHEN_TOO_FAST if too_fast else tries)
 
         for attempt in tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(UnavailableError),
-            stop=enough,
+            stop=out_of_tries,
             wait=tenacity.wait_exponential(0.5, exp_base=2.5),
             sleep=self.sleep,
             reraise=True,
         ):
-            if landed and attempt.retry_state.attempt_number > 1 and (found := landed()):
+            if find_stored and attempt.retry_state.attempt_number > 1 and (found := find_stored()):
                 return found
             with attempt:
                 reply = send()
@@ -130,6 +133,7 @@ class Connection:
             return self._send(self._signed(request), expect)
 
     def _signed(self, request: httpx.Request) -> httpx.Request:
+        """Add the token to a request, after renewing the access token if that is due."""
         if _JWT.fullmatch(self._key) and self.clock() >= self._access_ends:
             exchange = self._http.build_request("POST", TOKEN_EXCHANGE, json={"refresh": self._key})
             access = str(self._send(exchange, "access")["access"])
@@ -156,6 +160,7 @@ class Connection:
             return self._replies.read(reply, expect)
 
     def _slow_down(self, asked: float | None) -> None:
+        """Delay the next request by the seconds ``asked`` for, and space out all later ones."""
         pause = _PAUSE_SECONDS if asked is None else asked
         if pause > _LONGEST_PAUSE_SECONDS:
             raise ServerError(
@@ -179,7 +184,7 @@ class Connection:
 
 
 def server_root(url: str) -> str:
-    """One spelling for each address. Raises ``InputError`` if it cannot be used."""
+    """Return the server's address in its normal form. Raises ``InputError`` if it is invalid."""
     return str(_checked_url(url)).rstrip("/")
 
 

@@ -24,8 +24,8 @@ _BY_QUERY = re.compile(
     r"/(data/local-files|storage-data/uploaded|(?:tasks|projects)/\d+/resolve)/?$"
 )
 _CLOUDS = ("s3://", "gs://", "azure-blob://")
-_LONGEST_ADDRESS, _LONGEST_SILENCE = 4000, 10
-_STOP = (httpx.codes.UNAUTHORIZED, httpx.codes.TOO_MANY_REQUESTS)
+_LONGEST_ADDRESS, _READ_TIMEOUT = 4000, 10
+_FATAL_STATUSES = (httpx.codes.UNAUTHORIZED, httpx.codes.TOO_MANY_REQUESTS)
 
 
 class Media(Studio):
@@ -40,7 +40,7 @@ class Media(Studio):
         return self
 
     def route(self, address: str) -> tuple[str, dict[str, str]]:
-        """Where the server has this file. Raises ``InputError``, with a reason, if it has not."""
+        """Return the path and query that serve a file. Raises ``InputError`` if there are none."""
         if len(address) > _LONGEST_ADDRESS:
             raise InputError("its address is too long")
         try:
@@ -63,9 +63,9 @@ class Media(Studio):
         raise InputError("its address is not that of a file in Label Studio")
 
     def download(self, address: str, seconds: float) -> bytes:
-        """One try. After an ``UnavailableError``, ask for no more."""
+        """Download a file in one try. After an ``UnavailableError``, download no others."""
         deadline, (path, params) = self.clock() + seconds, self.route(address)
-        self._http.timeout = httpx.Timeout(min(seconds, self._timeout, _LONGEST_SILENCE))
+        self._http.timeout = httpx.Timeout(min(seconds, self._timeout, _READ_TIMEOUT))
         headers = {"Accept": "*/*", "Accept-Encoding": "identity"}
         request = self._http.build_request("GET", path, params=params, headers=headers)
         try:
@@ -83,7 +83,7 @@ class Media(Studio):
         if reply.is_redirect:
             raise ServerError("Label Studio does not serve it, but points to another address")
         if (status := reply.status_code) != httpx.codes.OK:
-            kind = UnavailableError if status in _STOP else ServerError
+            kind = UnavailableError if status in _FATAL_STATUSES else ServerError
             raise kind(f"Label Studio answered with status {status}")
         stated, content = reply.headers.get("Content-Length", ""), bytearray()
         for chunk in reply.iter_bytes():

@@ -26,12 +26,12 @@ def identify(
             if wanted - ids.keys() and user not in ids.values():
                 ids = dict.fromkeys(_former_emails(studio, project, user), user) | ids
     if unknown := sorted(wanted - ids.keys()):
-        raise InputError(_nobody(unknown, removed, is_listed=bool(users)))
+        raise InputError(_unknown_email_message(unknown, removed, is_listed=bool(users)))
     return {email: ids[email] for email in wanted}
 
 
 def _former_emails(studio: Studio, project: int, user: int) -> list[str]:
-    """An annotation goes on naming its author, as ``First Last email, id``."""
+    """Find a removed user's email in their annotations, which hold ``First Last email, id``."""
     by = {
         "filter": "filter:tasks:annotators",
         "operator": "contains",
@@ -53,7 +53,9 @@ def _former_emails(studio: Studio, project: int, user: int) -> list[str]:
     ]
 
 
-def _nobody(emails: Sequence[str], removed: Sequence[int], *, is_listed: bool) -> str:
+def _unknown_email_message(
+    emails: Sequence[str], removed: Sequence[int], *, is_listed: bool
+) -> str:
     if not is_listed:
         return (
             f"The token may not list users, so it cannot tell who {listing(emails)} is. Give "

@@ -1,7 +1,7 @@
-"""Carry out a plan on a live server, so that no task holds up the rest.
+"""Carry out a plan on a live server, so that a task that fails does not hold up the others.
 
 Writes go one at a time. Deleting by model version would be quicker, but it holds SQLite's lock
-long enough to make annotators' submits fail.
+long enough to make annotators' submits fail. ``pacing`` decides when each write goes out.
 """
 
 import logging
@@ -23,18 +23,18 @@ from ls_misc.studio.connection import TRIES
 from ls_misc.studio.plan import Plan
 from ls_misc.studio.project_record import update_record
 from ls_misc.studio.replies import TOO_MANY_REQUESTS, UnansweredError
-from ls_misc.studio.setbacks import Refusals, Stragglers
+from ls_misc.studio.setbacks import Refusals, UnansweredCreates
 from ls_misc.wording import plural
 
 logger = logging.getLogger(__name__)
 
 BULK_SIZE = 5000
-# A bulk import recounts every task in the project. For this many, that costs one single write.
+# A bulk import recounts every task in the project. Recounting this many costs one write.
 _TASKS_PER_WRITE = 100
 # The hosted edition takes one import a second.
 _IMPORT_SECONDS = 1.0
 _PROGRESS_SECONDS = 5
-# Scores get this long in every push, so that a steady stream of votes cannot starve them.
+# Every push spends up to this long on scores, even while newer votes are waiting.
 RESCORE_SECONDS = 0.3
 # After this many failures in a row the fault is the server's, and no task's. It takes more of
 # them once the server has shown that it can write.
@@ -72,11 +72,11 @@ def push(
     give_way: Callable[[], bool] | None = None,
     refusals: Refusals | None = None,
 ) -> Pushed:
-    """Apply ``plan``, wrong labels first and mere scores last.
+    """Apply ``plan``, changed answers first and changed scores last.
 
-    ``give_way`` and ``refusals`` are for a caller that will push again. Once the first says that
-    newer votes are waiting, the scores that are left are deferred. The tasks in the second go
-    after all others, and only when they are due.
+    ``give_way`` and ``refusals`` are for a caller that will push again. Once ``give_way`` says that
+    newer votes are waiting, the scores that are left are deferred. The tasks in ``refusals`` go
+    after all others, and only when their backoff is over.
     """
     _record_what_would_be_lost(studio, project, plan)
     refusals = refusals or Refusals(studio.clock)
@@ -87,7 +87,7 @@ def push(
         writer.apply(failed_before, tries=1)
     else:
         writer.done.refused |= {task: refusals.reasons[task] for task in sorted(failed_before)}
-    writer.settle()
+    writer.remove_duplicates()
     refusals.note(writer.done.refused, retried=retrying)
     return writer.done
 
@@ -134,14 +134,14 @@ class _Writer:
         give_way: Callable[[], bool] | None,
     ) -> None:
         self._studio, self._project, self._plan, self._give_way = studio, project, plan, give_way
-        self._most_singles = 3 + n_tasks / _TASKS_PER_WRITE
-        self._stragglers = Stragglers(studio, project)
-        self._most_tries = TRIES
+        self._bulk_threshold = 3 + n_tasks / _TASKS_PER_WRITE
+        self._unanswered = UnansweredCreates(studio, project)
+        self._max_tries = TRIES
         # The errors since the last write that succeeded.
         self._failures: list[str] = []
         updated = (prediction for prediction, _ in (*plan.relabel, *plan.rescore))
-        standing = (*plan.remove, *plan.unchanged, *plan.deferred, *updated)
-        self.done = Pushed(predictions={prediction.task: prediction for prediction in standing})
+        stored = (*plan.remove, *plan.unchanged, *plan.deferred, *updated)
+        self.done = Pushed(predictions={prediction.task: prediction for prediction in stored})
 
     def apply(self, tasks: Collection[int], tries: int) -> None:
         """Make the plan's writes on ``tasks``."""
@@ -150,7 +150,7 @@ class _Writer:
             wanted = ((old, new) for old, new in pairs if old.task in tasks)
             return [_Write(old.task, partial(self._update, old, new)) for old, new in wanted]
 
-        plan, self._most_tries = self._plan, tries
+        plan, self._max_tries = self._plan, tries
         self._write("Relabelled", updates(plan.relabel))
         self._remove_all(old for old in plan.remove if old.task in tasks)
         left = self._import_all({task: new for task, new in plan.create.items() if task in tasks})
@@ -159,11 +159,11 @@ class _Writer:
             plan.rescore.sort(key=lambda update: update[0].task in deferred)
             plan.defer_scores_after(len(plan.rescore) - len(deferred))
 
-    def settle(self) -> None:
+    def remove_duplicates(self) -> None:
         """Remove the duplicates from a late write, or from a run that shares no lock with us."""
         if not self._give_way:  # A caller that comes back finds late duplicates then.
-            self._stragglers.wait()
-            self.done.unconfirmed = sorted(self._stragglers.tasks)
+            self._unanswered.wait()
+            self.done.unconfirmed = sorted(self._unanswered.tasks)
         if not self.done.created:
             return
         n_stored, _ = self._studio.versions(self._project).ours
@@ -175,7 +175,7 @@ class _Writer:
     def _write(
         self, verb: str, writes: Collection[_Write], give_way: Callable[[], bool] | None = None
     ) -> set[int]:
-        """Send each write in turn, and return the tasks that are left on giving way."""
+        """Send each write in turn, and return the tasks left unwritten because of ``give_way``."""
         queue = deque(writes)
         started = reported = time.monotonic()
         while queue:
@@ -195,14 +195,14 @@ class _Writer:
                 self._failures.clear()
             except ServerError as error:
                 self._note_failure(task, error)
-                # Bad tasks come in runs, and one run must not pass for a failing server.
+                # Bad tasks are often neighbours, and must not look like a failing server.
                 queue.rotate(random.randrange(len(writes)))
         return {write.task for write in queue}
 
     @property
     def _tries(self) -> int:
-        """A fault that has outlasted one write's retries is not worth another's."""
-        return 1 if self._failures else self._most_tries
+        """How often to try a write: only once after a failure that outlasted its retries."""
+        return 1 if self._failures else self._max_tries
 
     @property
     def _server_is_failing(self) -> bool:
@@ -237,32 +237,32 @@ class _Writer:
             del self.done.predictions[prediction.task]
 
     def _create(self, task: int, proposal: Proposal) -> None:
-        """There is no upsert, so look for the result of a failed call before repeating it."""
+        """Create a prediction. There is no upsert, so a retry first looks for the last try's."""
 
         def send() -> Prediction:
-            with self._stragglers.noting([task]):
+            with self._unanswered.noting([task]):
                 return self._studio.create_prediction(task, proposal)
 
-        def landed() -> Prediction | None:
+        def find_stored() -> Prediction | None:
             return min(self._studio.predictions(self._project, task), default=None)
 
-        self.done.predictions[task] = self._studio.persist(send, self._tries, landed)
+        self.done.predictions[task] = self._studio.persist(send, self._tries, find_stored)
         self.done.created += 1
 
     def _import_all(self, proposals: Mapping[int, Proposal]) -> dict[int, Proposal]:
         """Import in batches where that pays, and return what is left to send singly.
 
-        A batch that fails is halved, which hems in a bad task and gets under a limit on size. The
+        A batch that fails is halved, which isolates a bad task and gets under a limit on size. The
         server also drops some forms that the editor itself produces, such as nested choices.
         """
         tasks, left = list(proposals), []
         batches = deque(tasks[at : at + BULK_SIZE] for at in range(0, len(tasks), BULK_SIZE))
         pause, tries = 0.0, self._tries
-        if len(tasks) > self._most_singles:
+        if len(tasks) > self._bulk_threshold:
             logger.info("Creating %s", plural(len(tasks), "prediction"))
         while batches:
             batch = batches.popleft()
-            if len(batch) <= self._most_singles or len(self._failures) >= _FAILED_IMPORTS:
+            if len(batch) <= self._bulk_threshold or len(self._failures) >= _FAILED_IMPORTS:
                 left += batch
                 continue
             self._studio.sleep(pause)
@@ -273,7 +273,7 @@ class _Writer:
                 _raise_if_final(error)
                 self._failures.append(str(error))
                 rest, tries = self._read_back(batch), 1
-                if error.status == 400 and len(kept := self._still_there(rest)) < len(rest):
+                if error.status == 400 and len(kept := self._without_deleted(rest)) < len(rest):
                     batches.append(kept)
                 else:
                     batches += rest[: len(rest) // 2], rest[len(rest) // 2 :]
@@ -285,19 +285,19 @@ class _Writer:
     def _import(self, batch: Mapping[int, Proposal], tries: int) -> None:
         def send() -> bool:
             try:
-                with self._stragglers.noting(batch):
+                with self._unanswered.noting(batch):
                     self._studio.import_predictions(self._project, batch)
             except UnansweredError:
                 # It is most likely still running, and a repeat would double every prediction.
-                self._stragglers.wait()
-                if not landed():
+                self._unanswered.wait()
+                if not find_stored():
                     raise
             return True
 
-        def landed() -> bool:
+        def find_stored() -> bool:
             return bool(self._studio.predictions_on(self._project, batch))
 
-        self._studio.persist(send, tries, landed)
+        self._studio.persist(send, tries, find_stored)
 
     def _read_back(self, batch: list[int]) -> list[int]:
         """Learn what an import stored, which its reply does not say, and return the rest."""
@@ -307,14 +307,14 @@ class _Writer:
         self.done.created += len(oldest)
         return [task for task in batch if task not in oldest]
 
-    def _still_there(self, batch: list[int]) -> list[int]:
-        """One unknown task fails a whole import."""
+    def _without_deleted(self, batch: list[int]) -> list[int]:
+        """Return the tasks that still exist. One deleted task fails a whole import."""
         present = self._studio.task_ids(self._project)
         self.done.deleted_tasks += [task for task in batch if task not in present]
         return [task for task in batch if task in present]
 
 
 def _raise_if_final(error: ServerError) -> None:
-    """Any other error may be one task's own, and must not cost the others their writes."""
+    """Raise an error that every further write would get too. Any other may be one task's."""
     if isinstance(error, AuthError | ProjectGoneError) or error.status == TOO_MANY_REQUESTS:
         raise error

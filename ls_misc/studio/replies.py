@@ -44,18 +44,19 @@ class Replies:
     ----------
     secrets
         What no error may repeat.
-    heard
+    has_answered
         Whether Label Studio has answered yet. From then on, the address is not to blame.
     """
 
     url: str
     timeout: float
     secrets: list[str]
-    heard: bool = False
+    has_answered: bool = False
 
     def read(self, reply: httpx.Response, expect: Expected) -> Any:
+        """Return the reply's JSON. Raises ``ServerError`` unless it is a success, as expected."""
         if not reply.is_success:
-            raise self._refusal(reply)
+            raise self._status_error(reply)
         request, what = reply.request, _name(reply.request)
         try:
             content = reply.read().strip()
@@ -67,22 +68,22 @@ class Replies:
         except ValueError:
             if content[:1] in b"{[":
                 raise self._cut_short(request) from None
-            raise self._stranger(f"a page to {what}") from None
+            raise self._not_label_studio(f"a page to {what}") from None
         if isinstance(found, dict) and (error := found.get("error")):
             raise UnavailableError(
                 f"A gateway answered {what} with an error ({self._scrub(error)}) under status "
                 f"{reply.status_code}. {_CHECK_PROXY}"
             )
-        if request.method == "DELETE" or not _fits(found, expect):
-            raise self._stranger(f"other JSON to {what}")
-        self.heard = True
+        if request.method == "DELETE" or not _is_expected(found, expect):
+            raise self._not_label_studio(f"other JSON to {what}")
+        self.has_answered = True
         return found
 
     def lost(self, request: httpx.Request, error: httpx.HTTPError) -> UnavailableError:
         """The error for a request that got no reply at all."""
-        advice = _CHECK_PROXY if self.heard else _CHECK_URL
+        advice = _CHECK_PROXY if self.has_answered else _CHECK_URL
         unsent = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError)
-        kind = UnavailableError if unsent else _unanswered(request)
+        kind = UnavailableError if unsent else _no_reply_class(request)
         if isinstance(error, httpx.TimeoutException):
             return kind(
                 f"{self.url} did not answer within {self.timeout:g} s. Try again when the server "
@@ -96,33 +97,36 @@ class Replies:
         return kind(f"The connection broke during {_name(request)}: {self._scrub(error)}. {advice}")
 
     def _cut_short(self, request: httpx.Request) -> ServerError:
-        return _unanswered(request)(f"The reply to {_name(request)} was cut short. {_CHECK_PROXY}")
+        return _no_reply_class(request)(
+            f"The reply to {_name(request)} was cut short. {_CHECK_PROXY}"
+        )
 
-    def _stranger(self, answer: str) -> ServerError:
-        if not self.heard:
+    def _not_label_studio(self, answer: str) -> ServerError:
+        if not self.has_answered:
             return ServerError(f"{self.url} does not answer as Label Studio does. {_CHECK_URL}")
         return UnavailableError(f"Something in Label Studio's place sent {answer}. {_CHECK_PROXY}")
 
-    def _refusal(self, reply: httpx.Response) -> ServerError:
+    def _status_error(self, reply: httpx.Response) -> ServerError:
         status, request = reply.status_code, reply.request
         detail = self._scrub(_detail(reply))
-        answer = f"{status} to {_name(request)}{detail and f' ({detail})'}"
+        answer = f"{status} to {_name(request)}{_in_brackets(detail)}"
         if reply.has_redirect_location:
             target = self._scrub(reply.headers["location"].split("?")[0])
-            advice = _CHECK_PROXY if self.heard else _CHECK_URL
+            advice = _CHECK_PROXY if self.has_answered else _CHECK_URL
             return ServerError(f"{self.url} redirects to {target}. {advice}", status=status)
         if status in (404, 405, 501) and not detail:
-            return self._stranger(answer)
+            return self._not_label_studio(answer)
         kind: type[ServerError] = NotFoundError if status == 404 else ServerError
         advice = ""
         if status >= 500 or status in _TRANSIENT:
-            kind = _unanswered(request) if status in _GATEWAY_TIME_OUTS else UnavailableError
+            kind = _no_reply_class(request) if status in _GATEWAY_TIME_OUTS else UnavailableError
             advice = " Try again, and see its log if this lasts."
         elif status == 401 or (detail and request.url.path.endswith(TOKEN_EXCHANGE)):
             return AuthError(_token_advice(detail), status=status)
         return kind(f"Label Studio answered {answer}.{_ADVICE.get(status, advice)}", status=status)
 
     def _scrub(self, cause: object) -> str:
+        """Return a cause as short text without our tokens."""
         text = str(cause)
         for secret in self.secrets:
             text = text.replace(secret, "[token]")
@@ -144,12 +148,12 @@ def _name(request: httpx.Request) -> str:
     return f"{request.method} {request.url.path}"
 
 
-def _unanswered(request: httpx.Request) -> type[UnavailableError]:
-    """When the token exchange fails, the request that waited for it was never sent."""
+def _no_reply_class(request: httpx.Request) -> type[UnavailableError]:
+    """The error class for a missing reply. After a failed token exchange, nothing was sent."""
     return UnavailableError if request.url.path.endswith(TOKEN_EXCHANGE) else UnansweredError
 
 
-def _fits(found: object, expect: Expected) -> bool:
+def _is_expected(found: object, expect: Expected) -> bool:
     if isinstance(expect, str):
         return isinstance(found, dict) and expect in found
     return isinstance(found, expect or (dict, list))
@@ -163,10 +167,14 @@ def _detail(response: httpx.Response) -> str:
         return ""
 
 
+def _in_brackets(detail: str) -> str:
+    return f" ({detail})" if detail else ""
+
+
 def _token_advice(detail: str) -> str:
     if "legacy token" in detail:
         return (
             "This server has legacy tokens turned off. Use a personal access token from Account & "
             "Settings, or turn legacy tokens on under Organization > API Tokens Settings."
         )
-    return f"Label Studio refused the token{detail and f' ({detail})'}. {NEW_TOKEN}"
+    return f"Label Studio refused the token{_in_brackets(detail)}. {NEW_TOKEN}"

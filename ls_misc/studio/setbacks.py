@@ -38,7 +38,7 @@ class Refusals:
         self.reasons = reasons
 
 
-class Stragglers:
+class UnansweredCreates:
     """Calls that create predictions and were never answered. Each may yet add a duplicate."""
 
     def __init__(self, studio: Studio, project: int) -> None:
@@ -68,7 +68,7 @@ class Stragglers:
         """
         if self._all_stored():
             return
-        logger.info("Waiting up to %d s for an unanswered write to land", LANDING_SECONDS)
+        logger.info("Waiting up to %d s for an unanswered write to be stored", LANDING_SECONDS)
         for _ in range(LANDING_SECONDS // _POLL_SECONDS):
             self._studio.sleep(_POLL_SECONDS)
             if self._all_stored():

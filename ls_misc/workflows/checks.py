@@ -18,6 +18,12 @@ from ls_misc.workflows.honeypots import RANDOM_ORDER, HoneypotPlan, stream_order
 Level = Literal["ok", "warning", "problem"]
 _Result = tuple[Level, str]
 
+SQLITE_ADVICE = (
+    "The server uses SQLite, so ls-misc writes slowly, and not while it sees an import. Label "
+    "Studio drops the annotations and predictions of an import that begins during anybody's write: "
+    "check their count after each import, or move to PostgreSQL."
+)
+
 
 def check_gold(known: Known, plan: HoneypotPlan) -> _Result:
     """Count the tasks that the gold file answers, and pass on its warnings."""

@@ -17,6 +17,7 @@ from ls_misc.studio.webhooks import webhook_url
 from ls_misc.wording import plural
 from ls_misc.workflows.analyse import CheckedJob
 from ls_misc.workflows.checks import (
+    SQLITE_ADVICE,
     Level,
     check_gold,
     check_honeypots,
@@ -98,8 +99,11 @@ def setup(
     if share and share < 100 and planned.overlap == 1:
         raise InputError("--overlap-share needs an overlap to give them. Add --overlap 2, or more.")
     change = plan_overlap(studio, project, planned) if overlap or share else None
-    folder, known = StateFolder(state_dir), _known(studio, job) if job.rules.gold else Known({})
-    wanted = None if honeypots is None else known.tasks if honeypots else set()
+    folder = StateFolder(state_dir)
+    known = _read_gold(studio, job) if job.rules.gold else Known({})
+    wanted = None
+    if honeypots is not None:
+        wanted = known.tasks if honeypots else set()
     plan = plan_honeypots(studio, project, folder, wanted)
     sets_overlap = bool(overlap or share)
     turn_off = sets_overlap and should_turn_off(studio, planned)
@@ -116,13 +120,15 @@ def setup(
         "pre-fill": check_prefill(studio, planned, len(exposed) - len(hiding.remove)),
         "webhooks": check_webhooks(studio, project.id, hook_url),
     }
+    if studio.on_sqlite:
+        findings["database"] = "ok", SQLITE_ADVICE
     if job != Job(project=job.project):
         findings["options"] = check_options(studio, job)
     if known.answers:
         findings["gold"] = check_gold(known, plan)
     if plan.wanted:
         findings["honeypots"] = check_honeypots(planned, plan, acts=acts)
-    elif not plan.note.is_complete:
+    elif honeypots is not None and not plan.note.is_complete:
         findings["honeypots"] = check_undo_without_note(project, plan)
     if acts and not dry_run:
         logger.info("Setting up project %d (%s)", project.id, project.title)
@@ -157,7 +163,8 @@ def _describe(change: OverlapChange) -> Iterable[str]:
         yield f"{plural(change.reset, 'task')} with a raised overlap, down to {after.overlap}"
 
 
-def _known(studio: Studio, job: Job) -> Known:
+def _read_gold(studio: Studio, job: Job) -> Known:
+    """Match the gold file's answers to the project's tasks."""
     checked = CheckedJob.read(studio, job)
     assert checked.gold_file
     tasks = list(studio.tasks(job.project, checked.data_fields))

@@ -150,3 +150,5 @@ def test_the_database_of_a_real_server_is_recognised(live):
     with Studio(live.server) as studio:
         studio.project(project)
         assert studio.on_sqlite == reply.is_success
+    checks = [check["name"] for check in live.json("setup", "--project", project)["checks"]]
+    assert ("database" in checks) == reply.is_success
