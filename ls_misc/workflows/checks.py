@@ -156,6 +156,12 @@ def check_prefill(studio: Studio, project: Project, n_exposed: int) -> _Result:
 def check_webhooks(studio: Studio, project: int, url: str | None) -> _Result:
     """Check that Label Studio would accept ``url``, or else check our registered webhook."""
     ours = next((hook for hook in list_webhooks(studio, project) if hook.ours), None)
+    if ours and ours.lacks_token:
+        return "warning", (
+            "Our webhook's header holds no webhook token. If it holds the listener's secret, every "
+            "member can read that. Change the secret and restart `ls-misc listen`, which repairs "
+            "the webhook."
+        )
     if url is None:
         if ours is None:
             return "ok", (

@@ -31,6 +31,7 @@ from ls_misc.workflows.checks import (
 )
 from ls_misc.workflows.honeypots import plan_honeypots
 from ls_misc.workflows.prelabelling import PrelabellingPlan, exposed_predictions, should_turn_off
+from ls_misc.workflows.tabs import read_tabs
 
 logger = logging.getLogger(__name__)
 
@@ -120,6 +121,8 @@ def setup(
         "pre-fill": check_prefill(studio, planned, len(exposed) - len(hiding.remove)),
         "webhooks": check_webhooks(studio, project.id, hook_url),
     }
+    if warning := read_tabs(studio, project).review_warning:
+        findings["review"] = "warning", warning
     if studio.on_sqlite:
         findings["database"] = "ok", SQLITE_ADVICE
     if job != Job(project=job.project):

@@ -77,6 +77,8 @@ def test_a_tab_that_saved_settings_have_emptied_is_reported_until_it_is_mended(l
     live.api("PATCH", f"projects/{project}/", {"show_collab_predictions": False})
     (warning,) = warnings()
     assert listed(live, tab) == []
+    checks = live.json("setup", "--project", project)["checks"]
+    assert {"name": "review", "status": "warning", "message": warning} in checks
 
     live.run(*re.search("`ls-misc (.*)`", warning)[1].split())
     assert (len(listed(live, tab)), warnings()) == (2, [])

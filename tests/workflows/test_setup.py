@@ -8,7 +8,7 @@ from werkzeug import Response
 from werkzeug.serving import make_server
 
 from ls_misc.studio.client import Studio
-from ls_misc.studio.webhooks import ensure_webhook
+from ls_misc.studio.webhooks import SECRET_HEADER, ensure_webhook
 from tests.live import choice, run
 from tests.workflows.label_stream import overlaps
 
@@ -131,6 +131,8 @@ def test_the_webhook_check_says_what_it_knows_and_leaves_nothing(live, listener)
     (hook,) = live.api("GET", "webhooks/", project=project)
     live.api("PATCH", f"webhooks/{hook['id']}/", {"is_active": False})
     assert "turned off" in webhooks()
+    live.api("PATCH", f"webhooks/{hook['id']}/", {"headers": {SECRET_HEADER: "a-secret"}})
+    assert "every member can read" in webhooks()
 
 
 def test_a_guarded_address_is_explained(live, faults, listener):
