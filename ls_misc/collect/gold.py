@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ls_misc.collect.ledger import NO_OVERLAP, Polls
+from ls_misc.collect.ledger import Polls
 from ls_misc.collect.matching import TaskIndex, comparable, find_named, fingerprint
 from ls_misc.collect.readings import item_indices
 from ls_misc.collect.rows import parse_label
@@ -192,11 +192,12 @@ def with_gold(polls: Polls, gold: Known) -> Polls:
     A question that nobody has answered yet still has no poll.
     """
     ledger, found = polls.ledger, dict(polls.by_question)
-    ledger.warnings = [one for one in (*ledger.warnings, *gold.warnings) if one != NO_OVERLAP]
+    ledger.withdraw("no-overlap")  # Lone votes can be compared with the gold answers.
+    ledger.warn(*gold.warnings)
     for question in polls.questions:
         poll, answers = found.get(question.name), gold.answers.get(question.name)
         if poll and answers:
-            ledger.warnings += _contradictions(question, poll, answers)
+            ledger.warn(*_contradictions(question, poll, answers))
             found[question.name] = poll.with_gold(answers)
             ledger.known[question.name] = len(answers)
             for item in answers:

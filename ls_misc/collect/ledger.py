@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 
 from ls_misc.collect.lost_votes import Loss, LostVote, counted_shares
-from ls_misc.collect.notices import Kind, Notice, as_notices
+from ls_misc.collect.notices import Kind, Notice
 from ls_misc.polls.poll import GOLD, Poll
 from ls_misc.questions.base import Question
 from ls_misc.questions.form import Form, with_parents
@@ -15,7 +15,7 @@ from ls_misc.records.review_notes import Review
 from ls_misc.records.tasks import TaskId
 from ls_misc.wording import listing
 
-NO_OVERLAP = Notice(
+_NO_OVERLAP = Notice(
     "No task has two votes, so there is nothing to compare. A task needs the same id for every "
     "annotator: in a table, name that column with --task-column. If each has a copy of the task, "
     "name the data field that they share with --match-on.",
@@ -39,22 +39,23 @@ class Ledger:
     annotators: int = 0
     left_out: Counter[str] = field(default_factory=Counter)
     not_aggregated: dict[str, str] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
     losses: list[Loss] = field(default_factory=list)
     shares: dict[str, dict[TaskId, float]] = field(default_factory=dict)
     known: dict[str, int] = field(default_factory=dict)
 
     @property
-    def notices(self) -> list[Notice]:
-        return as_notices(self.warnings)
+    def warnings(self) -> Sequence[str]:
+        """The notices' texts. Add one with :meth:`warn`."""
+        return [notice.text for notice in self.notices]
 
     def warn(self, *texts: str, names_people: bool = True) -> None:
         """Add a warning for each text. See :class:`Notice` for ``names_people``."""
-        self.warnings += [Notice(text, names_people=names_people) for text in texts]
+        self.notices += [Notice(text, names_people=names_people) for text in texts]
 
     def withdraw(self, kind: Kind) -> None:
         """Remove the warnings of a kind that no longer holds."""
-        self.warnings = [notice for notice in self.notices if notice.kind != kind]
+        self.notices = [notice for notice in self.notices if notice.kind != kind]
 
     def leave_out(self, reason: str, count: int) -> None:
         if count:
@@ -66,7 +67,7 @@ class Ledger:
             shares = self.shares[question.name] = counted_shares(poll, lost)
             loss = Loss.of(question, poll, lost, len(shares))
             kind: Kind = "lost-votes" if shares else "warning"
-            self.warnings.insert(len(self.losses), Notice(str(loss), kind=kind))
+            self.notices.insert(len(self.losses), Notice(str(loss), kind=kind))
             self.losses += [loss] if shares else []
 
     def describe_left_out(self) -> str:
@@ -143,5 +144,5 @@ class Polls:
                 "completed_by, give each person a user of their own."
             )
         elif polls and all(len(poll) == len(poll.items.names) for poll in polls.values()):
-            ledger.warnings.append(NO_OVERLAP)
+            ledger.notices.append(_NO_OVERLAP)
         return cls(questions, polls, ledger, forms or {}, reviews or {})

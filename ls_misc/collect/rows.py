@@ -115,13 +115,13 @@ def collect_rows(
     polls = _gather(votes, questions, ledger).count(questions, votes.versions, ledger)
     n_items = sum(len(poll.items.names) for poll in polls.by_question.values())
     if len(polls.by_question) == ledger.tasks == n_items > 1:
-        ledger.warnings.append(
+        ledger.warn(
             "Each task has a question of its own, so nothing is learnt across tasks. If the "
             "question column holds the task's text, rename it."
         )
-    ledger.warnings += lookalike_warnings("annotators", votes.people.annotators.compact().names)
-    ledger.warnings += non_person_warnings(compress(names, ~(votes.is_reviewer | excluded)))
-    ledger.warnings += lookalike_warnings("tasks", retyped_ids(rows.tasks.names))
+    ledger.warn(*lookalike_warnings("annotators", votes.people.annotators.compact().names))
+    ledger.warn(*non_person_warnings(compress(names, ~(votes.is_reviewer | excluded))))
+    ledger.warn(*lookalike_warnings("tasks", retyped_ids(rows.tasks.names)))
     return polls
 
 
@@ -393,11 +393,11 @@ def _read_labels(
             else:
                 refused.append(repr(shortened(text)))
     if refused:
-        ledger.warnings.append(
+        ledger.warn(
             f"Question {question.name!r} does not offer {listing(sorted(refused))}, so those "
             "votes are left out."
         )
     if not question.to_name:
         shown = {question.show(answer) for answer in answers if answer is not None}
-        ledger.warnings += lookalike_warnings("labels", shown)
+        ledger.warn(*lookalike_warnings("labels", shown))
     return rows._replace(labels=Column.of(answers).take(labels.codes)), unknown

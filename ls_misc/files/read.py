@@ -82,8 +82,8 @@ class VoteFiles:
             raise InputError(f"{listing(self._paths)}: a value is nested too deeply.") from None
         if not self._options.encoding:
             for source in (source for found in self._inputs for source in found.sources):
-                polls.ledger.warnings += source.encoding_warnings("give --encoding")
-        polls.ledger.warnings += passed_over(self._paths)
+                polls.ledger.warn(*source.encoding_warnings("give --encoding"))
+        polls.ledger.warn(*passed_over(self._paths))
         if not polls.ledger.votes:
             raise InputError(self._why_no_votes(polls.ledger))
         self._check_models(polls)
@@ -147,7 +147,7 @@ class VoteFiles:
         if self._exports:
             table_rows = list(zip(tables, parts, strict=True))
             polls = self._collect_exports(config, rules, ordinal, table_rows, ledger)
-            polls.ledger.warnings += ledger.warnings
+            polls.ledger.notices += ledger.notices
             polls.ledger.left_out += ledger.left_out
             return polls
         if rules.cutoffs:
@@ -192,7 +192,7 @@ class VoteFiles:
             rules = rules.with_ids(self.emails)
         else:
             self._pool = PooledExports(exports, options)
-            ledger.warnings += self._pool.warnings
+            ledger.warn(*self._pool.warnings)
             rules = rules.with_ids(self.emails)
             if tables:
                 rows = self._rows_for(self._pool, tables, config, rules, ledger)
@@ -200,11 +200,11 @@ class VoteFiles:
             tasks = self._pool.tasks(config.data_fields)
         polls = collect(tasks, config, rules, ordinal=ordinal, rows=rows)
 
-        warnings = polls.ledger.warnings
-        warnings += dict.fromkeys(warning for export in flat for warning in export.warnings)
+        polls.ledger.warn(*dict.fromkeys(text for export in flat for text in export.warnings))
         for question in polls.questions:
             if config.inferred and question.choices:
-                warnings += lookalike_warnings("labels", map(show_label, question.choices.options))
+                labels = map(show_label, question.choices.options)
+                polls.ledger.warn(*lookalike_warnings("labels", labels))
         return polls
 
     def _rows_for(
