@@ -210,7 +210,7 @@ def _frame(data: Any) -> DataFrame:
 
 
 def _numbers(figures: object, *names: str) -> dict[str, float]:
-    """NaN where a figure is undefined, so that its column stays one of numbers."""
+    """Return the named figures, with NaN for an undefined one, so that columns stay numeric."""
     values = {name: getattr(figures, name, None) for name in names}
     return {name: float("nan") if value is None else value for name, value in values.items()}
 

@@ -239,6 +239,8 @@ def _one_line_summary(summary: SyncSummary) -> str:
     )
     if summary.more_votes and summary.more_votes.raised:
         text += f", {len(summary.more_votes.raised):,} sent back for another vote"
+    if summary.waiting:
+        text += f", {summary.waiting:,} waiting until finished"
     if summary.refused:
         text += f", {len(summary.refused):,} refused"
     return text

@@ -43,14 +43,14 @@ class StateFolder:
         return self.path / f"alerts-{project}-{_short(url)}.json"
 
     def history_of(self, project: int, created_at: str) -> Path:
-        """It outlasts a change of the server's address, but not a new project with the number."""
+        """Return a path that depends on the project's id and time of creation, not on the URL."""
         return self.path / f"history-{project}-{_short(created_at)}.json"
 
     def honeypots_of(self, project: int, created_at: str) -> Path:
         return self.path / f"honeypots-{project}-{_short(created_at)}.json"
 
     def histories_of(self, project: int) -> Iterator[Path]:
-        """Those of all the projects that have had this number."""
+        """Return the history files of all the projects that have had this id."""
         return self.path.glob(f"history-{project}-*.json")
 
     @contextmanager

@@ -5,7 +5,7 @@ from typing import Any
 
 from ls_misc.settings import Job
 
-# Here the order is the value. In other lists it means nothing.
+# The lists whose order matters. Other lists are sorted.
 _ORDERED = ("ranks", "class_order")
 
 
@@ -17,7 +17,7 @@ def options_of(job: Job) -> dict[str, str]:
 
 
 def in_words(fields: Iterable[tuple[str, Any]]) -> dict[str, str]:
-    """A field that is a list has a flag in the singular, which is given once for each value."""
+    """Return each field's flag with its value as text. A list's flag is in the singular."""
     options = {}
     for name, value in fields:
         if isinstance(value, tuple | list):

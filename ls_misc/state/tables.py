@@ -52,7 +52,7 @@ class State:
 
 
 def _packed(record: object) -> bytes:
-    """Compressed, and so with a checksum. SQLite misses damage that leaves a page well formed."""
+    """Return a record as compressed JSON, whose checksum finds damage that SQLite would miss."""
     return zlib.compress(json.dumps(record, separators=(",", ":")).encode(), 1)
 
 
@@ -62,7 +62,7 @@ def read(
     unpack: Callable[..., Any] = lambda packed: json.loads(zlib.decompress(packed).decode()),
     text_of: Callable[[str], str] = str,
 ) -> State:
-    """An older format has its own way to ``unpack`` a row, and to find a result's text."""
+    """Read the snapshots and fits. Format 1 passes its own ``unpack`` and ``text_of``."""
     names = [[_RENAMED.get(name, name) for name in listed.split()] for listed in fields]
     task, annotation, prediction = map(_maker, (Task, Annotation, Prediction), names)
     votes, ours = map(names[0].index, ("annotations", "predictions"))
@@ -80,7 +80,7 @@ def read(
                 record[at] = tuple(map(_model_prediction, record[at]))
             tasks.append(task(record))
         if "origins" not in names[1] and any(map(_was_prelabelled, tasks)):
-            read_in_full_at = 0.0  # Only a full read brings them.
+            read_in_full_at = 0.0  # Forces a full read, which brings the origins.
         snapshots[project] = Snapshot(source, TaskMap(tasks), Clock(*clock), read_in_full_at)
     fits = db.execute("SELECT problem, archive FROM fits")
     return State(snapshots, {json.loads(name): unpack_fit(archive) for name, archive in fits})
@@ -100,7 +100,7 @@ def read_options(db: Connection) -> dict[str, str]:
 
 
 def _maker(kind: Any, names: Sequence[str]) -> Callable[[list[Any]], Any]:
-    """What makes a record of the stored values. A field that is not among them has its default."""
+    """Return a function that builds a record from stored values, with defaults for the rest."""
     if tuple(names) == kind._fields:
         return partial(tuple.__new__, kind)
     known = [(name, at) for at, name in enumerate(names) if name in kind._fields]
@@ -131,7 +131,7 @@ def write(db: Connection, stored: State, state: State) -> None:
 
 
 def _record(task: Any) -> bytes:
-    """A task holds its own results, so they go when it does. As text, equal ones parse once."""
+    """Pack a task with its results. Each is JSON text, so that equal ones are parsed once."""
     annotations = [a._replace(result=json.dumps(a.result)) for a in task.annotations]
     others = [{**p._asdict(), "result": json.dumps(p.result)} for p in task.model_predictions]
     return _packed(task._replace(annotations=annotations, model_predictions=others))

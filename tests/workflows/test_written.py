@@ -47,7 +47,8 @@ def test_they_are_synced_shown_in_the_editor_and_vote_only_once_edited(live, pag
     assert "".join(shown) == "ba73" + "3" + "ba" + "7"
 
     submit_with("notes", "Looks right")
-    assert live.json("sync", *job)["left_out"] == OUR_OWN
+    # A real sync would withdraw our answer from the open task that is now on screen.
+    assert live.json("sync", *job, "--dry-run")["left_out"] == OUR_OWN
     submit_with("said", "And good luck")
     last = live.json("sync", *job)
     assert (last["left_out"], last["annotators"]) == (OUR_OWN, 4)
