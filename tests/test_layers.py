@@ -1,9 +1,14 @@
 """Imports point one way."""
 
 import ast
+from importlib import import_module
 from pathlib import Path
 
 import pytest
+
+from ls_misc.questions.base import Question
+from ls_misc.questions.regions.answers import Drawing, RegionOutcome
+from ls_misc.questions.regions.shapes import Shape
 
 PACKAGE = Path(__file__).parent.parent / "ls_misc"
 # A module may import from its own package and from the layers below it.
@@ -13,9 +18,11 @@ LAYERS = [
     {"__init__"},
     {"api", "demo", "listener"},
     {"workflows"},
-    {"output", "report"},
+    {"report"},
+    {"output"},
     {"run"},
-    {"files", "state", "studio"},
+    {"files"},
+    {"state", "studio"},
     {"quality"},
     {"decide"},
     {"collect"},
@@ -29,7 +36,7 @@ DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 ONLY_IN = {
     "click": ("cli/",),
     "flask": ("listener/",),
-    "httpx": ("studio/", "demo/server.py"),
+    "httpx": ("studio/", "demo/server.py", "listener/alerts/receivers.py"),
     "label_studio_sdk": ("output/formats/training/", "studio/connection.py", "records/rle.py"),
     "sqlite3": ("state/",),
 }
@@ -61,3 +68,37 @@ def test_imports_point_down(part):
     assert part in DEPTH, "give it a place in LAYERS"
     paths = [*PACKAGE.glob(f"{part}.py"), *PACKAGE.glob(f"{part}/**/*.py")]
     assert [fault for path in paths for fault in faults_in(path)] == []
+
+
+# The tables that pick a question's figures and a shape's sketch.
+MAY_TEST_CLASSES = ("questions/", "quality/kinds.py", "report/sketches/__init__.py")
+
+
+def subclasses(base):
+    return {base.__name__}.union(*map(subclasses, base.__subclasses__()))
+
+
+def class_tests(tree):
+    """The expressions that name the classes in each test of a value's class."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.MatchClass):
+            yield node.cls
+        elif isinstance(node, ast.Call) and ast.unparse(node.func) in ("isinstance", "issubclass"):
+            yield node.args[1]
+        elif isinstance(node, ast.Compare) and ast.unparse(node.left).startswith("type("):
+            yield from node.comparators
+
+
+def test_only_questions_test_the_class_of_a_question():
+    import_module("ls_misc.questions.config.parse")  # It imports every kind and every shape.
+    kinds = set().union(*map(subclasses, (Question, Shape, RegionOutcome, Drawing)))
+    assert {"Ranker", "Relations", "Brush"} <= kinds
+    found = [
+        f"{where}:{node.lineno} tests for {node.id}"
+        for path in PACKAGE.rglob("*.py")
+        if not (where := path.relative_to(PACKAGE).as_posix()).startswith(MAY_TEST_CLASSES)
+        for tested in class_tests(ast.parse(path.read_text(encoding="utf-8")))
+        for node in ast.walk(tested)
+        if isinstance(node, ast.Name) and node.id in kinds
+    ]
+    assert found == [], "ask the question instead: see the docstring of Question"

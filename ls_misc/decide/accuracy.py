@@ -14,8 +14,8 @@ from ls_misc.engine.audit import COMPLETE
 from ls_misc.engine.data import BoolArray
 from ls_misc.engine.methods import AUTO
 from ls_misc.polls.outcome import Outcome
-from ls_misc.polls.regions import Drawing, Region, drawings_in
 from ls_misc.questions.base import Question
+from ls_misc.questions.regions.answers import Drawing, Region, drawings_in
 from ls_misc.wording import about, listing, percent, plural
 
 # An empty drawing that has no chance of being right would imply endless missing regions.

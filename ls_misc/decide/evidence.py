@@ -28,8 +28,8 @@ from ls_misc.polls.evidence import ModelEffect
 from ls_misc.polls.fitter import Fit, Fitter, Problem
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Answer, Poll
-from ls_misc.polls.regions import Drawing, Region
 from ls_misc.questions.base import Question
+from ls_misc.questions.regions.answers import drawings_in
 
 # The fields of an outcome that the models may change. Only one with regions has ``labels``.
 _REVISED = ("answers", "confidence", "tied", "probabilities", "labels")
@@ -80,8 +80,8 @@ def add_model_answers(
         weights = np.where(has_voted, scores, 0)
         found = decide_pooled(question, alone, voters, fitter)
 
-    pairs = zip(alone.answers, found.answers, strict=True)
-    differs = np.array([_without_places(ours) != _without_places(theirs) for ours, theirs in pairs])
+    pairs = zip(_without_places(question, alone), _without_places(question, found), strict=True)
+    differs = np.array([ours != theirs for ours, theirs in pairs])
     changed = differs & (people.gold == NO_GOLD)
     used = [str(models.annotators.names[code]) for code in np.argsort(-weights) if weights[code]]
     outcome = replace(
@@ -102,12 +102,14 @@ def _were_prelabels(people: Poll, models: Poll) -> BoolArray:
     return seen
 
 
-def _without_places(answer: Answer) -> object:
-    """The answer, but for where its regions lie: a drawing whose shapes shift has not changed."""
-    if isinstance(answer, Drawing):
-        regions: Drawing[Region] = answer
-        return Counter((region.label, *sorted(region.marks)) for region in regions)
-    return answer
+def _without_places(question: Question, outcome: Outcome) -> Sequence[object]:
+    """The answers, but for where regions lie: a drawing whose shapes shift has not changed."""
+    if not question.is_drawn:
+        return outcome.answers
+    return [
+        Counter((region.label, *sorted(region.marks)) for region in drawing)
+        for drawing in drawings_in(outcome)
+    ]
 
 
 @dataclass(frozen=True)

@@ -24,8 +24,8 @@ from ls_misc.polls.columns import Column, join
 from ls_misc.polls.habits import AnnotatorHabit, Habits
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
-from ls_misc.polls.regions import Drawing, drawn_votes
 from ls_misc.questions.base import Question
+from ls_misc.questions.regions.answers import drawn_votes
 from ls_misc.records.tasks import SAME_MOMENT
 
 # An acceptance is quick if it is rushed, or takes under this share of the time of an edit: the
@@ -35,7 +35,7 @@ _QUICK, _FEWEST_EDITS, _EDIT_SECONDS = 1 / 3, 3, 9.0
 _FOLLOWS = 0.9
 
 
-def discount_rubber_stamps(habits: Habits) -> Habits:
+def discount_rubber_stamps(habits: Habits, question: Question) -> Habits:
     """Set aside unchecked acceptances of pre-labels that are probably wrong.
 
     An item with an unchecked acceptance is capped at the chance that its answer is right.
@@ -44,7 +44,7 @@ def discount_rubber_stamps(habits: Habits) -> Habits:
     if not poll.prelabelled.any():
         return habits
     items, annotators = poll.items.codes, poll.annotators.codes
-    prelabels, rows = _prelabels_in(poll)
+    prelabels, rows = _prelabels_in(poll, _answer_codes(question, poll))
     found = stamping.find_stamping(prelabels)
     habits = replace(habits, let_through=found.let_through)
     if not found.suspected.any():
@@ -71,9 +71,9 @@ def discount_rubber_stamps(habits: Habits) -> Habits:
     return replace(habits, is_independent=habits.is_independent & ~doubtful)
 
 
-def _prelabels_in(poll: Poll) -> tuple[stamping.Prelabels, IntArray]:
+def _prelabels_in(poll: Poll, answers: IntArray) -> tuple[stamping.Prelabels, IntArray]:
     """Each version's pre-label on each item, and the poll's row of each vote that bears on one."""
-    answers, seen, n_versions = _answer_codes(poll), poll.prelabelled, len(poll.prelabel.names)
+    seen, n_versions = poll.prelabelled, len(poll.prelabel.names)
     cells = poll.items.codes[seen] * n_versions + poll.prelabel.codes[seen]
     keys, case_of_vote = np.unique(cells, return_inverse=True)
     items, versions = np.divmod(keys, n_versions)
@@ -115,16 +115,17 @@ def _is_quick(poll: Poll) -> BoolArray:
     return quick | rushed(poll.lead_time)
 
 
-def discount_copies(habits: Habits) -> Habits:
+def discount_copies(habits: Habits, question: Question) -> Habits:
     """Of the equal votes in a group of copiers, count one: the original, if that is known."""
     poll = habits.cast
-    items, annotators, answers = poll.items.codes, poll.annotators.codes, _answer_codes(poll)
+    items, annotators = poll.items.codes, poll.annotators.codes
+    answers = _answer_codes(question, poll)
     is_rushed = rushed(poll.lead_time) & ~poll.prelabelled
     signs = np.where(poll.duplicated, DUPLICATED, np.where(is_rushed, RUSHED, NO_SIGN))
     # To accept the same pre-label is not to copy.
     tested = habits.is_independent & ~poll.accepted
     columns = (column[tested] for column in (annotators, items, answers, signs))
-    pairs = find_copying(*columns, freehand=_is_freehand(poll))
+    pairs = find_copying(*columns, freehand=question.is_drawn and _is_freehand(poll))
     if not pairs:
         return habits
 
@@ -215,8 +216,6 @@ def discount_rushed_guesses(habits: Habits, question: Question, outcome: Outcome
 
 def _is_freehand(poll: Poll) -> bool:
     """Whether marks lie between whole numbers, as a dragged box does and a span of text cannot."""
-    if not isinstance(poll.answers.names[0], Drawing):
-        return False
     return any(_has_fraction(mark.place.stored) for vote in drawn_votes(poll) for mark in vote)
 
 
@@ -226,9 +225,9 @@ def _has_fraction(stored: object) -> bool:
     return isinstance(stored, float) and not stored.is_integer()
 
 
-def _answer_codes(poll: Poll) -> IntArray:
+def _answer_codes(question: Question, poll: Poll) -> IntArray:
     """A number for each vote, equal for equal answers. The ids of a drawing's marks are ignored."""
-    if not isinstance(poll.answers.names[0], Drawing):
+    if not question.is_drawn:
         return poll.answers.codes
     votes = [frozenset((mark.place, mark.label) for mark in vote) for vote in drawn_votes(poll)]
     return Column.of(votes).codes

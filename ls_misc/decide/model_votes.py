@@ -19,8 +19,14 @@ from ls_misc.polls.columns import join, positions
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
-from ls_misc.polls.regions import Drawing, Region, RegionOutcome, drawings_in
 from ls_misc.questions.base import Question
+from ls_misc.questions.regions.answers import (
+    Drawing,
+    Region,
+    RegionOutcome,
+    as_region_outcome,
+    drawings_in,
+)
 
 # A model may vote if its answer is nearer a person's than a colleague's is this often,
 _NEARLY_AS_GOOD = 0.4
@@ -80,8 +86,9 @@ def decide_pooled(question: Question, alone: Outcome, voters: Poll, fitter: Fitt
     """Decide by all the ``voters``, but keep the answer where a model would outvote the people."""
     found = question.decide(voters, fitter.scoped("pooled\n"))
     answers = alone.answers
-    if isinstance(found, RegionOutcome):
-        found, n_people = _without_model_marks(found), alone.poll.votes_per_item.tolist()
+    if question.is_drawn:
+        found = _without_model_marks(as_region_outcome(found))
+        n_people = alone.poll.votes_per_item.tolist()
         held = np.array(
             list(map(_loses_a_region, drawings_in(alone), drawings_in(found), n_people))
         )

@@ -89,8 +89,8 @@ def decide(
 def decide_by_people(question: Question, poll: Poll, fitter: Fitter) -> Outcome:
     """Stages 1 to 3. Where no habit is found, the result is what the question itself decides."""
     habits = Habits.none_in(poll, discounts=name_of(fitter.method) == AUTO)
-    habits = discount_rubber_stamps(habits)
-    habits = discount_copies(habits)
+    habits = discount_rubber_stamps(habits, question)
+    habits = discount_copies(habits, question)
     outcome = question.decide(habits.counted_votes(), fitter)
     habits = discount_rushed_guesses(habits, question, outcome)
     if habits.set_aside.get("rushes"):

@@ -13,8 +13,8 @@ import numpy as np
 from ls_misc.decide.decision import SCORE_DECIMALS, Decision
 from ls_misc.engine.data import BoolArray
 from ls_misc.polls.outcome import Outcome, ResultRow
-from ls_misc.polls.regions import drawings_in
 from ls_misc.questions.base import Question
+from ls_misc.questions.regions.answers import drawings_in
 from ls_misc.records.tasks import TaskId
 
 _LOW_SCORE = "on the regions of a task whose score is below --min-confidence"

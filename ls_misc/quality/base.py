@@ -50,7 +50,7 @@ LISTED = 100
 
 
 class Parts(NamedTuple):
-    """What a question's items are, where they are found by the annotators and not given.
+    """How to name items that annotators found themselves: regions, or pairs of regions.
 
     ``describe`` puts a part into words, which may quote the task.
     """
@@ -72,11 +72,12 @@ class Quality(ABC):
     parts: Parts | None = None
 
     @abstractmethod
-    def agreement(self) -> Agreement: ...
+    def agreement(self) -> Agreement:
+        """How far the annotators agree with each other."""
 
     @abstractmethod
     def _records(self) -> list[dict[str, Any]]:
-        """For each annotator, ``judged`` and the other fields that depend on the kind."""
+        """For each annotator, ``judged`` and the fields of ``Annotator`` that vary by kind."""
 
     def _distance(self, left: IntArray, right: IntArray) -> FloatArray:
         """How far apart the votes in each pair of the poll's rows are, on one item or on two."""
@@ -89,6 +90,7 @@ class Quality(ABC):
         return Comparison(self.poll.items.codes, *pairs, self._distance(*pairs))
 
     def _confusion(self, annotator: int) -> Confusion | None:
+        """An annotator's confusion matrix, if the answers are classes."""
         return None
 
     def confused(self) -> Listing[ConfusedPair] | None:
@@ -132,6 +134,7 @@ class Quality(ABC):
 
     @property
     def unit(self) -> Unit:
+        """What the question's items are called."""
         if self.parts:
             return self.parts.unit
         return "task" if self.poll.items.names[0].part is None else "item"
@@ -160,7 +163,7 @@ class Quality(ABC):
 
     @cached_property
     def annotators(self) -> list[Annotator]:
-        """Everybody, in the poll's order."""
+        """Every annotator's figures, in the poll's order."""
         poll, votes = self.poll, self.answers
         seconds = median_by(votes.annotators, poll.lead_time, votes.n_annotators).tolist()
         given = np.bincount(votes.annotators[poll.is_ground_truth], minlength=votes.n_annotators)
@@ -186,13 +189,17 @@ class Quality(ABC):
 
     @cached_property
     def _on_ground_truth(self) -> Estimates:
+        """Each annotator's share of right votes on items with somebody else's ground truth."""
         votes = self.answers
         gold = votes.gold[votes.tasks]
         scored = (gold != NO_GOLD) & ~self.poll.is_ground_truth
         return mean_by(votes.annotators[scored], (votes.labels == gold)[scored], votes.n_annotators)
 
     def ranked(self, listed: int) -> list[Annotator]:
-        """The ``listed`` who are flagged or busiest, weakest first and in full, then the rest."""
+        """Every annotator, led by the ``listed`` ones who are flagged or busiest.
+
+        Those come weakest first, and have their confusion matrices.
+        """
         everybody = [
             (code, self.annotators[code]) for code in self.in_order(range(len(self.people)))
         ]
@@ -206,6 +213,7 @@ class Quality(ABC):
         return shown + [annotator for _, annotator in order[listed:]]
 
     def confidence(self) -> Confidence:
+        """The distribution of the confidence, over the answers with several votes."""
         values = self.outcome.confidence[self.outcome.visible & (self.poll.people_per_item > 1)]
         values = values + TIE_TOLERANCE  # So that four votes of five count as 80 %, not just under.
         return Confidence(
@@ -221,7 +229,7 @@ class Quality(ABC):
         return Listing(len(items), list(map(self._dispute, self._least_certain(items, limit))))
 
     def overruling(self, majority: Outcome, items: IntArray, limit: int) -> Listing[Dispute]:
-        """These items, beside the other answer that ``majority`` gives each."""
+        """List these items, each with the other answer that ``majority`` gives it."""
         rows = [
             replace(self._dispute(item), majority=self.show(majority.answers[item]))
             for item in self._least_certain(items, limit)
@@ -234,17 +242,19 @@ class Quality(ABC):
         return chosen
 
     def _rows_of(self, item: int) -> range:
+        """The poll's rows of the votes on an item."""
         return range(*np.searchsorted(self.poll.items.codes, [item, item + 1]))
 
-    def _said(self, row: int) -> tuple[int, str]:
-        """A vote's place among those that are equally common, and its text."""
+    def _describe_vote(self, row: int) -> tuple[int, str]:
+        """A key that orders a vote among equally common ones, and the vote as text."""
         code = int(self.poll.answers.codes[row])
         return 0 if self.names.is_anonymous else code, self.show(self.poll.answers.names[code])
 
     def _dispute(self, item: int) -> Dispute:
+        """An item's consensus, and who gave which answer."""
         outcome, voters = self.outcome, defaultdict(list)
         for row in (row for row in self._rows_of(item) if not self.poll.is_gold[row]):
-            voters[self._said(row)].append(int(self.poll.annotators.codes[row]))
+            voters[self._describe_vote(row)].append(int(self.poll.annotators.codes[row]))
         tallies = [
             Tally(text, Listing(len(codes), [self.people[code] for code in self.in_order(codes)]))
             for (_, text), codes in sorted(voters.items(), key=lambda e: (-len(e[1]), e[0]))
@@ -266,4 +276,5 @@ class Quality(ABC):
 
 
 def estimate_of(estimates: Estimates, code: int) -> Estimate | None:
+    """One group's estimate as the report holds it, or ``None`` if it is undefined."""
     return Estimate.of(estimates.value[code], estimates.low[code], estimates.high[code])

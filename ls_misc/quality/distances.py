@@ -20,7 +20,7 @@ from ls_misc.questions.kinds.fused import FusedQuestion
 from ls_misc.questions.kinds.ranking import Ranking, untouched_votes
 from ls_misc.wording import percent
 
-# An answer is many trials, whose number matters little: their spread sets the interval.
+# Each answer counts as this many trials. The spread between answers sets the interval.
 _TRIALS = 100
 
 
@@ -97,6 +97,7 @@ class DistanceQuality(Quality):
         ]
 
     def _flags(self, accuracy: Estimates) -> dict[int, Flag]:
+        """The flag of each annotator who has one, by their code."""
         return below_team(accuracy, f"gets about {{}} of the {self.counted} right")
 
 
@@ -118,6 +119,6 @@ class RankingQuality(DistanceQuality):
         flags = {code: Flag("untouched", text.format(percent(left.value[code]))) for code in idle}
         return super()._flags(accuracy) | flags
 
-    def _said(self, row: int) -> tuple[int, str]:
-        code, text = super()._said(row)
+    def _describe_vote(self, row: int) -> tuple[int, str]:
+        code, text = super()._describe_vote(row)
         return code, f"(untouched) {text}".strip() if self.untouched[row] else text

@@ -19,7 +19,7 @@ FlagKind = Pattern | Fault | Habit | Literal["guessing", "at-odds", "declining"]
 # What is counted, and which of an annotator's figures are filled in.
 Unit = Literal["task", "item", "region", "pair"]
 Measure = Literal["accuracy", "gap", "faults"]
-# How a mark stands to the consensus.
+# How a mark compares with the consensus.
 Standing = Literal["agreed", "shifted", "relabelled", "extra", "missed"]
 # The left, top, right and bottom of a part of an image, as shares of its sides.
 Window = tuple[float, float, float, float]
@@ -27,7 +27,7 @@ WHOLE: Window = (0, 0, 1, 1)
 
 
 def figure(value: float) -> float | None:
-    """A number as the report holds it."""
+    """Round a number to six digits. One that is not finite becomes ``None``."""
     return float(f"{value:.6g}") if math.isfinite(value) else None
 
 
@@ -41,6 +41,8 @@ class Listing(Generic[T]):
 
 @dataclass(frozen=True)
 class Estimate:
+    """A figure and its 95 % interval."""
+
     value: float
     low: float | None
     high: float | None
@@ -68,6 +70,8 @@ class OptionAgreement:
 
 @dataclass(frozen=True)
 class LabelAgreement:
+    """The pairwise F1 of the regions or relations that have one label."""
+
     label: str
     marks: int
     f1: Estimate | None
@@ -84,10 +88,10 @@ class PairsF1:
 
 @dataclass(frozen=True, kw_only=True)
 class MarkAgreement:
-    """Pairwise F1: how often a mark is matched by another annotator who saw its task.
+    """Pairwise F1: how often a region or relation is matched by another annotator of its task.
 
-    ``noun`` is what a mark is, and ``rule`` says when two match. ``f1_lenient`` asks only that they
-    mean the same thing, whatever their labels and edges.
+    ``noun`` says which of the two is counted, and ``rule`` when two match. ``f1_lenient`` asks only
+    that they mean the same thing, whatever their labels and edges.
     """
 
     noun: str
@@ -167,7 +171,7 @@ class Annotator:
     rate of each of the question's ``faults``. Their ``judged`` counts marks made and missed.
 
     Of their votes, ``ground_truth_given`` are themselves ground truth, ``ground_truth_votes`` are
-    scored against somebody else's, and ``judged`` have any evidence but themselves.
+    scored against somebody else's, and ``judged`` can be compared with another vote.
     """
 
     id: AnnotatorId
@@ -210,6 +214,8 @@ class Confidence:
 
 @dataclass(frozen=True)
 class Tally:
+    """The annotators who gave one answer."""
+
     answer: str
     annotators: Listing[str]
 

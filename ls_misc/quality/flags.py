@@ -48,12 +48,13 @@ def below_team(accuracy: Estimates, wording: str) -> dict[int, Flag]:
 
 
 def _median_of_rest(values: FloatArray) -> float:
-    """It is the same whoever of the lower half is left out. With nobody left, it is 0."""
+    """The median without the lowest value, or 0 if no other is left."""
     rest = np.sort(values[np.isfinite(values)])[1:]
     return float(np.median(rest)) if len(rest) else 0.0
 
 
 def _patterns(quality: Quality, fits: Sequence[JudgedFit]) -> Iterator[tuple[int, Flag]]:
+    """Yield the annotators who answer constantly, swap classes or guess, in that order."""
     if not fits:
         return
     judgements, votes = [fit.judgements for fit in fits], quality.answers

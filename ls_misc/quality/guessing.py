@@ -1,4 +1,4 @@
-"""Put a turn to guessing into words."""
+"""Flag the annotators who have begun to guess."""
 
 from collections.abc import Sequence
 from datetime import datetime, timezone
@@ -14,7 +14,7 @@ from ls_misc.wording import listing, percent
 
 
 def guessers(poll: Poll, names: Names, compared: Comparison, distance: Distance) -> dict[int, Flag]:
-    """The flag of each who may be guessing, or has stopped agreeing with somebody who may be."""
+    """Flag each annotator who may be guessing, or has stopped agreeing with one who may be."""
     tasks = Column.of(poll.tasks).codes[poll.items.codes]
     ballots = Ballots(
         poll.annotators.codes, tasks, poll.answers.codes, poll.is_ground_truth, poll.cast_at

@@ -4,7 +4,6 @@ from dataclasses import replace
 from operator import attrgetter
 
 from ls_misc.polls.outcome import Outcome
-from ls_misc.polls.regions import Region
 from ls_misc.quality.base import Parts, Quality
 from ls_misc.quality.classes import ClassQuality
 from ls_misc.quality.distances import DateQuality, RankingQuality
@@ -17,6 +16,7 @@ from ls_misc.questions.kinds.date import Date
 from ls_misc.questions.kinds.number import Number
 from ls_misc.questions.kinds.ranking import Ranker
 from ls_misc.questions.kinds.text import Text
+from ls_misc.questions.regions.answers import Region
 from ls_misc.questions.regions.per_region import PerRegion
 from ls_misc.questions.regions.question import Regions, describe
 from ls_misc.questions.regions.relations import Pair, Relations

@@ -1,4 +1,4 @@
-"""Why the consensus went against the majority, from the evidence on those who voted.
+"""Say why the consensus went against the majority, from the voters' records.
 
 The reason is the plainest fact that supports the answer, not a trace of the method.
 """
@@ -21,26 +21,26 @@ _MUCH_MORE_COMMON = 2
 
 
 def explain(fit: JudgedFit, task: int, quality: Quality) -> str:
-    """The reason on one of the fit's tasks."""
+    """A sentence on why the majority lost on one of the fit's tasks."""
     votes, annotators = fit.votes, quality.annotators
     if votes.gold[task] != NO_GOLD:
         return "Ground truth settles this task."
     ours, theirs = int(fit.labels[task]), int(votes.counts[task].argmax())
     rows = slice(*np.searchsorted(votes.tasks, [task, task + 1]))
     sides = (votes.annotators[rows][votes.labels[rows] == label] for label in (ours, theirs))
-    backers, outvoted = (
+    winners, outvoted = (
         {code: annotators[code] for code in quality.in_order(side.tolist())} for side in sides
     )
     return (
-        _empty_vote(outvoted.values())
+        _uninformative_voter(outvoted.values())
         or _known_mistake(fit, outvoted, ours, theirs, quality)
-        or _better_record(backers.values(), outvoted.values())
+        or _better_record(winners.values(), outvoted.values())
         or _more_common(fit, ours, theirs, quality.classes.title)
         or "Going by how these annotators answer elsewhere, this answer is the likelier."
     )
 
 
-def _empty_vote(outvoted: Iterable[Annotator]) -> str | None:
+def _uninformative_voter(outvoted: Iterable[Annotator]) -> str | None:
     for annotator in outvoted:
         for flag in annotator.flags:
             if flag.kind in ("constant", "random"):
@@ -58,13 +58,13 @@ def _answer(fit: JudgedFit, label: int, title: Title) -> str:
     return answer if option is None else f"{answer} for {quoted(title(option))}"
 
 
-def _better_record(backers: Collection[Annotator], outvoted: Collection[Annotator]) -> str | None:
-    ours, theirs = ([a.accuracy.value for a in side if a.accuracy] for side in (backers, outvoted))
+def _better_record(winners: Collection[Annotator], outvoted: Collection[Annotator]) -> str | None:
+    ours, theirs = ([a.accuracy.value for a in side if a.accuracy] for side in (winners, outvoted))
     if not ours or not theirs or np.mean(ours) < np.mean(theirs) + _CLEARLY_BETTER:
         return None
-    verb = "is" if len(backers) == 1 else "are"
+    verb = "is" if len(winners) == 1 else "are"
     hedge = "" if min(ours) > max(theirs) else ", on average"
-    return f"{_records(backers)} {verb} more often right than {_records(outvoted)}{hedge}."
+    return f"{_records(winners)} {verb} more often right than {_records(outvoted)}{hedge}."
 
 
 def _records(side: Iterable[Annotator]) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
 
@@ -10,11 +10,12 @@ from ls_misc.engine.data import BoolArray, IntArray
 from ls_misc.engine.quality.drawings import Drawings
 from ls_misc.engine.quality.faults import Sightings, Trials
 from ls_misc.polls.columns import Column
-from ls_misc.polls.regions import Drawing, RegionOutcome
+from ls_misc.quality.detections import DetectionQuality
 from ls_misc.quality.figures import Agreement, Dispute, Estimate, Fault, Listing, Standing
-from ls_misc.quality.marks import MarkQuality
 from ls_misc.quality.scene import Layer, Scene, Stroke
+from ls_misc.questions.regions.answers import Drawing, RegionOutcome
 from ls_misc.questions.regions.question import Regions, show_naming
+from ls_misc.records.tasks import TaskId
 from ls_misc.wording import plural
 
 _STANDINGS: Sequence[Standing] = get_args(Standing)
@@ -30,7 +31,7 @@ _ROWS_FOR_A_SKETCH = 5
 _ANNOTATORS_SKETCHED = 7
 
 
-class RegionQuality(MarkQuality):
+class RegionQuality(DetectionQuality):
     noun = "region"
 
     question: Regions
@@ -48,7 +49,7 @@ class RegionQuality(MarkQuality):
             *self._unanimity(),
             Estimate.of(*self._drawings.alpha(first, second, hits)),
             Estimate.of(*self._drawings.alpha(first[rest], second[rest], hits[rest])),
-            marks=self._mark_agreement(rule),
+            marks=self._f1_agreement(rule),
         )
 
     @cached_property
@@ -90,14 +91,14 @@ class RegionQuality(MarkQuality):
 
     @cached_property
     def _agreed_labels(self) -> Column[str]:
-        """The label of each object in the consensus. That of the others means nothing."""
+        """The consensus label of each object. It means nothing for one that is not kept."""
         labels = Column.of([(), *(region.label for region in self.outcome.kept)])
         at = np.cumsum(self.outcome.merged.kept)
         return Column(list(map(show_naming, labels.names)), labels.codes[at])
 
     @cached_property
     def _standings(self) -> IntArray:
-        """How each mark stands to the consensus."""
+        """How each mark compares with the consensus, as an index into ``_STANDINGS``."""
         merged, geometry, agreed = self.outcome.merged, self.outcome.geometry, self._agreed_labels
         objects, codes = merged.objects, {name: k for k, name in enumerate(self._labels.names)}
         labels = np.array([codes.get(name, -1) for name in agreed.names])[agreed.codes[objects]]
@@ -119,11 +120,11 @@ class RegionQuality(MarkQuality):
 
     @cached_property
     def is_disputed(self) -> BoolArray:
-        """Where somebody differs from the consensus. No two people draw the very same box."""
+        """The items on which somebody differs from the consensus by more than the tolerance."""
         differences = np.bincount(self.poll.items.codes, self._counts[:, _SHIFTED:].sum(axis=1))
         return (differences > 0) & (self.poll.votes_per_item > 1)
 
-    def _said(self, row: int) -> tuple[int, str]:
+    def _describe_vote(self, row: int) -> tuple[int, str]:
         counts = self._counts[row].tolist()
         found = [f"{counts[k]:,} {word}" for k, word in _DIFFERENCES.items() if counts[k]]
         return len(found), ", ".join(found) or "agrees"
@@ -132,7 +133,7 @@ class RegionQuality(MarkQuality):
         return super().disputed(limit // _ROWS_FOR_A_SKETCH)
 
     @cached_property
-    def _items(self) -> dict[tuple[Any, str | None], int]:
+    def _items(self) -> dict[tuple[TaskId, str | None], int]:
         parts = enumerate(self.poll.items.names)
         return {(task, None if part is None else str(part)): k for k, (task, part) in parts}
 
@@ -171,7 +172,7 @@ class RegionQuality(MarkQuality):
             found = {stroke.rank for stroke in drawn}
             missed = [one._replace(standing="missed") for one in consensus if one.rank not in found]
             name = self.people[self.poll.annotators.codes[vote]]
-            layers.append(Layer(name, self._said(vote)[1], missed + drawn))
+            layers.append(Layer(name, self._describe_vote(vote)[1], missed + drawn))
         return Scene(
             layers=Listing(len(rows) + 1, layers),
             places=[outcome.regions[mark].place for mark in marks.tolist()],

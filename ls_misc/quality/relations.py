@@ -10,17 +10,17 @@ import numpy as np
 from ls_misc.engine.data import IntArray
 from ls_misc.engine.quality.faults import Sightings
 from ls_misc.polls.columns import Column
+from ls_misc.quality.detections import DetectionQuality
 from ls_misc.quality.figures import Agreement
-from ls_misc.quality.marks import MarkQuality
 
 _RULE = "Two relations match if they link the same regions in the same way."
 
 
-class RelationQuality(MarkQuality):
+class RelationQuality(DetectionQuality):
     noun = "relation"
 
     def agreement(self) -> Agreement:
-        return Agreement(*self._unanimity(), None, marks=self._mark_agreement(_RULE))
+        return Agreement(*self._unanimity(), None, marks=self._f1_agreement(_RULE))
 
     @cached_property
     def _rows(self) -> IntArray:

@@ -25,6 +25,8 @@ class Stroke(NamedTuple):
 
 
 class Layer(NamedTuple):
+    """The consensus or one annotator's marks, with a ``summary`` of how the two differ."""
+
     name: str
     summary: str
     strokes: Sequence[Stroke]
@@ -57,6 +59,7 @@ class Scene:
         return [stroke for layer in self.layers.rows for stroke in layer.strokes]
 
     def only(self, ranks: IntArray) -> "Scene":
+        """The scene with only the objects of these ranks, up to ``MOST_OBJECTS``."""
         wanted = set(ranks[:MOST_OBJECTS].tolist())
         layers = [
             layer._replace(strokes=[stroke for stroke in layer.strokes if stroke.rank in wanted])
@@ -65,7 +68,7 @@ class Scene:
         return replace(self, layers=Listing(self.layers.total, layers))
 
     def nearby(self) -> "Scene":
-        """Only the objects around the most disputed one."""
+        """The scene with only the objects around the most disputed one."""
         centres = np.mean(self.bounds, axis=0)
         return self.only(np.argsort(np.abs(centres - centres[0]).max(axis=1), kind="stable"))
 
@@ -75,6 +78,7 @@ class Scene:
     def lines(
         self, draw: Callable[[Sequence[Stroke]], Sequence[Piece | Bar | Outline]]
     ) -> Listing[Line]:
+        """Each layer as a line of a sketch, with its strokes as ``draw`` makes them."""
         lines = [
             Line(name, summary + self._other_label(strokes), draw(strokes))
             for name, summary, strokes in self.layers.rows
@@ -82,7 +86,7 @@ class Scene:
         return Listing(self.layers.total, lines)
 
     def _other_label(self, strokes: Sequence[Stroke]) -> str:
-        """One example in words, since a small mark has no room for its label."""
+        """One wrong label in words, since a small mark has no room for its label."""
         agreed = {stroke.rank: self.label(stroke) for stroke in self.layers.rows[0].strokes}
         for stroke in strokes:
             if stroke.standing == "relabelled":
@@ -90,6 +94,7 @@ class Scene:
         return ""
 
     def caption(self, *notes: str) -> str:
+        """The notes, and how many objects are left out, as one text."""
         shown = len({stroke.rank for stroke in self.strokes})
         cut = f"Of the {self.n_objects:,} places that anybody marked, {shown} are shown."
         return " ".join(filter(None, [*notes, cut if shown < self.n_objects else ""]))

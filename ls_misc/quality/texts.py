@@ -23,8 +23,8 @@ _WORDING = {"relabelled": "different", "extra": "extra", "missed": "missed"}
 class TextQuality(DistanceQuality):
     counted = "words"
 
-    def _said(self, row: int) -> tuple[int, str]:
-        code, text = super()._said(row)
+    def _describe_vote(self, row: int) -> tuple[int, str]:
+        code, text = super()._describe_vote(row)
         return code, shortened(text, _LONGEST_TEXT)
 
     def _dispute(self, item: int) -> Dispute:
@@ -37,13 +37,15 @@ class TextQuality(DistanceQuality):
             own = Words.of(self.show(self.poll.answers.names[self.poll.answers.codes[row]]))
             name = self.people[self.poll.annotators.codes[row]]
             pieces = list(islice(_pieces(consensus, own), _MOST_PIECES + 1))
-            pieces[_MOST_PIECES:] = [Piece(_GAP)] * (len(pieces) > _MOST_PIECES)
+            if len(pieces) > _MOST_PIECES:
+                pieces[-1] = Piece(_GAP)
             lines.append(Line(name, _summary(consensus, own), pieces))
         sketch = Sketch("words", Listing(len(rows) + 1, lines), dispute.about or "")
         return replace(dispute, label=label, sketch=sketch)
 
 
 def _summary(consensus: Words, own: Words) -> str:
+    """How many words are different, extra and missed, as text."""
     edits = Counter(_STANDINGS[e.tag] for e in Levenshtein.editops(consensus.keys, own.keys))
     return ", ".join(f"{n:,} {_WORDING[kind]}" for kind, n in edits.items()) or "the same words"
 
@@ -61,5 +63,6 @@ def _pieces(consensus: Words, own: Words) -> Iterator[Piece]:
 
 
 def _brief(text: str) -> str:
+    """The text, or only its two ends if it is long."""
     half = _LONGEST_PIECE // 2
     return text if len(text) <= _LONGEST_PIECE else text[:half] + _GAP + text[-half:]

@@ -11,16 +11,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple
 import numpy as np
 from typing_extensions import TypeVar
 
-from ls_misc.engine.data import BoolArray, FloatArray, Scale
+from ls_misc.engine.data import BoolArray, Scale
 from ls_misc.polls.columns import Column
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome, ResultRow
 from ls_misc.polls.poll import Answer, Poll
-from ls_misc.questions.similarity import (
-    Similarity,
-    Title,
-    swapped,
-)
+from ls_misc.questions.similarity import Similarity, Title, swapped
 from ls_misc.records import Json
 from ls_misc.records.tasks import TaskId
 
@@ -28,8 +24,10 @@ if TYPE_CHECKING:
     from ls_misc.questions.kinds.option_question import OptionQuestion
 
 Q = TypeVar("Q", bound="Question")
-# What a vote on a question is. A bare ``Question`` is of any kind.
+# The types of a vote and of a consensus, which differ only for regions. A bare ``Question`` is of
+# any kind.
 V = TypeVar("V", bound=Answer, default=Any)
+A = TypeVar("A", bound=Answer, default=Any)
 
 MALFORMED = "malformed answer"
 
@@ -60,6 +58,7 @@ class UnusableAnswerError(Exception):
     def in_parts(
         cls, parts: Sequence[UnusableAnswerError], remainder: Answer | None
     ) -> UnusableAnswerError:
+        """One error for several unusable parts, such as some of a drawing's marks."""
         error = cls(parts[0].reason, remainder=remainder)
         error.parts = parts
         return error
@@ -68,6 +67,7 @@ class UnusableAnswerError(Exception):
     def not_offered(
         cls, labels: Sequence[str], remainder: Answer | None = None
     ) -> UnusableAnswerError:
+        """The error for labels that the question does not offer."""
         return cls("label not in the labeling config", labels, remainder)
 
 
@@ -83,7 +83,7 @@ class Condition:
     negated: bool = False
 
     def holds(self, ticked: Set[str]) -> bool:
-        """Whether it holds, given all that is ticked in its parents."""
+        """Whether the condition holds, given all that is ticked in its parents."""
         return bool(ticked & self.values if self.values else ticked) != self.negated
 
 
@@ -96,7 +96,7 @@ class NumericScale(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Question(ABC, Generic[V]):
+class Question(ABC, Generic[V, A]):
     """One control of a labeling config, or the label column of a table.
 
     Code outside this package asks a question what it needs to know, and never tests its class.
@@ -176,7 +176,7 @@ class Question(ABC, Generic[V]):
 
     @property
     def scale(self) -> Scale:
-        """How answers compare, for agreement figures."""
+        """Whether answers are unordered, ordered or measured."""
         return "nominal"
 
     @property
@@ -196,7 +196,7 @@ class Question(ABC, Generic[V]):
 
     @property
     def controls(self) -> Sequence[str | None]:
-        """The controls whose result items it reads."""
+        """The controls whose result items the question reads."""
         return (self.name,)
 
     @abstractmethod
@@ -218,30 +218,30 @@ class Question(ABC, Generic[V]):
         return {}
 
     @abstractmethod
-    def decide(self, poll: Poll[V], fitter: Fitter) -> Outcome:
+    def decide(self, poll: Poll[V], fitter: Fitter) -> Outcome[A]:
         """Infer an answer for every item, from as many polls and fits as that takes."""
 
     @abstractmethod
-    def write(self, answer: Any, part: Any) -> list[Json]:
+    def write(self, answer: A, part: Any) -> list[Json]:
         """The result items that the editor would store for an answer on this part of a task."""
 
-    def show(self, answer: Any) -> str:
+    def show(self, answer: A) -> str:
         """The answer as text, for a table."""
         return str(answer)
 
-    def value(self, answer: Any) -> Any:
+    def value(self, answer: A) -> Any:
         """The answer as JSON data to train on. All of a question's answers have one type."""
         return self.show(answer)
 
     def classes(self, poll: Poll[V]) -> Sequence[str | int]:
-        """The classes that it offers, voted for or not, in the order of its soft labels."""
+        """The classes on offer, voted for or not, in the order of the soft labels."""
         return ()
 
-    def labels_of(self, answer: Any) -> Sequence[str]:
+    def labels_of(self, answer: A) -> Sequence[str]:
         """The classes that an answer counts toward, as text. ``""`` stands for no label."""
         return [self.show(answer)]
 
-    def texts_of(self, answer: Any, title: Title) -> Sequence[str]:
+    def texts_of(self, answer: A, title: Title) -> Sequence[str]:
         """Each text that a report may make of an answer's options, with ``title`` for each."""
         return ()
 
@@ -250,7 +250,7 @@ class Question(ABC, Generic[V]):
         return None
 
     def part_fields(self, part: Any) -> Json:
-        """What a record says of the part of a task that its answer is about."""
+        """The fields by which a data set's record names the part of a task that it is about."""
         return {"item": part}
 
     def rows(self, outcome: Outcome, wanted: BoolArray) -> Iterator[ResultRow]:
@@ -264,7 +264,7 @@ class Question(ABC, Generic[V]):
             yield ResultRow(task, self.name, label, confidence[index], votes, status, part, odds)
 
     def scores(self, outcome: Outcome, wanted: BoolArray) -> dict[TaskId, float]:
-        """How sure each task is of its ``wanted`` items: as sure as of the least certain."""
+        """Each task's confidence in its ``wanted`` items, which is that of the least certain."""
         tasks = list(compress(outcome.poll.tasks, wanted.tolist()))
         confidence = outcome.confidence[wanted].tolist()
         scores = dict(zip(tasks, confidence, strict=True))
@@ -273,7 +273,7 @@ class Question(ABC, Generic[V]):
                 scores[task] = min(own, scores[task])
         return scores
 
-    def compare(self, outcome: Outcome, given: Sequence[Any], true: Sequence[Any]) -> Similarity:
+    def compare(self, outcome: Outcome, given: Sequence[A], true: Sequence[A]) -> Similarity:
         """How alike each given answer and the true one beside it are.
 
         The outcome says how near is near enough, where that is learnt from the votes.
@@ -285,30 +285,27 @@ class Question(ABC, Generic[V]):
         return "the share of answers that are the same"
 
     def mistakes(
-        self, outcome: Outcome, given: Sequence[Any], true: Sequence[Any], title: Title
+        self, outcome: Outcome, given: Sequence[A], true: Sequence[A], title: Title
     ) -> Iterator[str]:
         """What is wrong with the given answers, none of which is right, as phrases to count."""
         for one, truth in zip(given, true, strict=True):
             yield swapped(title(self.show(one)), title(self.show(truth)))
 
-    def credit(self, outcome: Outcome, given: Sequence[Any], true: Sequence[Any]) -> FloatArray:
-        return self.compare(outcome, given, true).credit
-
     def parse(self, text: str) -> V | None:
         """The vote in a table's cell, which is written as :meth:`show` writes."""
         raise UnusableAnswerError(MALFORMED)
 
-    def certainty(self, answer: Any) -> Mapping[str, float]:
+    def certainty(self, answer: A) -> Mapping[str, float]:
         """An item's probabilities when this answer is known to be right."""
         return {self.show(answer): 1.0}
 
-    def ticked(self, answer: Any) -> Set[str]:
+    def ticked(self, answer: A) -> Set[str]:
         """The names by which another question's condition can refer to this answer."""
         return frozenset()
 
 
 @dataclass(frozen=True, kw_only=True)
-class ValueQuestion(Question[V]):
+class ValueQuestion(Question[V, V]):
     """A question whose answer is the ``value`` of one result item, under ``value_key``."""
 
     value_key: ClassVar[str]
@@ -317,7 +314,7 @@ class ValueQuestion(Question[V]):
     def read_value(self, raw: object) -> V | None:
         """The vote in what is stored under the key, which is ``None`` if there is no item."""
 
-    def write_value(self, answer: Any) -> object:
+    def write_value(self, answer: V) -> object:
         """What to store under the key, or ``None`` if the editor stores no item."""
         return answer
 
@@ -329,7 +326,7 @@ class ValueQuestion(Question[V]):
             raise UnusableAnswerError(MALFORMED)
         return self.read_value(value[self.value_key])
 
-    def write(self, answer: Any, part: Any) -> list[Json]:
+    def write(self, answer: V, part: object) -> list[Json]:
         if (raw := self.write_value(answer)) is None:
             return []
         head = {"from_name": self.name, "to_name": self.to_name, "type": self.result_type}

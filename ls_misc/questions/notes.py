@@ -30,18 +30,20 @@ _Written = str | tuple[tuple[str, str | None], ...]
 
 
 def role_of(question: Question) -> Role:
+    """Whether the question is surely one, or is a text box that is optional or for notes."""
     box = _box(question)
     return box.role if box else "question"
 
 
 def with_role(question: Question, role: Role) -> Question:
+    """The question with this role, if it is a text box."""
     if isinstance(question, PerRegion) and isinstance(question.asked, Text):
         return replace(question, asked=replace(question.asked, role=role))
     return replace(question, role=role) if isinstance(question, Text) else question
 
 
 def with_roles(questions: Sequence[Question], others: Collection[str]) -> list[Question]:
-    """The questions of a config that also has ``others``: controls that we do not aggregate."""
+    """Give each optional text box its role. ``others`` are the controls that are not aggregated."""
     optional = {q.name for q in questions if (box := _box(q)) and not box.is_required}
     notes = set(filter(is_called_a_note, optional))
     if not others and len(optional) == len(questions):
@@ -82,6 +84,7 @@ def _texts(answer: _Written) -> list[str]:
 
 
 def _any_alike(written: Sequence[Sequence[str]]) -> bool:
+    """Whether two of the votes have texts that are nearly equal."""
     from ls_misc.engine.fusion.text import nearly_equal
 
     pairs: Iterator[Any] = (p for two in combinations(written, 2) for p in product(*two))

@@ -23,6 +23,7 @@ _PAIR = re.compile(f"{_SIDE}={_SIDE}", re.DOTALL)
 
 
 def write_pair(old: str, new: str) -> str:
+    """``OLD=NEW`` as the option takes it, with ``=`` and backslashes escaped."""
     return "=".join(re.sub(r"[\\=]", r"\\\g<0>", label) for label in (old, new))
 
 
@@ -55,7 +56,7 @@ def renamed_config(config: LabelConfig, renamed: Mapping[str, str]) -> LabelConf
     """
     if not renamed:
         return config
-    scales = [scale for question in config.questions for scale in label_sets(question)]
+    scales = [scale for question in config.questions for scale in _targets(question)]
     for old, new in renamed.items():
         if not (config.inferred or any(_may_offer(scale, new) for scale in scales)):
             offered = listing(dict.fromkeys(repr(x) for s in scales for x in _offered_by(s)), 20)
@@ -68,10 +69,10 @@ def renamed_config(config: LabelConfig, renamed: Mapping[str, str]) -> LabelConf
 
 
 def idle_labels(config: LabelConfig, renamed: Mapping[str, str]) -> list[str]:
-    """The old labels that no vote has, which only an inferred config can tell."""
+    """The old labels that no vote has. Only an inferred config can tell."""
     if not (renamed and config.inferred) or any(type(q) is Relations for q in config.questions):
         return []
-    found = [labels for question in config.questions for labels in label_sets(question)]
+    found = [labels for question in config.questions for labels in _targets(question)]
     known = _nodes(
         x for labels in found if isinstance(labels, OptionQuestion) for x in labels.options
     )
@@ -79,22 +80,16 @@ def idle_labels(config: LabelConfig, renamed: Mapping[str, str]) -> list[str]:
     return [old for old in renamed if old not in known and not (rated and parse_number(old))]
 
 
-def label_sets(question: Question) -> list[OptionQuestion | Rating]:
-    """The parts of a question that have labels to choose from."""
-    if isinstance(question, PerRegion):
-        return label_sets(question.asked)
-    if isinstance(question, Regions):
-        return [labeller.options for labeller in question.labellers.values()]
-    if isinstance(question, Relations):
-        return [question.options] if question.options else []
-    return [question] if isinstance(question, OptionQuestion | Rating) else []
+def _targets(question: Question) -> list[OptionQuestion | Rating]:
+    """The parts of a question whose labels can be mapped."""
+    return [question.inner] if isinstance(question.inner, Rating) else list(question.label_sets)
 
 
 def labels_in(question: Question, vote: Any) -> set[str]:
     """The options that a vote chooses, and those above them."""
     labels: Iterable[Label] = ()
     if isinstance(question, PerRegion):
-        return {x for _, said in vote if said for x in labels_in(question.asked, said)}
+        return {x for _, answer in vote if answer for x in labels_in(question.asked, answer)}
     if isinstance(question, Regions):
         labels = (label for region in vote for _, label in region.label or ())
     elif isinstance(question, Relations):
@@ -105,6 +100,7 @@ def labels_in(question: Question, vote: Any) -> set[str]:
 
 
 def _nodes(labels: Iterable[Label]) -> set[str]:
+    """The labels and every node above them, as text."""
     paths = map(as_path, labels)
     return {show_label(path[: depth + 1]) for path in paths for depth in range(len(path))}
 
@@ -122,13 +118,15 @@ def _may_offer(labels: OptionQuestion | Rating, text: str) -> bool:
 
 
 def _renamed(question: Question, renamed: Mapping[str, str], inferred: bool) -> Any:
-    def selection(options: OptionQuestion) -> OptionQuestion:
+    """The question with the pairs applied to each of its lists of labels."""
+
+    def renamed_options(options: OptionQuestion) -> OptionQuestion:
         if inferred:
             options = replace(options, options=list(dict.fromkeys(_with_new(options, renamed))))
         return options.renaming(renamed)
 
     if isinstance(question, OptionQuestion):
-        return selection(question)
+        return renamed_options(question)
     if isinstance(question, Rating):
         stars = {parse_number(old): parse_number(new) or 0.0 for old, new in renamed.items()}
         return replace(
@@ -138,12 +136,12 @@ def _renamed(question: Question, renamed: Mapping[str, str], inferred: bool) -> 
         return replace(question, asked=_renamed(question.asked, renamed, inferred))
     if isinstance(question, Regions):
         labellers = {
-            n: replace(x, options=selection(x.options)) for n, x in question.labellers.items()
+            n: replace(x, options=renamed_options(x.options)) for n, x in question.labellers.items()
         }
         return replace(question, labellers=labellers)
     if isinstance(question, Relations):
         any_label = MultipleChoice(name=question.name, options=(), is_open=True)
-        return replace(question, options=selection(question.options or any_label))
+        return replace(question, options=renamed_options(question.options or any_label))
     return question
 
 

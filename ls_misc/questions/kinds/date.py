@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from ls_misc.engine.fusion.dates import Dates
 from ls_misc.polls.outcome import Outcome
@@ -36,7 +35,7 @@ class Date(FusedQuestion[str]):
         return None if raw is None else str(raw).strip() or None
 
     def parse(self, text: str) -> str | None:
-        """A spreadsheet may have rewritten a date, which the editor then could not show."""
+        """Read a cell, and refuse a date in another format, which the editor could not show."""
         if (answer := self.read_value(text)) and self._moment(answer) is None:
             raise UnusableAnswerError("date that is not in the labeling config's format")
         return answer
@@ -48,15 +47,16 @@ class Date(FusedQuestion[str]):
         return Dates.at({p: time for p in set(points) if (time := self._moment(p)) is not None})
 
     def _moment(self, text: str) -> float | None:
+        """The date in milliseconds, or ``None`` if it fits no known format."""
         formats = filter(None, (self.format, time_format.guess(text), "%Y"))
         times = (time_format.parse(text, one) for one in formats)
         return next((time for time in times if time is not None), None)
 
-    def answer_at(self, point: str, votes: Sequence[Any]) -> str:
+    def answer_at(self, point: str, votes: Sequence[str]) -> str:
         return point
 
     def compare(self, outcome: Outcome, given: Sequence[str], true: Sequence[str]) -> Similarity:
-        """A date that is nearly right is wrong."""
+        """Compare for equality: a date that is nearly right is wrong."""
         return Similarity.right_or_wrong([a == b for a, b in zip(given, true, strict=True)])
 
     def mistakes(

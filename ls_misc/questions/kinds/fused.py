@@ -28,7 +28,7 @@ class FusedQuestion(ValueQuestion[V]):
 
     @abstractmethod
     def point(self, answer: V) -> Any:
-        """An answer as the space has it."""
+        """The answer as a point in the space."""
 
     @abstractmethod
     def space(self, poll: Poll, points: Sequence[Any]) -> Space[Any]:
@@ -38,8 +38,8 @@ class FusedQuestion(ValueQuestion[V]):
     def answer_at(self, point: Any, votes: Sequence[V]) -> V:
         """The answer that a point stands for, on an item with these votes."""
 
-    def strength(self, poll: Poll[V]) -> FloatArray | None:
-        """What each vote counts for, if some may not have been meant."""
+    def vote_weights(self, poll: Poll[V]) -> FloatArray | None:
+        """The weight of each vote, if some votes may not have been meant."""
         return None
 
     def placed(self, poll: Poll[V]) -> tuple[Space[Any], list[Any]]:
@@ -50,7 +50,7 @@ class FusedQuestion(ValueQuestion[V]):
 
     def decide(self, poll: Poll[V], fitter: Fitter) -> Outcome[V]:
         space, points = self.placed(poll)
-        who, items, strength = poll.annotators.codes, poll.items.codes, self.strength(poll)
+        who, items, strength = poll.annotators.codes, poll.items.codes, self.vote_weights(poll)
         fused = merge(
             space, who, items, points, is_ground_truth=poll.is_ground_truth, strength=strength
         )
@@ -63,8 +63,8 @@ class FusedQuestion(ValueQuestion[V]):
             np.array([found.tied for found in fused]),
         )
 
-    def compare(self, outcome: Outcome, given: Sequence[Any], true: Sequence[Any]) -> Similarity:
-        """A given answer scores its nearness, and gets credit if it is within the tolerance."""
+    def compare(self, outcome: Outcome, given: Sequence[V], true: Sequence[V]) -> Similarity:
+        """Score each pair by its nearness, and give credit within the tolerance."""
         space = self.space(outcome.poll, ())
         points = map(self.point, given), map(self.point, true)
         distance = np.fromiter(map(space.distance, *points), float)

@@ -113,6 +113,7 @@ class Number(ValueQuestion[float]):
 
 
 def read_number(raw: object) -> float | None:
+    """The number that is stored, or ``None`` if there is none. Anything else is refused."""
     if raw is None:
         return None
     if (number := usable_number(raw)) is None:
@@ -121,6 +122,7 @@ def read_number(raw: object) -> float | None:
 
 
 def usable_number(raw: object) -> float | None:
+    """The number, or ``None`` if it is no number or too large to compute with."""
     number = parse_number(raw)
     return None if number is None or abs(number) > _LARGEST else number + _PLAIN_ZERO
 

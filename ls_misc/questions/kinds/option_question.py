@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
@@ -18,6 +18,8 @@ from ls_misc.questions.similarity import (
     mistakes_in_sets,
 )
 from ls_misc.records import Json
+
+L = TypeVar("L", bound=tuple[Label, ...])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,22 +84,22 @@ class OptionQuestion(ValueQuestion[V]):
         labels: Sequence[Label] = answer
         return labels
 
-    def write_value(self, answer: Any) -> object:
+    def write_value(self, answer: V) -> object:
         return [one if isinstance(one, str) else list(one) for one in self.labels(answer)] or None
 
-    def show(self, answer: Any) -> str:
+    def show(self, answer: V) -> str:
         return "; ".join(map(show_label, self.labels(answer)))
 
-    def value(self, answer: Any) -> Any:
+    def value(self, answer: V) -> object:
         return list(map(show_label, self.labels(answer)))
 
     def classes(self, poll: Poll[V]) -> Sequence[str]:
         return list(map(show_label, self.options))
 
-    def labels_of(self, answer: Any) -> Sequence[str]:
+    def labels_of(self, answer: V) -> Sequence[str]:
         return list(map(show_label, self.labels(answer))) or [""]
 
-    def texts_of(self, answer: Any, title: Title) -> Sequence[str]:
+    def texts_of(self, answer: V, title: Title) -> Sequence[str]:
         return ["; ".join(title(show_label(option)) for option in self.labels(answer))]
 
     def parse(self, text: str) -> V | None:
@@ -117,7 +119,7 @@ class OptionQuestion(ValueQuestion[V]):
         names = (option for option in self.options if isinstance(option, str))
         return next((n for n in names if unicodedata.normalize("NFC", n.strip()) == wanted), text)
 
-    def ticked(self, answer: Any) -> Set[str]:
+    def ticked(self, answer: V) -> Set[str]:
         forms = (form for one in self.labels(answer) for form in (one, self.titles.get(one, one)))
         return {as_path(form)[-1] for form in forms}
 
@@ -127,9 +129,11 @@ class OptionQuestion(ValueQuestion[V]):
         return (new and self._offered(new)) or self._offered(label)
 
     def _offered(self, label: Label) -> Label | None:
+        """The stored form of a label, given as stored or by its title, if it is offered."""
         return self._stored_forms.get(label, label if self.is_open else None)
 
     def _new_name(self, label: Label) -> Label | None:
+        """What ``--map-label`` turns a label into, if the label or a node above it is mapped."""
         stored = self._stored_forms.get(label, label)
         spellings = [as_path(form) for form in (label, stored, self.titles.get(stored, stored))]
         for depth in range(len(as_path(label)), 0, -1):
@@ -165,24 +169,22 @@ class OptionQuestion(ValueQuestion[V]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class OptionSetQuestion(OptionQuestion[V]):
+class OptionSetQuestion(OptionQuestion[L]):
     """A question whose answer is a sorted tuple of any number of options."""
 
-    def compare(
-        self, outcome: Outcome, given: Sequence[Sequence[Label]], true: Sequence[Sequence[Label]]
-    ) -> Similarity:
-        """An answer is right only as a whole. Its distance goes by the options in common."""
+    def compare(self, outcome: Outcome, given: Sequence[L], true: Sequence[L]) -> Similarity:
+        """Compare whole answers for equality. The distance is 1 less the F1 of their options."""
         found = super().compare(outcome, given, true)
         return found._replace(distance=Similarity.f1(given, true).distance)
 
     def mistakes(
         self,
         outcome: Outcome,
-        given: Sequence[Sequence[Label]],
-        true: Sequence[Sequence[Label]],
+        given: Sequence[L],
+        true: Sequence[L],
         title: Title,
     ) -> Iterator[str]:
-        return mistakes_in_sets(given, true, lambda label: title(self.show([label])))
+        return mistakes_in_sets(given, true, lambda label: title(show_label(label)))
 
 
 def parse_labels(raw: object, *, nested: bool) -> list[Label]:

@@ -25,7 +25,7 @@ from ls_misc.wording import quoted
 
 MAX_ENTRIES = 500
 # What an untouched ranking counts for: from somebody who always leaves them so, and who never does.
-_WEAKEST, _STRONGEST = 0.02, 0.3
+_LEAST_WEIGHT, _MOST_WEIGHT = 0.02, 0.3
 # JavaScript lists such keys of an object first, in rising order.
 _INDEX = re.compile(r"0|[1-9][0-9]{0,8}")
 
@@ -62,6 +62,7 @@ class Ranker(FusedQuestion[Ranking]):
 
     @property
     def _start(self) -> str:
+        """The bucket that holds the entries at first."""
         return (self.default or UNSORTED) if self.buckets else self.name
 
     @property
@@ -89,14 +90,15 @@ class Ranker(FusedQuestion[Ranking]):
         if not given.keys() <= {*self._columns, UNSORTED}:
             raise UnusableAnswerError("bucket not in the labeling config")
         # The editor cannot show a ranking with an entry that the task lacks.
-        if self.listed and (strangers := set(entries) - set(self.listed)):
-            known = {name: [e for e in ids if e not in strangers] for name, ids in given.items()}
+        if self.listed and (unlisted := set(entries) - set(self.listed)):
+            known = {name: [e for e in ids if e not in unlisted] for name, ids in given.items()}
             reason = "ranked entry that the task does not list"
             raise UnusableAnswerError(reason, remainder=self.read_value(known))
         untouched = given.keys() == {UNSORTED} or given == {self._start: self.listed}
         return Ranking(tuple(sorted(given.items())), untouched) if given else None
 
     def is_untouched(self, item: Json) -> bool:
+        """Whether a result item leaves the entries as the editor first showed them."""
         try:
             ranking = self.read([item])
         except UnusableAnswerError:
@@ -137,11 +139,13 @@ class Ranker(FusedQuestion[Ranking]):
         buckets = {**point, self._start: [*point.get(self._start, ()), *rest]}
         return Ranking(tuple(sorted((name, tuple(ids)) for name, ids in buckets.items() if ids)))
 
-    def strength(self, poll: Poll[Ranking]) -> FloatArray:
-        """An untouched ranking may be agreement, but less likely from one who seldom moves any."""
+    def vote_weights(self, poll: Poll[Ranking]) -> FloatArray:
+        """Give untouched rankings little weight, and least from one who seldom moves any."""
         untouched, who = untouched_votes(poll), poll.annotators.codes
-        habit = (np.bincount(who, untouched) / np.bincount(who))[who]
-        return np.where(untouched, np.maximum(_STRONGEST * (1 - habit), _WEAKEST), 1.0)
+        share_untouched = (np.bincount(who, untouched) / np.bincount(who))[who]
+        return np.where(
+            untouched, np.maximum(_MOST_WEIGHT * (1 - share_untouched), _LEAST_WEIGHT), 1.0
+        )
 
     def describe_score(self, outcome: Outcome) -> str:
         return "how alike two rankings are, from opposite to the same"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,7 @@ _SEVERAL_PATHS = 0.1
 
 # The probability, for each node, that the true answer has a path through it.
 Paths = tuple[Path, ...]
-_Nodes = Mapping[Any, float]
+_Nodes = Mapping[Path, float]
 
 
 class _Agreed(NamedTuple):
@@ -72,7 +72,7 @@ class Taxonomy(OptionSetQuestion[Paths]):
         )
 
     def _weigh(
-        self, poll: Poll[Paths], fitter: Fitter, nodes: Mapping[Any, Sequence[Path]]
+        self, poll: Poll[Paths], fitter: Fitter, nodes: Mapping[Paths, Sequence[Path]]
     ) -> tuple[list[_Nodes], Sequence[Fit]]:
         """Fit whole answers as classes or, where several paths are usual, node by node."""
         items = range(len(poll.items.names))
@@ -82,7 +82,7 @@ class Taxonomy(OptionSetQuestion[Paths]):
             return list(map(ticks.by_option().on_item, items)), ticks.fits
         beliefs = weigh_classes(self.name, poll, fitter, show=self.show, labels=self.labels)
 
-        def through_nodes(answers: Mapping[Any, float]) -> _Nodes:
+        def through_nodes(answers: Mapping[Paths, float]) -> _Nodes:
             through: dict[Path, float] = defaultdict(float)
             for answer, probability in answers.items():
                 for node in nodes[answer]:

@@ -22,8 +22,8 @@ if TYPE_CHECKING:  # A project without text does not wait for the libraries that
 
 # About three hours of speech.
 MAX_CHARACTERS = 200_000
-# Stands between submissions. To the vote it is white space, so it is no matter where one ends.
-_NEXT = "\N{INFORMATION SEPARATOR TWO}"
+# Separates submissions. Voting takes it for white space, so their ends need not agree.
+_SEPARATOR = "\N{INFORMATION SEPARATOR TWO}"
 
 # An optional box is a question if annotators use it as one. A note is one only if it is named.
 Role = Literal["question", "optional", "note"]
@@ -40,19 +40,21 @@ class Text(FusedQuestion[str]):
     role: Role = "question"
 
     def read_value(self, raw: object) -> str | None:
-        entries: list[Any] = [] if raw is None else raw if isinstance(raw, list) else [raw]
+        if raw is None:
+            return None
+        entries: list[Any] = raw if isinstance(raw, list) else [raw]
         if not all(isinstance(entry, str) for entry in entries):
             raise UnusableAnswerError(MALFORMED)
         if sum(map(len, entries)) > MAX_CHARACTERS:
             raise UnusableAnswerError(f"text of more than {MAX_CHARACTERS:,} characters")
         texts = (entry.replace("\r\n", "\n").strip() for entry in entries)
-        return _NEXT.join(filter(None, texts)) or None
+        return _SEPARATOR.join(filter(None, texts)) or None
 
     def write_value(self, answer: str) -> list[str]:
-        return answer.split(_NEXT)
+        return answer.split(_SEPARATOR)
 
     def show(self, answer: str) -> str:
-        return answer.replace(_NEXT, "\n")
+        return answer.replace(_SEPARATOR, "\n")
 
     def point(self, answer: str) -> Words:
         from ls_misc.engine.fusion.words import Words
@@ -64,7 +66,7 @@ class Text(FusedQuestion[str]):
 
         return Texts.judged_by(poll.items.codes, points)
 
-    def answer_at(self, point: Words, votes: Sequence[Any]) -> str:
+    def answer_at(self, point: Words, votes: Sequence[str]) -> str:
         return point.text
 
     def describe_score(self, outcome: Outcome) -> str:

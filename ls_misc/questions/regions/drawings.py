@@ -20,8 +20,8 @@ from ls_misc.polls.columns import Column
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Item, Poll
-from ls_misc.polls.regions import Drawing, Mark, Naming, Region, RegionOutcome
-from ls_misc.questions.regions.shapes import Shape
+from ls_misc.questions.regions.answers import Drawing, Mark, Naming, Region, RegionOutcome
+from ls_misc.questions.regions.shapes import Place, Shape
 from ls_misc.records.tasks import TaskId
 
 
@@ -51,6 +51,7 @@ def decide_drawings(
     shape: Shape,
     show: Callable[[Naming], str],
 ) -> RegionOutcome:
+    """Merge the marks into regions, and then decide the label of each."""
     scenes = _scenes(poll, shape)
     memo = None if fitter.matches is None else fitter.matches.setdefault(name, {})
     merged = merge(shape.geometry, scenes.marks, memo)
@@ -123,8 +124,8 @@ def pair_off(
     return matches
 
 
-def _place(region: Mark | Region, shape: Shape) -> Any:
-    """A merged region is read without the task's text, so a mark must be too, or offsets differ."""
+def _place(region: Mark | Region, shape: Shape) -> Place:
+    """A region's place, read without the task's text as merged ones are, so that offsets agree."""
     if isinstance(region, Region):
         return shape.read(region.fields, None)
     return shape.read(region.place.fields, None) if shape.needs_source else region.place
@@ -161,6 +162,7 @@ def _scenes(poll: Poll[Drawing[Mark]], shape: Shape) -> _Scenes:
 def _fused(
     name: str, poll: Poll, shape: Shape, scenes: _Scenes, merged: Merged, items: IntArray
 ) -> Iterator[Region]:
+    """Yield a region, as yet without a label, for each object that the merge has kept."""
     members: dict[int, dict[int, Mark]] = {o: {} for o in np.flatnonzero(merged.kept).tolist()}
     rows = scenes.rows[scenes.marks.views].tolist()
     for found, row, region in zip(merged.objects.tolist(), rows, scenes.regions, strict=True):

@@ -13,8 +13,8 @@ from typing import NamedTuple
 from ls_misc.engine.data import BoolArray
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
-from ls_misc.polls.regions import Mark, Region, drawings_in
-from ls_misc.questions.base import Question, V
+from ls_misc.questions.base import A, Question, V
+from ls_misc.questions.regions.answers import Mark, Region, drawings_in
 from ls_misc.records.tasks import AnnotatorId, TaskId
 
 
@@ -26,7 +26,7 @@ class CastMark(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class OnRegions(Question[V]):
+class OnRegions(Question[V, A]):
     """A question on the regions of the questions that it is ``drawn_by``.
 
     Its votes refer to each annotator's own regions, by id. Once those are merged, :meth:`attach`
@@ -38,7 +38,7 @@ class OnRegions(Question[V]):
         """The poll on the merged regions, or ``None`` if no vote is about one."""
 
     def scores(self, outcome: Outcome, wanted: BoolArray) -> dict[TaskId, float]:
-        """The mean, so that a task does not sink merely because it has many regions."""
+        """Each task's mean confidence, which does not fall with its number of regions."""
         by_task = defaultdict(list)
         items = compress(outcome.poll.items.names, wanted.tolist())
         for (task, _), confidence in zip(items, outcome.confidence[wanted].tolist(), strict=True):

@@ -12,9 +12,9 @@ from ls_misc.engine.data import BoolArray, Scale
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome, ResultRow
 from ls_misc.polls.poll import Answer, Item, Poll
-from ls_misc.polls.regions import Naming, Region
 from ls_misc.questions.base import UnusableAnswerError, ValueQuestion
 from ls_misc.questions.options import as_path
+from ls_misc.questions.regions.answers import Naming, Region
 from ls_misc.questions.regions.on_regions import OnRegions
 from ls_misc.questions.regions.question import by_region
 from ls_misc.questions.similarity import (

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -13,10 +13,17 @@ from ls_misc.engine.data import BoolArray
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome, ResultRow
 from ls_misc.polls.poll import Poll
-from ls_misc.polls.regions import Drawing, Mark, Naming, Region, RegionOutcome
 from ls_misc.questions.base import Question, UnusableAnswerError
 from ls_misc.questions.kinds.option_question import OptionQuestion
 from ls_misc.questions.options import as_path, show_label
+from ls_misc.questions.regions.answers import (
+    Drawing,
+    Mark,
+    Naming,
+    Region,
+    RegionOutcome,
+    as_region_outcome,
+)
 from ls_misc.questions.regions.shapes import Shape
 from ls_misc.questions.similarity import (
     Similarity,
@@ -45,7 +52,7 @@ class Labeller:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Regions(Question[Drawing[Mark]]):
+class Regions(Question[Drawing[Mark], Drawing[Region]]):
     """An answer is a drawing, and the empty one is a vote for "nothing here".
 
     Attributes
@@ -111,6 +118,7 @@ class Regions(Question[Drawing[Mark]]):
     def _read_label(
         self, items: Sequence[Json], errors: list[UnusableAnswerError]
     ) -> Naming | None:
+        """A mark's labels, or ``None`` if one cannot be counted. That adds to ``errors``."""
         found = set()
         for item in items:
             if labeller := self.labellers.get(item["from_name"]):
@@ -136,8 +144,7 @@ class Regions(Question[Drawing[Mark]]):
 
     def geometry(self, outcome: Outcome) -> Geometry:
         """How shapes compare, with what was learnt from the votes, such as the spread of clicks."""
-        assert isinstance(outcome, RegionOutcome)
-        return outcome.geometry
+        return as_region_outcome(outcome).geometry
 
     def pair_off(
         self,
@@ -178,25 +185,28 @@ class Regions(Question[Drawing[Mark]]):
         for added, missed in zip(given, true, strict=True):
             yield from added_and_missed(list(map(label_of, added)), list(map(label_of, missed)))
 
-    def write(self, answer: Drawing[Region], part: Any) -> list[Json]:
+    def write(self, answer: Drawing[Region], part: object) -> list[Json]:
         return [item for region in answer for item in self._write(region)]
 
     def _write(self, region: Region) -> Iterator[Json]:
+        """The result items of one region: its shape, and one for each other labelling control."""
         for control in self.controls:
             labeller = self.labellers.get(control)
             labels = [label for name, label in region.label if name == control]
-            said = {labeller.type: labeller.options.write_value(labels) or []} if labeller else {}
+            label_value = (
+                {labeller.type: labeller.options.write_value(labels) or []} if labeller else {}
+            )
             if control == self.name:
-                item = region.item(control, self.to_name, self.result_type, said)
+                item = region.item(control, self.to_name, self.result_type, label_value)
                 yield {**item, "score": round(region.confidence, _DECIMALS)}
             elif labeller and labels:
-                yield region.item(control, self.to_name, labeller.type, said)
+                yield region.item(control, self.to_name, labeller.type, label_value)
 
     def show(self, answer: Drawing) -> str:
         return "; ".join(map(self.show_region, answer))
 
     def value(self, answer: Drawing[Region]) -> list[Json]:
-        """Each region's place is in Label Studio's own terms, with the size of its image."""
+        """A record for each region, with its place in Label Studio's own terms."""
         return [
             {
                 "id": region.id,
@@ -226,8 +236,7 @@ class Regions(Question[Drawing[Mark]]):
 
     def rows(self, outcome: Outcome, wanted: BoolArray) -> Iterator[ResultRow]:
         """A row for each region, and one without a region where the consensus is "nothing here"."""
-        assert isinstance(outcome, RegionOutcome)
-        poll, labels = outcome.poll, outcome.labels
+        poll, labels = outcome.poll, as_region_outcome(outcome).labels
         places = (
             {item.part: at for at, item in enumerate(labels.poll.items.names)} if labels else {}
         )
@@ -239,14 +248,16 @@ class Regions(Question[Drawing[Mark]]):
             if not drawing:
                 yield row
             for region in drawing or ():
-                at = places.get(region)
-                known = labels and at is not None and labels.probabilities_on(at, _certainty)
-                split = labels and at is not None and labels.split[at]
+                status, probabilities = row.status, _certainty(region.label)
+                if labels and (at := places.get(region)) is not None:
+                    probabilities = labels.probabilities_on(at, _certainty) or probabilities
+                    if labels.split[at] and status == "consensus":
+                        status = "split"
                 yield row._replace(
-                    status="split" if split and row.status == "consensus" else row.status,
+                    status=status,
                     label=show_naming(region.label),
                     confidence=region.confidence,
-                    probabilities=known or _certainty(region.label),
+                    probabilities=probabilities,
                     region=region.id,
                     marks=len(region.marks),
                     place=region.fields["value"],
@@ -274,6 +285,7 @@ def by_region(items: Sequence[Json]) -> dict[str, list[Json]]:
 
 
 def show_naming(label: Naming) -> str:
+    """A region's labels as text."""
     return "; ".join(show_label(name) for _, name in label)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,10 +14,10 @@ from ls_misc.polls.classes import decide_classes
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome, ResultRow
 from ls_misc.polls.poll import Item, Poll
-from ls_misc.polls.regions import Region
 from ls_misc.questions.base import UnusableAnswerError
 from ls_misc.questions.kinds.option_question import OptionQuestion, parse_labels
 from ls_misc.questions.options import show_label
+from ls_misc.questions.regions.answers import Region
 from ls_misc.questions.regions.on_regions import OnRegions
 from ls_misc.questions.similarity import (
     Similarity,
@@ -47,7 +47,12 @@ class Link(NamedTuple):
 _Relations = tuple[tuple[str, str, Link], ...]
 
 
+Links = tuple[Link, ...]
+
+
 class Pair(NamedTuple):
+    """Two regions of the consensus, which somebody linked."""
+
     first: Region
     second: Region
 
@@ -56,7 +61,7 @@ class Pair(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Relations(OnRegions):
+class Relations(OnRegions[Any, Links]):
     """Those who marked two regions vote on how they are linked. The empty answer is "not at all".
 
     ``options`` are those of the config's ``Relations`` tag. Without one, any label is taken.
@@ -90,6 +95,7 @@ class Relations(OnRegions):
         return tuple(relations)
 
     def _link(self, item: Json) -> Link:
+        """The link in a relation's result item."""
         direction, raw = str(item.get("direction") or "right"), item.get("labels") or []
         if direction not in _ARROWS:
             raise UnusableAnswerError("malformed relation")
@@ -112,8 +118,8 @@ class Relations(OnRegions):
         ]
         return poll.on_parts(votes)
 
-    def decide(self, poll: Poll, fitter: Fitter) -> Outcome:
-        """Whether a link exists is judged as for a region, since people overlook links too."""
+    def decide(self, poll: Poll[Links], fitter: Fitter) -> Outcome[Links]:
+        """Decide whether each link exists as for a region, and then vote on its kind."""
         from ls_misc.engine.regions.existence import judge
         from ls_misc.engine.regions.marks import Views
 
@@ -136,9 +142,9 @@ class Relations(OnRegions):
         )
 
     def compare(
-        self, outcome: Outcome, given: Sequence[Sequence[Link]], true: Sequence[Sequence[Link]]
+        self, outcome: Outcome, given: Sequence[Links], true: Sequence[Links]
     ) -> Similarity:
-        """An answer gets credit only as a whole, and scores the F1 of its links."""
+        """Score the F1 of the links, and give credit only for an equal answer."""
         credit = super().compare(outcome, given, true).credit
         return Similarity.f1(given, true)._replace(credit=credit)
 
@@ -148,8 +154,8 @@ class Relations(OnRegions):
     def mistakes(
         self,
         outcome: Outcome,
-        given: Sequence[Sequence[Link]],
-        true: Sequence[Sequence[Link]],
+        given: Sequence[Links],
+        true: Sequence[Links],
         title: Title,
     ) -> Iterator[str]:
         return mistakes_in_sets(given, true, lambda link: title(self.show([link])))

@@ -11,9 +11,9 @@ from ls_misc.decide.decision import Decision
 from ls_misc.polls.columns import Column, positions
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Answer, Poll
-from ls_misc.polls.regions import Drawing, Mark, Region, drawings_in, drawn_votes
 from ls_misc.questions.base import Question
 from ls_misc.questions.form import unconditional
+from ls_misc.questions.regions.answers import Drawing, Mark, Region, drawings_in, drawn_votes
 from ls_misc.questions.regions.question import Regions, drawn_among
 from ls_misc.questions.regions.relations import Link
 

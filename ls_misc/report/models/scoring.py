@@ -12,11 +12,11 @@ from ls_misc.engine.quality.intervals import share_by_task
 from ls_misc.engine.quality.replacement import alt_test, remaining
 from ls_misc.errors import TooLargeError
 from ls_misc.polls.columns import Column, join, positions
-from ls_misc.polls.regions import Drawing
 from ls_misc.quality.base import estimate_of
 from ls_misc.quality.figures import Listing
 from ls_misc.quality.names import Names
 from ls_misc.questions.base import compare_columns
+from ls_misc.questions.regions.answers import Drawing
 from ls_misc.report.models.aligned import AlignedAnswers, align
 from ls_misc.report.models.disputes import DisputeFinder
 from ls_misc.report.models.figures import (

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from ls_misc.decide.decision import Decision
 from ls_misc.errors import InputError, TooFewVotesError
 from ls_misc.files.exports.flat_regions import contradicts
-from ls_misc.polls.regions import Region, drawings_in, drawn_votes
 from ls_misc.questions.config.markup import Tag, parse_markup
 from ls_misc.questions.options import show_label
+from ls_misc.questions.regions.answers import Region, drawings_in, drawn_votes
 from ls_misc.questions.regions.question import Regions, drawn_among
 from ls_misc.questions.regions.shapes import Shape
 from ls_misc.questions.regions.shapes.base import Size

@@ -1,6 +1,6 @@
-"""The figures on things that annotators find for themselves, such as regions and relations.
+"""The figures on detections: the regions or relations that annotators find for themselves.
 
-Nobody counts what everybody rightly left unmarked, so agreement is F1 and not a share of answers.
+Nobody counts what everybody rightly left out, so agreement is F1 and not a share of answers.
 """
 
 from abc import abstractmethod
@@ -30,7 +30,7 @@ from ls_misc.quality.figures import (
 )
 from ls_misc.wording import percent, quoted
 
-_HABITS: dict[Fault, str] = {
+_FLAG_TEXTS: dict[Fault, str] = {
     "misses": "misses {own} of the {noun}s",
     "invents": "invents {own} of their {noun}s",
     "mislabels": "mislabels {own} of {noun}s",
@@ -38,51 +38,60 @@ _HABITS: dict[Fault, str] = {
 }
 
 
-class Comparisons(NamedTuple):
-    """Pairs of the poll's rows on one item, their marks together, and how many pairs match.
+class _PairsOfVotes(NamedTuple):
+    """Pairs of the poll's rows on one item.
 
-    ``matched`` has one mark of each such pair.
+    Attributes
+    ----------
+    sizes, hits
+        For each pair, its number of detections in all, and of matches between its two rows.
+    matched
+        One detection out of each match.
     """
 
     first: IntArray
     second: IntArray
-    marks: IntArray
+    sizes: IntArray
     hits: IntArray
     matched: IntArray
 
     @property
     def distances(self) -> FloatArray:
-        """The share of each pair's marks that have no match."""
-        return np.nan_to_num(1 - ratio(2 * self.hits, self.marks))
+        """The share of each pair's detections that have no match."""
+        return np.nan_to_num(1 - ratio(2 * self.hits, self.sizes))
 
 
-class MarkQuality(Quality):
+class DetectionQuality(Quality):
     measure = "faults"
     noun: ClassVar[str]
 
     @property
     @abstractmethod
-    def _sightings(self) -> Sightings: ...
+    def _sightings(self) -> Sightings:
+        """Who found which object, as the engine takes it."""
 
     @property
     @abstractmethod
     def _rows(self) -> IntArray:
-        """The poll's row of each mark."""
+        """The poll's row of each detection."""
 
     @property
     @abstractmethod
     def _labels(self) -> Column[str]:
-        """The label of each mark."""
+        """The label of each detection."""
 
     @abstractmethod
     def _matches(self, first: IntArray, second: IntArray) -> tuple[IntArray, IntArray]:
-        """For each match between these pairs of rows: the pair, and one of the two marks."""
+        """For each match between these pairs of rows: the pair, and one of its detections."""
 
     def _trials(self) -> dict[Fault, Trials]:
-        seen = self._sightings
-        trials: dict[Fault, Trials] = {"misses": seen.misses(), "invents": seen.inventions()}
+        sightings = self._sightings
+        trials: dict[Fault, Trials] = {
+            "misses": sightings.misses(),
+            "invents": sightings.inventions(),
+        }
         if len(self._labels.names) > 1:
-            trials["mislabels"] = seen.mislabels()
+            trials["mislabels"] = sightings.mislabels()
         return trials
 
     @cached_property
@@ -92,14 +101,14 @@ class MarkQuality(Quality):
         return Column.of([item.task for item in items.names]).codes[items.codes]
 
     @cached_property
-    def _compared(self) -> Comparisons:
+    def _compared(self) -> _PairsOfVotes:
         return self._compare(*pairs_within(self.poll.items.codes))
 
-    def _compare(self, first: IntArray, second: IntArray) -> Comparisons:
-        sizes = np.bincount(self._rows, minlength=len(self.poll))
+    def _compare(self, first: IntArray, second: IntArray) -> _PairsOfVotes:
+        counts = np.bincount(self._rows, minlength=len(self.poll))
         pairs, matched = self._matches(first, second)
         hits = np.bincount(pairs, minlength=len(first))
-        return Comparisons(first, second, sizes[first] + sizes[second], hits, matched)
+        return _PairsOfVotes(first, second, counts[first] + counts[second], hits, matched)
 
     def _comparison(self) -> Comparison:
         found = self._compared
@@ -110,16 +119,16 @@ class MarkQuality(Quality):
 
     @cached_property
     def _unflagged(self) -> BoolArray:
-        """The comparisons between annotators without a flag, or none if nobody has one."""
-        clear = np.array([not annotator.flags for annotator in self.annotators])
-        rows = clear[self.poll.annotators.codes] & (not clear.all())
+        """Which pairs of votes are by two annotators without a flag, if anybody has one."""
+        is_unflagged = np.array([not annotator.flags for annotator in self.annotators])
+        rows = is_unflagged[self.poll.annotators.codes] & (not is_unflagged.all())
         both: BoolArray = rows[self._compared.first] & rows[self._compared.second]
         return both
 
-    def _mark_agreement(self, rule: str) -> MarkAgreement:
-        first, _, marks, hits, _ = self._compared
-        overall = share_by_task(np.zeros_like(first), self._tasks[first], 2 * hits, marks, 1)
-        rest = int(marks[self._unflagged].sum())
+    def _f1_agreement(self, rule: str) -> MarkAgreement:
+        first, _, sizes, hits, _ = self._compared
+        overall = share_by_task(np.zeros_like(first), self._tasks[first], 2 * hits, sizes, 1)
+        rest = int(sizes[self._unflagged].sum())
         return MarkAgreement(
             noun=self.noun,
             rule=rule,
@@ -136,7 +145,7 @@ class MarkQuality(Quality):
         hits = 2 * np.bincount(compared.matched, minlength=len(rows))
         f1 = share_by_task(labels.codes, self._tasks[rows], hits, partners[rows], len(labels.names))
         counts = np.bincount(labels.codes)
-        # A label with a handful of marks would otherwise always come first.
+        # A label with a handful of detections would otherwise always come first.
         order = np.lexsort((f1.value, counts < MIN_JUDGED))[:LISTED].tolist()
         names = list(map(self.classes.label, labels.names))
         found = [LabelAgreement(names[k], int(counts[k]), estimate_of(f1, k)) for k in order]
@@ -153,24 +162,26 @@ class MarkQuality(Quality):
         places = np.zeros(len(self.people), np.int64)
         places[chosen] = np.arange(len(chosen))
         ones, others = places[who[:, among]]
-        hits, marks = tables = np.zeros((2, len(chosen), len(chosen)), np.int64)
-        for table, counts in zip(tables, (compared.hits, compared.marks), strict=True):
+        hits, sizes = tables = np.zeros((2, len(chosen), len(chosen)), np.int64)
+        for table, counts in zip(tables, (compared.hits, compared.sizes), strict=True):
             np.add.at(table, (np.r_[ones, others], np.r_[others, ones]), np.tile(counts[among], 2))
-        f1 = [list(map(figure, row)) for row in ratio(2 * hits, marks).tolist()]
-        return PairsF1([self.people[code] for code in chosen.tolist()], f1, marks.tolist())
+        f1 = [list(map(figure, row)) for row in ratio(2 * hits, sizes).tolist()]
+        return PairsF1([self.people[code] for code in chosen.tolist()], f1, sizes.tolist())
 
     def _records(self) -> list[dict[str, Any]]:
-        seen, trials, n = self._sightings, self._trials(), len(self.people)
-        rates = {fault: seen.rates(found) for fault, found in trials.items()}
-        missed = np.bincount(seen.annotators[trials["misses"].views], trials["misses"].errors, n)
+        sightings, trials, n = self._sightings, self._trials(), len(self.people)
+        rates = {fault: sightings.rates(found) for fault, found in trials.items()}
+        missed = np.bincount(
+            sightings.annotators[trials["misses"].views], trials["misses"].errors, n
+        )
         judged = (rates["invents"].each.n + missed.round().astype(np.int64)).tolist()
 
-        first, second, marks, hits, _ = self._compared
+        first, second, sizes, hits, _ = self._compared
         rows, partners = np.r_[first, second], np.r_[second, first]
         who, tasks = self.poll.annotators.codes[rows], self._tasks[rows]
-        hits, marks = np.tile(2 * hits, 2), np.tile(marks, 2)
+        hits, sizes = np.tile(2 * hits, 2), np.tile(sizes, 2)
         f1, on_truth = (
-            share_by_task(who[among], tasks[among], hits[among], marks[among], n)
+            share_by_task(who[among], tasks[among], hits[among], sizes[among], n)
             for among in (~self.poll.is_gold[partners], self.poll.is_ground_truth[partners])
         )
         flags = self._flags(rates)
@@ -189,7 +200,7 @@ class MarkQuality(Quality):
         found: dict[int, list[Flag]] = {}
         for fault, rate in rates.items():
             for code in rate.standing_out.tolist():
-                text = _HABITS[fault].format(own=percent(rate.each.value[code]), noun=self.noun)
+                text = _FLAG_TEXTS[fault].format(own=percent(rate.each.value[code]), noun=self.noun)
                 text += f", where {percent(rate.usual)} is usual"
                 if fault == "mislabels":
                     text += self._commonest_mistake(code)
@@ -197,10 +208,11 @@ class MarkQuality(Quality):
         return found
 
     def _commonest_mistake(self, annotator: int) -> str:
-        seen, names = self._sightings, list(map(self.classes.title, self._labels.names))
-        marks, verdicts = seen.verdicts
-        own = seen.annotators[seen.views[marks]] == annotator
-        if not (mistakes := _mistakes(seen.labels[marks[own]], verdicts[own])):
+        """A clause that names the label that an annotator most often gives for another."""
+        sightings, names = self._sightings, list(map(self.classes.title, self._labels.names))
+        judged, verdicts = sightings.verdicts
+        own = sightings.annotators[sightings.views[judged]] == annotator
+        if not (mistakes := _mistakes(sightings.labels[judged[own]], verdicts[own])):
             return ""
         (given, meant), _ = mistakes.most_common(1)[0]
         return f", most often {quoted(names[given])} for {quoted(names[meant])}"
@@ -209,8 +221,8 @@ class MarkQuality(Quality):
         names = list(map(self.classes.label, self._labels.names))
         if len(names) < 2:
             return None
-        marks, verdicts = self._sightings.verdicts
-        given, totals = self._sightings.labels[marks], np.bincount(verdicts, minlength=len(names))
+        judged, verdicts = self._sightings.verdicts
+        given, totals = self._sightings.labels[judged], np.bincount(verdicts, minlength=len(names))
         mixed = _mistakes(np.minimum(given, verdicts), np.maximum(given, verdicts))
         rows = [
             ConfusedPair((names[a], names[b]), count, figure(count / (totals[a] + totals[b])))
@@ -220,5 +232,6 @@ class MarkQuality(Quality):
 
 
 def _mistakes(first: IntArray, second: IntArray) -> Counter[tuple[int, int]]:
+    """How often each pair of different labels occurs side by side."""
     wrong = first != second
     return Counter(sorted(zip(first[wrong].tolist(), second[wrong].tolist(), strict=True)))

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 from typing_extensions import TypeVar
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from ls_misc.engine.regions.geometry.base import Geometry
     from ls_misc.engine.regions.marks import Marks
     from ls_misc.engine.regions.merging import Merged
+    from ls_misc.questions.regions.shapes import Place
 
 # Each of a region's labels with the control that gave it, sorted.
 Naming = tuple[tuple[str, str | tuple[str, ...]], ...]
@@ -32,7 +33,7 @@ class Mark(NamedTuple):
     """One annotator's mark. ``label`` is ``None`` if they gave one that cannot be counted."""
 
     id: str
-    place: Any
+    place: Place
     label: Naming | None
 
 
@@ -74,13 +75,13 @@ class Region:
         return f"{self.question}-{self.number}"
 
     def __repr__(self) -> str:
-        """Stored fits know a region by this, and a poll sorts its items by it."""
+        """The key by which stored fits know a region, and by which a poll sorts its items."""
         return f"{self.question}-{self.number:06}"
 
-    def item(self, control: str, to_name: str, kind: str, said: Json) -> Json:
-        """A result item in which a control says something of this region."""
+    def item(self, control: str, to_name: str, kind: str, answer: Json) -> Json:
+        """A result item in which a control draws, labels or answers for this region."""
         head = {"id": self.id, "from_name": control, "to_name": to_name, "type": kind}
-        return {**head, **self.fields, "value": {**self.fields["value"], **said}}
+        return {**head, **self.fields, "value": {**self.fields["value"], **answer}}
 
 
 R_co = TypeVar("R_co", bound=Mark | Region, covariant=True, default=Mark | Region)
@@ -104,7 +105,7 @@ class RegionOutcome(Outcome[Drawing[Region]]):
     view_rows
         The poll's row for each of the views in ``marks``.
     regions
-        The region behind each of the marks.
+        The annotator's ``Mark`` behind each of the engine's ``marks``.
     kept
         The region of each object that ``merged`` keeps, in order, with the method's own confidence.
     labels
@@ -143,6 +144,12 @@ class RegionOutcome(Outcome[Drawing[Region]]):
     def with_ground_truth(self) -> RegionOutcome:
         """Set the confidence to 1 where there is ground truth, whose regions the merge took."""
         return replace(self, confidence=np.where(self.poll.gold != NO_GOLD, 1.0, self.confidence))
+
+
+def as_region_outcome(outcome: Outcome) -> RegionOutcome:
+    """The outcome of a question that draws regions, under its own type."""
+    assert isinstance(outcome, RegionOutcome)
+    return outcome
 
 
 def drawings_in(outcome: Outcome) -> list[Drawing[Region]]:
