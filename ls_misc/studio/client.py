@@ -143,12 +143,13 @@ class Studio(Connection):
 
     ``projects_read`` has each project that was read, as it last was. ``on_sqlite`` is known once
     a project has been read, and from then on every write to such a server waits for its turn.
+    ``paced=False`` is for a server that nobody else imports to.
     """
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: Server, *, paced: bool = True) -> None:
         super().__init__(server)
         self.projects_read: dict[int, Project] = {}
-        self.on_sqlite = False
+        self.on_sqlite, self._paced = False, paced
         self._pacer = Pacer(self._count_tasks, self.sleep, self.clock)
         self._users_hidden = False
 
@@ -160,8 +161,9 @@ class Studio(Connection):
 
     def send(self, method: str, path: str, **parts: Any) -> Any:
         """Send a request once, and return its JSON reply."""
+        waits = self._paced and self.on_sqlite and method != "GET"
         try:
-            with self._pacer.turn() if self.on_sqlite and method != "GET" else nullcontext():
+            with self._pacer.turn() if waits else nullcontext():
                 return super().send(method, path, **parts)
         except ServerError as error:
             # Each route has its own way to say that a project is gone, and few of them name it.

@@ -69,7 +69,7 @@ def command(
 
     with (
         local_server(data_dir, port) as local,
-        Studio(server := Server(local.url, local.token)) as studio,
+        Studio(server := Server(local.url, local.token), paced=False) as studio,
     ):
         if votes and polls:
             project, truth = load_votes(studio, votes.name, polls), None
