@@ -6,6 +6,9 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ls_misc import Method
+from ls_misc.engine.methods import name_of
+
 HERE = Path(__file__).parent
 
 
@@ -36,6 +39,13 @@ class Noting:
     def resume(self, votes, warm_start):
         self.fits.append("warm")
         return self.method.resume(votes, warm_start)
+
+
+def note_fits(monkeypatch, fits):
+    """Wrap every method in ``Noting``. It keeps its name, or ``auto`` would discount no habit."""
+    build = Method.build
+    monkeypatch.setattr(Method, "build", lambda self: Noting(build(self), fits))
+    monkeypatch.setattr("ls_misc.decide.pipeline.name_of", lambda noting: name_of(noting.method))
 
 
 @dataclass

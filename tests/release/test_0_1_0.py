@@ -9,13 +9,12 @@ from contextlib import closing
 
 import pytest
 
-from ls_misc import Method
 from ls_misc.records.review_notes import read_note
 from ls_misc.records.signature import digest
 from ls_misc.state.file import StateFile
 from ls_misc.state.tables import FORMAT
 from tests.fake_studio import fake  # noqa: F401
-from tests.release.stored import Noting, Released
+from tests.release.stored import Released, note_fits
 
 DAY = 24 * 3600
 
@@ -52,8 +51,8 @@ class Format1(Released):
 
 @pytest.fixture(params=["every-kind", "nothing-ticked"])
 def released(request, fake, tmp_path, monkeypatch):  # noqa: F811
-    released, build = Format1(f"0.1.0/{request.param}", fake, tmp_path), Method.build
-    monkeypatch.setattr(Method, "build", lambda self: Noting(build(self), released.fits))
+    released = Format1(f"0.1.0/{request.param}", fake, tmp_path)
+    note_fits(monkeypatch, released.fits)
     return released
 
 

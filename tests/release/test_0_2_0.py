@@ -8,13 +8,12 @@ from contextlib import closing
 
 import pytest
 
-from ls_misc import Method
 from ls_misc.state.file import StateFile
 from tests.fake_studio import fake  # noqa: F401
 from tests.listener.process import Listener, eventually
 from tests.listener.receivers import receiving
 from tests.release.projects import N_TASKS
-from tests.release.stored import Noting, Released, recorded, short_hash
+from tests.release.stored import Released, note_fits, recorded, short_hash
 
 DATA_FIELDS = ["list", "text"]
 ACCEPTED, REVIEWED_ANSWERS = 2, 24
@@ -57,8 +56,8 @@ class Format2(Released):
 
 @pytest.fixture
 def released(fake, tmp_path, monkeypatch):  # noqa: F811
-    released, build = Format2("0.2.0/regions", fake, tmp_path), Method.build
-    monkeypatch.setattr(Method, "build", lambda self: Noting(build(self), released.fits))
+    released = Format2("0.2.0/regions", fake, tmp_path)
+    note_fits(monkeypatch, released.fits)
     return released
 
 
