@@ -243,7 +243,9 @@ def test_a_table_keeps_its_classes_and_loses_its_free_text():
 
 
 def test_a_table_with_a_column_for_each_person():
-    votes = [[f"zqtask{n}", *(PETS[(n + k // 3) % 3] for k in range(4))] for n in range(N_TASKS)]
+    votes = [
+        [f"zqtask{n}", *(PETS[(n + (n % 4 == k)) % 3] for k in range(4))] for n in range(N_TASKS)
+    ]
     write_table("zqsheet.csv", [["task", *PEOPLE.values()], *votes])
     report, _ = anonymous("zqsheet.csv")
     assert classes(report, "label") == set(PETS)
