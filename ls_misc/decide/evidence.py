@@ -125,7 +125,7 @@ class _Prefitted(Fitter):
 def _fit_with_models(
     question: Question, alone: Outcome, models: Poll
 ) -> tuple[dict[str, Fit], FloatArray, float | None]:
-    """Each fit with the models' prior, each model's weight, and what all are worth in votes."""
+    """Each fit with the models' prior, each model's weight, and their joint weight in votes."""
     people, versions = alone.poll, models.annotators
     cells = versions.codes, items_in(people, models)
     predicted = np.full((len(versions.names), len(people.items.names)), NO_ANSWER)

@@ -16,7 +16,7 @@ from dataclasses import replace
 import numpy as np
 
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray
-from ls_misc.engine.habits import stamping
+from ls_misc.engine.habits import rubber_stamping
 from ls_misc.engine.habits.copying import DUPLICATED, NO_SIGN, RUSHED, Copying, find_copying
 from ls_misc.engine.habits.rushing import find_rushing, rushed
 from ls_misc.engine.quality.numeric import median_by
@@ -45,7 +45,7 @@ def discount_rubber_stamps(habits: Habits, question: Question) -> Habits:
         return habits
     items, annotators = poll.items.codes, poll.annotators.codes
     prelabels, rows = _prelabels_in(poll, _answer_codes(question, poll))
-    found = stamping.find_stamping(prelabels)
+    found = rubber_stamping.find_rubber_stamping(prelabels)
     habits = replace(habits, let_through=found.let_through)
     if not found.suspected.any():
         return habits
@@ -71,7 +71,7 @@ def discount_rubber_stamps(habits: Habits, question: Question) -> Habits:
     return replace(habits, is_independent=habits.is_independent & ~doubtful)
 
 
-def _prelabels_in(poll: Poll, answers: IntArray) -> tuple[stamping.Prelabels, IntArray]:
+def _prelabels_in(poll: Poll, answers: IntArray) -> tuple[rubber_stamping.Prelabels, IntArray]:
     """Each version's pre-label on each item, and the poll's row of each vote that bears on one."""
     seen, n_versions = poll.prelabelled, len(poll.prelabel.names)
     cells = poll.items.codes[seen] * n_versions + poll.prelabel.codes[seen]
@@ -86,12 +86,12 @@ def _prelabels_in(poll: Poll, answers: IntArray) -> tuple[stamping.Prelabels, In
     known[cases[is_ground_truth]] = agrees[is_ground_truth]
     acts = np.select(
         [~agrees, ~(saw | poll.accepted[rows]), _is_quick(poll)[rows]],
-        [stamping.DIFFERS, stamping.BLIND, stamping.QUICK],
-        stamping.SLOW,
+        [rubber_stamping.DIFFERS, rubber_stamping.BLIND, rubber_stamping.QUICK],
+        rubber_stamping.SLOW,
     )
     # To accept another version's answer is no check of this one.
     relevant = ~is_ground_truth & (agrees | ~poll.accepted[rows])
-    prelabels = stamping.Prelabels(
+    prelabels = rubber_stamping.Prelabels(
         cases=cases[relevant],
         annotators=poll.annotators.codes[rows[relevant]],
         acts=acts[relevant],

@@ -20,7 +20,9 @@ And last (:func:`decide`):
 8. Correct the confidence by the audit, within the caps of stage 7.
 
 Only ``auto`` sets votes aside or caps for a habit. With any other method, habits are only reported.
-Once a question's ``decide`` has returned, nothing but these stages changes a confidence.
+Once a question's ``decide`` has returned, nothing but these stages changes an answer's confidence.
+A task's score is that of its least certain question. ``Decision.scores`` lowers it where a question
+has no answer: for lost votes, as stage 7 does, and for too few votes (``coverage.py``).
 """
 
 from collections.abc import Callable, Mapping, Sequence, Set

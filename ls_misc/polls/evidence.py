@@ -29,7 +29,7 @@ class ModelEffect:
 
     def __str__(self) -> str:
         if not self.heard:
-            return f"Models for {self.question}: no say, as {self.why_not}"
+            return f"Models for {self.question}: not used, as {self.why_not}"
         weight = (
             "one more annotator" if self.worth is None else f"about {self.worth:.2f} human votes"
         )

@@ -38,8 +38,10 @@ def test_a_good_model_helps_with_every_kind_of_question_and_is_no_person(name):
     decision = decided(KINDS[name], {"good": 0.05, "guesses": 1.0}, n_tasks=160)
     people = decision.by_people
     assert score(KINDS[name], decision) > score(KINDS[name], people) + 3
-    assert [say.heard[0] for say in decision.model_effects] == ["good"] * len(decision.outcomes)
-    assert all(0 < say.changed <= say.answers for say in decision.model_effects)
+    assert [effect.heard[0] for effect in decision.model_effects] == ["good"] * len(
+        decision.outcomes
+    )
+    assert all(0 < effect.changed <= effect.answers for effect in decision.model_effects)
     ours, theirs = decision.outcomes["q"], people.outcomes["q"]
     assert ours.poll is theirs.poll
     assert decision.proposals(2).keys() == people.proposals(2).keys() == set(range(1, 160, 2))
@@ -56,7 +58,7 @@ def test_a_good_model_helps_with_every_kind_of_question_and_is_no_person(name):
 def test_a_model_that_guesses_changes_nothing_and_the_summary_says_why(name):
     decision = decided(KINDS[name], {"guesses": 1.0}, n_tasks=160)
     assert decision.proposals(1) == decision.by_people.proposals(1)
-    assert all("no say, as" in str(say) for say in decision.model_effects)
+    assert all("not used, as" in str(effect) for effect in decision.model_effects)
 
 
 def test_a_model_does_not_move_a_number_that_two_people_agree_on():

@@ -300,3 +300,16 @@ def test_identical_annotations_come_back_unchanged(boxes, n_annotators):
     values = [item["value"] for item in merged(aggregate(PETS, task(1, *votes)), PETS)]
     assert len(values) == len(boxes)
     assert all(item["value"] in values for item in votes[0])
+
+
+def test_a_new_confidence_leaves_the_old_outcome_as_it_was():
+    votes = [box(10, 10)], [box(11, 10)]
+    outcome = aggregate(on_image(BOXES), task(1, *votes)).outcomes["thing"]
+    ((region,),) = outcome.answers
+    before = region.confidence
+    ((halved,),) = outcome.with_confidence(outcome.confidence / 2).answers
+    ((capped,),) = outcome.capped_for_lost_votes({1: 0.1}).answers
+    assert (halved.confidence, capped.confidence) == (pytest.approx(before / 2), 0.1)
+    assert outcome.answers[0][0].confidence == before
+    # The answers about a region must still find it.
+    assert halved == capped == region

@@ -1,12 +1,12 @@
 """Find people who rubber-stamp pre-labels, and estimate which pre-labels are right.
 
-A pre-label is right or wrong. A person either *stamps* it, which accepts it whatever it is, or
-checks it, and then errs now and then. So a stamper changes too few of the pre-labels that the
-others change, and tends to be quick about it. EM finds each person's rates and each model's
-accuracy. Only "the same" and "not the same" are used, so it suits every kind of answer.
+A pre-label is right or wrong. A person either skips the check, and accepts the pre-label whatever
+it is, or checks it, and then errs now and then. So whoever skips checks changes too few of the
+pre-labels that the others change, and tends to be quick. EM finds each person's rates and each
+model's accuracy. Only "the same" and "not the same" are used, so it suits every kind of answer.
 
-Two stampers and a careful person cast the same votes as two flawless people and a sloppy one who
-check a flawless model. The priors tell these apart, as nobody is flawless.
+Two people who skip checks and a careful one cast the same votes as two flawless people and a sloppy
+one who check a flawless model. The priors tell these apart, as nobody is flawless.
 """
 
 from __future__ import annotations
@@ -28,14 +28,14 @@ _N_ACTS = 4
 # for an outlier who errs on far more. A model is right two times in three.
 _SLIPS, _CORRECT, _CORRECT_IF_OUTLIER, _OUTLIER_SHARE = 1.0, 19.0, 1.0, 0.25
 _MODEL_RIGHT, _MODEL_WRONG = 2.0, 1.0
-# By act. A check is seldom quick, and a stamp is never blind.
-_CHECK_ACTS, _STAMP_ACTS = np.array([0.01, 1.0, 0.01]), np.array([0.01, 0.01, 0.0, 0.0])
+# By act. A check is seldom quick, and only a pre-label that was seen can be accepted unchecked.
+_CHECK_ACTS, _SKIP_ACTS = np.array([0.01, 1.0, 0.01]), np.array([0.01, 0.01, 0.0, 0.0])
 # Whoever hurries may also change a pre-label unseen, by a slip or to look busy.
 _HASTY_ACTS = np.array([0.01, 0.01, 0.0, 0.01])
-# Whoever is taken to stamp must make the votes this much likelier, in nats: 400 times.
+# Whoever is taken to skip checks must make the votes this much likelier, in nats: 400 times.
 _LEAST_LOG_RATIO = 6.0
 _FEWEST_WRONG = 5
-_LEAST_STAMPING = 0.1
+_LEAST_SKIP_RATE = 0.1
 # To be discounted, and to be named, somebody surely accepts this much more of the wrong pre-labels
 # than the most careful colleague does. It is also enough to accept most, or this much in haste.
 _STANDS_OUT, _MOST, _IN_HASTE = (0.15, 0.25), 0.7, 0.15
@@ -95,7 +95,7 @@ class _Patterns(NamedTuple):
         return counts
 
 
-class Stamping(NamedTuple):
+class RubberStamping(NamedTuple):
     """The estimates on each pre-label and each annotator.
 
     Attributes
@@ -118,14 +118,14 @@ class Stamping(NamedTuple):
 
 class _Fit(NamedTuple):
     right: FloatArray
-    stamps: FloatArray
+    skip_rate: FloatArray
     log_posterior: float
 
 
-def find_stamping(cases: Prelabels) -> Stamping:
+def find_rubber_stamping(cases: Prelabels) -> RubberStamping:
     """Find who rubber-stamps, by backward elimination.
 
-    At first everybody may stamp. Whoever is not needed to explain the votes is then ruled out.
+    At first everybody may skip checks. Whoever is not needed to explain the votes is ruled out.
     """
     patterns, codes = _Patterns.of(cases)
     acts = patterns.counts()
@@ -134,8 +134,8 @@ def find_stamping(cases: Prelabels) -> Stamping:
     suspects = (n_faults >= _FEWEST_WRONG) | _is_hasty(acts)
     fit = _fit(patterns, suspects)
     let_through = _let_through(patterns, fit)
-    suspects &= (fit.stamps > _LEAST_STAMPING) & (let_through.n >= _FEWEST_WRONG)
-    suspects &= let_through.low > _LEAST_STAMPING
+    suspects &= (fit.skip_rate > _LEAST_SKIP_RATE) & (let_through.n >= _FEWEST_WRONG)
+    suspects &= let_through.low > _LEAST_SKIP_RATE
     fit = _fit(patterns, suspects)
     for weakest in np.flatnonzero(suspects)[np.argsort(let_through.low[suspects])]:
         others = suspects & (np.arange(cases.n_annotators) != weakest)
@@ -148,7 +148,7 @@ def find_stamping(cases: Prelabels) -> Stamping:
     margin = passed.low - np.min(passed.high, initial=1.0, where=passed.n >= _FEWEST_WRONG)
     is_plain = (passed.low > _MOST) | (hastily.low > _IN_HASTE)
     discounted, named = (suspects & (is_plain | (margin > least)) for least in _STANDS_OUT)
-    return Stamping(fit.right[codes], passed, suspects, discounted, named)
+    return RubberStamping(fit.right[codes], passed, suspects, discounted, named)
 
 
 def _is_hasty(acts: FloatArray) -> BoolArray:
@@ -161,16 +161,16 @@ def _let_through(patterns: _Patterns, fit: _Fit, acts: slice = slice(BLIND)) -> 
     return share(wrong[:, acts].sum(axis=1), wrong.sum(axis=1) - wrong[:, BLIND])
 
 
-def _fit(patterns: _Patterns, may_stamp: BoolArray) -> _Fit:
-    """The mode of the posterior, by EM, if only these annotators ever stamp."""
+def _fit(patterns: _Patterns, may_skip: BoolArray) -> _Fit:
+    """The mode of the posterior, by EM, if only these annotators ever skip a check."""
     acts = patterns.counts()
     hasty = _is_hasty(acts)[:, None]
     # EM would take long to find out that somebody who changes nothing, or hurries, checks nothing.
-    stamps = np.where((acts[:, DIFFERS:] == 0) | hasty, 0.99, 0.5) * may_stamp[:, None]
-    slips = np.full_like(stamps, _SLIPS / (_SLIPS + _CORRECT))
+    skip_rate = np.where((acts[:, DIFFERS:] == 0) | hasty, 0.99, 0.5) * may_skip[:, None]
+    slips = np.full_like(skip_rate, _SLIPS / (_SLIPS + _CORRECT))
     by_check = normalised(acts[:, :DIFFERS] + _CHECK_ACTS)
-    stamp_acts = np.where(hasty, _HASTY_ACTS, _STAMP_ACTS)
-    by_stamp = normalised(acts * (stamp_acts > 0) + stamp_acts)
+    skip_acts = np.where(hasty, _HASTY_ACTS, _SKIP_ACTS)
+    by_skip = normalised(acts * (skip_acts > 0) + skip_acts)
     n_cases = np.bincount(patterns.models, patterns.times)
     accuracy = np.full(len(n_cases), _MODEL_RIGHT / (_MODEL_RIGHT + _MODEL_WRONG))
     ruled_out = np.where([patterns.known == 0, patterns.known == 1], -np.inf, 0.0)
@@ -178,8 +178,8 @@ def _fit(patterns: _Patterns, may_stamp: BoolArray) -> _Fit:
     for _ in range(_MAX_ITER):
         # The first axis is whether the pre-label is right or wrong.
         agrees = np.stack([1 - slips, slips * patterns.chance])
-        stamped = stamps * by_stamp
-        rates = stamped + (1 - stamps) * np.concatenate([agrees * by_check, 1 - agrees], axis=2)
+        skipped = skip_rate * by_skip
+        rates = skipped + (1 - skip_rate) * np.concatenate([agrees * by_check, 1 - agrees], axis=2)
         joint = np.stack([patterns.table @ np.log(own).ravel() for own in rates]) + ruled_out
         joint += np.log([accuracy, 1 - accuracy])[:, patterns.models]
         evidence = np.logaddexp(*joint)
@@ -198,7 +198,7 @@ def _fit(patterns: _Patterns, may_stamp: BoolArray) -> _Fit:
 
         on_right = patterns.counts(right)
         counts = np.stack([on_right, np.maximum(acts - on_right, 0)])
-        unchecked = counts * stamped / rates
+        unchecked = counts * skipped / rates
         checked, differing = np.split(counts - unchecked, [DIFFERS], axis=2)
         n_checks = checked.sum(axis=(0, 2))[:, None] + differing.sum(axis=0)
         # To differ from a wrong pre-label is to be right, or to be wrong in another way.
@@ -206,13 +206,13 @@ def _fit(patterns: _Patterns, may_stamp: BoolArray) -> _Fit:
         n_slips = differing[0] + checked[1].sum(axis=1, keepdims=True) + wrong_otherwise
         correct = (usual * _CORRECT + outlier * _CORRECT_IF_OUTLIER) / (usual + outlier)
         slips = (n_slips + _SLIPS) / (n_checks + _SLIPS + correct)
-        n_stamps = unchecked.sum(axis=(0, 2))[:, None]
-        stamps = n_stamps / (n_stamps + n_checks + _LEAST_STAMPING)
+        n_skips = unchecked.sum(axis=(0, 2))[:, None]
+        skip_rate = n_skips / (n_skips + n_checks + _LEAST_SKIP_RATE)
         by_check = normalised(checked.sum(axis=0) + _CHECK_ACTS)
-        by_stamp = normalised(unchecked.sum(axis=0) + stamp_acts)
+        by_skip = normalised(unchecked.sum(axis=0) + skip_acts)
         hits = np.bincount(patterns.models, right * patterns.times)
         accuracy = (hits + _MODEL_RIGHT) / (n_cases + _MODEL_RIGHT + _MODEL_WRONG)
-    return _Fit(right, stamps[:, 0], float(score))
+    return _Fit(right, skip_rate[:, 0], float(score))
 
 
 def _beta(slips: FloatArray, correct: float) -> FloatArray:
