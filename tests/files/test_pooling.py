@@ -472,6 +472,12 @@ def test_a_table_may_choose_among_options_that_come_from_the_tasks(pool, tmp_pat
     assert "does not offer 'emu'" in warnings_of(polls)
 
 
+def test_a_large_file_of_each_persons_work_in_turn_is_pooled(pool):
+    same = {"texts": range(1001), "said": ["cat"] * 1001}
+    polls = pool({"all": export("ann", **same) + export("bob", user=2, number=5000, **same)})
+    assert (polls.ledger.tasks, polls.ledger.votes) == (1001, 2002)
+
+
 def test_a_task_that_comes_again_late_in_an_ordinary_export_is_refused(pool):
     tasks = export("ann", texts=range(1001), said=["cat"] * 1001)
     tasks[0]["annotations"] += export("bob", user=2, number=5000)[0]["annotations"]

@@ -170,6 +170,10 @@ class FlatExport:
                 seen.add(key)
                 yield Task(row.task, (parse_annotation({"result": self._result(row)}),), {})
 
+    def task_ids(self) -> Iterator[object]:
+        """The task id of each row."""
+        return self._profile.n_rows.elements()
+
     def data(self) -> Iterator[tuple[TaskId, Json]]:
         return ((row.task, self._data(row)) for row in self._rows())
 

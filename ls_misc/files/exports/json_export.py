@@ -49,6 +49,10 @@ class JsonExport:
             if hashes and len(seen) < _HASHES_KEPT:
                 seen |= hashes
 
+    def task_ids(self) -> Iterator[object]:
+        """The id of each record, without parsing the rest."""
+        return (raw.get("id") for raw in self._raw_tasks())
+
     def data(self) -> Iterator[tuple[TaskId, Json]]:
         for raw in self._raw_tasks():
             if isinstance(raw.get("id"), int | str) and isinstance(raw.get("data"), dict):

@@ -20,18 +20,29 @@ from ls_misc.settings import FileOptions
 from ls_misc.wording import listing, plural
 
 _SAMPLE_TASKS = 1000
+# Up to this size, an export without overlap is searched for duplicates that would give it some.
+_SEARCHED_TASKS = 20_000
 
 
 def is_ordinary(export: Export) -> bool:
-    """Whether an export's first annotated tasks come once each, and some have two annotators.
+    """Whether an export needs no pairing if it is read alone, which saves a slow pass over it.
 
-    Such an export needs no pairing if it is read alone, which saves a pass over it.
+    Its first annotated tasks tell, if each comes once and some have two annotators. Without such
+    overlap, it may hold each person's copy of the tasks, and all the ids have to be read.
     """
     tasks = list(islice((task for task in export.tasks(()) if task.annotations), _SAMPLE_TASKS))
-    has_overlap = any(len({a.annotator for a in task.annotations}) > 1 for task in tasks)
-    ids = [(task.id, one.id) for task in tasks for one in task.annotations if one.id]
-    is_once_each = len({str(task.id) for task in tasks}) == len(tasks) and len(set(ids)) == len(ids)
-    return has_overlap and is_once_each
+    annotations = [(task.id, one.id) for task in tasks for one in task.annotations if one.id]
+    if _has_repeats([str(task.id) for task in tasks]) or _has_repeats(annotations):
+        return False
+    authors = [{one.annotator for one in task.annotations} for task in tasks]
+    if any(len(own) > 1 for own in authors):
+        return True
+    ids = list(map(str, export.task_ids()))
+    return len(ids) > _SEARCHED_TASKS and not _has_repeats(ids) and {None} not in authors
+
+
+def _has_repeats(values: Sequence[object]) -> bool:
+    return len(set(values)) < len(values)
 
 
 def ordinary_tasks(export: Export, data_fields: Collection[str]) -> Iterator[Task]:
