@@ -38,9 +38,13 @@ def retyped_ids(names: Iterable[object]) -> set[str]:
     """The ids such as 7.0 or 007 that come as 7 too. It is quick, as there may be millions."""
     ids = list(map(str, names))
     lines = "\n".join(["", *ids, ""])
-    if "\n0" not in lines and ".0\n" not in lines:
+    if "\n0" not in lines and ".0\n" not in lines and lines.isascii():
         return set()
-    odd = {name: _as_number(name) for name in ids if name[-2:] == ".0" or name[:1] == "0"}
+    odd = {
+        name: _as_number(unicodedata.normalize("NFKC", name))
+        for name in ids
+        if name[-2:] == ".0" or name[:1] == "0" or (name.isdecimal() and not name.isascii())
+    }
     originals = set(odd.values()).intersection(ids)
     return {*originals, *(name for name, number in odd.items() if number in originals)}
 

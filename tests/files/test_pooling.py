@@ -456,11 +456,11 @@ def test_the_rules_may_name_the_annotators_of_tables_and_of_exports(pool):
 def test_a_users_annotation_stands_against_their_row(pool):
     tasks = export("ann", user={"id": 4, "email": "ann@example.com"})
     tasks.append({"id": 4, "data": {"text": "It hides."}, "annotations": []})
-    rows = "task,annotator,label\n1,Ann@example.com,dog\n4,ann@example.com,dog\n9,di,dog\n"
+    rows = "task,annotator,label\n1,Ann@example.com,dog\n4,ann@example.com,dog\n8,d,x\n9,d,x\n"
     polls = pool({"ann": tasks, "more": rows})
     assert {("pet", 1, 4, "cat"), ("pet", 4, 4, "dog")} < votes_in(polls)
     assert (polls.ledger.votes, polls.ledger.unlabelled_tasks) == (4, 0)
-    assert polls.ledger.left_out.total() == 2
+    assert polls.ledger.left_out.total() == 3
 
 
 def test_a_table_may_choose_among_options_that_come_from_the_tasks(pool, tmp_path):

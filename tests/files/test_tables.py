@@ -185,6 +185,10 @@ def test_lost_leading_zeros_are_pointed_out(read):
     ]
 
 
+def test_an_id_in_full_width_digits_is_pointed_out(read):
+    assert "different tasks: '1' and" in warnings_of(read(LONG + "\N{FULLWIDTH DIGIT ONE},c,cat\n"))
+
+
 def test_row_numbers_taken_for_tasks_are_pointed_out(read):
     table = "id,image_id,annotator,label\n1,7,a,cat\n2,7,b,cat\n"
     assert "No task has two votes" in warnings_of(read(table))

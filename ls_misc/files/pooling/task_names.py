@@ -56,7 +56,9 @@ def _find_tasks(
     choices = [stated] if stated and is_stated else list(indexes.values())
     index, found = find_named(table, names, choices, hint)
     missing = [name for name in names if name not in found]
-    if len(missing) >= len(found) and not is_stated:
+    # A data field that was not asked for may hold a few of the names by chance.
+    is_guess = index.fields is not None and not is_stated
+    if not found or (is_guess and len(missing) >= len(found)):
         raise InputError(
             f"{table} has tasks such as {listing(map(repr, missing), 3)}, which are neither ids "
             "nor data of the exports' tasks. Name the column that holds either with --task-column, "
