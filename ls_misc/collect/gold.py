@@ -161,8 +161,8 @@ class Gold:
         form = Form(asked, {q.name: item_indices(q, task) for q in questions if q.per_item})
         for annotation in task.annotations:
             answers, faults = form.read(annotation.result)
-            for name, reason, unknown in faults:
-                raise self._unusable(row, asked[name], unknown, reason)
+            for fault in faults:
+                raise self._unusable(row, asked[fault.question], fault.labels, fault.reason)
             yield from answers.items()
 
     def _unusable(

@@ -22,7 +22,7 @@ from ls_misc.records import Json
 from ls_misc.records.items import is_text
 from ls_misc.records.tasks import CACHED_RESULTS, Result, Task, TaskId
 
-UNKNOWN_CONTROL = "answer to a control that is not in the labeling config"
+_UNKNOWN_CONTROL = "answer to a control that is not in the labeling config"
 # Longer lists would fill memory. The consensus on such a task is one of the options voted for.
 _MOST_OPTIONS_KEPT = 200
 
@@ -138,7 +138,9 @@ class Readings:
         votes, faults = self._form.read(result)
         names = {str(item.get("from_name")) for item in result if "value" in item}
         unknown_controls = names - self._controls
-        faults += [Fault(name, UNKNOWN_CONTROL) for name in unknown_controls]
+        faults += [
+            Fault(name, _UNKNOWN_CONTROL, is_unknown_control=True) for name in unknown_controls
+        ]
         if unknown_controls and len(unknown_controls) == len(names):
             votes = {}  # It was made under another config, so nothing ticked does not mean none.
         for (name, index), answer in votes.items():

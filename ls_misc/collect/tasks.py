@@ -15,7 +15,7 @@ from ls_misc.collect.gathered import Gathered
 from ls_misc.collect.ledger import Ledger, Polls
 from ls_misc.collect.lost_votes import LostVote
 from ls_misc.collect.model_polls import model_polls
-from ls_misc.collect.readings import UNKNOWN_CONTROL, Readings
+from ls_misc.collect.readings import Readings
 from ls_misc.collect.reviews import Reviewers, has_cleared
 from ls_misc.collect.rows import SortedRows, add_rows
 from ls_misc.collect.scope import choose_annotators, choose_questions
@@ -190,7 +190,7 @@ def _report_faults(table: AnnotationTable, readings: Readings, ledger: Ledger) -
     for fault, numbers in readings.faults.items():
         if count := int(cast[numbers].sum()):
             ledger.leave_out(fault.reason, count)
-            if fault.reason == UNKNOWN_CONTROL:
+            if fault.is_unknown_control:
                 controls.add(fault.question)
     if guessed := table.prelabels.n_guessed(table.rows["prelabel"]):
         ledger.warn(

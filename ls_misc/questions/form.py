@@ -26,6 +26,7 @@ class Fault(NamedTuple):
     question: str
     reason: str
     labels: tuple[str, ...] = ()
+    is_unknown_control: bool = False
 
 
 def unconditional(question: Question) -> Question:

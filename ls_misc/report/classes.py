@@ -13,7 +13,7 @@ from ls_misc.report.figures import ClassCount
 def distribution(
     question: Question, outcome: Outcome, names: ClassNames
 ) -> Listing[ClassCount] | None:
-    """The commonest classes first, or a scale in its order. Texts and numbers have no classes."""
+    """Count the classes: commonest first, or in a scale's order. Texts and numbers have none."""
     asked = question.inner
     if not asked.has_classes:
         return None

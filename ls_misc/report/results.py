@@ -29,9 +29,9 @@ _MOST_CLASSES = 12
 
 
 def results_by(grouping: Grouping, decision: Decision, names: Names) -> list[Result]:
-    """A result for each question that can have one. Refuses if there are votes but no result."""
+    """Return a result for each question that can have one. Refuse if votes give none at all."""
     tables = [
-        _Table(q, outcome, grouping, names)
+        _GroupedAnswers(q, outcome, grouping, names)
         for q, outcome in decision
         if q.result_type in _RESULT_TYPES
     ]
@@ -45,7 +45,7 @@ def results_by(grouping: Grouping, decision: Decision, names: Names) -> list[Res
     return [table.result() for table in tables if table.items]
 
 
-class _Table:
+class _GroupedAnswers:
     """One question's answers on the tasks that have the fields."""
 
     def __init__(
@@ -81,7 +81,7 @@ class _Table:
         return replace(result, classes=labels, groups=Listing(len(groups), groups[:MAX_VALUES]))
 
     def _rows(self, classes: Sequence[str]) -> list[Group]:
-        """The highest mean first, or else by name. If they must be cut, the largest first."""
+        """Return the groups by falling mean and then by name, or by size if there are too many."""
         names = self._groups.names
         where = self._groups.codes, self._tasks.codes
         shares = [shares_by(*where, self._class_scores(name), len(names)) for name in classes]
@@ -101,19 +101,19 @@ class _Table:
         return groups if len(groups) <= MAX_VALUES else sorted(groups, key=lambda g: -g.tasks)
 
     @cached_property
-    def _odds(self) -> list[Mapping[str, float]]:
+    def _probabilities(self) -> list[Mapping[str, float]]:
         certainty = self._question.certainty
         return [self._outcome.probabilities_on(item, certainty) for item in self.items]
 
     @cached_property
     def _chosen(self) -> list[Mapping[str, float]]:
-        """The classes of each item's consensus. Those that are tied share the item."""
+        """The weight of each class in each item's consensus. Tied classes share the weight."""
         choices = self._question.choices
         choose = _ticked if choices and choices.is_multiple else _leading
-        return list(map(choose, self._odds))
+        return list(map(choose, self._probabilities))
 
     def _classes(self) -> Listing[str]:
-        """The commonest classes, in the order of the labeling config."""
+        """Return the commonest classes, in the order of the labeling config."""
         if self._question.result_type == "pairwise":
             return Listing(2, ["left", "right"])
         if (choices := self._question.choices) is None:
@@ -127,12 +127,12 @@ class _Table:
     def _class_scores(self, name: str) -> Scores:
         given, probability = (
             np.array([item.get(name, 0.0) for item in items])
-            for items in (self._chosen, self._odds)
+            for items in (self._chosen, self._probabilities)
         )
         return Scores.of_class(given, probability)
 
     def _number_scores(self) -> tuple[Scores, tuple[float, float]] | None:
-        """The answers as numbers, and the ends of their scale, if they are numbers."""
+        """Return the answers as numbers and the ends of their scale, if they are numbers."""
         if (scale := self._question.numeric_scale(self._outcome)) is None:
             return None
         lowest, highest, numbers = scale
@@ -142,8 +142,8 @@ class _Table:
             lowest = given.min() if math.isinf(lowest) else lowest
             highest = given.max() if math.isinf(highest) else highest
             return Scores(given, given, np.zeros_like(given)), (lowest, highest)
-        expected = _means(self._odds, numbers)
-        squares = _means(self._odds, {name: number**2 for name, number in numbers.items()})
+        expected = _means(self._probabilities, numbers)
+        squares = _means(self._probabilities, {name: number**2 for name, number in numbers.items()})
         scores = Scores(_means(self._chosen, numbers), expected, squares - expected**2)
         return scores, (lowest, highest)
 
@@ -154,15 +154,17 @@ def _means(items: Sequence[Mapping[str, float]], numbers: Mapping[str, float]) -
     return means
 
 
-def _leading(odds: Mapping[str, float]) -> dict[str, float]:
-    top = max(odds.values())
-    leaders = [name for name, probability in odds.items() if probability >= top - TIE_TOLERANCE]
+def _leading(probabilities: Mapping[str, float]) -> dict[str, float]:
+    top = max(probabilities.values())
+    leaders = [
+        name for name, probability in probabilities.items() if probability >= top - TIE_TOLERANCE
+    ]
     return dict.fromkeys(leaders, 1 / len(leaders))
 
 
-def _ticked(odds: Mapping[str, float]) -> dict[str, float]:
+def _ticked(probabilities: Mapping[str, float]) -> dict[str, float]:
     return {
         name: 1.0 if probability > 0.5 + TIE_TOLERANCE else 0.5
-        for name, probability in odds.items()
+        for name, probability in probabilities.items()
         if probability >= 0.5 - TIE_TOLERANCE
     }
