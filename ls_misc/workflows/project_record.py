@@ -6,10 +6,25 @@ from dataclasses import replace
 from ls_misc.records.project_record import ProjectRecord
 from ls_misc.records.review_notes import Review, reviews_in
 from ls_misc.records.tasks import Task, TaskId
+from ls_misc.settings import Job
+from ls_misc.state.folder import StateFolder
 from ls_misc.studio.client import Studio
 from ls_misc.studio.plan import Plan
 from ls_misc.studio.project_record import update_record
+from ls_misc.wording import listing
 from ls_misc.workflows.analyse import CheckedJob
+
+
+def add_reviewers(studio: Studio, job: Job, folder: StateFolder, *, dry_run: bool) -> list[str]:
+    """Add the job's reviewers to the record, remove none, and describe the change, if any."""
+    job = replace(job, rules=replace(job.rules, forget_reviews=False))
+    checked = CheckedJob.read(studio, job, folder)
+    added = sorted(checked.reviewers - checked.records[job.project].reviewers)
+    if not dry_run:
+        record_reviewers(studio, checked)
+    emails = {user: email for email, user in checked.members.items()}
+    names = listing(emails.get(user, f"user {user}") for user in added)
+    return [f"the project's reviewers, adding {names}"] if added else []
 
 
 def record_reviewers(studio: Studio, checked: CheckedJob) -> None:

@@ -31,6 +31,7 @@ from ls_misc.workflows.checks import (
 )
 from ls_misc.workflows.honeypots import plan_honeypots
 from ls_misc.workflows.prelabelling import PrelabellingPlan, exposed_predictions, should_turn_off
+from ls_misc.workflows.project_record import add_reviewers
 from ls_misc.workflows.tabs import read_tabs
 
 logger = logging.getLogger(__name__)
@@ -84,7 +85,8 @@ def setup(
 ) -> Setup:
     """Check a project, and set its ``overlap``, ``share`` and ``honeypots`` if given.
 
-    ``public_url`` is a listener's address to try. A run that is interrupted can be run again.
+    The job's reviewers are added to the project's record. ``public_url`` is a listener's address
+    to try. A run that is interrupted can be run again.
     """
     if honeypots and not job.rules.gold:
         raise InputError("--honeypots needs the tasks' known answers. Add --gold FILE.")
@@ -133,6 +135,9 @@ def setup(
         findings["honeypots"] = check_honeypots(planned, plan, acts=acts)
     elif honeypots is not None and not plan.note.is_complete:
         findings["honeypots"] = check_undo_without_note(project, plan)
+    reviewer_changes = []
+    if job.rules.reviewers and findings["options"][0] != "problem":
+        reviewer_changes = add_reviewers(studio, job, folder, dry_run=dry_run)
     if acts and not dry_run:
         logger.info("Setting up project %d (%s)", project.id, project.title)
         with folder.lock(project.id):
@@ -146,6 +151,7 @@ def setup(
             *(_describe(change) if change else ()),
             *hiding.changes(),
             *(plan.changes() if acts else ()),
+            *reviewer_changes,
         ],
         checks=[Check(name, *finding) for name, finding in findings.items()],
     )

@@ -106,13 +106,12 @@ def test_no_prediction_is_removed_unless_its_note_was_saved(fake):  # noqa: F811
 
 
 @pytest.mark.parametrize("command", ["setup", "sync"])
-def test_a_reviewer_is_known_on_any_machine_before_the_next_sync(
-    live, forget_state, command, tmp_path
-):
+def test_a_reviewer_is_known_on_any_machine_before_the_next_sync(live, forget_state, command):
     project, (task,) = live.pets("cat cat cat")
     live.annotator(4)
-    save = ("--save", "--config", tmp_path / "ls-misc.toml") if command == "setup" else ()
-    told = live.run(command, "--project", project, *REVIEWER, *save)
+    live.run(command, "--project", project, *REVIEWER, "--dry-run")
+    assert not record_of(live, project).reviewers
+    told = live.run(command, "--project", project, *REVIEWER)
     assert "matches nobody" not in told.output
     live.run("clear", "--project", project)
     live.annotate(task, 4, "dog")

@@ -19,7 +19,7 @@ from ls_misc.cli.output import show
 from ls_misc.settings import Job, Server
 
 # The options that setup has a use for itself. It takes the others to save them.
-_USED = {"url", "timeout", "public-url", "state-dir", "gold"}
+_USED = {"url", "timeout", "public-url", "state-dir", "gold", "reviewer"}
 _USED_WITH_GOLD = {*_USED, "match-on", "question", "map-label"}
 
 
