@@ -406,6 +406,18 @@ def test_a_sheet_is_pooled_with_exports(pool, tasks):
     assert votes_in(pool(installs() | {"cy": as_sheet("cy", tasks)})) == expected()
 
 
+def test_a_heading_that_names_a_data_field_is_not_taken_for_the_id(pool):
+    tasks = export("ann")
+    for task in tasks:
+        task["data"]["item"] = 4 - task["id"]
+    by_item = {"ann": tasks, "cy": as_sheet("cy", header="item,label")}
+    with pytest.raises(InputError, match="by their id or by their 'item'"):
+        pool(by_item)
+    assert ("pet", 1, "cy", "cat") in votes_in(pool(by_item, match_on="item"))
+    by_id = {"ann": tasks, "cy": as_sheet("cy", header="task_id,label")}
+    assert ("pet", 1, "cy", "dog") in votes_in(pool(by_id))
+
+
 def test_a_table_may_bring_a_label_that_no_export_has(pool):
     polls = pool({"ann": export("ann"), "more": "task,annotator,label\n1,di,owl\n2,1,dog\n"})
     assert {("pet", 1, "di", "owl"), ("pet", 2, "1 in more", "dog")} < votes_in(polls)

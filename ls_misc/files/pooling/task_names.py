@@ -19,7 +19,7 @@ def with_export_ids(
     table: Table, rows: VoteRows, exports: PooledExports, match_on: str | None, ledger: Ledger
 ) -> VoteRows:
     """The rows on tasks that an export has. An annotator with a user's email is that user."""
-    ids = _find_tasks(table.name, rows.tasks.compact().names, exports, match_on, ledger)
+    ids = _find_tasks(table, rows.tasks.compact().names, exports, match_on, ledger)
     is_found = rows.tasks.holds(ids)
     ledger.leave_out("row for a task that no export has", int((~is_found).sum()))
     rows = rows.select(is_found)
@@ -43,35 +43,47 @@ def with_export_ids(
 
 
 def _find_tasks(
-    table: str, names: Collection[str], exports: PooledExports, match_on: str | None, ledger: Ledger
+    table: Table,
+    names: Collection[str],
+    exports: PooledExports,
+    match_on: str | None,
+    ledger: Ledger,
 ) -> dict[str, TaskId]:
     """The task for each name: by ``match_on``, or else by the id or field that fits most names."""
     indexes = exports.task_indexes
     stated = indexes.get(match_on) if match_on else None
     is_stated = stated is not None and any(map(stated.named, names))
+    heading = table.header.names[table.header.task]
+    if stated and is_stated:
+        choices = [stated]
+    elif heading not in indexes and all(map(indexes[None].named, names)):
+        choices = [indexes[None]]
+    else:
+        choices = list(indexes.values())
     hint = (
-        "If it is a data field, name it with --match-on. If it is Label Studio's id, name a column "
-        "of their data with --task-column."
+        "If it is a data field, name it with --match-on. If it is Label Studio's id, head the "
+        "column task_id, and leave out rows for other tasks."
     )
-    choices = [stated] if stated and is_stated else list(indexes.values())
-    index, found = find_named(table, names, choices, hint)
+    index, found = find_named(table.name, names, choices, hint)
     missing = [name for name in names if name not in found]
-    # A data field that was not asked for may hold a few of the names by chance.
-    is_guess = index.fields is not None and not is_stated
+    # What was not asked for may fit a few of the names by chance.
+    is_guess = not is_stated and bool(index.fields or match_on)
     if not found or (is_guess and len(missing) >= len(found)):
         raise InputError(
-            f"{table} has tasks such as {listing(map(repr, missing), 3)}, which are neither ids "
+            f"{table.name} has tasks such as {listing(map(repr, missing), 3)}, which are neither ids "
             "nor data of the exports' tasks. Name the column that holds either with --task-column, "
             "or aggregate the files separately."
         )
     if unclear := [name for name, tasks in found.items() if len(set(tasks)) > 1]:
         raise InputError(
-            f"{table} names task {unclear[0]!r} by its {index.describe()}, which several tasks of "
+            f"{table.name} names task {unclear[0]!r} by its {index.describe()}, which several tasks of "
             "the exports have. Name a column of data that tells them apart with --task-column."
         )
-    ledger.warn(f"The rows of {table} were paired with the exports' tasks by {index.describe()}.")
+    ledger.warn(
+        f"The rows of {table.name} were paired with the exports' tasks by {index.describe()}."
+    )
     if missing:
         ledger.warn(
-            f"{table} has {plural(len(missing), 'task')} that no export has: {listing(missing)}."
+            f"{table.name} has {plural(len(missing), 'task')} that no export has: {listing(missing)}."
         )
     return {name: tasks[0] for name, tasks in found.items()}
