@@ -84,7 +84,9 @@ def _joined(earlier: Poll, later: Poll) -> Poll:
     """Both polls as one. An item that has ground truth in the later poll keeps only that."""
     settled = (later.items.names[code] for code in later.items.codes[later.is_ground_truth])
     is_ground_truth = earlier.is_ground_truth & ~earlier.items.holds(settled)
-    return replace(earlier, is_ground_truth=is_ground_truth, offered=later.offered)._joined(later)
+    return replace(earlier, is_ground_truth=is_ground_truth, offered=later.offered).followed_by(
+        later
+    )
 
 
 def _is_unused(question: Question, poll: Poll | None) -> bool:

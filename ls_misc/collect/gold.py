@@ -35,7 +35,7 @@ class GoldRow(NamedTuple):
     labels: Mapping[str, str | tuple[str, ...]]
 
 
-class Known(NamedTuple):
+class GoldAnswers(NamedTuple):
     """The answers by question and item, and the warnings about the file."""
 
     answers: Mapping[str, Mapping[Item, Answer]]
@@ -51,16 +51,16 @@ class Gold:
     """A file of known answers, whose tasks go by ``match_on`` if they have that field."""
 
     name: str
-    entries: Sequence[GoldRow]
+    rows: Sequence[GoldRow]
     match_on: str | None
     warnings: Sequence[str] = ()
 
-    def known(
+    def answers(
         self,
         questions: Sequence[Question],
         tasks: Iterable[tuple[TaskId, Json]],
         duplicates: Mapping[TaskId, Sequence[TaskId]] | None = None,
-    ) -> Known:
+    ) -> GoldAnswers:
         """The file's answers on these tasks. Those on ``duplicates`` go to the task that stands.
 
         Raises ``InputError`` if no task matches, or for an unusable or conflicting answer.
@@ -69,14 +69,14 @@ class Gold:
         firsts = {task: first for first, rest in (duplicates or {}).items() for task in rest}
         answers: dict[str, dict[Item, Answer]] = defaultdict(dict)
         sources: dict[tuple[TaskId, Slot], str] = {}
-        for row in (row for row in self.entries if self._key(row) in found):
+        for row in (row for row in self.rows if self._key(row) in found):
             task, data = found[self._key(row)]
             for (name, part), answer in self._read(row, questions, data):
                 item = Item(firsts.get(task, task), part)
                 earlier = sources.setdefault((item.task, (name, part)), row.where)
                 if answers[name].setdefault(item, answer) != answer:
                     raise self._conflict(earlier, row.where, name)
-        if self.entries[0].task.annotations:
+        if self.rows[0].task.annotations:
             # An export that never answers a question was made without it, and is silent on it.
             answers = {name: said for name, said in answers.items() if {*said.values()} != {()}}
         if not answers:
@@ -85,13 +85,13 @@ class Gold:
                 f"{listing(question.name for question in questions)}. Use their names in it."
             )
         warnings = list(self.warnings)
-        if strays := [row for row in self.entries if self._key(row) not in found]:
+        if strays := [row for row in self.rows if self._key(row) not in found]:
             hint = " A task with the same id but other data is no match: try --match-on."
             warnings.append(
                 f"{self.name} has {plural(len(strays), 'row')} that no task matches: "
                 f"{self._quote(strays, 10)}.{hint if mistaken else ''}"
             )
-        return Known(answers, warnings)
+        return GoldAnswers(answers, warnings)
 
     def _key(self, row: GoldRow) -> str:
         """What the row names its task by: the field to match on, or else the id."""
@@ -102,7 +102,7 @@ class Gold:
 
     def _find(self, tasks: Iterable[tuple[TaskId, Json]]) -> tuple[_Found, set[str]]:
         """The first task with each key, and the ids that stand for other tasks here."""
-        keys, field = set(map(self._key, self.entries)), self.match_on or ""
+        keys, field = set(map(self._key, self.rows)), self.match_on or ""
         by_id, by_field = TaskIndex[TaskId](), TaskIndex[TaskId]([field])
         data_of: dict[TaskId, Json] = {}
         has_field = False
@@ -113,14 +113,14 @@ class Gold:
                 by_id.add(task, {}, task)
                 by_field.add(task, fingerprint(data, [field]), task)
         # Under --match-on, the tasks of a table of votes go by that column and have no data.
-        is_by_field = has_field and any(field in row.task.data for row in self.entries)
+        is_by_field = has_field and any(field in row.task.data for row in self.rows)
         indexes = [by_field] if is_by_field else [by_field, by_id]
         index, named = find_named(self.name, keys, indexes, f"Give it a column headed {field}.")
         matched = {key: (first, data_of[first]) for key, (first, *_) in named.items()}
         mistaken = self._with_other_data(matched) if index is by_id else set()
         if not (found := {key: task for key, task in matched.items() if key not in mistaken}):
             raise InputError(
-                f"No task matches {self.name}, which names {self._quote(self.entries, 3)}. Give it "
+                f"No task matches {self.name}, which names {self._quote(self.rows, 3)}. Give it "
                 "the tasks' own ids, or name a data field that both have with --match-on."
             )
         return found, mistaken
@@ -131,7 +131,7 @@ class Gold:
         Only the fields that best tell its tasks apart are compared, since unrelated tasks may
         well share a language or a source.
         """
-        pairs = [(key, e.task.data) for e in self.entries if (key := self._key(e)) in found]
+        pairs = [(key, e.task.data) for e in self.rows if (key := self._key(e)) in found]
         values = defaultdict(set)
         for key, ours in pairs:
             for name in ours.keys() & found[key][1].keys():
@@ -186,7 +186,7 @@ class Gold:
         return InputError(f"{self.name}: {places} answer {question!r} differently. {fix}.")
 
 
-def with_gold(polls: Polls, gold: Known) -> Polls:
+def with_gold(polls: Polls, gold: GoldAnswers) -> Polls:
     """The polls, in which each gold answer is its item's ground truth, even against a review.
 
     A question that nobody has answered yet still has no poll.
@@ -205,13 +205,13 @@ def with_gold(polls: Polls, gold: Known) -> Polls:
     return replace(polls, by_question=found, known_tasks=gold.tasks)
 
 
-def _contradictions(question: Question, poll: Poll, known: Mapping[Item, Answer]) -> Iterable[str]:
+def _contradictions(question: Question, poll: Poll, gold: Mapping[Item, Answer]) -> Iterable[str]:
     """Warnings, where gold differs from a reviewer or often from every annotator."""
     if question.needs_regions or not question.has_classes:
         return  # Two right answers of these kinds are seldom quite the same.
     codes = {answer: code for code, answer in enumerate(poll.answers.names)}
-    truth = np.array([codes.get(known.get(item), -1) for item in poll.items.names])
-    items, is_gold = poll.items.codes, np.array([item in known for item in poll.items.names])
+    truth = np.array([codes.get(gold.get(item), -1) for item in poll.items.names])
+    items, is_gold = poll.items.codes, np.array([item in gold for item in poll.items.names])
     differs = is_gold[items] & (truth[items] != poll.answers.codes)
     if overruled := [poll.tasks[item] for item in items[differs & poll.is_ground_truth].tolist()]:
         yield (

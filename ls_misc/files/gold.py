@@ -43,9 +43,9 @@ def read_gold(path: str, questions: Sequence[Question], options: FileOptions) ->
             source = open_source(path, None, cleanup)
             warnings += source.encoding_warnings("save the file as UTF-8")
             if table := _table(source, options):
-                entries = list(_rows(table, questions, options, warnings))
+                rows = list(_rows(table, questions, options, warnings))
             else:
-                entries = list(_tasks(source, questions))
+                rows = list(_tasks(source, questions))
     except OSError as error:
         raise InputError(f"Cannot read --gold {path}: {error.strerror}.") from None
     except RecursionError:
@@ -53,9 +53,9 @@ def read_gold(path: str, questions: Sequence[Question], options: FileOptions) ->
     except InputError as error:
         hint = _HINTS.get(error.option, error.hint)
         raise InputError(f"--gold {error.problem}", hint=hint, option="--gold") from None
-    if not entries:
+    if not rows:
         raise InputError(f"--gold {path} holds no answer. Check that it is the right file.")
-    return Gold(name, entries, options.match_on, warnings)
+    return Gold(name, rows, options.match_on, warnings)
 
 
 def _table(source: Source, options: FileOptions) -> Table | None:

@@ -93,7 +93,7 @@ class VoteFiles:
         # A table's tasks have no data, and are known only by their votes.
         voted = (task for poll in polls.by_question.values() for task in poll.tasks)
         tasks = chain(self.all_task_data(), zip(voted, repeat({})))
-        return with_gold(polls, gold.known(polls.questions, tasks))
+        return with_gold(polls, gold.answers(polls.questions, tasks))
 
     def all_task_data(self) -> Iterator[tuple[TaskId, Json]]:
         """After :meth:`votes`: each task of the exports once, with its data. Tables have none."""

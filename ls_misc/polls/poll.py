@@ -160,7 +160,8 @@ class Poll(Generic[A_co]):
     def _at(self, rows: IntArray) -> dict[str, Any]:
         return {name: column.take(rows) for name, column in self._each_vote().items()}
 
-    def _joined(self, other: Poll) -> Poll:
+    def followed_by(self, other: Poll) -> Poll:
+        """The votes of both. Of two by one annotator on one item, that in ``other`` stands."""
         more = other._each_vote()
         both: dict[str, Any] = {
             name: own.followed_by(more[name]) if isinstance(own, Column) else np.r_[own, more[name]]
@@ -233,11 +234,11 @@ class Poll(Generic[A_co]):
         )
         return replace(
             self, is_ground_truth=self.is_ground_truth & ~self.items.holds(known)
-        )._joined(truth)
+        ).followed_by(truth)
 
     def with_models(self, other: Poll) -> Poll:
         """The poll with models' answers as more votes. Such a poll is only for deciding."""
-        return self._joined(replace(other, is_model=np.ones(len(other), bool)))
+        return self.followed_by(replace(other, is_model=np.ones(len(other), bool)))
 
     def setting_aside(self, votes: BoolArray) -> Poll[A_co]:
         """The poll without these votes, which still count in ``n_cast``."""

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from ls_misc.collect.gold import with_gold
-from ls_misc.collect.matching import merge_tasks
+from ls_misc.collect.merge import merge_tasks
 from ls_misc.collect.reviews import overwritten
 from ls_misc.collect.tabulation import Tabulation
 from ls_misc.collect.tasks import collect
@@ -147,7 +147,7 @@ class CheckedJob:
             shown = set(map(field_of, variables_in(project.label_config)))
             # Only the tasks tell which questions a Repeater has, so its gold is read after them.
             if not config.unfold:
-                shown &= gold_file.read(questions).entries[0].task.data.keys()
+                shown &= gold_file.read(questions).rows[0].task.data.keys()
             if not job.match_on:
                 fields |= shown
         tabs = read_tabs(studio, project)
@@ -209,7 +209,7 @@ class CheckedJob:
         polls = polls.with_duplicates(duplicates)
         if self.gold_file:
             gold = self.gold_file.read(polls.questions)
-            polls = with_gold(polls, gold.known(polls.questions, task_data(), duplicates))
+            polls = with_gold(polls, gold.answers(polls.questions, task_data(), duplicates))
         polls.ledger.warn(*warnings, *overwritten(tasks, polls.reviews))
         logger.info("Aggregating %s", plural(polls.ledger.votes, "vote"))
         own_tasks = tasks_by_project[self.project.id]

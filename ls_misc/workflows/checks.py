@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ls_misc.collect.gold import Known
+from ls_misc.collect.gold import GoldAnswers
 from ls_misc.collect.tasks import collect
 from ls_misc.errors import InputError, NotFoundError
 from ls_misc.questions.config.parse import parse_config
@@ -25,12 +25,12 @@ SQLITE_ADVICE = (
 )
 
 
-def check_gold(known: Known, plan: HoneypotPlan) -> _Result:
+def check_gold(gold: GoldAnswers, plan: HoneypotPlan) -> _Result:
     """Count the tasks that the gold file answers, and pass on its warnings."""
-    message = f"The answers of {plural(len(known.tasks), 'task')} are known."
-    if n_plain := len(known.tasks - {task.id for task in plan.wanted}):
+    message = f"The answers of {plural(len(gold.tasks), 'task')} are known."
+    if n_plain := len(gold.tasks - {task.id for task in plan.wanted}):
         message += f" --honeypots would give {n_plain:,} of them to every annotator."
-    return "warning" if known.warnings else "ok", " ".join([message, *known.warnings])
+    return "warning" if gold.warnings else "ok", " ".join([message, *gold.warnings])
 
 
 def check_honeypots(project: Project, plan: HoneypotPlan, *, acts: bool) -> _Result:

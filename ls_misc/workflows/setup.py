@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ls_misc.collect.gold import Known
-from ls_misc.collect.matching import merge_tasks
+from ls_misc.collect.gold import GoldAnswers
+from ls_misc.collect.merge import merge_tasks
 from ls_misc.collect.tasks import collect
 from ls_misc.errors import InputError
 from ls_misc.settings import Job
@@ -103,16 +103,16 @@ def setup(
         raise InputError("--overlap-share needs an overlap to give them. Add --overlap 2, or more.")
     change = plan_overlap(studio, project, planned) if overlap or share else None
     folder = StateFolder(state_dir)
-    known = _read_gold(studio, job) if job.rules.gold else Known({})
+    gold = _read_gold(studio, job) if job.rules.gold else GoldAnswers({})
     wanted = None
     if honeypots is not None:
-        wanted = known.tasks if honeypots else set()
+        wanted = gold.tasks if honeypots else set()
     plan = plan_honeypots(studio, project, folder, wanted)
     sets_overlap = bool(overlap or share)
     turn_off = sets_overlap and should_turn_off(studio, planned)
     if turn_off:
         planned = replace(planned, prefills=False)
-    exposed = exposed_predictions(studio, planned, known.tasks, overlap_changes=bool(change))
+    exposed = exposed_predictions(studio, planned, gold.tasks, overlap_changes=bool(change))
     hiding = PrelabellingPlan(turn_off, exposed) if sets_overlap else PrelabellingPlan()
     acts = change is not None or honeypots is not None or hiding != PrelabellingPlan()
     # The checks come first, so that a server that fails one of them has not been changed.
@@ -129,8 +129,8 @@ def setup(
         findings["database"] = "ok", SQLITE_ADVICE
     if job != Job(project=job.project):
         findings["options"] = check_options(studio, job)
-    if known.answers:
-        findings["gold"] = check_gold(known, plan)
+    if gold.answers:
+        findings["gold"] = check_gold(gold, plan)
     if plan.wanted:
         findings["honeypots"] = check_honeypots(planned, plan, acts=acts)
     elif honeypots is not None and not plan.note.is_complete:
@@ -172,7 +172,7 @@ def _describe(change: OverlapChange) -> Iterable[str]:
         yield f"{plural(change.reset, 'task')} with a raised overlap, down to {after.overlap}"
 
 
-def _read_gold(studio: Studio, job: Job) -> Known:
+def _read_gold(studio: Studio, job: Job) -> GoldAnswers:
     """Match the gold file's answers to the project's tasks."""
     checked = CheckedJob.read(studio, job)
     assert checked.gold_file
@@ -180,4 +180,4 @@ def _read_gold(studio: Studio, job: Job) -> Known:
     duplicates = merge_tasks(tasks, {}, job.match_on).duplicates if job.match_on else {}
     questions = collect(tasks, checked.config, checked.rules).questions
     data = ((task.id, task.data) for task in tasks)
-    return checked.gold_file.read(questions).known(questions, data, duplicates)
+    return checked.gold_file.read(questions).answers(questions, data, duplicates)

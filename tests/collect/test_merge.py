@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from ls_misc.collect.matching import merge_tasks
+from ls_misc.collect.merge import merge_tasks
 from ls_misc.errors import InputError
 from tests.questions.helpers import PETS, aggregate, annotation, task
 
