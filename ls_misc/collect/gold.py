@@ -78,7 +78,7 @@ class Gold:
                     raise self._conflict(earlier, row.where, name)
         if self.rows[0].task.annotations:
             # An export that never answers a question was made without it, and is silent on it.
-            answers = {name: said for name, said in answers.items() if {*said.values()} != {()}}
+            answers = {name: own for name, own in answers.items() if {*own.values()} != {()}}
         if not answers:
             raise InputError(
                 f"{self.name} answers none of the questions, which are "

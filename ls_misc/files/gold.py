@@ -108,8 +108,8 @@ def _rows(
         if labels and not task:
             raise InputError(f"{table.where(index)} has an answer but no task. Fill it in.")
         if labels:
-            where = table.where(index).removeprefix(f"{table.name}, ")
-            yield GoldRow(where, Task(task, (), {field: task} if is_field else {}), labels)
+            data = {field: task} if is_field else {}
+            yield GoldRow(table.row_name(index), Task(task, (), data), labels)
     if unknown:
         warnings.append(f"--gold answers {listing(sorted(unknown))}, which is not aggregated.")
 
@@ -120,35 +120,33 @@ def _answer_columns(
     """The columns of answers, each with the question of every row."""
     names, n_rows = table.header.names, len(rows)
     rest = [at for at, name in enumerate(names) if at != table.header.task and name]
-    known = {fold(q.name): q.name for q in questions} | {q.name: q.name for q in questions}
-    headed = {at: q for at in rest if (q := known.get(names[at]) or known.get(fold(names[at])))}
+    spelt = {fold(q.name): q.name for q in questions} | {q.name: q.name for q in questions}
+    headed = {at: q for at in rest if (q := spelt.get(names[at]) or spelt.get(fold(names[at])))}
     truth = [at for at in rest if _TRUTH.fullmatch(fold(names[at])) and at not in headed]
     # A column headed question may instead hold the task's text.
-    question_columns = columns_for("question", names, FileOptions())
-    question_columns = [
-        at for at in question_columns if at in rest and any(row[at] in known for row in rows)
-    ]
-    if headed and not (question_columns or (truth and len(questions) == 1)):
-        if len(set(headed.values())) == len(headed):
-            return {at: [name] * n_rows for at, name in headed.items()}
-        raise InputError(f"{table.name}: two columns answer one question. Keep one.")
-    rest = [at for at in rest if at not in question_columns]
-    likely = [at for at in columns_for("label", names, FileOptions()) if at in rest]
-    labels, likely_asked = truth or likely or rest, likely_questions(questions)
-    if len(labels) != 1 or not (question_columns or len(likely_asked) == 1):
+    candidates = (at for at in columns_for("question", names, FileOptions()) if at in rest)
+    asked = next((at for at in candidates if any(row[at] in spelt for row in rows)), None)
+    if headed and asked is None and not (truth and len(questions) == 1):
+        if len(set(headed.values())) < len(headed):
+            raise InputError(f"{table.name}: two columns answer one question. Keep one.")
+        return {at: [name] * n_rows for at, name in headed.items()}
+
+    rest = [at for at in rest if at != asked]
+    labels = (
+        truth or [at for at in columns_for("label", names, FileOptions()) if at in rest] or rest
+    )
+    likely = likely_questions(questions)
+    if len(labels) != 1 or (asked is None and len(likely) != 1):
         raise InputError(
             f"{table.name} has the columns {listing(map(repr, names))}. Head each column of "
             f"answers with the name of its question: {listing((q.name for q in questions), 50)}."
         )
-    if names[table.header.task].isdecimal() or any(r[labels[0]] == names[labels[0]] for r in rows):
+    (label,) = labels
+    if names[table.header.task].isdecimal() or any(row[label] == names[label] for row in rows):
         raise InputError(f"{table.name} needs a header, such as task,label.")
-    if question_columns:
-        return {
-            labels[0]: [
-                known.get(row[question_columns[0]], row[question_columns[0]]) for row in rows
-            ]
-        }
-    return {labels[0]: [likely_asked[0].name] * n_rows}
+    if asked is None:
+        return {label: [likely[0].name] * n_rows}
+    return {label: [spelt.get(row[asked], row[asked]) for row in rows]}
 
 
 def _is_blank(text: str, question: Question, marks: Collection[str]) -> bool:

@@ -298,6 +298,10 @@ def test_workbook_cells_are_read_as_they_are_shown(read):
     assert labels == {"1", "2", "-0.5", "TRUE", "007", "2026-03-01", "cat"}
 
 
+def test_an_empty_sheet_is_passed_over_though_the_layout_is_stated(read):
+    assert votes_in(read(samples.workbook(Empty="", Votes=WIDE), layout="wide")) == VOTES
+
+
 def test_several_sheets_of_votes_need_a_choice(read):
     book = samples.workbook(First="task,a,b\n1,x,x\n", Second=LONG)
     with pytest.raises(InputError, match=r"First, Second\. Choose one with --sheet"):

@@ -50,7 +50,7 @@ def _find_tasks(
     ledger: Ledger,
 ) -> dict[str, TaskId]:
     """The task for each name: by ``match_on``, or else by the id or field that fits most names."""
-    indexes = exports.task_indexes
+    indexes, where = exports.task_indexes, table.name
     stated = indexes.get(match_on) if match_on else None
     is_stated = stated is not None and any(map(stated.named, names))
     heading = table.header.names[table.header.task]
@@ -64,26 +64,24 @@ def _find_tasks(
         "If it is a data field, name it with --match-on. If it is Label Studio's id, head the "
         "column task_id, and leave out rows for other tasks."
     )
-    index, found = find_named(table.name, names, choices, hint)
+    index, found = find_named(where, names, choices, hint)
     missing = [name for name in names if name not in found]
     # What was not asked for may fit a few of the names by chance.
     is_guess = not is_stated and bool(index.fields or match_on)
     if not found or (is_guess and len(missing) >= len(found)):
         raise InputError(
-            f"{table.name} has tasks such as {listing(map(repr, missing), 3)}, which are neither ids "
+            f"{where} has tasks such as {listing(map(repr, missing), 3)}, which are neither ids "
             "nor data of the exports' tasks. Name the column that holds either with --task-column, "
             "or aggregate the files separately."
         )
     if unclear := [name for name, tasks in found.items() if len(set(tasks)) > 1]:
         raise InputError(
-            f"{table.name} names task {unclear[0]!r} by its {index.describe()}, which several tasks of "
+            f"{where} names task {unclear[0]!r} by its {index.describe()}, which several tasks of "
             "the exports have. Name a column of data that tells them apart with --task-column."
         )
-    ledger.warn(
-        f"The rows of {table.name} were paired with the exports' tasks by {index.describe()}."
-    )
+    ledger.warn(f"The rows of {where} were paired with the exports' tasks by {index.describe()}.")
     if missing:
         ledger.warn(
-            f"{table.name} has {plural(len(missing), 'task')} that no export has: {listing(missing)}."
+            f"{where} has {plural(len(missing), 'task')} that no export has: {listing(missing)}."
         )
     return {name: tasks[0] for name, tasks in found.items()}

@@ -57,11 +57,14 @@ class Table:
         """Whether the file has records, in which a missing value differs from an empty list."""
         return self.source.kind in ("json", "parquet")
 
-    def where(self, index: int) -> str:
+    def row_name(self, index: int) -> str:
         """Name the row at this index among those below the header."""
         if self.has_nulls:
-            return f"{self.name}, record {index + 1:,}"
-        return f"{self.name}, row {self.header_row + 1 + index:,}"
+            return f"record {index + 1:,}"
+        return f"row {self.header_row + 1 + index:,}"
+
+    def where(self, index: int) -> str:
+        return f"{self.name}, {self.row_name(index)}"
 
     def check_tasks(self, orphans: BoolArray) -> None:
         """Refuse the table if any row is among the ``orphans``, with a label but no task."""
@@ -232,6 +235,8 @@ def _choose_sheet(
 
 def _fit_for_votes(cells: Row, options: FileOptions, read: HeaderReader) -> int:
     """Rank a sheet by its header: 0 if it cannot hold votes, and 3 if it names their tasks."""
+    if not cells:
+        return 0
     try:
         header = read(cells, options, "")
     except InputError:
