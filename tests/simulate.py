@@ -6,6 +6,6 @@
     crowd.votes, crowd.truth, crowd.error(method.aggregate(crowd.votes))
 """
 
-from benchmarks.simulate import simulate, write_votes
+from benchmarks.common.simulate import simulate, write_votes
 
 __all__ = ["simulate", "write_votes"]

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import ls_misc
-from benchmarks.prelabels import CAREFUL, FAIR, TEAMS, TWO_STAMP, accuracy, decided, named
-from benchmarks.simulate_prelabels import Person, simulate_team
+from benchmarks.annotators.habits import CAREFUL, FAIR, TEAMS, TWO_STAMP, accuracy, decided, named
+from benchmarks.common.simulate_prelabels import Person, simulate_team
 from ls_misc.collect.tasks import collect
 from ls_misc.decide.pipeline import decide
 from ls_misc.decide.summary import Summary

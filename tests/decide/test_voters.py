@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import ls_misc
-from benchmarks.simulate_prelabels import Person, Team, simulate_team
-from benchmarks.voters_kinds import KINDS, decided, score
+from benchmarks.common.simulate_prelabels import Person, Team, simulate_team
+from benchmarks.models.evidence_kinds import KINDS, decided, score
 from ls_misc.collect.ledger import Ledger, Polls
 from ls_misc.decide.pipeline import decide
 from ls_misc.engine.auto import Auto

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from benchmarks import mixed, paper_table
-from benchmarks.datasets import Dataset
+from benchmarks.common.datasets import Dataset
+from benchmarks.paper import mixed, paper_table
 from ls_misc.engine.aggregators.majority_vote import MajorityVote
 from ls_misc.engine.choice import ChoosingMiSC
 from ls_misc.engine.completers.dense_lrtc import DenseFit

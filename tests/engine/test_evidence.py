@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.simulate import simulate
+from benchmarks.common.simulate import simulate
 from ls_misc.engine.data import Consensus, Votes
 from ls_misc.engine.evidence import NO_ANSWER, weigh_evidence
 from ls_misc.engine.methods import build_method

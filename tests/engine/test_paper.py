@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from benchmarks import paper_noise, paper_table
+from benchmarks.paper import paper_noise, paper_table
 from ls_misc.engine.methods import build_method
 from tests.simulate import simulate
 

@@ -11,7 +11,7 @@ import pytest
 import responses
 from apprise.plugins.custom_json import NotifyJSON
 
-from benchmarks.guessing import Team
+from benchmarks.annotators.guessing import Team
 from ls_misc.errors import InputError
 from ls_misc.listener.alerts import ledger
 from ls_misc.listener.alerts.alerter import LONGEST_RETRY, Alerter

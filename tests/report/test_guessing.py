@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks import guessing_kinds
-from benchmarks.guessing import SKEWED, TWO, Team, ask
+from benchmarks.annotators import guessing_kinds
+from benchmarks.annotators.guessing import SKEWED, TWO, Team, ask
 from ls_misc.quality.stand_ins import StandIns
 from tests.report.reports import choices, report_on
 

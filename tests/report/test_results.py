@@ -7,7 +7,7 @@ import pytest
 from scipy import special
 from statsmodels.api import Logit
 
-from benchmarks.result_intervals import Study, coverage
+from benchmarks.confidence.result_intervals import Study, coverage
 from ls_misc.engine.quality.contest import Contest
 from ls_misc.engine.quality.scores import Scores, shares_by
 from ls_misc.report.grouping import MAX_VALUES

@@ -7,7 +7,7 @@ import stat
 import pytest
 
 import ls_misc
-from benchmarks.simulate_prelabels import Person, simulate_team
+from benchmarks.common.simulate_prelabels import Person, simulate_team
 from ls_misc.quality.stand_ins import StandIns
 from tests.decide.prelabelled import raw_tasks
 from tests.live import run

@@ -4,8 +4,8 @@ import json
 
 import numpy as np
 
-from benchmarks.prelabels import TWO_STAMP
-from benchmarks.simulate_prelabels import simulate_team
+from benchmarks.annotators.habits import TWO_STAMP
+from benchmarks.common.simulate_prelabels import simulate_team
 from tests.decide.prelabelled import PETS, config_of, raw_tasks
 from tests.live import choice, run
 

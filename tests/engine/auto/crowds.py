@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks.datasets import Dataset
+from benchmarks.common.datasets import Dataset
 from ls_misc.engine.data import Votes
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from benchmarks.calibration import PROJECTS, careful_team, judged
-from benchmarks.lone_votes import lone_votes
-from benchmarks.scores import calibration_error
+from benchmarks.common.scores import calibration_error
+from benchmarks.confidence.calibration import PROJECTS, careful_team, judged
+from benchmarks.confidence.lone_votes import lone_votes
 from ls_misc import aggregate
 from ls_misc.engine.auto import Auto
 from ls_misc.engine.auto.confidence import Hedge

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from benchmarks.calibration import careful_team, judged
-from benchmarks.scores import calibration_error, reveal_gold
+from benchmarks.common.scores import calibration_error, reveal_gold
+from benchmarks.confidence.calibration import careful_team, judged
 from ls_misc.engine.auto import Auto
 from ls_misc.engine.data import NO_GOLD, Votes
 from tests.engine.auto.crowds import clique, dense, noisy, weights

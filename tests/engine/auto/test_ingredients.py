@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from benchmarks.datasets import load_all
-from benchmarks.scores import read_peers
+from benchmarks.common.datasets import load_all
+from benchmarks.common.scores import read_peers
 from ls_misc.engine.aggregators.bwa import BWA
 from ls_misc.engine.aggregators.dawid_skene import DawidSkene
 from ls_misc.engine.aggregators.ebcc import EBCC

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.scores import reveal_gold
+from benchmarks.common.scores import reveal_gold
 from ls_misc.engine.aggregators.dawid_skene import DawidSkene
 from ls_misc.engine.auto import Auto
 from ls_misc.engine.data import Votes, WarmStart

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from statsmodels.stats.proportion import proportion_confint
 
-from benchmarks.datasets import load
+from benchmarks.common.datasets import load
 from ls_misc.engine.aggregators.majority_vote import MajorityVote
 from ls_misc.engine.data import NO_GOLD, Votes
 from ls_misc.engine.quality import flags

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.region_report import HABITS, flagged
-from benchmarks.simulate_regions import Person, simulate
+from benchmarks.common.simulate_regions import Person, simulate
+from benchmarks.regions.region_report import HABITS, flagged
 from ls_misc.engine.quality.drawings import Drawings, pairs_within
 from ls_misc.engine.quality.intervals import share, share_by_task
 from ls_misc.engine.regions.geometry.boxes import Boxes

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.simulate_regions import Person, simulate
+from benchmarks.common.simulate_regions import Person, simulate
 from ls_misc.engine.regions.existence import judge
 from ls_misc.engine.regions.geometry.boxes import Boxes
 from ls_misc.engine.regions.geometry.spans import Spans

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.simulate_regions import Person, simulate
+from benchmarks.common.simulate_regions import Person, simulate
 from ls_misc.engine.regions.geometry.boxes import Boxes, Ellipses
 from ls_misc.engine.regions.geometry.intervals import Intervals
 from ls_misc.engine.regions.geometry.points import Points

@@ -1,0 +1,1 @@
+"""What the benchmarks share: data sets, simulations, scores, peers and timing."""

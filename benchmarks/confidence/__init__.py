@@ -1,0 +1,1 @@
+"""Whether confidences and intervals hold."""

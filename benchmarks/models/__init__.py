@@ -1,0 +1,1 @@
+"""Other models, judged and used as evidence."""

@@ -1,0 +1,1 @@
+"""The MiSC paper and its mixed strategies."""

@@ -1,0 +1,1 @@
+"""Spans, boxes, polygons, keypoints and segments."""

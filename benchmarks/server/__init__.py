@@ -1,0 +1,1 @@
+"""Sync and the listener."""
