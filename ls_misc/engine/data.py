@@ -1,14 +1,15 @@
-"""What goes into a method, what comes out, and the shape that every method has."""
+"""The input of every method (``Votes``), its result (``Consensus``), and its interface."""
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
-import scipy  # Its submodules load on first use, which a run that fits nothing is spared.
+import scipy  # Its submodules load on first use, so a run that fits nothing never loads them.
 from numpy.typing import ArrayLike, NDArray
 
 from ls_misc.errors import InputError
@@ -61,9 +62,11 @@ class Votes:
         for name, column, size in zip(names, columns, sizes, strict=True):
             if column.min() < 0 or column.max() >= size:
                 raise InputError(f"{name} must be indices from 0 to {size - 1}.")
-        self.n_annotators, self.n_tasks, self.n_classes = sizes
+        # NumPy's integers lack some methods of int, can overflow, and are not JSON data.
+        self.n_annotators, self.n_tasks, self.n_classes = map(operator.index, sizes)
 
-        cells = columns[1] * self.n_annotators + columns[0]
+        annotator_of_vote, task_of_vote, _ = columns
+        cells = task_of_vote * self.n_annotators + annotator_of_vote
         if not (cells[1:] > cells[:-1]).all():
             order = np.argsort(cells)
             if not np.diff(cells[order]).all():
@@ -74,10 +77,14 @@ class Votes:
         self.ordered = ordered
 
     def _checked_gold(self, gold: ArrayLike | None) -> IntArray:
-        known = np.full(self.n_tasks, NO_GOLD) if gold is None else _indices("gold", gold)
-        if len(known) != self.n_tasks or known.min() < NO_GOLD or known.max() >= self.n_classes:
+        classes = np.full(self.n_tasks, NO_GOLD) if gold is None else _indices("gold", gold)
+        if (
+            len(classes) != self.n_tasks
+            or classes.min() < NO_GOLD
+            or classes.max() >= self.n_classes
+        ):
             raise InputError(f"gold must hold a class index or {NO_GOLD} for every task.")
-        return known
+        return classes
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -111,13 +118,13 @@ class Votes:
     def unfolded(self) -> scipy.sparse.csr_array:
         """The one-hot tensor unfolded along tasks: ``(n_tasks, n_annotators * n_classes)``."""
         columns = self.annotators * self.n_classes + self.labels
-        return _ones(self.per_task, columns, self.n_annotators * self.n_classes)
+        return _indicator_matrix(self.per_task, columns, self.n_annotators * self.n_classes)
 
     @cached_property
     def stacked(self) -> scipy.sparse.csr_array:
-        """The one-hot tensor, a slice to a column: ``(n_tasks * n_classes, n_annotators)``."""
+        """The one-hot tensor, annotators as columns: ``(n_tasks * n_classes, n_annotators)``."""
         order = np.argsort(self.tasks * self.n_classes + self.labels, kind="stable")
-        return _ones(self.counts.ravel(), self.annotators[order], self.n_annotators)
+        return _indicator_matrix(self.counts.ravel(), self.annotators[order], self.n_annotators)
 
     @cached_property
     def agreements(self) -> scipy.sparse.csr_array:
@@ -148,7 +155,8 @@ class Votes:
         )
 
 
-def _ones(per_row: IntArray, columns: IntArray, width: int) -> scipy.sparse.csr_array:
+def _indicator_matrix(per_row: IntArray, columns: IntArray, width: int) -> scipy.sparse.csr_array:
+    """A sparse matrix of ones, with the next ``per_row[i]`` of ``columns`` in row ``i``."""
     index = np.int32 if max(width, len(per_row), len(columns)) < 2**31 else np.int64
     row_starts = np.zeros(len(per_row) + 1, index)
     np.cumsum(per_row, out=row_starts[1:])
