@@ -21,7 +21,7 @@ from ls_misc.engine.auto.tuning import Tuning
 from ls_misc.engine.data import Consensus, Votes
 
 # These change no label of a set without ground truth.
-NOT_VARIED = ("fair_gold", "caution")
+NOT_VARIED = ("fair_gold", "clustering_weight")
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ import numpy as np
 from ls_misc.collect.ledger import Polls
 from ls_misc.decide.accuracy import Audit, Measure, Measured
 from ls_misc.decide.decision import Decision
-from ls_misc.engine.audit import accuracy, corrected, lots, usable
+from ls_misc.engine.audit import accuracy, corrected, sampling_hashes, usable
 from ls_misc.engine.data import NO_GOLD, BoolArray, IntArray
 from ls_misc.polls.columns import positions
 from ls_misc.polls.outcome import Outcome
@@ -38,12 +38,12 @@ class Sample:
     def draw(cls, project: int, among: Iterable[TaskId], size: int | None = None) -> Sample:
         """Draw in an order that the ids alone give, so a larger sample extends a smaller one."""
         ids = np.unique(np.fromiter(among, np.int64))
-        return cls(project, ids[np.argsort(lots(ids, project))[:size]].tolist())
+        return cls(project, ids[np.argsort(sampling_hashes(ids, project))[:size]].tolist())
 
     def passed_over(self, among: Iterable[TaskId]) -> int:
         """How many of these tasks it lacks, though a draw would come to them before its last."""
         ids, own = np.fromiter(among, np.int64), np.array(self.tasks)
-        earlier = lots(ids, self.project) < lots(own, self.project).max()
+        earlier = sampling_hashes(ids, self.project) < sampling_hashes(own, self.project).max()
         return len(np.setdiff1d(ids[earlier], own))
 
 

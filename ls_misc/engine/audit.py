@@ -1,6 +1,14 @@
 """The statistics of an audit: which tasks it draws, what it measures, and what it corrects.
 
 A verdict gives an answer *credit*: 1 if it was right, 0 if it was wrong, or a drawing's F1.
+
+The sample is the tasks whose ids have the lowest hashes. The interval is Clopper and Pearson's,
+with one trial for each task, so it is wider than it need be for regions and for tasks with several
+items.
+
+A correction shifts the log odds of every confidence, and then takes away a share for mistakes that
+everybody makes. The result is the posterior mean over a grid of the two, under a prior that favours
+no correction at all.
 """
 
 from __future__ import annotations
@@ -37,8 +45,8 @@ class Accuracy(NamedTuple):
     high: float
 
 
-def lots(tasks: IntArray, seed: int) -> IntArray:
-    """A random number for each task id, and never the same for two. The lowest are drawn first.
+def sampling_hashes(tasks: IntArray, seed: int) -> IntArray:
+    """A hash of each task id, never the same for two. The lowest hashes are drawn first.
 
     This is SplitMix64. Samples on users' servers were drawn by it, so it must never change.
     """
@@ -51,8 +59,9 @@ def lots(tasks: IntArray, seed: int) -> IntArray:
 def usable(judged: BoolArray) -> int:
     """How many tasks are a fair sample, given which have a verdict, in the order of the draw.
 
-    Those that a reviewer picked are not. So it is all of them if nearly all are done, and until
-    then only an unbroken run from the first.
+    Tasks that a reviewer picked are no fair sample. So all tasks count once the share ``COMPLETE``
+    has verdicts, and until then only an unbroken run of ``_SHORTEST_RUN`` or more from the first. A
+    finished sample thus keeps its figure while it is enlarged.
     """
     if judged.sum() >= COMPLETE * len(judged):
         return len(judged)
@@ -61,7 +70,7 @@ def usable(judged: BoolArray) -> int:
 
 
 def accuracy(credit: FloatArray, n_missing: int = 0) -> Accuracy:
-    """Clopper and Pearson's interval, which holds however the tasks without a verdict would go."""
+    """The mean credit, with an interval that holds however the ``n_missing`` verdicts would go."""
     right, n = float(credit.sum()), len(credit) + n_missing
     wrong = len(credit) - right
     low, miss = (
@@ -81,19 +90,22 @@ def corrected(
     """
     knots = scipy.special.expit(_KNOTS)
     chances = _chances(scipy.special.logit(stated.clip(knots[0], knots[-1])))
-    fit = np.log(chances) @ (weights * credit) + np.log1p(-chances) @ (weights * (1 - credit))
-    belief = scipy.special.softmax(fit + np.log(_prior()))
-    found: FloatArray = np.interp(confidence, knots, belief @ _chances(_KNOTS))
+    log_likelihood = np.log(chances) @ (weights * credit) + np.log1p(-chances) @ (
+        weights * (1 - credit)
+    )
+    posterior = scipy.special.softmax(log_likelihood + np.log(_prior()))
+    found: FloatArray = np.interp(confidence, knots, posterior @ _chances(_KNOTS))
     return found
 
 
 def _chances(log_odds: FloatArray) -> FloatArray:
-    """Shape ``(n_corrections, n_answers)``."""
+    """The chance of being right under each correction: ``(n_corrections, n_answers)``."""
     chances: FloatArray = (1 - _SHARED[:, None]) * scipy.special.expit(log_odds + _SHIFTS[:, None])
     return chances
 
 
 def _prior() -> FloatArray:
+    """The prior probability of each correction: ``(n_corrections,)``."""
     needed = np.exp(-np.abs(_SHIFTS) / _USUAL_SHIFT - _SHARED / _USUAL_SHARED)
     none = (_SHIFTS == 0) & (_SHARED == 0)
     prior: FloatArray = _ALREADY_RIGHT * none + (1 - _ALREADY_RIGHT) * needed / needed.sum()

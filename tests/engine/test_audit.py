@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ls_misc.engine.audit import accuracy, corrected, lots, usable
+from ls_misc.engine.audit import accuracy, corrected, sampling_hashes, usable
 
 GRID = np.linspace(0, 1, 101)
 
@@ -15,12 +15,14 @@ def after_audit(confidence, stated, chances, seed=0):
 
 
 def test_the_lots_are_those_of_splitmix64():
-    drawn = lots(np.array([1, 2]), 0).view(np.uint64)
+    drawn = sampling_hashes(np.array([1, 2]), 0).view(np.uint64)
     assert drawn.tolist() == [0xE220A8397B1DCDAF, 0x6E789E6AA1B965F4]
 
 
 def test_every_task_is_as_likely_to_be_drawn():
-    drawn = [np.argsort(lots(np.arange(500, 700), project))[:20] for project in range(1, 1001)]
+    drawn = [
+        np.argsort(sampling_hashes(np.arange(500, 700), project))[:20] for project in range(1, 1001)
+    ]
     assert stats.chisquare(np.bincount(np.concatenate(drawn))).pvalue > 0.01
 
 

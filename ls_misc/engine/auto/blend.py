@@ -1,7 +1,18 @@
 """Decide how much weight each candidate gets, and how far to hedge the result.
 
-Scores tell bad candidates from good ones, but not the good from the best, so all are blended.
-Every weight is a continuous function of the votes: there is no switch for one more vote to flip.
+Scores tell bad candidates from good ones, but not the good from the best, so all are blended. Every
+weight is a continuous function of the votes: there is no switch for one more vote to flip. Names in
+backticks are fields of :class:`Tuning`.
+
+1. The weights are a softmax of the scores. A candidate that is the share ``margin`` below the best
+   gets about 1/e of the best one's weight. Tucker's ranks are blended likewise.
+2. Tucker reads a missing vote as a zero, so it follows the busiest annotators. Its score is raised
+   by 1 % for every 0.01 that the correlation between annotators' volume and skill is above
+   ``bonus_from``.
+3. The plain vote takes a share of the weight where there is little to learn from.
+4. The hedge follows from how often annotators err, and how much their errors cluster.
+5. Gold multiplies each weight by how well the candidate predicts the gold, and refits the hedge's
+   doubt.
 """
 
 from __future__ import annotations
@@ -56,7 +67,7 @@ def choose(candidates: Candidates, tuning: Tuning) -> Blend:
     else:
         blend = Blend({WEIGHTED_VOTE: 1.0})
         on_gold = {WEIGHTED_VOTE: candidates.by_skill.probabilities(votes)[votes.gold_tasks]}
-    weights = _favour(blend.weights, VOTE, _thinness(votes, tuning))
+    weights = _favour(blend.weights, VOTE, _vote_weight(votes, tuning))
     blend = _hedged(candidates, replace(blend, weights=weights), tuning)
     if votes.per_task[votes.gold_tasks].any():
         return _by_gold(candidates, blend, on_gold, tuning)
@@ -64,7 +75,7 @@ def choose(candidates: Candidates, tuning: Tuning) -> Blend:
 
 
 def _by_scores(candidates: Candidates, tuning: Tuning) -> tuple[Blend, dict[str, FloatArray]]:
-    """The blend by score, and each candidate's say on the gold tasks."""
+    """The blend by score, and each candidate's held-out probabilities on the gold tasks."""
     votes, by_skill = candidates.votes, candidates.by_skill
     ranks = tucker_votes(votes, candidates.consensus, by_skill, tuning)
     scored = {name: score_states(votes, own, tuning) for name, own in candidates.states.items()}
@@ -73,24 +84,24 @@ def _by_scores(candidates: Candidates, tuning: Tuning) -> tuple[Blend, dict[str,
     )
     scores = {name: score.gain for name, score in scored.items()}
     on_gold = {name: score.on_gold for name, score in scored.items()}
-    # A score is a mean over the votes, so the best is known to no better than this root.
+    # A score is a mean over the votes, so its own error is of the order 1 / sqrt(n_votes).
     margin = tuning.margin * (max(*scores.values(), 0) + 1 / np.sqrt(len(votes)))
     log_weights = {name: gain / margin for name, gain in scores.items()}
     if not ranks:
-        return Blend(_shares(log_weights), scores=scores), on_gold
+        return Blend(_normalised_exp(log_weights), scores=scores), on_gold
 
     rank_scores = {rank: score.gain for rank, score in zip(ranks, by_rank, strict=True)}
-    rank_weights = _shares({rank: gain / margin for rank, gain in rank_scores.items()})
+    rank_weights = _normalised_exp({rank: gain / margin for rank, gain in rank_scores.items()})
     mixture = np.array(list(rank_weights.values()))
     scores[TUCKER] = float(mixture @ list(rank_scores.values()))
     on_gold[TUCKER] = np.tensordot(mixture, [score.on_gold for score in by_rank], axes=1)
     # A reliable core's own majority beats its blend with a crowd that shares its mistakes. Scores
     # cannot show that, since those mistakes are predictable, so its score is raised.
     correlation = volume_tracks_skill(votes, by_skill, tuning)
-    lead = max(correlation - tuning.lead_from, 0) * max(scores[TUCKER], 0)
-    log_weights[TUCKER] = (scores[TUCKER] + lead) / margin
+    bonus = max(correlation - tuning.bonus_from, 0) * max(scores[TUCKER], 0)
+    log_weights[TUCKER] = (scores[TUCKER] + bonus) / margin
     blend = Blend(
-        _shares(log_weights),
+        _normalised_exp(log_weights),
         annotator_weights={
             TUCKER: mixture @ np.array([candidate.weights for candidate in ranks.values()])
         },
@@ -102,8 +113,14 @@ def _by_scores(candidates: Candidates, tuning: Tuning) -> tuple[Blend, dict[str,
     return blend, on_gold
 
 
-def _thinness(votes: Votes, tuning: Tuning) -> float:
-    """The vote's weight: high with few votes to judge each annotator by, or in a divided team."""
+def _vote_weight(votes: Votes, tuning: Tuning) -> float:
+    """The share of the weight that goes to the plain vote.
+
+    With V comparable votes by A annotators, the other candidates keep the share ``V / (V +
+    few_votes + prior_votes * A)``. The vote then takes ``few_annotators / A`` of that too, or
+    proportionally less if under ``much_dissent`` of the pairs of votes on a task differ. In that
+    second step, A is the effective number of annotators, and at least 2.
+    """
     compared = votes.per_task @ checked(votes)
     needed = tuning.few_votes + tuning.prior_votes * np.count_nonzero(votes.per_annotator)
     # Among a few who often differ, a model may take two who err together for the experts.
@@ -113,13 +130,16 @@ def _thinness(votes: Votes, tuning: Tuning) -> float:
 
 
 def _hedged(candidates: Candidates, blend: Blend, tuning: Tuning) -> Blend:
+    """``blend`` with the hedge that the annotators' errors call for."""
     votes, weights = candidates.votes, candidates.by_skill.weights
     blended = candidates.blend(blend.weights, blend.annotator_weights)
     rate = error_rate(votes, blended, weights)
     # Errors also seem to cluster against a consensus that is poor. So only what neither the blend
-    # nor the simplest model explains is laid to the annotators.
-    readings = blended, *list(candidates.states.values())[:1]
-    clustering = min(error_clustering(votes, reading, weights, tuning) for reading in readings)
+    # nor the simplest model explains is blamed on the annotators.
+    references = blended, *list(candidates.states.values())[:1]
+    clustering = min(
+        error_clustering(votes, reference, weights, tuning) for reference in references
+    )
     hedge = Hedge.by_votes(rate, clustering, tuning)
     return replace(blend, hedge=hedge, error_rate=rate, error_clustering=clustering)
 
@@ -127,12 +147,18 @@ def _hedged(candidates: Candidates, blend: Blend, tuning: Tuning) -> Blend:
 def _by_gold(
     candidates: Candidates, blend: Blend, on_gold: Mapping[str, FloatArray], tuning: Tuning
 ) -> Blend:
-    """Bayes' rule, with the weights and the hedge so far as the prior."""
-    votes, known = candidates.votes, candidates.votes.gold_tasks
-    by_gold, said = gold_vote(votes, candidates.accuracy, candidates.vote, tuning)
-    on_gold = {**on_gold, GOLD_VOTE: said, VOTE: candidates.vote[known]}
-    voted = np.flatnonzero(votes.per_task[known])
-    on_gold, truth = {name: said[voted] for name, said in on_gold.items()}, votes.gold[known[voted]]
+    """Update the weights and the hedge by Bayes' rule, with the gold as the evidence.
+
+    The gold counts less as the blend gets under ``fair_gold`` of the hits on it that the blend
+    expected, and not at all if the blend is always wrong there. The plain vote's share can pass
+    only to ``gold-vote``.
+    """
+    votes, gold_tasks = candidates.votes, candidates.votes.gold_tasks
+    by_gold, predicted = gold_vote(votes, candidates.accuracy, candidates.vote, tuning)
+    on_gold = {**on_gold, GOLD_VOTE: predicted, VOTE: candidates.vote[gold_tasks]}
+    voted = np.flatnonzero(votes.per_task[gold_tasks])
+    on_gold = {name: predicted[voted] for name, predicted in on_gold.items()}
+    truth = votes.gold[gold_tasks[voted]]
     cells = np.arange(len(truth)), truth
 
     def blended(weights: Mapping[str, float]) -> FloatArray:
@@ -145,20 +171,23 @@ def _by_gold(
     hits = (before.leaders[cells] / before.leaders.sum(axis=1)).sum()
     trust = min(float(hits / before.confidence.sum()) / tuning.fair_gold, 1)
 
-    # Candidates differ in how sure they sound, so each is heard with the doubt that suits it.
+    # Candidates differ in how sure they sound, so each is scored with the doubt that suits it.
     evidence = {
-        name: float(np.log(blend.hedge.by_gold(said, truth, tuning).apply(said)[cells]).sum())
-        for name, said in on_gold.items()
+        name: float(
+            np.log(blend.hedge.by_gold(predicted, truth, tuning).apply(predicted)[cells]).sum()
+        )
+        for name, predicted in on_gold.items()
     }
     prior, tiny = _favour(blend.weights, GOLD_VOTE, trust / len(on_gold)), np.finfo(float).tiny
     log_odds = {name: np.log(prior[name] + tiny) + trust * evidence[name] for name in prior}
-    # Where the votes are thin, a model learns the gold by heart. So the vote's share stays with
+    # Where the votes are few, a model overfits the gold. So the vote's share stays with
     # the two candidates that cannot.
-    thin, simple = blend.weights[VOTE], _shares({n: log_odds[n] for n in (VOTE, GOLD_VOTE)})
+    vote_weight = blend.weights[VOTE]
+    simple = _normalised_exp({name: log_odds[name] for name in (VOTE, GOLD_VOTE)})
     log_odds[VOTE] = -np.inf
     weights = {
-        name: (1 - thin) * share + thin * simple.get(name, 0)
-        for name, share in _shares(log_odds).items()
+        name: (1 - vote_weight) * share + vote_weight * simple.get(name, 0)
+        for name, share in _normalised_exp(log_odds).items()
     }
     doubt = blend.hedge.by_gold(blended(weights), truth, tuning).doubt
     return replace(
@@ -170,7 +199,8 @@ def _by_gold(
     )
 
 
-def _shares(log_weights: Mapping[_Key, float]) -> dict[_Key, float]:
+def _normalised_exp(log_weights: Mapping[_Key, float]) -> dict[_Key, float]:
+    """The softmax of ``log_weights``, under the same keys."""
     shares = softmax(np.array([list(log_weights.values())], dtype=float))[0]
     return dict(zip(log_weights, map(float, shares), strict=True))
 

@@ -20,7 +20,7 @@ VOTE, WEIGHTED_VOTE, GOLD_VOTE, TUCKER = "vote", "weighted-vote", "gold-vote", "
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """What the vote and the models say, and the weighted vote that follows from that.
+    """The probabilities of the plain vote and the models, and the weighted vote learned from them.
 
     Attributes
     ----------
@@ -42,18 +42,23 @@ class Candidates:
 
     @classmethod
     def gather(cls, votes: Votes, rates: Mapping[Model, Rates], tuning: Tuning) -> Candidates:
+        """Run the vote and one round of each model, and learn the weighted vote from them."""
         accuracy = accuracy_by_majority(votes, tuning)
         vote = count(votes, log_odds(votes, accuracy, tuning))
         states = {model.name: model.last_round(votes, own) for model, own in rates.items()}
         modelled = _mean(votes, states) if states else vote
-        consensus = clamp(votes, _as_far_as_known(votes, modelled, tuning))
+        consensus = clamp(votes, _first_consensus(votes, modelled, tuning))
         by_skill = WeightedVote.learn(votes, consensus, tuning)
         return cls(votes, accuracy, vote, states, consensus, by_skill)
 
     def blend(
         self, weights: Mapping[str, float], annotator_weights: Mapping[str, FloatArray]
     ) -> FloatArray:
-        """The weighted mean of the candidates. Some have their own ``annotator_weights``."""
+        """The weighted mean of the candidates' probabilities, ``(n_tasks, n_classes)``.
+
+        ``annotator_weights`` has the weights of the candidates that weigh annotators in their own
+        way.
+        """
         blended = np.zeros_like(self.consensus)
         for name, weight in weights.items():
             if weight:
@@ -76,21 +81,26 @@ class Candidates:
 
 
 def _mean(votes: Votes, states: Mapping[str, FloatArray]) -> FloatArray:
+    """The models' mean probabilities, ``(n_tasks, n_classes)``."""
     first, *rest = (merge(own, votes.n_classes) for own in states.values())
     return sum(rest, first) / len(states)
 
 
-def _as_far_as_known(votes: Votes, modelled: FloatArray, tuning: Tuning) -> FloatArray:
-    """With nothing to learn of its annotators, a model only drifts toward the commonest class."""
+def _first_consensus(votes: Votes, modelled: FloatArray, tuning: Tuning) -> FloatArray:
+    """Mix the vote's shares with ``modelled``, as far as each task's annotators are known.
+
+    An annotator with n votes is known to the degree ``n / (n + votes_to_know)``. With nothing to
+    learn of its annotators, a model only drifts toward the commonest class.
+    """
     known = votes.per_annotator / (votes.per_annotator + tuning.votes_to_know)
     total = np.bincount(votes.tasks, known[votes.annotators], votes.n_tasks)
     trust = total / np.maximum(votes.per_task, 1)
-    consensus = _blurred_shares(votes)
+    consensus = _smoothed_shares(votes)
     consensus += trust[:, None] * (modelled - consensus)
     return consensus
 
 
-def _blurred_shares(votes: Votes) -> FloatArray:
+def _smoothed_shares(votes: Votes) -> FloatArray:
     """The shares of the vote, after adding as much of a random vote as annotators disagree."""
     noise = dissent(votes)
     shares: FloatArray = votes.counts + noise / votes.n_classes

@@ -20,34 +20,42 @@ from ls_misc.engine.tensor import VoteTensor
 def tucker_votes(
     votes: Votes, consensus: FloatArray, by_skill: WeightedVote, tuning: Tuning
 ) -> dict[int, WeightedVote]:
-    """For each annotator rank that compresses the tensor, ``by_skill`` with Tucker's weights."""
+    """For each annotator rank that compresses the tensor, ``by_skill`` with Tucker's weights.
+
+    The ranks are the powers of two up to ``most_rank``, and up to half of the tensor's slices. The
+    tensor holds a panel of the ``4 * most_rank`` busiest annotators, and the others get no weight.
+    """
     # The leading factors lie with the busiest annotators, so the others need not enter the tensor.
-    seats = 4 * tuning.most_rank
-    merit = votes.per_annotator + by_skill.weights / (1 + by_skill.weights)
-    cut = np.sort(merit)[-seats - 1] + TIE_TOLERANCE if len(merit) > seats else 0
-    seated = (merit > cut) & (votes.per_annotator > 0)
-    if not seated.any():
+    panel_size = 4 * tuning.most_rank
+    # Skill adds less than 1, so it only breaks ties in the number of votes.
+    priority = votes.per_annotator + by_skill.weights / (1 + by_skill.weights)
+    cutoff = np.sort(priority)[-panel_size - 1] + TIE_TOLERANCE if len(priority) > panel_size else 0
+    in_panel = (priority > cutoff) & (votes.per_annotator > 0)
+    if not in_panel.any():
         return {}
-    tensor = VoteTensor(_panel_votes(votes, seated), consensus * (votes.per_task > 0)[:, None])
+    tensor = VoteTensor(_panel_votes(votes, in_panel), consensus * (votes.per_task > 0)[:, None])
     candidates = {}
-    for rank in (
-        2**power for power in range(min(tuning.most_rank, tensor.shape[0] // 2).bit_length())
-    ):
+    highest_rank = min(tuning.most_rank, tensor.shape[0] // 2)
+    for power in range(highest_rank.bit_length()):
+        rank = 2**power
         weights = np.zeros(votes.n_annotators)
-        weights[seated] = np.maximum(loop_weights(tensor, rank, tuning.tucker_rounds), 0)
+        weights[in_panel] = np.maximum(loop_weights(tensor, rank, tuning.tucker_rounds), 0)
         # Tucker's weights have no unit. Bring them as close as possible to the weights by skill.
-        cast = weights * votes.per_annotator
-        scale = cast @ by_skill.weights / (cast @ weights + TIE_TOLERANCE)
+        total_weights = weights * votes.per_annotator
+        scale = total_weights @ by_skill.weights / (total_weights @ weights + TIE_TOLERANCE)
         candidates[rank] = replace(by_skill, weights=scale * weights)
     return candidates
 
 
-def _panel_votes(votes: Votes, seated: BoolArray) -> Votes:
-    if seated.all():
+def _panel_votes(votes: Votes, in_panel: BoolArray) -> Votes:
+    """The votes of the annotators ``in_panel``, who are numbered anew from 0."""
+    if in_panel.all():
         return votes
-    keep, seats = seated[votes.annotators], np.cumsum(seated) - 1
-    shape = int(seated.sum()), votes.n_tasks, votes.n_classes
-    return Votes(seats[votes.annotators[keep]], votes.tasks[keep], votes.labels[keep], shape=shape)
+    keep, new_index = in_panel[votes.annotators], np.cumsum(in_panel) - 1
+    shape = int(in_panel.sum()), votes.n_tasks, votes.n_classes
+    return Votes(
+        new_index[votes.annotators[keep]], votes.tasks[keep], votes.labels[keep], shape=shape
+    )
 
 
 def loop_weights(tensor: VoteTensor, rank: int, rounds: int) -> FloatArray:
@@ -72,10 +80,10 @@ def volume_tracks_skill(votes: Votes, by_skill: WeightedVote, tuning: Tuning) ->
     Missing votes are zeros to Tucker, so it follows the busiest annotators. This is the evidence
     that they deserve it. The bound is one standard error down on Fisher's scale.
     """
-    spare = effective_annotators(votes) - 3
-    if spare <= 0:
+    degrees_of_freedom = effective_annotators(votes) - 3
+    if degrees_of_freedom <= 0:
         return 0.0
     volumes = votes.per_annotator * len(votes) / np.vdot(votes.per_annotator, votes.per_annotator)
-    spread = np.cov(volumes, by_skill.weights, fweights=votes.per_annotator, ddof=0)
-    correlation = spread[0, 1] / np.sqrt(np.prod(spread.diagonal() + tuning.negligible**2))
-    return max(float(np.tanh(np.arctanh(correlation) - 1 / np.sqrt(spare))), 0.0)
+    covariance = np.cov(volumes, by_skill.weights, fweights=votes.per_annotator, ddof=0)
+    correlation = covariance[0, 1] / np.sqrt(np.prod(covariance.diagonal() + tuning.negligible**2))
+    return max(float(np.tanh(np.arctanh(correlation) - 1 / np.sqrt(degrees_of_freedom))), 0.0)

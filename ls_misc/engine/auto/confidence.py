@@ -3,6 +3,11 @@
 The candidates take votes as independent evidence. That is right for people who only slip, and too
 sure of people who share their blind spots. Which of the two they are shows in their errors: shared
 ones cluster on the same tasks, and are the likelier the more errors there are.
+
+Let u be the share of wrong votes, by the blend, and r the correlation between two annotators'
+errors on a task. The odds of each label are raised to the power ``t = 1 / (1 + u (u +
+clustering_weight * r))``. Then the share ``u (1 - t)^2`` of the probability, the doubt, is spread
+over all classes.
 """
 
 from __future__ import annotations
@@ -36,23 +41,30 @@ class Hedge:
 
     @classmethod
     def by_votes(cls, rate: float, clustering: float, tuning: Tuning) -> Hedge:
-        """From the ``rate`` of the annotators' errors, and their ``clustering``."""
-        tempering = 1 / (1 + rate * (rate + tuning.caution * clustering))
+        """The hedge for this ``rate`` of the annotators' errors, and their ``clustering``."""
+        tempering = 1 / (1 + rate * (rate + tuning.clustering_weight * clustering))
         return cls(tempering, rate * (1 - tempering) ** 2)
 
     def by_gold(self, probabilities: FloatArray, truth: IntArray, tuning: Tuning) -> Hedge:
-        """With the doubt that is likeliest once these tasks turn out to have these classes."""
+        """This hedge with the most probable doubt, given that these tasks have the classes
+        ``truth``.
+
+        The present doubt is the prior, and is worth ``prior_votes`` tasks.
+        """
         chances = self._temper(probabilities)[np.arange(len(truth)), truth]
         chance, prior = 1 / probabilities.shape[1], tuning.prior_votes
 
-        def surprise(doubt: float) -> float:
+        def negative_log_posterior(doubt: float) -> float:
             before = self.doubt * np.log(doubt) + (1 - self.doubt) * np.log(1 - doubt)
             return -float(prior * before + np.log(chances + doubt * (chance - chances)).sum())
 
-        found = scipy.optimize.minimize_scalar(surprise, bounds=(0, 1), method="bounded")
+        found = scipy.optimize.minimize_scalar(
+            negative_log_posterior, bounds=(0, 1), method="bounded"
+        )
         return replace(self, doubt=float(found.x))
 
     def apply(self, probabilities: FloatArray) -> FloatArray:
+        """The hedged probabilities, as a new array ``(n_tasks, n_classes)``."""
         hedged = self._temper(probabilities)
         hedged += self.doubt * (1 / hedged.shape[1] - hedged)
         return hedged
@@ -69,9 +81,9 @@ class Hedge:
 
 def error_rate(votes: Votes, probabilities: FloatArray, weights: FloatArray) -> float:
     """The expected share of wrong votes. Annotators count by weight, so a guesser hardly does."""
-    cast = weights[votes.annotators]
+    vote_weights = weights[votes.annotators]
     wrong = np.maximum(1 - probabilities[votes.tasks, votes.labels], 0)
-    return float(cast @ wrong / (cast.sum() + _TINY))
+    return float(vote_weights @ wrong / (vote_weights.sum() + _TINY))
 
 
 def error_clustering(
@@ -85,10 +97,12 @@ def error_clustering(
     entries = np.ones(len(votes)), votes.annotators, votes.unfolded.indptr
     present = scipy.sparse.csr_array(entries, (votes.n_tasks, votes.n_annotators))
     chances = probabilities[votes.tasks, votes.labels]
-    met = present.T @ probabilities
-    hit = np.bincount(votes.unfolded.indices, chances, met.size).reshape(met.shape)
-    crowd = (hit.sum(axis=0) + 1) / (met.sum(axis=0) + 2)
-    accuracy = (hit + tuning.prior_votes * crowd) / (met + tuning.prior_votes)
+    class_totals = present.T @ probabilities
+    class_hits = np.bincount(votes.unfolded.indices, chances, class_totals.size).reshape(
+        class_totals.shape
+    )
+    crowd = (class_hits.sum(axis=0) + 1) / (class_totals.sum(axis=0) + 2)
+    accuracy = (class_hits + tuning.prior_votes * crowd) / (class_totals + tuning.prior_votes)
 
     def over_classes(values: FloatArray) -> FloatArray:
         sums: FloatArray = np.einsum("tk,tk->t", probabilities, values)
@@ -99,10 +113,10 @@ def error_clustering(
     # The products of pairs are the square of the sum, less the sum of the squares.
     products = over_classes((tallies(votes, weights) - present @ expected) ** 2)
     products -= over_classes(present @ expected**2)
-    cast = weights[votes.annotators]
-    own = chances * cast * (cast - 2 * expected[votes.annotators, votes.labels])
+    vote_weights = weights[votes.annotators]
+    own = chances * vote_weights * (vote_weights - 2 * expected[votes.annotators, votes.labels])
     products -= np.bincount(votes.tasks, own, votes.n_tasks)
-    most = over_classes((present @ spread) ** 2 - present @ spread**2).sum()
+    possible = over_classes((present @ spread) ** 2 - present @ spread**2).sum()
     excess = products.sum() - np.sqrt(len(products) * products.var()) / 2
-    # One imagined pair without any keeps rounding error from passing for a correlation.
-    return max(float(excess / (most + 1)), 0.0)
+    # One imagined uncorrelated pair keeps rounding error from passing for a correlation.
+    return max(float(excess / (possible + 1)), 0.0)

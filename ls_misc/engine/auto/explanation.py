@@ -6,6 +6,11 @@ from ls_misc.engine.data import Explanation, Votes
 
 
 def explain(votes: Votes, blend: Blend) -> Explanation:
+    """One sentence on the blend, and the ``details`` of a fit in ``--json``.
+
+    A candidate's ``gold_score`` is its log likelihood of the gold. The weights under ``tucker`` are
+    shares of Tucker's own weight.
+    """
     heaviest = sorted(blend.weights, key=lambda name: -round(blend.weights[name], 4))
     details = {
         "candidates": [
@@ -32,10 +37,11 @@ def explain(votes: Votes, blend: Blend) -> Explanation:
         "tempering": _rounded(blend.hedge.tempering),
         "doubt": _rounded(blend.hedge.doubt),
     }
-    return Explanation(f"{_approach(blend)}.{_caution(blend)}", details)
+    return Explanation(f"{_approach(blend)}.{_confidence_note(blend)}", details)
 
 
 def _approach(blend: Blend) -> str:
+    """What the heaviest candidates did, as a clause without its subject."""
     if blend.weights.get(GOLD_VOTE, 0) >= 0.5:
         return "weighed the annotators by how well they do on ground truth"
     gold = ", and checked that against ground truth" if blend.gold_scores else ""
@@ -48,13 +54,15 @@ def _approach(blend: Blend) -> str:
     return f"allowed for the mistakes that each annotator tends to make{gold}"
 
 
-def _caution(blend: Blend) -> str:
+def _confidence_note(blend: Blend) -> str:
+    """A sentence to add if clustered errors lowered the confidence much, or nothing."""
     if blend.hedge.tempering > 0.75 or not blend.error_clustering:
         return ""
     return " Annotators tend to err on the same tasks, so confidence is lowered."
 
 
 def _ranks(votes: Votes, annotator_rank: int) -> list[int]:
+    """The annotator, task and class ranks that compress only the annotator mode."""
     return [annotator_rank, min(annotator_rank * votes.n_classes, votes.n_tasks), votes.n_classes]
 
 

@@ -21,13 +21,15 @@ from ls_misc.engine.subtypes import Rates
 
 # Raise this whenever a stored value changes its meaning.
 _LAYOUT = "auto-2"
+# The stored key of ``Learned.lone_correction``.
+_LONE_CORRECTION = "caution"
 # The share of the votes, or of the gold, that may change before everything is chosen anew.
 MOST_CHANGE = 0.03
 
 
 @dataclass(frozen=True, eq=False)
 class Learned:
-    """Each model's rates, the blend, and the caution that each annotator's lone votes need.
+    """Each model's rates, the blend, and the correction of each annotator's lone votes.
 
     The evidence for the blend is kept only in the explanation.
     """
@@ -35,10 +37,10 @@ class Learned:
     rates: Mapping[Model, Rates]
     blend: Blend
     explanation: Explanation
-    caution: FloatArray
+    lone_correction: FloatArray
 
     def save(self, votes: Votes) -> WarmStart:
-        """All of this, with enough of ``votes`` to tell how far later ones differ."""
+        """The warm start, with enough of ``votes`` to tell how far later votes differ."""
         tables = {model.name: rates.log_votes for model, rates in self.rates.items()}
         notes = {
             "layout": _LAYOUT,
@@ -54,7 +56,7 @@ class Learned:
         by_annotator = {
             **tables,
             **self.blend.annotator_weights,
-            "caution": self.caution,
+            _LONE_CORRECTION: self.lone_correction,
             "volume": votes.per_annotator.astype(float),
         }
         return WarmStart(by_task, by_annotator, notes)
@@ -69,7 +71,7 @@ class Learned:
 
     @classmethod
     def _read(cls, saved: WarmStart, models: Sequence[Model]) -> Learned:
-        # A new annotator has no say until the last round has learned about them.
+        # A new annotator has no weight until the last round has learned about them.
         arrays = {name: np.nan_to_num(array) for name, array in saved.by_annotator.items()}
         notes = saved.notes
         rates = {
@@ -79,10 +81,12 @@ class Learned:
         weights = {name: array for name, array in arrays.items() if name in notes["weights"]}
         explanation = Explanation(notes["summary"], notes["details"])
         blend = Blend(notes["weights"], Hedge(**notes["hedge"]), weights)
-        return cls(rates, blend, explanation, arrays.get("caution", 0 * arrays["volume"]))
+        correction = arrays.get(_LONE_CORRECTION, np.zeros_like(arrays["volume"]))
+        return cls(rates, blend, explanation, correction)
 
 
 def _matches(saved: WarmStart, votes: Votes, models: Sequence[Model]) -> bool:
+    """Whether ``saved`` has this layout, these models and the shape of these votes."""
     return (
         saved.notes["layout"] == _LAYOUT
         and saved.by_task["counts"].shape == votes.counts.shape
@@ -93,6 +97,7 @@ def _matches(saved: WarmStart, votes: Votes, models: Sequence[Model]) -> bool:
 
 
 def _is_stale(saved: WarmStart, votes: Votes) -> bool:
+    """Whether more than ``MOST_CHANGE`` of the votes, or of the gold, has changed."""
     n_votes, n_gold = saved.notes["n_votes"], saved.notes["n_gold"]
     pairs = (
         (saved.by_task["counts"], votes.counts),
@@ -106,5 +111,5 @@ def _is_stale(saved: WarmStart, votes: Votes) -> bool:
 
 
 def _changes(old: FloatArray, new: IntArray, n_votes: int) -> float:
-    """The votes added and removed, those whose whole row is gone included."""
+    """How many votes were added or removed, counting those of rows that are gone."""
     return float(np.abs(new - old).sum() + n_votes - old.sum(dtype=float))

@@ -6,9 +6,9 @@ from ls_misc.engine.auto.blend import choose
 from ls_misc.engine.auto.candidates import Candidates
 from ls_misc.engine.auto.explanation import explain
 from ls_misc.engine.auto.learned import Learned
-from ls_misc.engine.auto.lone import lone_caution, with_caution
+from ls_misc.engine.auto.lone import correct_lone_votes, lone_correction
 from ls_misc.engine.auto.models import models_for
-from ls_misc.engine.auto.sample import lessons
+from ls_misc.engine.auto.sample import training_sample
 from ls_misc.engine.auto.tuning import Tuning
 from ls_misc.engine.data import Consensus, FloatArray, Votes, WarmStart
 from ls_misc.engine.memory import require_memory, vote_floats
@@ -26,10 +26,11 @@ class Auto:
     tuning: Tuning = field(default_factory=Tuning)
 
     def aggregate(self, votes: Votes) -> Consensus:
+        """A cold fit: learn everything from a sample, then run one last round on all the votes."""
         models = models_for(votes, self.tuning)
         floats = 3 * vote_floats(votes) + sum(model.peak_floats(votes) for model in models)
         require_memory(floats, "auto", votes)
-        sample = lessons(votes)
+        sample = training_sample(votes)
         fits = {model: model.fit(sample) for model in models}
         rates = {model: own for model, (own, _) in fits.items()}
         candidates = Candidates.gather(sample, rates, self.tuning)
@@ -38,8 +39,8 @@ class Auto:
             candidates = Candidates.gather(votes, rates, self.tuning)
         explanation = explain(votes, blend)
         blended = candidates.blend(blend.weights, blend.annotator_weights)
-        caution = lone_caution(votes, sample, blended, self.tuning)
-        learned = Learned(rates, blend, explanation, caution)
+        correction = lone_correction(votes, sample, blended, self.tuning)
+        learned = Learned(rates, blend, explanation, correction)
         return Consensus(
             _probabilities(votes, blended, learned),
             n_iter=1 + max((n_iter for _, n_iter in fits.values()), default=0),
@@ -48,6 +49,7 @@ class Auto:
         )
 
     def resume(self, votes: Votes, warm_start: WarmStart) -> Consensus:
+        """A warm fit: repeat the cold fit's last round, or fit cold if ``warm_start`` is stale."""
         learned = Learned.load(warm_start, votes, models_for(votes, self.tuning))
         if learned is None:
             return self.aggregate(votes)
@@ -58,6 +60,9 @@ class Auto:
 
 
 def _probabilities(votes: Votes, blended: FloatArray, learned: Learned) -> FloatArray:
-    probabilities = learned.blend.hedge.apply(with_caution(votes, blended, learned.caution))
+    """The final probabilities: lone votes corrected, then hedged, with gold made certain."""
+    probabilities = learned.blend.hedge.apply(
+        correct_lone_votes(votes, blended, learned.lone_correction)
+    )
     probabilities[votes.per_task == 0] = 1 / votes.n_classes
     return clamp(votes, probabilities)

@@ -1,4 +1,9 @@
-"""The candidates that give every annotator a table of confusion rates."""
+"""The candidates that give every annotator a table of confusion rates.
+
+``ds-shrunk`` is Dawid-Skene with each annotator pulled toward the crowd. ``ds-subtypes`` is the
+same with each class split into subtypes, and ``ebcc`` is the aggregator of that name. If all three
+are too large, the two votes stand alone and Tucker is not tried.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -31,7 +36,7 @@ class Model:
     def rates_shape(self, votes: Votes) -> tuple[int, int, int]:
         return votes.n_annotators, votes.n_classes, votes.n_classes * self.n_subtypes
 
-    def fits(self, votes: Votes) -> bool:
+    def is_small_enough(self, votes: Votes) -> bool:
         n_annotators, n_classes, n_states = self.rates_shape(votes)
         small_tables = n_annotators * n_classes * n_states <= _MOST_RATES
         return small_tables and votes.n_tasks * n_states <= _MOST_STATES
@@ -52,7 +57,11 @@ class Model:
 
 
 def shrunk(counts: FloatArray, strength: float) -> FloatArray:
-    """One imagined mistake in all. One for each class would swamp the votes on many classes."""
+    """Pull each annotator's ``counts`` toward the crowd's by ``strength`` votes, in place.
+
+    The crowd's prior has one wrong vote in all. One for each class would swamp the real votes where
+    there are many classes.
+    """
     return shrink(counts, strength, wrong=1 / max(counts.shape[1] - 1, 1))
 
 
@@ -76,4 +85,4 @@ def models_for(votes: Votes, tuning: Tuning) -> list[Model]:
         Model("ds-subtypes", learner, tuning.n_subtypes, tuning.subtype_rounds),
         Model("ebcc", ebcc.learner, ebcc.n_subtypes, tuning.rounds),
     ]
-    return [model for model in models if model.fits(votes)]
+    return [model for model in models if model.is_small_enough(votes)]

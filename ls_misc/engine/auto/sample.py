@@ -10,23 +10,24 @@ _ENOUGH_VOTES = 100_000
 _ENOUGH_EACH = 50
 
 
-def lessons(votes: Votes) -> Votes:
-    """The tasks on which a vote can be checked, or a fixed sample of very many, with all gold.
+def training_sample(votes: Votes) -> Votes:
+    """The votes on the tasks that have two votes or gold, or a fixed sample of those tasks.
 
-    A lone vote only confirms what is believed of its annotator, and at first that is perfection.
+    A sample keeps all the gold. Lone votes are left out because they only confirm what is believed
+    of their annotator, and at first that is perfection.
     """
     keep = checked(votes)
     enough = max(_ENOUGH_VOTES, _ENOUGH_EACH * votes.n_annotators * votes.n_classes)
     if (available := votes.per_task @ keep) > enough:
         keep &= np.random.default_rng(0).random(votes.n_tasks) < enough / available
         keep[votes.gold_tasks] = True
-    cast = keep[votes.tasks]
-    if cast.all() or not cast.any():
+    kept_votes = keep[votes.tasks]
+    if kept_votes.all() or not kept_votes.any():
         return votes
     return Votes(
-        votes.annotators[cast],
-        (np.cumsum(keep) - 1)[votes.tasks[cast]],
-        votes.labels[cast],
+        votes.annotators[kept_votes],
+        (np.cumsum(keep) - 1)[votes.tasks[kept_votes]],
+        votes.labels[kept_votes],
         shape=(votes.n_annotators, np.count_nonzero(keep), votes.n_classes),
         gold=votes.gold[keep],
     )

@@ -2,6 +2,10 @@
 
 Everything is left out in closed form: the vote from its task, and the task from the confusion
 rates. So there is no random split, and one more vote moves a score only slightly.
+
+The score is the log likelihood gained for each vote, over knowing only how often its annotator
+gives each class. With V votes by A annotators on K classes, a model with a table for each annotator
+is charged the share ``A K / (A K + V)`` of its score for overfit.
 """
 
 from __future__ import annotations
@@ -30,9 +34,9 @@ class Score:
     Attributes
     ----------
     gain
-        Nats for each vote, beyond what its annotator's habits alone predict.
+        Nats for each vote, beyond what its annotator's class frequencies alone predict.
     on_gold : array, shape (n_gold_tasks, n_classes)
-        What it would have said about the gold tasks without their gold.
+        Its probabilities on the gold tasks, without their gold.
     """
 
     gain: float
@@ -43,16 +47,16 @@ def score_states(votes: Votes, states: FloatArray, tuning: Tuning) -> Score:
     """The score of the confusion rates that these states imply."""
     log_prior = np.log(state_sizes(votes, states) + 1)
     total, scores = 0.0, np.zeros_like(states)
-    for tasks, cast, rates in _rates_of_votes(votes, states, tuning.prior_votes):
+    for tasks, rows, rates in _rates_of_votes(votes, states, tuning.prior_votes):
         evidence = np.log(rates)
         scores[tasks] = _task_sums(votes.per_task[tasks], evidence) + log_prior
-        total += _log_likelihood(softmax(scores[votes.tasks[cast]] - evidence), rates)
+        total += _log_likelihood(softmax(scores[votes.tasks[rows]] - evidence), rates)
     on_gold = merge(softmax(scores[votes.gold_tasks]), votes.n_classes)
-    gain = total / len(votes) - _habit_score(votes, tuning.prior_votes)
+    gain = total / len(votes) - _baseline_score(votes, tuning.prior_votes)
     # A task left out of the counts has still shaped the other tasks' states. That flatters a model
     # the more, the fewer votes it has for each row of its tables.
-    rows = np.count_nonzero(votes.per_annotator) * votes.n_classes
-    return Score(float(gain - abs(gain) * rows / (rows + len(votes))), on_gold)
+    n_table_rows = np.count_nonzero(votes.per_annotator) * votes.n_classes
+    return Score(float(gain - abs(gain) * n_table_rows / (n_table_rows + len(votes))), on_gold)
 
 
 def score_weights(
@@ -70,15 +74,15 @@ def score_weights(
     candidates, shared = [by_skill, *others], by_skill.annotator_rates()
     scores = [candidate.scores(votes) for candidate in candidates]
     totals = np.zeros((len(candidates), 2))
-    for _, cast, own in _rates_of_votes(votes, consensus, tuning.prior_votes):
-        annotators, labels = votes.annotators[cast], votes.labels[cast]
+    for _, rows, own in _rates_of_votes(votes, consensus, tuning.prior_votes):
+        annotators, labels = votes.annotators[rows], votes.labels[rows]
         predictors = own, shared[annotators, labels]
         log_rates = by_skill.log_rates[labels]
         for candidate, full, total in zip(candidates, scores, totals, strict=True):
             evidence = candidate.weights[annotators, None] * log_rates
-            rest = softmax(full[votes.tasks[cast]] - evidence)
+            rest = softmax(full[votes.tasks[rows]] - evidence)
             total += [_log_likelihood(rest, rates) for rates in predictors]
-    gains = totals.max(axis=1) / len(votes) - _habit_score(votes, tuning.prior_votes)
+    gains = totals.max(axis=1) / len(votes) - _baseline_score(votes, tuning.prior_votes)
     return [
         Score(float(gain), softmax(by_skill.sharpness * full[votes.gold_tasks]))
         for gain, full in zip(gains, scores, strict=True)
@@ -88,34 +92,39 @@ def score_weights(
 def _rates_of_votes(
     votes: Votes, states: FloatArray, strength: float
 ) -> Iterator[tuple[slice, slice, FloatArray]]:
-    """Runs of tasks, their votes, and each vote's chance in each state with its task left out."""
+    """Yield blocks of tasks, the slice of their votes, and those votes' rates.
+
+    The rates, ``(n_votes_in_block, n_states)``, are each vote's chance in each state, with its task
+    left out of the counts.
+    """
     counts = shrunk(state_counter(votes)(states), strength)
     totals, starts = counts.sum(axis=1), votes.unfolded.indptr
     counts = counts.reshape(-1, states.shape[1])
     floats_per_task = states.shape[1] * len(votes) // votes.n_tasks
     for tasks in blocks(votes.n_tasks, floats_per_task, size=_BLOCK_FLOATS):
-        cast = slice(starts[tasks.start], starts[tasks.stop])
-        if cast.stop > cast.start:
-            alike, total = counts[votes.unfolded.indices[cast]], totals[votes.annotators[cast]]
-            own = states[votes.tasks[cast]]
-            yield tasks, cast, (alike - own) / (total - own)
+        rows = slice(starts[tasks.start], starts[tasks.stop])
+        if rows.stop > rows.start:
+            same_label, total = counts[votes.unfolded.indices[rows]], totals[votes.annotators[rows]]
+            own = states[votes.tasks[rows]]
+            yield tasks, rows, (same_label - own) / (total - own)
 
 
 def _task_sums(per_task: IntArray, rows: FloatArray) -> FloatArray:
+    """Sum ``rows``, one for each vote, into one row for each task."""
     entries = np.ones(len(rows)), np.arange(len(rows)), np.append(0, np.cumsum(per_task))
     sums: FloatArray = scipy.sparse.csr_array(entries, (len(per_task), len(rows))) @ rows
     return sums
 
 
 def _log_likelihood(states: FloatArray, rates: FloatArray) -> float:
-    """Of some votes, given for each the probability of the states and its chance in each."""
+    """The log likelihood of some votes. Both arrays are ``(n_votes, n_states)``."""
     return float(np.log(np.einsum("vs,vs->v", states, rates)).sum())
 
 
-def _habit_score(votes: Votes, strength: float) -> float:
+def _baseline_score(votes: Votes, strength: float) -> float:
     """The mean log chance of a vote, knowing only what its annotator voted elsewhere."""
     cells = votes.unfolded.indices
     used = np.bincount(cells, minlength=votes.unfolded.shape[1]).reshape(-1, votes.n_classes)
     crowd = used.sum(axis=0) + 1
-    alike = (used + strength * crowd / crowd.sum()).ravel()[cells] - 1
-    return float(np.log(alike / (votes.per_annotator[votes.annotators] + strength - 1)).mean())
+    same_label = (used + strength * crowd / crowd.sum()).ravel()[cells] - 1
+    return float(np.log(same_label / (votes.per_annotator[votes.annotators] + strength - 1)).mean())

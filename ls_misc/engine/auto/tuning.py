@@ -27,17 +27,17 @@ class Tuning:
     most_rank, tucker_rounds
         Tucker tries the annotator ranks 1, 2, 4 and so on up to this, each for so many rounds.
     margin
-        A candidate this share of the best score behind it gets 1/e of its weight.
-    lead_from
+        A candidate that trails the best score by this share gets 1/e of the best one's weight.
+    bonus_from
         The correlation of annotators' volume and skill above which Tucker's score is raised.
     few_votes
         With so many votes to compare, beyond ``prior_votes`` each, the vote keeps half the weight.
     few_annotators, much_dissent
-        Of the rest, the vote gets the first over the number of annotators. It gets less where
-        under the second share of the pairs of votes differ.
+        Of the remaining weight, the vote gets ``few_annotators`` over the number of annotators.
+        It gets less where under ``much_dissent`` of the pairs of votes differ.
     fair_gold
-        Gold has its full say where the blend is right on it this often, beside what it expected.
-    caution
+        Gold counts fully where the blend gets this share of the hits on it that it expected.
+    clustering_weight
         How much the correlation between errors adds to the hedge, beside their rate.
     """
 
@@ -53,10 +53,10 @@ class Tuning:
     tucker_rounds: int = 5
 
     margin: float = 0.04
-    lead_from: float = 0.45
+    bonus_from: float = 0.45
     few_votes: float = 100.0
     few_annotators: float = 1.8
     much_dissent: float = 0.3
     fair_gold: float = 0.7
 
-    caution: float = 100.0
+    clustering_weight: float = 100.0

@@ -20,12 +20,12 @@ def tallies(votes: Votes, weights: FloatArray) -> scipy.sparse.csr_array:
 
 
 def count(votes: Votes, weights: FloatArray) -> FloatArray:
-    """The probability of each class, given the log odds of each annotator."""
+    """The probabilities ``(n_tasks, n_classes)``, given each annotator's log odds."""
     return softmax(tallies(votes, weights).toarray())
 
 
 def checked(votes: Votes) -> BoolArray:
-    """The tasks on which a vote can be held against another, or against gold."""
+    """Which tasks have a vote that can be compared with another vote, or with gold."""
     found: BoolArray = votes.per_task + (votes.gold != NO_GOLD) > 1
     return found
 
@@ -41,8 +41,11 @@ def accuracy_by_majority(votes: Votes, tuning: Tuning) -> FloatArray:
     """How often each annotator sides with the majority. A tie is shared."""
     leads = votes.counts == votes.counts.max(axis=1, keepdims=True)
     majority = clamp(votes, leads / leads.sum(axis=1, keepdims=True))
-    seen = checked(votes)[votes.tasks]
-    right, total = _sums(votes, majority[votes.tasks, votes.labels] * seen), _sums(votes, seen)
+    is_checked = checked(votes)[votes.tasks]
+    right, total = (
+        _sum_by_annotator(votes, majority[votes.tasks, votes.labels] * is_checked),
+        _sum_by_annotator(votes, is_checked),
+    )
     # With nothing to go by, a crowd is taken to be halfway from chance to perfect.
     crowd = _shrunk(right.sum(), total.sum(), (1 + 1 / votes.n_classes) / 2, tuning)
     return _shrunk(right, total, crowd, tuning)
@@ -51,22 +54,28 @@ def accuracy_by_majority(votes: Votes, tuning: Tuning) -> FloatArray:
 def gold_vote(
     votes: Votes, usual: FloatArray, vote: FloatArray, tuning: Tuning
 ) -> tuple[FloatArray, FloatArray]:
-    """Weights that gold has corrected, and their say on each gold task with that task left out.
+    """The annotators' weights corrected by gold, and their probabilities on the gold tasks.
 
-    They can side with one annotator against several who err together. Annotators gain on their
-    ``usual`` accuracy as far as they are right more often than the ``vote`` expected. So it counts
-    against nobody that the tasks that get reviewed are the hard ones.
+    The shapes are ``(n_annotators,)`` and ``(n_gold_tasks, n_classes)``. Each gold task is left out
+    of the weights that predict it.
+
+    These weights can side with one annotator against several who err together. Annotators gain on
+    their ``usual`` accuracy as far as they are right more often than the ``vote`` expected. So it
+    counts against nobody that the tasks that get reviewed are the hard ones.
     """
     if votes.n_classes == 1:
         return np.ones_like(usual), vote[votes.gold_tasks]
     gold = votes.gold[votes.tasks]
     known = gold != NO_GOLD
+    # Three rows, with a column for each vote on gold: hits, expected hits and trials.
     each = np.array([gold == votes.labels, vote[votes.tasks, votes.labels], known])[:, known]
     who = votes.annotators[known]
     sums = np.array([np.bincount(who, values, votes.n_annotators) for values in each], float)
 
     def corrected(tally: FloatArray, usual: FloatArray) -> FloatArray:
-        found, expected = (_shrunk(right, tally[2], usual, tuning) for right in tally[:2])
+        hits, expected_hits, trials = tally
+        found = _shrunk(hits, trials, usual, tuning)
+        expected = _shrunk(expected_hits, trials, usual, tuning)
         logit, expit = scipy.special.logit, scipy.special.expit
         return log_odds(votes, expit(logit(usual) + logit(found) - logit(expected)), tuning)
 
@@ -77,9 +86,10 @@ def gold_vote(
 
 
 def log_odds(votes: Votes, accuracy: FloatArray, tuning: Tuning) -> FloatArray:
-    """Of a vote for the right class, against one for a given other. Always above zero.
+    """Each annotator's log odds of voting for the right class, against a given wrong one.
 
-    So gold that was marked only where annotators went wrong cannot turn their votes upside down.
+    They are always above zero, so gold that was marked only where annotators went wrong cannot turn
+    their votes upside down.
     """
     if votes.n_classes == 1:
         return np.ones_like(accuracy)
@@ -88,12 +98,13 @@ def log_odds(votes: Votes, accuracy: FloatArray, tuning: Tuning) -> FloatArray:
     return weights
 
 
-def _sums(votes: Votes, values: FloatArray | BoolArray) -> FloatArray:
+def _sum_by_annotator(votes: Votes, values: FloatArray | BoolArray) -> FloatArray:
     return np.bincount(votes.annotators, values, votes.n_annotators).astype(float)
 
 
 def _shrunk(
     right: FloatArray, total: FloatArray, usual: FloatArray | float, tuning: Tuning
 ) -> FloatArray:
+    """The accuracy ``right / total``, pulled toward ``usual`` by ``prior_votes`` votes."""
     accuracy: FloatArray = (right + tuning.prior_votes * usual) / (total + tuning.prior_votes)
     return accuracy

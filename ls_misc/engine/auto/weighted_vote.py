@@ -53,10 +53,11 @@ class WeightedVote:
         return scores
 
     def probabilities(self, votes: Votes) -> FloatArray:
+        """The sharpened softmax of the scores, ``(n_tasks, n_classes)``."""
         return softmax(self.sharpness * self.scores(votes))
 
     def annotator_rates(self) -> FloatArray:
-        """The confusion matrices that the weights stand for, one for each annotator."""
+        """The confusion matrices that the weights imply: ``(n_annotators, voted, true class)``."""
         log_used = np.log(np.exp(self.log_rates) @ np.exp(self.log_prior))
         scores = self.weights[:, None, None] * (self.log_rates.T - log_used)
         rates = softmax(scores.reshape(-1, len(log_used)), log_used)
@@ -67,11 +68,11 @@ def _relative_skill(
     votes: Votes, consensus: FloatArray, shares: FloatArray, tuning: Tuning
 ) -> FloatArray:
     """Each annotator's Cohen's kappa with the consensus, over the crowd's. Never below zero."""
-    right, lucky = (
+    right, by_chance = (
         np.bincount(votes.annotators, chances, votes.n_annotators)
         for chances in (consensus[votes.tasks, votes.labels], shares[votes.labels])
     )
-    earned, possible = right - lucky, votes.per_annotator - lucky
+    earned, possible = right - by_chance, votes.per_annotator - by_chance
     crowd = max(earned.sum() / (possible.sum() + 1), tuning.negligible)
     skill: FloatArray = (earned / crowd + tuning.prior_votes) / (possible + tuning.prior_votes)
     return np.maximum(skill, 0)

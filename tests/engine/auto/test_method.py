@@ -10,7 +10,7 @@ from hypothesis.extra.numpy import arrays
 
 from ls_misc.engine.aggregators.majority_vote import MajorityVote
 from ls_misc.engine.auto import Auto
-from ls_misc.engine.auto.sample import lessons
+from ls_misc.engine.auto.sample import training_sample
 from ls_misc.engine.data import NO_GOLD, Votes
 from ls_misc.engine.tensor import from_label_matrix
 from tests.engine.auto.crowds import weights
@@ -123,7 +123,7 @@ def test_many_classes_and_annotators_need_no_table_for_each():
 
 def test_a_large_project_is_learned_from_a_sample_and_resumed_alike():
     crowd = simulate(40_000, 4, 2, votes_per_task=3, accuracy=[0.95, 0.9, 0.7, 0.5])
-    assert len(lessons(crowd.votes)) < len(crowd.votes)
+    assert len(training_sample(crowd.votes)) < len(crowd.votes)
     cold = Auto().aggregate(crowd.votes)
     assert crowd.error(cold) < crowd.error(MajorityVote().aggregate(crowd.votes)) - 3
     warm = Auto().resume(crowd.votes, cold.warm_start)
@@ -136,3 +136,12 @@ def test_one_more_vote_changes_few_other_labels():
     for vote in range(0, len(votes), 500):
         changed = Auto().aggregate(votes.select(np.arange(len(votes)) != vote)).labels != whole
         assert np.delete(changed, votes.tasks[vote]).mean() < 0.005
+
+
+@pytest.mark.parametrize("integer", [np.int64, np.uint8])
+def test_a_shape_of_numpy_integers_gives_the_same_fit(integer):
+    plain = from_label_matrix(np.tile([[1, 2, 1], [1, 2, 2], [1, 1, 1]], 50))
+    shape = tuple(map(integer, plain.shape))
+    votes = Votes(plain.annotators, plain.tasks, plain.labels, shape=shape)
+    found, expected = Auto().aggregate(votes), Auto().aggregate(plain)
+    assert np.array_equal(found.probabilities, expected.probabilities)
