@@ -15,7 +15,8 @@ from ls_misc.engine.methods import AGGREGATORS, COMPLETERS
 from tests.live import run
 
 ROOT = Path(__file__).parent.parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / name for name in ("README.md", "CONTRIBUTING.md", "CHANGELOG.md")]
+PAGES += sorted((ROOT / "docs").glob("*.md"))
 MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
 every_command = pytest.mark.parametrize("name", sorted(main.commands))
 
@@ -80,7 +81,9 @@ def test_links_lead_somewhere_and_the_readme_lists_the_page(doc):
         target = doc.parent / path if path else doc
         assert target.exists(), link
         assert not anchor or anchor in anchors(target), link
-    assert doc == PAGES[0] or f"docs/{doc.name}" in PAGES[0].read_text(encoding="utf-8")
+    assert doc == PAGES[0] or doc.relative_to(ROOT).as_posix() in PAGES[0].read_text(
+        encoding="utf-8"
+    )
 
 
 @pytest.mark.parametrize("given", ["My project", "http://localhost:8080/projects/3", "-1"])

@@ -21,7 +21,7 @@ from tests.state.test_history import LAST
 HOSTILE = "</title><img src=x onerror=alert(1)>{{7*7}}"
 LOGIN = {"username": "anyone", "password": SECRET}
 WAIT = 90_000
-DOCS = Path(__file__).parents[2] / "docs" / "overview.md"
+DOCS = Path(__file__).parents[2] / "docs" / "listener.md"
 NGINX = """
 daemon off; master_process off; pid nginx.pid; events {{}}
 http {{
