@@ -77,7 +77,9 @@ def build_method(
 def name_of(method: object) -> str:
     """The name by which :func:`build_method` builds this method, or else that of its class."""
     if isinstance(method, MiSC | ChoosingMiSC):
-        return f"{name_of(method.completer)}+{name_of(method.aggregator)}"
+        completer, aggregator = name_of(method.completer), name_of(method.aggregator)
+        if completer in COMPLETERS and aggregator in AGGREGATORS:
+            return f"{completer}+{aggregator}"
     kind = type(method)
     paths = {AUTO: _AUTO_PATH, **AGGREGATORS, **COMPLETERS}
     names = {f"ls_misc.engine.{path}": name for name, path in paths.items()}
