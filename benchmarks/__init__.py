@@ -1,7 +1,7 @@
 """The benchmarks. ``python -m benchmarks`` lists them.
 
-Each module in a subject's folder is one benchmark. The first line of its docstring is its line in
-the listing. Code that several subjects need is in ``common``.
+Each module in a subject's folder is one benchmark, with a function ``main``. The first line of its
+docstring is its line in the listing. Code that several subjects need is in ``common``.
 """
 
 import ast

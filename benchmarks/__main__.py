@@ -1,6 +1,6 @@
 """List the benchmarks by subject, or run one: ``python -m benchmarks [NAME [ARGUMENTS]]``."""
 
-import runpy
+import importlib
 import sys
 
 from benchmarks import ROOT, SUBJECTS, benchmarks_of, summary
@@ -18,7 +18,7 @@ def run(name: str, arguments: list[str]) -> None:
     for subject in SUBJECTS:
         if path := benchmarks_of(subject).get(name):
             sys.argv = [f"python -m benchmarks {name}", *arguments]
-            runpy.run_module(f"benchmarks.{subject}.{path.stem}", run_name="__main__")
+            importlib.import_module(f"benchmarks.{subject}.{path.stem}").main()
             return
     sys.exit(f"There is no benchmark called {name}. `python -m benchmarks` lists them.")
 

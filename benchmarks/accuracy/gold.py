@@ -1,4 +1,4 @@
-"""What auto gains from a few tasks of ground truth, scored on the other tasks only.
+"""What a few gold tasks gain on the other tasks.
 
 python -m benchmarks gold DATA_FOLDER
 """
@@ -43,7 +43,3 @@ def main() -> None:
         "Calibration with",
     ]
     print_table(header, rows)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,6 +1,6 @@
-"""Replay real votes, to compare --target-confidence with a fixed overlap.
+"""The votes that --target-confidence saves, beside a fixed overlap.
 
-    python -m benchmarks more-votes DATA_FOLDER --plot docs/images/more-votes.png
+python -m benchmarks more-votes DATA_FOLDER --plot docs/images/more-votes.png
 
 Each task's votes arrive in a random order. A replay starts with the same few on every task, then
 alternates between a fit and one more vote on each task in doubt, as repeated syncs do. Gold labels
@@ -14,12 +14,12 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common.datasets import Dataset, load_all
+from benchmarks.common.datasets import RICH, Dataset, arrival_order, rich_sets
+from benchmarks.common.measure import print_table
 from ls_misc.engine.data import Aggregator, Consensus, FloatArray, IntArray, Resumable, Votes
 from ls_misc.settings import Method, StoppingRule
 from ls_misc.workflows.sync.more_votes import FEWEST_VOTES
 
-RICH = 9
 BASELINE = 5
 OVERLAPS = (2, 3, 4, 5, 6, 7)
 TARGETS = (0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95)
@@ -52,29 +52,6 @@ class Curves:
             for values in (np.array(TARGETS), votes)
         )
         return float(target), float(spent)
-
-
-def rich_sets(root: Path) -> list[Dataset]:
-    """The sets in which most tasks have ``RICH`` votes or more, without their other tasks."""
-    sets = []
-    for dataset in load_all(root):
-        votes, rich = dataset.votes, dataset.votes.per_task >= RICH
-        if rich.mean() > 0.5:
-            keep = rich[votes.tasks]
-            annotators, tasks = (
-                np.unique(column[keep], return_inverse=True)[1]
-                for column in (votes.annotators, votes.tasks)
-            )
-            kept = Votes(annotators, tasks, votes.labels[keep])
-            sets.append(Dataset(dataset.name, kept, dataset.truth[rich]))
-    return sets
-
-
-def arrival_order(votes: Votes, seed: int) -> IntArray:
-    """Each vote's place in its task's queue, from 0."""
-    shuffled = np.lexsort([np.random.default_rng(seed).random(len(votes)), votes.tasks])
-    starts = np.cumsum(votes.per_task) - votes.per_task
-    return np.argsort(shuffled) - starts[votes.tasks]
 
 
 def replay(
@@ -110,16 +87,20 @@ def saving(curves: Curves) -> str:
 
 
 def print_tables(results: dict[str, Curves], overall: Curves) -> None:
-    print(f"| Set | Error at overlap {BASELINE} | Target that matches it | Votes a task | Saving |")
-    print("|---|---|---|---|---|")
+    rows = []
     for name, curves in {**results, "**All, one target**": overall}.items():
         target, votes = curves.match()
-        cells = [name, f"{curves.baseline_error:.1f} %", f"{target:.2f}", f"{votes:.2f}"]
-        print(f"| {' | '.join([*cells, saving(curves)])} |")
-    print("\n| Setting | Votes a task | Mean error |\n|---|---|---|")
-    settings = [f"Overlap {n}" for n in OVERLAPS] + [f"StoppingRule {target}" for target in TARGETS]
-    for setting, (votes, error) in zip(settings, [*overall.fixed, *overall.targeted], strict=True):
-        print(f"| {setting} | {votes:.2f} | {error:.1f} % |")
+        error = f"{curves.baseline_error:.1f} %"
+        rows.append([name, error, f"{target:.2f}", f"{votes:.2f}", saving(curves)])
+    header = ["Set", f"Error at overlap {BASELINE}", "Target that matches it", "Votes a task"]
+    print_table([*header, "Saving"], rows)
+
+    settings = [f"Overlap {n}" for n in OVERLAPS] + [f"Target {target}" for target in TARGETS]
+    points = zip(settings, [*overall.fixed, *overall.targeted], strict=True)
+    print_table(
+        ["Setting", "Votes a task", "Mean error"],
+        ([setting, f"{votes:.2f}", f"{error:.1f} %"] for setting, (votes, error) in points),
+    )
 
 
 def plot(results: dict[str, Curves], overall: Curves, path: Path) -> None:
@@ -167,11 +148,7 @@ def main() -> None:
     overall = Curves.mean(list(results.values()))
     print_tables(results, overall)
     by_seed = (saving(Curves.mean(list(run))) for run in zip(*runs.values(), strict=True))
-    print(f"\nSaving with one target, seed by seed: {', '.join(by_seed)}")
+    print(f"Saving with one target, seed by seed: {', '.join(by_seed)}")
     print(f"CPU time: {time.process_time():.0f} s")
     if args.plot:
         plot(results, overall, args.plot)
-
-
-if __name__ == "__main__":
-    main()

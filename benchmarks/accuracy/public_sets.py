@@ -1,4 +1,4 @@
-"""Error, calibration and time of ``--method auto`` on the public sets, beside its peers.
+"""The default method beside its peers on the public vote sets.
 
 python -m benchmarks public-sets DATA_FOLDER
 """
@@ -6,19 +6,17 @@ python -m benchmarks public-sets DATA_FOLDER
 import argparse
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.common.datasets import Dataset, load_all
-from benchmarks.common.measure import print_table, run_call
+from benchmarks.common.measure import fresh, print_table, run_call
+from benchmarks.common.methods import crowd_kit
 from benchmarks.common.scores import calibration_error, read_peers
-from benchmarks.speed.peers import fresh
 from ls_misc.engine.aggregators.majority_vote import MajorityVote
 from ls_misc.engine.auto import Auto
 from ls_misc.engine.auto.tuning import Tuning
-from ls_misc.engine.data import Consensus, Votes
 
 # These change no label of a set without ground truth.
 NOT_VARIED = ("fair_gold", "clustering_weight")
@@ -31,20 +29,6 @@ class Result:
     error: float
     calibration: float
     seconds: float
-
-
-def crowd_kit(votes: Votes) -> partial[Consensus]:
-    """crowd-kit's Dawid-Skene with its defaults, ready to run on a table that is already built."""
-    import pandas as pd
-    from crowdkit.aggregation import DawidSkene
-
-    def run(table: pd.DataFrame) -> Consensus:
-        found = DawidSkene().fit_predict_proba(table)
-        found = found.reindex(index=range(votes.n_tasks), columns=range(votes.n_classes))
-        return Consensus(found.fillna(0).to_numpy())
-
-    columns = {"task": votes.tasks, "worker": votes.annotators, "label": votes.labels}
-    return partial(run, pd.DataFrame(columns))
 
 
 def measure(dataset: Dataset) -> tuple[Result, Result]:
@@ -87,7 +71,7 @@ def leave_one_family_out(sets: list[Dataset]) -> np.ndarray:
 def error_rows(sets: list[Dataset], errors: dict[str, np.ndarray]) -> Iterator[list[str]]:
     table = np.column_stack(list(errors.values()))
     majority = np.array([each.error(MajorityVote().aggregate(each.votes)) for each in sets])
-    team = np.array([each.name.endswith("-team") for each in sets])
+    team = np.array([each.is_team for each in sets])
     rows = {each.name: row for each, row in zip(sets, table, strict=True)}
     for title, chosen in (("full sets", ~team), ("team sets", team), ("sets", team | ~team)):
         if chosen.any():
@@ -102,7 +86,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder of public vote sets, with peers.csv")
     parser.add_argument("--quick", action="store_true", help="skip leaving families out")
     args = parser.parse_args()
-    sets = sorted(load_all(args.data), key=lambda each: each.name.endswith("-team"))
+    sets = sorted(load_all(args.data), key=lambda each: each.is_team)
     ours, theirs = zip(*map(measure, sets), strict=True)
 
     errors = read_peers(args.data / "peers.csv", sets)
@@ -118,7 +102,3 @@ def main() -> None:
         ["Time for all sets", *(f"{value:.1f} s ({value / seconds[0]:.2f})" for value in seconds)],
     ]
     print_table(["", "crowd-kit DS", "auto"], rows)
-
-
-if __name__ == "__main__":
-    main()

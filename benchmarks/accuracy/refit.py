@@ -1,4 +1,4 @@
-"""How much auto's labels move when votes arrive, and what a warm start saves.
+"""How far new votes move the labels, and what a warm start saves.
 
 python -m benchmarks refit DATA_FOLDER
 """
@@ -9,9 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common.datasets import Dataset, load_all
-from benchmarks.common.measure import print_table, run_call
+from benchmarks.common.measure import fresh, print_table, race, run_call
 from benchmarks.common.simulate import simulate
-from benchmarks.speed.peers import fresh, race
 from ls_misc.engine.auto import Auto
 from ls_misc.engine.data import Consensus, Votes
 
@@ -20,14 +19,14 @@ NEW_VOTES = 5
 NOTICEABLE = 0.05
 
 
-def arrival_order(votes: Votes) -> np.ndarray:
+def random_places(votes: Votes) -> np.ndarray:
     return np.random.default_rng(0).permutation(len(votes))
 
 
 def relabelled_by_one_vote(votes: Votes, trials: int) -> list[float]:
     """The share of other labels that differ between cold fits with and without a random vote."""
     whole, shares = Auto().aggregate(votes), []
-    for vote in np.flatnonzero(arrival_order(votes) < trials):
+    for vote in np.flatnonzero(random_places(votes) < trials):
         without = Auto().aggregate(votes.select(np.arange(len(votes)) != vote))
         shares.append(np.delete(without.labels != whole.labels, votes.tasks[vote]).mean())
     return shares
@@ -40,7 +39,7 @@ def moved(before: Consensus, after: Consensus) -> int:
 
 def warm_chain(votes: Votes) -> tuple[list[int], float]:
     """Add the last votes one by one: the tasks that each moves, and the final gap to a cold fit."""
-    order, moves = arrival_order(votes), []
+    order, moves = random_places(votes), []
     fit = Auto().aggregate(votes.select(order >= CHAIN))
     for waiting in reversed(range(CHAIN)):
         before, fit = fit, Auto().resume(votes.select(order >= waiting), fit.warm_start)
@@ -57,7 +56,7 @@ def stability_row(dataset: Dataset, trials: int) -> list[str]:
 
 def speed_row(n_annotators: int, n_classes: int) -> list[object]:
     votes = simulate(5000, n_annotators, n_classes, votes_per_task=5).votes
-    saved = Auto().aggregate(votes.select(arrival_order(votes) >= NEW_VOTES)).warm_start
+    saved = Auto().aggregate(votes.select(random_places(votes) >= NEW_VOTES)).warm_start
     warm, cold = race(
         lambda: run_call(lambda: Auto().resume(fresh(votes), saved)),
         lambda: run_call(lambda: Auto().aggregate(fresh(votes))),
@@ -81,7 +80,3 @@ def main() -> None:
     header = ["Set", "Other labels changed by one vote", "At worst"]
     header += ["Tasks moved by a warm vote: median", "Mean", f"Labels off cold after {CHAIN}"]
     print_table(header, (stability_row(each, args.trials) for each in load_all(args.data)))
-
-
-if __name__ == "__main__":
-    main()

@@ -1,4 +1,4 @@
-"""Auto beside its peers on the public crowds, cut into shapes that the 28 sets do not cover.
+"""The public crowds, cut into smaller, sparser and noisier projects.
 
 python -m benchmarks stress DATA_FOLDER
 """
@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from benchmarks.common.datasets import Dataset, load_all
+from benchmarks.common.datasets import Dataset, load_all, random_order
 from benchmarks.common.measure import print_table
 from benchmarks.common.scores import calibration_error
 from benchmarks.common.simulate import simulate
@@ -38,12 +38,6 @@ def only(crowd: Dataset, keep: BoolArray) -> Dataset:
     return recast(crowd, crowd.votes.annotators, crowd.votes.labels, keep)
 
 
-def places(groups: IntArray, rng: Generator) -> IntArray:
-    """Each item's place in a random order of its group."""
-    order, sizes = np.lexsort((rng.random(len(groups)), groups)), np.bincount(groups)
-    return np.argsort(order) - (np.cumsum(sizes) - sizes)[groups]
-
-
 def sample(n_votes: int, crowd: Dataset, rng: Generator) -> Dataset:
     """Random tasks, those with gold first."""
     order = np.argsort(rng.random(len(crowd.truth)) + (crowd.truth == NO_GOLD))
@@ -52,7 +46,7 @@ def sample(n_votes: int, crowd: Dataset, rng: Generator) -> Dataset:
 
 
 def thin(per_task: int, crowd: Dataset, rng: Generator) -> Dataset:
-    return only(crowd, places(crowd.votes.tasks, rng) < per_task)
+    return only(crowd, random_order(crowd.votes.tasks, rng) < per_task)
 
 
 def team(size: int, crowd: Dataset, rng: Generator) -> Dataset:
@@ -70,7 +64,7 @@ def team(size: int, crowd: Dataset, rng: Generator) -> Dataset:
 def split(volume: int, crowd: Dataset, rng: Generator) -> Dataset:
     """Each annotator becomes many, with this many votes each."""
     votes = crowd.votes
-    aliases = places(votes.annotators, rng) // volume * votes.n_annotators + votes.annotators
+    aliases = random_order(votes.annotators, rng) // volume * votes.n_annotators + votes.annotators
     return recast(crowd, aliases, votes.labels, np.ones(len(votes), dtype=bool))
 
 
@@ -100,8 +94,8 @@ def spam(crowd: Dataset, rng: Generator) -> Dataset:
     return recast(crowd, votes.annotators, labels, np.ones(len(votes), dtype=bool))
 
 
-Selection = Callable[[Dataset, Generator], Dataset]
-CUTS: dict[str, list[Selection]] = {
+Cut = Callable[[Dataset, Generator], Dataset]
+CUTS: dict[str, list[Cut]] = {
     "300 to 3,000 votes": [partial(sample, n_votes) for n_votes in (300, 1000, 3000)],
     "2, 3 or 5 votes a task": [partial(thin, per_task) for per_task in (2, 3, 5)],
     "Teams of 3 to 6": [partial(team, size) for size in (3, 4, 5, 6)],
@@ -127,7 +121,7 @@ def simulations(seed: int) -> Iterator[tuple[str, Dataset]]:
 def cases(sets: list[Dataset], seed: int) -> Iterator[tuple[str, Dataset]]:
     """Every cut of every crowd, and the simulations, each under the title of its row."""
     rng = np.random.default_rng(seed)
-    crowds = [sample(MOST_VOTES, each, rng) for each in sets if not each.name.endswith("-team")]
+    crowds = [sample(MOST_VOTES, each, rng) for each in sets if not each.is_team]
     for title, cuts in CUTS.items():
         for case in (cut(crowd, rng) for cut in cuts for crowd in crowds):
             if np.count_nonzero(case.truth != NO_GOLD) >= FEWEST_SCORED:
@@ -162,7 +156,3 @@ def main() -> None:
     titles, crowds = zip(*cases(load_all(args.data), args.seed), strict=True)
     errors, calibration = np.array([measure(case) for case in crowds]).transpose(2, 0, 1)
     print_table(["Error, %", *METHODS], rows(np.array(titles), errors, calibration))
-
-
-if __name__ == "__main__":
-    main()

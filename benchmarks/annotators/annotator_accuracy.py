@@ -1,6 +1,6 @@
-"""How close the report's annotator accuracies come to the truth, beside two peers.
+"""How close annotators' estimated accuracies are, beside two peers.
 
-    python -m benchmarks annotator-accuracy DATASETS
+python -m benchmarks annotator-accuracy DATA_FOLDER
 
 An annotator's true accuracy is the share of their gold-scored votes that are right. Errors are in
 percentage points, averaged over the annotators with 30 or more such votes. Simulated careful
@@ -15,9 +15,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from crowdkit.aggregation import DawidSkene
 
 from benchmarks.common.datasets import Dataset, load_all
+from benchmarks.common.methods import crowd_kit_table
 from benchmarks.common.simulate import simulate
 from ls_misc.engine.aggregators.majority_vote import MajorityVote
 from ls_misc.engine.data import NO_GOLD, FloatArray, Votes
@@ -42,8 +42,9 @@ def majority(votes: Votes) -> FloatArray:
 
 def crowd_kit(votes: Votes) -> FloatArray:
     """The diagonal of each confusion matrix, weighted by the class prior."""
-    table = {"task": votes.tasks, "worker": votes.annotators, "label": votes.labels}
-    model = DawidSkene().fit(pd.DataFrame(table))
+    from crowdkit.aggregation import DawidSkene
+
+    model = DawidSkene().fit(crowd_kit_table(votes))
     estimate = np.zeros(votes.n_annotators)
     for label, prior in model.priors_.items():
         diagonal = model.errors_[label].xs(label, level="label")
@@ -109,7 +110,3 @@ def main() -> None:
     for peer in ("majority", "crowd-kit"):
         wins = (table["ls-misc"] < table[peer]).sum()
         print(f"Closer than {peer} on {wins} of {len(table)} sets")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,4 +1,4 @@
-"""How soon somebody who turns to guessing is named, and how often a steady team is accused.
+"""How soon a guesser is named, and how often a steady person is.
 
 python -m benchmarks guessing [DATA_FOLDER]
 
@@ -143,7 +143,7 @@ HARDER = {
 
 def public(folder: Path, runs: int, step: int) -> None:
     for dataset in load_all(folder):
-        if not dataset.name.endswith("-team"):
+        if not dataset.is_team:
             continue
         rng, votes = np.random.default_rng(0), dataset.votes
         guesser, replays = int(votes.per_annotator.argmax()), []
@@ -183,7 +183,3 @@ def main() -> None:
         show_alarms(name, runs, args.step, late=True)
     if args.data:
         public(args.data, args.runs // 5, args.step)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,4 +1,4 @@
-"""How soon the report flags a guesser on spans, boxes, text, numbers, ratings and options.
+"""How soon a guesser is named on regions, text, numbers and options.
 
 python -m benchmarks guessing-kinds
 
@@ -132,7 +132,3 @@ def main() -> None:
             f"{np.mean(np.array(delays) <= AIM):4.0%}   {wronged} wrongly named in {runs} runs",
             flush=True,
         )
-
-
-if __name__ == "__main__":
-    main()

@@ -1,4 +1,4 @@
-"""What it is worth to discount stamped pre-labels, copies and rushed guesses, and who is named.
+"""What discounting rubber-stamped, copied and rushed votes gains.
 
 python -m benchmarks habits [--runs 20] [DATA_FOLDER]
 
@@ -8,12 +8,14 @@ Without a folder it runs simulated teams. With one, it runs the public vote sets
 import argparse
 import time
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from benchmarks.common.datasets import Dataset, load_all
+from benchmarks.common.measure import print_table
 from benchmarks.common.simulate import simulate
 from benchmarks.common.simulate_prelabels import Person, simulate_team
 from ls_misc.decide.pipeline import decide_by_people
@@ -80,9 +82,7 @@ def accuracy(outcome: Outcome, truth: IntArray) -> float:
     return float(np.mean((np.array(outcome.answers, int) == truth)[truth != NO_GOLD]))
 
 
-def teams(runs: int) -> None:
-    print("| Team | Right, undiscounted | Right | Confidence | Found | Wrongly named |")
-    print("|---|---|---|---|---|---|")
+def teams(runs: int) -> Iterator[list[str]]:
     for title, (people, model, settings) in TEAMS.items():
         guilty = {at for at, one in enumerate(people) if one.stamp or one.copy or one.guess}
         # Without times, nothing tells who of two is the one who copies.
@@ -95,9 +95,9 @@ def teams(runs: int) -> None:
             figures.append([*right, after.confidence.mean()])
             found += len(named(after) & guilty)
             wronged += len(named(after) & innocent)
-        shares = " | ".join(f"{100 * mean:.1f}" for mean in np.mean(figures, axis=0))
-        counts = f"{found} of {runs * len(guilty)} | {wronged} of {runs * len(innocent)}"
-        print(f"| {title.strip()} | {shares} | {counts} |", flush=True)
+        shares = (f"{100 * mean:.1f}" for mean in np.mean(figures, axis=0))
+        counts = f"{found} of {runs * len(guilty)}", f"{wronged} of {runs * len(innocent)}"
+        yield [title.strip(), *shares, *counts]
 
 
 def careful_teams(runs: int) -> None:
@@ -120,7 +120,7 @@ def careful_teams(runs: int) -> None:
             wronged.update(one.habit for one in after.habits.annotators)
             before = decided(team.poll(), discount=False)
             changed.append(100 * (accuracy(after, team.truth) - accuracy(before, team.truth)))
-    print(f"\nOf {n_people} careful people in {runs} teams, named: {dict(wronged)}")
+    print(f"Of {n_people} careful people in {runs} teams, named: {dict(wronged)}")
     print(f"Points of accuracy gained where any were discounted: {np.round(sorted(changed), 1)}")
 
 
@@ -133,9 +133,7 @@ def poll_of(data: Dataset) -> Poll:
     )
 
 
-def public(folder: Path) -> None:
-    print("| Set | Error, undiscounted | Error | Named | CPU time, as a ratio |")
-    print("|---|---|---|---|---|")
+def public(folder: Path) -> Iterator[list[str]]:
     sets = {data.name: (poll_of(data), data.truth) for data in load_all(folder)}
     crowd = simulate(200_000, 50, votes_per_task=5)
     team = simulate_team([CAREFUL, CAREFUL, *TWO_STAMP], 0.72, n_tasks=200_000)
@@ -149,16 +147,18 @@ def public(folder: Path) -> None:
             seconds.append(time.process_time() - started)
             errors.append(f"{100 * (1 - accuracy(outcome, truth)):.2f}")
         people = f"{len(named(outcome))} of {len(poll.annotators.names)}"
-        print(f"| {name} | {' | '.join(errors)} | {people} | {seconds[1] / seconds[0]:.2f} |")
+        yield [name, *errors, people, f"{seconds[1] / seconds[0]:.2f}"]
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path)
     parser.add_argument("--runs", type=int, default=20)
     arguments = parser.parse_args()
     if arguments.folder:
-        public(arguments.folder)
+        header = ["Set", "Error, undiscounted", "Error", "Named", "CPU time, as a ratio"]
+        print_table(header, public(arguments.folder))
     else:
-        teams(arguments.runs)
+        header = ["Team", "Right, undiscounted", "Right", "Confidence", "Found", "Wrongly named"]
+        print_table(header, teams(arguments.runs))
         careful_teams(25 * arguments.runs)

@@ -7,6 +7,8 @@ import numpy as np
 
 from ls_misc.engine.data import NO_GOLD, Consensus, IntArray, Votes
 
+RICH = 9
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -15,6 +17,11 @@ class Dataset:
     name: str
     votes: Votes
     truth: IntArray
+
+    @property
+    def is_team(self) -> bool:
+        """Whether this is a public set's five or six annotators, and not its whole crowd."""
+        return self.name.endswith("-team")
 
     def error(self, consensus: Consensus) -> float:
         """Error in %. A k-way tie that holds the right class counts as 1/k right."""
@@ -42,3 +49,30 @@ def load(folder: Path) -> Dataset:
 def load_all(root: Path) -> list[Dataset]:
     """Every set in the data folder, by name."""
     return [load(path.parent) for path in sorted(root.glob("*/votes.csv"))]
+
+
+def rich_sets(root: Path) -> list[Dataset]:
+    """The sets in which most tasks have ``RICH`` votes or more, without their other tasks."""
+    sets = []
+    for dataset in load_all(root):
+        votes, rich = dataset.votes, dataset.votes.per_task >= RICH
+        if rich.mean() > 0.5:
+            keep = rich[votes.tasks]
+            annotators, tasks = (
+                np.unique(column[keep], return_inverse=True)[1]
+                for column in (votes.annotators, votes.tasks)
+            )
+            kept = Votes(annotators, tasks, votes.labels[keep])
+            sets.append(Dataset(dataset.name, kept, dataset.truth[rich]))
+    return sets
+
+
+def random_order(groups: IntArray, rng: np.random.Generator) -> IntArray:
+    """Each item's place, from 0, in a random order of its group."""
+    order, sizes = np.lexsort((rng.random(len(groups)), groups)), np.bincount(groups)
+    return np.argsort(order) - (np.cumsum(sizes) - sizes)[groups]
+
+
+def arrival_order(votes: Votes, seed: int) -> IntArray:
+    """Each vote's place in its task's queue, from 0."""
+    return random_order(votes.tasks, np.random.default_rng(seed))

@@ -131,6 +131,8 @@ class Listener:
         command += ["--port", str(self.port), "--state-dir", str(folder / "state"), *options]
         command += [] if checkout else ["--public-url", url]
         environment = {**os.environ, **server, **ONE_THREAD, "LS_MISC_WEBHOOK_SECRET": self.secret}
+        if checkout:
+            environment["PYTHONPATH"] = str(checkout)
         with (folder / "listener.log").open("a") as log:
             self._process = subprocess.Popen(command, env=environment, stderr=log, cwd=checkout)
 

@@ -13,6 +13,8 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from ls_misc.engine.data import Votes
+
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 
@@ -53,3 +55,15 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     for row in rows:
         print("|", " | ".join(map(str, row)), "|", flush=True)
     print()
+
+
+def race(ours: Callable[[], Run], peer: Callable[[], Run], repeats: int) -> list[Run]:
+    """Run the two in turn, so that both meet the same machine. Returns the median run of each."""
+    runs = zip(*((ours(), peer()) for _ in range(repeats)), strict=True)
+    return [sorted(side, key=lambda run: run.seconds)[repeats // 2] for side in runs]
+
+
+def fresh(votes: Votes) -> Votes:
+    """A copy with nothing cached, so that building the sparse matrices is timed too."""
+    columns = votes.annotators, votes.tasks, votes.labels
+    return Votes(*columns, shape=votes.shape, ordered=votes.ordered)

@@ -1,4 +1,4 @@
-"""What an audit does for the confidence of the other tasks, and whether its interval covers.
+"""How an audit corrects confidence, and whether its interval holds.
 
 python -m benchmarks audit DATA_FOLDER
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.common.datasets import Dataset, load
 from benchmarks.common.measure import print_table
-from benchmarks.common.scores import N_BINS
+from benchmarks.common.scores import Verdicts
 from benchmarks.common.simulate import simulate
 from ls_misc.collect.ledger import Ledger, Polls
 from ls_misc.decide.audit import Sample
@@ -57,11 +57,10 @@ def polls_of(dataset: Dataset, reviewed: IntArray) -> Polls:
 
 def scores(outcome: Outcome, truth: IntArray, tasks: IntArray) -> list[float]:
     """Calibration error, Brier score, and the wrong labels that are expected and that there are."""
-    confidence = outcome.confidence[tasks]
     right = np.array(outcome.answers, int)[tasks] == truth[tasks]
-    bins = np.minimum((confidence * N_BINS).astype(int), N_BINS - 1)
-    error = np.abs(np.bincount(bins, confidence - right)).sum() / len(tasks)
-    return [error, np.mean((confidence - right) ** 2), (1 - confidence).sum(), (~right).sum()]
+    verdicts = Verdicts(outcome.confidence[tasks], right)
+    expected = (1 - verdicts.confidence).sum()
+    return [verdicts.calibration_error, verdicts.brier, expected, (~right).sum()]
 
 
 def rows(dataset: Dataset, draws: int) -> Iterator[list[object]]:
@@ -101,7 +100,3 @@ def main() -> None:
     print("Of three figures: no verdicts / the verdicts as plain ground truth / as an audit")
     header = ["Votes", "Audit", "Calibration error", "Brier score", "Expected wrong", "Wrong"]
     print_table([*header, "Covered"], [row for each in sets for row in rows(each, args.draws)])
-
-
-if __name__ == "__main__":
-    main()

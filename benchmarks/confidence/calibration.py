@@ -1,4 +1,4 @@
-"""How well auto's confidence matches the share of right answers.
+"""How well confidence matches the share of right answers.
 
 python -m benchmarks calibration [DATA_FOLDER]
 """
@@ -141,7 +141,3 @@ def main() -> None:
     args = parser.parse_args()
     header = ["Projects", "Calibration error", "Brier score", "Errors in the least certain tenth"]
     print_table([*header, "Errors expected in 1,000", "Real"], rows(args.data, args.seed))
-
-
-if __name__ == "__main__":
-    main()

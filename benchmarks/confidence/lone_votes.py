@@ -1,4 +1,4 @@
-"""Whether a lone vote is as sure as its annotator is accurate, where only some tasks overlap.
+"""Whether a lone vote's confidence follows its annotator's accuracy.
 
 python -m benchmarks lone-votes [DATA_FOLDER]
 """
@@ -67,7 +67,3 @@ def main() -> None:
     print_table(["Overlap", "Honeypots", *(f"{x:.0%} right" for x in ACCURACY)], simulated(rng))
     if args.data:
         print_table(["Overlap", "Confidence", "Right", "Brier score"], public(args.data, rng))
-
-
-if __name__ == "__main__":
-    main()

@@ -1,6 +1,6 @@
-"""How often the intervals of ``report --by`` hold the truth, on simulated votes.
+"""How often the intervals of `report --by` hold the simulated truth.
 
-    python -m benchmarks result-intervals
+python -m benchmarks result-intervals
 
 The truth is what would be found with no end of tasks, and annotators who never err. "Plain" is the
 textbook interval of a share, which takes every consensus to be right.
@@ -135,7 +135,3 @@ def main() -> None:
         held[name], widths[name] = coverage(study, arguments.repeats)
     print("Held the truth, %", (100 * pd.DataFrame(held).T).round().to_string(), sep="\n")
     print("Median width", pd.DataFrame(widths).T.round(2).to_string(), sep="\n")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,6 +1,6 @@
-"""Score --with-model on real votes by people and by language models.
+"""What --with-model gains on real votes and language models' answers.
 
-    python -m benchmarks evidence MODELS_FOLDER
+python -m benchmarks evidence MODELS_FOLDER
 
 The score is the share of a task's reference votes that differ from the consensus, averaged over
 tasks. Those votes are by other people, and are used for nothing else.
@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import ls_misc
+from benchmarks.common.measure import print_table
 
 
 def read_rows(path: Path) -> list[list[str]]:
@@ -49,11 +50,11 @@ def main() -> None:
     if not folders:
         parser.error(f"{args.data} has no set with a models.csv")
     rows = {folder.name: measure(folder, args.method) for folder in folders}
-    print("| Set | Two people | Models as annotators | `--with-model` | Worth, in votes |")
-    print("|---|---|---|---|---|")
-    for name, (*scores, worth) in {**rows, "**Mean**": np.mean(list(rows.values()), 0)}.items():
-        print(f"| {name} | {' | '.join(f'{score:.2f}' for score in scores)} | {worth:.1f} |")
-
-
-if __name__ == "__main__":
-    main()
+    rows["**Mean**"] = np.mean(list(rows.values()), axis=0)
+    print_table(
+        ["Set", "Two people", "Models as annotators", "`--with-model`", "Worth, in votes"],
+        (
+            [name, *(f"{score:.2f}" for score in scores), f"{worth:.1f}"]
+            for name, (*scores, worth) in rows.items()
+        ),
+    )

@@ -1,15 +1,17 @@
-"""Give a simulated model a say on each kind of question, beside simulated people.
+"""What a simulated model gains on each kind of question.
 
-    python -m benchmarks evidence-kinds
+python -m benchmarks evidence-kinds
 
 Half the tasks have two people's votes, and the rest have one.
 """
 
+import argparse
 import random
 from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
+from benchmarks.common.measure import print_table
 from ls_misc.collect.tasks import collect
 from ls_misc.decide.decision import Decision
 from ls_misc.decide.pipeline import decide
@@ -19,6 +21,7 @@ from ls_misc.records import Json
 from ls_misc.records.parse import parse_task
 from ls_misc.settings import Method, Rules
 
+N_TASKS = 1200
 PEOPLE = 0.25
 MODELS = {"Better": 0.1, "As good": PEOPLE, "Worse": 0.45, "Guessing": 1.0}
 OPTIONS = "abcd"
@@ -96,7 +99,7 @@ def result(kind: Kind, task: int, voter: object, noise: float) -> list[Json]:
     return kind.answer(draw)
 
 
-def decided(kind: Kind, models: Mapping[str, float], n_tasks: int = 1200) -> Decision:
+def decided(kind: Kind, models: Mapping[str, float], n_tasks: int = N_TASKS) -> Decision:
     """``models`` has the noise of each version that is to have a say."""
     tasks = (
         {
@@ -127,11 +130,14 @@ def score(kind: Kind, decision: Decision) -> float:
 
 
 def main() -> None:
-    print(f"| Question | People alone | {' | '.join(MODELS)} |\n{'|---' * (len(MODELS) + 2)}|")
-    for name, kind in KINDS.items():
-        runs = [{}, *({"model": noise} for noise in MODELS.values())]
-        print(f"| {name} | {' | '.join(f'{score(kind, decided(kind, m)):.1f}' for m in runs)} |")
-
-
-if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tasks", type=int, default=N_TASKS)
+    n_tasks = parser.parse_args().tasks
+    runs = [{}, *({"model": noise} for noise in MODELS.values())]
+    print_table(
+        ["Question", "People alone", *MODELS],
+        (
+            [name, *(f"{score(kind, decided(kind, models, n_tasks)):.1f}" for models in runs)]
+            for name, kind in KINDS.items()
+        ),
+    )

@@ -1,6 +1,6 @@
-"""Add simulated models to real people's votes: what they do to the error, and the votes they save.
+"""The error and the votes that simulated models save real people.
 
-    python -m benchmarks evidence-simulated DATA_FOLDER
+python -m benchmarks evidence-simulated DATA_FOLDER
 
 A simulated model's answers are drawn from the gold labels, so only tasks with one are used.
 """
@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.accuracy.more_votes import arrival_order, rich_sets
-from benchmarks.common.datasets import Dataset
+from benchmarks.common.datasets import Dataset, arrival_order, rich_sets
+from benchmarks.common.measure import print_table
 from benchmarks.common.scores import calibration_error
 from ls_misc.engine.auto import Auto
 from ls_misc.engine.data import NO_GOLD, Consensus, IntArray, Votes
@@ -86,12 +86,13 @@ def print_savings(runs: list[tuple[Dataset, int]]) -> None:
     }
     errors = [curves["People alone"][TARGETS.index(target), 1] for target in COMPARED_AT]
     headings = [*map(str, TARGETS), *(f"Votes for {error:.1f} %" for error in errors)]
-    print(f"\n| Target | {' | '.join(headings)} |\n{'|---' * (len(headings) + 1)}|")
+    rows = []
     for way, curve in curves.items():
         lowest = np.minimum.accumulate(curve[:, 1])
         needed = np.interp(np.negative(errors), -lowest, curve[:, 0], right=np.nan)
         cells = [f"{votes:.2f}, {error:.1f} %" for votes, error in curve]
-        print(f"| {way} | {' | '.join([*cells, *(f'{votes:.2f}' for votes in needed)])} |")
+        rows.append([way, *cells, *(f"{votes:.2f}" for votes in needed)])
+    print_table(["Target", *headings], rows)
 
 
 def main() -> None:
@@ -104,14 +105,11 @@ def main() -> None:
     print(f"Sets: {', '.join(dataset.name for dataset in sets)}\n")
 
     found = [errors(*run) for run in runs]
-    print("| Simulated models | Error | Worst change of a set | Calibration error |")
-    print("|---|---|---|---|")
+    rows = []
     for name in found[0]:
         error, calibration = np.mean([run[name] for run in found], axis=0)
         changes = np.reshape([run[name][0] - run["None"][0] for run in found], (len(sets), -1))
-        print(f"| {name} | {error:.1f} % | {changes.mean(axis=1).max():+.1f} | {calibration:.3f} |")
+        worst = changes.mean(axis=1).max()
+        rows.append([name, f"{error:.1f} %", f"{worst:+.1f}", f"{calibration:.3f}"])
+    print_table(["Simulated models", "Error", "Worst change of a set", "Calibration error"], rows)
     print_savings(runs)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,6 +1,6 @@
-"""The report's verdict on a model: on simulated votes, and on people's and language models'.
+"""How often the report's verdict on a model is right.
 
-    python -m benchmarks verdict [MODELS]
+python -m benchmarks verdict [MODELS]
 
 ``MODELS`` has a folder for each set, with ``votes.csv``, ``models.csv`` and ``reference.csv``. The
 last holds other people's votes, which the report never sees.
@@ -24,7 +24,7 @@ from ls_misc.report.models.figures import Model
 from ls_misc.report.models.scoring import report_on_models
 from ls_misc.settings import Method
 
-RUNS, PEOPLE_RIGHT, MODELS_RIGHT = 200, 0.9, (0.7, 0.75, 0.8, 0.85, 0.9, 0.95)
+PEOPLE_RIGHT, MODELS_RIGHT = 0.9, (0.7, 0.75, 0.8, 0.85, 0.9, 0.95)
 # How many annotators, how many tasks, and how common each class is.
 TEAMS = [
     (3, 50, [1 / 3] * 3),
@@ -49,7 +49,7 @@ def scored(people: pd.DataFrame, models: pd.DataFrame) -> Sequence[Model]:
     return report.questions[0].versions.rows
 
 
-def simulated(n_people: int, n_tasks: int, shares: Sequence[float]) -> dict[str, str]:
+def simulated(n_people: int, n_tasks: int, shares: Sequence[float], runs: int) -> dict[str, str]:
     rng, said = np.random.default_rng(0), Counter[tuple[str, str]]()
 
     def votes(truth: np.ndarray, rates: Sequence[float], names: Sequence[object]) -> pd.DataFrame:
@@ -60,14 +60,14 @@ def simulated(n_people: int, n_tasks: int, shares: Sequence[float]) -> dict[str,
         return pd.DataFrame(dict(zip(("task", "annotator", "label"), columns, strict=True)))
 
     names = [f"{rate:.0%}" for rate in MODELS_RIGHT]
-    for _ in range(RUNS):
+    for _ in range(runs):
         truth = rng.choice(3, n_tasks, p=shares)
         people = votes(truth, [PEOPLE_RIGHT] * n_people, range(n_people))
         found = scored(people, votes(truth, MODELS_RIGHT, names))
         said.update((model.version, model.verdict.answer) for model in found)
     team = f"{n_people} people, {n_tasks} tasks, commonest class {max(shares):.0%}"
     return {"team": team} | {
-        name: " / ".join(f"{100 * said[name, answer] / RUNS:.0f}" for answer in ("yes", "no"))
+        name: " / ".join(f"{100 * said[name, answer] / runs:.0f}" for answer in ("yes", "no"))
         for name in names
     }
 
@@ -99,12 +99,11 @@ def public(folder: Path) -> Iterator[dict[str, object]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", type=Path, nargs="?")
-    if root := parser.parse_args().models:
+    parser.add_argument("--runs", type=int, default=200)
+    arguments = parser.parse_args()
+    runs = arguments.runs
+    if root := arguments.models:
         rows = [row for file in sorted(root.glob("*/votes.csv")) for row in public(file.parent)]
         print(pd.DataFrame(rows).round(3).to_string(index=False), end="\n\n")
-    print(f"Yes / no in % of {RUNS} runs, by how often the model is right. People: {PEOPLE_RIGHT}")
-    print(pd.DataFrame(simulated(*team) for team in TEAMS).to_string(index=False))
-
-
-if __name__ == "__main__":
-    main()
+    print(f"Yes / no in % of {runs} runs, by how often the model is right. People: {PEOPLE_RIGHT}")
+    print(pd.DataFrame(simulated(*team, runs) for team in TEAMS).to_string(index=False))

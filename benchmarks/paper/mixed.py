@@ -1,4 +1,4 @@
-"""What each mixed strategy does to its aggregator's error when it chooses for itself.
+"""The gain and cost of mixed strategies that choose their own ranks.
 
 python -m benchmarks mixed DATA_FOLDER [--sets web rte] [--completers tucker] [--aggregators mv]
 python -m benchmarks mixed DATA_FOLDER --cost [--sets web] [--completers tucker]
@@ -11,9 +11,10 @@ from itertools import product
 from pathlib import Path
 
 from benchmarks.common.datasets import Dataset
-from benchmarks.common.measure import print_table, run_call
+from benchmarks.common.measure import fresh, print_table, run_call
+from benchmarks.common.methods import at_default_ranks
 from benchmarks.common.simulate import simulate
-from benchmarks.paper.paper_table import PUBLISHED, at_default_ranks, load_ordered
+from benchmarks.paper.paper_table import PUBLISHED, load_ordered
 from ls_misc.engine.methods import AGGREGATORS, COMPLETERS, build_method
 
 
@@ -32,8 +33,7 @@ def changes(dataset: Dataset, completers: list[str], aggregators: list[str]) -> 
 def cost(dataset: Dataset, name: str) -> list[str]:
     """The time of a run that chooses, beside that of one at the completer's default ranks."""
     fixed, choosing = (
-        # A copy each, since votes remember what has been computed from them.
-        run_call(partial(method.aggregate, dataset.votes.select(dataset.votes.tasks >= 0)))
+        run_call(partial(method.aggregate, fresh(dataset.votes)))
         for method in (at_default_ranks(name), build_method(name))
     )
     figures = f"{fixed.seconds:.2f}", f"{choosing.seconds / fixed.seconds:.1f}"
@@ -62,7 +62,3 @@ def main() -> None:
         header = ["Set", "Completer", *(f"`{name}`" for name in args.aggregators)]
         tables = (changes(dataset, args.completers, args.aggregators) for dataset in datasets)
         print_table(header, (row for table in tables for row in table))
-
-
-if __name__ == "__main__":
-    main()

@@ -1,4 +1,4 @@
-"""The MiSC paper's second experiment: thin and corrupt `rte`, and compare pure with mixed.
+"""The paper's second experiment, on thinned and corrupted votes.
 
 python -m benchmarks paper-noise DATA_FOLDER --plot docs/images/paper-noise.png
 """
@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks.common.datasets import Dataset, load
 from benchmarks.common.measure import print_table
-from benchmarks.paper.paper_table import at_default_ranks
+from benchmarks.common.methods import at_default_ranks
 from ls_misc.engine.data import FloatArray, Votes
 from ls_misc.engine.methods import build_method
 
@@ -90,7 +90,3 @@ def main() -> None:
     found = experiment(load(args.data / "rte"), args.seeds)
     print_table(["Kept", "Flipped", *METHODS, HINDSIGHT], rows(found))
     plot(found, args.plot)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,4 +1,4 @@
-"""Reproduce the six-set table of the MiSC paper (Ko, Lin, Li and Wong, IJCAI 2019).
+"""The paper's table of six sets (Ko, Lin, Li and Wong, IJCAI 2019).
 
 python -m benchmarks paper-table DATA_FOLDER [--sets web rte] [--no-hindsight]
 """
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.common.datasets import Dataset, load
 from benchmarks.common.measure import print_table
-from ls_misc.engine.choice import ChoosingMiSC
+from benchmarks.common.methods import at_default_ranks
 from ls_misc.engine.completers.dense_lrtc import DenseLRTC
 from ls_misc.engine.completers.lrtc import LRTC
 from ls_misc.engine.completers.tenals import TenALS
@@ -76,12 +76,6 @@ def load_ordered(folder: Path) -> Dataset:
     return Dataset(dataset.name, ordered, dataset.truth)
 
 
-def at_default_ranks(name: str) -> Aggregator:
-    """The method called ``name``, as the paper's loop where it would choose for itself."""
-    method = build_method(name)
-    return MiSC(method.aggregator, method.completer) if isinstance(method, ChoosingMiSC) else method
-
-
 def settings(completer: str, n_classes: int) -> Iterator[tuple[str, Completer, int]]:
     """The grid that hindsight picks from: a description, a completer and its rounds."""
     if completer == "tucker":
@@ -138,7 +132,3 @@ def main() -> None:
         print(f"### {family}\n")
         header = ["Set", "Error %", *(f"`{name}`" for name in AGGREGATORS)]
         print_table(header, rows(family, datasets, not args.no_hindsight))
-
-
-if __name__ == "__main__":
-    main()

@@ -1,13 +1,15 @@
-"""Whom the report flags among simulated annotators of regions, and whether its intervals hold.
+"""Whom the report flags on simulated regions, and whether intervals hold.
 
 python -m benchmarks region-report
 """
 
+import argparse
 from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
+from benchmarks.common.measure import print_table
 from benchmarks.common.simulate_regions import Person, simulate
 from ls_misc.engine.quality.drawings import Drawings, pairs_within
 from ls_misc.engine.quality.faults import Sightings
@@ -72,28 +74,33 @@ def agreement(geometry, n_tasks, seed):
     return np.array([np.ravel(f1[:3]), drawings.alpha(first, second, hits)])
 
 
-def main():
-    print(
-        "| Habit | Tasks | Teams | Named for it | Somebody careful is named |\n" + "|---" * 5 + "|"
-    )
+def habit_rows(seeds):
+    cases = list(product(GEOMETRIES, TEAMS, range(seeds)))
     for habit, n_tasks in product(HABITS, (30, 200, 1000)):
-        cases = list(product(GEOMETRIES, TEAMS, range(5)))
         runs = [
             flagged(geometry, *team, habit, n_tasks, seed)
             for seed, (geometry, team, _) in enumerate(cases)
         ]
         named = sum((0, habit) in run for run in runs) if habit else "-"
         wronged = sum(any(who or not habit for who, _ in run) for run in runs)
-        print(f"| {habit or 'none'} | {n_tasks} | {len(runs)} | {named} | {wronged} |", flush=True)
+        yield [habit or "none", n_tasks, len(runs), named, wronged]
 
-    print("\n| Shape | Tasks | F1's interval holds | Alpha's holds |\n" + "|---" * 4 + "|")
+
+def interval_rows(n_runs):
     for geometry in Boxes(), Spans():
         truth = agreement(geometry, 20_000, seed=1000)[:, 0]
         for n_tasks in 10, 100:
-            runs = np.array([agreement(geometry, n_tasks, seed) for seed in range(200)])
+            runs = np.array([agreement(geometry, n_tasks, seed) for seed in range(n_runs)])
             f1, alpha = ((runs[..., 1] <= truth) & (truth <= runs[..., 2])).mean(axis=0)
-            print(f"| {type(geometry).__name__} | {n_tasks} | {f1:.0%} | {alpha:.0%} |", flush=True)
+            yield [type(geometry).__name__, n_tasks, f"{f1:.0%}", f"{alpha:.0%}"]
 
 
-if __name__ == "__main__":
-    main()
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=5, help="teams of each shape and size")
+    parser.add_argument("--runs", type=int, default=200, help="projects for each interval")
+    arguments = parser.parse_args()
+    header = ["Habit", "Tasks", "Teams", "Named for it", "Somebody careful is named"]
+    print_table(header, habit_rows(arguments.seeds))
+    header = ["Shape", "Tasks", "F1's interval holds", "Alpha's holds"]
+    print_table(header, interval_rows(arguments.runs))

@@ -1,4 +1,4 @@
-"""Score the merged regions of real sets, beside one annotator and the best open tool.
+"""Merged regions of public sets, beside one annotator and the best peer.
 
 python -m benchmarks region-sets REGIONS_FOLDER [SET ...]
 
@@ -154,7 +154,3 @@ def main() -> None:
             n for n, rows in measured.items() if any(r[ours] < r[single] for r in rows.values())
         ]
         print(f"Worse than one annotator, with {when}: {', '.join(worse) or 'no set'}")
-
-
-if __name__ == "__main__":
-    main()

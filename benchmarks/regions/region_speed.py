@@ -1,4 +1,4 @@
-"""Time the merging of regions: beside ensemble-boxes, as projects grow, and on huge scenes.
+"""The time and memory of merging regions, beside ensemble-boxes.
 
 python -m benchmarks region-speed REGIONS_FOLDER
 
@@ -15,10 +15,9 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common.measure import print_table, run_call
+from benchmarks.common.measure import print_table, race, run_call
 from benchmarks.common.simulate_regions import Person, simulate
 from benchmarks.regions.region_sets import RegionSet
-from benchmarks.speed.peers import race
 from ls_misc.engine.regions.geometry.base import Geometry
 from ls_misc.engine.regions.geometry.boxes import Boxes
 from ls_misc.engine.regions.geometry.points import Points
@@ -121,7 +120,3 @@ def main() -> None:
         "Memory a mark",
     ]
     print_table(header, simulated())
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,7 @@
-"""Time a whole `ls-misc sync` that finds nothing new, beside an earlier release.
+"""The time of a `sync` that finds nothing new, beside another checkout.
 
-    git worktree add ../release ef60a25
-    python -m benchmarks idle-sync ../release
+git worktree add ../baseline COMMIT
+python -m benchmarks idle-sync ../baseline
 
 It starts a Label Studio of its own, unless LS_MISC_TEST_URL and LS_MISC_TEST_TOKEN name a
 throw-away one. The votes are simulated.
@@ -18,6 +18,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
+from benchmarks import ROOT
 from benchmarks.common.measure import print_table
 from benchmarks.common.simulate import simulate, write_votes
 from ls_misc.demo.project import load_votes
@@ -57,11 +58,11 @@ def children_cpu() -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("release", type=Path, help="a folder with the release checked out")
+    parser.add_argument("baseline", type=Path, help="any other checkout of ls-misc")
     parser.add_argument("--tasks", type=int, default=300)
     parser.add_argument("--runs", type=int, default=11)
     options = parser.parse_args()
-    copies = {"release": options.release.resolve(), "this": Path(__file__).resolve().parents[2]}
+    copies = {"baseline": options.baseline.resolve(), "this": ROOT.parent}
 
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -81,8 +82,4 @@ def main() -> None:
     for index, clock in enumerate(("CPU", "Wall")):
         old, new = (median(run[index] for run in runs) for runs in zip(*rounds, strict=True))
         rows.append((clock, f"{old:.2f}", f"{new:.2f}", f"{new / old:.2f}"))
-    print_table(("Median seconds", "Release", "This", "Ratio"), rows)
-
-
-if __name__ == "__main__":
-    main()
+    print_table(("Median seconds", "Baseline", "This", "Ratio"), rows)

@@ -1,4 +1,4 @@
-"""Measure incremental sync and the listener against a real Label Studio, which this starts.
+"""Sync and the listener on a real Label Studio, which this starts.
 
 python -m benchmarks listener [--tasks 5000] [--data-dir FOLDER]
 
@@ -216,7 +216,3 @@ def main() -> None:
         with local_server(folder / "label-studio") as server:
             rows = list(measure(LiveProject(server, folder, arguments.tasks)))
     print_table(["Figure", "Measured", "Target", "Met"], rows)
-
-
-if __name__ == "__main__":
-    main()

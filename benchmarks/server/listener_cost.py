@@ -1,8 +1,8 @@
-"""Measure what one new annotation costs the listener, beside an earlier release.
+"""What one annotation costs the listener, beside another checkout.
 
-python -m benchmarks listener-cost RELEASE [--tasks 5000 50000]
+python -m benchmarks listener-cost BASELINE [--tasks 5000 50000]
 
-RELEASE is a checkout of the release. Each version's own `ls-misc listen` watches a project of
+BASELINE is any other checkout. Each checkout's own `ls-misc listen` watches a project of
 simulated votes on a mock server, and hears of one annotation at a time. The CPU time is that of
 the listener's processes, and includes the second look that follows every event.
 """
@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks import ROOT
 from benchmarks.common.live_project import N_ANNOTATORS, Listener
 from benchmarks.common.measure import print_table
 from benchmarks.common.simulate import simulate
@@ -114,9 +115,9 @@ def measure(checkout: Path, n_tasks: int, n_submits: int) -> tuple[float, list[f
     return cpu / n_submits, delays
 
 
-def rows(release: Path, sizes: list[int], n_submits: int) -> Iterator[list[str]]:
+def rows(baseline: Path, sizes: list[int], n_submits: int) -> Iterator[list[str]]:
     for n_tasks in sizes:
-        old, new = (measure(at, n_tasks, n_submits) for at in (release, Path(__file__).parents[2]))
+        old, new = (measure(at, n_tasks, n_submits) for at in (baseline, ROOT.parent))
         cpu = [f"{seconds * 1000:.0f} ms" for seconds, _ in (old, new)]
         p95 = [f"{np.percentile(d, 95):.2f} s ({len(d)})" if d else "" for _, d in (old, new)]
         yield [f"{n_tasks:,}", *cpu, f"{old[0] / new[0]:.1f}", *p95]
@@ -124,13 +125,9 @@ def rows(release: Path, sizes: list[int], n_submits: int) -> Iterator[list[str]]
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("release", type=Path)
+    parser.add_argument("baseline", type=Path, help="any other checkout of ls-misc")
     parser.add_argument("--tasks", type=int, nargs="+", default=[5000, 50_000])
     parser.add_argument("--submits", type=int, default=30)
     arguments = parser.parse_args()
-    header = ["Tasks", "CPU, release", "CPU, now", "Times cheaper", "p95, release", "p95, now"]
-    print_table(header, rows(arguments.release.resolve(), arguments.tasks, arguments.submits))
-
-
-if __name__ == "__main__":
-    main()
+    header = ["Tasks", "CPU, baseline", "CPU, this", "Times cheaper", "p95, baseline", "p95, this"]
+    print_table(header, rows(arguments.baseline.resolve(), arguments.tasks, arguments.submits))

@@ -1,4 +1,4 @@
-"""Time and peak memory of `ls-misc aggregate` on a large, simulated Label Studio export.
+"""Time and peak memory of `aggregate` on a large simulated export.
 
 python -m benchmarks large-export --megabytes 1024
 """
@@ -96,7 +96,3 @@ def main():
         for name, command in commands.items():
             run = run_python(*command)
             print(f"{name}: {run.seconds:.1f} s of CPU, peak memory {run.peak_mib:,.0f} MiB")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,4 +1,4 @@
-"""Time the engine beside crowd-kit and TensorLy, on the same votes in the same run.
+"""The engine's time beside crowd-kit and TensorLy, on the same votes.
 
 python -m benchmarks peers DATA_FOLDER
 """
@@ -6,7 +6,7 @@ python -m benchmarks peers DATA_FOLDER
 import argparse
 import compileall
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +14,8 @@ import numpy as np
 
 import ls_misc
 from benchmarks.common.datasets import load
-from benchmarks.common.measure import Run, print_table, run_call, run_python
+from benchmarks.common.measure import Run, fresh, print_table, race, run_call, run_python
+from benchmarks.common.methods import crowd_kit_table
 from benchmarks.common.simulate import simulate, write_votes
 from ls_misc.engine.aggregators.dawid_skene import DawidSkene
 from ls_misc.engine.completers.tucker import Ranks, hooi
@@ -35,27 +36,15 @@ pd.DataFrame({"label": model.labels_, "confidence": model.probas_.max(axis=1)}).
 """
 
 
-def race(ours: Callable[[], Run], peer: Callable[[], Run], repeats: int) -> list[Run]:
-    """Run the two in turn, so that both meet the same machine. Returns the median run of each."""
-    runs = zip(*((ours(), peer()) for _ in range(repeats)), strict=True)
-    return [sorted(side, key=lambda run: run.seconds)[repeats // 2] for side in runs]
-
-
 def row(work: str, peer: str, runs: list[Run], check: str) -> list[str]:
     ours, theirs = (run.seconds for run in runs)
     return [work, peer, f"{ours:.3g} s", f"{theirs:.3g} s", f"{theirs / ours:.1f}", check]
 
 
-def fresh(votes: Votes) -> Votes:
-    """A copy with nothing cached, so that building the sparse matrices is timed too."""
-    return Votes(votes.annotators, votes.tasks, votes.labels, shape=votes.shape)
-
-
 def dawid_skene(votes: Votes, repeats: int) -> list[str]:
-    import pandas as pd
     from crowdkit import aggregation
 
-    table = pd.DataFrame({"task": votes.tasks, "worker": votes.annotators, "label": votes.labels})
+    table = crowd_kit_table(votes)
     ours = DawidSkene(class_prior="learned", max_iter=ROUNDS, tol=0)
     peer = aggregation.DawidSkene(n_iter=ROUNDS, tol=-np.inf)
     runs = race(
@@ -136,7 +125,3 @@ def main() -> None:
     args = parser.parse_args()
     header = ["Work", "Peer", "ls-misc", "Peer's time", "Times faster", "Check: ours, peer's"]
     print_table(header, rows(args.data, args.tasks, args.repeats))
-
-
-if __name__ == "__main__":
-    main()

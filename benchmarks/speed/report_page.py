@@ -1,6 +1,6 @@
-"""How long a large project's report takes to make, and to open in Chromium.
+"""How long a large report takes to make, and to open in Chromium.
 
-    python -m benchmarks report-page
+python -m benchmarks report-page
 
 The votes are simulated. A page counts as open once it has loaded, run its script and been drawn.
 The times to open are medians of five.
@@ -17,6 +17,7 @@ import numpy as np
 import psutil
 from playwright.sync_api import Browser, sync_playwright
 
+from benchmarks.common.measure import print_table
 from benchmarks.common.simulate import simulate, write_votes
 from ls_misc.decide.pipeline import decide
 from ls_misc.files import read_votes
@@ -73,16 +74,17 @@ def main() -> None:
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=_OFFLINE
         )
-        print("annotators  classes  votes/task  make, CPU s  page, MB  open, s  open, CPU s")
+        rows = []
         for annotators, classes, overlap in PROJECTS:
             path = Path(arguments.keep or scratch, f"report-{annotators}.html")
             making = make_page(path, arguments.tasks, annotators, classes, overlap)
             seconds, cpu = np.median([open_page(browser, path) for _ in range(5)], axis=0)
-            print(
-                f"{annotators:10,} {classes:8} {overlap:11} {making:12.1f} "
-                f"{path.stat().st_size / 1e6:9.1f} {seconds:8.2f} {cpu:12.2f}"
+            costs = (
+                f"{making:.1f}",
+                f"{path.stat().st_size / 1e6:.1f}",
+                f"{seconds:.2f}",
+                f"{cpu:.2f}",
             )
-
-
-if __name__ == "__main__":
-    main()
+            rows.append([f"{annotators:,}", classes, overlap, *costs])
+    header = ["Annotators", "Classes", "Votes a task", "To make, CPU s", "Page, MB"]
+    print_table([*header, "To open, s", "To open, CPU s"], rows)

@@ -1,4 +1,4 @@
-"""Score merged texts and rankings beside their peers, and measure what text costs.
+"""The accuracy and cost of merged texts and rankings, beside their peers.
 
 python -m benchmarks text REGIONS_FOLDER [length | accuracy | speed | rankings ...]
 
@@ -166,7 +166,3 @@ def main() -> None:
     arguments = parser.parse_args()
     for name in arguments.parts:
         parts[name](arguments.folder)
-
-
-if __name__ == "__main__":
-    main()

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from benchmarks.paper.paper_table import at_default_ranks
+from benchmarks.common.methods import at_default_ranks
 from ls_misc.engine.data import NO_GOLD, Votes
 from ls_misc.engine.methods import AGGREGATORS, COMPLETERS, build_method
 from ls_misc.engine.tensor import from_label_matrix

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from benchmarks.accuracy.more_votes import Curves, arrival_order, replay
+from benchmarks.accuracy.more_votes import Curves, replay
+from benchmarks.common.datasets import arrival_order
 from ls_misc.engine.data import Votes
 from ls_misc.errors import InputError
 from ls_misc.settings import Job, Method, Rules, StoppingRule

@@ -3,8 +3,8 @@
 import numpy as np
 
 from benchmarks.common.datasets import load_all
+from benchmarks.common.methods import at_default_ranks
 from benchmarks.common.scores import calibration_error
-from benchmarks.paper.paper_table import at_default_ranks
 from ls_misc.engine.auto import Auto
 from ls_misc.engine.auto.completion import loop_weights
 from ls_misc.engine.completers.tucker import Tucker
