@@ -114,7 +114,7 @@ def read(
 def _read_project(server: Server, job: Job) -> Analysis:
     from ls_misc.studio.client import Studio
     from ls_misc.workflows.analyse import analyse_project
-    from ls_misc.workflows.report import with_names_and_links
+    from ls_misc.workflows.report_project import with_names_and_links
 
     with Studio(server) as studio:
         run = analyse_project(studio, job, data_fields=None)
@@ -131,7 +131,7 @@ def _in_memory(run: Run) -> Run:
 
 
 def _read_files(paths: list[Path], method: Method, rules: Rules, options: FileOptions) -> Analysis:
-    from ls_misc.workflows.analyse import analyse_files
+    from ls_misc.workflows.analyse_files import analyse_files
 
     try:
         with analyse_files(paths, method, rules, options) as run:

@@ -15,7 +15,8 @@ from ls_misc.polls.fitter import Fitter
 from ls_misc.records.tasks import TaskId
 from ls_misc.settings import Job, Method
 from ls_misc.studio.client import Studio
-from ls_misc.workflows.report import report_on_project, write_report
+from ls_misc.workflows.report import write_report
+from ls_misc.workflows.report_project import report_on_project
 from ls_misc.workflows.sync.run import Syncer
 from ls_misc.workflows.sync.summary import SyncSummary
 

@@ -16,7 +16,7 @@ from ls_misc.run import ProjectRun
 from ls_misc.settings import Watch
 from ls_misc.studio.backoff import Backoff
 from ls_misc.studio.client import Studio
-from ls_misc.workflows.report import report_on_project
+from ls_misc.workflows.report_project import report_on_project
 
 logger = logging.getLogger(__name__)
 

@@ -24,7 +24,7 @@ from ls_misc.studio.client import Studio
 from ls_misc.studio.connection import server_root
 from ls_misc.wording import ago
 from ls_misc.workflows.pictures import PictureLoader
-from ls_misc.workflows.report import report_on_project
+from ls_misc.workflows.report_project import report_on_project
 
 logger = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ls_misc.output.formats.importable import check_controls
 from ls_misc.settings import FileOptions, Method, Rules
-from ls_misc.workflows.analyse import analyse_files
+from ls_misc.workflows.analyse_files import analyse_files
 from ls_misc.workflows.output import FOR_IMPORT, Output, OutputSummary, write_output
 
 

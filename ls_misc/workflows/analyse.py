@@ -1,13 +1,10 @@
-"""Read the votes of a project or of files, and decide every question. Nothing here writes."""
+"""Read the votes of a project, and decide every question. Nothing here writes."""
 
 from __future__ import annotations
 
 import logging
 from collections.abc import Collection, Iterator, Mapping, Sequence, Set
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
 
 from ls_misc.collect.gold import with_gold
 from ls_misc.collect.merge import merge_tasks
@@ -25,8 +22,8 @@ from ls_misc.records import Json
 from ls_misc.records.project_record import ProjectRecord
 from ls_misc.records.review_notes import reviews_in
 from ls_misc.records.tasks import Task, TaskId
-from ls_misc.run import ProjectRun, Run
-from ls_misc.settings import STANDARD_STREAM, FileOptions, Job, Method, Rules
+from ls_misc.run import ProjectRun
+from ls_misc.settings import Job, Rules
 from ls_misc.state.folder import StateFolder
 from ls_misc.state.members import load_members
 from ls_misc.studio.client import Project, Studio
@@ -39,32 +36,6 @@ from ls_misc.workflows.tabs import read_tabs
 from ls_misc.workflows.withholding import withheld_tasks
 
 logger = logging.getLogger(__name__)
-
-
-@contextmanager
-def analyse_files(
-    paths: Sequence[str | Path],
-    method: Method,
-    rules: Rules,
-    options: FileOptions,
-    min_votes: int = Job.min_votes,
-) -> Iterator[Run]:
-    """Decide the votes in files. The run can read its task data until the block ends."""
-    from ls_misc.files import VoteFiles  # Slow to import.
-
-    fitter = Fitter(method.build())
-    with VoteFiles(paths, options) as files:
-        polls = files.votes(rules, ordinal=method.needs_order)
-        logger.info("Aggregating %s", plural(polls.ledger.votes, "vote"))
-        yield Run(
-            decision=decide(polls, fitter),
-            title=listing(("Votes" if p == STANDARD_STREAM else Path(p).name for p in paths), 3),
-            label_config=files.markup,
-            names=files.emails,
-            min_votes=min_votes,
-            task_data=files.all_task_data,
-            project_ids=partial(files.project_ids, ledger=polls.ledger),
-        )
 
 
 def analyse_project(

@@ -1,5 +1,7 @@
 """Embed the listed tasks' pictures in a report, or the reason why one is missing."""
 
+from __future__ import annotations
+
 import base64
 import logging
 import math
@@ -8,7 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
 from ls_misc.errors import InputError, LsMiscError, UnavailableError
@@ -16,8 +18,10 @@ from ls_misc.quality.figures import Listing, Window
 from ls_misc.report.figures import Report, TaskContent
 from ls_misc.report.tasks.panels import Panel, Picture
 from ls_misc.settings import Server
-from ls_misc.studio.media import Media, check_size
 from ls_misc.wording import plural
+
+if TYPE_CHECKING:
+    from ls_misc.studio.media import Media
 
 logger = logging.getLogger("ls_misc.report")
 
@@ -56,6 +60,8 @@ class PictureLoader:
                     wanted[panel.preview.address].add(panel.window)
         if not wanted:
             return report
+        from ls_misc.studio.media import Media  # Slow to import.
+
         files = (_File(address, frozenset(windows)) for address, windows in wanted.items())
         server, project = self.server, report.project
         with Media(server, project, self.alias) if server and project else nullcontext() as media:
@@ -125,6 +131,8 @@ def _server(media: Media | None) -> Media:
 
 
 def _decoded(uri: str) -> bytes:
+    from ls_misc.studio.media import check_size
+
     check_size(len(uri) * 3 // 4)
     try:
         return base64.b64decode(unquote(uri.partition(";base64,")[2]) + "==")

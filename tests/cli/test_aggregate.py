@@ -133,13 +133,15 @@ def test_a_refusal_names_the_cause_and_writes_nothing(content, options, message)
     assert Path("votes").read_bytes() == content.encode()
 
 
-def test_a_csv_file_loads_no_heavy_library():
+@pytest.mark.parametrize("arguments", [["aggregate"], ["report", "--output", "report.html"]])
+def test_a_csv_file_loads_no_heavy_library_and_no_client(arguments):
     Path("votes").write_text(VOTES)
-    command = ["-X", "importtime", "-m", "ls_misc", "aggregate", "votes", "--method", "ds-em"]
+    command = ["-X", "importtime", "-m", "ls_misc", *arguments, "votes", "--method", "ds-em"]
     result = subprocess.run([sys.executable, *command], capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "numpy" in imported
     assert not imported & {"label_studio_sdk", "openpyxl", "pandas", "tensorly"}
+    assert not imported & {"httpx", "ls_misc.studio.client"}
 
 
 def test_a_table_with_an_annotator_column_is_never_said_to_be_wide(tmp_path):

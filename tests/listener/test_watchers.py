@@ -12,7 +12,7 @@ from ls_misc.settings import Job, Method, StoppingRule
 from ls_misc.studio import push
 from ls_misc.studio.client import Studio
 from ls_misc.workflows.analyse import analyse_project
-from ls_misc.workflows.report import report_on_project
+from ls_misc.workflows.report_project import report_on_project
 from ls_misc.workflows.sync import run as sync
 from tests.faults import Clock
 from tests.listener.process import eventually

@@ -80,19 +80,23 @@ def command(
     if len(by) > 2 or len(set(by)) < len(by):
         raise click.UsageError("Give --by one field, or two different ones.")
 
-    from ls_misc.studio.client import Studio
-    from ls_misc.workflows import report as reporting
     from ls_misc.workflows.pictures import PictureLoader
+    from ls_misc.workflows.report import check_destination, load_stand_ins, write_report
 
-    reporting.check_destination(output, [*files, *filter(None, [rules.gold])])
-    stand_ins = reporting.load_stand_ins() if anonymise else None
+    check_destination(output, [*files, *filter(None, [rules.gold])])
+    stand_ins = load_stand_ins() if anonymise else None
     if project is None:
-        report = reporting.report_on_files(
+        from ls_misc.workflows.report_files import report_on_files
+
+        report = report_on_files(
             files, method, rules, file_options, min_votes, by, stand_ins=stand_ins
         )
     elif is_typed(*vars(file_options).keys() - {"match_on"}):
         raise click.UsageError("The options for reading a file do not apply to --project.")
     else:
+        from ls_misc.studio.client import Studio
+        from ls_misc.workflows.report_project import analyse_by, report_on_project
+
         job = Job(
             project=project,
             method=method,
@@ -102,12 +106,10 @@ def command(
             match_on=file_options.match_on,
         )
         with Studio(server) as studio:
-            analysis = reporting.analyse_by(studio, job, by)
-            report = reporting.report_on_project(
-                studio, analysis, url=link_url, by=by, stand_ins=stand_ins
-            )
+            analysis = analyse_by(studio, job, by)
+            report = report_on_project(studio, analysis, url=link_url, by=by, stand_ins=stand_ins)
     pictures = None if no_images else PictureLoader(server, link_url)
-    summary = reporting.write_report(report, output, pictures)
+    summary = write_report(report, output, pictures)
     show(summary, as_json, err=output == "-")
     if summary.too_large:
         raise SystemExit(1)
