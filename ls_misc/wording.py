@@ -1,4 +1,4 @@
-"""Counts, numbers and labels as sentences and tables give them."""
+"""Format counts, numbers, dates and labels for sentences and tables."""
 
 from collections.abc import Iterable
 from datetime import date
@@ -33,10 +33,12 @@ def percent(share: float) -> str:
 
 
 def decimal(value: float) -> str:
+    """Two decimals, with a true minus sign and no negative zero."""
     return f"{round(value, 2) + 0.0:.2f}".replace("-", "\N{MINUS SIGN}")
 
 
 def duration(seconds: float) -> str:
+    """``4.5 s``, ``45 s``, ``12 min``."""
     if seconds < 90:
         return f"{seconds:.{1 if seconds < 10 else 0}f} s"
     return f"{seconds / 60:,.0f} min"
@@ -51,6 +53,7 @@ def ago(seconds: float) -> str:
 
 
 def rate(count: float) -> str:
+    """``0.25``, ``3.1``, ``1,200``: two digits, or a whole number from 10 up."""
     return f"{count:,.0f}" if count >= 10 else f"{count:.2g}"
 
 
@@ -60,8 +63,10 @@ def day(iso: str) -> str:
 
 
 def shortened(text: str, limit: int = _LONGEST_LABEL) -> str:
+    """``text``, cut to ``limit`` characters with an ellipsis."""
     return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
 
 
 def quoted(label: str) -> str:
+    """The shortened label in quotation marks, or ``nothing`` for an empty one."""
     return f"“{shortened(label)}”" if label else "nothing"

@@ -51,7 +51,7 @@ def test_the_error_counts_missed_and_invented_regions(simulation):
     (label, place), *rest = scene.truth
     assert simulation.error([(scene, scene.truth)]) == 0
     assert simulation.error([(scene, [])]) == 100
-    for wrong in (("Other", place), (label, scene.decoys[0])):
+    for wrong in (("Other", place), (label, scene.empty_places[0])):
         assert simulation.error([(scene, [wrong, *rest])]) == pytest.approx(100 / len(scene.truth))
 
 

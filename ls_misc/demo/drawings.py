@@ -59,11 +59,15 @@ class Scene(NamedTuple):
 
     content: str
     truth: Sequence[Region]
-    decoys: Sequence[Json]
+    empty_places: Sequence[Json]
 
 
 class Simulation(NamedTuple):
-    """A project. ``loosen`` gives a place as somebody marks it, and ``match`` compares two."""
+    """A simulated project with regions.
+
+    ``loosen`` returns a region's place as an imprecise annotator marks it, and ``match`` tells
+    whether two places count as the same.
+    """
 
     title: str
     object_tag: str
@@ -96,7 +100,7 @@ class Simulation(NamedTuple):
                     label = rng.choice([other for other in self.labels if other != label])
                 regions.append((label, self.loosen(place, scene, marker.looseness, rng)))
         if rng.random() < marker.invents:
-            regions.append((rng.choice(self.labels), rng.choice(scene.decoys)))
+            regions.append((rng.choice(self.labels), rng.choice(scene.empty_places)))
         return regions
 
     def result(self, regions: Sequence[Region]) -> list[Json]:
@@ -127,19 +131,22 @@ def _span(text: str, start: int, end: int) -> Json:
 
 
 def _message(rng: random.Random) -> Scene:
-    text, truth, decoys = "", [], []
+    """A generated text, with its true spans."""
+    text, truth, empty_places = "", [], []
     for part in re.split("[{}]", " ".join(rng.sample(_SENTENCES, 2))):
         start = len(text)
         text += rng.choice(_WORDS[part]) if part in _WORDS else part
         if part in _WORDS:
             truth.append((part, _span(text, start, len(text))))
         else:
-            decoys += [_span(text, *w.span()) for w in re.compile(r"\w{4,}").finditer(text, start)]
-    return Scene(text, truth, decoys)
+            empty_places += [
+                _span(text, *w.span()) for w in re.compile(r"\w{4,}").finditer(text, start)
+            ]
+    return Scene(text, truth, empty_places)
 
 
 def _loose_span(place: Json, scene: Scene, looseness: float, rng: random.Random) -> Json:
-    """Now and then it takes in the word before."""
+    """The span, which takes in the word before with the probability ``looseness``."""
     if rng.random() >= looseness:
         return place
     return _span(scene.content, scene.content.rfind(" ", 0, place["start"] - 1) + 1, place["end"])
@@ -161,7 +168,7 @@ def _picture(rng: random.Random) -> Scene:
     cell = _HEIGHT // 2
     cells = [(x, y) for x in range(0, _WIDTH, cell) for y in range(0, _HEIGHT, cell)]
     rng.shuffle(cells)
-    n_figures, drawn, truth, decoys = rng.randint(2, len(cells) - 1), "", [], []
+    n_figures, drawn, truth, empty_places = rng.randint(2, len(cells) - 1), "", [], []
     for number, corner in enumerate(cells):
         side = rng.randint(50, cell - 30)
         x, y = (edge + rng.randint(10, cell - side - 10) for edge in corner)
@@ -172,13 +179,13 @@ def _picture(rng: random.Random) -> Scene:
             drawn += f'<g fill="{colour}" transform="{moved}">{_FIGURES[label]}</g>'
             truth.append((label, place))
         else:
-            decoys.append(place)
+            empty_places.append(place)
     svg = (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{_WIDTH}" height="{_HEIGHT}">'
         f'<rect width="100%" height="100%" fill="#f4f1ea"/>{drawn}</svg>'
     )
     return Scene(
-        f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}", truth, decoys
+        f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}", truth, empty_places
     )
 
 
@@ -189,13 +196,14 @@ def _edges(box: Json) -> tuple[float, float, float, float]:
 
 
 def _loose_box(place: Json, scene: Scene, looseness: float, rng: random.Random) -> Json:
-    edges = _edges(place)
-    reach = 2 * looseness * (edges[2] - edges[0])
+    """The box, with each edge moved at random by up to twice ``looseness`` times its width."""
+    left, _, right, _ = edges = _edges(place)
+    reach = 2 * looseness * (right - left)
     return _box(*(edge + rng.uniform(-reach, reach) for edge in edges))
 
 
 def _same_box(one: Json, other: Json) -> bool:
-    """Whether they share at least half of what they cover."""
+    """Whether the boxes have an IoU of at least one half."""
     lefts, tops, rights, bottoms = zip(_edges(one), _edges(other), strict=True)
     shared = max(min(rights) - max(lefts), 0) * max(min(bottoms) - max(tops), 0)
     areas = sum((rights[n] - lefts[n]) * (bottoms[n] - tops[n]) for n in (0, 1))

@@ -1,4 +1,4 @@
-"""The demo's last act: the listener, and a simulated team that is still at work."""
+"""The demo's live project: a simulated team that labels while the listener runs."""
 
 import random
 import threading
@@ -21,8 +21,9 @@ _TEAM = {
     "8": sample.Simulated(skill=0.92, seconds=9),
     "9": sample.Simulated(skill=0.92, seconds=8),
 }
-# Some tasks are done at the start. A little later this annotator turns to guessing.
-_DONE, _TURNS_AT, _TURNS = 60, 70, "9"
+_DONE_AT_START = 60
+# From this task on, this annotator guesses.
+_GUESSES_FROM, _GUESSER_NAME = 70, "9"
 _GUESSER = sample.Simulated(skill=0.0, seconds=6)
 _PAUSE_SECONDS = 0.3
 
@@ -35,9 +36,9 @@ class Team(threading.Thread):
         self._studio, self._stopped = studio, threading.Event()
         messages = list(sample.messages(seed=1))
         votes = list(_votes(messages, simulated_users(studio, _TEAM)))
-        done = [given if index < _DONE else [] for index, given in enumerate(votes)]
+        done = [given if index < _DONE_AT_START else [] for index, given in enumerate(votes)]
         self.project, tasks = load_messages(studio, _TITLE, messages, done)
-        self._to_do = list(zip(tasks, votes, strict=True))[_DONE:]
+        self._to_do = list(zip(tasks, votes, strict=True))[_DONE_AT_START:]
 
     def __enter__(self) -> None:
         self.start()
@@ -56,14 +57,18 @@ class Team(threading.Thread):
 
 
 def _votes(messages: Sequence[sample.Message], users: dict[str, int]) -> Iterator[list[Json]]:
+    """Yield the team's annotations of each message."""
     rng = random.Random(0)
     for index, message in enumerate(messages):
-        team = _TEAM | {_TURNS: _GUESSER} if index >= _TURNS_AT else _TEAM
+        team = _TEAM | {_GUESSER_NAME: _GUESSER} if index >= _GUESSES_FROM else _TEAM
         yield [topic_vote(users[name], *one.work(message.topic, rng)) for name, one in team.items()]
 
 
 def watched(studio: Studio, server: Server, job: Job, state_dir: Path) -> Watch:
-    """The project gets its review tab first, for the overview to link to."""
+    """Sync the project, make its review tab, and return the listener's settings.
+
+    The tab is made first so that the overview can link to it.
+    """
     sync(studio, job, state_dir=state_dir)
     review(studio, job.project, DOUBTFUL)
     return Watch(server=server, job=job, poll=2, state_dir=state_dir)

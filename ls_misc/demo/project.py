@@ -24,7 +24,7 @@ _TEXT = "task_text"
 
 
 def load_sample(studio: Studio) -> tuple[int, dict[TaskId, str]]:
-    """A project with simulated annotators, and the true label of each of its tasks."""
+    """Create the project of simulated messages. Returns its id, and each task's true label."""
     messages = list(sample.messages())
     users = simulated_users(studio, sample.ANNOTATORS)
     votes = [[topic_vote(users[name], *m.votes[name]) for name in m.votes] for m in messages]
@@ -35,7 +35,7 @@ def load_sample(studio: Studio) -> tuple[int, dict[TaskId, str]]:
 def load_messages(
     studio: Studio, title: str, messages: Sequence[sample.Message], votes: Sequence[Sequence[Json]]
 ) -> tuple[int, list[int]]:
-    """A project in which the messages have these annotations, and its tasks' ids in order."""
+    """Create a project of messages with these annotations. Returns its id and its tasks' ids."""
     tasks = [
         {"data": {"text": message.text}, "annotations": given}
         for message, given in zip(messages, votes, strict=True)
@@ -52,7 +52,7 @@ def simulated_users(studio: Studio, names: Iterable[str]) -> dict[str, int]:
 
 
 def load_drawings(studio: Studio, simulation: Simulation) -> tuple[int, list[int]]:
-    """A project in which simulated annotators marked regions, and its tasks' ids in order."""
+    """Create a project of simulated regions. Returns its id and its tasks' ids."""
     users = simulated_users(studio, MARKERS)
     tasks = [
         {
@@ -72,7 +72,10 @@ def load_drawings(studio: Studio, simulation: Simulation) -> tuple[int, list[int
 
 
 def without_regions(polls: Polls) -> Polls:
-    """The votes that :func:`load_votes` can load: its tasks have no text or image to mark."""
+    """``polls`` without the questions on regions, with a warning, or an error if none is left.
+
+    The tasks that :func:`load_votes` makes have no text or image to mark.
+    """
     kept = [q for q in polls.questions if not q.needs_regions]
     drawn = [q.name for q in polls.questions if q.is_drawn and q.name in polls.by_question]
     problem = f"The demo cannot load the regions of {listing(drawn)} from a file."
@@ -85,7 +88,10 @@ def without_regions(polls: Polls) -> Polls:
 
 
 def load_votes(studio: Studio, title: str, polls: Polls) -> int:
-    """A project with these votes. Each task's ``task`` field holds its id in the file."""
+    """Create a project with these votes, and return its id.
+
+    Each task's ``task`` field holds its id in the file.
+    """
     answers: dict[TaskId, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
     labels = {}
     for question in polls.questions:
@@ -108,7 +114,7 @@ def load_votes(studio: Studio, title: str, polls: Polls) -> int:
 
 
 def _users(studio: Studio, kind: str, names: Iterable[str]) -> dict[str, int]:
-    """A user for each name, made unless an earlier demo already has."""
+    """The id of a user for each name. A user is created unless an earlier demo made one."""
     existing = studio.users()
     ids = {user.name: user.id for user in existing}
     users = {}
@@ -142,6 +148,7 @@ def _config(labels: Mapping[str, Sequence[str]]) -> str:
 
 
 def _load(studio: Studio, title: str, config: str, tasks: Sequence[Json]) -> tuple[int, list[int]]:
+    """Create a project and import ``tasks``. Returns its id, and the tasks' ids in order."""
     logger.info("Loading %s", plural(len(tasks), "task"))
     overlap = max(len(task["annotations"]) for task in tasks)
     settings = {"title": title, "label_config": config, "maximum_annotations": overlap}

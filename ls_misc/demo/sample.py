@@ -43,7 +43,10 @@ VOTES_PER_TASK = 4
 
 
 class Simulated(NamedTuple):
-    """Knows the topic with probability ``skill``, and guesses otherwise."""
+    """A simulated annotator, who knows the topic with probability ``skill`` and guesses otherwise.
+
+    ``seconds`` is their median time for a task, and ``swaps`` two topics that they mix up.
+    """
 
     skill: float
     seconds: float
@@ -77,6 +80,7 @@ class Message(NamedTuple):
 
 
 def messages(seed: int = 0) -> Iterator[Message]:
+    """Yield every message in a random order, each with its simulated votes."""
     rng = random.Random(seed)
     texts = [
         (template.format(name), topic)

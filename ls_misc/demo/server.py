@@ -72,7 +72,10 @@ def local_server(folder: Path, port: int = 0) -> Iterator[LocalServer]:
 
 
 def free_port(wanted: int) -> int:
-    """Label Studio would move to the next port without saying so."""
+    """Return ``wanted`` if it is free, or any free port for 0. Raises ``InputError`` otherwise.
+
+    Label Studio would move to the next port without saying so.
+    """
     try:
         with socket.create_server(("127.0.0.1", wanted)) as probe:
             return int(probe.getsockname()[1])
@@ -83,7 +86,10 @@ def free_port(wanted: int) -> int:
 
 
 def _account(path: Path) -> tuple[str, str]:
-    """The server takes a password and a token only on its first start, so keep them."""
+    """The admin's password and token, read from ``path`` or made and stored there.
+
+    The server takes them only on its first start, so they must be kept.
+    """
     if not path.exists():
         if any(path.parent.iterdir()):
             raise InputError(

@@ -1,4 +1,8 @@
-"""Hide some of the votes, and score labels by how well they predict those."""
+"""Cross-validation on votes: hide some, and score labels by how well they predict the hidden ones.
+
+Each task's votes are dealt into ``FOLDS`` folds. The deal follows hashes of who agrees with whom,
+so it does not depend on names or order.
+"""
 
 from __future__ import annotations
 
@@ -25,16 +29,19 @@ _PRIME = 2**24 - 3
 
 
 def hidden_votes(votes: Votes) -> Iterator[BoolArray]:
-    """For each fold, every fifth vote of each task. Lone votes and those on gold tasks stay."""
+    """Yield a mask ``(n_votes,)`` for each fold, which hides every fifth vote of each task.
+
+    Lone votes and votes on gold tasks are never hidden.
+    """
     annotators, tasks = _fingerprints(votes)
     starts = np.empty(votes.n_tasks, np.int64)
     starts[np.argsort(tasks, kind="stable")] = np.random.default_rng(0).integers(
         FOLDS, size=votes.n_tasks
     )
-    places = np.empty(len(votes), np.int64)
+    positions = np.empty(len(votes), np.int64)
     order = np.argsort(votes.tasks * _PRIME + annotators[votes.annotators], kind="stable")
-    places[order] = np.arange(len(votes)) - votes.unfolded.indptr[votes.tasks]
-    folds = (starts[votes.tasks] + places) % FOLDS
+    positions[order] = np.arange(len(votes)) - votes.unfolded.indptr[votes.tasks]
+    folds = (starts[votes.tasks] + positions) % FOLDS
 
     may_hide = ((votes.per_task > 1) & (votes.gold == NO_GOLD))[votes.tasks]
     needed = math.ceil(FOLDS * ENOUGH_HIDDEN / max(1, int(may_hide.sum())))
@@ -45,10 +52,10 @@ def _fingerprints(votes: Votes) -> tuple[IntArray, IntArray]:
     """A hash of each annotator and task, from who agrees with whom, so that no index decides."""
     annotators, cells = _hashed(votes.per_annotator), votes.tasks * votes.n_classes + votes.labels
     for _ in range(2):
-        camps = _hashed(np.bincount(cells, annotators[votes.annotators])[cells])
-        camps = _hashed(camps + np.bincount(votes.labels, camps)[votes.labels])
-        annotators = _hashed(np.bincount(votes.annotators, camps, votes.n_annotators))
-    return annotators, _hashed(np.bincount(votes.tasks, camps, votes.n_tasks))
+        vote_hashes = _hashed(np.bincount(cells, annotators[votes.annotators])[cells])
+        vote_hashes = _hashed(vote_hashes + np.bincount(votes.labels, vote_hashes)[votes.labels])
+        annotators = _hashed(np.bincount(votes.annotators, vote_hashes, votes.n_annotators))
+    return annotators, _hashed(np.bincount(votes.tasks, vote_hashes, votes.n_tasks))
 
 
 def _hashed(numbers: IntArray | FloatArray) -> IntArray:
@@ -70,12 +77,16 @@ def log_chances(shown: Votes, hidden: Votes, consensus: Consensus) -> FloatArray
     crowd = shown.counts.T @ labels + 1
     crowd /= crowd.sum(axis=0)
 
-    asked = labels[hidden.tasks].tocoo()
-    annotators, voted, true = hidden.annotators[asked.row], hidden.labels[asked.row], asked.col
+    true_classes = labels[hidden.tasks].tocoo()
+    annotators, voted, true = (
+        hidden.annotators[true_classes.row],
+        hidden.labels[true_classes.row],
+        true_classes.col,
+    )
     alike = counts[annotators * n_classes + voted, true] + CROWD_VOTES * crowd[voted, true]
     chances = alike / (totals[annotators, true] + CROWD_VOTES)
-    terms = asked.data * np.log(chances)
-    return np.bincount(hidden.tasks[asked.row], terms, shown.n_tasks).astype(float)
+    terms = true_classes.data * np.log(chances)
+    return np.bincount(hidden.tasks[true_classes.row], terms, shown.n_tasks).astype(float)
 
 
 @dataclass(frozen=True)

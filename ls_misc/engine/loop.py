@@ -8,8 +8,15 @@ Ko, Lin, Li and Wong, "MiSC: Mixed Strategies Crowdsourcing", IJCAI 2019.
 4. Take the real-valued last slice of the result as the new consensus slice, and go to 2.
 5. Take the arg max over classes for every annotator and task, and aggregate those labels.
 
-Step 5 is tasks x annotators in size. So that it stays linear in the votes, a large problem fills
-in only a panel: the consensus, and annotators sampled in proportion to their votes.
+Step 5 counts the completed annotators as independent. They are not, so its confidences are too
+high.
+
+Where we differ from the paper:
+
+- Step 5 is tasks x annotators in size. So that it stays linear in the votes, a large problem fills
+  in only a panel: the consensus, and annotators sampled in proportion to their votes.
+- A tie is shared between the classes in step 1, and is no vote in step 5. Taking the first class
+  would depend on how classes are numbered. A task left with no vote keeps its first consensus.
 """
 
 from collections import deque
@@ -112,14 +119,14 @@ def completed_consensus(votes: Votes, completion: Completion) -> FloatArray:
 def choose_panel(tensor: VoteTensor) -> IntArray:
     """The slices that step 5 fills in: all who voted or a sample, and last the consensus."""
     votes = tensor.votes
-    seats = max(MIN_PANEL, PANEL_LABELS // int(np.count_nonzero(votes.per_task))) - 1
+    panel_size = max(MIN_PANEL, PANEL_LABELS // int(np.count_nonzero(votes.per_task))) - 1
     members = np.flatnonzero(votes.per_annotator)
-    if len(members) > seats:
-        # Line up the votes by annotator, and seat whoever cast every n-th. The equally busy go in
+    if len(members) > panel_size:
+        # Line up the votes by annotator, and pick whoever cast every n-th. The equally busy go in
         # order of how much support their votes have, so that no index decides.
         support = votes.stacked.T @ (votes.stacked @ np.sqrt(votes.per_annotator))
         order = np.lexsort((support, votes.per_annotator))
-        picks = (np.arange(seats) + 0.5) * len(votes) / seats
+        picks = (np.arange(panel_size) + 0.5) * len(votes) / panel_size
         members = np.unique(order[np.searchsorted(np.cumsum(votes.per_annotator[order]), picks)])
     return np.append(members, votes.n_annotators)
 
@@ -133,14 +140,17 @@ def fill(votes: Votes, completion: Completion, panel: IntArray) -> Votes | None:
         scores[~votes.used_classes] = -np.inf
         labels[tasks] = _clear_winners(scores).T
     labels[votes.per_task == 0] = _NO_VOTE
-    cast = labels != _NO_VOTE
-    if not cast.any():
+    has_vote = labels != _NO_VOTE
+    if not has_vote.any():
         return None
     shape = (len(panel), votes.n_tasks, votes.n_classes)
-    voted, members = np.nonzero(cast)
-    return Votes(members, voted, labels[cast], shape=shape, gold=votes.gold, ordered=votes.ordered)
+    voted, members = np.nonzero(has_vote)
+    return Votes(
+        members, voted, labels[has_vote], shape=shape, gold=votes.gold, ordered=votes.ordered
+    )
 
 
 def _clear_winners(by_class: FloatArray) -> IntArray:
+    """The class with the highest score along axis 0, or ``_NO_VOTE`` for a tie."""
     leaders = by_class >= by_class.max(axis=0) - TIE_TOLERANCE
     return np.where(leaders.sum(axis=0) == 1, leaders.argmax(axis=0), _NO_VOTE)

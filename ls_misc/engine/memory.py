@@ -62,6 +62,7 @@ def confusion_floats(votes: Votes) -> int:
 
 
 def _advice(votes: Votes, limit: int) -> str:
+    """A sentence that names a method which fits within ``limit`` bytes."""
     for method, floats in (("ds-em", confusion_floats(votes)), ("mv", vote_floats(votes))):
         if floats * _FLOAT_BYTES <= limit:
             return f"Use --method {method}, which fits."

@@ -32,7 +32,7 @@ COMPLETERS = {
     "tenals": "completers.tenals:TenALS",
 }
 
-_WHO_TAKES = {
+_EXAMPLE_METHOD_FOR = {
     "ranks": "tucker+ds-em",
     "initial_rank": "tucker+ds-em",
     "rounds": "tucker+ds-em",
@@ -69,7 +69,7 @@ def build_method(
         option = next(iter(unused))
         raise InputError(
             f"--method {name} does not take --{option.replace('_', '-')}. Leave it out, or choose "
-            f"a method that does, such as --method {_WHO_TAKES[option]}."
+            f"a method that does, such as --method {_EXAMPLE_METHOD_FOR[option]}."
         )
     return method
 

@@ -23,7 +23,7 @@ _PRIOR_VOTES = 5.0
 # An estimate counts as right within this share of the standard deviation of all votes.
 _TOLERANCE = 0.25
 # A task is tied if a vote far from its value is at least this likely to be the right one.
-_CLOSE_RIVAL = 1 / 3
+_TIE_CHANCE = 1 / 3
 _ROUNDS = 20
 
 
@@ -36,7 +36,7 @@ class NumericConsensus:
     confidence
         The probability that the value is within ``tolerance`` of the truth.
     tied
-        Whether the votes fall into two camps of about equal weight.
+        Whether the votes fall into two clusters of about equal weight.
     noise : array, shape (n_annotators,)
         The scale of each annotator's errors.
     """
@@ -86,14 +86,16 @@ def estimate(
     tolerance = max(_TOLERANCE * spread, resolution / 2)
     lowest, highest = starts, starts + sizes - 1
     furthest = np.where(-residuals[lowest] > residuals[highest], lowest, highest)
-    rival = _rival(tasks, residuals, own, furthest, tolerance)
+    furthest_chance = _furthest_vote_chance(tasks, residuals, own, furthest, tolerance)
     confidence = np.where(
-        is_ground_truth, 1.0, _closeness(tasks, residuals, own, tolerance) * (1 - rival)
+        is_ground_truth,
+        1.0,
+        _chance_within_tolerance(tasks, residuals, own, tolerance) * (1 - furthest_chance),
     )
     in_between = (np.bincount(tasks, np.sign(residuals)) == 0) & (
         np.minimum.reduceat(np.abs(residuals), starts) > tolerance
     )
-    tied = ~is_ground_truth & ((rival > _CLOSE_RIVAL) | (in_between & (confidence < 0.5)))
+    tied = ~is_ground_truth & ((furthest_chance > _TIE_CHANCE) | (in_between & (confidence < 0.5)))
     return NumericConsensus(centres + shifts, confidence, tied, np.sqrt(variances), tolerance)
 
 
@@ -114,8 +116,10 @@ def _fit(
         weights = _weights(offsets - shifts[tasks], variances[annotators])
         means = np.bincount(tasks, weights * offsets) / np.bincount(tasks, weights)
         shifts = np.where(is_ground_truth, 0.0, means)
-        errors, doubts = _held_out(tasks, offsets, weights, is_ground_truth)
-        learned = _variances(annotators[compared], errors[compared], doubts[compared], variances)
+        errors, estimate_variances = _held_out(tasks, offsets, weights, is_ground_truth)
+        learned = _variances(
+            annotators[compared], errors[compared], estimate_variances[compared], variances
+        )
         variances = np.maximum(learned, floor)
     return shifts, variances
 
@@ -143,14 +147,14 @@ def _held_out(
 
 
 def _variances(
-    annotators: IntArray, errors: FloatArray, doubts: FloatArray, variances: FloatArray
+    annotators: IntArray, errors: FloatArray, estimate_variances: FloatArray, variances: FloatArray
 ) -> FloatArray:
     """One EM step: an error is the annotator's noise plus that of the estimate it is held to."""
     own = variances[annotators]
-    share = own / (own + doubts)
+    share = own / (own + estimate_variances)
     # Errors far out in the tail count as if they were at its start.
-    squares = errors**2 * (own + doubts) * _weights(errors, own + doubts)
-    expected = share**2 * squares + share * doubts
+    squares = errors**2 * (own + estimate_variances) * _weights(errors, own + estimate_variances)
+    expected = share**2 * squares + share * estimate_variances
     counts = np.bincount(annotators, minlength=len(variances))
     sums = np.bincount(annotators, expected, minlength=len(variances))
     common = np.median((sums / np.maximum(counts, 1))[annotators])
@@ -158,7 +162,7 @@ def _variances(
     return shrunk
 
 
-def _closeness(
+def _chance_within_tolerance(
     tasks: IntArray, residuals: FloatArray, variances: FloatArray, tolerance: float
 ) -> FloatArray:
     """The chance of an error within tolerance. It falls where votes scatter more than expected."""
@@ -172,7 +176,7 @@ def _closeness(
     return closeness
 
 
-def _rival(
+def _furthest_vote_chance(
     tasks: IntArray,
     residuals: FloatArray,
     variances: FloatArray,

@@ -33,9 +33,9 @@ def normalised(counts: FloatArray) -> FloatArray:
 
 def clamp(votes: Votes, probabilities: FloatArray) -> FloatArray:
     """Make the tasks with a gold class certain of it, in place."""
-    known = votes.gold_tasks
-    probabilities[known] = 0
-    probabilities[known, votes.gold[known]] = 1
+    gold_tasks = votes.gold_tasks
+    probabilities[gold_tasks] = 0
+    probabilities[gold_tasks, votes.gold[gold_tasks]] = 1
     return probabilities
 
 
@@ -92,13 +92,13 @@ def iterate(
     current, n_iter, converged = start, 0, False
     while n_iter < max_iter and not converged:
         previous, current = current, update(current)
-        converged = _settled(previous, current, tol)
+        converged = _has_converged(previous, current, tol)
         n_iter += 1
     warm_start = WarmStart(by_task={"probabilities": current})
     return Consensus(current, n_iter, converged, warm_start=warm_start)
 
 
-def _settled(previous: FloatArray, current: FloatArray, tol: float) -> bool:
+def _has_converged(previous: FloatArray, current: FloatArray, tol: float) -> bool:
     """Whether no probability moved by ``tol``, or the mean task by a hundredth of that.
 
     Among a million tasks a few are always drifting, so by the first rule alone the number of rounds

@@ -37,6 +37,7 @@ class Rates:
 
 
 def _with_gold(votes: Votes, states: FloatArray) -> FloatArray:
+    """``states`` with the gold tasks made certain, if there is one state for each class."""
     # Subtypes are fitted without gold. A few tasks on which the votes were wrong would found a
     # subtype in which everyone votes the opposite, and it would draw in tasks that were right.
     return clamp(votes, states) if states.shape[1] == votes.n_classes else states
@@ -54,7 +55,7 @@ def fit_states(
 
 
 def _split(shares: FloatArray, n_subtypes: int) -> FloatArray:
-    """Deal each class's share of the vote out to its subtypes, from contested to unanimous."""
+    """The starting states: each class's share, spread over subtypes from contested to unanimous."""
     ease, top = 0.05 + 0.9 * shares, n_subtypes - 1
     parts = [comb(top, n) * ease**n * (1 - ease) ** (top - n) * shares for n in range(n_subtypes)]
     return np.stack(parts, axis=2).reshape(len(shares), -1)

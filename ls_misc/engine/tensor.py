@@ -1,7 +1,7 @@
-"""Votes as a label matrix and as a tensor, and the shape that every completer has.
+"""Votes as a tensor, and the interface of every completer.
 
-The label matrix is annotators x tasks, with classes numbered from 1 and 0 for no vote. Its tensor
-is one-hot along a third axis of classes, and all zeros where there is no vote.
+The tensor is annotators x tasks x classes: one-hot along the classes, and all zeros where there is
+no vote.
 """
 
 from __future__ import annotations
@@ -12,31 +12,8 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 import scipy
-from numpy.typing import ArrayLike
 
 from ls_misc.engine.data import Consensus, FloatArray, IntArray, Votes
-from ls_misc.errors import InputError
-
-
-def from_label_matrix(
-    matrix: ArrayLike, n_classes: int | None = None, *, ordered: bool = False
-) -> Votes:
-    """The votes in a label matrix. ``n_classes`` defaults to the highest label."""
-    labels = np.asarray(matrix)
-    if labels.ndim != 2 or labels.dtype.kind not in "iu" or labels.min(initial=0) < 0:
-        raise InputError(
-            "A label matrix is annotators x tasks of integers: classes from 1, and 0 for no vote."
-        )
-    tasks, annotators = np.nonzero(labels.T)
-    shape = (labels.shape[0], labels.shape[1], n_classes or int(labels.max(initial=0)))
-    return Votes(annotators, tasks, labels[annotators, tasks] - 1, shape=shape, ordered=ordered)
-
-
-def to_label_matrix(votes: Votes) -> IntArray:
-    """The dense label matrix, for inspection and small problems."""
-    matrix = np.zeros((votes.n_annotators, votes.n_tasks), dtype=np.int64)
-    matrix[votes.annotators, votes.tasks] = votes.labels + 1
-    return matrix
 
 
 def to_tensor(votes: Votes) -> FloatArray:

@@ -9,7 +9,7 @@ from hypothesis.extra.numpy import arrays
 from benchmarks.common.methods import at_default_ranks
 from ls_misc.engine.data import NO_GOLD, Votes
 from ls_misc.engine.methods import AGGREGATORS, COMPLETERS, build_method
-from ls_misc.engine.tensor import from_label_matrix
+from tests.engine.label_matrix import from_label_matrix
 from tests.simulate import simulate
 
 MIXED = [f"{completer}+{aggregator}" for completer in COMPLETERS for aggregator in AGGREGATORS]

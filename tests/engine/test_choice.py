@@ -11,8 +11,8 @@ from ls_misc.engine.choice import ChoosingMiSC
 from ls_misc.engine.completers.dense_lrtc import DenseFit
 from ls_misc.engine.completers.tucker import Tucker
 from ls_misc.engine.methods import COMPLETERS, build_method
-from ls_misc.engine.tensor import from_label_matrix
 from ls_misc.errors import InputError
+from tests.engine.label_matrix import from_label_matrix
 from tests.simulate import simulate
 
 

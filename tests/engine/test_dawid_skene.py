@@ -6,7 +6,7 @@ from ls_misc.engine.aggregators.dawid_skene import DawidSkene, MeanFieldDawidSke
 from ls_misc.engine.confusion import confusion_counts, log_confusion, log_likelihood
 from ls_misc.engine.data import WarmStart
 from ls_misc.engine.posterior import iterate, softmax
-from ls_misc.engine.tensor import from_label_matrix
+from tests.engine.label_matrix import from_label_matrix
 from tests.simulate import simulate
 
 # The vote gives (1, 0), (1/2, 1/2), (0, 1), (1, 0). For the true classes 1 and 2, the first

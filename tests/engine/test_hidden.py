@@ -3,7 +3,7 @@ import pytest
 
 from ls_misc.engine.data import NO_GOLD, Consensus, Votes
 from ls_misc.engine.hidden import CROWD_VOTES, ENOUGH_HIDDEN, Gain, hidden_votes, log_chances
-from ls_misc.engine.tensor import from_label_matrix
+from tests.engine.label_matrix import from_label_matrix
 from tests.simulate import simulate
 
 

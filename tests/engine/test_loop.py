@@ -10,14 +10,9 @@ from ls_misc.engine.completers.lrtc import LRTC
 from ls_misc.engine.completers.tucker import Tucker
 from ls_misc.engine.data import Votes
 from ls_misc.engine.loop import PANEL_LABELS, MiSC, fill, refine
-from ls_misc.engine.tensor import (
-    VoteTensor,
-    consensus_slice,
-    from_label_matrix,
-    to_label_matrix,
-    to_tensor,
-)
+from ls_misc.engine.tensor import VoteTensor, consensus_slice, to_tensor
 from ls_misc.errors import InputError
+from tests.engine.label_matrix import from_label_matrix, to_label_matrix
 from tests.simulate import simulate
 
 

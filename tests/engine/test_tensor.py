@@ -2,14 +2,8 @@ import numpy as np
 import pytest
 
 from ls_misc.engine.data import Consensus
-from ls_misc.engine.tensor import (
-    VoteTensor,
-    consensus_slice,
-    from_label_matrix,
-    to_label_matrix,
-    to_tensor,
-)
-from ls_misc.errors import InputError
+from ls_misc.engine.tensor import VoteTensor, consensus_slice, to_tensor
+from tests.engine.label_matrix import from_label_matrix, to_label_matrix
 from tests.simulate import simulate
 
 MATRIX = [[1, 0, 4], [1, 3, 0]]
@@ -35,12 +29,6 @@ def test_the_papers_consensus_becomes_the_last_slice():
 def test_a_tie_shares_the_slice_and_an_unvoted_task_has_none():
     votes = from_label_matrix([[1, 0], [2, 0]])
     assert consensus_slice(votes, Consensus(np.full((2, 2), 0.5))).tolist() == [[0.5, 0.5], [0, 0]]
-
-
-@pytest.mark.parametrize("matrix", [[1, 2], [[1.5]], [[-1, 1]]])
-def test_a_bad_label_matrix_is_refused(matrix):
-    with pytest.raises(InputError, match="classes from 1, and 0 for no vote"):
-        from_label_matrix(matrix)
 
 
 def test_sparse_products_equal_the_dense_ones():

@@ -3,6 +3,9 @@
 Dawid and Skene, "Maximum likelihood estimation of observer error-rates using the EM algorithm",
 1979. The mean-field form is from Liu, Peng and Ihler, "Variational inference for crowdsourcing",
 2012.
+
+The defaults are the settings of the MiSC paper. With V votes, T tasks, A annotators and K classes,
+a round costs V K + A K^2, and memory grows with V + T K + A K^2.
 """
 
 from abc import ABC, abstractmethod

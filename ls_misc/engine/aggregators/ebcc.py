@@ -48,15 +48,17 @@ class EBCC:
     def learner(self, votes: Votes) -> Learner:
         """The mean-field update of the rates, given the states."""
         n_classes, count = votes.n_classes, state_counter(votes)
-        on_votes = vote_prior(n_classes, n_classes * self.n_subtypes, self.right, self.wrong)
+        vote_pseudocounts = vote_prior(
+            n_classes, n_classes * self.n_subtypes, self.right, self.wrong
+        )
         # As in the paper, the prior on the class sizes is the vote's own count of them.
-        on_classes = state_sizes(votes, vote_shares(votes)) + 1
+        class_pseudocounts = state_sizes(votes, vote_shares(votes)) + 1
 
         def learn(states: FloatArray) -> Rates:
             sizes = state_sizes(votes, states).reshape(n_classes, self.n_subtypes)
             log_prior = _expected_logs(sizes + self.mixing)
-            log_prior += scipy.special.digamma(on_classes + sizes.sum(axis=1))[:, None]
-            return Rates(_expected_logs(count(states) + on_votes), log_prior.ravel())
+            log_prior += scipy.special.digamma(class_pseudocounts + sizes.sum(axis=1))[:, None]
+            return Rates(_expected_logs(count(states) + vote_pseudocounts), log_prior.ravel())
 
         return learn
 

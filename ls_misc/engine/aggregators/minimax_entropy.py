@@ -9,6 +9,9 @@ thresholds of the scale, with a parameter for each side that truth and vote can 
 
 Scores have the axes ``(annotators or tasks, true class, voted class)``. The softmax's denominator
 is a dot product of the two exponentiated rows, so no array has a matrix for every vote.
+
+The defaults are the settings of the MiSC paper. With V votes, T tasks, A annotators and K classes,
+a step of L-BFGS costs V K^2, and memory grows with V + (T + A) K^2.
 """
 
 from __future__ import annotations
@@ -192,7 +195,7 @@ class _SparsePairs:
 
 
 class _DensePairs:
-    """The same where most pairs have a vote, as in a small team or after completion."""
+    """``_SparsePairs`` for where many pairs have a vote, as in a small team or after completion."""
 
     def __init__(self, votes: Votes) -> None:
         self.voted = np.zeros((votes.n_tasks, votes.n_annotators))

@@ -3,6 +3,9 @@
 Liu, Musialski, Wonka and Ye, "Tensor completion for estimating missing values in visual data",
 2013. This is their SiLRTC: shrink each unfolding's singular values, average the results, put the
 observed entries back, and repeat.
+
+Memory grows with annotators x tasks x classes, and a round is an SVD of each unfolding. No other
+method calls TensorLy, whose routines need the dense tensor.
 """
 
 from __future__ import annotations

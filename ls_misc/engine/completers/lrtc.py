@@ -1,8 +1,16 @@
 """LRTC: fill in the missing votes so that the annotators' unfolding has a low trace norm.
 
+Liu, Musialski, Wonka and Ye, "Tensor completion for estimating missing values in visual data",
+2013. Missing votes are masked, and observed entries stay as they are. The consensus slice is
+observed, so MiSC runs only one round.
+
 With all the weight on the annotator mode, the minimum that ``dense_lrtc`` seeks has a low-rank
 form: the trace norm of M is the least (|U|^2 + |B|^2) / 2 with M = U B' (Srebro, Rennie and
 Jaakkola, 2004). Alternating ridge regressions find U and B from the votes, with no dense tensor.
+
+We thus differ from the paper, which thresholds singular values, and we cap the rank. Below the cap,
+both have the same minimum. With V votes, T tasks, K classes and rank R, a sweep costs V R^2 + T R^2
+(R + K).
 """
 
 from __future__ import annotations
@@ -25,6 +33,7 @@ from ls_misc.engine.spectral import leading_annotators
 from ls_misc.engine.tensor import Completion, VoteTensor
 from ls_misc.errors import InputError
 
+# The same for all data. Chosen by its mean error on public vote sets.
 DEFAULT_RANK = 8
 
 

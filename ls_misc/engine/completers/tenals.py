@@ -5,6 +5,10 @@ Jain and Oh, "Provable tensor factorization with missing data", 2014.
 Two things differ from the paper. The power method starts from the votes and not at random, so the
 result does not depend on how anything is numbered. And the factors carry a small ridge penalty,
 since a task with two votes does not determine its row.
+
+Missing votes are masked, so the model extrapolates to annotators who have few votes. An aggregator
+that weighs annotators discounts those rows, but a majority vote cannot. With V votes, T tasks and
+rank R, a sweep costs V R^2 + T R^3.
 """
 
 from __future__ import annotations
@@ -110,19 +114,20 @@ def _highest_rank(votes: Votes) -> int:
 
 
 def power_method(tensor: VoteTensor, rank: int) -> Factors:
-    """Peel off up to ``rank`` strongest components, with missing votes as zeros."""
+    """Up to ``rank`` strongest components, by the tensor power method. Missing votes are zeros."""
     annotators, tasks, classes = (np.zeros((size, rank)) for size in tensor.shape)
     for found in range(rank):
-        peeled = annotators[:, :found], tasks[:, :found], classes[:, :found]
-        component = _strongest_component(tensor, peeled)
+        components = annotators[:, :found], tasks[:, :found], classes[:, :found]
+        component = _strongest_component(tensor, components)
         if component is None:
-            return peeled
+            return components
         annotators[:, found], tasks[:, found], classes[:, found] = component
     return annotators, tasks, classes
 
 
-def _strongest_component(tensor: VoteTensor, peeled: Factors) -> Factors | None:
-    annotators, tasks, classes = peeled
+def _strongest_component(tensor: VoteTensor, components: Factors) -> Factors | None:
+    """The strongest rank-one part of the tensor less ``components``, or None if nothing is left."""
+    annotators, tasks, classes = components
 
     def residual_along(annotator: FloatArray) -> FloatArray:
         mixed = tensor.mix(annotator[:, None])[:, :, 0]

@@ -6,6 +6,17 @@ of higher-order tensors", 2000. As in MiSC, a missing vote is a zero and is not 
 Let X be the tensor unfolded along tasks, U the annotator factor and C the class factor. The best
 task factor is the top left singular vectors of Y = X kron(U, C). Those follow from the small matrix
 Y'Y, so the task factor is never formed, and a sweep is two sparse products.
+
+If the class rank is n_classes and the task rank is at least the annotator rank times that, the
+optimum is one truncated SVD, no sweep runs, and ``initial_rank`` has no effect. That holds at the
+default ranks and at all ranks that are tried.
+
+Where we differ from the papers:
+
+- The start is the annotator SVD alone, since the task factor follows from the other two. Later
+  rounds of MiSC start from the round before.
+- The annotator update takes the best subspace in a small Krylov space around the last one, which
+  reaches the same fit sooner.
 """
 
 from __future__ import annotations
@@ -27,7 +38,9 @@ from ls_misc.errors import InputError
 
 Ranks = tuple[int, int, int]
 
+# The same for all data. Chosen by its mean error on public vote sets.
 DEFAULT_ANNOTATOR_RANK = 8
+# In the order of preference.
 TRIED_ANNOTATOR_RANKS = (DEFAULT_ANNOTATOR_RANK, 4, 2, 16)
 
 
@@ -93,22 +106,24 @@ class Tucker:
 
     def check(self, votes: Votes) -> None:
         shape = (votes.n_annotators + 1, votes.n_tasks, votes.n_classes)
+        n_slices, n_tasks, n_classes = shape
         ranks = self._ranks(shape)
         if any(rank > size for rank, size in zip(ranks, shape, strict=True)):
             raise InputError(
-                f"--ranks {','.join(map(str, ranks))} is too high for {shape[0] - 1} annotators "
-                f"and their consensus, {shape[1]} tasks and {shape[2]} classes. Use at most "
-                f"{shape[0]},{shape[1]},{shape[2]}, or leave --ranks out."
+                f"--ranks {','.join(map(str, ranks))} is too high for {votes.n_annotators} "
+                f"annotators and their consensus, {n_tasks} tasks and {n_classes} classes. Use at "
+                f"most {n_slices},{n_tasks},{n_classes}, or leave --ranks out."
             )
-        if (self.initial_rank or 0) > shape[0]:
+        if (self.initial_rank or 0) > n_slices:
             raise InputError(
-                f"--initial-rank {self.initial_rank} is too high for {shape[0] - 1} annotators and "
-                f"their consensus. Use at most {shape[0]}, or leave --initial-rank out."
+                f"--initial-rank {self.initial_rank} is too high for {votes.n_annotators} "
+                f"annotators and their consensus. Use at most {n_slices}, or leave --initial-rank "
+                "out."
             )
         rank = max(ranks[0], self._initial_rank(shape))
-        floats = 8 * shape[1] * shape[2] + 4 * len(votes) + 4 * shape[0] * min(4 * rank, shape[0])
-        if not _binds_only_annotators(ranks, shape):
-            floats += 5 * (shape[0] + rank) * rank * votes.n_classes**2
+        floats = 8 * n_tasks * n_classes + 4 * len(votes) + 4 * n_slices * min(4 * rank, n_slices)
+        if not _compresses_only_annotators(ranks, shape):
+            floats += 5 * (n_slices + rank) * rank * n_classes**2
         require_memory(floats, "tucker", votes)
 
     def variants(self, votes: Votes) -> dict[tuple[int, ...], Tucker]:
@@ -121,7 +136,7 @@ class Tucker:
     def complete(self, tensor: VoteTensor, start: Completion | None = None) -> TuckerFit:
         self.check(tensor.votes)
         ranks = self._ranks(tensor.shape)
-        if _binds_only_annotators(ranks, tensor.shape):
+        if _compresses_only_annotators(ranks, tensor.shape):
             # The optimum is then one truncated SVD (Eckart-Young), and no sweep can improve on it.
             return TuckerFit(tensor, leading_annotators(tensor, ranks[0]))
         if isinstance(start, TuckerFit):
@@ -142,7 +157,8 @@ def default_ranks(shape: tuple[int, int, int]) -> Ranks:
     """Compress the annotators, and leave the other two modes whole.
 
     A rank just short of the number of slices fills the gaps with noise. So a small team keeps its
-    full rank, and a larger one at most half of it.
+    full rank, and a larger one at most half of it. At full rank nothing is filled in, and the
+    consensus only joins as one more voter.
     """
     n_slices, n_tasks, n_classes = shape
     small_team = n_slices <= DEFAULT_ANNOTATOR_RANK
@@ -155,17 +171,18 @@ def hooi(
 ) -> TuckerFit:
     """Sweep over the task, annotator and class factors, from an orthonormal annotator factor."""
     n_slices, _, n_classes = tensor.shape
+    annotator_rank, task_rank, class_rank = ranks
     classes: FloatArray = np.eye(n_classes)
-    kept, along_tasks, fit = _task_step(tensor, annotators, classes, ranks[1])
+    kept, along_tasks, fit = _task_step(tensor, annotators, classes, task_rank)
     n_iter, converged = 0, False
     while n_iter < max_iter and not converged:
         by_annotator = (classes.T @ along_tasks).reshape(n_slices, -1)
-        annotators = improved_vectors(by_annotator, ranks[0], annotators)
-        if ranks[2] < n_classes:
+        annotators = improved_vectors(by_annotator, annotator_rank, annotators)
+        if class_rank < n_classes:
             by_class = np.tensordot(along_tasks, annotators, axes=(0, 0)).reshape(n_classes, -1)
-            classes = leading_vectors(by_class, ranks[2])
+            classes = leading_vectors(by_class, class_rank)
         previous = fit
-        kept, along_tasks, fit = _task_step(tensor, annotators, classes, ranks[1])
+        kept, along_tasks, fit = _task_step(tensor, annotators, classes, task_rank)
         # The start may have higher ranks than the result, so the first sweep can lose fit.
         converged = abs(fit - previous) <= tol * fit
         n_iter += 1
@@ -194,5 +211,7 @@ def _task_step(
     return kept, along_tasks.reshape(n_slices, n_classes, len(values)), float(values.sum())
 
 
-def _binds_only_annotators(ranks: Ranks, shape: tuple[int, int, int]) -> bool:
-    return ranks[2] == shape[2] and ranks[1] >= min(ranks[0] * ranks[2], shape[1])
+def _compresses_only_annotators(ranks: Ranks, shape: tuple[int, int, int]) -> bool:
+    """Whether the task and class ranks are high enough to lose nothing."""
+    (annotator_rank, task_rank, class_rank), (_, n_tasks, n_classes) = ranks, shape
+    return class_rank == n_classes and task_rank >= min(annotator_rank * class_rank, n_tasks)

@@ -1,4 +1,4 @@
-"""How far apart the votes on each task are, and whose errors that points to."""
+"""The distances between the votes on each task, and each vote's own error that follows."""
 
 from __future__ import annotations
 
@@ -18,12 +18,15 @@ _REACH = 12
 
 
 def pairs_within(tasks: IntArray) -> tuple[IntArray, IntArray]:
-    """The pairs of votes to compare, each once. ``tasks`` is sorted."""
+    """The rows ``(left, right)`` of the pairs of votes to compare, each once. ``tasks`` is sorted.
+
+    A task's votes form a circle, in which each is paired with the ``_REACH`` votes on either side.
+    """
     sizes = np.bincount(tasks)[tasks]
     starts, rows = tasks.searchsorted(tasks), np.arange(len(tasks))
     left, right = [], []
     for step in range(1, _REACH + 1):
-        # Around a circle, those who sit opposite would meet twice.
+        # Around a circle, opposite votes would be paired twice.
         has = (2 * step < sizes) | ((2 * step == sizes) & (rows - starts < step))
         left.append(rows[has])
         right.append((starts + (rows - starts + step) % sizes)[has])
@@ -60,13 +63,13 @@ class Comparison:
         one = np.bincount(self.left, values * weights[self.right], n)
         return np.add(one, np.bincount(self.right, values * weights[self.left], n), dtype=float)
 
-    def company(self, weights: FloatArray) -> FloatArray:
+    def partner_weight(self, weights: FloatArray) -> FloatArray:
         """The weight of the votes that each one is compared with."""
         return self.totals(np.ones(len(self.left)), weights)
 
-    def remoteness(self, weights: FloatArray) -> FloatArray:
+    def mean_distance(self, weights: FloatArray) -> FloatArray:
         """Each vote's mean distance to the task's votes, of which it is one."""
-        return self.totals(self.distances, weights) / (self.company(weights) + weights)
+        return self.totals(self.distances, weights) / (self.partner_weight(weights) + weights)
 
     @cached_property
     def own_errors(self) -> FloatArray:
@@ -76,7 +79,7 @@ class Comparison:
         the others, less half of their distance to one another. Two alone share the blame.
         """
         ones, sizes = np.ones(len(self.tasks)), np.bincount(self.tasks)[self.tasks]
-        apart = self.totals(self.distances, ones) / np.maximum(self.company(ones), 1)
+        apart = self.totals(self.distances, ones) / np.maximum(self.partner_weight(ones), 1)
         in_all = np.bincount(self.tasks, apart)[self.tasks]
         among_others = (in_all - 2 * apart) / np.maximum(sizes - 2, 1)
         errors = np.where(sizes > 2, np.maximum(apart - among_others / 2, 0), apart / 2)

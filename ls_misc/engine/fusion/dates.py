@@ -1,7 +1,7 @@
 """The consensus on dates and times.
 
-A date is mostly read off something, so the mean of two is neither's meaning. The consensus is the
-one that most weight gives or, where all differ, their weighted median.
+The consensus is the date with the most weight or, where three or more all differ, their weighted
+median. A date is mostly copied from a source, so the mean of two dates would match neither.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ls_misc.engine.fusion.method import Ballot, Fused, chance, plurality
+from ls_misc.engine.fusion.method import Fused, WeightedAnswers, chance, plurality
 
 # Any two dates that differ are at least this far apart, since a near miss is still a miss.
 _MISS = 0.9
@@ -36,12 +36,13 @@ class Dates:
             return 1.0
         return _MISS + (1 - _MISS) * abs(self.moments[one] - self.moments[other]) / self.span
 
-    def fuse(self, ballot: Ballot[str]) -> Fused[str]:
-        dates, found = ballot.answers, plurality(ballot.answers, ballot, is_open=True)
-        if not 2 < len(dates) == len(self.moments.keys() & set(dates)):
+    def fuse(self, votes: WeightedAnswers[str]) -> Fused[str]:
+        dates, found = votes.answers, plurality(votes.answers, votes, is_open=True)
+        all_differ_and_are_valid = len(dates) == len(self.moments.keys() & set(dates))
+        if len(dates) <= 2 or not all_differ_and_are_valid:
             return found
         order = np.argsort([self.moments[date] for date in dates])
-        behind = np.cumsum(np.take(ballot.weights, order))
-        middle = int(order[behind.searchsorted(behind[-1] / 2)])
-        rivals = [odds for at, odds in enumerate(ballot.evidence) if at != middle]
-        return Fused(dates[middle], chance(ballot.evidence[middle], rivals))
+        cumulative = np.cumsum(np.take(votes.weights, order))
+        middle = int(order[cumulative.searchsorted(cumulative[-1] / 2)])
+        rivals = [odds for at, odds in enumerate(votes.evidence) if at != middle]
+        return Fused(dates[middle], chance(votes.evidence[middle], rivals))

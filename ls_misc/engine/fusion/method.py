@@ -1,6 +1,6 @@
 """Weigh the annotators by their errors, and fuse each task's answers.
 
-Errors are first told from the distances between votes, and then measured against the consensus
+Errors are first estimated from the distances between votes, and then measured against the consensus
 that those give. It stops there: each further round would flatter two who copy each other.
 """
 
@@ -24,7 +24,7 @@ T = TypeVar("T")
 _PRIOR_TASKS = 2.0
 # And the team starts from this error, with the weight of one vote.
 _PRIOR_ERROR = 0.1
-# The share of a vote's expected error that is told from the vote itself, and not from its author.
+# The share of a vote's expected error that comes from the vote itself, and not from its author.
 _OWN_SHARE = 0.2
 # Nobody is taken to be flawless.
 _LEAST_ERROR = 0.03
@@ -42,7 +42,7 @@ _TIE = 1e-9
 
 
 @dataclass(frozen=True, slots=True)
-class Ballot(Generic[T]):
+class WeightedAnswers(Generic[T]):
     """The votes on one task, the most central first.
 
     ``evidence`` is the log of the odds that a vote is right about any one part of the answer.
@@ -55,18 +55,20 @@ class Ballot(Generic[T]):
 
 @dataclass(frozen=True, slots=True)
 class Fused(Generic[T]):
+    """The consensus on one task, the chance that it is right, and whether it won by a tie-break."""
+
     answer: T
     confidence: float
     tied: bool = False
 
 
 class Space(Protocol[T]):
-    """A kind of answer."""
+    """A kind of answer, with a distance and a way to fuse."""
 
     def distance(self, one: T, other: T) -> float:
         """From 0 for answers that say the same, to 1."""
 
-    def fuse(self, ballot: Ballot[T]) -> Fused[T]: ...
+    def fuse(self, votes: WeightedAnswers[T]) -> Fused[T]: ...
 
 
 def merge(
@@ -89,16 +91,18 @@ def merge(
     """
     is_ground_truth = np.zeros(len(tasks), bool) if is_ground_truth is None else is_ground_truth
     strength = np.ones(len(tasks)) if strength is None else strength
-    compared, is_meant = Comparison.of(tasks, answers, space.distance), strength == 1
-    errors = np.where(is_meant, compared.own_errors, np.nan)
+    compared, is_full_vote = Comparison.of(tasks, answers, space.distance), strength == 1
+    errors = np.where(is_full_vote, compared.own_errors, np.nan)
     fused = _fuse_all(space, answers, compared, annotators, errors, strength)
 
     truths = [found.answer for found in fused]
     for row in np.flatnonzero(is_ground_truth).tolist():
         truths[tasks[row]] = answers[row]
-    # Between two votes, the consensus is only the word of whoever was trusted more.
-    can_tell = (np.bincount(tasks, is_meant) > 2) | (np.bincount(tasks, is_ground_truth) > 0)
-    rows = np.flatnonzero(can_tell[tasks] & is_meant)
+    # Between two votes, the consensus is only the vote of whoever was trusted more.
+    is_checkable = (np.bincount(tasks, is_full_vote) > 2) | (
+        np.bincount(tasks, is_ground_truth) > 0
+    )
+    rows = np.flatnonzero(is_checkable[tasks] & is_full_vote)
     if not len(rows):
         return fused
     errors[rows] = [space.distance(answers[row], truths[tasks[row]]) for row in rows.tolist()]
@@ -106,7 +110,7 @@ def merge(
     return _fuse_all(space, answers, compared, annotators, errors, strength)
 
 
-def _usual(annotators: IntArray, errors: FloatArray) -> FloatArray:
+def _annotator_errors(annotators: IntArray, errors: FloatArray) -> FloatArray:
     """The usual error of each vote's author, given the ``errors`` that were seen, or NaN."""
     seen = ~np.isnan(errors)
     common = (errors[seen].sum() + _PRIOR_ERROR) / (seen.sum() + 1)
@@ -123,31 +127,35 @@ def _fuse_all(
     errors: FloatArray,
     strength: FloatArray,
 ) -> list[Fused[T]]:
-    usual = _usual(annotators, errors)
+    """Weigh each vote by its expected error, and fuse each task's votes."""
+    usual = _annotator_errors(annotators, errors)
     expected = usual + _OWN_SHARE * np.nan_to_num(errors - usual) + _LEAST_ERROR
     tasks, weights = compared.tasks, strength * expected**-_STEEPNESS
-    order = np.lexsort((compared.remoteness(weights).round(9), tasks))
+    order = np.lexsort((compared.mean_distance(weights).round(9), tasks))
     # There are many ways to be wrong, so even a poor annotator's answer is some evidence. It is
-    # told from their record, or the vote that wins would vouch for itself.
+    # taken from their record, or the vote that wins would be evidence for itself.
     evidence = -strength * np.log(np.minimum(usual + _LEAST_ERROR, 0.9))
     evidence *= np.minimum(_INDEPENDENT_VOTES / np.bincount(tasks)[tasks], 1) ** 0.5
-    said, weighed, odds = (
-        [answers[r] for r in order],
-        weights[order].tolist(),
-        evidence[order].tolist(),
-    )
+    sorted_answers = [answers[row] for row in order]
+    sorted_weights, sorted_evidence = weights[order].tolist(), evidence[order].tolist()
     bounds = pairwise([0, *np.bincount(tasks).cumsum().tolist()])
-    return [space.fuse(Ballot(said[a:b], weighed[a:b], odds[a:b])) for a, b in bounds]
+    return [
+        space.fuse(WeightedAnswers(sorted_answers[a:b], sorted_weights[a:b], sorted_evidence[a:b]))
+        for a, b in bounds
+    ]
 
 
 def chance(evidence: float, rivals: Sequence[float]) -> float:
-    """That an option is right, given the evidence for it and for each rival. All may be wrong."""
+    """The chance that an option is right, given the log odds for it and for each rival.
+
+    All of the options may be wrong.
+    """
     top = max([evidence, *rivals])
     return math.exp(evidence - top) / sum(math.exp(e - top) for e in (evidence, *rivals, 0.0))
 
 
 def within_tolerance(chances: Sequence[float], n_parts: int) -> float:
-    """That hardly any part of an answer is wrong, given the chance that each one is right."""
+    """The chance that at most one in ``TOLERANCE`` parts is wrong, given each part's chance."""
     hazard = -sum(math.log(max(one, _TIE)) for one in chances)
     return float(scipy.special.pdtr(n_parts // TOLERANCE, hazard))
 
@@ -156,26 +164,32 @@ def is_tie(first: float, second: float) -> bool:
     return math.isclose(first, second, rel_tol=_TIE)
 
 
-def unless_outvoted(winner: str, said: Sequence[str]) -> str:
-    """Where there are many ways to be wrong, no vote alone outweighs a majority that agrees."""
-    if said.count(winner) > 1:
+def unless_outvoted(winner: str, options: Sequence[str]) -> str:
+    """``winner``, unless it has only one vote and a majority agrees on another option.
+
+    Where there are many ways to be wrong, votes seldom agree on a wrong one.
+    """
+    if options.count(winner) > 1:
         return winner
     return next(
-        (option for option in said if option and 2 * said.count(option) > len(said)), winner
+        (option for option in options if option and 2 * options.count(option) > len(options)),
+        winner,
     )
 
 
-def plurality(said: Sequence[str], ballot: Ballot[Any], *, is_open: bool = False) -> Fused[str]:
-    """What most weight says of one part of the answer. A tie goes to the more central vote.
+def plurality(
+    options: Sequence[str], votes: WeightedAnswers[Any], *, is_open: bool = False
+) -> Fused[str]:
+    """The option with the most weight, of one part of the answer. Ties go to the central vote.
 
     ``is_open`` says that there are many ways to be wrong.
     """
-    support, evidence = dict.fromkeys(said, 0.0), dict.fromkeys(said, 0.0)
-    for option, weight, odds in zip(said, ballot.weights, ballot.evidence, strict=True):
-        support[option] += weight * said.count(option) ** AGREEMENT
+    support, evidence = dict.fromkeys(options, 0.0), dict.fromkeys(options, 0.0)
+    for option, weight, odds in zip(options, votes.weights, votes.evidence, strict=True):
+        support[option] += weight * options.count(option) ** AGREEMENT
         evidence[option] += odds
     winner = max(support, key=support.__getitem__)
-    winner = unless_outvoted(winner, said) if is_open else winner
+    winner = unless_outvoted(winner, options) if is_open else winner
     most, odds = support.pop(winner), evidence.pop(winner)
     tied = any(is_tie(most, rival) for rival in support.values())
     return Fused(winner, chance(odds, list(evidence.values())), tied)

@@ -14,12 +14,13 @@ import numpy as np
 import scipy
 
 from ls_misc.engine.data import FloatArray
-from ls_misc.engine.fusion.method import Ballot, Fused, plurality, within_tolerance
+from ls_misc.engine.fusion.method import Fused, WeightedAnswers, plurality, within_tolerance
 
 # The entries of each bucket, the best first. An entry that is in none is unplaced.
 Ranking = Mapping[str, Sequence[str]]
 _UNPLACED = ""
-# A narrower lead is mostly noise, unless most votes give the very same order.
+# An entry moves ahead of its neighbour if it leads by more than this share of the weight: three
+# quarters to one. A narrower lead is mostly noise, unless most votes give the very same order.
 _CLEAR_LEAD = 0.5
 
 
@@ -41,27 +42,31 @@ class Rankings:
             together += len(common) * (1 - moved / max(len(common) ** 2 // 2, 1))
         return 1 - together / n_entries if n_entries else 0.0
 
-    def fuse(self, ballot: Ballot[Ranking]) -> Fused[Ranking]:
-        placed = list(map(_buckets, ballot.answers))
+    def fuse(self, votes: WeightedAnswers[Ranking]) -> Fused[Ranking]:
+        placed = list(map(_buckets, votes.answers))
         entries = {entry: None for own in placed for entry in own}
         members: dict[str, list[str]] = {}
-        calls: list[Fused[str]] = []
+        bucket_choices: list[Fused[str]] = []
         for entry in entries:
-            said = [own.get(entry, _UNPLACED) for own in placed]
-            only = Fused(max(said), 1.0)
-            calls.append(plurality(said, ballot) if self.has_buckets else only)
-            members.setdefault(calls[-1].answer, []).append(entry)
+            options = [own.get(entry, _UNPLACED) for own in placed]
+            only = Fused(max(options), 1.0)
+            bucket_choices.append(plurality(options, votes) if self.has_buckets else only)
+            members.setdefault(bucket_choices[-1].answer, []).append(entry)
         members.pop(_UNPLACED, None)
-        orders = {name: _order(name, own, placed, ballot) for name, own in members.items()}
-        confidence = within_tolerance([call.confidence for call in calls], len(calls))
+        orders = {name: _order(name, own, placed, votes) for name, own in members.items()}
+        confidence = within_tolerance(
+            [choice.confidence for choice in bucket_choices], len(bucket_choices)
+        )
         return Fused(
             {name: order.answer for name, order in orders.items()},
             confidence * min((order.confidence for order in orders.values()), default=1.0),
-            any(call.tied for call in calls) or any(order.tied for order in orders.values()),
+            any(choice.tied for choice in bucket_choices)
+            or any(order.tied for order in orders.values()),
         )
 
 
 def _buckets(ranking: Ranking) -> dict[str, str]:
+    """The bucket of each entry."""
     return {entry: bucket for bucket, entries in ranking.items() for entry in entries}
 
 
@@ -69,17 +74,18 @@ def _order(
     bucket: str,
     entries: Sequence[str],
     placed: Sequence[Mapping[str, str]],
-    ballot: Ballot[Ranking],
+    votes: WeightedAnswers[Ranking],
 ) -> Fused[list[str]]:
+    """The consensus order of the ``entries`` of one bucket. ``placed`` has each vote's buckets."""
     margins, evidence = np.zeros((2, len(entries), len(entries)))
-    votes = zip(
-        _preferences(bucket, entries, placed, ballot), ballot.weights, ballot.evidence, strict=True
+    preferences = zip(
+        _preferences(bucket, entries, placed, votes), votes.weights, votes.evidence, strict=True
     )
-    for prefers, weight, odds in votes:
-        margins += weight / sum(ballot.weights) * prefers
+    for prefers, weight, odds in preferences:
+        margins += weight / sum(votes.weights) * prefers
         evidence += odds * prefers
     margins = margins.round(9)
-    lists = ["\n".join(ranking.get(bucket, ())) for ranking in ballot.answers]
+    lists = ["\n".join(ranking.get(bucket, ())) for ranking in votes.answers]
     lead = 0 if 2 * lists.count(lists[0]) > len(lists) else _CLEAR_LEAD
     order: list[int] = []
     for entry in np.argsort(-margins.sum(axis=1).round(6), kind="stable").tolist():
@@ -99,13 +105,13 @@ def _preferences(
     bucket: str,
     entries: Sequence[str],
     placed: Sequence[Mapping[str, str]],
-    ballot: Ballot[Ranking],
+    votes: WeightedAnswers[Ranking],
 ) -> Iterator[FloatArray]:
     """For each vote and each two entries: 1 if it ranks the first higher, and -1 if lower.
 
-    An unplaced entry comes last. Of one that it has in another bucket, a vote says nothing.
+    An unplaced entry comes last. A vote gives 0 for an entry that it has in another bucket.
     """
-    for ranking, buckets in zip(ballot.answers, placed, strict=True):
+    for ranking, buckets in zip(votes.answers, placed, strict=True):
         ranks = {entry: at for at, entry in enumerate(ranking.get(bucket, ()))}
         own = np.array(
             [ranks.get(e, np.nan if e in buckets else len(ranks)) for e in entries], float

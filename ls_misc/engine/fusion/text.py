@@ -19,8 +19,8 @@ from rapidfuzz.distance import Levenshtein
 from ls_misc.engine.data import IntArray
 from ls_misc.engine.fusion.method import (
     AGREEMENT,
-    Ballot,
     Fused,
+    WeightedAnswers,
     chance,
     is_tie,
     unless_outvoted,
@@ -43,7 +43,7 @@ _TASKS_SAMPLED, _ANSWERS_SAMPLED = 200, 7
 # The least central of any more answers to one task could not change a word.
 _MOST_VOTERS = 50
 # A vote for a word also counts this much for one that is spelt alike.
-_KINSHIP = 0.2
+_SIMILAR_WORD_SHARE = 0.2
 # People mishear a word as a simpler one more often than the reverse.
 _LENGTH_POWER = 0.3
 
@@ -65,7 +65,11 @@ class Texts:
 
     @classmethod
     def judged_by(cls, tasks: IntArray, answers: Sequence[Words]) -> Texts:
-        """Copies, if they are nearly equal on a typical task on which they differ at all."""
+        """The space for these answers: they are copies if nearly equal on a typical disputed task.
+
+        Nearly equal means that the most central answer differs from the others in at most the share
+        ``_NEARLY_EQUAL`` of its letters.
+        """
         bounds = pairwise([0, *np.bincount(tasks).cumsum().tolist()])
         groups = (answers[start:end][:_ANSWERS_SAMPLED] for start, end in bounds)
         disputed = [group for group in groups if len({answer.keys for answer in group}) > 1]
@@ -76,11 +80,11 @@ class Texts:
         """The share of the longer text's words that must change to turn one into the other."""
         return Levenshtein.normalized_distance(one.keys, other.keys)
 
-    def fuse(self, ballot: Ballot[Words]) -> Fused[Words]:
-        if len(ballot.answers) > 1 and len(set(ballot.answers)) == 1:
-            return Fused(ballot.answers[0], chance(sum(ballot.evidence), ()))
-        answers = with_compounds(ballot.answers[:_MOST_VOTERS])
-        lined_up = Ballot(answers, ballot.weights, ballot.evidence)
+    def fuse(self, votes: WeightedAnswers[Words]) -> Fused[Words]:
+        if len(votes.answers) > 1 and len(set(votes.answers)) == 1:
+            return Fused(votes.answers[0], chance(sum(votes.evidence), ()))
+        answers = with_compounds(votes.answers[:_MOST_VOTERS])
+        lined_up = WeightedAnswers(answers, votes.weights, votes.evidence)
         columns = align(answers)
         choices = _vote(columns, lined_up)
         keys = tuple(choice.key for choice in choices if choice.key)
@@ -89,15 +93,18 @@ class Texts:
         if self.are_copies and keys and _are_related(answers):
             return Fused(Words.of(_spell(columns, choices, lined_up)), confidence, tied)
         edits = [Levenshtein.distance(answer.keys, keys) for answer in answers]
-        nearest = ballot.answers[edits.index(min(edits))]
+        nearest = votes.answers[edits.index(min(edits))]
         if self.are_copies:
             return Fused(nearest, confidence, tied)
-        return Fused(nearest, self._backing(nearest, ballot), tied and len(answers) == 2)
+        return Fused(nearest, self._mean_similarity(nearest, votes), tied and len(answers) == 2)
 
-    def _backing(self, wording: Words, ballot: Ballot[Words]) -> float:
-        """No wording is the right one, so confidence is how much of it the answers share."""
-        shared = (1 - self.distance(wording, answer) for answer in ballot.answers)
-        return float(np.average(list(shared), weights=ballot.weights))
+    def _mean_similarity(self, wording: Words, votes: WeightedAnswers[Words]) -> float:
+        """The weighted mean similarity of the answers to ``wording``.
+
+        This serves as the confidence where no one wording is the right one.
+        """
+        shared = (1 - self.distance(wording, answer) for answer in votes.answers)
+        return float(np.average(list(shared), weights=votes.weights))
 
 
 def nearly_equal(one: str, other: str) -> bool:
@@ -119,33 +126,38 @@ def _spread(answers: Sequence[Words]) -> float:
 
 
 def _are_related(answers: Sequence[Words]) -> bool:
+    """Whether at least half of the other answers are near enough to the first to be spliced."""
     central, *others = answers
     return median_low([letter_distance(central, o) for o in others] or [0]) <= _UNRELATED
 
 
-def _vote(columns: Sequence[Sequence[int]], ballot: Ballot[Words]) -> list[_Choice]:
+def _vote(columns: Sequence[Sequence[int]], votes: WeightedAnswers[Words]) -> list[_Choice]:
+    """The winner of each column."""
     # The position NOTHING picks the empty word at the end.
-    keys = [(*answer.keys, "") for answer in ballot.answers]
-    everybody, agreed = range(len(keys)), chance(sum(ballot.evidence), ())
+    keys = [(*answer.keys, "") for answer in votes.answers]
+    everybody, agreed = range(len(keys)), chance(sum(votes.evidence), ())
     return [
-        _Choice(said[0], everybody, agreed) if len(set(said)) == 1 else _choose(said, ballot)
-        for said in (list(map(tuple.__getitem__, keys, column)) for column in columns)
+        _Choice(options[0], everybody, agreed)
+        if len(set(options)) == 1
+        else _choose(options, votes)
+        for options in (list(map(tuple.__getitem__, keys, column)) for column in columns)
     ]
 
 
-def _choose(said: Sequence[str], ballot: Ballot[Words]) -> _Choice:
+def _choose(options: Sequence[str], votes: WeightedAnswers[Words]) -> _Choice:
+    """The winner of a column in which the votes differ. An empty option stands for no word."""
     voters: dict[str, list[int]] = {}
-    for voter, key in enumerate(said):
+    for voter, key in enumerate(options):
         voters.setdefault(key, []).append(voter)
-    weights, evidence = ballot.weights.__getitem__, ballot.evidence.__getitem__
+    weights, evidence = votes.weights.__getitem__, votes.evidence.__getitem__
     support = {key: sum(map(weights, own)) * len(own) ** AGREEMENT for key, own in voters.items()}
     words = {key: weight for key, weight in support.items() if key}
     # Those who differ on a word still agree that there is one.
     if support.get("", 0) > sum(words.values()):
         winner = ""
     else:
-        winner = max(words, key=lambda word: _merit(word, words))
-    winner = unless_outvoted(winner, said)
+        winner = max(words, key=lambda word: _word_score(word, words))
+    winner = unless_outvoted(winner, options)
     rivals = [key for key in voters if key != winner]
     odds = chance(
         sum(map(evidence, voters[winner])), [sum(map(evidence, voters[k])) for k in rivals]
@@ -154,18 +166,25 @@ def _choose(said: Sequence[str], ballot: Ballot[Words]) -> _Choice:
     return _Choice(winner, voters[winner], odds, tied)
 
 
-def _merit(word: str, support: dict[str, float]) -> float:
-    kin = sum(weight * likeness(word, other) for other, weight in support.items() if other != word)
-    return float((support[word] + _KINSHIP * kin) * len(word) ** _LENGTH_POWER)
+def _word_score(word: str, support: dict[str, float]) -> float:
+    """The weight for ``word`` and for words spelt like it, with a bonus for its length."""
+    from_similar = sum(
+        weight * likeness(word, other) for other, weight in support.items() if other != word
+    )
+    return float((support[word] + _SIMILAR_WORD_SHARE * from_similar) * len(word) ** _LENGTH_POWER)
 
 
 def _spell(
-    columns: Sequence[Sequence[int]], choices: Sequence[_Choice], ballot: Ballot[Words]
+    columns: Sequence[Sequence[int]], choices: Sequence[_Choice], votes: WeightedAnswers[Words]
 ) -> str:
-    """Each word as its voters wrote it, and between two words what those wrote who have both."""
-    texts, weights = [answer.pieces for answer in ballot.answers], ballot.weights
+    """The text of the winning words, each spelt as most of its voters wrote it.
+
+    The spaces and punctuation between two words come from the answers that have both words.
+    """
+    texts, weights = [answer.pieces for answer in votes.answers], votes.weights
 
     def commonest(places: Mapping[int, int]) -> str:
+        """The piece with the most weight, given the position of a piece in each voter's text."""
         forms = [texts[voter][at] for voter, at in places.items()]
         if len(set(forms)) == 1:
             return forms[0]

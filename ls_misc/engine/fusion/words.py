@@ -64,6 +64,7 @@ def letter_distance(one: Words, other: Words) -> float:
 
 
 def likeness(word: str, other: str) -> float:
+    """The similarity of two words' letters, from 0 to 1."""
     return Indel.normalized_similarity(word, other)
 
 
@@ -74,10 +75,12 @@ def with_compounds(texts: Sequence[Words]) -> list[Words]:
 
 
 def _joins(text: Words) -> Iterator[str]:
+    """Each two neighbouring words, written as one."""
     return map(add, text.keys, text.keys[1:])
 
 
 def _joined(text: Words, known: Set[str]) -> Words:
+    """``text`` with each two neighbouring words joined if they make a ``known`` word."""
     keys, pieces = list(text.keys), list(text.pieces)
     for at in reversed(range(len(keys) - 1)):
         if (compound := keys[at] + keys[at + 1]) in known:
@@ -114,7 +117,11 @@ def align(texts: Sequence[Words]) -> list[list[int]]:
 def _close_up(
     columns: list[list[int]], heads: Sequence[str], row: int, keys: Sequence[str]
 ) -> None:
-    """Where words repeat, a text fits in several ways. All take the first, so their votes meet."""
+    """Move the words of text ``row`` to the earliest columns that they match, in place.
+
+    Where words repeat, a text fits in several ways. All texts must take the same way for their
+    votes to fall in one column.
+    """
     free = 0
     for at, cells in enumerate(columns):
         if (position := cells[row]) == NOTHING:

@@ -73,8 +73,8 @@ def alpha_by_distance(
 ) -> Alpha:
     """Alpha under a distance that has no closed form. Chance is taken from a sample of pairs."""
     tasks, ones = compared.tasks, np.ones(len(compared.tasks))
-    sizes, company = np.bincount(tasks), compared.company(ones)
-    rows = np.flatnonzero(company)
+    sizes, partner_weight = np.bincount(tasks), compared.partner_weight(ones)
+    rows = np.flatnonzero(partner_weight)
     if np.count_nonzero(sizes > 1) < 2:
         return Alpha()
     # In a shuffled row, each vote meets the next few: all others, if there are few.
@@ -83,7 +83,7 @@ def alpha_by_distance(
     to_any = np.mean([distances(mixed, np.roll(mixed, step)) for step in steps], axis=0)
     if not (expected := float(to_any.sum())):
         return Alpha()
-    apart = compared.totals(compared.distances, ones) / np.maximum(company, 1)
+    apart = compared.totals(compared.distances, ones) / np.maximum(partner_weight, 1)
     shares = np.where(sizes > 1, sizes, 0) * to_any.mean()
     slip = 2 * float(np.mean(compared.distances[compared.distances > 0].tolist() or [1]))
     observed = np.bincount(tasks, apart).astype(float)

@@ -9,8 +9,8 @@ from ls_misc.engine.aggregators.bwa import BWA
 from ls_misc.engine.aggregators.dawid_skene import DawidSkene
 from ls_misc.engine.aggregators.ebcc import EBCC
 from ls_misc.engine.aggregators.shrunk_dawid_skene import ShrunkDawidSkene
-from ls_misc.engine.tensor import from_label_matrix
 from tests.engine.auto.crowds import clique
+from tests.engine.label_matrix import from_label_matrix
 from tests.simulate import simulate
 
 

@@ -12,8 +12,8 @@ from ls_misc.engine.aggregators.majority_vote import MajorityVote
 from ls_misc.engine.auto import Auto
 from ls_misc.engine.auto.sample import training_sample
 from ls_misc.engine.data import NO_GOLD, Votes
-from ls_misc.engine.tensor import from_label_matrix
 from tests.engine.auto.crowds import weights
+from tests.engine.label_matrix import from_label_matrix
 from tests.engine.test_aggregators import assert_valid
 from tests.simulate import simulate
 
