@@ -19,9 +19,8 @@ LAYERS = [
     {"api", "demo", "listener"},
     {"workflows"},
     {"report"},
-    {"output"},
+    {"output", "files"},
     {"run"},
-    {"files"},
     {"state", "studio"},
     {"quality"},
     {"decide"},
@@ -37,7 +36,7 @@ ONLY_IN = {
     "click": ("cli/",),
     "flask": ("listener/",),
     "httpx": ("studio/", "demo/server.py", "listener/alerts/receivers.py"),
-    "label_studio_sdk": ("output/formats/training/", "studio/connection.py", "records/rle.py"),
+    "label_studio_sdk": ("output/formats/conll.py", "studio/connection.py", "records/rle.py"),
     "sqlite3": ("state/",),
 }
 

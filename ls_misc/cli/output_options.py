@@ -1,31 +1,25 @@
 """The options of the commands that write a data set."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from ls_misc.cli.options import Decorator, bundle
-
-if TYPE_CHECKING:
-    from ls_misc.workflows.output import Output
-
-_TABLES = ["csv", "json", "jsonl", "parquet"]
-_FORMATS = [*_TABLES, "predictions", "label-studio", "coco", "yolo", "yolo-obb", "conll"]
+from ls_misc.output.formats import FORMATS
+from ls_misc.output.options import Defaults, Output
 
 
-def _output(
-    output: str, file_format: str | None, per_task: bool, min_confidence: float
-) -> "Output":
-    from ls_misc.workflows.output import Output
+def output_options(defaults: Defaults, **destination: Any) -> Decorator:
+    """Add the options of an ``Output``. ``destination`` has click's settings for ``--output``."""
 
-    return Output(output, file_format or "", per_task, min_confidence)
+    def build(
+        output: str, file_format: str | None, per_task: bool, min_confidence: float
+    ) -> Output:
+        return Output(output, defaults, file_format, per_task, min_confidence)
 
-
-def output_options(**destination: Any) -> Decorator:
-    """``destination`` makes ``--output`` required, or gives its default."""
     return bundle(
         "output",
-        _output,
+        build,
         click.option(
             "--output",
             "-o",
@@ -36,7 +30,7 @@ def output_options(**destination: Any) -> Decorator:
         click.option(
             "--format",
             "file_format",
-            type=click.Choice(_FORMATS),
+            type=click.Choice(list(FORMATS)),
             help="By default what the name of the output ends in, or else csv. Label Studio "
             "imports predictions into the same project through its API, and label-studio as new "
             "tasks. The last four are for training on regions.",

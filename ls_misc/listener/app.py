@@ -25,6 +25,7 @@ from ls_misc import __version__
 from ls_misc.errors import LsMiscError
 from ls_misc.listener.metrics import QualityCollector, StatusCollector
 from ls_misc.listener.status import Projects
+from ls_misc.output.formats import TABLE_FORMATS
 from ls_misc.settings import Listening
 from ls_misc.studio.webhooks import ROUTE, SECRET_HEADER, webhook_token
 from ls_misc.wording import listing
@@ -37,7 +38,6 @@ MAX_PARSED_BYTES = 256 * 2**10
 # A thread that waits costs next to nothing, so a team can open every project's report at once.
 MAX_SLOW, _MAX_QUICK = 100, 24
 THREADS = MAX_SLOW + _MAX_QUICK + 4
-_EXPORT_FORMATS = ("csv", "jsonl", "json", "parquet")
 _HOW_TO_LOG_IN = (
     "Reload this page, and log in with any name and the listener's secret as the password.\n"
     "The secret is LS_MISC_WEBHOOK_SECRET, or else in the file that the listener's log names.\n"
@@ -121,8 +121,8 @@ def create_app(settings: Callable[[], Listening], projects: Projects) -> Flask:
                 "An export holds the tasks' data, so a listener with --anonymise gives none. Run "
                 f"`ls-misc export --project {project}`.",
             )
-        if ending not in _EXPORT_FORMATS:
-            abort(400, f"format must be one of: {listing(_EXPORT_FORMATS)}.")
+        if ending not in TABLE_FORMATS:
+            abort(400, f"format must be one of: {listing(TABLE_FORMATS)}.")
         try:
             with _limited_by(slow), TemporaryDirectory(ignore_cleanup_errors=True) as folder:
                 projects.export(project, path := Path(folder, f"project-{project}.{ending}"))

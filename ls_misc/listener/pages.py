@@ -14,6 +14,7 @@ from ls_misc.listener.figures import Figures
 from ls_misc.listener.overview import Card
 from ls_misc.listener.status import explain
 from ls_misc.listener.watcher import Watcher
+from ls_misc.output.options import EXPORT, Output
 from ls_misc.quality.names import Names
 from ls_misc.report import Report, render_html
 from ls_misc.run import ProjectRun
@@ -173,13 +174,12 @@ class Pages:
 
     def export(self, path: Path) -> None:
         from ls_misc.workflows.export import export
-        from ls_misc.workflows.output import Output
 
         threading.current_thread().name = "export"  # Each line of the log starts with it.
         watch = self._watcher.watch
         try:
             with Studio(watch.server) as studio:
-                export(studio, watch.job, Output(path, **watch.export))
+                export(studio, watch.job, Output(path, EXPORT, **watch.export))
         except OSError as error:
             raise LsMiscError(f"Cannot write the export to {path}: {error.strerror}.") from None
         except LsMiscError:

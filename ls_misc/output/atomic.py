@@ -18,7 +18,7 @@ _TEXT: dict[str, Any] = {"encoding": "utf-8", "errors": "backslashreplace", "new
 
 
 def atomic_write(path: str | Path) -> AbstractContextManager[TextIO]:
-    """A UTF-8 stream that replaces ``path`` if its block ends well. ``-`` is standard output."""
+    """Open a UTF-8 stream that replaces ``path`` unless its block raises. ``-`` is stdout."""
     if str(path) == STANDARD_STREAM:
         return _standard_output()
     target = Path(path)
@@ -34,46 +34,67 @@ def check_output(path: str | Path, inputs: Iterable[str | Path] = ()) -> None:
         return
     target = Path(path)
     if not target.parent.is_dir():
-        raise InputError(f"Cannot write {path}: there is no folder {target.parent}. Create it.")
+        raise InputError(
+            f"Cannot write {path}: there is no folder {target.parent}.",
+            hint="Create it.",
+            option="--output",
+        )
     if target.is_dir():
-        raise InputError(f"Cannot write {path}: it is a directory. Give --output a file's name.")
+        raise InputError(
+            f"Cannot write {path}: it is a directory.",
+            hint="Give --output a file's name.",
+            option="--output",
+        )
     if target.is_file() and any(_is_same_file(target, source) for source in inputs):
-        raise InputError(f"{path} is an input, and would be overwritten. Choose another --output.")
+        raise InputError(
+            f"{path} is an input, and would be overwritten.",
+            hint="Choose another --output.",
+            option="--output",
+        )
 
 
 def check_folder(path: str | Path) -> None:
     """Refuse an output that is not a new or an empty folder. One in use may hold the images."""
     target = Path(path)
     if str(path) == STANDARD_STREAM:
-        raise InputError("This format is a folder of files. Name a new one with --output.")
+        raise InputError(
+            "This format is a folder of files.",
+            hint="Name a new one with --output.",
+            option="--output",
+        )
     if not target.exists():
         check_output(target)
     elif not target.is_dir() or any(target.iterdir()):
-        raise InputError(f"{path} is already in use. Give --output a new or an empty folder.")
+        raise InputError(
+            f"{path} is already in use.",
+            hint="Give --output a new or an empty folder.",
+            option="--output",
+        )
 
 
 @contextmanager
 def atomic_folder(path: str | Path) -> Iterator[Path]:
-    """A folder to fill, which becomes ``path`` if its block ends well."""
+    """Yield a folder to fill, which becomes ``path`` unless the block raises."""
     target = Path(path).resolve()
-    draft = _draft_of(target)
-    draft.mkdir()
+    temporary = _temporary_path(target)
+    temporary.mkdir()
     try:
-        yield draft
+        yield temporary
         if target.exists():
-            shutil.copymode(target, draft)
+            shutil.copymode(target, temporary)
             target.rmdir()
-        draft.rename(target)
+        temporary.rename(target)
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        shutil.rmtree(temporary, ignore_errors=True)
 
 
-def _draft_of(target: Path) -> Path:
+def _temporary_path(target: Path) -> Path:
     return target.with_name(f".ls-misc-{secrets.token_hex(4)}.tmp")
 
 
 def _is_same_file(target: Path, source: str | Path) -> bool:
-    if Path(source).is_dir():  # It stands for the votes in it, which a page is not.
+    if Path(source).is_dir():
+        # Every file in a folder of votes is an input, except an HTML report.
         return target.suffix != ".html" and Path(source).resolve() in target.resolve().parents
     try:
         found = os.fstat(sys.stdin.fileno()) if source == STANDARD_STREAM else Path(source).stat()
@@ -85,21 +106,21 @@ def _is_same_file(target: Path, source: str | Path) -> bool:
 @contextmanager
 def _replacing(path: Path) -> Iterator[TextIO]:
     target = path.resolve()
-    draft = _draft_of(target)
+    temporary = _temporary_path(target)
     try:
-        with draft.open("x", **_TEXT) as stream:
+        with temporary.open("x", **_TEXT) as stream:
             if target.exists():
-                shutil.copymode(target, draft)
+                shutil.copymode(target, temporary)
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
-        draft.replace(target)
+        temporary.replace(target)
     except OSError as error:
-        if error.filename in (None, str(draft)):
+        if error.filename in (None, str(temporary)):
             error.filename = str(path)
         raise
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 @contextmanager

@@ -35,15 +35,15 @@ class Dataset:
     soft_labels: Collection[str]
 
     @classmethod
-    def of(cls, cut: Selection, data: Mapping[TaskId, Json]) -> Dataset:
+    def of(cls, selection: Selection, data: Mapping[TaskId, Json]) -> Dataset:
         """The tasks that keep an answer, in order of id, each with its ``data``."""
-        unsorted = list(cut.tasks)
+        unsorted = list(selection.tasks)
         tasks = [unsorted[index] for index in natural_order(unsorted).tolist()]
         columns: Columns = {"task": list(tasks)}
         soft_labels = []
-        for question, outcome, _ in cut:
+        for question, outcome, _ in selection:
             classes = _classes(question, outcome)
-            own, name = _columns(cut, question, outcome, classes, tasks), question.name
+            own, name = _columns(selection, question, outcome, classes, tasks), question.name
             while any(_heading(name, key) in columns for key in own):
                 name += "_"
             columns |= {_heading(name, key): values for key, values in own.items()}
@@ -54,7 +54,7 @@ class Dataset:
         return cls(columns, soft_labels)
 
     def with_a_column_for_each_class(self) -> Columns:
-        """The columns, for a format that has no lists."""
+        """Return the columns with each list of probabilities split up, for CSV."""
         columns: Columns = {}
         for heading, values in self.columns.items():
             name, _, key = heading.rpartition("_")
@@ -67,7 +67,7 @@ class Dataset:
 
 
 def data_headings(fields: Sequence[str], ours: Sequence[str]) -> Iterator[str]:
-    """Each field's own name, or ``data.label`` for one that clashes with a column of ours."""
+    """Yield each field's own name, or ``data.label`` for one that clashes with a column of ours."""
     taken = {*ours, *fields}
     # Databases take Label and label for one column.
     folded = set(map(str.casefold, ours))
@@ -85,7 +85,7 @@ def _heading(name: str, key: str) -> str:
 
 
 def _classes(question: Question, outcome: Outcome) -> list[Any] | None:
-    """Those that the question offers, and then any others. ``None`` if there are too many."""
+    """Return the classes on offer and then any others, or ``None`` if there are too many."""
     if question.is_drawn:
         rows = question.rows(outcome, outcome.visible)
         found = {label for row in rows for label in row.probabilities}
@@ -99,19 +99,19 @@ def _classes(question: Question, outcome: Outcome) -> list[Any] | None:
 
 
 def _columns(
-    cut: Selection,
+    selection: Selection,
     question: Question,
     outcome: Outcome,
     classes: list[Any] | None,
     tasks: Sequence[TaskId],
 ) -> Columns:
-    """A question on parts of a task has one column, with a list of records."""
-    records = list(_records(question, outcome, cut.kept[question.name], classes))
+    """Return a question's columns. One on parts of a task has one, with lists of records."""
+    records = list(_records(question, outcome, selection.kept[question.name], classes))
     if question.per_item or question.drawn_by:
         parts: dict[TaskId, list[Json]] = defaultdict(list)
-        parts |= {task: [] for task in _with_regions(cut, question)}
+        parts |= {task: [] for task in _with_regions(selection, question)}
         items = zip(outcome.poll.items.names, records, strict=True)
-        for (task, part), record in compress(items, cut.kept[question.name]):
+        for (task, part), record in compress(items, selection.kept[question.name]):
             if record["value"] or question.is_drawn or not question.is_detection:
                 parts[task].append({**question.part_fields(part), **record})
         columns: Columns = {"value": list(map(parts.get, tasks))}
@@ -121,26 +121,26 @@ def _columns(
     return {**columns, "classes": [classes] * len(tasks)} if classes else columns
 
 
-def _with_regions(cut: Selection, question: Question) -> Iterator[TaskId]:
+def _with_regions(selection: Selection, question: Question) -> Iterator[TaskId]:
     """The tasks that keep the regions that a question is about, even if there are none."""
     for name in question.drawn_by:
-        if name in cut.kept:
-            yield from compress(cut.decision.outcomes[name].poll.tasks, cut.kept[name])
+        if name in selection.kept:
+            yield from compress(selection.decision.outcomes[name].poll.tasks, selection.kept[name])
 
 
 def _records(
     question: Question, outcome: Outcome, kept: BoolArray, classes: list[Any] | None
 ) -> Iterator[Json]:
-    """One for each item. An item that is left out has no value, but still shows why."""
+    """Yield a record for each item. One that is left out has all its fields but the value."""
     names = list(map(str, classes or ()))
 
-    def soft_label(odds: Mapping[str, float] | None) -> Json:
+    def soft_label(probabilities: Mapping[str, float] | None) -> Json:
         if classes is None:
             return {
-                "probabilities": None if odds is None else list(odds.values()),
-                "classes": None if odds is None else list(odds),
+                "probabilities": None if probabilities is None else list(probabilities.values()),
+                "classes": None if probabilities is None else list(probabilities),
             }
-        spread = None if odds is None else [odds.get(name, 0.0) for name in names]
+        spread = None if probabilities is None else [probabilities.get(name, 0.0) for name in names]
         return {"probabilities": spread} if classes else {}
 
     drawn = question.is_drawn
@@ -156,6 +156,6 @@ def _records(
             for region in value or ():
                 region |= soft_label(on_region[task, region["id"]])
         else:
-            odds = outcome.probabilities_on(index, question.certainty) if is_kept else None
-            record |= soft_label(odds)
+            probabilities = outcome.probabilities_on(index, question.certainty) if is_kept else None
+            record |= soft_label(probabilities)
         yield record

@@ -1,4 +1,4 @@
-"""Choose the answers that go into a data set, and count what that costs."""
+"""Choose the answers that go into a data set, and count those that are left out."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from ls_misc.engine.data import BoolArray
 from ls_misc.polls.outcome import Outcome, ResultRow
 from ls_misc.questions.base import Question
 from ls_misc.questions.regions.answers import drawings_in
-from ls_misc.records.tasks import TaskId
+from ls_misc.records.tasks import Proposal, TaskId
 
 _LOW_SCORE = "on the regions of a task whose score is below --min-confidence"
 
@@ -38,8 +38,11 @@ class Selection:
 
     Attributes
     ----------
+    min_votes
+        The votes that a kept answer needs, unless it has ground truth.
     left_out
-        How many answers are not, by reason. Each region is an answer, and so is "nothing here".
+        How many answers are not kept, by reason.
+        Each region is an answer, and so is "nothing here".
     unsure, doubtful
         The tasks that lost anything to the confidence limit, and those that lost their regions.
     thinned
@@ -48,6 +51,7 @@ class Selection:
 
     decision: Decision
     kept: Mapping[str, BoolArray]
+    min_votes: int = 1
     left_out: Counter[str] = field(default_factory=Counter)
     unsure: Set[TaskId] = frozenset()
     doubtful: Set[TaskId] = frozenset()
@@ -55,7 +59,7 @@ class Selection:
 
     @classmethod
     def whole(cls, decision: Decision, *, only_drawn: bool = False) -> Selection:
-        """Every item, of all the questions or only of those that draw regions."""
+        """Select every item, of all the questions or only of those that draw regions."""
         asked = [(q, outcome) for q, outcome in decision if q.is_drawn or not only_drawn]
         return cls(decision, {q.name: np.ones(len(outcome.answers), bool) for q, outcome in asked})
 
@@ -79,15 +83,20 @@ class Selection:
         for question, outcome, kept in self:
             yield from question.rows(outcome, kept)
 
+    def proposals(self) -> dict[TaskId, Proposal]:
+        """Return a prediction for each task that keeps an answer."""
+        return self.decision.proposals(self.min_votes, self.tasks)
+
     def limited(
         self, min_votes: int, min_confidence: float, *, whole_tasks: bool = False
     ) -> Selection:
-        """Only the answers that are shown, and reach both limits.
+        """Return the answers that are shown, and reach both limits.
 
         With ``whole_tasks``, a task that has an answer below ``min_confidence`` loses them all.
         """
         shown = self._without("hidden by another answer", lambda _, o: ~o.visible)
         backed = shown._without("below --min-votes", lambda _, o: ~o.backed(min_votes))
+        backed = replace(backed, min_votes=min_votes)
         if not min_confidence:
             return backed
 
@@ -98,17 +107,17 @@ class Selection:
             return np.array(below, bool)
 
         doubtful = backed._doubtful(min_votes, min_confidence)
-        cut = backed._without("below --min-confidence", is_unsure)._without(
-            _LOW_SCORE, lambda q, o: _on(doubtful, o) & q.needs_regions
+        sure = backed._without("below --min-confidence", is_unsure)._without(
+            _LOW_SCORE, lambda q, o: _is_on(doubtful, o) & q.needs_regions
         )
-        lost = (compress(o.poll.tasks, kept & ~cut.kept[q.name]) for q, o, kept in backed)
+        lost = (compress(o.poll.tasks, kept & ~sure.kept[q.name]) for q, o, kept in backed)
         unsure: set[TaskId] = set().union(*lost)
         if whole_tasks:
-            cut = cut.without_tasks("on a task with an answer below --min-confidence", unsure)
-        return replace(cut, unsure=unsure, doubtful=doubtful, thinned=_thinned(backed, cut))
+            sure = sure.without_tasks("on a task with an answer below --min-confidence", unsure)
+        return replace(sure, unsure=unsure, doubtful=doubtful, thinned=_thinned(backed, sure))
 
     def without_tasks(self, reason: str, tasks: Set[TaskId]) -> Selection:
-        return self._without(reason, lambda _, outcome: _on(tasks, outcome))
+        return self._without(reason, lambda _, outcome: _is_on(tasks, outcome))
 
     def _without(self, reason: str, is_out: _Test) -> Selection:
         kept, left_out = {}, self.left_out.copy()
@@ -119,9 +128,9 @@ class Selection:
         return replace(self, kept=kept, left_out=+left_out)
 
     def _doubtful(self, min_votes: int, min_confidence: float) -> set[TaskId]:
-        """The tasks whose regions are left out.
+        """Return the tasks whose regions are left out.
 
-        They go together, by the task's score: without one doubtful region, the rest would claim
+        Regions go together, by the task's score: without one doubtful region, the rest would claim
         that nothing is there.
         """
         drawn = {
@@ -139,7 +148,7 @@ def _is_below(confidence: float, limit: float) -> bool:
     return round(confidence, SCORE_DECIMALS) < limit
 
 
-def _on(tasks: Set[TaskId], outcome: Outcome) -> BoolArray:
+def _is_on(tasks: Set[TaskId], outcome: Outcome) -> BoolArray:
     return np.fromiter(map(tasks.__contains__, outcome.poll.tasks), bool)
 
 

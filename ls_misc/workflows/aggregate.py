@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ls_misc.output.formats.importable import check_controls
+from ls_misc.output.options import Output
 from ls_misc.settings import FileOptions, Method, Rules
 from ls_misc.workflows.analyse_files import analyse_files
-from ls_misc.workflows.output import FOR_IMPORT, Output, OutputSummary, write_output
+from ls_misc.workflows.output import OutputSummary, write_output
 
 
 def aggregate_files(
@@ -16,11 +16,9 @@ def aggregate_files(
     options: FileOptions,
     method: Method,
     rules: Rules,
-    min_votes: int | None = None,
+    min_votes: int,
 ) -> OutputSummary:
     """Read the votes in ``paths``, decide every question, and write the answers to ``output``."""
-    output = output.checked([*paths, *filter(None, [options.label_config, rules.gold])])
+    output.check([*paths, *filter(None, [options.label_config, rules.gold])])
     with analyse_files(paths, method, rules, options) as run:
-        if output.format in FOR_IMPORT:
-            check_controls(run.decision.polls.questions)
-        return write_output(output, run, min_votes, is_data_set=False)
+        return write_output(output, run, min_votes)

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from ls_misc.errors import TooFewVotesError
+from ls_misc.output.options import Output
 from ls_misc.settings import Job
 from ls_misc.studio.client import Studio
 from ls_misc.workflows.analyse import analyse_project
-from ls_misc.workflows.output import Output, OutputSummary, write_output
+from ls_misc.workflows.output import OutputSummary, write_output
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,11 +17,11 @@ class ExportSummary(OutputSummary):
 
 def export(studio: Studio, job: Job, output: Output) -> ExportSummary:
     """Read a project, decide every question, and write the answers to ``output``."""
-    output = output.checked(filter(None, [job.rules.gold]), json="label-studio")
+    output.check(filter(None, [job.rules.gold]))
     run = analyse_project(studio, job, data_fields=None)
     if not run.decision.outcomes and not run.decision.polls.too_large:
         raise TooFewVotesError(
             f"Project {job.project} has no votes yet, so there is nothing to export."
         )
-    summary = write_output(output, run, job.min_votes, is_data_set=True)
+    summary = write_output(output, run, job.min_votes)
     return ExportSummary(**vars(summary), project=job.project)

@@ -9,9 +9,9 @@ from io import BytesIO
 import pytest
 
 from ls_misc.errors import LsMiscError
+from ls_misc.output.options import AGGREGATE, Output
 from ls_misc.settings import FileOptions, Method, Rules
 from ls_misc.workflows.aggregate import aggregate_files
-from ls_misc.workflows.output import Output
 from tests.files.samples import LONG, ROWS, TASKS, WIDE, as_csv, flat_row, workbook
 from tests.live import PETS
 from tests.questions import every_kind
@@ -87,8 +87,10 @@ def fuzz(tmp_path):
                 "method": Method("mv"),
                 "rules": Rules(),
             }
+            output = Output(os.devnull, AGGREGATE, rng.choice(FORMATS))
+            min_votes = 0 if output.has_row_per_answer else 2
             try:
-                aggregate_files([path], Output(os.devnull, rng.choice(FORMATS)), **settings)
+                aggregate_files([path], output, min_votes=min_votes, **settings)
             except LsMiscError:
                 n_refused += 1
         assert 0 < n_refused < ROUNDS

@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ls_misc.output.formats import training
-from ls_misc.output.formats.training.scenes import Scene, SceneRegion
+from ls_misc.output.examples import Example, LabelledRegion
+from ls_misc.output.formats import FORMATS
+from ls_misc.output.formats.conll import Conll
 from tests.live import run
 from tests.questions.drawn import BOXES, TEXT, box, labels, on_image, on_text, said_of, span
 from tests.questions.helpers import annotation
@@ -66,7 +67,7 @@ def sentences(path):
 
 @pytest.mark.parametrize("command", ["aggregate", "export"])
 def test_both_commands_offer_every_format(command):
-    assert "|".join(training.FORMATS) in run(command, "--help").stdout
+    assert "|".join(FORMATS) in run(command, "--help").stdout
 
 
 @pytest.mark.parametrize("config", [PETS, None])
@@ -202,8 +203,10 @@ def test_conll_is_refused_if_no_span_would_be_left(write):
 
 
 def tagged(folder, text, *spans):
-    marks = [SceneRegion(["A b"], {"value": {"start": start, "end": end}}) for start, end in spans]
-    training.FORMATS["conll"].write(folder / "out", [Scene(1, 1, text, None, marks)], {"A b": 0})
+    marks = [
+        LabelledRegion(["A b"], {"value": {"start": start, "end": end}}) for start, end in spans
+    ]
+    Conll().write_examples(folder / "out", [Example(1, 1, text, None, marks)], {"A b": 0})
     return sentences(folder / "out")[0]
 
 

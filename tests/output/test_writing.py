@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ls_misc.output.atomic import atomic_write
-from ls_misc.output.formats.per_answer import csv_cell, csv_line
+from ls_misc.output.serialise import csv_cell, csv_line
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 import gc
 import sys
 from functools import partial
-from typing import TYPE_CHECKING
 
 import click
 from click.core import ParameterSource
@@ -10,15 +9,13 @@ from ls_misc.cli.file_options import file_options, input_file
 from ls_misc.cli.options import json_option, method_options, min_votes_option, rule_options
 from ls_misc.cli.output import show
 from ls_misc.cli.output_options import output_options
+from ls_misc.output.options import AGGREGATE, Output
 from ls_misc.settings import FileOptions, Method, Rules
-
-if TYPE_CHECKING:
-    from ls_misc.workflows.output import Output
 
 
 @click.command("aggregate")
 @click.argument("files", nargs=-1, type=input_file)
-@output_options(default="-", show_default=True)
+@output_options(AGGREGATE, default="-", show_default=True)
 @file_options
 @method_options
 @rule_options
@@ -26,7 +23,7 @@ if TYPE_CHECKING:
 @json_option
 def command(
     files: tuple[str, ...],
-    output: "Output",
+    output: Output,
     file_options: FileOptions,
     method: Method,
     rules: Rules,
@@ -57,14 +54,16 @@ def command(
 
     from ls_misc.workflows.aggregate import aggregate_files
 
-    chosen = click.get_current_context().get_parameter_source("min_votes")
+    source = click.get_current_context().get_parameter_source("min_votes")
+    if source is ParameterSource.DEFAULT and output.has_row_per_answer:
+        min_votes = 0  # Every answer has a row.
     summary = aggregate_files(
         files or ["-"],
         output,
         options=file_options,
         method=method,
         rules=rules,
-        min_votes=None if chosen is ParameterSource.DEFAULT else min_votes,
+        min_votes=min_votes,
     )
     show(summary, as_json, err=output.path == "-")
     if summary.too_large:

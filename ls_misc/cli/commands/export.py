@@ -1,22 +1,18 @@
-from typing import TYPE_CHECKING
-
 import click
 
 from ls_misc.cli.options import job_options, json_option, server_options
 from ls_misc.cli.output import show
 from ls_misc.cli.output_options import output_options
+from ls_misc.output.options import EXPORT, Output
 from ls_misc.settings import Job, Server
-
-if TYPE_CHECKING:
-    from ls_misc.workflows.output import Output
 
 
 @click.command("export")
 @job_options
-@output_options(required=True)
+@output_options(EXPORT, required=True)
 @server_options
 @json_option
-def command(job: Job, output: "Output", server: Server, as_json: bool) -> None:
+def command(job: Job, output: Output, server: Server, as_json: bool) -> None:
     """Write a project's finished data set to a file.
 
     Each answer comes with its task's data, its confidence, the class probabilities, the number of

@@ -11,7 +11,6 @@ from ls_misc.files.exports.flat_columns import ColumnProfile, ExportProfile, pro
 from ls_misc.files.exports.flat_regions import (
     RegionControl,
     column_type,
-    contradicts,
     drawing_types,
     is_on_image,
     region_items,
@@ -22,6 +21,7 @@ from ls_misc.questions.base import Question
 from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.kinds.option_question import OptionQuestion
 from ls_misc.questions.regions.question import drawn_among
+from ls_misc.questions.regions.shapes.span import contradicts
 from ls_misc.questions.variables import field_of, look_up
 from ls_misc.records import Json
 from ls_misc.records.parse import parse_annotation

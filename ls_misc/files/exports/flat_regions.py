@@ -8,7 +8,6 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from ls_misc.questions.regions.shapes.span import covered, text_of
 from ls_misc.records import Json
 from ls_misc.records.items import ANSWER_KEYS, is_region
 from ls_misc.records.places import PLACE_KEYS
@@ -95,13 +94,3 @@ def region_items(cells: Sequence[tuple[RegionControl, Sequence[Json]]]) -> list[
 def _item(control: RegionControl, value: Json, place: int, nth: int) -> Json:
     head = {"id": f"{place}-{nth}", "from_name": control.name, "type": control.type}
     return {**head, **{key: value[key] for key in _SIZE if key in value}, "value": value}
-
-
-def contradicts(item: Json, text: str) -> bool:
-    """Whether a span's own copy of its words is not what stands at its place in the text."""
-    value = item.get("value", {})
-    start, end = value.get("start"), value.get("end")
-    if not (isinstance(start, int) and isinstance(end, int)):
-        return False
-    words = covered(text_of(value), end - start)
-    return words is not None and words.split() != text[start:end].split()

@@ -82,6 +82,16 @@ def covered(text: str | None, length: int, *, utf16: bool = False) -> str | None
     return None
 
 
+def contradicts(item: Json, text: str) -> bool:
+    """Whether a span's own copy of its words is not what stands at its place in the text."""
+    value = item.get("value", {})
+    start, end = value.get("start"), value.get("end")
+    if not (isinstance(start, int) and isinstance(end, int)):
+        return False
+    words = covered(text_of(value), end - start)
+    return words is not None and words.split() != text[start:end].split()
+
+
 def trim(words: str) -> tuple[int, str, int]:
     """The amount of white space before the words, the words, and the amount after them."""
     core = words.strip()

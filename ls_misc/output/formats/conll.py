@@ -7,12 +7,12 @@ from pathlib import Path
 
 from ls_misc.errors import InputError
 from ls_misc.output.atomic import atomic_write
-from ls_misc.output.formats.training.base import Format, UnfitError
-from ls_misc.output.formats.training.scenes import Scene, has_spans
+from ls_misc.output.examples import Example, has_spans
+from ls_misc.output.formats.training import TrainingWriter
 from ls_misc.questions.regions.shapes.text import TextSpan
 from ls_misc.wording import listing
 
-# The converter's tokeniser is for single English sentences. It would leave a full stop on its
+# The SDK's tokeniser is for single English sentences. It would leave a full stop on its
 # word, and take a whole phrase of Thai, Lao, Burmese, Khmer, Japanese or Chinese for one token.
 # It also rewrites quotation marks, and may then lose its place in the text.
 _OWN_TOKEN = re.compile(
@@ -22,31 +22,32 @@ _OWN_TOKEN = re.compile(
 )
 
 
-class Conll(Format):
+class Conll(TrainingWriter):
     title = "CoNLL"
     holds = "spans of plain text"
     shapes = (TextSpan,)
 
-    def check(self, scene: Scene) -> None:
-        if not scene.content.strip() or not has_spans(scene.content, scene.marks):
-            raise UnfitError("a text that is missing, or is not the one that was marked")
-        if any(len(mark.labels) > 1 for mark in scene.marks):
-            raise UnfitError("a span that has several labels")
-        if any(first[1] > second[0] for first, second in pairwise(_spans(scene))):
-            raise UnfitError("spans that overlap")
+    def why_unfit(self, example: Example) -> str | None:
+        if not example.content.strip() or not has_spans(example.content, example.regions):
+            return "a text that is missing, or is not the one that was marked"
+        if any(len(region.labels) > 1 for region in example.regions):
+            return "a span that has several labels"
+        if any(end > start for (_, end, _), (start, _, _) in pairwise(_spans(example))):
+            return "spans that overlap"
+        return None
 
-    def write(
-        self, output: str | Path, scenes: Sequence[Scene], classes: Mapping[str, int]
+    def write_examples(
+        self, path: str | Path, examples: Sequence[Example], classes: Mapping[str, int]
     ) -> list[str]:
         if len(set(map(_tag, classes))) < len(classes):
             raise InputError(
                 f"A CoNLL tag has an underscore for each space, which makes two of the labels "
                 f"{listing(classes)} the same. Give one an alias, or use --format label-studio."
             )
-        with atomic_write(output) as stream:
+        with atomic_write(path) as stream:
             stream.write("-DOCSTART- -X- O\n\n")
-            for scene in scenes:
-                stream.writelines(f"{token} -X- _ {tag}\n" for token, tag in _tagged(scene))
+            for example in examples:
+                stream.writelines(f"{token} -X- _ {tag}\n" for token, tag in _tagged(example))
                 stream.write("\n")
         return []
 
@@ -55,19 +56,22 @@ def _tag(label: str) -> str:
     return re.sub(r"\s", "_", label)
 
 
-def _spans(scene: Scene) -> list[tuple[int, int, str]]:
-    values = ((mark.fields["value"], mark.labels[0]) for mark in scene.marks)
+def _spans(example: Example) -> list[tuple[int, int, str]]:
+    values = ((region.value, region.labels[0]) for region in example.regions)
     return sorted((value["start"], value["end"], _tag(label)) for value, label in values)
 
 
-def _tagged(scene: Scene) -> list[tuple[str, str]]:
-    """The converter tags whole tokens, so a space goes wherever one has to end."""
+def _tagged(example: Example) -> list[tuple[str, str]]:
+    """Return each token with its tag.
+
+    The SDK tags whole tokens, so a space is first put wherever a token has to end.
+    """
     from label_studio_sdk.converter.utils import create_tokens_and_tags
 
-    text, spans = scene.content, _spans(scene)
-    cuts = {0, len(text), *(edge for span in spans for edge in span[:2])}
-    cuts.update(edge for found in _OWN_TOKEN.finditer(text) for edge in found.span())
-    edges = sorted(cuts)
+    text, spans = example.content, _spans(example)
+    boundaries = {0, len(text), *(edge for span in spans for edge in span[:2])}
+    boundaries.update(edge for found in _OWN_TOKEN.finditer(text) for edge in found.span())
+    edges = sorted(boundaries)
     spaced = " ".join(text[start:end] for start, end in pairwise(edges))
     moved = {edge: edge + n_spaces for n_spaces, edge in enumerate(edges)}
     shifted = [

@@ -1,4 +1,4 @@
-"""The consensus as a training set sees it: images or texts, each with all its regions."""
+"""The consensus as training examples: images or texts, each with all its regions."""
 
 import re
 from collections import defaultdict
@@ -8,46 +8,59 @@ from itertools import compress, count
 from typing import NamedTuple
 
 from ls_misc.decide.decision import Decision
-from ls_misc.errors import InputError, TooFewVotesError
-from ls_misc.files.exports.flat_regions import contradicts
+from ls_misc.errors import InputError
+from ls_misc.output.selection import Selection
 from ls_misc.questions.config.markup import Tag, parse_markup
 from ls_misc.questions.options import show_label
 from ls_misc.questions.regions.answers import Region, drawings_in, drawn_votes
 from ls_misc.questions.regions.question import Regions, drawn_among
 from ls_misc.questions.regions.shapes import Shape
 from ls_misc.questions.regions.shapes.base import Size
+from ls_misc.questions.regions.shapes.image import size_of
+from ls_misc.questions.regions.shapes.span import contradicts
 from ls_misc.questions.regions.shapes.text import TextSpan
 from ls_misc.questions.variables import fill_in, look_up
 from ls_misc.records import Json
 from ls_misc.records.tasks import TaskId
+from ls_misc.run import Run
 from ls_misc.wording import listing
 
 _IMAGE = re.compile(r"data:image/|.*\.(jpe?g|png|gif|bmp|webp|tiff?|svg)($|[?#])", re.IGNORECASE)
 _CLASS_ID = re.compile(r"[0-9]{1,5}")
 
 
-class SceneRegion(NamedTuple):
+class LabelledRegion(NamedTuple):
     """A merged region. ``fields`` are those of a result item that say where it is."""
 
     labels: Sequence[str]
     fields: Json
 
+    @property
+    def value(self) -> Json:
+        value: Json = self.fields["value"]
+        return value
 
-class Scene(NamedTuple):
+    @property
+    def size(self) -> Size | None:
+        """The size of the image that the region was merged on, if it is known."""
+        return size_of(self.fields)
+
+
+class Example(NamedTuple):
     """A text, or an image by its address. ``content`` is empty if the task's data lacks it."""
 
     number: int
     task: TaskId
     content: str
     size: Size | None
-    marks: Sequence[SceneRegion]
+    regions: Sequence[LabelledRegion]
 
 
 @dataclass
 class _Drawn:
     """All that was drawn on one image or text."""
 
-    marks: list[SceneRegion] = field(default_factory=list)
+    regions: list[LabelledRegion] = field(default_factory=list)
     size: Size | None = None
 
 
@@ -55,14 +68,15 @@ class _Drawn:
 _Object = tuple[str, Hashable]
 
 
-def scenes_of(
-    decision: Decision, tasks: Iterable[tuple[TaskId, Json]], markup: str, min_votes: int
-) -> list[Scene]:
-    """The scenes that have enough votes, in the order of the tasks. Some have nothing on them."""
-    drawn = _drawings(decision, min_votes)
-    if not drawn:
-        raise TooFewVotesError(f"No task has {min_votes} votes. Lower --min-votes.")
-    data = {task: fields for task, fields in tasks if task in drawn}
+def examples_of(run: Run, selection: Selection) -> list[Example]:
+    """Return the selected tasks' images or texts, in order. Some have no region on them."""
+    decision, markup = run.decision, run.label_config
+    drawn = _drawings(decision, selection.min_votes)
+    data = {
+        task: fields
+        for task, fields in run.task_data()
+        if task in selection.tasks and task in drawn
+    }
     if not data:
         raise InputError("The files hold no task data. Export the project again, as JSON.")
     shown = {n: tag.get("valuelist") or tag.get("value") for n, tag in _named_tags(markup).items()}
@@ -74,10 +88,12 @@ def scenes_of(
                 "is downloaded. Use --format label-studio."
             )
         if not markup:
-            shown[name] = "$" + _field_under(question, data, drawn)
+            shown[name] = "$" + _marked_field(question, data, drawn)
     numbers = count(1)
     return [
-        Scene(next(numbers), task, _content(shown[name], index, fields), found.size, found.marks)
+        Example(
+            next(numbers), task, _content(shown[name], index, fields), found.size, found.regions
+        )
         for task, fields in data.items()
         for (name, index), found in drawn[task].items()
     ]
@@ -99,13 +115,15 @@ def _drawings(decision: Decision, min_votes: int) -> Mapping[TaskId, Mapping[_Ob
         for at in compress(count(), backed):
             task, index = poll.items.names[at]
             found = drawn[task][question.to_name, index]
-            found.marks += [SceneRegion(_labels(question, one), one.fields) for one in answers[at]]
+            found.regions += [
+                LabelledRegion(_labels(question, one), one.fields) for one in answers[at]
+            ]
             found.size = found.size or sizes.get(at)
     return dict(drawn)
 
 
 def _labels(question: Regions, region: Region) -> list[str]:
-    """A tool that has no labels marks one kind of thing, which goes by the tool's name."""
+    """Return the region's labels, or the name of its tool if that has no labels."""
     return [show_label(one) for _, one in region.label] if question.labellers else [question.name]
 
 
@@ -117,22 +135,22 @@ def _content(value: str, index: Hashable, data: Json) -> str:
     return listed if isinstance(listed, str) else ""
 
 
-def _field_under(
+def _marked_field(
     question: Regions, data: Mapping[TaskId, Json], drawn: Mapping[TaskId, Mapping[_Object, _Drawn]]
 ) -> str:
-    """Without a config: the one field of the data that can be what the regions were marked on."""
+    """Return the one data field that the regions can be on, for files without a config."""
     is_text = question.shape.needs_source
     fields = sorted({name for values in data.values() for name in values})
     if len(fields) == 1 and not is_text:
         return fields[0]
     for task, values in data.items():
         for (name, index), found in drawn[task].items():
-            if name == question.to_name and found.marks:
+            if name == question.to_name and found.regions:
                 contents = ((f, _content(f"${f}", index, values)) for f in fields)
                 fields = [
                     candidate
                     for candidate, content in contents
-                    if (has_spans(content, found.marks) if is_text else _IMAGE.match(content))
+                    if (has_spans(content, found.regions) if is_text else _IMAGE.match(content))
                 ]
     fields = [question.to_name] if question.to_name in fields else fields
     if len(fields) != 1:
@@ -143,23 +161,24 @@ def _field_under(
     return fields[0]
 
 
-def has_spans(text: str, marks: Iterable[SceneRegion]) -> bool:
+def has_spans(text: str, regions: Iterable[LabelledRegion]) -> bool:
     """Whether each span lies in the text, and on the words that it says it does."""
     return all(
-        mark.fields["value"]["end"] <= len(text) and not contradicts(mark.fields, text)
-        for mark in marks
+        region.value["end"] <= len(text) and not contradicts(region.fields, text)
+        for region in regions
     )
 
 
 def class_ids(decision: Decision, shapes: tuple[type[Shape], ...], markup: str) -> dict[str, int]:
-    """A number for each label on offer, used or not: its ``category``, or else in order of name."""
+    """Number every label, used or not: by its ``category``, or else in order of name."""
     offered, used = set[str](), set[str]()
     fixed: dict[str, int] = {}
     tags = _named_tags(markup)
     for question in drawn_among(decision.polls.questions):
         if not isinstance(question.shape, shapes):
             continue
-        offered |= set() if question.labellers else {question.name}
+        if not question.labellers:
+            offered.add(question.name)
         for name, labeller in question.labellers.items():
             offered.update(map(show_label, labeller.options.options))
             for tag in _walk(tags[name]) if name in tags else ():

@@ -1,0 +1,82 @@
+"""What to write, and where. Importing this module costs nothing."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ls_misc.errors import InputError
+from ls_misc.output import atomic
+from ls_misc.output.formats import FORMATS, TABLE_FORMATS, Format
+from ls_misc.wording import listing
+
+# Any other unknown ending gets CSV. A file with one of these would not open as its name promises.
+_REFUSED_ENDINGS = {".tsv", ".xls", ".xlsx", ".gz", ".zip"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Defaults:
+    """What a command writes where no option says.
+
+    Attributes
+    ----------
+    json_format
+        The format that the ending ``.json`` chooses without ``--per-task``.
+    rows_have_data
+        A row for each answer has its task's data too, and in CSV the probabilities.
+    all_tasks
+        ``label-studio`` has every task, and the consensus as a prediction. Otherwise it has only
+        the tasks with a consensus, which is their annotation.
+    """
+
+    json_format: str
+    rows_have_data: bool
+    all_tasks: bool
+
+
+AGGREGATE = Defaults(json_format="json", rows_have_data=False, all_tasks=True)
+EXPORT = Defaults(json_format="label-studio", rows_have_data=True, all_tasks=False)
+
+
+@dataclass(frozen=True)
+class Output:
+    """The output options of a command. Without a ``format_name``, the path's ending chooses."""
+
+    path: str | Path
+    defaults: Defaults
+    format_name: str | None = None
+    per_task: bool = False
+    min_confidence: float = 0.0
+
+    @property
+    def format(self) -> Format:
+        if self.format_name:
+            return FORMATS[self.format_name]
+        ending = Path(self.path).suffix.lower()
+        if ending == ".json" and not self.per_task:
+            return FORMATS[self.defaults.json_format]
+        by_ending = {known: row for row in FORMATS.values() for known in row.endings}
+        if ending in _REFUSED_ENDINGS:
+            others = " or ".join(known for known in by_ending if known != ".csv")
+            raise InputError(
+                f"Cannot write a {ending} file.",
+                hint=f"End the name in .csv, which spreadsheets open, or in {others}.",
+                option="--output",
+            )
+        return by_ending.get(ending, FORMATS["csv"])
+
+    @property
+    def has_row_per_answer(self) -> bool:
+        return self.format.is_table and not (self.per_task or self.format.always_per_task)
+
+    def check(self, inputs: Iterable[str | Path] = ()) -> None:
+        """Refuse, before the work starts, options that clash or a path that cannot be written."""
+        if self.per_task and not self.format.is_table:
+            raise InputError(
+                f"--per-task makes a table, which {self.format.name} is not.",
+                hint=f"Leave it out, or give --format one of {listing(TABLE_FORMATS)}.",
+                option="--per-task",
+            )
+        if self.format.is_folder:
+            atomic.check_folder(self.path)
+        else:
+            atomic.check_output(self.path, inputs)
