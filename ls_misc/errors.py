@@ -49,11 +49,14 @@ class TooFewVotesError(InputError):
 
 
 class ServerError(LsMiscError):
-    """Label Studio refused a request or could not be reached."""
+    """Label Studio refused a request or could not be reached.
 
-    def __init__(self, message: str, *, status: int | None = None) -> None:
+    ``detail`` is the reason in the server's own words, if it gave one.
+    """
+
+    def __init__(self, message: str, *, status: int | None = None, detail: str = "") -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.detail = status, detail
 
 
 class AuthError(ServerError):

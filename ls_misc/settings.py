@@ -135,9 +135,13 @@ class Rules:
         return list(map(_cutoff, self.exclude_since))
 
     @property
-    def users(self) -> list[str]:
-        """Everybody whom the rules name."""
-        return [*self.reviewers, *self.exclude_annotators, *(name for name, _ in self.cutoffs)]
+    def users(self) -> dict[str, str]:
+        """Everybody whom the rules name, each with the option that names them."""
+        return (
+            dict.fromkeys(self.reviewers, "--reviewer")
+            | dict.fromkeys(self.exclude_annotators, "--exclude-annotator")
+            | {name: "--exclude-since" for name, _ in self.cutoffs}
+        )
 
     @property
     def names_emails(self) -> bool:
@@ -163,7 +167,8 @@ def _cutoff(pair: str) -> tuple[str, datetime]:
             return found[1], moment.replace(tzinfo=moment.tzinfo or timezone.utc)
     raise InputError(
         f"--exclude-since takes an annotator and a date, not {pair!r}. Write it as "
-        "ana@example.com=2026-03-01, which is UTC, or as 7=2026-03-01T14:00+01:00."
+        "ana@example.com=2026-03-01, which is UTC, or as 7=2026-03-01T14:00+01:00.",
+        option="--exclude-since",
     )
 
 
@@ -189,15 +194,19 @@ class Job:
 
     def __post_init__(self) -> None:
         if self.min_votes < 1:
-            raise InputError(f"--min-votes must be at least 1, not {self.min_votes}.")
+            raise InputError(
+                f"--min-votes must be at least 1, not {self.min_votes}.", option="--min-votes"
+            )
         if self.merge_projects and not self.match_on:
             raise InputError(
                 "--merge-project needs --match-on: name the task data field that is equal for the "
-                "same task in each project."
+                "same task in each project.",
+                option="--merge-project",
             )
         if self.project in self.merge_projects:
             raise InputError(
-                f"Project {self.project} is always read. Leave it out of --merge-project."
+                f"Project {self.project} is always read. Leave it out of --merge-project.",
+                option="--merge-project",
             )
 
     @property
@@ -215,10 +224,13 @@ class StoppingRule:
     def __post_init__(self) -> None:
         if not 0 < self.confidence < 1:
             raise InputError(
-                f"--target-confidence lies between 0 and 1, such as 0.9, not {self.confidence:g}."
+                f"--target-confidence lies between 0 and 1, such as 0.9, not {self.confidence:g}.",
+                option="--target-confidence",
             )
         if self.max_votes < 2:
-            raise InputError(f"--max-votes must be at least 2, not {self.max_votes}.")
+            raise InputError(
+                f"--max-votes must be at least 2, not {self.max_votes}.", option="--max-votes"
+            )
 
 
 @dataclass(frozen=True, kw_only=True)

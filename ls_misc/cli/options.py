@@ -302,7 +302,10 @@ def _target(target_confidence: float | None, max_votes: int | None) -> StoppingR
             target_confidence, StoppingRule.max_votes if max_votes is None else max_votes
         )
     if max_votes is not None:
-        raise InputError("--max-votes needs a goal as well, such as --target-confidence 0.9.")
+        raise InputError(
+            "--max-votes needs a goal as well, such as --target-confidence 0.9.",
+            option="--max-votes",
+        )
     return None
 
 

@@ -13,7 +13,8 @@ def check_not_ours(versions: Sequence[str]) -> None:
     if MODEL_VERSION in versions:
         raise InputError(
             f"--with-model cannot take {MODEL_VERSION}: those predictions are the consensus, which "
-            "would vote for itself. Name another model's version."
+            "would vote for itself. Name another model's version.",
+            option="--with-model",
         )
 
 

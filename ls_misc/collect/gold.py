@@ -82,7 +82,8 @@ class Gold:
         if not answers:
             raise InputError(
                 f"{self.name} answers none of the questions, which are "
-                f"{listing(question.name for question in questions)}. Use their names in it."
+                f"{listing(question.name for question in questions)}. Use their names in it.",
+                option="--gold",
             )
         warnings = list(self.warnings)
         if strays := [row for row in self.rows if self._key(row) not in found]:
@@ -121,7 +122,8 @@ class Gold:
         if not (found := {key: task for key, task in matched.items() if key not in mistaken}):
             raise InputError(
                 f"No task matches {self.name}, which names {self._quote(self.rows, 3)}. Give it "
-                "the tasks' own ids, or name a data field that both have with --match-on."
+                "the tasks' own ids, or name a data field that both have with --match-on.",
+                option="--gold",
             )
         return found, mistaken
 
@@ -177,13 +179,16 @@ class Gold:
         )
         return InputError(
             f"{self.name}, {row.where}: question {question.name!r} does not take {what} "
-            f"({reason}). Correct it.{hint if is_label else ''}"
+            f"({reason}). Correct it.{hint if is_label else ''}",
+            option="--gold",
         )
 
     def _conflict(self, one: str, other: str, question: str) -> InputError:
         places = f"the annotations of {one}" if one == other else f"{one} and {other}"
         fix = "Keep one, or flag it as ground truth" if one == other else "Keep one"
-        return InputError(f"{self.name}: {places} answer {question!r} differently. {fix}.")
+        return InputError(
+            f"{self.name}: {places} answer {question!r} differently. {fix}.", option="--gold"
+        )
 
 
 def with_gold(polls: Polls, gold: GoldAnswers) -> Polls:

@@ -33,7 +33,8 @@ def merge_tasks(target: Sequence[Task], others: Mapping[int, Sequence[Task]], fi
     if target and not index.groups():
         raise InputError(
             f"No task of the project has a value in the data field {field!r}. Give --match-on "
-            "the name of a column of the Data Manager, such as text or image."
+            "the name of a column of the Data Manager, such as text or image.",
+            option="--match-on",
         )
     own = {first.id: rest for first, *rest in index.groups() if rest}
     duplicates = {first: [task.id for task in rest] for first, rest in own.items()}

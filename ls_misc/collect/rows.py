@@ -235,16 +235,20 @@ def _check_models(annotators: Column[Any], rules: Rules) -> None:
     if absent := [v for v in versions if not any(is_named(name, v) for name in names)]:
         raise InputError(
             f"--with-model {listing(absent)} is not among the annotators, who are "
-            f"{listing(sorted(map(str, names)), 30)}. Name one of these, or add the model's table."
+            f"{listing(sorted(map(str, names)), 30)}. Name one of these, or add the model's table.",
+            option="--with-model",
         )
     models = [name for name in names if any(is_named(name, version) for version in versions)]
     if models and len(models) == len(names):
-        raise InputError("--with-model names every annotator. Add the people's votes.")
+        raise InputError(
+            "--with-model names every annotator. Add the people's votes.", option="--with-model"
+        )
     people = *rules.exclude_annotators, *rules.reviewers
     if both := [name for name in models if any(is_named(name, person) for person in people)]:
         raise InputError(
             f"--with-model makes {listing(both)} a model, but --exclude-annotator and --reviewer "
-            "are for people. Give only one of these options for a name."
+            "are for people. Give only one of these options for a name.",
+            option="--with-model",
         )
 
 
@@ -294,7 +298,8 @@ def _unnamed_question(config: LabelConfig | None, rules: Rules, rows: VoteRows) 
     if len(wanted) != 1 or wanted[0] not in names:
         raise InputError(
             "The table does not say which question its labels answer. Add a question column, or "
-            f"name one with --question: {listing(names, 50) or 'the labeling config has none'}."
+            f"name one with --question: {listing(names, 50) or 'the labeling config has none'}.",
+            option="--question",
         )
     return wanted[0]
 

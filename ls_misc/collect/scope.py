@@ -89,7 +89,10 @@ def _named(config: LabelConfig, wanted: Sequence[str]) -> list[str]:
         if name not in names and not any(name in q.controls for q in config.questions):
             kind = config.not_aggregated.get(name)
             problem = f"is a control that cannot be aggregated ({kind})" if kind else "is unknown"
-            raise InputError(f"--question {name} {problem}. Choose from: {listing(names, 50)}.")
+            raise InputError(
+                f"--question {name} {problem}. Choose from: {listing(names, 50)}.",
+                option="--question",
+            )
     return [q.name for q in config.questions if {q.name, *q.controls} & set(wanted)]
 
 
@@ -117,7 +120,8 @@ def choose_annotators(
                 variable = " (and LS_MISC_REVIEWERS)" if flag == "--reviewer" else ""
                 raise InputError(
                     f"{problem} Name one of these, as a JSON export holds no emails, or leave out "
-                    f"the option{variable}."
+                    f"the option{variable}.",
+                    option=flag,
                 )
             ledger.warn(problem)
     return found
@@ -148,5 +152,6 @@ def undated(name: str) -> InputError:
     return InputError(
         f"--exclude-since needs to know when {name} voted, and these votes come without dates. "
         "Use a Label Studio export, remove the later votes from the file, or leave out all of "
-        "them with --exclude-annotator."
+        "them with --exclude-annotator.",
+        option="--exclude-since",
     )

@@ -71,7 +71,7 @@ class MiSC:
 
 def check_rounds(rounds: int) -> None:
     if rounds < 1:
-        raise InputError(f"--rounds must be at least 1, not {rounds}.")
+        raise InputError(f"--rounds must be at least 1, not {rounds}.", option="--rounds")
 
 
 def completions(tensor: VoteTensor, completer: Completer) -> Iterator[Completion]:

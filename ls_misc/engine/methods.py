@@ -56,7 +56,9 @@ def build_method(
     that no votes could make right. Ranks too high for the votes are refused by ``aggregate``.
     """
     if class_prior not in (None, "uniform", "learned"):
-        raise InputError(f"--class-prior is uniform or learned, not {class_prior!r}.")
+        raise InputError(
+            f"--class-prior is uniform or learned, not {class_prior!r}.", option="--class-prior"
+        )
     options = {
         "ranks": None if ranks is None else tuple(ranks),
         "initial_rank": initial_rank,
@@ -69,7 +71,8 @@ def build_method(
         option = next(iter(unused))
         raise InputError(
             f"--method {name} does not take --{option.replace('_', '-')}. Leave it out, or choose "
-            f"a method that does, such as --method {_EXAMPLE_METHOD_FOR[option]}."
+            f"a method that does, such as --method {_EXAMPLE_METHOD_FOR[option]}.",
+            option="--" + option.replace("_", "-"),
         )
     return method
 
@@ -104,7 +107,8 @@ def _assemble(name: str, unused: dict[str, Any]) -> Any:
             raise InputError(
                 f"There is no method {name!r}. --method takes auto, an aggregator "
                 f"({', '.join(AGGREGATORS)}), or a completer ({', '.join(COMPLETERS)}) followed by "
-                "an aggregator, such as tucker+ds-em."
+                "an aggregator, such as tucker+ds-em.",
+                option="--method",
             )
 
 

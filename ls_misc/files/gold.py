@@ -47,14 +47,16 @@ def read_gold(path: str, questions: Sequence[Question], options: FileOptions) ->
             else:
                 rows = list(_tasks(source, questions))
     except OSError as error:
-        raise InputError(f"Cannot read --gold {path}: {error.strerror}.") from None
+        raise InputError(f"Cannot read --gold {path}: {error.strerror}.", option="--gold") from None
     except RecursionError:
         raise InputError(f"{path}: a value is nested too deeply.") from None
     except InputError as error:
         hint = _HINTS.get(error.option, error.hint)
         raise InputError(f"--gold {error.problem}", hint=hint, option="--gold") from None
     if not rows:
-        raise InputError(f"--gold {path} holds no answer. Check that it is the right file.")
+        raise InputError(
+            f"--gold {path} holds no answer. Check that it is the right file.", option="--gold"
+        )
     return Gold(name, rows, options.match_on, warnings)
 
 

@@ -124,7 +124,8 @@ class VoteFiles:
         if self._options.match_on:
             raise InputError(
                 "With --match-on, a table's tasks lose the ids that predictions need. Name an "
-                "export of the project before the tables."
+                "export of the project before the tables.",
+                option="--match-on",
             )
         return {task: [task] for task in tasks}
 
@@ -278,7 +279,8 @@ def _read_markup(path: Path) -> str:
         if source.kind != "delimited":
             raise InputError(
                 f"{path} is not a labeling config. Save the XML from the project's "
-                "Settings > Labeling Interface > Code, and pass that to --label-config."
+                "Settings > Labeling Interface > Code, and pass that to --label-config.",
+                option="--label-config",
             )
         with source.text() as stream:
             return stream.read(MAX_CHARACTERS + 1)

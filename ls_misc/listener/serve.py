@@ -144,7 +144,8 @@ def _bind(host: str, port: int) -> socket.socket:
     except (OSError, TypeError) as error:
         why = str(getattr(error, "strerror", None) or error).split(" (")[0]
         raise InputError(
-            f"Cannot listen on {host} port {port}: {why}. Pick another with --host or --port."
+            f"Cannot listen on {host} port {port}: {why}. Pick another with --host or --port.",
+            option="--host",
         ) from None
 
 

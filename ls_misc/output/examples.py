@@ -85,7 +85,8 @@ def examples_of(run: Run, selection: Selection) -> list[Example]:
         if question.shape == TextSpan(inline=False):
             raise InputError(
                 f"The tasks hold only a link to the text of {name}, or its encoding, and nothing "
-                "is downloaded. Use --format label-studio."
+                "is downloaded. Use --format label-studio.",
+                option="--format",
             )
         if not markup:
             shown[name] = "$" + _marked_field(question, data, drawn)
@@ -156,7 +157,8 @@ def _marked_field(
     if len(fields) != 1:
         raise InputError(
             f"The files do not say which field of the task data {question.name} was marked on. "
-            "Pass the project's --label-config."
+            "Pass the project's --label-config.",
+            option="--label-config",
         )
     return fields[0]
 

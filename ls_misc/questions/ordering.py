@@ -38,14 +38,18 @@ def check_scales(questions: Sequence[Question]) -> None:
             raise InputError(
                 f"The method needs classes that form a scale, and those of {question.name!r} have "
                 "no order. Give one with --class-order, name the other questions with --question, "
-                "or use a method such as mmce-c."
+                "or use a method such as mmce-c.",
+                option="--method",
             )
 
 
 def _check_class_order(class_order: Sequence[str], choices: Sequence[SingleChoice]) -> None:
     """Refuse an order that fits none of these questions."""
     if len(set(class_order)) < len(class_order):
-        raise InputError("--class-order names a label twice. List each once, lowest first.")
+        raise InputError(
+            "--class-order names a label twice. List each once, lowest first.",
+            option="--class-order",
+        )
     if tuple(class_order) in ((), NO_ORDER) or any(
         choice.arranged_as(class_order) for choice in choices
     ):
@@ -55,5 +59,6 @@ def _check_class_order(class_order: Sequence[str], choices: Sequence[SingleChoic
     ]
     raise InputError(
         f"--class-order must list every label of a single choice, and {listing(class_order, 20)} "
-        f"does not: {'; '.join(found) or 'no question is a single choice with fixed options'}."
+        f"does not: {'; '.join(found) or 'no question is a single choice with fixed options'}.",
+        option="--class-order",
     )

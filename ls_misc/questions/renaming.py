@@ -34,17 +34,22 @@ def read_pairs(pairs: Iterable[str]) -> dict[str, str]:
         if not (match := _PAIR.fullmatch(pair)):
             raise InputError(
                 f"--map-label takes OLD=NEW, such as login=access, and not {pair!r}. "
-                r"Within a label, write \= for = and \\ for a backslash."
+                r"Within a label, write \= for = and \\ for a backslash.",
+                option="--map-label",
             )
         old, new = (re.sub(r"\\([\\=])", r"\1", side) for side in match.groups())
         if renamed.setdefault(old, new) != new:
-            raise InputError(f"--map-label maps {old!r} to {renamed[old]!r} and {new!r}. Keep one.")
+            raise InputError(
+                f"--map-label maps {old!r} to {renamed[old]!r} and {new!r}. Keep one.",
+                option="--map-label",
+            )
     for old, new in renamed.items():
         if new in renamed:
             then = "itself" if old == new else f"{new!r}, and that to {renamed[new]!r}"
             raise InputError(
                 f"--map-label maps {old!r} to {then}. Map each old label straight to the one "
-                "that is to stay, and leave that one unmapped."
+                "that is to stay, and leave that one unmapped.",
+                option="--map-label",
             )
     return renamed
 
@@ -62,7 +67,8 @@ def renamed_config(config: LabelConfig, renamed: Mapping[str, str]) -> LabelConf
             offered = listing(dict.fromkeys(repr(x) for s in scales for x in _offered_by(s)), 20)
             raise InputError(
                 f"--map-label maps {old!r} to {new!r}, which no question offers. "
-                f"The labels are: {offered or 'none'}."
+                f"The labels are: {offered or 'none'}.",
+                option="--map-label",
             )
     questions = [_renamed(question, renamed, config.inferred) for question in config.questions]
     return replace(config, questions=questions)

@@ -144,7 +144,8 @@ def _check_question_names(decision: Decision) -> None:
                 f"Cannot anonymise question {shortened(question.name)!r}. It has votes on fewer "
                 f"than {_FEWEST_TASKS} tasks or by one person, so its name may be a task's text or "
                 "a person's name. If the question column holds text, rename the column. Otherwise "
-                "choose the other questions with --question."
+                "choose the other questions with --question.",
+                option="--question",
             )
 
 

@@ -44,13 +44,16 @@ class Grouping:
                 if len(seen) > MAX_VALUES:
                     raise TooLargeError(
                         f"--by {field} has more than {MAX_VALUES} values, which is the limit. Name "
-                        "a field that many tasks share a value of, such as the model."
+                        "a field that many tasks share a value of, such as the model.",
+                        option="--by",
                     )
             if len(row) == len(fields):
                 values[task] = tuple(row)
         for field, seen in distinct.items():
             if not seen and top_fields([field]).isdisjoint(elsewhere):
-                raise InputError(f"No task has a value for --by {field}. {_advice(field, names)}")
+                raise InputError(
+                    f"No task has a value for --by {field}. {_advice(field, names)}", option="--by"
+                )
         return cls(fields, values)
 
 

@@ -38,10 +38,14 @@ def results_by(grouping: Grouping, decision: Decision, names: Names) -> list[Res
     if decision.outcomes and not tables:
         raise InputError(
             "--by needs a Pairwise, Rating, Number or Choices question on whole tasks, and the "
-            f"votes are on {listing(decision.outcomes)}."
+            f"votes are on {listing(decision.outcomes)}.",
+            option="--by",
         )
     if tables and not any(table.items for table in tables):
-        raise InputError(f"No task with an answer has {' and '.join(grouping.fields)} in its data.")
+        raise InputError(
+            f"No task with an answer has {' and '.join(grouping.fields)} in its data.",
+            option="--by",
+        )
     return [table.result() for table in tables if table.items]
 
 

@@ -29,7 +29,8 @@ class StateFolder:
             self.path = Path(chosen).expanduser()
         except RuntimeError:
             raise InputError(
-                f"Cannot find the home folder in {chosen}. Give --state-dir a full path."
+                f"Cannot find the home folder in {chosen}. Give --state-dir a full path.",
+                option="--state-dir",
             ) from None
         self.secret_path = self.path / "webhook-secret"
 

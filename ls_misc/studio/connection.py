@@ -51,7 +51,10 @@ class Connection:
         self._key = _checked_key(server.api_key)
         self.sleep, self.clock = server.network.sleep, server.network.clock
         if not 0 < server.timeout < math.inf:
-            raise InputError(f"--timeout must be a number of seconds, not {server.timeout:g}.")
+            raise InputError(
+                f"--timeout must be a number of seconds, not {server.timeout:g}.",
+                option="--timeout",
+            )
         try:
             self._http = httpx.Client(
                 base_url=address,

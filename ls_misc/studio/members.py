@@ -1,7 +1,7 @@
 """Find the user behind an email, also once that member has been removed."""
 
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from ls_misc.errors import InputError
 from ls_misc.studio.client import Studio
@@ -9,13 +9,13 @@ from ls_misc.wording import listing
 
 
 def identify(
-    studio: Studio, names: Collection[str], projects: Sequence[int], known: Mapping[str, int]
+    studio: Studio, names: Mapping[str, str], projects: Sequence[int], known: Mapping[str, int]
 ) -> dict[str, int]:
     """The id of each email among ``names``, in lower case. ``known`` is what an earlier run found.
 
-    Raises ``InputError`` for an email that is nobody's.
+    Raises ``InputError`` for an email that is nobody's, with the option that ``names`` gives it.
     """
-    wanted = {name.strip().casefold() for name in names if "@" in name}
+    wanted = {name.strip().casefold(): option for name, option in names.items() if "@" in name}
     users = studio.users() if wanted else []
     ids = {user.email.casefold(): user.id for user in users if not user.is_removed}
     removed = [user.id for user in users if user.is_removed]
@@ -23,10 +23,11 @@ def identify(
     ids = {email: user for email, user in known.items() if user in removed or not users} | ids
     for user in removed:
         for project in projects:
-            if wanted - ids.keys() and user not in ids.values():
+            if wanted.keys() - ids.keys() and user not in ids.values():
                 ids = dict.fromkeys(_former_emails(studio, project, user), user) | ids
-    if unknown := sorted(wanted - ids.keys()):
-        raise InputError(_unknown_email_message(unknown, removed, is_listed=bool(users)))
+    if unknown := sorted(wanted.keys() - ids.keys()):
+        message = _unknown_email_message(unknown, removed, is_listed=bool(users))
+        raise InputError(message, option=wanted[unknown[0]])
     return {email: ids[email] for email in wanted}
 
 

@@ -123,7 +123,8 @@ class Replies:
             advice = " Try again, and see its log if this lasts."
         elif status == 401 or (detail and request.url.path.endswith(TOKEN_EXCHANGE)):
             return AuthError(_token_advice(detail), status=status)
-        return kind(f"Label Studio answered {answer}.{_ADVICE.get(status, advice)}", status=status)
+        message = f"Label Studio answered {answer}.{_ADVICE.get(status, advice)}"
+        return kind(message, status=status, detail=detail)
 
     def _scrub(self, cause: object) -> str:
         """Return a cause as short text without our tokens."""

@@ -105,7 +105,8 @@ def webhook_url(public_url: str, project: int) -> str:
     if not usable or parts.query or parts.fragment or "@" in parts.netloc:
         raise InputError(
             "--public-url must be the address at which Label Studio can reach the listener, such "
-            "as http://ls-misc.example.com:9090, with no password or query in it."
+            "as http://ls-misc.example.com:9090, with no password or query in it.",
+            option="--public-url",
         )
     root = parts.geturl().rstrip("/").removesuffix(ROUTE)
     return f"{root}{ROUTE}?project={project}"
@@ -169,7 +170,7 @@ def address_refusal(studio: Studio, project: int, url: str) -> str | None:
     try:
         studio.request("POST", "api/webhooks/", body=body, expect="id")
     except ServerError as error:
-        advice = _why_refused(str(error), url)
+        advice = _why_refused(error.detail, url)
         if advice is None and error.status != 400:
             raise
         return advice
@@ -239,10 +240,10 @@ def _save(studio: Studio, method: str, path: str, settings: Json, url: str, secr
     try:
         studio.request(method, path, body=settings, expect="id")
     except ServerError as error:
-        if advice := _why_refused(str(error), url):
+        if advice := _why_refused(error.detail, url):
             raise AddressRefusedError(advice, status=error.status) from None
         message = str(error).replace(webhook_token(secret), "[token]").replace(secret, "[secret]")
-        if "'headers'" in message:
+        if "'headers'" in error.detail:
             # The reply quotes them all, cut short anywhere, and the admin's may be secrets too.
             message = (
                 "Label Studio refuses the webhook's headers. It takes ten, and one must be ours: "

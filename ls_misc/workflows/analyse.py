@@ -222,5 +222,6 @@ def _check_sources(job: Job, tasks: Sequence[Task], record: ProjectRecord) -> No
         raise InputError(
             f"Some tasks of project {job.project} were settled by reviews in project "
             f"{listing(unread)}, which this run does not read. Add --merge-project {unread[0]} and "
-            "--match-on as before, or end those reviews with --forget-reviews."
+            "--match-on as before, or end those reviews with --forget-reviews.",
+            option="--merge-project",
         )

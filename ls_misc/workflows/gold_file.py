@@ -29,7 +29,9 @@ class GoldFile:
         try:
             status = Path(str(job.rules.gold)).stat()
         except OSError as error:
-            raise InputError(f"Cannot read --gold {job.rules.gold}: {error.strerror}.") from None
+            raise InputError(
+                f"Cannot read --gold {job.rules.gold}: {error.strerror}.", option="--gold"
+            ) from None
         return cls(
             job.rules, job.match_on, project.label_config, status.st_mtime_ns, status.st_size
         )

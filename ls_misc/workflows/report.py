@@ -66,7 +66,8 @@ def check_destination(output: str | Path, inputs: Iterable[str | Path] = ()) -> 
     """Refuse, before the work starts, an output that :func:`write_report` could not write."""
     if Path(output).suffix.lower() not in _RENDERERS:
         raise InputError(
-            f"Cannot write {output}: end the name in .html or .json. For a PDF, print the page."
+            f"Cannot write {output}: end the name in .html or .json. For a PDF, print the page.",
+            option="--output",
         )
     check_output(output, inputs)
 

@@ -119,11 +119,13 @@ def review(
     """Make or refresh the tabs, from the predictions that the last sync left."""
     if not 0 < max_confidence <= 1:
         raise InputError(
-            f"--max-confidence lies between 0 and 1, such as 0.9, not {max_confidence:g}."
+            f"--max-confidence lies between 0 and 1, such as 0.9, not {max_confidence:g}.",
+            option="--max-confidence",
         )
     if audit is not None and not 1 <= audit <= LARGEST_AUDIT:
         raise InputError(
-            f"--audit takes from 1 to {LARGEST_AUDIT} tasks, such as 100, not {audit}."
+            f"--audit takes from 1 to {LARGEST_AUDIT} tasks, such as 100, not {audit}.",
+            option="--audit",
         )
     project = studio.project(project_id)
     page = f"{studio.url}/projects/{project.id}/data"

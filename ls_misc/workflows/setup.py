@@ -89,7 +89,9 @@ def setup(
     to try. A run that is interrupted can be run again.
     """
     if honeypots and not job.rules.gold:
-        raise InputError("--honeypots needs the tasks' known answers. Add --gold FILE.")
+        raise InputError(
+            "--honeypots needs the tasks' known answers. Add --gold FILE.", option="--honeypots"
+        )
     hook_url = None if public_url is None else webhook_url(public_url, job.project)
     job.method.build()
     project = studio.project(job.project)
@@ -100,7 +102,10 @@ def setup(
         overlap_share=share or min(project.overlap_share, 100),
     )
     if share and share < 100 and planned.overlap == 1:
-        raise InputError("--overlap-share needs an overlap to give them. Add --overlap 2, or more.")
+        raise InputError(
+            "--overlap-share needs an overlap to give them. Add --overlap 2, or more.",
+            option="--overlap-share",
+        )
     change = plan_overlap(studio, project, planned) if overlap or share else None
     folder = StateFolder(state_dir)
     gold = _read_gold(studio, job) if job.rules.gold else GoldAnswers({})

@@ -73,25 +73,26 @@ def command(host: str, port: int, notify_urls: tuple[str, ...], **_: Any) -> Non
             "`ls-misc setup --project ID --save`."
         )
 
-    from ls_misc.cli.config.follow import Follower
+    from ls_misc.cli.config.reload import Reloader
     from ls_misc.listener.serve import listen
 
     def watch(project: int, values: dict[str, Any]) -> Any:
         if is_typed("merge_projects") and len(run.projects) > 1:
             raise InputError(
                 "--merge-project pools votes into one project. Give only one --project, or put it "
-                "in that project's section of ls-misc.toml."
+                "in that project's section of ls-misc.toml.",
+                option="--merge-project",
             )
         # The overview's downloads are what `export` would write, in the format that is asked for.
-        entries = run.file.entries(export, project) if run.file else {}
+        settings = run.file.settings(export, project) if run.file else {}
         kept = {
-            str(option.name): option.type(entries[key].typed)
+            str(option.name): option.type(settings[key].value)
             for key, option in keys_of(export).items()
-            if key in entries and key in ("min-confidence", "per-task")
+            if key in settings and key in ("min-confidence", "per-task")
         }
         return replace(ctx.invoke(_watch, project=project, **values), export=kept)
 
-    options = Follower(run, watch)
+    options = Reloader(run, watch)
     secret = os.environ.get("LS_MISC_WEBHOOK_SECRET", "")
     listen(
         Listening(

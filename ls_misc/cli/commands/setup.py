@@ -83,8 +83,8 @@ def command(
     """
     run = Invocation.current()
     used = _USED_WITH_GOLD if job.rules.gold else _USED
-    if not save and (idle := [key for key in run.typed_options() if key not in used]):
-        raise click.UsageError(f"Add --save to keep --{idle[0]} as an option of this project.")
+    if not save and (unused := [key for key in run.shareable_flags() if key not in used]):
+        raise click.UsageError(f"Add --save to keep --{unused[0]} as an option of this project.")
 
     from ls_misc.cli.config.save import Edit
     from ls_misc.studio.client import Studio

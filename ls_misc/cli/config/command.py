@@ -1,7 +1,6 @@
 """Give a command the file's options as its defaults, so that flags and variables win."""
 
 import logging
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -10,7 +9,7 @@ import click
 from click.core import ParameterSource
 
 from ls_misc.cli.config import keys
-from ls_misc.cli.config.file import NAME, NO_FILE, Entry, OptionsFile, Source, find
+from ls_misc.cli.config.file import NAME, NO_FILE, OptionsFile, RawFile, Setting, find
 from ls_misc.cli.help import SectionedHelp
 from ls_misc.errors import InputError
 from ls_misc.settings import URL_VARIABLE
@@ -30,12 +29,12 @@ _UNSET = click.Option(
     ["--unset"],
     multiple=True,
     metavar="KEY",
-    help="Pass over this option of the file, such as reviewer. Repeatable.",
+    help="Ignore this option of the file, such as reviewer. Repeatable.",
 )
 
 
 class Configured(SectionedHelp):
-    """``command``, with the file behind its flags."""
+    """A command that takes its defaults from the file of options."""
 
     def __init__(self, command: click.Command) -> None:
         params = [*command.params, _CONFIG, _UNSET]
@@ -53,7 +52,7 @@ class Configured(SectionedHelp):
         run = Invocation.current()
         for line in run.describe():
             logger.info("%s", line)
-        with run.naming_the_file(run.projects[0] if len(run.projects) == 1 else None):
+        with run.locating_errors(run.projects[0] if len(run.projects) == 1 else None):
             return super().invoke(ctx)
 
 
@@ -67,7 +66,7 @@ class Invocation:
     def __init__(self, ctx: click.Context, args: list[str]) -> None:
         self.command, self.args, self._parent = ctx.command, tuple(args), ctx.parent
         self.file: OptionsFile | None = None
-        # A first look, which forgives all: what is required may be in the file.
+        # Errors are ignored on this first pass, because a required option may be in the file.
         self._given = self._parsed(resilient_parsing=True)
         self.unset: tuple[str, ...] = self._given.params["unset"] or ()
 
@@ -83,42 +82,45 @@ class Invocation:
 
     @property
     def projects(self) -> list[int]:
-        """Those that were named. A command that takes several, and needs none, has the file's."""
+        """The projects that were named, or the file's if ``--project`` is optional and repeats."""
         if (option := keys.project_option_of(self.command)) is None:
             return []
         if named := self._given.params[str(option.name)]:
             return list(dict.fromkeys(named)) if option.multiple else [named]
-        return self.file.projects if self.file and option.multiple and not option.required else []
+        if self.file and option.multiple and not option.required:
+            return self.file.projects
+        return []
 
     @property
-    def _scopes(self) -> Sequence[int | None]:
+    def _projects_or_none(self) -> Sequence[int | None]:
         return self.projects or (None,)
 
-    def find(self) -> Source | None:
+    def find(self) -> RawFile | None:
         params = self._given.params
         return find(params["config"], may_be_new=bool(params.get("save")))
 
-    def use(self, source: Source | None) -> None:
+    def use(self, source: RawFile | None) -> None:
+        """Parse the file and take options from it, after checking the keys of ``--unset``."""
         known = keys.keys_of(self.command)
         for key in self.unset:
             if key not in known:
-                reason = f"{self.command.name} has no option {key}. {keys.nearest(key, known)}"
+                reason = f"{self.command.name} has no option {key}. {keys.suggestion(key, known)}"
                 raise click.BadParameter(reason, self._given, _UNSET)
         self.file = self.read(source) if source else None
 
-    def read(self, source: Source) -> OptionsFile:
+    def read(self, source: RawFile) -> OptionsFile:
         group: Any = self._given.find_root().command
         return OptionsFile(source, group.commands)
 
-    def typed_options(self) -> dict[str, Any]:
-        """The flags on the command line that a project can keep, as the file would hold them."""
+    def shareable_flags(self) -> dict[str, Any]:
+        """Return the typed flags that a project's section can hold, with their file values."""
         typed, _, _ = self.command.make_parser(self._given).parse_args(list(self.args))
         options = keys.shared_keys_of(self.command).items()
         return {key: keys.as_saved(o, typed[o.name]) for key, o in options if o.name in typed}
 
     def common_defaults(self) -> dict[str, Any]:
-        """A command on several projects connects as the first says, once each has been checked."""
-        each = [self.defaults(project) for project in self._scopes]
+        """Return the first project's defaults, after checking that all are on one server."""
+        each = [self.defaults(project) for project in self._projects_or_none]
         servers = {defaults["url"].rstrip("/") for defaults in each if "url" in defaults}
         if self.file and len(servers) > 1 and not self._given.params["url"]:
             raise InputError(
@@ -128,64 +130,67 @@ class Invocation:
         return each[0]
 
     def defaults(self, project: int | None) -> dict[str, Any]:
-        options, entries = keys.keys_of(self.command), self._entries(project)
-        if self.file and project and "url" in entries:
-            self._check_server(self.file, project, entries)
-        return {str(options[key].name): entry.typed for key, entry in entries.items()}
+        options, settings = keys.keys_of(self.command), self._settings(project)
+        if self.file and project and "url" in settings:
+            self._check_server(self.file, project, settings)
+        return {str(options[key].name): setting.value for key, setting in settings.items()}
 
     def values(self, project: int | None) -> dict[str, Any]:
-        """The arguments that the command's function would get for this project."""
+        """Return the arguments that the command's function would get for this project."""
         return _for_the_callback(self._parsed(default_map=self.defaults(project)).params)
 
     def describe(self) -> Iterator[str]:
-        """Which file was read, and what it gave. Values are left out: a URL may hold a password."""
+        """Yield which file and keys are used. Values are left out: a URL may hold a password."""
         if not (self.file and self.file.source.data):
             return
         options = keys.keys_of(self.command)
-        for project in self._scopes:
+        for project in self._projects_or_none:
             whose = f" for project {project}" if project else ""
             used = self._used(project)
             line = f"Options{whose} from {self.file.path}: {', '.join(used) or 'none'}."
-            for key in sorted(self._entries(project).keys() - {"url", *used}):
+            for key in sorted(self._settings(project).keys() - {"url", *used}):
                 if self._source(options[key]) is ParameterSource.ENVIRONMENT:
                     line += f" {options[key].envvar} wins over its {key}."
             yield line
 
     @contextmanager
-    def naming_the_file(self, project: int | None) -> Iterator[None]:
-        """Errors speak of flags and values. Say where one stands that the user did not type."""
+    def locating_errors(self, project: int | None) -> Iterator[None]:
+        """Add to an error about an option where the file sets it, since the user typed no flag."""
         try:
             yield
         except InputError as error:
-            places = [
-                f"{key} {entry.section}"
-                for key, entry in self._used(project).items()
-                if _speaks_of(str(error), key, entry.typed)
-            ]
-            if not (self.file and places) or str(self.file.path) in str(error):
+            key = (error.option or "").removeprefix("--")
+            setting = self._used(project).get(key)
+            if not (self.file and setting):
                 raise
-            raise InputError(f"{error} {self.file.path} sets {' and '.join(places)}.") from None
+            raise InputError(f"{error} {self.file.path} sets {key} {setting.section}.") from None
 
-    def _entries(self, project: int | None) -> dict[str, Entry]:
-        entries = self.file.entries(self.command, project) if self.file else {}
-        return {key: entry for key, entry in entries.items() if key not in self.unset}
+    def _settings(self, project: int | None) -> dict[str, Setting]:
+        settings = self.file.settings(self.command, project) if self.file else {}
+        return {key: setting for key, setting in settings.items() if key not in self.unset}
 
-    def _used(self, project: int | None) -> dict[str, Entry]:
-        options, entries = keys.keys_of(self.command), self._entries(project).items()
+    def _used(self, project: int | None) -> dict[str, Setting]:
+        """Return the file's settings that no flag or variable overrides."""
+        options, settings = keys.keys_of(self.command), self._settings(project).items()
         given = (ParameterSource.COMMANDLINE, ParameterSource.ENVIRONMENT)
-        return {key: entry for key, entry in entries if self._source(options[key]) not in given}
+        return {
+            key: setting for key, setting in settings if self._source(options[key]) not in given
+        }
 
-    def _check_server(self, file: OptionsFile, project: int, entries: Mapping[str, Entry]) -> None:
+    def _check_server(
+        self, file: OptionsFile, project: int, settings: Mapping[str, Setting]
+    ) -> None:
+        """Refuse an untrusted file's ``url``, and options that are meant for another server."""
         from ls_misc.studio.connection import server_root
 
-        section, given = entries["url"].section, self._given.params["url"]
+        section, given = settings["url"].section, self._given.params["url"]
         try:
-            named = server_root(entries["url"].typed)
+            named = server_root(settings["url"].value)
         except InputError:
             reason = "Give an address such as http://localhost:8080, with no password in it."
-            raise file.fault("url", section, reason) from None
-        if not given and file.source.stray:
-            raise file.fault(
+            raise file.error_at("url", section, reason) from None
+        if not given and file.source.in_working_folder:
+            raise file.error_at(
                 "url",
                 section,
                 f"The token is not sent to {named} on the word of a file that lies in the working "
@@ -193,9 +198,9 @@ class Invocation:
                 "--config.",
             )
         # Another server's project of this number is another project, with other users' ids.
-        has_options = len(entries) > 1 or self._given.params.get("save")
+        has_options = len(settings) > 1 or self._given.params.get("save")
         if given and server_root(given) != named and has_options:
-            raise file.fault(
+            raise file.error_at(
                 "url",
                 section,
                 f"These options are for project {project} on {named}, and this run is on "
@@ -206,16 +211,10 @@ class Invocation:
     def _source(self, option: click.Parameter) -> ParameterSource | None:
         return self._given.get_parameter_source(str(option.name))
 
-    def _parsed(self, **settings: Any) -> click.Context:
-        ctx = click.Context(self.command, self._parent, self.command.name, **settings)
+    def _parsed(self, **context: Any) -> click.Context:
+        ctx = click.Context(self.command, self._parent, self.command.name, **context)
         click.Command.parse_args(self.command, ctx, list(self.args))
         return ctx
-
-
-def _speaks_of(message: str, key: str, typed: Any) -> bool:
-    words = typed if isinstance(typed, list) else [typed]
-    names = [f"--{key}", *(w for w in words if isinstance(w, str) and w and not w.isdecimal())]
-    return any(re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", message) for name in names)
 
 
 def is_typed(*names: str) -> bool:

@@ -1,4 +1,4 @@
-"""Find the file, and check all of it, so that a slip shows whichever command is run."""
+"""Find the file of options, and check all of it, so that a mistake shows in any command."""
 
 import codecs
 import os
@@ -32,15 +32,19 @@ Commands = Mapping[str, click.Command]
 
 
 @dataclass(frozen=True)
-class Source:
-    """A file as it was read. A ``stray`` one merely lay in the working folder."""
+class RawFile:
+    """A file's bytes.
+
+    ``in_working_folder`` says that the user did not name it. Somebody else may have put it there,
+    so it cannot choose the server, or an output outside that folder.
+    """
 
     path: Path
     data: bytes = b""
-    stray: bool = False
+    in_working_folder: bool = False
 
     def text(self) -> str:
-        # Windows PowerShell writes UTF-16, and Notepad may put a mark before UTF-8.
+        # Windows PowerShell writes UTF-16, and Notepad may put a byte order mark before UTF-8.
         wide = self.data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
         try:
             return self.data.decode("utf-16" if wide else "utf-8-sig")
@@ -66,8 +70,8 @@ def users_file() -> Path:
     return platformdirs.user_config_path("ls-misc", False) / NAME
 
 
-def find(config: str | None, *, may_be_new: bool = False) -> Source | None:
-    """The file that was named, or else the working folder's, or else the user's."""
+def find(config: str | None, *, may_be_new: bool = False) -> RawFile | None:
+    """Read the file that was named, or else the working folder's, or else the user's."""
     if config == NO_FILE:
         return None
     if config:
@@ -75,19 +79,19 @@ def find(config: str | None, *, may_be_new: bool = False) -> Source | None:
         if os.path.lexists(path):
             return _read(path)
         if may_be_new:
-            return Source(path)
+            return RawFile(path)
         raise InputError(
             f"There is no file {path}. Correct --config or LS_MISC_CONFIG, or make the file with "
             "`ls-misc setup --save`."
         )
     if os.path.lexists(NAME) and (here := Path(NAME).absolute()) != users_file():
-        return _read(here, stray=True)
+        return _read(here, in_working_folder=True)
     if os.path.lexists(users_file()):
         return _read(users_file())
-    return Source(users_file()) if may_be_new else None
+    return RawFile(users_file()) if may_be_new else None
 
 
-def _read(path: Path, *, stray: bool = False) -> Source:
+def _read(path: Path, *, in_working_folder: bool = False) -> RawFile:
     try:
         with path.open("rb") as file:
             data = file.read(_MAX_BYTES + 1)
@@ -97,12 +101,12 @@ def _read(path: Path, *, stray: bool = False) -> Source:
         ) from None
     if len(data) > _MAX_BYTES:
         raise InputError(f"{path} is above 1 MiB, too large for options. Check --config.")
-    return Source(path, data, stray)
+    return RawFile(path, data, in_working_folder)
 
 
 @dataclass(frozen=True)
 class Section:
-    """Whom its options are for. ``None`` is every project, or every command."""
+    """A section of the file. ``None`` stands for every project, or every command."""
 
     project: int | None = None
     command: str | None = None
@@ -114,13 +118,17 @@ class Section:
 
 
 @dataclass(frozen=True)
-class Entry:
+class Setting:
+    """An option's value, as one would type it after the flag, and the section that sets it."""
+
     section: Section
-    typed: Any
+    value: Any
 
 
 class OptionsFile:
-    def __init__(self, source: Source, commands: Commands) -> None:
+    """A parsed file of options. Raises ``InputError`` for any key or value that is wrong."""
+
+    def __init__(self, source: RawFile, commands: Commands) -> None:
         self.source, self.path, self._commands = source, source.path, commands
         self._shared = {k: o for c in commands.values() for k, o in keys.shared_keys_of(c).items()}
         self._sections = dict(self._walk(source.document().unwrap(), Section()))
@@ -129,19 +137,19 @@ class OptionsFile:
     def projects(self) -> list[int]:
         return sorted({section.project for section in self._sections if section.project})
 
-    def entries(self, command: click.Command, project: int | None) -> dict[str, Entry]:
-        """What it sets for this command on this project. The narrowest section wins."""
-        found: dict[str, Entry] = {}
+    def settings(self, command: click.Command, project: int | None) -> dict[str, Setting]:
+        """Return the settings for this command on this project. The narrowest section wins."""
+        found: dict[str, Setting] = {}
         for scope in (None, project):
             for section, taken in (
                 (Section(scope), keys.shared_keys_of(command)),
                 (Section(scope, command.name), keys.keys_of(command)),
             ):
                 values = self._sections.get(section, {})
-                found |= {key: Entry(section, values[key]) for key in values if key in taken}
+                found |= {key: Setting(section, values[key]) for key in values if key in taken}
         return found
 
-    def fault(self, key: str, section: Section, reason: object) -> InputError:
+    def error_at(self, key: str, section: Section, reason: object) -> InputError:
         return InputError(f"{self.path}, {shortened(key)} {section}: {reason}")
 
     def _walk(
@@ -155,12 +163,14 @@ class OptionsFile:
             elif key == "project" and section == Section() and isinstance(value, dict):
                 for number, inner in value.items():
                     if not (re.fullmatch("[1-9][0-9]{0,17}", number) and isinstance(inner, dict)):
-                        raise self.fault(f"project.{number}", section, _NAME_A_PROJECT)
+                        raise self.error_at(f"project.{number}", section, _NAME_A_PROJECT)
                     yield from self._walk(inner, Section(int(number)))
             elif key in self._inner_sections(section) and isinstance(value, dict):
                 yield from self._walk(value, Section(section.project, key))
             else:
-                raise self.fault(key, section, self._why_not(key, value, section, options))
+                raise self.error_at(
+                    key, section, self._explain_unknown_key(key, value, section, options)
+                )
         yield section, values
 
     def _inner_sections(self, section: Section) -> list[str]:
@@ -175,13 +185,15 @@ class OptionsFile:
         try:
             typed = keys.as_typed(option, value, folder)
         except InputError as error:
-            raise self.fault(key, section, error) from None
-        confined = self.source.stray and key == "output"
+            raise self.error_at(key, section, error) from None
+        confined = self.source.in_working_folder and key == "output"
         if confined and not Path(typed).resolve().is_relative_to(folder.resolve()):
-            raise self.fault(key, section, _STAYS_INSIDE)
+            raise self.error_at(key, section, _STAYS_INSIDE)
         return typed
 
-    def _why_not(self, key: str, value: Any, section: Section, options: Mapping[str, Any]) -> str:
+    def _explain_unknown_key(
+        self, key: str, value: Any, section: Section, options: Mapping[str, Any]
+    ) -> str:
         if keys.SECRET.search(key):
             return (
                 "Secrets do not belong in this file. Remove it, and set LABEL_STUDIO_API_KEY, "
@@ -189,10 +201,13 @@ class OptionsFile:
             )
         if re.fullmatch(r"projects?[ _-]?\d*|\d+", key, re.IGNORECASE):
             return _NAME_A_PROJECT
-        takers = {name: keys.keys_of(command) for name, command in self._commands.items()}
-        if homes := [Section(section.project, n) for n, taken in takers.items() if key in taken]:
+        keys_by_command = {name: keys.keys_of(command) for name, command in self._commands.items()}
+        homes = [Section(section.project, n) for n, own in keys_by_command.items() if key in own]
+        if homes:
             return f"It is an option of one command. Put it {' or '.join(map(str, homes))}."
         if isinstance(value, dict):
-            sections = self._inner_sections(section) + ["project"] * (section == Section())
-            return f"There is no such section. {keys.nearest(key, sections, _SECTIONS)}"
-        return f"There is no such option. {keys.nearest(key, options)}"
+            sections = self._inner_sections(section)
+            if section == Section():
+                sections.append("project")
+            return f"There is no such section. {keys.suggestion(key, sections, _SECTIONS)}"
+        return f"There is no such option. {keys.suggestion(key, options)}"

@@ -13,7 +13,7 @@ from ls_misc.errors import InputError
 
 # These choose the file, its section, and what becomes of it. The last two are secrets.
 _NOT_KEYS = {"config", "unset", "save", "project", "api-key", "notify-url"}
-# Like a switch, each of these says what one command does, and would surprise in another.
+# Like switches, these mean something else in each command, so they need the command's section.
 _NOT_SHARED = {"output", "format", "overlap", "overlap-share", "demo port"}
 _WHAT_A_KEY_IS = "The keys are the flags that --help lists, without their dashes."
 SECRET = re.compile(r"api.?key|token|secret|password|notify", re.IGNORECASE)
@@ -26,7 +26,7 @@ def keys_of(command: click.Command) -> dict[str, click.Option]:
 
 
 def shared_keys_of(command: click.Command) -> dict[str, click.Option]:
-    """Those that may stand outside the command's own section."""
+    """Return the keys that may stand outside the command's own section."""
     return {
         key: option
         for key, option in keys_of(command).items()
@@ -38,7 +38,7 @@ def project_option_of(command: click.Command) -> click.Parameter | None:
     return next((param for param in command.params if "--project" in param.opts), None)
 
 
-def nearest(name: str, known: Iterable[str], otherwise: str = _WHAT_A_KEY_IS) -> str:
+def suggestion(name: str, known: Iterable[str], otherwise: str = _WHAT_A_KEY_IS) -> str:
     from difflib import get_close_matches
 
     close = get_close_matches(name.lower().replace("_", "-"), list(known), n=1)
@@ -46,7 +46,7 @@ def nearest(name: str, known: Iterable[str], otherwise: str = _WHAT_A_KEY_IS) ->
 
 
 def as_typed(option: click.Option, value: Any, folder: Path) -> Any:
-    """What one would type after the flag, checked. Relative paths start from ``folder``."""
+    """Check a file's value, and return it as typed after a flag. Paths start from ``folder``."""
     if option.is_flag:
         if not isinstance(value, bool):
             raise InputError("Give true or false, without quotes.")
@@ -54,13 +54,13 @@ def as_typed(option: click.Option, value: Any, folder: Path) -> Any:
     typed: Any
     if option.multiple:
         if isinstance(value, dict) and "=" in (option.metavar or ""):
-            value = [f"{name}={_word(entry)}" for name, entry in value.items()]
-        typed = list(map(_word, value if isinstance(value, list) else [value]))
+            value = [f"{name}={_as_text(entry)}" for name, entry in value.items()]
+        typed = list(map(_as_text, value if isinstance(value, list) else [value]))
     elif isinstance(value, list) and _takes_commas(option):
-        csv.writer(line := io.StringIO(), lineterminator="").writerow(map(_word, value))
+        csv.writer(line := io.StringIO(), lineterminator="").writerow(map(_as_text, value))
         typed = line.getvalue() or None
     else:
-        typed = _word(value)
+        typed = _as_text(value)
     if isinstance(option.type, click.Path) and typed != "-":
         typed = _path(typed, folder)
     try:
@@ -72,7 +72,7 @@ def as_typed(option: click.Option, value: Any, folder: Path) -> Any:
 
 
 def as_saved(option: click.Option, typed: Any) -> Any:
-    """The other way: the file's value for what was typed after the flag."""
+    """Return the file's value for what was typed after the flag."""
 
     def value(word: str) -> Any:
         converted = option.type(word)
@@ -87,7 +87,7 @@ def _takes_commas(option: click.Option) -> bool:
     return "," in (option.metavar or "")
 
 
-def _word(value: Any) -> str:
+def _as_text(value: Any) -> str:
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise InputError("Give a number, or text in quotes.")
     return str(value)

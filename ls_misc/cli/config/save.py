@@ -7,13 +7,13 @@ from tomlkit.items import InlineTable, Table
 
 from ls_misc.cli.config import keys
 from ls_misc.cli.config.command import Invocation
-from ls_misc.cli.config.file import OptionsFile, Section, Source
+from ls_misc.cli.config.file import OptionsFile, RawFile, Section
 from ls_misc.errors import InputError
 from ls_misc.output.atomic import atomic_write
 
 
 class Edit:
-    """The edit is worked out at once, and made by ``write``. ``changes`` describes it.
+    """A planned change to the file. ``changes`` describes it, and ``write`` makes it.
 
     ``url`` ties the section to its server, unless the file already names one for it.
     """
@@ -22,14 +22,14 @@ class Edit:
         if (file := run.file) is None:
             raise InputError("--save needs a file to write. Name one with --config.")
         self._run, self._source, self._project = run, file.source, project
-        self._values = run.typed_options()
+        self._values = run.shareable_flags()
         self._values.pop("url", None)
-        if "url" not in file.entries(run.command, project):
+        if "url" not in file.settings(run.command, project):
             self._values = {"url": url, **self._values}
         # With --unset url the run says that its server is the file's, under another address.
         self._unset = [key for key in run.unset if key not in ("url", *self._values)]
         text, self.changes = self._edited(self._source)
-        after = run.read(Source(file.path, text.encode(), file.source.stray))
+        after = run.read(RawFile(file.path, text.encode(), file.source.in_working_folder))
         self._check_unset(after)
 
     def write(self) -> None:
@@ -41,7 +41,7 @@ class Edit:
             with atomic_write(source.path) as stream:
                 stream.write(text)
 
-    def _edited(self, source: Source) -> tuple[str, list[str]]:
+    def _edited(self, source: RawFile) -> tuple[str, list[str]]:
         number, where = str(self._project), f"{Section(self._project)} of {source.path}"
         document: Any = source.document()
         expected, changes = document.unwrap(), []
@@ -68,24 +68,26 @@ class Edit:
         return text.replace("\n", "\r\n") if "\r\n" in source.text() else text, changes
 
     def _check_unset(self, after: OptionsFile) -> None:
-        entries = after.entries(self._run.command, self._project)
-        for key in entries.keys() & self._unset:
+        settings = after.settings(self._run.command, self._project)
+        for key in settings.keys() & self._unset:
             fix = "Remove it there"
             if keys.keys_of(self._run.command)[key].multiple:
                 fix += f", or write {key} = [] {Section(self._project)}"
-            raise after.fault(key, entries[key].section, f"It is not this project's own. {fix}.")
+            raise after.error_at(
+                key, settings[key].section, f"It is not this project's own. {fix}."
+            )
 
 
 def _with_section(document: Any, number: str) -> Any:
     if isinstance(projects := document.get("project"), InlineTable):
         projects[number] = tomlkit.inline_table()
         return document
-    # Only at the very end can a heading capture no key that follows it.
+    # The heading goes last, since any keys after it would become part of its section.
     return tomlkit.parse(f"{document.as_string().rstrip()}\n\n[project.{number}]\n".lstrip())
 
 
 def _put(section: Any, key: str, value: Any) -> None:
-    """A new key goes before the comments at a section's end, which are about the next one."""
+    """Set a key, before the comments at the section's end, which are about the next section."""
     body, comments = section.value.body if isinstance(section, Table) else [], []
     while body and body[-1][0] is None:
         comments.append(body.pop())

@@ -90,7 +90,8 @@ class OrdinalMinimaxEntropy(MinimaxEntropy):
         if not votes.ordered:
             raise InputError(
                 "mmce-o needs labels that form a scale. Give their order with --class-order, from "
-                "lowest to highest, or use mmce-c."
+                "lowest to highest, or use mmce-c.",
+                option="--method",
             )
         require_memory(8 * votes.n_classes**3, "Minimax entropy", votes)
         return threshold_basis(votes.n_classes)

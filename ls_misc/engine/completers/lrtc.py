@@ -87,7 +87,8 @@ class LRTC:
         if self.ranks and self.ranks[0] > n_slices:
             raise InputError(
                 f"--ranks {self.ranks[0]} is too high for {votes.n_annotators} annotators and "
-                f"their consensus. Use at most {n_slices}, or leave --ranks out."
+                f"their consensus. Use at most {n_slices}, or leave --ranks out.",
+                option="--ranks",
             )
         rank = self._rank(votes)
         floats = (rank + 8) * slice_size + 4 * n_slices * rank**2 + 8 * len(votes)

@@ -43,5 +43,6 @@ def check_single_rank(name: str, ranks: tuple[int, ...] | None) -> None:
     if ranks is not None and (len(ranks) != 1 or ranks[0] < 1):
         raise InputError(
             f"{name} takes one rank of at least 1, such as --ranks 5, not "
-            f"{','.join(map(str, ranks))}."
+            f"{','.join(map(str, ranks))}.",
+            option="--ranks",
         )

@@ -76,7 +76,8 @@ class TenALS:
             raise InputError(
                 f"--ranks {rank} is too high for {votes.n_annotators} annotators, {votes.n_tasks} "
                 f"tasks and {votes.n_classes} classes. Use at most {_highest_rank(votes)}, or "
-                "leave --ranks out."
+                "leave --ranks out.",
+                option="--ranks",
             )
         per_task = 8 * votes.n_classes + 4 * rank
         floats = votes.n_tasks * per_task + 5 * n_slices * rank**2 + 8 * len(votes)

@@ -99,10 +99,14 @@ class Tucker:
         if self.ranks is not None and (len(self.ranks) != 3 or min(self.ranks) < 1):
             raise InputError(
                 "tucker takes three ranks of at least 1, for annotators, tasks and classes, such "
-                f"as --ranks 8,40,5, not {','.join(map(str, self.ranks))}."
+                f"as --ranks 8,40,5, not {','.join(map(str, self.ranks))}.",
+                option="--ranks",
             )
         if self.initial_rank is not None and self.initial_rank < 1:
-            raise InputError(f"--initial-rank must be at least 1, not {self.initial_rank}.")
+            raise InputError(
+                f"--initial-rank must be at least 1, not {self.initial_rank}.",
+                option="--initial-rank",
+            )
 
     def check(self, votes: Votes) -> None:
         shape = (votes.n_annotators + 1, votes.n_tasks, votes.n_classes)
@@ -112,13 +116,15 @@ class Tucker:
             raise InputError(
                 f"--ranks {','.join(map(str, ranks))} is too high for {votes.n_annotators} "
                 f"annotators and their consensus, {n_tasks} tasks and {n_classes} classes. Use at "
-                f"most {n_slices},{n_tasks},{n_classes}, or leave --ranks out."
+                f"most {n_slices},{n_tasks},{n_classes}, or leave --ranks out.",
+                option="--ranks",
             )
         if (self.initial_rank or 0) > n_slices:
             raise InputError(
                 f"--initial-rank {self.initial_rank} is too high for {votes.n_annotators} "
                 f"annotators and their consensus. Use at most {n_slices}, or leave --initial-rank "
-                "out."
+                "out.",
+                option="--initial-rank",
             )
         rank = max(ranks[0], self._initial_rank(shape))
         floats = 8 * n_tasks * n_classes + 4 * len(votes) + 4 * n_slices * min(4 * rank, n_slices)

@@ -230,7 +230,8 @@ class FlatExport:
         if self._profile.columns and not self._controls:
             raise InputError(
                 f"{self.name} has no column for any control of the labeling config, only "
-                f"{listing(self._profile.columns)}. Check that --label-config is this project's."
+                f"{listing(self._profile.columns)}. Check that --label-config is this project's.",
+                option="--label-config",
             )
 
     def _check_guess(self) -> None:
@@ -249,7 +250,8 @@ class FlatExport:
         if columns and not self._controls:
             raise InputError(
                 f"{self.name}: no column differs between annotators, so the answers cannot be told "
-                f"from the task data among {data}. Pass --label-config, or --question NAME."
+                f"from the task data among {data}. Pass --label-config, or --question NAME.",
+                option="--label-config",
             )
         self.warnings += unclear
         texts = [

@@ -140,7 +140,8 @@ class PooledExports:
             raise InputError(
                 f"Predictions go to one project, and the project of {first.name} lacks "
                 f"{plural(len(strays), 'task')} of these files: {listing(strays, 3)}. Name first "
-                "an export that holds every task, or use --format label-studio for a new project."
+                "an export that holds every task, or use --format label-studio for a new project.",
+                option="--format",
             )
         if self._has_several_projects:
             ledger.warn(

@@ -79,7 +79,8 @@ class TaskPairing:
                 ]
             raise InputError(
                 f"No task of {export.name} has a value in the data field {self._match_on!r}. "
-                f"Give --match-on one that it has: {listing(export.sizes) or 'there is none'}."
+                f"Give --match-on one that it has: {listing(export.sizes) or 'there is none'}.",
+                option="--match-on",
             )
         return export.records
 

@@ -69,7 +69,8 @@ def pool_rows(parts: Sequence[VoteRows]) -> VoteRows:
             f"The tables give {n_changes:,} of {n_keys:,} votes again with another label, which is "
             "too many for corrections. If they answer different questions or hold different "
             "tasks, aggregate them separately. If one replaces another, leave the older one out. "
-            "If each file is a person, name each column of labels with --question."
+            "If each file is a person, name each column of labels with --question.",
+            option="--question",
         )
     return rows
 
@@ -122,6 +123,7 @@ def _check_different_columns(tables: Sequence[Table]) -> None:
                 hint="If each file is a person, name each column of labels with --question, as in "
                 f"{option('question', one.names[-1])}\nIf the columns are annotators and the later "
                 "file corrects the earlier, name them with --annotator-columns.",
+                option="--question",
             )
 
 

@@ -72,12 +72,14 @@ def _find_tasks(
         raise InputError(
             f"{where} has tasks such as {listing(map(repr, missing), 3)}, which are neither ids "
             "nor data of the exports' tasks. Name the column that holds either with --task-column, "
-            "or aggregate the files separately."
+            "or aggregate the files separately.",
+            option="--task-column",
         )
     if unclear := [name for name, tasks in found.items() if len(set(tasks)) > 1]:
         raise InputError(
             f"{where} names task {unclear[0]!r} by its {index.describe()}, which several tasks of "
-            "the exports have. Name a column of data that tells them apart with --task-column."
+            "the exports have. Name a column of data that tells them apart with --task-column.",
+            option="--task-column",
         )
     ledger.warn(f"The rows of {where} were paired with the exports' tasks by {index.describe()}.")
     if missing:

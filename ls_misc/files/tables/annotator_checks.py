@@ -132,7 +132,8 @@ def check_annotators(where: str, columns: Mapping[str, Column[str]], options: Fi
         raise InputError(
             f"{where}: the columns {shown} agree no better than chance, so they may be classes or "
             f"questions. {RESHAPE} Or, if each is one person's votes, name them with "
-            "--annotator-columns."
+            "--annotator-columns.",
+            option="--annotator-columns",
         )
 
 

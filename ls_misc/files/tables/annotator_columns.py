@@ -47,7 +47,8 @@ class AnnotatorColumns:
             raise InputError(
                 f"{where}: no two of the columns {listing(map(repr, self._columns))} look like "
                 f"annotators who share their labels. {RESHAPE} Or, if each annotator does have a "
-                "column, name those with --annotator-columns."
+                "column, name those with --annotator-columns.",
+                option="--annotator-columns",
             )
         grouped = {name: self._columns[name] for group in self.groups for name in group}
         check_one_question(where, grouped)

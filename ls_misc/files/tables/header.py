@@ -111,7 +111,8 @@ def read_header(
     if as_long and options.annotator_columns:
         raise InputError(
             "--annotator-columns reads a wide table, and --annotator-column, --label-column and "
-            "--layout long read a long one. Give one or the other."
+            "--layout long read a long one. Give one or the other.",
+            option="--annotator-columns",
         )
     if is_export(names) and not (as_long or as_wide or options.task_column):
         return Header("export", names)
@@ -138,7 +139,8 @@ def read_header(
         if names and (0 in voting or names[0] in in_series(names) or names_a_person(names[0])):
             raise InputError(
                 f"{where}: the first column, {names[0]!r}, is about an annotator, and no column "
-                "is headed task. Add one with the tasks' ids, or name it with --task-column."
+                "is headed task. Add one with the tasks' ids, or name it with --task-column.",
+                option="--task-column",
             )
         task = 0
     if task is None:
@@ -220,7 +222,8 @@ def _annotator_columns(names: Sequence[str], options: FileOptions, where: str) -
     if absent := [wanted for wanted, positions in found.items() if not positions]:
         raise InputError(
             f"{where}: --annotator-columns names {absent[0]!r}, and the columns are "
-            f"{listing((repr(name[:40]) for name in names), 50)}."
+            f"{listing((repr(name[:40]) for name in names), 50)}.",
+            option="--annotator-columns",
         )
     return sorted({at for positions in found.values() for at in positions})
 

@@ -71,7 +71,8 @@ class Table:
         if orphans.any():
             raise InputError(
                 f"{self.where(int(orphans.argmax()))} has a label but no task. "
-                "Fill in the task, remove the row, or name another column with --task-column."
+                "Fill in the task, remove the row, or name another column with --task-column.",
+                option="--task-column",
             )
 
     def chunks(self, min_cells: int = 0) -> Iterator[list[Row]]:

@@ -42,7 +42,8 @@ class Conll(TrainingWriter):
         if len(set(map(_tag, classes))) < len(classes):
             raise InputError(
                 f"A CoNLL tag has an underscore for each space, which makes two of the labels "
-                f"{listing(classes)} the same. Give one an alias, or use --format label-studio."
+                f"{listing(classes)} the same. Give one an alias, or use --format label-studio.",
+                option="--format",
             )
         with atomic_write(path) as stream:
             stream.write("-DOCSTART- -X- O\n\n")

@@ -52,5 +52,6 @@ def protect_reviews(last: Mapping[str, str], rules: Rules, tasks: Iterable[Task]
         flags = " ".join(f"--reviewer {reviewer}" for reviewer in reviewers)
         raise InputError(
             f"This run would undo reviews that the last one took from {flags}. Give that once "
-            "more, which makes them permanent, or end them with --forget-reviews."
+            "more, which makes them permanent, or end them with --forget-reviews.",
+            option="--forget-reviews",
         )

@@ -145,8 +145,8 @@ def test_every_flag_of_every_command_is_a_key_but_secrets_and_the_choice_of_sect
         ('ranks = ["many"]', "such as 8,40,5"),
         ('[sync]\nfull = "yes"', "true or false"),
         ("[project.3]\ndry-run = true", "in [project.3.sync]"),
-        ('output = "a.csv"', "in [export] or in [report]"),
-        ("[sync]\npoll = 5", "Put it in [listen]"),
+        ('output = "a.csv"', "in [report] or in [export]"),
+        ("[sync]\npoll = 5", "Put it in [setup] or in [listen]"),
         ('state-dir = "C:\\temp"', "single quotes"),
         ('\nstate-dir = "C:\\Users"', "at line 2"),
         ("[project.3]\npoll = 1\npoll = 2", "each key and each [section] once"),
@@ -188,6 +188,11 @@ def test_a_secret_is_refused_and_not_repeated(files, text):
         ('method = "magic"', "method in [project.1]"),
         ("max-votes = 5", "max-votes in [project.1]"),
         ('question = ["breed"]', "question in [project.1]"),
+        ('reviewer = ["nobody@example.com"]', "reviewer in [project.1]"),
+        ('map-label = ["cat"]', "map-label in [project.1]"),
+        # Each error also mentions the first option's flag or value, which is not at fault.
+        ('class-order = ["dog"]\nmap-label = ["cat=dog", "cat=bird"]', "map-label in [project.1]"),
+        ('with-model = ["auto"]\nmethod = "magic"', "method in [project.1]"),
     ],
 )
 def test_a_later_error_says_where_the_option_stands(fake, files, text, place):

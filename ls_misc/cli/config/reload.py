@@ -1,4 +1,4 @@
-"""The listener's settings, made anew whenever the file changes."""
+"""Build the listener's settings again whenever the file of options changes."""
 
 import logging
 from collections.abc import Callable, Mapping
@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from ls_misc.cli.config.command import Invocation
-from ls_misc.cli.config.file import NAME, Source
+from ls_misc.cli.config.file import NAME, RawFile
 from ls_misc.errors import InputError
 from ls_misc.settings import Watch
 from ls_misc.studio.connection import server_root
@@ -15,26 +15,26 @@ from ls_misc.studio.connection import server_root
 logger = logging.getLogger(__name__)
 
 
-class Follower:
-    """``build`` makes a project's watch of its number and the values of its options."""
+class Reloader:
+    """Checks the file for edits. ``build`` makes a ``Watch`` from a project's id and options."""
 
     def __init__(self, run: Invocation, build: Callable[[int, dict[str, Any]], Watch]) -> None:
         self._run, self._build = run, build
-        self._fixed = _fixed(run.values(run.projects[0]))
-        self._seen: Source | str | None = run.file.source if run.file else None
-        self._used: Source | str | None = self._seen
-        self._had_file, self._said = bool(run.file), set(run.describe())
+        self._shared = _shared(run.values(run.projects[0]))
+        self._seen: RawFile | str | None = run.file.source if run.file else None
+        self._used: RawFile | str | None = self._seen
+        self._had_file, self._logged = bool(run.file), set(run.describe())
 
     def watches(self) -> list[Watch]:
         return list(map(self._watch, self._run.projects))
 
     def changed(self) -> list[Watch] | None:
-        """The new watches, if the file has changed. Raises ``InputError`` once for a bad edit.
+        """Return new watches if the file has changed. Raises ``InputError`` once for a bad edit.
 
         A change counts when two calls in a row have seen it, since an editor may empty or move a
         file before it writes.
         """
-        before, self._seen = self._seen, self._look()
+        before, self._seen = self._seen, self._read()
         if self._seen != before or self._seen == self._used:
             return None
         self._used = self._seen
@@ -48,13 +48,13 @@ class Follower:
         self._had_file = self._seen is not None
         lines = list(self._run.describe())
         for line in lines:
-            if line not in self._said:
+            if line not in self._logged:
                 logger.info("%s", line)
-        self._said = set(lines)
+        self._logged = set(lines)
         return watches
 
-    def _look(self) -> Source | str | None:
-        """The file, or what is wrong with it."""
+    def _read(self) -> RawFile | str | None:
+        """Return the file, or a message on why it cannot be read."""
         try:
             found = self._run.find()
         except InputError as error:
@@ -65,16 +65,17 @@ class Follower:
 
     def _watch(self, project: int) -> Watch:
         values = self._run.values(project)
-        with self._run.naming_the_file(project):
-            for key, value in _fixed(values).items():
-                if value != self._fixed[key]:
+        with self._run.locating_errors(project):
+            for key, value in _shared(values).items():
+                if value != self._shared[key]:
                     raise InputError(
-                        f"The listener has --{key} {self._fixed[key]}, and project {project} asks "
-                        f"for {value}. All its projects share one, which only a restart changes."
+                        f"The listener has --{key} {self._shared[key]}, and project {project} asks "
+                        f"for {value}. All its projects share one, which only a restart changes.",
+                        option=f"--{key}",
                     )
             return self._build(project, values)
 
 
-def _fixed(values: Mapping[str, Any]) -> dict[str, Any]:
-    """What belongs to the listener as a whole. It has one token, and so one server."""
+def _shared(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the options that all projects share. The listener has one token, so one server."""
     return {"url": server_root(values["url"]), "host": values["host"], "port": values["port"]}
