@@ -15,8 +15,8 @@ import numpy as np
 
 from benchmarks.common.datasets import load_all
 from ls_misc.engine.fusion.comparison import Comparison, pairs_within
-from ls_misc.engine.quality.guessing import Turn, turns
-from ls_misc.engine.quality.witnesses import Ballots
+from ls_misc.engine.quality.guessing import GuessingSpell, find_guessing
+from ls_misc.engine.quality.references import TimedVotes
 
 AIM, FOLLOWED = 40, 100
 
@@ -52,7 +52,7 @@ class Team:
         return np.column_stack([tasks, who, answers, late])[order]
 
 
-def ask(votes: np.ndarray) -> list[Turn]:
+def ask(votes: np.ndarray) -> list[GuessingSpell]:
     order = np.argsort(votes[:, 0], kind="stable")
     tasks, who, answers = votes[order, :3].T
 
@@ -60,11 +60,13 @@ def ask(votes: np.ndarray) -> list[Turn]:
         return (answers[left] != answers[right]).astype(float)
 
     pairs = pairs_within(tasks)
-    ballots = Ballots(who, tasks, answers, np.zeros(len(who), bool), order.astype(float))
-    return turns(ballots, Comparison(tasks, *pairs, distance(*pairs)), distance)
+    timed = TimedVotes(who, tasks, answers, np.zeros(len(who), bool), order.astype(float))
+    return find_guessing(timed, Comparison(tasks, *pairs, distance(*pairs)), distance)
 
 
-def watch(votes: np.ndarray, start: int, step: int) -> Iterator[tuple[np.ndarray, list[Turn]]]:
+def watch(
+    votes: np.ndarray, start: int, step: int
+) -> Iterator[tuple[np.ndarray, list[GuessingSpell]]]:
     for end in range(start + 1, len(votes) + 1, step):
         yield votes[:end], ask(votes[:end])
 
@@ -73,12 +75,12 @@ def delay(votes: np.ndarray, guesser: int, step: int) -> tuple[float, bool, bool
     """Votes until the guesser is raised, whether alone, and whether another was blamed first."""
     wronged = False
     for seen, found in watch(votes, int(votes[:, 3].argmax()), step):
-        wronged |= any(turn.annotator != guesser and not turn.rivals for turn in found)
-        for turn in found:
-            if turn.annotator == guesser:
+        wronged |= any(spell.annotator != guesser and not spell.disagrees_with for spell in found)
+        for spell in found:
+            if spell.annotator == guesser:
                 shared = np.bincount(seen[:, 0])[seen[:, 0]] > 1
                 guesses = (seen[:, 1] == guesser) & (seen[:, 3] == 1) & shared
-                return int(guesses.sum()), not turn.rivals, wronged
+                return int(guesses.sum()), not spell.disagrees_with, wronged
     return np.inf, False, wronged
 
 
@@ -96,9 +98,9 @@ def show_alarms(name: str, runs: list[np.ndarray], step: int, *, late: bool = Fa
     blamed = pairs = 0
     for votes in runs:
         start = int(votes[:, 3].argmax()) if late else 0
-        raised = [turn for _, found in watch(votes, start, step) for turn in found]
-        blamed += len({turn.annotator for turn in raised if not turn.rivals})
-        pairs += any(turn.rivals for turn in raised)
+        raised = [spell for _, found in watch(votes, start, step) for spell in found]
+        blamed += len({spell.annotator for spell in raised if not spell.disagrees_with})
+        pairs += any(spell.disagrees_with for spell in raised)
     watched = sum(votes[:, 3].sum() if late else len(votes) for votes in runs)
     print(
         f"{name:44} {blamed} named and {pairs} pairs raised in {len(runs)} runs, {watched:,} votes",

@@ -11,14 +11,15 @@ import numpy as np
 
 from benchmarks.common.measure import print_table
 from benchmarks.common.simulate_regions import Person, simulate
-from ls_misc.engine.quality.drawings import Drawings, pairs_within
-from ls_misc.engine.quality.faults import Sightings
+from ls_misc.engine.quality.drawings import Drawings
 from ls_misc.engine.quality.intervals import share_by_task
+from ls_misc.engine.quality.region_errors import MatchedMarks
 from ls_misc.engine.regions.geometry.boxes import Boxes
 from ls_misc.engine.regions.geometry.intervals import Intervals
 from ls_misc.engine.regions.geometry.points import Points
 from ls_misc.engine.regions.geometry.spans import Spans
 from ls_misc.engine.regions.matching import match
+from ls_misc.engine.regions.runs import pairs_with_next
 
 GEOMETRIES = Boxes(), Points(), Intervals(), Spans()
 # How many people there are, and how many of them see each task.
@@ -41,7 +42,7 @@ def flagged(geometry, size, overlap, habit, n_tasks, seed):
     marks = simulate(geometry, people, n_scenes=n_tasks, overlap=overlap, seed=seed).marks
     slips = np.where((marks.annotators[marks.views] == 0) & (habit == "mislabels"), 0.35, 0.04)
     marks = replace(marks, labels=(rng.random(len(slips)) < slips).astype(int))
-    seen = Sightings(
+    seen = MatchedMarks(
         scenes=marks.scenes,
         annotators=marks.annotators,
         is_ground_truth=marks.is_ground_truth,
@@ -67,7 +68,7 @@ def agreement(geometry, n_tasks, seed):
     """Pairwise F1 and alpha for three careful people, each as its value and its interval."""
     marks = simulate(geometry, [Person()] * 3, n_scenes=n_tasks, seed=seed).marks
     drawings = Drawings(geometry, marks.scenes, marks.views, marks.labels, marks.shapes)
-    first, second = pairs_within(marks.scenes)
+    first, second = pairs_with_next(marks.scenes)
     hits = np.bincount(drawings.matches(first, second)[0], minlength=len(first))
     sizes = drawings.sizes[first] + drawings.sizes[second]
     f1 = share_by_task(np.zeros_like(first), marks.scenes[first], 2 * hits, sizes, 1)

@@ -13,9 +13,9 @@ import numpy as np
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray
 from ls_misc.engine.fusion.comparison import Comparison
 from ls_misc.engine.quality.accuracy import MIN_JUDGED
-from ls_misc.engine.quality.drawings import pairs_within
-from ls_misc.engine.quality.faults import Rates, Sightings, Trials
 from ls_misc.engine.quality.intervals import ratio, share_by_task
+from ls_misc.engine.quality.region_errors import MatchedMarks, Rates, Trials
+from ls_misc.engine.regions.runs import pairs_with_next
 from ls_misc.polls.columns import Column
 from ls_misc.quality.base import LISTED, Quality, estimate_of
 from ls_misc.quality.figures import (
@@ -67,7 +67,7 @@ class DetectionQuality(Quality):
 
     @property
     @abstractmethod
-    def _sightings(self) -> Sightings:
+    def _matched(self) -> MatchedMarks:
         """Who found which object, as the engine takes it."""
 
     @property
@@ -85,13 +85,13 @@ class DetectionQuality(Quality):
         """For each match between these pairs of rows: the pair, and one of its detections."""
 
     def _trials(self) -> dict[Fault, Trials]:
-        sightings = self._sightings
+        matched = self._matched
         trials: dict[Fault, Trials] = {
-            "misses": sightings.misses(),
-            "invents": sightings.inventions(),
+            "misses": matched.misses(),
+            "invents": matched.inventions(),
         }
         if len(self._labels.names) > 1:
-            trials["mislabels"] = sightings.mislabels()
+            trials["mislabels"] = matched.mislabels()
         return trials
 
     @cached_property
@@ -102,7 +102,7 @@ class DetectionQuality(Quality):
 
     @cached_property
     def _compared(self) -> _PairsOfVotes:
-        return self._compare(*pairs_within(self.poll.items.codes))
+        return self._compare(*pairs_with_next(self.poll.items.codes))
 
     def _compare(self, first: IntArray, second: IntArray) -> _PairsOfVotes:
         counts = np.bincount(self._rows, minlength=len(self.poll))
@@ -133,7 +133,7 @@ class DetectionQuality(Quality):
             noun=self.noun,
             rule=rule,
             f1=estimate_of(overall, 0),
-            f1_lenient=figure(self._sightings.lenient_f1()),
+            f1_lenient=figure(self._matched.lenient_f1()),
             f1_without_flagged=figure(2 * hits[self._unflagged].sum() / rest) if rest else None,
             labels=self._by_label(),
             pairs=self._by_pair(),
@@ -169,11 +169,9 @@ class DetectionQuality(Quality):
         return PairsF1([self.people[code] for code in chosen.tolist()], f1, sizes.tolist())
 
     def _records(self) -> list[dict[str, Any]]:
-        sightings, trials, n = self._sightings, self._trials(), len(self.people)
-        rates = {fault: sightings.rates(found) for fault, found in trials.items()}
-        missed = np.bincount(
-            sightings.annotators[trials["misses"].views], trials["misses"].errors, n
-        )
+        matched, trials, n = self._matched, self._trials(), len(self.people)
+        rates = {fault: matched.rates(found) for fault, found in trials.items()}
+        missed = np.bincount(matched.annotators[trials["misses"].views], trials["misses"].errors, n)
         judged = (rates["invents"].each.n + missed.round().astype(np.int64)).tolist()
 
         first, second, sizes, hits, _ = self._compared
@@ -209,10 +207,10 @@ class DetectionQuality(Quality):
 
     def _commonest_mistake(self, annotator: int) -> str:
         """A clause that names the label that an annotator most often gives for another."""
-        sightings, names = self._sightings, list(map(self.classes.title, self._labels.names))
-        judged, verdicts = sightings.verdicts
-        own = sightings.annotators[sightings.views[judged]] == annotator
-        if not (mistakes := _mistakes(sightings.labels[judged[own]], verdicts[own])):
+        matched, names = self._matched, list(map(self.classes.title, self._labels.names))
+        judged, verdicts = matched.verdicts
+        own = matched.annotators[matched.views[judged]] == annotator
+        if not (mistakes := _mistakes(matched.labels[judged[own]], verdicts[own])):
             return ""
         (given, meant), _ = mistakes.most_common(1)[0]
         return f", most often {quoted(names[given])} for {quoted(names[meant])}"
@@ -221,8 +219,8 @@ class DetectionQuality(Quality):
         names = list(map(self.classes.label, self._labels.names))
         if len(names) < 2:
             return None
-        judged, verdicts = self._sightings.verdicts
-        given, totals = self._sightings.labels[judged], np.bincount(verdicts, minlength=len(names))
+        judged, verdicts = self._matched.verdicts
+        given, totals = self._matched.labels[judged], np.bincount(verdicts, minlength=len(names))
         mixed = _mistakes(np.minimum(given, verdicts), np.maximum(given, verdicts))
         rows = [
             ConfusedPair((names[a], names[b]), count, figure(count / (totals[a] + totals[b])))

@@ -70,5 +70,5 @@ def whole_answers(poll: Poll, fits: Sequence[JudgedFit]) -> tuple[VoteScores, In
         others=others,
         alike=counts[same] > others,
         n_annotators=len(poll.annotators.names),
-        is_duel=any(fit.judgements.is_duel for fit in fits),
+        has_two_annotators=any(fit.judgements.has_two_annotators for fit in fits),
     ), rows

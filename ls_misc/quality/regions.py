@@ -8,7 +8,7 @@ import numpy as np
 
 from ls_misc.engine.data import BoolArray, IntArray
 from ls_misc.engine.quality.drawings import Drawings
-from ls_misc.engine.quality.faults import Sightings, Trials
+from ls_misc.engine.quality.region_errors import MatchedMarks, Trials
 from ls_misc.polls.columns import Column
 from ls_misc.quality.detections import DetectionQuality
 from ls_misc.quality.figures import Agreement, Dispute, Estimate, Fault, Listing, Standing
@@ -62,9 +62,9 @@ class RegionQuality(DetectionQuality):
         return Column.of(list(map(show_naming, labels.names))).take(labels.codes).sorted()
 
     @cached_property
-    def _sightings(self) -> Sightings:
+    def _matched(self) -> MatchedMarks:
         marks = self.outcome.marks
-        return Sightings(
+        return MatchedMarks(
             scenes=marks.scenes,
             annotators=marks.annotators,
             is_ground_truth=marks.is_ground_truth,
@@ -86,7 +86,7 @@ class RegionQuality(DetectionQuality):
         return self._drawings.matches(first, second)
 
     def _trials(self) -> dict[Fault, Trials]:
-        loose = self._sightings.looseness(self.outcome.geometry, self.outcome.marks.shapes)
+        loose = self._matched.looseness(self.outcome.geometry, self.outcome.marks.shapes)
         return {**super()._trials(), "loose": loose}
 
     @cached_property

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ls_misc.engine.data import IntArray
-from ls_misc.engine.quality.faults import Sightings
+from ls_misc.engine.quality.region_errors import MatchedMarks
 from ls_misc.polls.columns import Column
 from ls_misc.quality.detections import DetectionQuality
 from ls_misc.quality.figures import Agreement
@@ -32,9 +32,9 @@ class RelationQuality(DetectionQuality):
         return Column(list(map(self.question.show, links.names)), links.codes)
 
     @cached_property
-    def _sightings(self) -> Sightings:
+    def _matched(self) -> MatchedMarks:
         poll = self.poll
-        return Sightings(
+        return MatchedMarks(
             scenes=poll.items.codes,
             annotators=poll.annotators.codes,
             is_ground_truth=poll.is_ground_truth,

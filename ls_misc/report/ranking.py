@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from ls_misc.engine.data import FloatArray
-from ls_misc.engine.quality.contest import Contest
+from ls_misc.engine.quality.bradley_terry import BradleyTerry
 from ls_misc.engine.quality.intervals import Estimates
 from ls_misc.engine.quality.scores import Scores, shares_by
 from ls_misc.errors import InputError
@@ -28,17 +28,17 @@ def rank(pairs: Column[tuple[str, ...]], left_wins: Scores) -> tuple[Ranking, li
     names, (left, right) = sides.names, sides.codes.reshape(-1, 2)[pairs.codes].T
     if (left == right).all():
         raise InputError("The two fields of --by are equal on every task, so there is no contest.")
-    contest = Contest(left, right, left_wins, len(names))
-    strengths, win_rates = contest.strengths(), contest.win_rates()
+    model = BradleyTerry(left, right, left_wins, len(names))
+    strengths, win_rates = model.strengths(), model.win_rates()
     ratings = _converted(strengths, lambda odds: _MEAN_RATING + _POINTS * odds)
     chances = _converted(strengths, special.expit)
 
     # The last of the strengths is that of the left side, which is no contestant.
-    sizes = np.bincount(contest.leagues)[contest.leagues]
-    order = np.lexsort((-ratings.value[:-1].round(3), contest.leagues, -sizes))
+    sizes = np.bincount(model.components)[model.components]
+    order = np.lexsort((-ratings.value[:-1].round(3), model.components, -sizes))
     order = order[sizes[order] > 1]
-    leagues = Column.of(contest.leagues[order].tolist()).codes + 1
-    best, worst = contest.ranks()
+    leagues = Column.of(model.components[order].tolist()).codes + 1
+    best, worst = model.ranks()
     contestants = [
         Contestant(
             name=names[code],
@@ -52,7 +52,7 @@ def rank(pairs: Column[tuple[str, ...]], left_wins: Scores) -> tuple[Ranking, li
         for code, league in zip(order.tolist(), leagues.tolist(), strict=True)
     ]
     top, everywhere = order[:IN_HEAT_MAP], np.zeros_like(left)
-    rates, meetings = (table[np.ix_(top, top)].tolist() for table in contest.head_to_head())
+    rates, meetings = (table[np.ix_(top, top)].tolist() for table in model.head_to_head())
     ranking = Ranking(
         contestants=contestants,
         head_to_head=HeadToHead([list(map(figure, row)) for row in rates], meetings),

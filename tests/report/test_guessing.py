@@ -41,19 +41,21 @@ def on_people(report):
 )
 def test_the_guesser_alone_is_named_within_forty_votes(team):
     found = [ask(votes_of(team, seed=seed)) for seed in range(20)]
-    assert {turn.annotator for turns in found for turn in turns if not turn.rivals} == {0}
-    assert sum(len(turns) == 1 and not turns[0].rivals for turns in found) >= 17
+    assert {
+        spell.annotator for spells in found for spell in spells if not spell.disagrees_with
+    } == {0}
+    assert sum(len(spells) == 1 and not spells[0].disagrees_with for spells in found) >= 17
 
 
 def test_keeping_to_the_common_answer_shows_on_the_rare_ones():
-    (turn,) = ask(votes_of(replace(SKEWED, guess="one answer"), 80))
-    assert (turn.annotator, turn.is_rare_only, turn.rivals) == (0, True, ())
+    (spell,) = ask(votes_of(replace(SKEWED, guess="one answer"), 80))
+    assert (spell.annotator, spell.is_rare_only, spell.disagrees_with) == (0, True, ())
 
 
 @pytest.mark.parametrize("team", [Team(), TWO, SKEWED, Team(2, 2), Team(hard=0.6), Team(hard=0.3)])
 def test_steady_work_and_tasks_that_are_hard_for_everybody_raise_nobody(team):
     votes = votes_of(team, 150, guessing=False)
-    assert not [turn for end in range(1, len(votes), 13) for turn in ask(votes[:end])]
+    assert not [spell for end in range(1, len(votes), 13) for spell in ask(votes[:end])]
 
 
 def test_somebody_who_has_always_guessed_is_seldom_said_to_have_turned():
@@ -68,8 +70,8 @@ def test_it_ends_once_the_work_is_good_again():
     assert not ask(np.r_[guesses, later])
     again = votes_of(Team(record=0), 25)
     again[:, 0] += later[:, 0].max() + 1
-    (turn,) = ask(np.r_[guesses, later, again])
-    assert turn.votes < 30
+    (spell,) = ask(np.r_[guesses, later, again])
+    assert spell.votes < 30
 
 
 @pytest.mark.parametrize("kind", guessing_kinds.KINDS)

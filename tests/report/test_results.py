@@ -8,7 +8,7 @@ from scipy import special
 from statsmodels.api import Logit
 
 from benchmarks.confidence.result_intervals import Study, coverage
-from ls_misc.engine.quality.contest import Contest
+from ls_misc.engine.quality.bradley_terry import BradleyTerry
 from ls_misc.engine.quality.scores import Scores, shares_by
 from ls_misc.report.grouping import MAX_VALUES
 from tests.live import run
@@ -200,13 +200,13 @@ def test_strengths_and_their_intervals_match_logistic_regression():
     won = 1.0 * (rng.random(3000) < special.expit(strengths[left] - strengths[right] + 0.4))
     coding = np.array([[1, 0], [0, 1], [-1, -1]])
     peer = Logit(won, np.column_stack([coding[left] - coding[right], np.ones(3000)])).fit(disp=0)
-    found = np.array(Contest(left, right, Scores.of_class(won, won), 3).strengths()[:3])
+    found = np.array(BradleyTerry(left, right, Scores.of_class(won, won), 3).strengths()[:3])
     np.testing.assert_allclose(found[:, [0, 1, 3]], [peer.params, *peer.conf_int().T], atol=1e-3)
 
 
 def test_much_doubt_leaves_a_clear_winner_ahead():
     won, sides = 1.0 * (np.arange(300) < 220), np.zeros(300, np.int64)
-    found = Contest(sides, sides + 1, Scores.of_class(won, 0.25 + won / 2), 2).strengths()
+    found = BradleyTerry(sides, sides + 1, Scores.of_class(won, 0.25 + won / 2), 2).strengths()
     assert 0 < found.low[0] < found.value[0] < found.high[0] - 1
 
 

@@ -1,4 +1,9 @@
-"""How often each annotator is right, and whether that has changed over time."""
+"""How often each annotator is right, and whether that has changed over time.
+
+Each vote has a low score, which blames the annotator for every disagreement, and a high one, which
+allows for the others' mistakes. The estimate lies three quarters of the way from the low score to
+the high one, and its interval spans the 95 % intervals of both.
+"""
 
 from __future__ import annotations
 
@@ -18,12 +23,13 @@ _MIN_PER_PERIOD = 10
 # A change is called drift when it is both this large and this many standard errors.
 _DRIFT_SIZE = 0.1
 _DRIFT_Z = 3.3
-# How far to lean from the high score to the low one.
-_SHARED = 0.25
-# How a vote stands to the other votes on its task.
-_UNANIMOUS, _BACKED, _OPPOSED, _ALONE = range(4)
-# Against ground truth, the scores on the first three count as this many votes. Mistakes that
-# everybody shares are rare, while a dispute may well have been misjudged.
+# How far the estimate lies from the high score toward the low one, for mistakes that are shared.
+_SHARED_MISTAKES = 0.25
+# The strata: whether all, most or few of a task's other votes agree with a vote, or there are none.
+_N_STRATA = 4
+_UNANIMOUS, _BACKED, _OPPOSED, _ALONE = range(_N_STRATA)
+# Against ground truth, the scores in the first three strata count as this many votes. Mistakes
+# that everybody shares are rare, while a dispute may well have been misjudged.
 _PRIOR_VOTES = np.array([30, 3, 3])
 
 
@@ -46,7 +52,7 @@ class VoteScores:
     others: IntArray
     alike: BoolArray
     n_annotators: int
-    is_duel: bool
+    has_two_annotators: bool
 
     @classmethod
     def of(cls, judgements: Judgements) -> VoteScores:
@@ -60,16 +66,17 @@ class VoteScores:
             votes.per_task[tasks] - 1,
             votes.counts[tasks, labels] == votes.per_task[tasks],
             votes.n_annotators,
-            judgements.is_duel,
+            judgements.has_two_annotators,
         )
 
     @property
     def credit(self) -> FloatArray:
-        """Between the scores: annotators share some mistakes, but not most."""
-        return self.corrected - _SHARED * (self.corrected - self.agreement)
+        """A score between the low and the high one: some mistakes are shared, but not most."""
+        return self.corrected - _SHARED_MISTAKES * (self.corrected - self.agreement)
 
     @property
     def best_guess(self) -> FloatArray:
+        """Each vote's score by ground truth where there is any, and its ``credit`` elsewhere."""
         return np.where(np.isnan(self.right), self.credit, self.right)
 
 
@@ -83,36 +90,40 @@ def accuracy(scores: VoteScores) -> Estimates:
     # Of two annotators, either may be the one who is always right. Otherwise the correction may
     # fall short by as much as it may overshoot.
     highest = (
-        np.ones_like(scores.credit) if scores.is_duel else 2 * scores.corrected - scores.credit
+        np.ones_like(scores.credit)
+        if scores.has_two_annotators
+        else 2 * scores.corrected - scores.credit
     )
     middle, *bounds = map(strata.mean, (scores.credit, scores.agreement, highest))
     low, high = np.min([b.low for b in bounds], axis=0), np.max([b.high for b in bounds], axis=0)
     found = strata.with_lone_votes(middle._replace(low=low, high=high))
-    value, low, high = np.where(found.n >= MIN_JUDGED, found[:3], np.nan)
+    value, low, high = np.where(found.n >= MIN_JUDGED, found.with_interval, np.nan)
     return Estimates(value, low, high, found.n)
 
 
 class _Strata:
-    """Each annotator's votes, by how they stand to the other votes on their tasks.
+    """Each annotator's votes, stratified by how far the other votes on their tasks agree.
 
-    Ground truth is seldom a random sample, as it is the disputed tasks that get reviewed. So what
-    it shows of the scores is carried over only to the votes of the same standing.
+    Ground truth is seldom a random sample, as it is the disputed tasks that get reviewed. So the
+    error that it shows in the scores is carried over only to votes of the same stratum.
     """
 
     def __init__(self, scores: VoteScores) -> None:
         cases = [scores.others == 0, scores.alike, scores.agreement > 0.5]
-        standing = np.select(cases, [_ALONE, _UNANIMOUS, _BACKED], _OPPOSED)
-        self._cells, self._shape = scores.annotators * 4 + standing, (scores.n_annotators, 4)
+        stratum = np.select(cases, [_ALONE, _UNANIMOUS, _BACKED], _OPPOSED)
+        self._cells = scores.annotators * _N_STRATA + stratum
+        self._shape = scores.n_annotators, _N_STRATA
         self._is_checked = np.isfinite(scores.right)
         tables = map(self._sum, (self._is_checked, ~self._is_checked, scores.right == 1))
         self._checked, self._unchecked, self._hits = tables
 
     def _sum(self, values: FloatArray | BoolArray) -> FloatArray:
+        """Sum a value of each vote into a table ``(n_annotators, _N_STRATA)``."""
         sums = np.bincount(self._cells, values, np.prod(self._shape))
         return sums.reshape(self._shape).astype(float)
 
     def mean(self, score: FloatArray) -> Estimates:
-        """The mean over votes that are not alone, put right by as much as it errs where checked."""
+        """Each annotator's mean ``score`` on shared tasks, less its error on ground truth."""
         sums = map(self._sum, (score * self._is_checked, score * ~self._is_checked))
         tables = self._checked, self._unchecked, self._hits, *sums
         checked, unchecked, hits, expected, scored = (table[:, :_ALONE] for table in tables)
@@ -127,12 +138,12 @@ class _Strata:
         return Estimates(found.value, low.clip(0, 1), high.clip(0, 1), found.n)
 
     def with_lone_votes(self, found: Estimates) -> Estimates:
-        """Pool the votes that only ground truth judges with as many as ``found`` is worth."""
+        """Pool ``found``, at its effective sample size, with the lone votes on ground truth."""
         hits, n = self._hits[:, _ALONE], self._checked[:, _ALONE]
         middle, margin = (found.high + found.low) / 2, (found.high - found.low) / 2
-        worth = np.fmin(ratio(Z_95**2 * middle * (1 - middle), margin**2), found.n)
-        pooled = share(hits + worth * np.nan_to_num(found.value), n + worth)
-        value, low, high = np.where(n > 0, pooled[:3], found[:3])
+        effective_n = np.fmin(ratio(Z_95**2 * middle * (1 - middle), margin**2), found.n)
+        pooled = share(hits + effective_n * np.nan_to_num(found.value), n + effective_n)
+        value, low, high = np.where(n > 0, pooled.with_interval, found.with_interval)
         return Estimates(value, low, high, found.n + n.astype(np.int64))
 
 
@@ -155,7 +166,7 @@ class Trends(NamedTuple):
 
 
 def drift(scores: VoteScores, cast_at: FloatArray) -> Trends:
-    """``cast_at`` has the time of each score, or NaN."""
+    """Each annotator's accuracy over time. ``cast_at`` has the time of each score, or NaN."""
     size = scores.n_annotators
     order = np.lexsort((cast_at, scores.annotators))
     order = order[np.isfinite(cast_at[order])]

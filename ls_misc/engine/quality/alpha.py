@@ -27,7 +27,15 @@ class Alpha(NamedTuple):
 
 
 class Disagreement(NamedTuple):
-    """Each task's part in the observed sum, the expected sum, and how each task moves that."""
+    """The sums that alpha is made of.
+
+    Attributes
+    ----------
+    observed, influence : array, shape (n_tasks,)
+        Each task's part in the observed sum, and how far the task moves the ``expected`` sum.
+    one_slip
+        What a single stray vote adds to the observed sum.
+    """
 
     observed: FloatArray
     expected: float
@@ -91,9 +99,10 @@ def alpha_by_distance(
 
 
 def _score_interval(gap: float, dispersion: float, n_tasks: int) -> tuple[float, float]:
-    """Disagreements are counts, whose variance grows with their mean.
+    """A 95 % score interval for ``gap``, which is 1 - alpha.
 
-    So, unlike a symmetric interval, this one has a width even where nobody has disagreed yet.
+    Disagreements are counts, whose variance grows with their mean. So, unlike a symmetric interval,
+    this one has a width even where nobody has disagreed yet.
     """
     spread = special.stdtrit(n_tasks - 1, 0.975) ** 2 * dispersion
     margin = math.sqrt(spread * gap + spread**2 / 4)
@@ -120,6 +129,7 @@ def _disagreement(votes: Votes, scale: Scale, values: FloatArray | None) -> Disa
 
 
 def _positions(totals: IntArray, scale: Scale, values: FloatArray | None) -> FloatArray:
+    """The number that stands for each class on an ordinal or interval scale."""
     if scale == "ordinal":
         # The ordinal distance is the interval distance between mid-ranks.
         mid_ranks: FloatArray = totals.cumsum() - totals / 2
@@ -143,7 +153,7 @@ def unequal_pairs(tasks: IntArray, labels: IntArray, sizes: IntArray) -> FloatAr
 def _squared_distances(
     tasks: IntArray, points: FloatArray, sizes: IntArray
 ) -> tuple[FloatArray, FloatArray]:
-    """Their sum over the ordered pairs on each task, and from each vote to all votes."""
+    """The sums of squared distances: over each task's ordered pairs, and from each vote to all."""
     centred = points - points.mean()
     means = np.bincount(tasks, centred, len(sizes)) / np.maximum(sizes, 1)
     within = 2.0 * sizes * np.bincount(tasks, (centred - means[tasks]) ** 2, len(sizes))

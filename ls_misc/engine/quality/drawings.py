@@ -23,18 +23,9 @@ from ls_misc.engine.regions.neighbours import meeting
 from ls_misc.engine.regions.runs import batches, ranges
 from ls_misc.errors import TooLargeError
 
-# On a task that a whole crowd has seen, comparing everybody would take too long and add little.
-_MOST_PARTNERS = 15
 _MARKS_AT_ONCE = 20_000
 # Chance agreement is a mean over at most this many pairs of drawings, with about this many marks.
 _CHANCE_PAIRS, _CHANCE_MARKS = 5_000, 200_000
-
-
-def pairs_within(keys: IntArray) -> tuple[IntArray, IntArray]:
-    """The pairs of rows with equal keys, which are sorted."""
-    after = np.arange(len(keys)) + 1
-    counts = np.searchsorted(keys, keys, side="right") - after
-    return ranges(after, np.minimum(counts, _MOST_PARTNERS))
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,41 +51,44 @@ class Drawings:
         return np.bincount(self.owners, minlength=len(self.tasks))
 
     def matches(self, first: IntArray, second: IntArray) -> tuple[IntArray, IntArray]:
-        """Make all the matches that each pair of drawings allows: the pair and a mark of each."""
+        """A maximum matching of each pair of drawings. Returns each match's pair and first mark."""
         pairs, marks, _ = self.partners(first, second)
         return pairs, marks
 
     def partners(self, first: IntArray, second: IntArray) -> IntArray:
-        """The pair, the first drawing's mark and the second's, shape ``(3, n_matches)``."""
+        """Each match's pair, its first drawing's mark and its second's: ``(3, n_matches)``."""
         order, starts = np.argsort(self.owners, kind="stable"), np.cumsum(self.sizes) - self.sizes
         found = [np.zeros((3, 0), np.int64)]
         for part in batches(self.sizes[first] + self.sizes[second], _MARKS_AT_ONCE):
             both = np.column_stack([first[part], second[part]]).ravel()
-            seats, at = ranges(starts[both], self.sizes[both])
-            if len(seats):
-                matched = self._matched(seats, order[at])
-                found.append(np.vstack([part.start + seats[matched[0]] // 2, order[at[matched]]]))
+            slots, at = ranges(starts[both], self.sizes[both])
+            if len(slots):
+                matched = self._matched(slots, order[at])
+                found.append(np.vstack([part.start + slots[matched[0]] // 2, order[at[matched]]]))
         return np.hstack(found)
 
-    def _matched(self, seats: IntArray, marks: IntArray) -> IntArray:
-        """The rows in even seats that find a partner in the next seat, above those partners."""
+    def _matched(self, slots: IntArray, marks: IntArray) -> IntArray:
+        """The rows of the matched ``marks``, shape ``(2, n_matches)``.
+
+        Pair i has its first drawing's marks in slot 2 i, and its second's in slot 2 i + 1.
+        """
         geometry, shapes, kinds = self.geometry, self.shapes[marks], self.kinds[marks]
-        one, other = meeting(seats // 2, *geometry.bounds(shapes))
-        rivals = (seats[one] != seats[other]) & (kinds[one] == kinds[other])
-        one, other = one[rivals], other[rivals]
+        one, other = meeting(slots // 2, *geometry.bounds(shapes))
+        comparable = (slots[one] != slots[other]) & (kinds[one] == kinds[other])
+        one, other = one[comparable], other[comparable]
         close = geometry.compare(shapes, one, other) >= geometry.tolerance
-        graph = sparse.csr_array((close[close], (one[close], other[close])), (len(seats),) * 2)
+        graph = sparse.csr_array((close[close], (one[close], other[close])), (len(slots),) * 2)
         partners = maximum_bipartite_matching(graph, perm_type="column")
         return np.array([np.flatnonzero(partners >= 0), partners[partners >= 0]])
 
     def alpha(self, first: IntArray, second: IntArray, hits: IntArray) -> Alpha:
-        """From pairs of drawings of one task, and how many marks each pair has in common."""
+        """Alpha, from pairs of drawings of one task and the matches (``hits``) of each pair."""
         drawings = np.union1d(first, second)
         tasks, is_empty = self.tasks[drawings], self.sizes[drawings] == 0
         sizes, n = np.bincount(tasks), len(drawings)
         if np.count_nonzero(sizes) < 2:
             return Alpha()
-        # Each drawing's mean distance to those of other tasks. It is 1 unless both are of a kind.
+        # Each drawing's mean distance to those of other tasks. It is 1 if only one is empty.
         empty = np.bincount(tasks, is_empty)
         others, empty_others = n - sizes[tasks], is_empty.sum() - empty[tasks]
         chance = self._chance(drawings[~is_empty])

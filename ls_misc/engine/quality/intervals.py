@@ -18,6 +18,11 @@ class Estimates(NamedTuple):
     high: FloatArray
     n: IntArray
 
+    @property
+    def with_interval(self) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """``(value, low, high)``."""
+        return self.value, self.low, self.high
+
 
 def ratio(top: FloatArray | IntArray, bottom: FloatArray | IntArray) -> FloatArray:
     """``top / bottom``, and NaN where ``bottom`` is not positive."""
@@ -27,7 +32,7 @@ def ratio(top: FloatArray | IntArray, bottom: FloatArray | IntArray) -> FloatArr
 
 
 def share(hits: FloatArray | IntArray, n: FloatArray | IntArray) -> Estimates:
-    """``hits / n`` with Wilson's score interval, which stays honest near 0 and 1."""
+    """``hits / n`` with Wilson's score interval, which keeps its coverage near 0 and 1."""
     value = ratio(hits, n).clip(0, 1)
     centre = (hits + Z_95**2 / 2) / (n + Z_95**2)
     margin = Z_95 * np.sqrt(n * value * (1 - value) + Z_95**2 / 4) / (n + Z_95**2)
@@ -54,13 +59,17 @@ def share_by_task(
     """
     width = tasks.max(initial=0) + 1
     cells, inverse = np.unique(groups * width + tasks, return_inverse=True)
-    owners, won, tried = cells // width, np.bincount(inverse, hits), np.bincount(inverse, trials)
-    n, n_tasks = (np.bincount(owners, each, n_groups) for each in (tried, tried > 0))
-    value = ratio(np.bincount(owners, won, n_groups), n).clip(0, 1)
-    squares = np.bincount(owners, (won - value[owners] * tried) ** 2, n_groups)
-    worth = np.fmin(ratio(value * (1 - value) * n**2 * (n_tasks - 1), squares * n_tasks), n)
-    worth = np.where((value > 0) & (value < 1), worth, n_tasks)
-    worth *= (Z_95 / scipy.special.stdtrit(np.maximum(n_tasks - 1, 1), 0.975)) ** 2
-    found, known = share(value * worth, worth), n_tasks > 1
+    owners, task_hits, task_trials = (
+        cells // width,
+        np.bincount(inverse, hits),
+        np.bincount(inverse, trials),
+    )
+    n, n_tasks = (np.bincount(owners, each, n_groups) for each in (task_trials, task_trials > 0))
+    value = ratio(np.bincount(owners, task_hits, n_groups), n).clip(0, 1)
+    squares = np.bincount(owners, (task_hits - value[owners] * task_trials) ** 2, n_groups)
+    effective_n = np.fmin(ratio(value * (1 - value) * n**2 * (n_tasks - 1), squares * n_tasks), n)
+    effective_n = np.where((value > 0) & (value < 1), effective_n, n_tasks)
+    effective_n *= (Z_95 / scipy.special.stdtrit(np.maximum(n_tasks - 1, 1), 0.975)) ** 2
+    found, known = share(value * effective_n, effective_n), n_tasks > 1
     low, high = np.where(known, found.low, 0.0), np.where(known, found.high, 1.0)
     return Estimates(value, low, high, n.astype(np.int64))

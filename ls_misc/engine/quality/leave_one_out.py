@@ -64,7 +64,7 @@ class Judgements:
     corrected: FloatArray
 
     @cached_property
-    def is_duel(self) -> bool:
+    def has_two_annotators(self) -> bool:
         """Whether just two annotators judge each other, so that a disagreement blames neither."""
         return bool(np.count_nonzero(np.bincount(self.votes.annotators[self.judged])) == 2)
 
@@ -91,7 +91,7 @@ def judge(votes: Votes, probabilities: FloatArray) -> Judgements:
     blocks = list(_blocks(votes))
     log_joint = crowd.log_prior()
     for block in blocks:
-        log_joint += _summer(block.tasks, votes.n_tasks) @ crowd.log_likelihood(block)
+        log_joint += _summing_matrix(block.tasks, votes.n_tasks) @ crowd.log_likelihood(block)
 
     gold = votes.gold[votes.tasks]
     judged = (votes.per_task[votes.tasks] > 1) | (gold != NO_GOLD)
@@ -120,7 +120,7 @@ class _Block:
         self._groups = []
         for keys in (annotators * votes.n_classes + self.labels, annotators):
             names, codes = np.unique(keys, return_inverse=True)
-            self._groups.append((_summer(codes, len(names)), codes))
+            self._groups.append((_summing_matrix(codes, len(names)), codes))
 
     def rates(self, truth: FloatArray, prior: FloatArray, weight: float) -> FloatArray:
         """P(this answer | each class) for each vote, going by the annotator's other votes.
@@ -128,7 +128,7 @@ class _Block:
         ``truth`` and ``prior`` have the result's shape, ``(n_votes, n_classes)``.
         """
         same, every = (
-            np.maximum((summer @ truth)[codes] - truth, 0) for summer, codes in self._groups
+            np.maximum((matrix @ truth)[codes] - truth, 0) for matrix, codes in self._groups
         )
         # One imagined guess, or a mistake that nobody has made yet would seem impossible.
         rates: FloatArray = (same + weight * prior + 1 / truth.shape[1]) / (every + weight + 1)
@@ -141,7 +141,7 @@ class _Crowd:
     def __init__(self, votes: Votes, probabilities: FloatArray) -> None:
         self._votes, self._truth = votes, probabilities.astype(float) ** _SHARPENING
         self._truth /= self._truth.sum(axis=1, keepdims=True)
-        _impose(votes.gold, self._truth)
+        _clamp_to_gold(votes.gold, self._truth)
         # A lone vote is its own consensus, and says nothing about who is reliable.
         self._truth[(votes.per_task < 2) & (votes.gold == NO_GOLD)] = 0
         # By (answer, class). Two imagined votes a class lean towards the right answer.
@@ -149,10 +149,12 @@ class _Crowd:
         self._pooled = votes.counts.T @ self._truth + imagined
 
     def log_prior(self) -> FloatArray:
+        """The log count of each class on all other tasks, ``(n_tasks, n_classes)``."""
         log_counts: FloatArray = np.log(self._truth.sum(axis=0) - self._truth + 1)
         return log_counts
 
     def rates(self, block: _Block) -> FloatArray:
+        """The crowd's P(this answer | each class) on other tasks: ``(n_votes, n_classes)``."""
         truth = self._truth[block.tasks]
         same = self._votes.counts[block.tasks, block.labels, None] * truth
         every = self._votes.per_task[block.tasks, None] * truth
@@ -160,28 +162,32 @@ class _Crowd:
         return rates
 
     def log_likelihood(self, block: _Block) -> FloatArray:
+        """The annotator's log P(this answer | each class): ``(n_votes, n_classes)``."""
         return np.log(block.rates(self._truth[block.tasks], self.rates(block), _CROWD_WEIGHT))
 
 
 def _correct(
     block: _Block, others: FloatArray, prior: FloatArray, judged: BoolArray, gold: IntArray
 ) -> FloatArray:
-    """Fit the confusion matrices that best explain the votes, with ``others`` held fixed (EM)."""
+    """The probability of each class for each vote, ``(n_votes, n_classes)``.
+
+    EM fits the confusion matrices that best explain the votes, with ``others`` held fixed.
+    """
     truth = others.copy()
     for _ in range(_CORRECTION_ROUNDS):
-        _impose(gold, truth)
+        _clamp_to_gold(gold, truth)
         truth = others * block.rates(truth * judged[:, None], prior, _CORRECTION_CROWD_WEIGHT)
         truth /= truth.sum(axis=1, keepdims=True)
     return truth
 
 
-def _impose(gold: IntArray, probabilities: FloatArray) -> None:
+def _clamp_to_gold(gold: IntArray, probabilities: FloatArray) -> None:
     known = np.flatnonzero(gold != NO_GOLD)
     probabilities[known] = 0
     probabilities[known, gold[known]] = 1
 
 
-def _summer(codes: IntArray, n_codes: int) -> sparse.csc_array:
+def _summing_matrix(codes: IntArray, n_codes: int) -> sparse.csc_array:
     """The matrix that sums the rows of an array by their ``codes``."""
     n = len(codes)
     return sparse.csc_array((np.ones(n), codes, np.arange(n + 1)), (n_codes, n))

@@ -17,7 +17,7 @@ from ls_misc.engine.data import FloatArray, IntArray
 from ls_misc.engine.quality.intervals import Estimates, ratio, share
 
 
-class Blur(NamedTuple):
+class Attenuation(NamedTuple):
     """Where the true score is ``t``, the consensus gives ``offset + slope * t`` on average."""
 
     offset: float = 0.0
@@ -41,8 +41,8 @@ class Scores:
         return cls(given, probability, probability * (1 - probability))
 
     @property
-    def blur(self) -> Blur:
-        """The regression of the given score on the true one, as bad as it may well be.
+    def attenuation(self) -> Attenuation:
+        """The regression of the given score on the true one, made pessimistic.
 
         For a class, undoing it is the correction of Rogan and Gladen (1978). The probabilities are
         only estimates, so this allows for half as many mistakes again as they imply.
@@ -51,14 +51,14 @@ class Scores:
         covariance = float(np.mean((self.given - given) * (self.expected - expected)))
         varies = np.ptp(self.given) > 0 and covariance > 0
         slope = covariance / float(self.expected.var() + self.variance.mean()) if varies else 1.0
-        return Blur((given - slope * expected) * (1 + slope / 2), slope * (1 + slope) / 2)
+        return Attenuation((given - slope * expected) * (1 + slope / 2), slope * (1 + slope) / 2)
 
 
 def shares_by(groups: IntArray, tasks: IntArray, scores: Scores, n_groups: int) -> Estimates:
     """Each group's mean of scores from 0 to 1. A task counts once, however many items it has."""
     owners, values = _by_task(groups, tasks, scores.given)
     found = share(np.bincount(owners, values, n_groups), np.bincount(owners, minlength=n_groups))
-    return _with_doubt(found, scores.blur, (0, 1))
+    return _widened(found, scores.attenuation, (0, 1))
 
 
 def means_by(
@@ -68,10 +68,10 @@ def means_by(
     n_groups: int,
     scale: tuple[float, float],
 ) -> Estimates:
-    """The same for scores on a ``scale``, by Student's interval.
+    """Each group's mean of scores on a ``scale``, with Student's interval.
 
-    A few tasks that happen to be alike would give it no width, so it takes in an imagined task at
-    each end of the scale.
+    A few tasks that happen to be alike would give the interval no width, so it takes in an
+    imagined task at each end of the scale.
     """
     owners, values = _by_task(groups, tasks, scores.given)
     n = np.bincount(owners, minlength=n_groups)
@@ -82,7 +82,7 @@ def means_by(
     variance = np.bincount(owners, (values - centre[owners]) ** 2) / (n + 1)
     margin = special.stdtrit(n + 1, 0.975) * np.sqrt(variance / (n + 2))
     low, high = np.minimum(centre - margin, value), np.maximum(centre + margin, value)
-    return _with_doubt(Estimates(value, low, high, n), scores.blur, scale)
+    return _widened(Estimates(value, low, high, n), scores.attenuation, scale)
 
 
 def _by_task(groups: IntArray, tasks: IntArray, values: FloatArray) -> tuple[IntArray, FloatArray]:
@@ -92,8 +92,9 @@ def _by_task(groups: IntArray, tasks: IntArray, values: FloatArray) -> tuple[Int
     return cells // width, np.bincount(inverse, values) / np.bincount(inverse)
 
 
-def _with_doubt(found: Estimates, blur: Blur, scale: tuple[float, float]) -> Estimates:
+def _widened(found: Estimates, attenuation: Attenuation, scale: tuple[float, float]) -> Estimates:
+    """``found``, with intervals that also cover the figures with the attenuation undone."""
     return found._replace(
-        low=np.minimum(found.low, blur.undo(found.low)).clip(*scale),
-        high=np.maximum(found.high, blur.undo(found.high)).clip(*scale),
+        low=np.minimum(found.low, attenuation.undo(found.low)).clip(*scale),
+        high=np.maximum(found.high, attenuation.undo(found.high)).clip(*scale),
     )

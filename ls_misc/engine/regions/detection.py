@@ -1,4 +1,4 @@
-"""Who misses regions and who invents them, and so how likely each object is to be real.
+"""A model of missed and stray marks, which gives the chance that each object is real.
 
 Objects are of three grades: plain, faint and stray. An annotator notices every plain object, half
 of the faint ones and no stray one. They mark what they notice with their own recall, and anything
@@ -23,7 +23,7 @@ from ls_misc.engine.data import FloatArray, IntArray
 from ls_misc.engine.regions.marks import Views
 from ls_misc.engine.regions.runs import sums
 
-# For plain, faint and stray objects.
+# The rows are the grades: plain, faint and stray objects.
 _NOTICED = np.array([[1.0], [0.5], [0.0]])
 _REAL = np.array([[0.995], [0.85], [1e-6]])
 _USUAL_MIX = np.array([[0.55], [0.25], [0.2]])
@@ -48,41 +48,43 @@ class Detection:
 
 def detect(seen: Views, views: IntArray, objects: IntArray, scenes: IntArray) -> Detection:
     """Fit the model. ``views`` and ``objects`` are the marks', and ``scenes`` the objects'."""
-    n_scenes, n_people = len(seen.n_views), seen.annotators.max(initial=0) + 1
-    viewers = np.where(seen.is_ground_truth, n_people, seen.annotators)
+    n_scenes, n_annotators = len(seen.n_views), seen.annotators.max(initial=0) + 1
+    viewers = np.where(seen.is_ground_truth, n_annotators, seen.annotators)
     markers = viewers[views]
-    # A lone view would only confirm whatever is believed already.
-    teaches = seen.n_views > 1
+    # Only scenes with several views are learned from. A lone view would confirm any belief.
+    is_shared = seen.n_views > 1
     counts = np.bincount(scenes, minlength=n_scenes)
-    fullness = np.ones(n_scenes)
-    mix, people = _USUAL_MIX, _People.usual(n_people)
+    scene_scale = np.ones(n_scenes)
+    mix, annotator_rates = _USUAL_MIX, _AnnotatorRates.usual(n_annotators)
 
     for _ in range(_ROUNDS):
-        rates = people.rates()
-        silence = sums(seen.scenes, np.log1p(-rates).take(viewers, axis=1), n=n_scenes)
-        visible = -np.expm1(silence)
-        exposure = (fullness * teaches * visible).sum(axis=1, keepdims=True)
-        density = mix * (counts @ teaches + 1) / (exposure + visible.mean(axis=1, keepdims=True))
-        fullness = (counts + 1) / ((density * visible).sum(axis=0) + 1)
+        rates = annotator_rates.rates()
+        log_unmarked = sums(seen.scenes, np.log1p(-rates).take(viewers, axis=1), n=n_scenes)
+        visible = -np.expm1(log_unmarked)
+        exposure = (scene_scale * is_shared * visible).sum(axis=1, keepdims=True)
+        density = mix * (counts @ is_shared + 1) / (exposure + visible.mean(axis=1, keepdims=True))
+        scene_scale = (counts + 1) / ((density * visible).sum(axis=0) + 1)
 
         odds = sums(objects, np.log(rates / (1 - rates)).take(markers, axis=1), n=len(scenes))
-        odds += (np.log(density) + silence).take(scenes, axis=1)
+        odds += (np.log(density) + log_unmarked).take(scenes, axis=1)
         grades = np.exp(odds - odds.max(axis=0))
         grades /= grades.sum(axis=0)
-        unseen = density * fullness * (1 - visible)
+        unseen = density * scene_scale * (1 - visible)
 
-        taught = grades * teaches[scenes]
-        present = sums(scenes, taught, n=n_scenes) + unseen * teaches
-        hits = sums(markers, taught.take(objects, axis=1), n=n_people + 1)
-        chances = sums(viewers, present.take(seen.scenes, axis=1), n=n_people + 1)
-        people = people.refitted(hits, chances)
-        mix = taught.sum(axis=1, keepdims=True) + _PRIOR_OBJECTS * _USUAL_MIX
+        shared_grades = grades * is_shared[scenes]
+        present = sums(scenes, shared_grades, n=n_scenes) + unseen * is_shared
+        hits = sums(markers, shared_grades.take(objects, axis=1), n=n_annotators + 1)
+        chances = sums(viewers, present.take(seen.scenes, axis=1), n=n_annotators + 1)
+        annotator_rates = annotator_rates.refitted(hits, chances)
+        mix = shared_grades.sum(axis=1, keepdims=True) + _PRIOR_OBJECTS * _USUAL_MIX
         mix /= mix.sum()
-    return Detection((people.gold * grades).sum(axis=0), (people.gold * unseen).sum(axis=0))
+    return Detection(
+        (annotator_rates.gold * grades).sum(axis=0), (annotator_rates.gold * unseen).sum(axis=0)
+    )
 
 
 @dataclass(frozen=True, eq=False)
-class _People:
+class _AnnotatorRates:
     """Each annotator's two rates, and the ground truth's rate for each grade."""
 
     recall: FloatArray
@@ -90,15 +92,15 @@ class _People:
     gold: FloatArray
 
     @classmethod
-    def usual(cls, n: int) -> _People:
+    def usual(cls, n: int) -> _AnnotatorRates:
         return cls(np.full(n, _USUAL_RECALL), np.full(n, _USUAL_SLIPS), _REAL)
 
     def rates(self) -> FloatArray:
-        """The chance of a mark, shape ``(n_grades, n_annotators + 1)``. The last is the gold's."""
+        """The chance of a mark: ``(n_grades, n_annotators + 1)``. The last is the gold's."""
         return np.hstack([_NOTICED * self.recall + (1 - _NOTICED) * self.slips, self.gold])
 
-    def refitted(self, hits: FloatArray, chances: FloatArray) -> _People:
-        """From the expected numbers of objects marked and of objects met, shaped as the rates."""
+    def refitted(self, hits: FloatArray, chances: FloatArray) -> _AnnotatorRates:
+        """The M-step, from the expected objects marked and met, each shaped as the rates."""
         gold = (hits[:, -1:] + _PRIOR_OBJECTS * _REAL) / (chances[:, -1:] + _PRIOR_OBJECTS)
         hits, chances, rates = hits[:, :-1], chances[:, :-1], self.rates()[:, :-1]
         found = (hits * _NOTICED * self.recall / rates).sum(axis=0)
@@ -111,7 +113,7 @@ class _People:
 
         slipped, others = hits.sum(axis=0) - found, chances.sum(axis=0) - noticed
         slips = (slipped + _PRIOR_MISTAKES) / (others + _PRIOR_MISTAKES / _USUAL_SLIPS)
-        # Only the product of slips and stray objects shows. Pinning the rate of those who find the
-        # real objects keeps a spammer from casting doubt on everybody's lone marks.
+        # Only the product of slips and stray objects can be learned. Fixing the rate of those who
+        # find real objects keeps a spammer from casting doubt on everybody's lone marks.
         typical = np.exp(np.average(np.log(slips), weights=found + 1e-9))
-        return _People(recall, np.minimum(slips * _USUAL_SLIPS / typical, 0.5), gold)
+        return _AnnotatorRates(recall, np.minimum(slips * _USUAL_SLIPS / typical, 0.5), gold)

@@ -25,11 +25,11 @@ _PRIOR_OBJECTS = 4.0
 
 
 class Rivals(NamedTuple):
-    """Pairs of objects of which only one can be kept, and the votes for every object's shape."""
+    """Pairs of objects of which only one can be kept, and the weight for every object's shape."""
 
     first: IntArray
     second: IntArray
-    backing: FloatArray
+    support: FloatArray
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -65,7 +65,7 @@ def judge(
     placed: FloatArray | float = 1.0,
     rivals: Rivals | None = None,
 ) -> Existence:
-    """Weigh the marks for each object against the silences.
+    """Decide which objects to keep, from the views that marked each one and those that did not.
 
     Parameters
     ----------
@@ -84,16 +84,16 @@ def judge(
 
     detection = detect(seen, views, objects, scenes)
     real = np.where(known, in_gold, detection.real)
-    lift = sum(_lift(kind, real, ~alone) for kind in kinds)
+    kind_log_odds = sum(_kind_log_odds(kind, real, ~alone) for kind in kinds)
     # Rounded, so that the order of a sum never decides between equals.
-    real = scipy.special.expit(scipy.special.logit(detection.real) + lift).round(9)
+    real = scipy.special.expit(scipy.special.logit(detection.real) + kind_log_odds).round(9)
     # A region in slightly the wrong place is still of some use, so its shape counts by half.
-    worth = real * np.sqrt(placed)
+    usefulness = real * np.sqrt(placed)
     decided = ~known & ~alone
     expected = real[decided].sum() + detection.missed[~seen.has_gold & (seen.n_views > 1)].sum()
-    kept = (worth > _best_f1(worth[decided], expected) / 2) | (real > _SURE)
+    kept = (usefulness > _best_f1(usefulness[decided], expected) / 2) | (real > _SURE)
     if rivals is not None:
-        real, kept = _contest(rivals, real, placed, kept)
+        real, kept = _resolve_rivals(rivals, real, placed, kept)
 
     probability = np.where(known, in_gold, real * placed)
     kept = np.where(known, in_gold, kept | alone)
@@ -109,30 +109,36 @@ def judge(
     )
 
 
-def _lift(kinds: IntArray, real: FloatArray, teaches: BoolArray) -> FloatArray:
+def _kind_log_odds(kinds: IntArray, real: FloatArray, is_shared: BoolArray) -> FloatArray:
     """The log odds that the other objects of each one's kind are real, over those of any object."""
-    counted = teaches & (kinds >= 0)
+    counted = is_shared & (kinds >= 0)
     usual = (real @ counted + 1) / (counted.sum() + 2)
     codes = np.unique(kinds, return_inverse=True)[1]
     others, real_ones = (np.bincount(codes, x)[codes] - x for x in (1.0 * counted, real * counted))
     share = (real_ones + _PRIOR_OBJECTS * usual) / (others + _PRIOR_OBJECTS)
-    lift: FloatArray = scipy.special.logit(share) - scipy.special.logit(usual)
-    return lift
+    kind_log_odds: FloatArray = scipy.special.logit(share) - scipy.special.logit(usual)
+    return kind_log_odds
 
 
 def _best_f1(chances: FloatArray, n_real: float) -> float:
-    """The highest expected F1. A region adds to it if its chance is above half of it."""
+    """The highest expected F1 of keeping the likeliest objects.
+
+    An object raises that F1 if its chance is above half of the F1.
+    """
     hits = np.cumsum(np.append(_PRIOR_OBJECTS * _USUAL_F1, np.sort(chances)[::-1]))
     f1 = 2 * hits / (np.arange(len(hits)) + n_real + 2 * _PRIOR_OBJECTS)
     return max(float(f1.max()), _LEAST_F1)
 
 
-def _contest(
+def _resolve_rivals(
     rivals: Rivals, real: FloatArray, placed: FloatArray | float, kept: BoolArray
 ) -> tuple[FloatArray, BoolArray]:
-    """The weaker of two rivals is real only if the stronger is wrong, and gives way to it."""
-    first, second, backing = rivals
-    strength = (real * backing * kept).round(6)
+    """``real`` and ``kept``, with the weaker of each two rivals dropped.
+
+    The weaker one is real only if the stronger one is wrong.
+    """
+    first, second, support = rivals
+    strength = (real * support * kept).round(6)
     winners, losers = np.where(
         strength[first] >= strength[second], [first, second], [second, first]
     )

@@ -65,14 +65,14 @@ def match(geometry: Geometry, marks: Marks, memo: Memo | None = None) -> IntArra
     geometry = geometry.fitted(marks)
     scenes = marks.scenes[marks.views]
     sizes = np.bincount(scenes, minlength=len(marks.n_views))
-    seats = places(is_first(marks.scenes))[marks.views]
+    view_numbers = places(is_first(marks.scenes))[marks.views]
     contents = np.column_stack([geometry.keys(marks.shapes), marks.labels])
     edges = np.append(0, np.cumsum(sizes))
     spans = [] if memo is None else [slice(*ends) for ends in pairwise(edges.tolist())]
-    rows, name = np.column_stack([contents, seats]), repr(geometry).encode()
+    rows, name = np.column_stack([contents, view_numbers]), repr(geometry).encode()
     digests = [blake2b(name + rows[span].tobytes(), digest_size=16).digest() for span in spans]
 
-    # Objects are numbered within their scene first, so that the numbers can be remembered.
+    # Objects are numbered within their scene first, so that the memo can hold the numbers.
     local = np.full(len(scenes), -1)
     for span, digest in zip(spans, digests, strict=True):
         if memo and digest in memo:
@@ -81,7 +81,9 @@ def match(geometry: Geometry, marks: Marks, memo: Memo | None = None) -> IntArra
         new = edges[part.start] + np.flatnonzero(local[edges[part.start] : edges[part.stop]] < 0)
         if len(new):
             own = scenes[new] - part.start
-            local[new] = _cluster(geometry, own, seats[new], contents[new], marks.shapes[new])
+            local[new] = _cluster(
+                geometry, own, view_numbers[new], contents[new], marks.shapes[new]
+            )
     if memo is not None:
         memo.clear()
         memo.update(zip(digests, (local[span].tobytes() for span in spans), strict=True))
@@ -93,14 +95,18 @@ def match(geometry: Geometry, marks: Marks, memo: Memo | None = None) -> IntArra
 
 
 def _cluster(
-    geometry: Geometry, scenes: IntArray, seats: IntArray, contents: FloatArray, shapes: Shapes
+    geometry: Geometry,
+    scenes: IntArray,
+    view_numbers: IntArray,
+    contents: FloatArray,
+    shapes: Shapes,
 ) -> IntArray:
-    """Each mark's object, counted within its scene. A seat is a view's place in the scene."""
-    nodes, examples = _distinct(scenes, seats, contents)
+    """Each mark's object, counted within its scene. ``view_numbers`` count within a scene too."""
+    nodes, examples = _distinct(scenes, view_numbers, contents)
     scenes, labels, shapes = scenes[examples], contents[examples, -1], shapes[examples]
     # One bit for each view that has a mark in the cluster.
-    present = np.zeros((len(examples), seats.max() // 63 + 1), dtype=np.int64)
-    np.add.at(present, (nodes, seats // 63), 1 << (seats % 63))
+    present = np.zeros((len(examples), view_numbers.max() // 63 + 1), dtype=np.int64)
+    np.add.at(present, (nodes, view_numbers // 63), 1 << (view_numbers % 63))
 
     first, second = meeting(scenes, *geometry.bounds(shapes))
     apart = ~(present[first] & present[second]).any(axis=1)
@@ -119,11 +125,13 @@ def _cluster(
     return local[nodes]
 
 
-def _distinct(scenes: IntArray, seats: IntArray, contents: FloatArray) -> tuple[IntArray, IntArray]:
+def _distinct(
+    scenes: IntArray, view_numbers: IntArray, contents: FloatArray
+) -> tuple[IntArray, IntArray]:
     """One node for all equal marks from different views: each mark's node, and each node's mark."""
     order = sorted_rows(scenes, contents)
     new = is_first(scenes[order], *contents[order].T)
-    repeats = places(new | is_first(seats[order]))
+    repeats = places(new | is_first(view_numbers[order]))
     keys = np.cumsum(new) * (repeats.max() + 1) + repeats
     _, examples, inverse = np.unique(keys, return_index=True, return_inverse=True)
     nodes = np.empty_like(order)
@@ -134,7 +142,7 @@ def _distinct(scenes: IntArray, seats: IntArray, contents: FloatArray) -> tuple[
 def _link(
     first: IntArray, second: IntArray, scores: FloatArray, sizes: IntArray, present: IntArray
 ) -> IntArray:
-    """The lowest node of each node's cluster. ``sizes`` and ``present`` are used up."""
+    """The lowest node of each node's cluster. Overwrites ``sizes`` and ``present``."""
     n = len(sizes)
     roots = np.arange(n)
     totals = scores * sizes[first] * sizes[second]

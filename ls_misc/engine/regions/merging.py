@@ -62,7 +62,7 @@ def merge(geometry: Geometry, marks: Marks, memo: Memo | None = None) -> Merged:
         objects,
         kinds=[_size_classes(geometry, shapes), *words],
         placed=placement.placed,
-        rivals=find_rivals(geometry, marks, objects, anchors, placement.backing),
+        rivals=find_rivals(geometry, marks, objects, anchors, placement.support),
     )
 
     varied = verdict.kept & (np.bincount(owners, is_new) > 1)
@@ -76,7 +76,7 @@ def merge(geometry: Geometry, marks: Marks, memo: Memo | None = None) -> Merged:
             weights=placement.weights[rows],
             anchors=np.cumsum(rows)[placement.anchors[varied]] - 1,
         )
-        # Objects with a gold mark are fused for what they teach, and keep the gold's shape.
+        # Objects with a gold mark are fused to learn annotators' biases, but keep the gold's shape.
         free = ~marks.has_gold[verdict.scenes]
         shapes[varied & free] = geometry.fuse(groups)[free[varied]]
         exact = order[is_new & (keys[order] == geometry.keys(shapes)[owners]).all(axis=1)]

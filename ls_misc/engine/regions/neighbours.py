@@ -80,6 +80,7 @@ def _sweep(scenes: IntArray, low: FloatArray, high: FloatArray) -> tuple[IntArra
 
 
 def _refuse_past(counts: IntArray, limit: int) -> None:
+    """Raise ``TooLargeError`` if any scene's count is far past ``limit``."""
     if counts.max() > _HEADROOM * limit:
         raise TooLargeError(
             f"A task has too many regions on top of each other: the limit is {MAX_OVERLAPS:,} "

@@ -14,7 +14,7 @@ from ls_misc.engine.regions.runs import best, ranges
 # Each annotator starts as loose as the project, with the weight of this many marks.
 _PRIOR_MARKS = 10.0
 # Marks that agree count for more than their number, as errors seldom coincide.
-_CONCORD = 1.5
+_AGREEMENT_POWER = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,7 @@ class Placement:
         About 1, and larger for annotators who draw closer to the others.
     anchors : array, shape (n_objects,)
         The gold mark, or else the one with the most support from the others.
-    backing : array, shape (n_objects,)
+    support : array, shape (n_objects,)
         The weight of the marks that agree with the anchor.
     placed : array, shape (n_objects,)
         The chance that the anchor is within the geometry's tolerance of the truth.
@@ -35,7 +35,7 @@ class Placement:
 
     weights: FloatArray
     anchors: IntArray
-    backing: FloatArray
+    support: FloatArray
     placed: FloatArray
 
 
@@ -59,8 +59,8 @@ def place(
     similarity = geometry.compare(shapes[is_new], first, second)
     agree = similarity >= geometry.tolerance
 
-    def support(weights: FloatArray, likeness: FloatArray | BoolArray) -> FloatArray:
-        """For each mark, the weight on its object, its own included, as far as it is alike."""
+    def alike_weight(weights: FloatArray, likeness: FloatArray | BoolArray) -> FloatArray:
+        """For each mark, the weights of its object's marks, summed by their likeness to it."""
         own = np.bincount(variants, weights)
         later = np.bincount(first, own[second] * likeness, len(own))
         earlier = np.bincount(second, own[first] * likeness, len(own))
@@ -69,19 +69,23 @@ def place(
 
     ones, others = np.ones(len(objects)), np.bincount(objects)[objects] - 1
     compared, likeness = others > 0, (agree + similarity) / 2
-    looseness, discord = (
-        (others + 1 - support(ones, each)) / np.maximum(others, 1) for each in (likeness, agree)
+    looseness, disagreement = (
+        (others + 1 - alike_weight(ones, each)) / np.maximum(others, 1)
+        for each in (likeness, agree)
     )
     common = (looseness.sum() + 0.1) / (compared.sum() + 1)
     tightness = (np.bincount(annotators, compared) + _PRIOR_MARKS) / (
         np.bincount(annotators, looseness) / common + _PRIOR_MARKS
     )
     weights = tightness[annotators]
-    anchors = best(objects, np.where(is_ground_truth, np.inf, support(weights, likeness).round(9)))
+    anchors = best(
+        objects, np.where(is_ground_truth, np.inf, alike_weight(weights, likeness).round(9))
+    )
 
-    # As in a Chinese restaurant process, the odds that two marks differ weigh a shape not drawn.
-    undrawn = (discord.sum() + 0.1) / ((compared - discord).sum() + 1)
-    backing = support(weights, agree)
-    total = np.bincount(objects, weights * backing ** (_CONCORD - 1)) + undrawn
-    placed = np.minimum(backing[anchors] ** _CONCORD / total, 1)
-    return Placement(weights, anchors, backing[anchors], placed)
+    # As in a Chinese restaurant process, a shape that nobody drew has a weight too: the odds
+    # that two marks differ.
+    new_shape_weight = (disagreement.sum() + 0.1) / ((compared - disagreement).sum() + 1)
+    support = alike_weight(weights, agree)
+    total = np.bincount(objects, weights * support ** (_AGREEMENT_POWER - 1)) + new_shape_weight
+    placed = np.minimum(support[anchors] ** _AGREEMENT_POWER / total, 1)
+    return Placement(weights, anchors, support[anchors], placed)

@@ -1,4 +1,4 @@
-"""Objects that claim the same stretch of text or time."""
+"""Find objects that compete for the same stretch of text or time."""
 
 from __future__ import annotations
 
@@ -12,19 +12,20 @@ from ls_misc.engine.regions.neighbours import meeting
 
 
 def find_rivals(
-    geometry: Geometry, marks: Marks, objects: IntArray, anchors: IntArray, backing: FloatArray
+    geometry: Geometry, marks: Marks, objects: IntArray, anchors: IntArray, support: FloatArray
 ) -> Rivals | None:
     """The pairs of objects that overlap although nobody drew the two overlapping.
 
-    They are two readings of one place. Those that somebody did draw so are nested on purpose.
+    Such objects are alternative boundaries of one region. If somebody did draw both, they are
+    nested on purpose.
     """
     if geometry.rivalry is None:
         return None
     scenes, n = marks.scenes[marks.views[anchors]], len(anchors)
     first, second = _overlapping(geometry, scenes, marks.shapes[anchors], geometry.rivalry)
     drawn = objects[np.array(_overlapping(geometry, marks.views, marks.shapes, geometry.rivalry))]
-    meant = np.isin(first * n + second, drawn.min(axis=0) * n + drawn.max(axis=0))
-    return Rivals(first[~meant], second[~meant], backing)
+    is_nested = np.isin(first * n + second, drawn.min(axis=0) * n + drawn.max(axis=0))
+    return Rivals(first[~is_nested], second[~is_nested], support)
 
 
 def _overlapping(

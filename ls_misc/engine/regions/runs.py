@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray
 
+# On a task that a whole crowd has seen, comparing everybody would take too long and add little.
+_MOST_PARTNERS = 15
+
 
 def is_first(*columns: NDArray[Any]) -> BoolArray:
     """Whether each row differs from the one before it."""
@@ -32,6 +35,16 @@ def ranges(starts: IntArray, counts: IntArray) -> tuple[IntArray, IntArray]:
     """Every ``(i, j)`` with ``starts[i] <= j < starts[i] + counts[i]``."""
     rows = np.repeat(np.arange(len(counts)), counts)
     return rows, np.arange(len(rows)) + (starts + counts - np.cumsum(counts))[rows]
+
+
+def pairs_with_next(keys: IntArray) -> tuple[IntArray, IntArray]:
+    """Pair each row with the next rows that have its key, at most ``_MOST_PARTNERS`` of them.
+
+    ``keys`` is sorted. The lower row of a pair comes first, and pairs are sorted by it.
+    """
+    after = np.arange(len(keys)) + 1
+    counts = np.searchsorted(keys, keys, side="right") - after
+    return ranges(after, np.minimum(counts, _MOST_PARTNERS))
 
 
 def batches(costs: IntArray, budget: int) -> Iterator[slice]:

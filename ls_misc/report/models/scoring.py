@@ -8,8 +8,8 @@ from scipy import sparse
 
 from ls_misc.decide.decision import Decision
 from ls_misc.engine.data import NO_GOLD, BoolArray, FloatArray, IntArray
+from ls_misc.engine.quality.alternative_annotator import alt_test, remaining
 from ls_misc.engine.quality.intervals import share_by_task
-from ls_misc.engine.quality.replacement import alt_test, remaining
 from ls_misc.errors import TooLargeError
 from ls_misc.polls.columns import Column, join, positions
 from ls_misc.quality.base import estimate_of

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from ls_misc.decide.decision import Decision
-from ls_misc.engine.quality.replacement import MIN_TASKS, AltTest
+from ls_misc.engine.quality.alternative_annotator import MIN_TASKS, AltTest
 from ls_misc.quality.figures import figure
 from ls_misc.quality.names import Names
 from ls_misc.report.figures import Finding

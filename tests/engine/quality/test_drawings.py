@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 
 from benchmarks.common.simulate_regions import Person, simulate
 from benchmarks.regions.region_report import HABITS, flagged
-from ls_misc.engine.quality.drawings import Drawings, pairs_within
+from ls_misc.engine.quality.drawings import Drawings
 from ls_misc.engine.quality.intervals import share, share_by_task
 from ls_misc.engine.regions.geometry.boxes import Boxes
 from ls_misc.engine.regions.geometry.intervals import Intervals
 from ls_misc.engine.regions.geometry.spans import Spans
+from ls_misc.engine.regions.runs import pairs_with_next
 
 
 def drawn(geometry, *tasks):
@@ -26,7 +27,7 @@ def drawn(geometry, *tasks):
 
 
 def alpha(drawings):
-    first, second = pairs_within(drawings.tasks)
+    first, second = pairs_with_next(drawings.tasks)
     hits = np.bincount(drawings.matches(first, second)[0], minlength=len(first))
     return drawings.alpha(first, second, hits)
 

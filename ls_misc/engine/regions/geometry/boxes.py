@@ -1,6 +1,6 @@
 """Boxes and ellipses, as ``(centre x, centre y, width, height, clockwise degrees)`` in pixels.
 
-A quarter turn with the sides swapped gives the same shape, so each has four spellings.
+A quarter turn with the sides swapped gives the same shape, so each has four equivalent forms.
 """
 
 from __future__ import annotations
@@ -17,9 +17,12 @@ from ls_misc.engine.regions.geometry.coordinates import consensus_shifts
 from ls_misc.engine.regions.marks import Groups, Shapes
 from ls_misc.engine.regions.runs import sorted_rows
 
+# The columns of an array of boxes.
+_CENTRE, _SIDES, _ANGLE = slice(0, 2), slice(2, 4), 4
+
 
 class Boxes(Geometry):
-    """The four sides are fused, as each is placed by a hand with its own habits."""
+    """Boxes are fused side by side, since an annotator may have a different bias on each side."""
 
     # The outline of an upright shape with sides of 1 around the origin, as x + iy.
     _outline = np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j]) / 2
@@ -28,31 +31,31 @@ class Boxes(Geometry):
         return np.array(shapes, dtype=float).reshape(-1, 5)
 
     def bounds(self, shapes: Shapes) -> tuple[FloatArray, FloatArray]:
-        turn, sides = _turn(shapes[:, 4:]), shapes[:, 2:4]
+        turn, sides = _turn(shapes[:, [_ANGLE]]), shapes[:, _SIDES]
         half = (np.abs(turn.real) * sides + np.abs(turn.imag) * sides[:, ::-1]) / 2
-        return shapes[:, :2] - half, shapes[:, :2] + half
+        return shapes[:, _CENTRE] - half, shapes[:, _CENTRE] + half
 
     def similarity(self, first: Shapes, second: Shapes) -> FloatArray:
-        sides, others = first[:, 2:4], second[:, 2:4]
-        reach = (sides + others) / 2 - np.abs(first[:, :2] - second[:, :2])
+        sides, others = first[:, _SIDES], second[:, _SIDES]
+        reach = (sides + others) / 2 - np.abs(first[:, _CENTRE] - second[:, _CENTRE])
         shared = np.clip(reach, 0, np.minimum(sides, others))
         share = overlap_share(*(each[:, 0] * each[:, 1] for each in (shared, sides, others)))
-        turned = (first[:, 4] != 0) | (second[:, 4] != 0)
+        turned = (first[:, _ANGLE] != 0) | (second[:, _ANGLE] != 0)
         if turned.any():
             share[turned] = self._outline_similarity(first[turned], second[turned])
         return share
 
     def fuse(self, groups: Groups) -> Shapes:
         anchors = groups.shapes[groups.anchors]
-        # Nearly upright frames, so that a habit such as a high top side means one thing throughout.
-        frames = _respelled(anchors, np.zeros(len(anchors)))
+        # Nearly upright frames, so that a bias such as a high top side means one thing throughout.
+        frames = _nearest_form(anchors, np.zeros(len(anchors)))
         offsets, tilts = _offsets(groups.shapes, frames[groups.objects])
-        low, high = np.hsplit(consensus_shifts(groups, offsets, np.tile(frames[:, 2:4], 2)), 2)
-        centres = frames[:, :2] + _rotated((low + high) / 2, frames[:, 4])
-        sides = frames[:, 2:4] + high - low
-        angles = frames[:, 4] + _medians(groups, tilts)
-        fused = _respelled(np.column_stack([centres, sides, angles]), anchors[:, 4])
-        fused[:, 4] %= 360
+        low, high = np.hsplit(consensus_shifts(groups, offsets, np.tile(frames[:, _SIDES], 2)), 2)
+        centres = frames[:, _CENTRE] + _rotated((low + high) / 2, frames[:, _ANGLE])
+        sides = frames[:, _SIDES] + high - low
+        angles = frames[:, _ANGLE] + _medians(groups, tilts)
+        fused = _nearest_form(np.column_stack([centres, sides, angles]), anchors[:, _ANGLE])
+        fused[:, _ANGLE] %= 360
         return np.where((sides > 0).all(axis=1, keepdims=True), fused, anchors)
 
     def _outline_similarity(self, first: Shapes, second: Shapes) -> FloatArray:
@@ -78,10 +81,10 @@ class Ellipses(Boxes):
 
 def _offsets(shapes: Shapes, frames: Shapes) -> tuple[FloatArray, FloatArray]:
     """How far the left, top, right and bottom sides, and the angle, are from the frame's."""
-    shapes = _respelled(shapes, frames[:, 4])
-    moved = _rotated(shapes[:, :2] - frames[:, :2], -frames[:, 4])
-    grown = (shapes[:, 2:4] - frames[:, 2:4]) / 2
-    return np.hstack([moved - grown, moved + grown]), shapes[:, 4] - frames[:, 4]
+    shapes = _nearest_form(shapes, frames[:, _ANGLE])
+    moved = _rotated(shapes[:, _CENTRE] - frames[:, _CENTRE], -frames[:, _ANGLE])
+    grown = (shapes[:, _SIDES] - frames[:, _SIDES]) / 2
+    return np.hstack([moved - grown, moved + grown]), shapes[:, _ANGLE] - frames[:, _ANGLE]
 
 
 def _medians(groups: Groups, angles: FloatArray) -> FloatArray:
@@ -103,8 +106,9 @@ def _rotated(vectors: FloatArray, degrees: FloatArray) -> FloatArray:
     return np.column_stack([turned.real, turned.imag])
 
 
-def _respelled(shapes: Shapes, degrees: FloatArray) -> Shapes:
-    """The same shapes, in the spelling whose angle is nearest to ``degrees``."""
-    quarters = np.round((shapes[:, 4] - degrees) / 90)
-    sides = np.where(quarters[:, None] % 2 == 1, shapes[:, 3:1:-1], shapes[:, 2:4])
-    return np.column_stack([shapes[:, :2], sides, shapes[:, 4] - 90 * quarters])
+def _nearest_form(shapes: Shapes, degrees: FloatArray) -> Shapes:
+    """The same shapes, in the equivalent form whose angle is nearest to ``degrees``."""
+    quarters = np.round((shapes[:, _ANGLE] - degrees) / 90)
+    sides = shapes[:, _SIDES]
+    sides = np.where(quarters[:, None] % 2 == 1, sides[:, ::-1], sides)
+    return np.column_stack([shapes[:, _CENTRE], sides, shapes[:, _ANGLE] - 90 * quarters])

@@ -1,4 +1,4 @@
-"""The consensus on coordinates: a robust mean that allows for each annotator's habits.
+"""The consensus on coordinates: a robust mean that allows for each annotator's bias.
 
 A coordinate is the true one plus the annotator's bias plus noise, which follows Student's t with a
 scale for each annotator. The three are fitted in turn. As for numbers, a mark is measured against
@@ -40,7 +40,11 @@ def consensus_shifts(groups: Groups, offsets: FloatArray, sizes: FloatArray) -> 
 
 
 def _centres(groups: Groups, values: FloatArray) -> FloatArray:
-    """From shape ``(n_coordinates, n_marks)`` to ``(n_coordinates, n_objects)``."""
+    """Each object's fitted coordinates, with the annotators' biases taken out.
+
+    ``values`` has the shape ``(n_coordinates, n_marks)``, and the result ``(n_coordinates,
+    n_objects)``.
+    """
     objects, annotators, human = groups.objects, groups.annotators, ~groups.is_ground_truth
     counts = np.bincount(annotators, human)
     centres = sums(objects, values, groups.weights) / np.bincount(objects, groups.weights)
@@ -58,21 +62,24 @@ def _centres(groups: Groups, values: FloatArray) -> FloatArray:
         residuals -= steps.take(objects, axis=1)
 
         # The estimate without a mark has this variance, and lies this many residuals away.
-        doubts = 1 / np.maximum(totals[objects] - weights, 1e-12 * weights)
-        stretch = totals[objects] * doubts
-        squares, share = _squares(residuals) * stretch**2, own / (own + doubts)
-        trust = _weights(squares, own + doubts) * (own + doubts) * human
+        estimate_variances = 1 / np.maximum(totals[objects] - weights, 1e-12 * weights)
+        stretch = totals[objects] * estimate_variances
+        squares, share = _squares(residuals) * stretch**2, own / (own + estimate_variances)
+        trust = _weights(squares, own + estimate_variances) * (own + estimate_variances) * human
         steps = sums(annotators, residuals, trust * share * stretch) - _PRIOR_MARKS * biases
         steps /= np.bincount(annotators, trust) + _PRIOR_MARKS
         biases += steps
         residuals -= steps.take(annotators, axis=1) * human
-        spread = np.bincount(annotators, share * (share * squares * trust + doubts * human))
+        spread = np.bincount(
+            annotators, share * (share * squares * trust + estimate_variances * human)
+        )
         common = spread.sum() / counts.sum() + floor
         variances = (spread + _PRIOR_MARKS * common) / (counts + _PRIOR_MARKS)
     return centres
 
 
 def _squares(errors: FloatArray) -> FloatArray:
+    """Each mark's mean squared error over the coordinates."""
     squares: FloatArray = np.einsum("ij,ij->j", errors, errors) / len(errors)
     return squares
 

@@ -14,7 +14,7 @@ from ls_misc.engine.regions.marks import Groups, Shapes
 
 
 class Intervals(Geometry):
-    """An instant, whose ends are equal, is like no other interval than the same instant."""
+    """Intervals are compared by IoU. An instant, whose ends are equal, matches only itself."""
 
     rivalry: ClassVar[float] = 0.5
 
@@ -34,5 +34,5 @@ class Intervals(Geometry):
         anchors = groups.shapes[groups.anchors]
         offsets = groups.shapes - anchors[groups.objects]
         fused = anchors + consensus_shifts(groups, offsets, np.diff(anchors))
-        # Habits learned on stretches must neither turn one inside out nor stretch an instant.
+        # Taking out a bias must neither reverse an interval nor give an instant a length.
         return np.where((np.diff(fused) > 0) & (np.diff(anchors) > 0), fused, anchors)

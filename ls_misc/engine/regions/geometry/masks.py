@@ -95,6 +95,7 @@ class Masks(Geometry):
 
 
 def _shared(first: Mask, second: Mask) -> float:
+    """How many pixels the two masks have in common."""
     if not first.runs:
         return 0.0
     edges = first.edges

@@ -16,7 +16,7 @@ _REACH = 6.0
 
 @dataclass(frozen=True)
 class Moments(Intervals):
-    """An instant has no length to measure a distance by, so the project's own scatter serves.
+    """Intervals, and instants whose distances are measured against how far clicks scatter.
 
     Instants match only instants, and their consensus is the most central one, which lies on a
     sample of the series.

@@ -25,7 +25,7 @@ _ENOUGH_CLICKS = 20_000
 
 @dataclass(frozen=True)
 class Points(Geometry):
-    """A point has no size to measure a distance by, so the project's own scatter serves.
+    """Points have no size, so their distances are measured against how far clicks scatter.
 
     Attributes
     ----------
@@ -58,7 +58,7 @@ class Points(Geometry):
         if self.scatter is not None:
             return self
         gaps = _mutual_gaps(marks)
-        # Equal clicks are copies of one prediction, and say nothing about anyone's hand.
+        # Equal clicks are copies of one prediction, and say nothing about anyone's precision.
         gaps = np.append(np.where(gaps > 0, gaps, _USUAL_SCATTER), [_USUAL_SCATTER] * 2)
         # In coarse steps, so that a new vote seldom changes how the other scenes are matched.
         return Points(2 ** (round(2 * math.log2(max(float(np.median(gaps)), 1.0))) / 2))

@@ -63,11 +63,13 @@ class Polygons(Geometry):
         return np.array([int.from_bytes(d, "big") for d in digests], dtype=float).reshape(-1, 1)
 
     def _misfit(self, candidates: Shapes, groups: Groups) -> FloatArray:
+        """Each object's weighted sum of squared (1 - IoU) between its candidate and its marks."""
         distances = 1 - self.similarity(candidates[groups.objects], groups.shapes)
         return np.bincount(groups.objects, groups.weights * distances**2).astype(float)
 
 
 def _mean(anchor: shapely.Polygon, marks: Shapes, weights: FloatArray) -> shapely.Polygon:
+    """The robust mean outline of one object's ``marks``, starting from ``anchor``."""
     if len(marks) == 1 or not shapely.area(marks).all():
         return anchor
     error = _USUAL_ERROR * np.sqrt(anchor.area)

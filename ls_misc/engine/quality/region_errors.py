@@ -15,14 +15,13 @@ import numpy as np
 
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray
 from ls_misc.engine.quality.accuracy import MIN_JUDGED
-from ls_misc.engine.quality.drawings import pairs_within
 from ls_misc.engine.quality.intervals import Estimates, share_by_task
 from ls_misc.engine.regions.detection import detect
 from ls_misc.engine.regions.geometry.base import Geometry
 from ls_misc.engine.regions.marks import Shapes, Views
-from ls_misc.engine.regions.runs import is_first
+from ls_misc.engine.regions.runs import is_first, pairs_with_next
 
-# In place of a sole colleague: the ground truth, or several annotators.
+# The colleague of a trial that is compared with ground truth, or with several annotators.
 _NOBODY = -1
 # A fault stands out if even the bottom of its interval is this far above the team's median.
 _ABOVE_TEAM_BY = 0.1
@@ -63,8 +62,8 @@ class Rates(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Sightings(Views):
-    """Who marked which object.
+class MatchedMarks(Views):
+    """Marks that are matched into objects, and the errors that their annotators made.
 
     Attributes
     ----------
@@ -79,7 +78,7 @@ class Sightings(Views):
     labels: IntArray
 
     def misses(self) -> Trials:
-        """Of the real objects in each view's scene, those that the view left out."""
+        """Trials of missing a region: the real objects in each view's scene, and those left out."""
         scenes, n_views = self._object_scenes, len(self.scenes)
         in_scene = np.bincount(scenes, self._real, len(self.n_views)).astype(float)[self.scenes]
         found = np.bincount(self.views, self._real[self.objects], n_views)
@@ -90,7 +89,7 @@ class Sightings(Views):
         return Trials(views, in_scene[views], missed, unmarked[views], self._only_colleague[views])
 
     def inventions(self) -> Trials:
-        """Of each view's marks, those of objects that are not real."""
+        """Trials of inventing a region: each mark, and the chance that its object is not real."""
         marks = np.flatnonzero(self._is_judged[self.views])
         views, objects = self.views[marks], self.objects[marks]
         alone = (self._n_marks[objects] == 1).astype(float)
@@ -107,7 +106,8 @@ class Sightings(Views):
         return most // width, most % width
 
     def mislabels(self) -> Trials:
-        """Of the marks that can be compared with another, those whose label is wrong.
+        """Trials of mislabelling: each mark that has a peer, and the chance that its label is
+        wrong.
 
         The model is Dawid and Skene's with one error rate for each annotator. The true label of an
         object is that of its ground truth, or else one of those that its marks have.
@@ -223,6 +223,7 @@ class Sightings(Views):
 
     @cached_property
     def _is_judged(self) -> BoolArray:
+        """Which views share their scene with another view, and are not its ground truth."""
         return (self.n_views[self.scenes] > 1) & ~self.is_ground_truth
 
     @cached_property
@@ -234,11 +235,11 @@ class Sightings(Views):
 
     @cached_property
     def _peers(self) -> tuple[IntArray, IntArray]:
-        """Each mark, with every mark of its object that it is judged by."""
+        """The rows ``(marks, peers)``: a mark's peer is its gold mark, or else each other one."""
         known = self.has_gold[self.scenes[self.views]]
         free = np.flatnonzero(~known)
         free = free[np.argsort(self.objects[free], kind="stable")]
-        first, second = (free[rows] for rows in pairs_within(self.objects[free]))
+        first, second = (free[rows] for rows in pairs_with_next(self.objects[free]))
         gold = self._gold[self.objects]
         checked = np.flatnonzero((gold >= 0) & ~self.is_ground_truth[self.views])
         return np.r_[first, second, checked], np.r_[second, first, gold[checked]]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ls_misc.engine.quality.replacement import EPSILON, alt_test, discoveries, remaining
+from ls_misc.engine.quality.alternative_annotator import EPSILON, alt_test, discoveries, remaining
 
 
 def answers(rng, truth, accuracy):

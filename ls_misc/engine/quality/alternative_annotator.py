@@ -1,13 +1,20 @@
-"""Whether a model could stand in for an annotator.
+"""The Alternative Annotator Test: whether a model could stand in for an annotator.
 
-This is the Alternative Annotator Test of Calderon, Reichart and Dror (ACL 2025). Each annotator is
-left out in turn, and on each task either they or the model come closer to the remaining people, or
-neither does. The model wins against an annotator if a one-sided t-test shows that their lead is
-less than an allowance, epsilon, which stands for the model's lower cost.
+Calderon, Reichart and Dror, "The Alternative Annotator Test for LLM-as-a-Judge", ACL 2025. Each
+annotator is left out in turn, and they and the model are compared with the same remaining votes. On
+each task the annotator leads by 1, 0 or -1. The model wins against an annotator if a one-sided
+t-test, after the Benjamini-Yekutieli correction, puts their mean lead below an allowance, epsilon,
+which stands for the model's lower cost.
 
-We differ in two ways, which both make it harder to pass. The allowance shrinks where one answer
-dominates, or a model that gave no other would be within it. And the variance has a floor, or a
-short run of ties would be proof.
+Where we differ from the paper:
+
+- Its epsilon is 0.1 to 0.2, by what annotators cost. Ours is 0.1, or a third of the people's lead
+  over always giving the commonest answer if that is less. Otherwise a model that never finds a rare
+  class would pass.
+- The variance is at least epsilon (1 - epsilon), so that a short run of ties proves nothing.
+- The images or regions of one task count as one instance.
+- Not winning is no loss. The model loses against an annotator only if they lead by more than
+  epsilon and by 1.96 standard errors.
 """
 
 from typing import NamedTuple
@@ -64,7 +71,7 @@ def remaining(items: IntArray, counted: BoolArray) -> sparse.csr_array:
 
 
 def alt_test(annotators: IntArray, tasks: IntArray, gaps: FloatArray) -> AltTest | None:
-    """``None`` if nobody has enough tasks.
+    """Run the test, or return ``None`` if no annotator has ``MIN_TASKS`` tasks.
 
     Parameters
     ----------
@@ -86,21 +93,29 @@ def alt_test(annotators: IntArray, tasks: IntArray, gaps: FloatArray) -> AltTest
         squares = np.bincount(owner, (by_task - means[owner]) ** 2)
         return means[tested], squares[tested] / (n[tested] - 1)
 
-    # 1 where the annotator is closer, and -1 where their rival is.
-    model, commonest = np.sign(gaps[1:] - gaps[0]) * ~np.isclose(gaps[1:], gaps[0], 1e-9, 0)
-    (lead, variance), baseline = mean(model), mean(commonest)
-    epsilon = float(np.clip(_SHARE_OF_LEAD * baseline[0].mean(), 0, EPSILON))
+    annotator_gaps, model_gaps, commonest_gaps = gaps
+    over_model = _leads(annotator_gaps, model_gaps)
+    lead, variance = mean(over_model)
+    baseline_lead, baseline_variance = mean(_leads(annotator_gaps, commonest_gaps))
+    model_is_as_close, _ = mean(over_model <= 0)
+    epsilon = float(np.clip(_SHARE_OF_LEAD * baseline_lead.mean(), 0, EPSILON))
     return AltTest(
         annotators=len(lead),
         won=_wins(lead, variance, n[tested], epsilon),
         lost=int((lead > np.maximum(epsilon, Z_95 * np.sqrt(variance / n[tested]))).sum()),
-        advantage=float(mean(model <= 0)[0].mean()),
+        advantage=float(model_is_as_close.mean()),
         epsilon=epsilon,
-        is_trivial=2 * _wins(*baseline, n[tested], epsilon) >= len(lead),
+        is_trivial=2 * _wins(baseline_lead, baseline_variance, n[tested], epsilon) >= len(lead),
     )
 
 
+def _leads(own: FloatArray, other: FloatArray) -> FloatArray:
+    """1 where the annotator's ``own`` gap is the smaller, -1 where the ``other`` is, else 0."""
+    return np.where(np.isclose(other, own, rtol=1e-9, atol=0), 0.0, np.sign(other - own))
+
+
 def _wins(lead: FloatArray, variance: FloatArray, n: IntArray, epsilon: float) -> int:
+    """How many annotators have a mean ``lead`` that is significantly below ``epsilon``."""
     # Leads of 1, 0 and -1 cannot have a mean of epsilon with less variance than this.
     variance = np.maximum(variance, max(epsilon * (1 - epsilon), 1e-12))
     return discoveries(special.stdtr(n - 1, (lead - epsilon) / np.sqrt(variance / n)))
