@@ -7,6 +7,7 @@ import pytest
 
 from benchmarks import ROOT, SUBJECTS, benchmarks_of, summary
 from benchmarks.__main__ import print_listing, run
+from benchmarks.models.verdict import simulated
 
 # The benchmarks extra, which a developer need not install.
 OPTIONAL = {"crowdkit", "ensemble_boxes", "matplotlib", "psutil"}
@@ -36,6 +37,11 @@ def test_a_benchmark_runs_by_name_with_its_arguments(capsys, monkeypatch):
     monkeypatch.setattr("sys.argv", [])
     run("scaling", ["--methods", "mv", "--size", "100", "5", "2"])
     assert "| `mv` | 100 | 5 | 2 |" in capsys.readouterr().out
+
+
+def test_the_verdict_benchmark_says_no_to_a_far_worse_model():
+    said = simulated(n_people=3, n_tasks=1000, shares=[1 / 3] * 3, runs=1)
+    assert (said["70%"], said["95%"]) == ("0 / 100", "100 / 0")
 
 
 def test_an_unknown_name_points_to_the_listing():

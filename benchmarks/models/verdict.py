@@ -19,6 +19,7 @@ from ls_misc.decide.pipeline import decide
 from ls_misc.polls.columns import Column
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.poll import Item, Poll
+from ls_misc.quality.names import Names
 from ls_misc.questions.kinds.single_choice import SingleChoice
 from ls_misc.report.models.figures import Model
 from ls_misc.report.models.scoring import report_on_models
@@ -45,7 +46,7 @@ def scored(people: pd.DataFrame, models: pd.DataFrame) -> Sequence[Model]:
 
     question = SingleChoice.of_labels("q", {*people["label"], *models["label"]}).in_order(())
     polls = Polls([question], {"q": poll(people)}, Ledger(), models={"q": poll(models)})
-    report = report_on_models(decide(polls, Fitter(Method("mv").build())), lambda _: [], {})
+    report = report_on_models(decide(polls, Fitter(Method("mv").build())), Names())
     return report.questions[0].versions.rows
 
 
