@@ -1,4 +1,4 @@
-"""The demo's story: sync each project, report on it, and say how good the result is."""
+"""Run the demo: sync each project, report on it, and measure the result against the truth."""
 
 import sysconfig
 from collections.abc import Iterable, Mapping, Sequence
@@ -36,7 +36,7 @@ class RegionDemo:
 
 @dataclass(frozen=True)
 class DemoSummary:
-    """Errors are in %, and known only for the simulated projects.
+    """What the demo did. Errors are in %, and known only for the simulated projects.
 
     ``overview`` is the listener's address, if the demo goes on to start one.
     """
@@ -78,7 +78,7 @@ class DemoSummary:
             yield f"Open the live overview, with the same name and password: {self.overview}"
 
     def jobs(self, first: Job) -> list[Job]:
-        """What was synced, given the job of the first project."""
+        """The jobs of all the projects that were synced, given that of the first."""
         return [first, *(_on_regions(first, one.project) for one in self.regions)]
 
 
@@ -116,7 +116,7 @@ def _sync_and_report(studio: Studio, job: Job, report: Path) -> tuple[SyncSummar
 
 
 def _on_regions(job: Job, project: int) -> Job:
-    """Their labels form no scale."""
+    """The job for a project of regions. Its labels form no scale, so no ordinal method is kept."""
     return replace(job, project=project, method=Method() if job.method.needs_order else job.method)
 
 
@@ -141,7 +141,7 @@ def _run_regions(studio: Studio, job: Job, name: str, folder: Path) -> RegionDem
 
 
 def _error(decision: Decision, truth: Mapping[TaskId, str]) -> float:
-    """A k-way tie that holds the true label counts as 1/k right."""
+    """The error in % against ``truth``. A k-way tie that holds the true label is 1/k right."""
     ((_, outcome),) = decision
     (fit,) = outcome.fits
     items = outcome.poll.items.names

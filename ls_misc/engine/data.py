@@ -120,6 +120,11 @@ class Votes:
         columns = self.annotators * self.n_classes + self.labels
         return _indicator_matrix(self.per_task, columns, self.n_annotators * self.n_classes)
 
+    def presence(self) -> scipy.sparse.csr_array:
+        """Ones where an annotator voted on a task: ``(n_tasks, n_annotators)``."""
+        entries = np.ones(len(self)), self.annotators, self.unfolded.indptr
+        return scipy.sparse.csr_array(entries, (self.n_tasks, self.n_annotators))
+
     @cached_property
     def stacked(self) -> scipy.sparse.csr_array:
         """The one-hot tensor, annotators as columns: ``(n_tasks * n_classes, n_annotators)``."""

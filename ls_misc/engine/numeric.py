@@ -113,7 +113,7 @@ def _fit(
     variances: FloatArray = np.full(annotators.max() + 1, max(start**2, floor))
     shifts: FloatArray = np.zeros(len(is_ground_truth))
     for _ in range(_ROUNDS if compared.any() else 0):
-        weights = _weights(offsets - shifts[tasks], variances[annotators])
+        weights = student_weights((offsets - shifts[tasks]) ** 2, variances[annotators])
         means = np.bincount(tasks, weights * offsets) / np.bincount(tasks, weights)
         shifts = np.where(is_ground_truth, 0.0, means)
         errors, estimate_variances = _held_out(tasks, offsets, weights, is_ground_truth)
@@ -130,9 +130,9 @@ def _spread(values: FloatArray) -> float:
     return float(np.quantile(deviations, 0.6827, method="lower"))
 
 
-def _weights(residuals: FloatArray, variances: FloatArray) -> FloatArray:
-    """The precision of each vote under Student's t, given how far off it seems to be."""
-    return (_DEGREES_OF_FREEDOM + 1) / (_DEGREES_OF_FREEDOM * variances + residuals**2)
+def student_weights(squared_errors: FloatArray, variances: FloatArray) -> FloatArray:
+    """The precision of each value under Student's t, given how far off it seems to be."""
+    return (_DEGREES_OF_FREEDOM + 1) / (_DEGREES_OF_FREEDOM * variances + squared_errors)
 
 
 def _held_out(
@@ -153,7 +153,11 @@ def _variances(
     own = variances[annotators]
     share = own / (own + estimate_variances)
     # Errors far out in the tail count as if they were at its start.
-    squares = errors**2 * (own + estimate_variances) * _weights(errors, own + estimate_variances)
+    squares = (
+        errors**2
+        * (own + estimate_variances)
+        * student_weights(errors**2, own + estimate_variances)
+    )
     expected = share**2 * squares + share * estimate_variances
     counts = np.bincount(annotators, minlength=len(variances))
     sums = np.bincount(annotators, expected, minlength=len(variances))
@@ -166,7 +170,7 @@ def _chance_within_tolerance(
     tasks: IntArray, residuals: FloatArray, variances: FloatArray, tolerance: float
 ) -> FloatArray:
     """The chance of an error within tolerance. It falls where votes scatter more than expected."""
-    weights = _weights(residuals, variances)
+    weights = student_weights(residuals**2, variances)
     freedom = _DEGREES_OF_FREEDOM + np.bincount(tasks) - 1
     scatter = (_DEGREES_OF_FREEDOM + np.bincount(tasks, weights * residuals**2)) / freedom
     # Not knowing which votes are the slips costs this share of their Fisher information.

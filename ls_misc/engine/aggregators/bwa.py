@@ -11,7 +11,6 @@ shares of the vote and not calibrated probabilities.
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
 
 from ls_misc.engine.data import Consensus, FloatArray, Votes, WarmStart
 from ls_misc.engine.memory import require_memory, vote_floats
@@ -36,9 +35,7 @@ class BWA:
         floats = 3 * vote_floats(votes) + 5 * votes.n_annotators * votes.n_classes
         require_memory(floats, "bwa", votes)
         tallies, voted = votes.unfolded, votes.per_task > 0
-        has_voted = scipy.sparse.csr_array(
-            (tallies.data, votes.annotators, tallies.indptr), (votes.n_tasks, votes.n_annotators)
-        )
+        presence = votes.presence()
         cells = votes.tasks * votes.n_classes + votes.labels
         seen = self.strength + votes.per_annotator[:, None]
         prior_error = self.strength * _noise(votes)
@@ -46,11 +43,11 @@ class BWA:
         def update(truth: FloatArray) -> FloatArray:
             # (vote - truth)^2 is truth^2, plus 1 - 2 truth for the class that was voted.
             own = np.bincount(tallies.indices, 1 - 2 * truth.ravel()[cells], tallies.shape[1])
-            error = has_voted.T @ truth**2 + own.reshape(-1, votes.n_classes)
+            error = presence.T @ truth**2 + own.reshape(-1, votes.n_classes)
             weights = seen / (prior_error + error)
             support = np.bincount(cells, weights.ravel()[tallies.indices], truth.size)
             mean = voted @ truth / voted.sum()
-            return clamp(votes, (mean + support.reshape(truth.shape)) / (1 + has_voted @ weights))
+            return clamp(votes, (mean + support.reshape(truth.shape)) / (1 + presence @ weights))
 
         start = starting_point(votes, warm_start)
         fit = iterate(update, start, max_iter=self.max_iter, tol=self.tol)

@@ -94,8 +94,7 @@ def error_clustering(
     A vote's residual is whether it is right, less its annotator's accuracy on that class. Each task
     adds up the products of two residuals, for every class that it may have.
     """
-    entries = np.ones(len(votes)), votes.annotators, votes.unfolded.indptr
-    present = scipy.sparse.csr_array(entries, (votes.n_tasks, votes.n_annotators))
+    present = votes.presence()
     chances = probabilities[votes.tasks, votes.labels]
     class_totals = present.T @ probabilities
     class_hits = np.bincount(votes.unfolded.indices, chances, class_totals.size).reshape(

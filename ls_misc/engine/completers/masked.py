@@ -15,9 +15,8 @@ from ls_misc.errors import InputError
 def observed_pairs(tensor: VoteTensor) -> sparse.csr_array:
     """Ones where a slice is observed on a task, shape ``(n_tasks, n_annotators + 1)``."""
     votes = tensor.votes
-    entries = (np.ones(len(votes)), votes.annotators, votes.unfolded.indptr)
-    voted = sparse.csr_array(entries, (votes.n_tasks, votes.n_annotators))
-    return sparse.hstack([voted, sparse.csr_array(votes.per_task[:, None] > 0)], format="csr")
+    has_consensus = sparse.csr_array(votes.per_task[:, None] > 0)
+    return sparse.hstack([votes.presence(), has_consensus], format="csr")
 
 
 def outer_products(rows: FloatArray) -> FloatArray:

@@ -10,10 +10,10 @@ from __future__ import annotations
 import numpy as np
 
 from ls_misc.engine.data import FloatArray
+from ls_misc.engine.numeric import student_weights
 from ls_misc.engine.regions.marks import Groups
 from ls_misc.engine.regions.runs import sums
 
-_DEGREES_OF_FREEDOM = 4.0
 # Each annotator starts with no bias and the common scale, with the weight of this many marks.
 _PRIOR_MARKS = 5.0
 _ROUNDS = 10
@@ -54,7 +54,7 @@ def _centres(groups: Groups, values: FloatArray) -> FloatArray:
     biases: FloatArray = np.zeros((len(values), len(counts)))
     for _ in range(_ROUNDS):
         own = variances[annotators]
-        weights = _weights(_squares(residuals), own)
+        weights = student_weights(_squares(residuals), own)
         weights[groups.is_ground_truth] *= _GOLD_WEIGHT
         totals = np.bincount(objects, weights)
         steps = sums(objects, residuals, weights) / totals
@@ -65,7 +65,9 @@ def _centres(groups: Groups, values: FloatArray) -> FloatArray:
         estimate_variances = 1 / np.maximum(totals[objects] - weights, 1e-12 * weights)
         stretch = totals[objects] * estimate_variances
         squares, share = _squares(residuals) * stretch**2, own / (own + estimate_variances)
-        trust = _weights(squares, own + estimate_variances) * (own + estimate_variances) * human
+        trust = (
+            student_weights(squares, own + estimate_variances) * (own + estimate_variances) * human
+        )
         steps = sums(annotators, residuals, trust * share * stretch) - _PRIOR_MARKS * biases
         steps /= np.bincount(annotators, trust) + _PRIOR_MARKS
         biases += steps
@@ -82,8 +84,3 @@ def _squares(errors: FloatArray) -> FloatArray:
     """Each mark's mean squared error over the coordinates."""
     squares: FloatArray = np.einsum("ij,ij->j", errors, errors) / len(errors)
     return squares
-
-
-def _weights(squares: FloatArray, variances: FloatArray) -> FloatArray:
-    """The precision of each mark under Student's t, given how far off it seems to be."""
-    return (_DEGREES_OF_FREEDOM + 1) / (_DEGREES_OF_FREEDOM * variances + squares)
