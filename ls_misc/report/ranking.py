@@ -27,7 +27,9 @@ def rank(pairs: Column[tuple[str, ...]], left_wins: Scores) -> tuple[Ranking, li
     sides = Column.of([name for pair in pairs.names for name in pair]).sorted()
     names, (left, right) = sides.names, sides.codes.reshape(-1, 2)[pairs.codes].T
     if (left == right).all():
-        raise InputError("The two fields of --by are equal on every task, so there is no contest.")
+        raise InputError(
+            "The two fields of --by are equal on every task, so there is no contest.", option="--by"
+        )
     model = BradleyTerry(left, right, left_wins, len(names))
     strengths, win_rates = model.strengths(), model.win_rates()
     ratings = _converted(strengths, lambda odds: _MEAN_RATING + _POINTS * odds)

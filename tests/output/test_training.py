@@ -3,6 +3,7 @@
 import csv
 import json
 import socket
+import sys
 
 import pytest
 from hypothesis import given
@@ -254,3 +255,15 @@ def test_label_studio_json_has_merged_regions_as_annotations(write, out):
     assert marked["annotations"][0]["result"] == marked["predictions"][0]["result"]
     assert marked["annotations"][0]["result"][0]["value"] == box(10, 10)["value"]
     assert empty["annotations"] == [{"result": [], "ground_truth": False}]
+
+
+@pytest.mark.parametrize("form", ["coco", "yolo-obb"])
+def test_images_are_written_without_the_converter(write, out, monkeypatch, form):
+    """The converter swaps the classes in SDK 2.0.0 to 2.0.20."""
+    for module in ("converter", "converter.utils", "converter.exports.yolo"):
+        monkeypatch.setitem(sys.modules, f"label_studio_sdk.{module}", None)
+    write(form, (image("a.jpg"), [box(10, 10, "dog")]))
+    if form == "coco":
+        assert [one["category_id"] for one in json.loads(out.read_text())["annotations"]] == [1]
+    else:
+        assert [line[0] for line in numbers(out / "labels" / "a.txt")] == [1]
