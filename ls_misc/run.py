@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ls_misc.decide.decision import Decision
 from ls_misc.records import Json
 from ls_misc.records.tasks import AnnotatorId, Task, TaskId
-from ls_misc.settings import DOUBTFUL, Job
+from ls_misc.settings import DOUBTFUL
 
 if TYPE_CHECKING:
     from ls_misc.studio.client import Project
@@ -32,8 +32,8 @@ class Run:
         The XML of the labeling config, if there is one.
     names
         What to call annotators. Anybody else goes by their id.
-    min_votes, max_confidence
-        A task is in doubt if its answers with this many votes are less sure than this.
+    max_confidence
+        A task is in doubt if its score is below this.
     task_data
         Yields each task's id and data. Files are read again for it, since the data may be large.
     task_url
@@ -48,7 +48,6 @@ class Run:
     title: str = "Votes"
     label_config: str = ""
     names: Mapping[AnnotatorId, str] = field(default_factory=dict)
-    min_votes: int = Job.min_votes
     max_confidence: float = DOUBTFUL
     task_data: Callable[[], Iterable[tuple[TaskId, Json]]] = tuple
     task_url: str | None = None

@@ -179,7 +179,8 @@ class Job:
     Attributes
     ----------
     min_votes
-        An answer with fewer votes, and no ground truth, gets no prediction.
+        An answer with fewer votes, and no ground truth, gets no prediction. By default an answer
+        needs two, unless its task is finished with one.
     merge_projects, match_on
         Other projects whose votes are pooled in, and the data field that is equal for the same
         task, there or within the project.
@@ -188,12 +189,12 @@ class Job:
     project: int
     method: Method = Method()
     rules: Rules = Rules()
-    min_votes: int = 2
+    min_votes: int | None = None
     merge_projects: Sequence[int] = ()
     match_on: str | None = None
 
     def __post_init__(self) -> None:
-        if self.min_votes < 1:
+        if self.min_votes is not None and self.min_votes < 1:
             raise InputError(
                 f"--min-votes must be at least 1, not {self.min_votes}.", option="--min-votes"
             )

@@ -137,9 +137,10 @@ class Backend:
         return {"total": len(tasks), "tasks": page}
 
     def import_tasks(self, project, tasks):
+        overlap = self.get("projects", project).get("maximum_annotations", 1)
         ids = []
         for task in tasks:
-            row = self.add("tasks", {"project": project, "data": task["data"], "overlap": 1})
+            row = self.add("tasks", {"project": project, "data": task["data"], "overlap": overlap})
             ids.append(row["id"])
             for annotation in task.get("annotations", []):
                 self.add("annotations", {**annotation, "task": row["id"]})

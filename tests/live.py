@@ -18,6 +18,9 @@ PETS = (
     '<Choice value="cat"/><Choice value="dog"/><Choice value="bird"/></Choices></View>'
 )
 
+# A project's settings under which a task with one vote is unfinished, and needs a second.
+OVERLAP_OF_2 = {"maximum_annotations": 2, "show_collab_predictions": False}
+
 
 def choice(label, question="pet", to_name="text"):
     """The result of an annotation with one single choice."""

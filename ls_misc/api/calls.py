@@ -193,7 +193,7 @@ def sync(
     *,
     url: str | None = None,
     api_key: str | None = None,
-    min_votes: int = Job.min_votes,
+    min_votes: int | None = None,
     rules: Rules = Job.rules,
     gold: str | Path | None = None,
     merge_projects: Sequence[int] = (),

@@ -59,7 +59,7 @@ class Analysis:
         """A row for each task, as ``--per-task`` writes them."""
         if min_votes < 1 or not 0 <= min_confidence <= 1:
             raise InputError("min_votes is at least 1, and min_confidence runs from 0 to 1.")
-        selection = Selection.whole(self._run.decision).limited(min_votes, min_confidence)
+        selection = Selection.whole(self._run.decision.needing(min_votes)).limited(min_confidence)
         return _frame(self._columns(selection))
 
     def _columns(self, selection: Selection) -> dict[str, list[Any]]:

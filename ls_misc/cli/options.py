@@ -259,10 +259,9 @@ rule_options = bundle(
 min_votes_option = click.option(
     "--min-votes",
     type=click.IntRange(1),
-    default=Job.min_votes,
-    show_default=True,
     metavar="N",
-    help="The votes that a task needs for a prediction.",
+    help="The votes that a task needs for a prediction.  [default: 2, or 1 if the task is "
+    "finished with one]",
 )
 
 merge_project_option = click.option(

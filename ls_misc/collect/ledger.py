@@ -5,9 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
+from itertools import compress
+
+import numpy as np
 
 from ls_misc.collect.lost_votes import Loss, LostVote, counted_shares
 from ls_misc.collect.notices import Kind, Notice
+from ls_misc.collect.votes_needed import VotesNeeded
+from ls_misc.engine.data import BoolArray
 from ls_misc.polls.poll import GOLD, Poll
 from ls_misc.questions.base import Question
 from ls_misc.questions.form import Form, with_parents
@@ -89,6 +94,7 @@ class Polls:
     ``too_large`` has the tasks that are past a limit, each with what it has too much of.
     ``may_be_empty`` are the config's questions, chosen or not, that "nothing" is an answer to.
     ``always_shown`` are the chosen questions that no condition or Repeater takes off a task.
+    ``votes_needed`` says which answers get a prediction, a row in a data set and a score.
     """
 
     questions: Sequence[Question]
@@ -104,6 +110,7 @@ class Polls:
     too_large: Mapping[TaskId, str] = field(default_factory=dict)
     may_be_empty: Set[str] = frozenset()
     always_shown: Set[str] = frozenset()
+    votes_needed: VotesNeeded = field(default_factory=lambda: VotesNeeded(min_votes=1))
 
     def with_duplicates(self, duplicates: Mapping[TaskId, Sequence[TaskId]]) -> Polls:
         """The same polls. Each duplicate was read as a task without annotations, and is none."""
@@ -111,6 +118,30 @@ class Polls:
         self.ledger.tasks -= n_duplicates
         self.ledger.unlabelled_tasks -= n_duplicates
         return replace(self, duplicates=duplicates)
+
+    def verdicts_in(self, poll: Poll, tasks: Set[TaskId]) -> BoolArray:
+        """Which votes are ground truth, or are reviews of ``tasks`` that later ones replaced."""
+        found = poll.is_ground_truth.copy()
+        if not tasks:
+            return found
+        for row in np.flatnonzero(poll.on_tasks(tasks)[poll.items.codes]).tolist():
+            reviews = self.reviews.get(poll.tasks[poll.items.codes[row]], ())
+            voter = poll.annotators.names[poll.annotators.codes[row]]
+            found[row] |= any(review.decides and review.reviewer == voter for review in reviews)
+        return found
+
+    def split_by_overlap(self) -> tuple[set[TaskId], set[TaskId]]:
+        """Return the tasks on which no question has two votes, and the other tasks with votes.
+
+        Verdicts do not count, so that a review of one question takes no other answer away.
+        """
+        with_one, with_more = set[TaskId](), set[TaskId]()
+        for poll in self.by_question.values():
+            is_vote = ~self.verdicts_in(poll, self.reviews.keys())
+            has_more = np.bincount(poll.items.codes, is_vote) > 1
+            with_one.update(compress(poll.tasks, (~has_more).tolist()))
+            with_more.update(compress(poll.tasks, has_more.tolist()))
+        return with_one - with_more, with_more
 
     def shares(self, name: str | None = None) -> dict[TaskId, float]:
         """The least share of votes counted on a question and those it depends on, or on all."""

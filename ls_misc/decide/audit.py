@@ -18,7 +18,7 @@ from ls_misc.collect.ledger import Polls
 from ls_misc.decide.accuracy import Audit, Measure, Measured
 from ls_misc.decide.decision import Decision
 from ls_misc.engine.audit import accuracy, corrected, sampling_hashes, usable
-from ls_misc.engine.data import NO_GOLD, BoolArray, IntArray
+from ls_misc.engine.data import NO_GOLD, IntArray
 from ls_misc.polls.columns import positions
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
@@ -58,7 +58,6 @@ class _Judged(NamedTuple):
 def correct_by_audit(
     decision: Decision,
     sample: Sample,
-    min_votes: int,
     withheld: Set[TaskId],
     decide_again: Callable[[Polls], Decision],
 ) -> Decision:
@@ -66,7 +65,7 @@ def correct_by_audit(
 
     A sample is drawn from the tasks with a prediction, which the ``withheld`` ones lack.
     """
-    polls, scores = decision.polls, decision.scores(min_votes)
+    polls, scores = decision.polls, decision.scores()
     drawn = [task for task in sample.tasks if task in scores]
     if lacking := sample.passed_over(scores.keys() - withheld):
         polls.ledger.warn(
@@ -106,7 +105,7 @@ def displaced(tasks: Iterable[Task], polls: Polls, sample: Sample) -> list[str]:
         if any(reviewers.get(one.id, one.annotator) != one.annotator for one in task.annotations):
             found.add(task.id)
     for poll in polls.by_question.values():
-        votes = np.bincount(poll.annotators.codes, ~_verdicts(poll, polls, set(polls.reviews)))
+        votes = np.bincount(poll.annotators.codes, ~polls.verdicts_in(poll, polls.reviews.keys()))
         by_voter = poll.items.codes[poll.is_ground_truth & (votes[poll.annotators.codes] > 0)]
         found |= drawn.intersection(poll.tasks[item] for item in by_voter.tolist())
     warning = (
@@ -121,20 +120,10 @@ def _with_ground_truth(poll: Poll) -> list[TaskId]:
     return [poll.tasks[item] for item in poll.items.codes[poll.is_ground_truth].tolist()]
 
 
-def _verdicts(poll: Poll, polls: Polls, tasks: Set[TaskId]) -> BoolArray:
-    """Which votes are ground truth, or are reviews of ``tasks`` that later ones have replaced."""
-    found = poll.is_ground_truth.copy()
-    for row in np.flatnonzero(poll.on_tasks(tasks)[poll.items.codes]).tolist():
-        reviews = polls.reviews.get(poll.tasks[poll.items.codes[row]], ())
-        voter = poll.annotators.names[poll.annotators.codes[row]]
-        found[row] |= any(review.decides and review.reviewer == voter for review in reviews)
-    return found
-
-
 def _without_verdicts(polls: Polls, asked: Mapping[str, Poll], tasks: Set[TaskId]) -> Polls:
     left = {}
     for name, poll in asked.items():
-        unseen = _verdicts(poll, polls, tasks) & poll.on_tasks(tasks)[poll.items.codes]
+        unseen = polls.verdicts_in(poll, tasks) & poll.on_tasks(tasks)[poll.items.codes]
         if not unseen.all():
             left[name] = poll.take(np.flatnonzero(~unseen))
     return replace(polls, by_question=left)

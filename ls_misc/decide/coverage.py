@@ -11,14 +11,12 @@ from ls_misc.polls.outcome import Outcome
 from ls_misc.records.tasks import TaskId
 
 
-def unanswered_questions(
-    polls: Polls, outcomes: Mapping[str, Outcome], min_votes: int
-) -> dict[TaskId, set[str]]:
+def unanswered_questions(polls: Polls, outcomes: Mapping[str, Outcome]) -> dict[TaskId, set[str]]:
     """Return, by task, the questions that it shows and that have too few votes for an answer."""
     unanswered: dict[TaskId, set[str]] = defaultdict(set)
     for name, outcome in _not_on_regions(polls, outcomes).items():
         tasks = outcome.poll.tasks
-        for at in np.flatnonzero(outcome.visible & ~outcome.backed(min_votes)).tolist():
+        for at in np.flatnonzero(outcome.visible & ~polls.votes_needed.are_met(outcome)).tolist():
             unanswered[tasks[at]].add(name)
         # A reviewer's annotation is no vote on the questions that the reviewer passed over.
         if polls.reviews and name in polls.always_shown:
@@ -27,18 +25,16 @@ def unanswered_questions(
     return unanswered
 
 
-def score_limits(
-    polls: Polls, outcomes: Mapping[str, Outcome], min_votes: int
-) -> dict[TaskId, float]:
+def score_limits(polls: Polls, outcomes: Mapping[str, Outcome]) -> dict[TaskId, float]:
     """Return the highest score of each reviewed task whose other questions still lack votes.
 
-    The limit is the share of ``min_votes`` that the task has. A task that has all those votes has
+    The limit is the share of the votes it needs that the task has. A task that has them all has
     no limit, since a question that its annotators left empty is then optional.
     """
     reviewed = {task for task, found in polls.reviews.items() if any(r.decides for r in found)}
     if not reviewed or len(outcomes) < 2:
         return {}
-    n_votes = dict.fromkeys(reviewed & unanswered_questions(polls, outcomes, min_votes).keys(), 0)
+    n_votes = dict.fromkeys(reviewed & unanswered_questions(polls, outcomes).keys(), 0)
     if not n_votes:
         return {}
     for outcome in _not_on_regions(polls, outcomes).values():
@@ -47,7 +43,8 @@ def score_limits(
         for task, count in zip(poll.tasks, counts.tolist(), strict=True):
             if task in n_votes:
                 n_votes[task] = max(n_votes[task], count)
-    return {task: count / min_votes for task, count in n_votes.items() if count < min_votes}
+    shares = {task: count / polls.votes_needed.on(task) for task, count in n_votes.items()}
+    return {task: share for task, share in shares.items() if share < 1}
 
 
 def _not_on_regions(polls: Polls, outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:

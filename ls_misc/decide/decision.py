@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ls_misc.collect.ledger import Polls
+from ls_misc.collect.votes_needed import VotesNeeded
 from ls_misc.decide.accuracy import Audit
 from ls_misc.decide.coverage import score_limits, unanswered_questions
 from ls_misc.engine.data import BoolArray
@@ -67,48 +68,55 @@ class Decision:
     def n_voted_tasks(self) -> int:
         return len(set().union(*(outcome.poll.tasks for _, outcome in self)))
 
-    def rows(self, min_votes: int | None = None) -> Iterator[ResultRow]:
-        """The rows of every item, question by question, or only of those that are ``backed``."""
+    def needing(self, min_votes: int) -> "Decision":
+        """The same decision, in which every task needs this many votes."""
+        return replace(self, polls=replace(self.polls, votes_needed=VotesNeeded(min_votes)))
+
+    def backed(self, outcome: Outcome, among: Set[TaskId] | None = None) -> BoolArray:
+        """Which answers are shown and have the votes they need, on all tasks or ``among`` some."""
+        backed = self.polls.votes_needed.are_met(outcome)
+        return backed if among is None else backed & outcome.poll.on_tasks(among)
+
+    def rows(self) -> Iterator[ResultRow]:
+        """The rows of every item, question by question."""
         for question, outcome in self:
-            everything = np.ones(len(outcome.answers), bool)
-            wanted = everything if min_votes is None else outcome.backed(min_votes)
-            yield from question.rows(outcome, wanted)
+            yield from question.rows(outcome, np.ones(len(outcome.answers), bool))
 
-    def scores(self, min_votes: int, among: Set[TaskId] | None = None) -> dict[TaskId, float]:
+    def scores(self) -> dict[TaskId, float]:
         """How sure each task is of its least certain question, by the answers that are backed."""
-        return self._scores([_backed(outcome, min_votes, among) for _, outcome in self], min_votes)
+        return self._scores([self.backed(outcome) for _, outcome in self])
 
-    def _scores(self, wanted: Sequence[BoolArray], min_votes: int) -> dict[TaskId, float]:
+    def _scores(self, wanted: Sequence[BoolArray]) -> dict[TaskId, float]:
         scores: dict[TaskId, float] = {}
         for (question, outcome), items in zip(self, wanted, strict=True):
             found = question.scores(outcome, items)
             found |= {task: min(found[task], scores[task]) for task in found.keys() & scores.keys()}
             scores = scores | found if scores else found
         # Even a question that has too few votes left to be answered leaves its task in doubt.
-        for limits in (self.polls.shares(), score_limits(self.polls, self.outcomes, min_votes)):
+        for limits in (self.polls.shares(), score_limits(self.polls, self.outcomes)):
             scores |= {t: min(scores[t], limit) for t, limit in limits.items() if t in scores}
         return scores
 
-    def proposals(self, min_votes: int, among: Set[TaskId] | None = None) -> dict[TaskId, Proposal]:
+    def proposals(self, *, among: Set[TaskId] | None = None) -> dict[TaskId, Proposal]:
         """A prediction for each task, or each ``among`` some, of the answers that are backed."""
         firsts = {task: first for first, rest in self.polls.duplicates.items() for task in rest}
         if not firsts:
-            return self._proposals(min_votes, among)
-        found = self._proposals(min_votes, among and {firsts.get(task, task) for task in among})
+            return self._proposals(among)
+        found = self._proposals(among and {firsts.get(task, task) for task in among})
         found |= {task: found[first] for task, first in firsts.items() if first in found}
         return {task: one for task, one in found.items() if among is None or task in among}
 
-    def _proposals(self, min_votes: int, among: Set[TaskId] | None) -> dict[TaskId, Proposal]:
+    def _proposals(self, among: Set[TaskId] | None) -> dict[TaskId, Proposal]:
         answers: dict[TaskId, tuple[_Entry, ...]] = defaultdict(tuple)
-        wanted = [_backed(outcome, min_votes, among) for _, outcome in self]
+        wanted = [self.backed(outcome, among) for _, outcome in self]
         for (question, outcome), backed in zip(self, wanted, strict=True):
             items = outcome.poll.items.names
             for index in np.flatnonzero(backed).tolist():
                 task, part = items[index]
                 answers[task] += ((question.name, part, outcome.answers[index]),)
         questions = {question.name: question for question in self.polls.questions}
-        scores, reviews = self._scores(wanted, min_votes), self.polls.reviews
-        omitted = self._omitted(scores, min_votes)
+        scores, reviews = self._scores(wanted), self.polls.reviews
+        omitted = self._omitted(scores)
         contents = {(entries, omitted[task]) for task, entries in answers.items() if task in scores}
         results = {content: _result(*content, questions) for content in contents}
         return {
@@ -121,21 +129,16 @@ class Decision:
             for task, score in scores.items()
         }
 
-    def _omitted(self, tasks: Iterable[TaskId], min_votes: int) -> dict[TaskId, str]:
+    def _omitted(self, tasks: Iterable[TaskId]) -> dict[TaskId, str]:
         """Encode the questions that each task's prediction would seem to answer with "nothing"."""
         may_be_empty = self.polls.may_be_empty
         not_chosen = may_be_empty - {question.name for question in self.polls.questions}
         omitted = dict.fromkeys(tasks, signature.encode_omitted(not_chosen))
         outcomes = {name: self.outcomes[name] for name in may_be_empty & self.outcomes.keys()}
-        for task, names in unanswered_questions(self.polls, outcomes, min_votes).items():
+        for task, names in unanswered_questions(self.polls, outcomes).items():
             if task in omitted:
                 omitted[task] = signature.encode_omitted({*not_chosen, *names})
         return omitted
-
-
-def _backed(outcome: Outcome, min_votes: int, among: Set[TaskId] | None) -> BoolArray:
-    backed, tasks = outcome.backed(min_votes), outcome.poll.tasks
-    return backed if among is None else backed & np.fromiter(map(among.__contains__, tasks), bool)
 
 
 def _result(

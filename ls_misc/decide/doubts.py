@@ -14,10 +14,10 @@ class Doubt(NamedTuple):
     question: str
 
 
-def doubts(decision: Decision, min_votes: int, limit: float) -> list[Doubt]:
+def doubts(decision: Decision, limit: float) -> list[Doubt]:
     """The tasks whose score is below ``limit``, the least certain first."""
-    by_question = {q.name: q.scores(outcome, outcome.backed(min_votes)) for q, outcome in decision}
-    scores = ((t, round(score, SCORE_DECIMALS)) for t, score in decision.scores(min_votes).items())
+    by_question = {q.name: q.scores(outcome, decision.backed(outcome)) for q, outcome in decision}
+    scores = ((t, round(score, SCORE_DECIMALS)) for t, score in decision.scores().items())
     found = [
         Doubt(task, score, min(by_question, key=lambda name: by_question[name].get(task, 2.0)))
         for task, score in scores

@@ -57,13 +57,12 @@ def decide(
     polls: Polls,
     fitter: Fitter,
     sample: Sample | None = None,
-    min_votes: int = 1,
     withheld: Set[TaskId] = frozenset(),
 ) -> Decision:
     """Decide every question that has a vote.
 
     ``sample`` is the project's audit, if it has one. A sample is drawn from the tasks that get a
-    prediction: those that have ``min_votes`` and are not ``withheld``.
+    prediction: those that have the votes they need and are not ``withheld``.
     """
     polls = without_too_large_tasks(polls)
     on_tasks = {
@@ -80,7 +79,6 @@ def decide(
         decision = correct_by_audit(
             decision,
             sample,
-            min_votes,
             withheld,
             decide_again=lambda blind: decide(blind, fitter.scoped(_WITHOUT_VERDICTS)),
         )

@@ -125,7 +125,7 @@ def _run_regions(studio: Studio, job: Job, name: str, folder: Path) -> RegionDem
     project, ids = load_drawings(studio, simulation)
     job = _on_regions(job, project)
     _, decision = _sync_and_report(studio, job, report)
-    tasks, proposals = list(simulation.tasks()), decision.proposals(min_votes=1)
+    tasks, proposals = list(simulation.tasks()), decision.needing(1).proposals()
     merged = (simulation.regions(proposals[task].result) for task in ids)
     return RegionDemo(
         name=name,

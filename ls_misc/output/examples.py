@@ -71,7 +71,7 @@ _Object = tuple[str, Hashable]
 def examples_of(run: Run, selection: Selection) -> list[Example]:
     """Return the selected tasks' images or texts, in order. Some have no region on them."""
     decision, markup = run.decision, run.label_config
-    drawn = _drawings(decision, selection.min_votes)
+    drawn = _drawings(decision)
     data = {
         task: fields
         for task, fields in run.task_data()
@@ -100,11 +100,11 @@ def examples_of(run: Run, selection: Selection) -> list[Example]:
     ]
 
 
-def _drawings(decision: Decision, min_votes: int) -> Mapping[TaskId, Mapping[_Object, _Drawn]]:
+def _drawings(decision: Decision) -> Mapping[TaskId, Mapping[_Object, _Drawn]]:
     drawn: dict[TaskId, dict[_Object, _Drawn]] = defaultdict(lambda: defaultdict(_Drawn))
     for question in drawn_among(question for question, _ in decision):
         outcome = decision.outcomes[question.name]
-        poll, backed = outcome.poll, outcome.backed(min_votes).tolist()
+        poll, backed = outcome.poll, decision.backed(outcome).tolist()
         answers = drawings_in(outcome)
         # Even a mark that was voted down tells the size of its image.
         sizes = {

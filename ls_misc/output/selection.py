@@ -11,11 +11,11 @@ from itertools import compress
 import numpy as np
 
 from ls_misc.decide.decision import SCORE_DECIMALS, Decision
-from ls_misc.engine.data import BoolArray
+from ls_misc.engine.data import NO_GOLD, BoolArray
 from ls_misc.polls.outcome import Outcome, ResultRow
 from ls_misc.questions.base import Question
 from ls_misc.questions.regions.answers import drawings_in
-from ls_misc.records.tasks import Proposal, TaskId
+from ls_misc.records.tasks import AnnotatorId, Proposal, TaskId
 
 _LOW_SCORE = "on the regions of a task whose score is below --min-confidence"
 
@@ -38,8 +38,6 @@ class Selection:
 
     Attributes
     ----------
-    min_votes
-        The votes that a kept answer needs, unless it has ground truth.
     left_out
         How many answers are not kept, by reason.
         Each region is an answer, and so is "nothing here".
@@ -47,15 +45,18 @@ class Selection:
         The tasks that lost anything to the confidence limit, and those that lost their regions.
     thinned
         The classes that the limit has thinned, by the share that they lost.
+    lone_before, lone_after
+        By annotator, the tasks that rest on their vote alone, and those that the limit left whole.
     """
 
     decision: Decision
     kept: Mapping[str, BoolArray]
-    min_votes: int = 1
     left_out: Counter[str] = field(default_factory=Counter)
     unsure: Set[TaskId] = frozenset()
     doubtful: Set[TaskId] = frozenset()
     thinned: Sequence[ThinnedClass] = ()
+    lone_before: Counter[AnnotatorId] = field(default_factory=Counter)
+    lone_after: Counter[AnnotatorId] = field(default_factory=Counter)
 
     @classmethod
     def whole(cls, decision: Decision, *, only_drawn: bool = False) -> Selection:
@@ -85,18 +86,15 @@ class Selection:
 
     def proposals(self) -> dict[TaskId, Proposal]:
         """Return a prediction for each task that keeps an answer."""
-        return self.decision.proposals(self.min_votes, self.tasks)
+        return self.decision.proposals(among=self.tasks)
 
-    def limited(
-        self, min_votes: int, min_confidence: float, *, whole_tasks: bool = False
-    ) -> Selection:
-        """Return the answers that are shown, and reach both limits.
+    def limited(self, min_confidence: float, *, whole_tasks: bool = False) -> Selection:
+        """Return the answers that are shown, and have the votes they need and ``min_confidence``.
 
         With ``whole_tasks``, a task that has an answer below ``min_confidence`` loses them all.
         """
         shown = self._without("hidden by another answer", lambda _, o: ~o.visible)
-        backed = shown._without("below --min-votes", lambda _, o: ~o.backed(min_votes))
-        backed = replace(backed, min_votes=min_votes)
+        backed = shown._without("below --min-votes", lambda _, o: ~self.decision.backed(o))
         if not min_confidence:
             return backed
 
@@ -106,7 +104,7 @@ class Selection:
             below = [_is_below(value, min_confidence) for value in outcome.confidence.tolist()]
             return np.array(below, bool)
 
-        doubtful = backed._doubtful(min_votes, min_confidence)
+        doubtful = backed._doubtful(min_confidence)
         sure = backed._without("below --min-confidence", is_unsure)._without(
             _LOW_SCORE, lambda q, o: _is_on(doubtful, o) & q.needs_regions
         )
@@ -114,7 +112,14 @@ class Selection:
         unsure: set[TaskId] = set().union(*lost)
         if whole_tasks:
             sure = sure.without_tasks("on a task with an answer below --min-confidence", unsure)
-        return replace(sure, unsure=unsure, doubtful=doubtful, thinned=_thinned(backed, sure))
+        return replace(
+            sure,
+            unsure=unsure,
+            doubtful=doubtful,
+            thinned=_thinned(backed, sure),
+            lone_before=_lone_tasks(backed),
+            lone_after=_lone_tasks(backed, without=unsure),
+        )
 
     def without_tasks(self, reason: str, tasks: Set[TaskId]) -> Selection:
         return self._without(reason, lambda _, outcome: _is_on(tasks, outcome))
@@ -127,7 +132,7 @@ class Selection:
             left_out[reason] += _n_answers(question, outcome, out)
         return replace(self, kept=kept, left_out=+left_out)
 
-    def _doubtful(self, min_votes: int, min_confidence: float) -> set[TaskId]:
+    def _doubtful(self, min_confidence: float) -> set[TaskId]:
         """Return the tasks whose regions are left out.
 
         Regions go together, by the task's score: without one doubtful region, the rest would claim
@@ -139,7 +144,7 @@ class Selection:
             if question.is_drawn
             for task in compress(outcome.poll.tasks, kept)
         }
-        scores = self.decision.scores(min_votes) if drawn else {}
+        scores = self.decision.scores() if drawn else {}
         return {task for task in drawn if _is_below(scores[task], min_confidence)}
 
 
@@ -156,6 +161,21 @@ def _n_answers(question: Question, outcome: Outcome, items: BoolArray) -> int:
     if question.is_detection:
         return sum(1 for _ in question.rows(outcome, items))
     return int(items.sum())
+
+
+def _lone_tasks(selection: Selection, without: Set[TaskId] = frozenset()) -> Counter[AnnotatorId]:
+    """Count, by annotator, the tasks on which a kept answer rests on that person's vote alone."""
+    found: set[tuple[AnnotatorId, TaskId]] = set()
+    for question, outcome, kept in selection:
+        if question.drawn_by:
+            continue
+        poll = outcome.poll
+        is_lone = kept & (poll.n_cast == 1) & (poll.gold == NO_GOLD)
+        rows = np.flatnonzero(is_lone[poll.items.codes] & ~poll.is_model)
+        people = (poll.annotators.names[code] for code in poll.annotators.codes[rows].tolist())
+        tasks = (poll.tasks[item] for item in poll.items.codes[rows].tolist())
+        found.update(zip(people, tasks, strict=True))
+    return Counter(annotator for annotator, task in found if task not in without)
 
 
 def _thinned(before: Selection, after: Selection) -> list[ThinnedClass]:

@@ -74,7 +74,7 @@ def build_report(
         for question, outcome in decision
     ]
     questions = [question for question, _ in measured]
-    unsure = doubts(decision, run.min_votes, run.max_confidence)
+    unsure = doubts(decision, run.max_confidence)
     least_sure = [
         DoubtfulTask(names.task(task), score, question)
         for task, score, question in unsure[:_TASK_ROWS]

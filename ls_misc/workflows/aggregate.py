@@ -16,9 +16,13 @@ def aggregate_files(
     options: FileOptions,
     method: Method,
     rules: Rules,
-    min_votes: int,
+    min_votes: int | None = None,
 ) -> OutputSummary:
-    """Read the votes in ``paths``, decide every question, and write the answers to ``output``."""
+    """Read the votes in ``paths``, decide every question, and write the answers to ``output``.
+
+    A table with a row for each answer lists them all, unless a limit is given.
+    """
     output.check([*paths, *filter(None, [options.label_config, rules.gold])])
-    with analyse_files(paths, method, rules, options) as run:
-        return write_output(output, run, min_votes)
+    lists_all = min_votes is None and output.has_row_per_answer
+    with analyse_files(paths, method, rules, options, 1 if lists_all else min_votes) as run:
+        return write_output(output, run, unlimited=lists_all and not output.min_confidence)

@@ -8,9 +8,11 @@ from dataclasses import dataclass, replace
 
 from ls_misc.collect.gold import with_gold
 from ls_misc.collect.merge import merge_tasks
+from ls_misc.collect.notices import Notice
 from ls_misc.collect.reviews import overwritten
 from ls_misc.collect.tabulation import Tabulation
 from ls_misc.collect.tasks import collect
+from ls_misc.collect.votes_needed import VotesNeeded
 from ls_misc.decide.audit import Sample, displaced
 from ls_misc.decide.pipeline import decide
 from ls_misc.errors import InputError
@@ -33,7 +35,7 @@ from ls_misc.wording import listing, plural
 from ls_misc.workflows.gold_file import GoldFile
 from ls_misc.workflows.sync.refresh import read_in_full
 from ls_misc.workflows.tabs import read_tabs
-from ls_misc.workflows.withholding import withheld_tasks
+from ls_misc.workflows.withholding import finished_among, withheld_tasks
 
 logger = logging.getLogger(__name__)
 
@@ -184,14 +186,22 @@ class CheckedJob:
         polls.ledger.warn(*warnings, *overwritten(tasks, polls.reviews))
         logger.info("Aggregating %s", plural(polls.ledger.votes, "vote"))
         own_tasks = tasks_by_project[self.project.id]
-        withheld = withheld_tasks(self.project, own_tasks, polls.known_tasks, duplicates)
+        with_one, with_more = polls.split_by_overlap()
+        accepted: Set[TaskId] = frozenset()
+        if job.min_votes is None:
+            accepted = finished_among(with_one, self.project, own_tasks, duplicates)
+        polls = replace(polls, votes_needed=VotesNeeded(job.min_votes, accepted))
+        if with_one and not with_more and not polls.known_tasks:
+            polls.ledger.withdraw("no-overlap")
+            advice = no_overlap_advice(self.project)
+            polls.ledger.notices.append(Notice(advice, kind="no-overlap", names_people=False))
+        withheld = withheld_tasks(self.project, own_tasks, polls.known_tasks, duplicates, accepted)
         if self.sample:
             polls.ledger.warn(*displaced(tasks, polls, self.sample))
         return ProjectRun(
-            decision=decide(polls, fitter, self.sample, job.min_votes, withheld.tasks),
+            decision=decide(polls, fitter, self.sample, withheld.tasks),
             title=self.project.title,
             label_config=self.project.label_config,
-            min_votes=job.min_votes,
             max_confidence=self.max_confidence,
             task_data=task_data,
             withheld=withheld.tasks,
@@ -199,6 +209,17 @@ class CheckedJob:
             project=self.project,
             tasks=tasks,
         )
+
+
+def no_overlap_advice(project: Project) -> str:
+    """Say that no task has two votes, and how to get some."""
+    fix = f"Turn overlap on with `ls-misc setup --project {project.id} --overlap 3`"
+    if project.overlap > 1:
+        fix = f"Its overlap is {project.overlap}, so wait for a second annotator"
+    return (
+        f"Project {project.id} has no overlap: no task has votes from two annotators. {fix}, or "
+        "pool other projects with --merge-project, or duplicate tasks with --match-on."
+    )
 
 
 def _users_among(studio: Studio, names: Sequence[str], verified: Set[int]) -> set[int]:

@@ -3,14 +3,17 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from ls_misc.collect.ledger import Polls
+from ls_misc.collect.votes_needed import VotesNeeded
 from ls_misc.decide.pipeline import decide
 from ls_misc.files import VoteFiles
 from ls_misc.polls.fitter import Fitter
 from ls_misc.run import Run
-from ls_misc.settings import STANDARD_STREAM, FileOptions, Job, Method, Rules
+from ls_misc.settings import STANDARD_STREAM, FileOptions, Method, Rules
 from ls_misc.wording import listing, plural
 
 logger = logging.getLogger(__name__)
@@ -22,19 +25,26 @@ def analyse_files(
     method: Method,
     rules: Rules,
     options: FileOptions,
-    min_votes: int = Job.min_votes,
+    min_votes: int | None = None,
 ) -> Iterator[Run]:
     """Decide the votes in files. The run can read its task data until the block ends."""
     fitter = Fitter(method.build())
     with VoteFiles(paths, options) as files:
         polls = files.votes(rules, ordinal=method.needs_order)
+        polls = replace(polls, votes_needed=_votes_needed(polls, min_votes))
         logger.info("Aggregating %s", plural(polls.ledger.votes, "vote"))
         yield Run(
             decision=decide(polls, fitter),
             title=listing(("Votes" if p == STANDARD_STREAM else Path(p).name for p in paths), 3),
             label_config=files.markup,
             names=files.emails,
-            min_votes=min_votes,
             task_data=files.all_task_data,
             project_ids=partial(files.project_ids, ledger=polls.ledger),
         )
+
+
+def _votes_needed(polls: Polls, min_votes: int | None) -> VotesNeeded:
+    """Files hold no overlap, so their tasks count as finished only if none has two votes."""
+    if min_votes is None and not polls.split_by_overlap()[1]:
+        return VotesNeeded(min_votes=1)
+    return VotesNeeded(min_votes)

@@ -118,8 +118,7 @@ def check_overlap(
         )
     if project.overlap_share < 100:
         return "ok", (
-            f"{project.overlap_share} % of tasks go to {overlap} annotators, and the rest to one. "
-            "With --min-votes 1, those get a prediction and are exported too."
+            f"{project.overlap_share} % of tasks go to {overlap} annotators, and the rest to one."
         )
     below = [condition("overlap", "less", overlap)]
     if not changing and (short := count_tasks(studio, project.id, below)):

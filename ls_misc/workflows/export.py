@@ -23,5 +23,9 @@ def export(studio: Studio, job: Job, output: Output) -> ExportSummary:
         raise TooFewVotesError(
             f"Project {job.project} has no votes yet, so there is nothing to export."
         )
-    summary = write_output(output, run, job.min_votes)
+    if output.min_confidence:
+        from ls_misc.workflows.report_project import with_names_and_links  # Slow to import.
+
+        run = with_names_and_links(studio, run)
+    summary = write_output(output, run)
     return ExportSummary(**vars(summary), project=job.project)

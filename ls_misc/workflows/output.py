@@ -11,11 +11,21 @@ from ls_misc.decide.summary import Summary
 from ls_misc.errors import TooFewVotesError, TooLargeError
 from ls_misc.output.options import Output
 from ls_misc.output.selection import Selection, ThinnedClass
+from ls_misc.quality.names import Names
 from ls_misc.run import Run
 from ls_misc.settings import STANDARD_STREAM
-from ls_misc.wording import percent, plural, quoted
+from ls_misc.wording import listing, percent, plural, quoted
 
-_CLASSES_SHOWN = 3
+_CLASSES_SHOWN, _ANNOTATORS_SHOWN = 3, 5
+
+
+@dataclass(frozen=True)
+class ThinnedAnnotator:
+    """A confidence limit has ``left_out`` answers on some of a person's ``total`` lone tasks."""
+
+    name: str
+    left_out: int
+    total: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +42,8 @@ class OutputSummary(Summary):
         without their regions.
     thinned_classes
         The classes that lost answers to that limit, those that lost the largest share first.
+    thinned_annotators
+        The same for the people whose lone votes it left out.
     too_few_votes, min_votes
         The tasks that were left out for having fewer votes than that.
     exported_wrong
@@ -48,6 +60,7 @@ class OutputSummary(Summary):
     dropped_tasks: int
     doubtful_tasks: int
     thinned_classes: Sequence[ThinnedClass]
+    thinned_annotators: Sequence[ThinnedAnnotator]
     exported_wrong: ExpectedWrong | None
     too_few_votes: int
     min_votes: int
@@ -74,6 +87,16 @@ class OutputSummary(Summary):
                 f"({percent(one.left_out / one.total)})"
                 for one in self.thinned_classes[:_CLASSES_SHOWN]
             )
+        if self.thinned_annotators:
+            losses = (
+                f"{one.name} loses {one.left_out:,} of {plural(one.total, 'task')} "
+                f"({percent(one.left_out / one.total)})"
+                for one in self.thinned_annotators
+            )
+            yield (
+                f"Lone votes dropped: {listing(losses, _ANNOTATORS_SHOWN)}. A lone vote's "
+                "confidence depends on who cast it, so more votes can change whose work is kept."
+            )
         regions = f" ({plural(self.exported_regions, 'region')})" if self.exported_regions else ""
         yield (
             f"Exported {plural(self.exported_answers, 'answer')}{regions} on "
@@ -84,20 +107,18 @@ class OutputSummary(Summary):
             yield f"Expected wrong among those: {self.exported_wrong}"
 
 
-def write_output(output: Output, run: Run, min_votes: int) -> OutputSummary:
-    """Write the answers that have ``min_votes`` votes and the output's ``min_confidence``.
+def write_output(output: Output, run: Run, *, unlimited: bool = False) -> OutputSummary:
+    """Write the answers that have the votes they need and the output's ``min_confidence``.
 
-    If both limits are 0 every answer is written, even one that another answer hides.
+    If ``unlimited``, every answer is written, even one that another answer hides.
     """
     decision, writer = run.decision, output.format.writer()
     writer.check(decision)
     selection = Selection.whole(decision, only_drawn=writer.only_regions)
-    if min_votes or output.min_confidence:
-        selection = selection.limited(
-            max(min_votes, 1), output.min_confidence, whole_tasks=writer.whole_tasks
-        )
+    if not unlimited:
+        selection = selection.limited(output.min_confidence, whole_tasks=writer.whole_tasks)
         _check_not_empty(selection)
-    too_few = 0
+    min_votes, too_few = decision.polls.votes_needed.usual, 0
     if min_votes > 1:
         too_few = decision.n_voted_tasks - len(selection.tasks | selection.unsure)
     written = writer.write(output, run, selection)
@@ -113,9 +134,10 @@ def write_output(output: Output, run: Run, min_votes: int) -> OutputSummary:
         dropped_tasks=len(written.unsure - written.tasks),
         doubtful_tasks=len(written.doubtful),
         thinned_classes=written.thinned,
+        thinned_annotators=_thinned_annotators(written, Names(run.names)),
         exported_wrong=ExpectedWrong.of(decision, decision.method, written.kept),
         too_few_votes=too_few,
-        min_votes=written.min_votes,
+        min_votes=min_votes,
     )
 
 
@@ -130,12 +152,21 @@ def _check_not_empty(selection: Selection) -> None:
     if selection.unsure:
         cause, option = "No answer is sure enough", "--min-confidence"
     else:
-        cause, option = f"No task has {selection.min_votes} votes", "--min-votes"
+        needed = decision.polls.votes_needed.usual
+        cause, option = f"No task has {needed} votes", "--min-votes"
     raise TooFewVotesError(
         f"{cause}, so there is nothing to write: {_reasons(selection.left_out)}.",
         hint="Lower that option, or collect more votes.",
         option=option,
     )
+
+
+def _thinned_annotators(selection: Selection, names: Names) -> list[ThinnedAnnotator]:
+    thinned = (
+        ThinnedAnnotator(names.person(annotator), left_out, selection.lone_before[annotator])
+        for annotator, left_out in (selection.lone_before - selection.lone_after).items()
+    )
+    return sorted(thinned, key=lambda one: (-one.left_out / one.total, -one.total, one.name))
 
 
 def _reasons(counts: Mapping[str, int]) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 from ls_misc.quality.stand_ins import StandIns
 from ls_misc.report import Report, build_report
 from ls_misc.report.grouping import Grouping
-from ls_misc.settings import FileOptions, Job, Method, Rules
+from ls_misc.settings import FileOptions, Method, Rules
 from ls_misc.workflows.analyse_files import analyse_files
 from ls_misc.workflows.report import log_omitted_warnings
 
@@ -16,7 +16,7 @@ def report_on_files(
     method: Method,
     rules: Rules,
     options: FileOptions,
-    min_votes: int = Job.min_votes,
+    min_votes: int | None = None,
     by: Sequence[str] = (),
     *,
     stand_ins: StandIns | None = None,

@@ -223,7 +223,7 @@ def _with_questions(studio: Studio, project: Project, unsure: Sequence[Doubt]) -
         return list(unsure)
     tasks = studio.tasks(project.id, config.data_fields, ids=[doubt.task for doubt in first])
     decision = decide(collect(tasks, config, Rules()), Fitter(Method("mv").build()))
-    divided = {doubt.task: doubt.question for doubt in doubts(decision, min_votes=1, limit=1)}
+    divided = {doubt.task: doubt.question for doubt in doubts(decision, limit=1)}
     return [replace(doubt, question=divided.get(doubt.task)) for doubt in unsure]
 
 

@@ -75,7 +75,7 @@ def test_the_dissenters_make_no_confident_consensus_and_the_advice_mends_it(kind
     (doubted,) = asked(decision)
     assert doubted.status == "lost-votes"
     assert doubted.confidence <= 0.4
-    assert decision.proposals(2)[1].score <= 0.4
+    assert decision.needing(2).proposals()[1].score <= 0.4
 
     (loss,) = decision.polls.ledger.losses
     assert (loss.tasks, loss.labels, loss.options) == (1, ["old"], "--map-label old=new")
@@ -119,7 +119,7 @@ def test_only_the_task_and_the_questions_that_depend_on_the_loss_are_in_doubt():
     assert doubted == {(1, "pet"), (1, "why")}
 
     # Here no answer is left to be in doubt, but the prediction must not look settled.
-    assert aggregate(config, task(1, old, old)).proposals(2)[1].score == 0
+    assert aggregate(config, task(1, old, old)).needing(2).proposals()[1].score == 0
 
 
 def test_ground_truth_settles_a_task_unless_it_is_the_vote_that_was_lost():
@@ -168,7 +168,7 @@ def test_a_merged_step_leaves_the_scale():
 
 
 def test_our_accepted_prediction_with_the_old_label_does_not_vote():
-    ours = aggregate(view(choices("pet", "kitten")), task(1, "kitten")).proposals(1)[1].result
+    ours = aggregate(view(choices("pet", "kitten")), task(1, "kitten")).proposals()[1].result
     for pairs in ([], ["kitten=cat"]):
         decision = aggregate(PETS, task(1, "dog", "dog", ours), map_labels=pairs)
         assert left_out(decision) == {"our own prediction, unchanged": 1}
@@ -230,6 +230,7 @@ def test_a_rename_on_a_server_leaves_no_confident_prediction_until_it_is_mapped(
     assert {p["task"]: p["score"] for p in live.predictions(project)} == {
         tasks[0]: 0.4,
         tasks[2]: 1,
+        tasks[3]: 0.3333,
     }
     assert "--map-label cat=feline" in live.run(*sync, "--min-votes", 3).output
     assert "--map-label cat=feline" in live.run(*sync, "--min-votes", 3, ok=False).output

@@ -44,7 +44,7 @@ def voters(decision):
 
 def as_synced(decision):
     """The fields of task 1 once a sync has written this decision."""
-    proposal = decision.proposals(1)[1]
+    proposal = decision.proposals()[1]
     result = proposal.stored_result
     return {"predictions": [{"id": 41, "model_version": "ls-misc", "result": result}]}
 

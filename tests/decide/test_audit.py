@@ -28,7 +28,7 @@ def audit(config, votes, verdicts, sample, method="auto"):
         for n, own in votes.items()
     ]
     plain = aggregate(config, *tasks, method=method, reviewers=[REVIEWER])
-    return decide(plain.polls, Fitter(build_method(method)), sample, min_votes=2)
+    return decide(plain.needing(2).polls, Fitter(build_method(method)), sample)
 
 
 def team(misled):

@@ -43,7 +43,7 @@ def flags_in(report):
 def test_one_careful_person_outweighs_two_stampers_on_every_kind(kind):
     decision = decision_on(raw_tasks(TEAM, kind), kind)
     assert share_right(decision, TEAM, kind) >= 0.9
-    assert len(decision.proposals(min_votes=3)) == 150
+    assert len(decision.needing(3).proposals()) == 150
     assert {row.votes for row in decision.rows()} == {3}
     assert "single-vote" not in decision.outcomes["q"].status
     report = build_report(Run(decision=decision))

@@ -44,7 +44,11 @@ def test_a_good_model_helps_with_every_kind_of_question_and_is_no_person(name):
     assert all(0 < effect.changed <= effect.answers for effect in decision.model_effects)
     ours, theirs = decision.outcomes["q"], people.outcomes["q"]
     assert ours.poll is theirs.poll
-    assert decision.proposals(2).keys() == people.proposals(2).keys() == set(range(1, 160, 2))
+    assert (
+        decision.needing(2).proposals().keys()
+        == people.needing(2).proposals().keys()
+        == set(range(1, 160, 2))
+    )
     assert {row.marks for row in decision.rows()} <= {None, 1, 2}
 
     one, other = (build_report(Run(decision=d)) for d in (decision, people))
@@ -57,7 +61,7 @@ def test_a_good_model_helps_with_every_kind_of_question_and_is_no_person(name):
 @pytest.mark.parametrize("name", ["Multiple choice", "Number", "Text", "Spans"])
 def test_a_model_that_guesses_changes_nothing_and_the_summary_says_why(name):
     decision = decided(KINDS[name], {"guesses": 1.0}, n_tasks=160)
-    assert decision.proposals(1) == decision.by_people.proposals(1)
+    assert decision.proposals() == decision.by_people.proposals()
     assert all("not used, as" in str(effect) for effect in decision.model_effects)
 
 
@@ -88,7 +92,7 @@ def test_accepted_prelabels_vouch_neither_for_their_model_nor_for_its_twin(caref
     polls = replace(polls, models={"q": models}, with_models=[voter])
     decision = decide(polls, Fitter(Auto()))
     assert why in str(*decision.model_effects)
-    assert decision.proposals(1) == decision.by_people.proposals(1)
+    assert decision.proposals() == decision.by_people.proposals()
 
 
 def test_a_version_without_predictions_is_told_from_those_that_exist():

@@ -88,9 +88,8 @@ def fuzz(tmp_path):
                 "rules": Rules(),
             }
             output = Output(os.devnull, AGGREGATE, rng.choice(FORMATS))
-            min_votes = 0 if output.has_row_per_answer else 2
             try:
-                aggregate_files([path], output, min_votes=min_votes, **settings)
+                aggregate_files([path], output, **settings)
             except LsMiscError:
                 n_refused += 1
         assert 0 < n_refused < ROUNDS

@@ -30,7 +30,7 @@ def assert_as_after_a_fresh_sync(team, url):
     assert votes == {task.id: sorted(task.annotations) for task in fresh.tasks}
 
     labels = server.labels(job.project)  # Fails if a task has two.
-    assert labels.keys() == fresh.decision.proposals(job.min_votes).keys()
+    assert labels.keys() == fresh.decision.proposals().keys()
     outcome = fresh.decision.outcomes["pet"]
     for index, item in enumerate(outcome.poll.items.names):
         if item.task in labels:

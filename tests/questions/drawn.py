@@ -52,7 +52,7 @@ def link(first, second, *names, direction="right"):
 
 def merged(decision, config, number=1, min_votes=2):
     """A task's proposed result, which Label Studio's validator must accept."""
-    proposal = decision.proposals(min_votes)[number]
+    proposal = decision.needing(min_votes).proposals()[number]
     body = {"model_version": "ls-misc", "score": proposal.score, "result": proposal.result}
     assert LabelInterface(config).validate_prediction(body), body
     return proposal.result

@@ -92,7 +92,7 @@ def answers(result):
 
 
 def pushed(decision, number=1, min_votes=1):
-    return answers(decision.proposals(min_votes)[number].result)
+    return answers(decision.needing(min_votes).proposals()[number].result)
 
 
 def warnings(decision):

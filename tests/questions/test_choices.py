@@ -45,7 +45,7 @@ def test_a_lone_vote_is_no_consensus(method):
     tasks = [task(1, "cat", "cat"), task(2, annotation(4, "dog"))]
     decision = aggregate(PETS, *tasks, method=method)
     assert [row.status for row in decision.rows()] == ["consensus", "single-vote"]
-    assert list(decision.proposals(2)) == [1]
+    assert list(decision.needing(2).proposals()) == [1]
 
 
 def test_the_alias_is_pushed_even_for_votes_that_hold_the_title():
@@ -56,7 +56,7 @@ def test_the_alias_is_pushed_even_for_votes_that_hold_the_title():
 
 def test_a_label_that_left_the_config_is_reported_and_never_pushed():
     decision = aggregate(PETS, task(1, "fish", "fish", "cat"), task(2, "fish"))
-    assert (pushed(decision), list(decision.proposals(1))) == ({"pet": ["cat"]}, [1])
+    assert (pushed(decision), list(decision.proposals())) == ({"pet": ["cat"]}, [1])
     assert left_out(decision) == {NOT_OFFERED: 3}
     assert "'pet' does not offer 'fish'" in warnings(decision)
 
@@ -77,7 +77,7 @@ def test_nothing_ticked_is_a_vote_for_none():
     one = task(1, skip, [], ticks(colours=""), ticks(colours="red"), drafts=[{"user": 5}])
     decision = aggregate(COLOURS, one)
     assert row(decision)[2:6] == ("", pytest.approx(2 / 3), 3, "consensus")
-    assert decision.proposals(2)[1].result == []
+    assert decision.needing(2).proposals()[1].result == []
     assert left_out(decision) == {"skipped": 1, "draft": 1}
 
 
@@ -200,7 +200,7 @@ def test_each_image_is_an_item_of_its_own():
 def test_the_score_is_that_of_the_least_certain_answer():
     config = view(choices("pet", "cat"), choices("size", "big", "small"))
     votes = [ticks(pet="cat", size=size) for size in ("big", "big", "small")]
-    assert aggregate(config, task(1, *votes)).proposals(2)[1].score == 0.6667
+    assert aggregate(config, task(1, *votes)).needing(2).proposals()[1].score == 0.6667
 
 
 def test_a_column_of_labels_is_a_scale_if_they_are_numbers_or_have_an_order():

@@ -176,7 +176,7 @@ def test_an_inferred_config_has_the_real_ones_kinds_and_consensus():
     # Nobody marked an entity or left a note, either.
     unseen = {"entity": "Regions", "relations": "Relations", "note": "Text"}
     assert kinds(inferred) | unseen == {**kinds(real), "flags": "SingleChoice"}
-    result = aggregate(inferred, *tasks).proposals(2)[1].result
+    result = aggregate(inferred, *tasks).needing(2).proposals()[1].result
     assert answers(result) == answers(every_kind.CONSENSUS)
     assert {entry["to_name"] for entry in result if "item_index" in entry} == {"pages"}
 

@@ -62,7 +62,7 @@ def test_options_that_the_editor_spells_alike_get_no_vote_by_chance():
 
 @pytest.mark.parametrize(("number", "votes"), [(1, False), (2, True)])
 def test_a_default_number_does_not_make_our_prediction_a_vote(number, votes):
-    ours = aggregate(HABITS, task(1, STORED)).proposals(1)[1].result
+    ours = aggregate(HABITS, task(1, STORED)).proposals()[1].result
     accepted = [*ours, {**item("count", "number", number), "id": "new"}]
     assert (OUR_OWN not in left_out(aggregate(HABITS, task(1, STORED, accepted)))) == votes
     edited = [*ours[1:], {**DEFAULT, "id": "new"}]

@@ -103,7 +103,7 @@ def damaged_config(rng):
 def check(config, tasks):
     decision = aggregate(config, *tasks)
     assert all(0 <= row.confidence <= 1 for row in decision.rows())
-    proposals = decision.proposals(1)
+    proposals = decision.proposals()
     json.dumps(list(proposals.values()), allow_nan=False)
     return proposals
 

@@ -60,8 +60,8 @@ def test_whoever_marked_nothing_has_voted():
 
 def test_a_lone_drawing_waits_for_a_second():
     decision = aggregate(PETS, task(1, [box(10, 10)]), task(2, [box(10, 10)], [box(10, 10)]))
-    assert list(decision.proposals(2)) == [2]
-    assert 0 < decision.proposals(1)[1].score < 1
+    assert list(decision.needing(2).proposals()) == [2]
+    assert 0 < decision.proposals()[1].score < 1
 
 
 def test_a_score_puts_disputes_first_and_does_not_sink_with_the_number_of_regions():
@@ -70,7 +70,7 @@ def test_a_score_puts_disputes_first_and_does_not_sink_with_the_number_of_region
 
     disputed = task(3, [box(10, 10), box(60, 60)], [box(10, 10, "dog")], [box(60, 10)])
     decision = aggregate(PETS, task(1, *[crowd(100)] * 3), task(2, *[[box(5, 5)]] * 3), disputed)
-    scores = decision.scores(2)
+    scores = decision.needing(2).scores()
     assert scores[3] < 0.8 < 0.95 < min(scores[1], scores[2])
 
 
@@ -80,7 +80,7 @@ def test_ground_truth_is_taken_as_it_was_drawn():
     decision = aggregate(PETS, task(1, *votes, gold), ground_truth="trust")
     (only,) = merged(decision, PETS)
     assert (only["value"], only["score"]) == (box(41.5, 40, "dog")["value"], 1)
-    assert decision.proposals(5)[1].score == 1
+    assert decision.needing(5).proposals()[1].score == 1
 
 
 def test_unusable_regions_are_counted_and_stop_nothing():
@@ -289,7 +289,7 @@ def test_the_order_of_annotations_and_regions_does_not_matter(tasks, rng):
         ]
         decision = aggregate(PETS, *order(listed))
         merged(decision, PETS)
-        return decision.proposals(2)
+        return decision.needing(2).proposals()
 
     assert proposals(lambda things: rng.sample(things, len(things))) == proposals(list)
 

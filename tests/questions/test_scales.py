@@ -68,6 +68,6 @@ def test_numbers_out_of_range_or_not_numbers_are_reported():
 
 def test_a_pairwise_answer_is_written_in_the_form_that_bulk_import_takes():
     decision = decided("Pairwise", ["right", "left", "right", "none", "up"], toName="text,other")
-    (entry,) = decision.proposals(2)[1].result
+    (entry,) = decision.needing(2).proposals()[1].result
     assert (entry["to_name"], entry["value"]) == ("text", {"selected": "right"})
     assert left_out(decision) == {"no answer": 1, "malformed answer": 1}

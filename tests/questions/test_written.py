@@ -111,7 +111,7 @@ def test_a_box_beside_a_choice_is_a_question_or_a_note(name, attributes, texts, 
     decision = aggregate(config, *tasks)
     assert (name in pushed(decision)) == is_merged
     assert decision.polls.ledger.not_aggregated == ({} if is_merged else {name: "TextArea"})
-    assert is_merged or decision.scores(1) == {1: 1.0, 2: 1.0}
+    assert is_merged or decision.scores() == {1: 1.0, 2: 1.0}
     named = aggregate(config, *tasks, questions=[name])
     assert (pushed(named).keys(), named.polls.ledger.not_aggregated) == ({name}, {})
 
@@ -172,7 +172,7 @@ def test_a_ranking(orders, expected):
 
 def test_untouched_rankings_alone_leave_a_task_in_doubt():
     tasks = [task(n, *[[ranked(o)]] * 3, data=DATA) for n, o in enumerate([UNTOUCHED, "ab73"], 1)]
-    scores = aggregate(view(RANKER), *tasks).scores(2)
+    scores = aggregate(view(RANKER), *tasks).needing(2).scores()
     assert scores[1] < 0.5 < 0.9 < scores[2]
 
 

@@ -9,6 +9,7 @@ from contextlib import closing
 import pytest
 
 from ls_misc.state.file import StateFile
+from ls_misc.state.options import as_stored
 from tests.fake_studio import fake  # noqa: F401
 from tests.listener.process import Listener, eventually
 from tests.listener.receivers import receiving
@@ -91,7 +92,7 @@ def test_the_state_holds_all_that_a_full_read_finds(released):
     new = StateFile(path).load(read_only=True)
     assert len(tasks_in(old)) == N_TASKS
     assert tasks_in(old) == tasks_in(new)
-    assert old.options == new.options
+    assert new.options == as_stored({**old.options, "--min-votes": "not set"})
     # A warm start finds its tasks and regions by these names.
     assert {name: fit.tasks for name, fit in old.fits.items()} == {
         name: fit.tasks for name, fit in new.fits.items()

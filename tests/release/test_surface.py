@@ -13,7 +13,8 @@ def lost(part, found):
 
 
 def test_python_names_and_signatures():
-    assert lost("python", surface.of_python()) == []
+    # A min_votes of 2 is still accepted, but the default depends on each task's overlap.
+    assert lost("python", surface.of_python()) == ["sync(min_votes=2)"]
 
 
 def test_flags_and_variables():

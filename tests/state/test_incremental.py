@@ -13,7 +13,7 @@ from ls_misc.state.snapshot import COMMIT_SECONDS, Clock
 from ls_misc.studio.client import Studio
 from ls_misc.workflows.sync.run import Syncer
 from tests.faults import forward
-from tests.live import PETS, choice
+from tests.live import OVERLAP_OF_2, PETS, choice
 
 MANY = 40  # More than are compared on every run.
 
@@ -52,7 +52,9 @@ def test_only_changed_tasks_are_read(live, faults):
 
 
 def test_every_kind_of_change_ends_in_the_right_predictions(live):
-    project, tasks = live.pets("cat cat dog", "cat cat dog", "dog dog", "bird bird", "cat cat")
+    project, tasks = live.pets(
+        "cat cat dog", "cat cat dog", "dog dog", "bird bird", "cat cat", **OVERLAP_OF_2
+    )
     sync(live, project)
     first = [live.api("GET", f"tasks/{task}/annotations/") for task in tasks[:3]]
     cats = [[a["id"] for a in given if a["result"] == choice("cat")] for given in first]

@@ -130,7 +130,7 @@ def test_after_any_changes_it_agrees_with_a_plain_sync(fake, seed, method, role)
             plain.run()
             listen(listener)
             ours, theirs = listener.analysis.decision, plain.analysis.decision
-            assert ours.proposals(job.min_votes) == theirs.proposals(job.min_votes)
+            assert ours.proposals() == theirs.proposals()
             fresh = analyse_project(
                 studio, Job(project=job.project, method=Method("mv"), rules=rules)
             )

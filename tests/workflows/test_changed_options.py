@@ -6,6 +6,7 @@ from ls_misc.cli import main
 from ls_misc.settings import Job
 from ls_misc.state.options import options_of
 from tests.fake_studio import fake  # noqa: F401
+from tests.live import OVERLAP_OF_2
 
 DIFFER = "The options differ from the last run's"
 
@@ -17,7 +18,7 @@ def server(fake):  # noqa: F811
 
 @pytest.fixture
 def sync(server):
-    project, _ = server.pets("cat", "dog", "bird", "cat cat dog")
+    project, _ = server.pets("cat", "dog", "bird", "cat cat dog", **OVERLAP_OF_2)
 
     def sync(*options, ok=True):
         return server.run("sync", "--project", project, "--method", "mv", *options, ok=ok)
@@ -31,7 +32,7 @@ def test_it_names_the_option_and_the_writes_before_the_first(server, sync, caplo
     said = []
     server.backend.before = lambda r: said.append(caplog.text) if r.method != "GET" else None
     result = sync(*options)
-    assert "--min-votes was 1 and is now 2. This run will remove 3 predictions." in said[0]
+    assert "--min-votes was 1 and is now not set. This run will remove 3 predictions." in said[0]
     assert "had another --min-votes." in result.stdout
     server.annotate(1, 2, "cat")
     assert "last run" not in sync().output

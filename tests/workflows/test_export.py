@@ -4,7 +4,7 @@ import json
 import pandas as pd
 import pytest
 
-from tests.live import PETS, choice
+from tests.live import OVERLAP_OF_2, PETS, choice
 from tests.questions.drawn import BOXES, box, on_image, said_of
 from tests.workflows.test_regions import drawn
 
@@ -15,7 +15,7 @@ TWO_QUESTIONS = PETS.replace("</View>", '<Rating name="stars" toName="text"/></V
 @pytest.fixture(scope="module")
 def pets(live):
     """A project with a clear task, a doubtful one, a lone vote and no vote, and its task ids."""
-    project = live.project()
+    project = live.project(**OVERLAP_OF_2)
     tasks = [
         {"data": DATA, "annotations": [live.annotation(*vote) for vote in enumerate(votes, 1)]}
         for votes in (["cat"] * 3, ["dog", "dog", "cat"], ["bird"], [])
@@ -133,7 +133,7 @@ def test_the_regions_of_a_task_are_exported_together_or_not_at_all(live, tmp_pat
     sure = [rated(box(10, 10), box(60, 60, "dog"))] * 3
     disputed = [rated(box(10, 10), box(60, 60, pet)) for pet in ("cat", "dog", "dog")]
     project, tasks = drawn(live, sure, disputed, [[]] * 3, sure[:1], config=config)
-    limit = "--min-confidence", 0.85
+    limit = "--min-confidence", 0.85, "--min-votes", 2
 
     summary = export(live, project, tmp_path / "out.jsonl", *limit)
     rows = list(map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines()))

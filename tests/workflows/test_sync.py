@@ -9,7 +9,7 @@ from ls_misc.demo.project import load_votes
 from ls_misc.files import read_votes
 from ls_misc.settings import FileOptions, Rules
 from ls_misc.studio.client import Studio
-from tests.live import choice, run
+from tests.live import OVERLAP_OF_2, choice, run
 
 VOTES = ("cat cat dog", "dog dog dog", "bird bird -", "cat - -", "")
 TRACKS = (
@@ -26,7 +26,7 @@ def counts(summary):
 
 
 def test_each_task_with_enough_votes_gets_one_prediction(live):
-    project, tasks = live.pets(*VOTES)
+    project, tasks = live.pets(*VOTES, **OVERLAP_OF_2)
     summary = sync(live, project)
     assert live.labels(project) == dict(zip(tasks, ["cat", "dog", "bird"], strict=False))
     assert [p["score"] for p in live.predictions(project)] == pytest.approx([2 / 3, 1, 1], abs=1e-3)
@@ -35,7 +35,7 @@ def test_each_task_with_enough_votes_gets_one_prediction(live):
 
 
 def test_an_unchanged_project_gets_no_writes(live, faults):
-    project, _ = live.pets(*VOTES)
+    project, _ = live.pets(*VOTES, **OVERLAP_OF_2)
     live.run("sync", "--project", project)
     faults.sent.clear()
     assert counts(live.json("sync", "--project", project)) == [0, 0, 0, 3]
@@ -43,14 +43,14 @@ def test_an_unchanged_project_gets_no_writes(live, faults):
 
 
 def test_a_dry_run_tells_the_plan_and_writes_nothing(live, faults):
-    project, _ = live.pets(*VOTES)
+    project, _ = live.pets(*VOTES, **OVERLAP_OF_2)
     output = live.run("sync", "--project", project, "--dry-run", "--min-votes", 1).stdout
     assert "(dry run, nothing written): 4 created, 0 updated" in output
     assert faults.writes == []
 
 
 def test_changes_are_made_in_place_and_labels_go_first(live, faults):
-    project, tasks = live.pets("cat cat", "cat cat dog", "bird bird")
+    project, tasks = live.pets("cat cat", "cat cat dog", "bird bird", **OVERLAP_OF_2)
     sync(live, project)
     before = live.predictions(project)
     live.annotate(tasks[0], 3, "dog")
@@ -66,7 +66,7 @@ def test_changes_are_made_in_place_and_labels_go_first(live, faults):
 
 
 def test_the_last_stale_prediction_is_removed_too(live):
-    project, _ = live.pets("cat")
+    project, _ = live.pets("cat", **OVERLAP_OF_2)
     sync(live, project, "--min-votes", 1)
     assert counts(sync(live, project)) == [0, 0, 1, 0]
     assert live.labels(project) == {}
@@ -83,7 +83,7 @@ def test_few_predictions_go_singly_and_many_in_bulk(live, faults):
 
 
 def test_sync_and_clear_leave_everything_else_alone(live):
-    project, tasks = live.pets(*VOTES)
+    project, tasks = live.pets(*VOTES, **OVERLAP_OF_2)
     body = {"task": tasks[0], "result": choice("bird"), "score": 0.1, "model_version": "other"}
     live.api("POST", "predictions/", body)
     live.api("PATCH", f"projects/{project}/", {"model_version": "other"})
@@ -161,16 +161,16 @@ def test_duplicates_in_one_project_share_a_prediction(live):
     records = [{"data": {"text": text}, "annotations": [live.annotation(*v)]} for text, *v in votes]
     tasks = live.add_tasks(project, records)
     summary = sync(live, project, "--match-on", "text")
-    assert live.labels(project) == dict.fromkeys(tasks[:3], "dog")
-    assert (summary["tasks"], summary["votes"], summary["too_few_votes"]) == (2, 4, 1)
-    assert sync(live, project, "--match-on", "text")["unchanged"] == 3
+    assert live.labels(project) == {**dict.fromkeys(tasks[:3], "dog"), tasks[3]: "cat"}
+    assert (summary["tasks"], summary["votes"], summary["too_few_votes"]) == (2, 4, 0)
+    assert sync(live, project, "--match-on", "text")["unchanged"] == 4
 
 
 @pytest.mark.parametrize(
     ("votes", "options", "advice"),
     [
         ((), (), "no votes yet"),
-        (("cat", "- dog"), (), "--overlap 3"),
+        (("cat", "- dog"), ("--min-votes", 2), "--overlap 3"),
         (("cat cat",), ("--min-votes", 4), "Lower --min-votes"),
         (("cat dog",), ("--method", "tucker+ds-em", "--ranks", "80,400,50"), "--ranks"),
         (("cat dog",), ("--method", "magic"), "ds-em"),

@@ -3,7 +3,6 @@ import sys
 from functools import partial
 
 import click
-from click.core import ParameterSource
 
 from ls_misc.cli.file_options import file_options, input_file
 from ls_misc.cli.options import json_option, method_options, min_votes_option, rule_options
@@ -27,7 +26,7 @@ def command(
     file_options: FileOptions,
     method: Method,
     rules: Rules,
-    min_votes: int,
+    min_votes: int | None,
     as_json: bool,
 ) -> None:
     """Infer labels from files of votes, with no server.
@@ -54,9 +53,6 @@ def command(
 
     from ls_misc.workflows.aggregate import aggregate_files
 
-    source = click.get_current_context().get_parameter_source("min_votes")
-    if source is ParameterSource.DEFAULT and output.has_row_per_answer:
-        min_votes = 0  # Every answer has a row.
     summary = aggregate_files(
         files or ["-"],
         output,

@@ -34,7 +34,7 @@ def command(
     votes: Path | None,
     file_options: FileOptions,
     method: Method,
-    min_votes: int,
+    min_votes: int | None,
     data_dir: Path,
     port: int,
     no_wait: bool,

@@ -53,7 +53,7 @@ def command(
     by: tuple[str, ...],
     method: Method,
     rules: Rules,
-    min_votes: int,
+    min_votes: int | None,
     merge_projects: tuple[int, ...],
     file_options: FileOptions,
     server: Server,

@@ -97,19 +97,21 @@ def reopen(studio: Studio, project: Project, tasks: list[Task], counts: MoreVote
 def _doubts(analysis: ProjectRun, target: StoppingRule) -> dict[TaskId, float]:
     """Return the tasks with an answer in doubt and no ground truth, each with its score."""
     decision = analysis.decision
-    scores, settled = decision.scores(min_votes=1), set[TaskId]()
+    needed = decision.polls.votes_needed
+    scores, settled = decision.needing(1).scores(), set[TaskId]()
     doubts = {task for task, score in scores.items() if score < target.confidence}
     # Where only a share of the tasks has overlap, the others are meant to have one vote.
     is_partial = analysis.project.overlap_share < 100
-    single = {task.id for task in analysis.tasks if task.overlap == 1} if is_partial else ()
+    single = {task.id for task in analysis.tasks if task.overlap == 1} if is_partial else set()
+    single |= needed.finished_with_one
     for question, outcome in decision:
         poll, items = outcome.poll, outcome.poll.items.names
         settled.update(
             items[index].task for index in poll.items.codes[poll.is_ground_truth].tolist()
         )
         if not question.drawn_by:
-            short = outcome.visible & ~outcome.backed(max(analysis.min_votes, FEWEST_VOTES))
-            if decision.without_evidence and analysis.min_votes == 1:
+            short = outcome.visible & ~outcome.backed(max(needed.usual, FEWEST_VOTES))
+            if decision.without_evidence and needed.min_votes == 1:
                 # A lone vote that the models confirm needs no second one.
                 short &= outcome.confidence <= decision.without_evidence[question.name].confidence
             doubts |= {items[at].task for at in np.flatnonzero(short).tolist()}.difference(single)

@@ -5,6 +5,7 @@ from itertools import compress, repeat
 
 import numpy as np
 
+from ls_misc.collect.votes_needed import VotesNeeded
 from ls_misc.engine.data import NO_GOLD
 from ls_misc.polls.columns import positions
 from ls_misc.polls.outcome import Outcome
@@ -28,6 +29,7 @@ class PlanCache:
         # What the last run had.
         self._tasks: Sequence[Task] = ()
         self._outcomes: Mapping[str, Outcome] = {}
+        self._needed = VotesNeeded()
         self._withheld: Set[TaskId] = frozenset()
 
     def stale_tasks(self, run: ProjectRun) -> set[int]:
@@ -35,6 +37,9 @@ class PlanCache:
         self._stale.update(run.tasks[at].id for at in changed_positions(self._tasks, run.tasks))
         self._stale |= self._with_new_answers(run) | self._with_new_scores(run)
         self._stale |= self._withheld ^ run.withheld
+        needed = run.decision.polls.votes_needed
+        self._stale |= self._needed.finished_with_one ^ needed.finished_with_one
+        self._needed = needed
         self._tasks, self._outcomes, self._withheld = run.tasks, run.decision.outcomes, run.withheld
         for task in self._stale:
             self._predictions.pop(task, None)
@@ -58,13 +63,13 @@ class PlanCache:
         found: set[TaskId] = set()
         for name in old.keys() | new.keys():
             if name in old and name in new:
-                found.update(_differing(old[name], new[name], run.min_votes))
+                found.update(_differing(old[name], new[name], run.decision.polls.votes_needed))
             else:
                 found.update((old.get(name) or new[name]).poll.tasks)
         return found
 
     def _with_new_scores(self, run: ProjectRun) -> set[TaskId]:
-        scores = run.decision.scores(run.min_votes)
+        scores = run.decision.scores()
         stored = np.fromiter(map(self._scores.get, scores, repeat(np.inf)), float, len(scores))
         exact = np.fromiter(scores.values(), float, len(scores))
         # A proposal's score is rounded, which may take it to either side.
@@ -73,12 +78,12 @@ class PlanCache:
         return set(compress(scores, far.tolist())).difference(run.withheld)
 
 
-def _differing(old: Outcome, new: Outcome, min_votes: int) -> Iterator[TaskId]:
+def _differing(old: Outcome, new: Outcome, needed: VotesNeeded) -> Iterator[TaskId]:
     """Yield the task of each item that is new or gone, or whose answer or vote count changed."""
     rows = positions(old.poll.items.names, new.poll.items.names)
     before = np.fromiter(old.answers, object, len(old.answers))[rows]
     differs = (rows < 0) | (before != np.fromiter(new.answers, object, len(rows)))
-    differs |= old.backed(min_votes)[rows] != new.backed(min_votes)
+    differs |= needed.are_met(old)[rows] != needed.are_met(new)
     differs |= (old.poll.gold == NO_GOLD)[rows] != (new.poll.gold == NO_GOLD)
     gone = np.bincount(rows[rows >= 0], minlength=len(old.answers)) == 0
     for outcome, which in ((new, differs), (old, gone)):

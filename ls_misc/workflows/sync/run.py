@@ -18,7 +18,7 @@ from ls_misc.state.file import StateFile
 from ls_misc.state.fits import fit_settings
 from ls_misc.state.folder import StateFolder
 from ls_misc.state.members import save_members
-from ls_misc.state.options import options_of
+from ls_misc.state.options import as_stored, comparable, options_of
 from ls_misc.state.snapshot import Snapshot
 from ls_misc.state.tables import State
 from ls_misc.studio.client import Studio
@@ -149,9 +149,12 @@ class Syncer:
         more: MoreVotes | None = None
         if self._target:
             due, more = plan_more_votes(analysis, self._target, dry_run=dry_run)
-        if checked.project.prefills and due:
-            # Their answers go before they are reopened, so a run that is killed exposes nothing.
-            analysis = replace(analysis, withheld={*analysis.withheld, *(t.id for t in due)})
+        # Their answers go before they are reopened, so a run that is killed exposes nothing.
+        reopened = {task.id for task in due}
+        if not checked.project.prefills:
+            reopened &= analysis.decision.polls.votes_needed.finished_with_one
+        if reopened:
+            analysis = replace(analysis, withheld=analysis.withheld | reopened)
         self.analysis = analysis
         tasks = set(
             filter(self._snapshot.tasks.__contains__, self._plan_cache.stale_tasks(analysis))
@@ -162,7 +165,8 @@ class Syncer:
         plan = self._confirmed_plan(analysis, tasks, proposals, max_scores)
         self._plan_cache.complete(plan)
         options = options_of(replace(self._job, rules=checked.rules))
-        warnings = announce_change(self._state.options, options, plan, dry_run=dry_run)
+        last = comparable(self._state.options, options)
+        warnings = announce_change(last, options, plan, dry_run=dry_run)
         analysis.decision.polls.ledger.warn(*warnings)
         pushed, outdated = None, False
         if not dry_run:
@@ -173,7 +177,7 @@ class Syncer:
             self._update_predictions(stored, tasks)
             reviews = analysis.decision.polls.reviews
             record_reviews(studio, checked, reviews, plan, self._snapshot.tasks)
-            self._state = replace(self._state, options=options)
+            self._state = replace(self._state, options=as_stored(options))
             if pushed.created:
                 # If another run wrote to the same task, its older prediction stayed.
                 left = self._plan(analysis, proposals, stored)
@@ -259,5 +263,5 @@ class Syncer:
 
 
 def _proposals(analysis: ProjectRun, tasks: Set[int]) -> dict[int, Proposal]:
-    proposals = analysis.decision.proposals(analysis.min_votes, tasks - analysis.withheld)
+    proposals = analysis.decision.proposals(among=tasks - analysis.withheld)
     return {int(task): proposal for task, proposal in proposals.items()}

@@ -13,6 +13,7 @@ from ls_misc.studio.client import PREFILL_WARNING, Project
 from ls_misc.studio.plan import Plan
 from ls_misc.studio.push import Pushed
 from ls_misc.wording import listing, plural
+from ls_misc.workflows.analyse import no_overlap_advice
 from ls_misc.workflows.sync.more_votes import MoreVotes
 
 
@@ -57,7 +58,7 @@ class SyncSummary(Summary):
         if self.waiting:
             yield (
                 f"No prediction yet: {plural(self.waiting, 'task')} still in the label stream, "
-                "where pre-labelling would show it to annotators"
+                "where annotators could be shown it"
             )
         if self.withheld:
             yield f"No prediction, to keep the answer hidden: {plural(self.withheld, 'gold task')}"
@@ -92,7 +93,7 @@ def summarise(
     summary = Summary.of(decision)
     summary.warnings.extend(_warnings(project, done))
     unchanged = len(plan.unchanged) + len(plan.deferred)
-    answered = _with_duplicates(decision, decision.scores(analysis.min_votes))
+    answered = _with_duplicates(decision, decision.scores())
     voted = _with_duplicates(decision, chain(*(outcome.poll.tasks for _, outcome in decision)))
     return SyncSummary(
         **vars(summary),
@@ -131,6 +132,7 @@ def why_no_predictions(analysis: ProjectRun) -> str:
     if losses := " ".join(map(str, polls.ledger.losses)):
         return f"No task in project {project} has enough votes left. {losses}"
     most = max((int(poll.people_per_item.max()) for poll in polls.by_question.values()), default=0)
+    needed = polls.votes_needed.usual
     left_out = polls.ledger.describe_left_out()
     aside = f" {left_out}" if left_out else ""
     if most == 0:
@@ -138,26 +140,17 @@ def why_no_predictions(analysis: ProjectRun) -> str:
             f"Project {project} has no votes yet on its {plural(len(analysis.tasks), 'task')}."
             f"{aside} Run this again once annotators have submitted some."
         )
-    if most >= analysis.min_votes and analysis.withheld_gold:
+    if most >= needed and analysis.withheld_gold:
         return (
             f"In project {project}, only gold tasks have enough votes so far, and a prediction "
             "would give their answers away. Collect more votes, or lower --min-votes."
         )
     if most > 1:
         return (
-            f"No task in project {project} has {analysis.min_votes} votes; the most is {most}."
+            f"No task in project {project} has {needed} votes; the most is {most}."
             f"{aside} Lower --min-votes, or collect more votes."
         )
-    fix = (
-        f"Its overlap is {analysis.project.overlap}, so wait for a second annotator"
-        if analysis.project.overlap > 1
-        else f"Turn overlap on with `ls-misc setup --project {project} --overlap 3`"
-    )
-    return (
-        f"Project {project} has no overlap: no task has votes from two annotators.{aside} {fix}, "
-        "pool other projects with --merge-project or duplicate tasks with --match-on, or accept "
-        "lone votes with --min-votes 1."
-    )
+    return f"{no_overlap_advice(analysis.project)}{aside} To accept lone votes, give --min-votes 1."
 
 
 def _warnings(project: Project, pushed: Pushed) -> Iterable[str]:

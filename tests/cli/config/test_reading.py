@@ -12,7 +12,7 @@ from ls_misc.cli import main
 from ls_misc.cli.config.command import Configured
 from ls_misc.cli.config.keys import keys_of
 from tests.fake_studio import fake_studio
-from tests.live import run
+from tests.live import OVERLAP_OF_2, run
 
 TOKEN = "0123456789abcdef-made-up"
 VOTES = "task,annotator,label\n1,a,cat\n1,b,cat\n1,c,dog\n2,a,dog\n"
@@ -21,7 +21,7 @@ VOTES = "task,annotator,label\n1,a,cat\n1,b,cat\n1,c,dog\n2,a,dog\n"
 @pytest.fixture
 def created(fake, files):
     """How many predictions a sync would make: 4 with a --min-votes of 1, and 1 with 4."""
-    fake.pets(*("cat " * n for n in (1, 2, 3, 4)))
+    fake.pets(*("cat " * n for n in (1, 2, 3, 4)), **OVERLAP_OF_2)
 
     def created(*options):
         dry = ("sync", "--project", 1, "--method", "mv", "--dry-run")
@@ -230,7 +230,7 @@ def test_one_servers_options_are_not_anothers(fake, created, files):
     files.here.write_text(f'[project.1]\nurl = "{fake.url}/projects/1/data"\nmin-votes = 1')
     assert created() == 4
     with fake_studio() as other:
-        other.pets("cat", "dog dog")
+        other.pets("cat", "dog dog", **OVERLAP_OF_2)
         assert f"this run is on {other.url}" in other.run("sync", "--project", 1, ok=False).stderr
         assert other.backend.sent == []
         assert other.json("sync", "--project", 1, "--unset", "url")["created"] == 2
@@ -263,5 +263,5 @@ def test_each_command_takes_the_options_that_it_knows(fake, files):
 
 def test_the_python_api_reads_no_file(fake, files):
     project, _ = fake.pets("cat", "dog dog")
-    files.here.write_text("min-votes = 1")
-    assert ls_misc.sync(project, "mv", url=fake.url, api_key=fake.token).created == 1
+    files.here.write_text("min-votes = 2")
+    assert ls_misc.sync(project, "mv", url=fake.url, api_key=fake.token).created == 2
