@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from ls_misc.errors import InputError
 
@@ -26,6 +26,8 @@ DOUBTFUL = 0.8
 NO_ORDER = ("none",)
 POLL_SECONDS = 10.0
 POLL_SECONDS_WITH_WEBHOOK = 60.0
+
+ContentMode = Literal["check", "correct", "off"]
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,11 @@ class Rules:
         Pairs such as ``"login=access"``: votes for the first label count for the second.
     with_models
         The versions of other models whose predictions count as evidence.
+    content
+        What the tasks' own content may do: ``check`` the votes, ``correct`` them too, or nothing
+        (``off``). ``None`` is ``check`` under ``auto`` or with a ``content_field``, else ``off``.
+    content_field
+        The data field or column with each task's text or embedding, if not what annotators saw.
     """
 
     questions: Sequence[str] = ()
@@ -114,8 +121,12 @@ class Rules:
     forget_reviews: bool = False
     map_labels: Sequence[str] = ()
     with_models: Sequence[str] = ()
+    content: ContentMode | None = None
+    content_field: str | None = None
 
     def __post_init__(self) -> None:
+        if self.content not in (None, *get_args(ContentMode)):
+            raise InputError(f"content is check, correct or off, not {self.content!r}.")
         if self.ground_truth not in ("auto", "trust", "ignore"):
             raise InputError(f"ground_truth is auto, trust or ignore, not {self.ground_truth!r}.")
         for name in (one.name for one in fields(self) if one.default == ()):
@@ -128,6 +139,10 @@ class Rules:
         object.__setattr__(self, "gold", str(Path(self.gold).absolute()) if self.gold else None)
         pairs = (f"{name}={moment.isoformat()}" for name, moment in self.cutoffs)
         object.__setattr__(self, "exclude_since", tuple(pairs))
+
+    def content_under(self, method: str) -> ContentMode:
+        """What the content may do under the method of this name."""
+        return self.content or ("check" if method == Method.name or self.content_field else "off")
 
     @property
     def cutoffs(self) -> list[tuple[str, datetime]]:

@@ -12,7 +12,6 @@ _SECTIONS = {
         "--question",
         "--exclude-annotator",
         "--exclude-since",
-        "--with-model",
         "--map-label",
         "--class-order",
         "--merge-project",
@@ -20,6 +19,7 @@ _SECTIONS = {
         "--ground-truth",
         "--forget-reviews",
     ),
+    "Evidence besides the votes": ("--content", "--content-field", "--with-model"),
     "Server and saved options": (
         "--url",
         "--api-key",

@@ -254,6 +254,18 @@ rule_options = bundle(
         help="Count this model's predictions as evidence. In a table, this annotator is a model. "
         "Repeatable.",
     ),
+    click.option(
+        "--content",
+        type=click.Choice(["check", "correct", "off"]),
+        help="Learn from the tasks' own text. check breaks ties and sets the confidence, and "
+        "correct may also replace a label.  [default: check under auto, else off]",
+    ),
+    click.option(
+        "--content-field",
+        metavar="FIELD",
+        help="Learn from this data field or column, and not from the text that annotators saw. "
+        "It holds a text, or a list of numbers such as an embedding.",
+    ),
 )
 
 min_votes_option = click.option(

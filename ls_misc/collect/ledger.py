@@ -13,6 +13,7 @@ from ls_misc.collect.lost_votes import Loss, LostVote, counted_shares
 from ls_misc.collect.notices import Kind, Notice
 from ls_misc.collect.votes_needed import VotesNeeded
 from ls_misc.engine.data import BoolArray
+from ls_misc.polls.content import Content
 from ls_misc.polls.poll import GOLD, Poll
 from ls_misc.questions.base import Question
 from ls_misc.questions.form import Form, with_parents
@@ -91,6 +92,7 @@ class Polls:
     ``models`` has the polls of other models' answers, whose annotators are their versions, and
     ``model_faults`` every version, with how many of its predictions hold an unusable answer.
     ``with_models`` are the versions whose answers count as evidence.
+    ``content`` has what the tasks hold, for each question that may use it as evidence.
     ``too_large`` has the tasks that are past a limit, each with what it has too much of.
     ``may_be_empty`` are the config's questions, chosen or not, that "nothing" is an answer to.
     ``always_shown`` are the chosen questions that no condition or Repeater takes off a task.
@@ -107,6 +109,7 @@ class Polls:
     model_faults: Mapping[str, int] = field(default_factory=dict)
     known_tasks: Set[TaskId] = frozenset()
     with_models: Sequence[str] = ()
+    content: Mapping[str, Content] = field(default_factory=dict)
     too_large: Mapping[TaskId, str] = field(default_factory=dict)
     may_be_empty: Set[str] = frozenset()
     always_shown: Set[str] = frozenset()

@@ -10,6 +10,13 @@ from itertools import chain, islice, repeat
 from pathlib import Path
 
 from ls_misc.collect.chosen_models import absent_models
+from ls_misc.collect.content import (
+    Origin,
+    origins_in,
+    origins_without_config,
+    takes_content,
+    with_content,
+)
 from ls_misc.collect.gold import with_gold
 from ls_misc.collect.ledger import Ledger, Polls
 from ls_misc.collect.lookalikes import lookalike_warnings
@@ -33,6 +40,7 @@ from ls_misc.files.pooling.tables import pool_rows, read_tables
 from ls_misc.files.pooling.task_names import with_export_ids
 from ls_misc.files.recognise import open_all
 from ls_misc.files.source import open_source
+from ls_misc.files.tables.content import cells_by_task, content_heading
 from ls_misc.files.tables.labels import with_lists
 from ls_misc.files.tables.table import Table
 from ls_misc.polls.columns import Column
@@ -44,7 +52,7 @@ from ls_misc.questions.options import show_label
 from ls_misc.questions.variables import field_of, variables_in
 from ls_misc.records import Json
 from ls_misc.records.tasks import AnnotatorId, TaskId
-from ls_misc.settings import FileOptions, Rules
+from ls_misc.settings import ContentMode, FileOptions, Rules
 from ls_misc.wording import listing
 
 # A list of objects that have a place, as JSON or as Python prints it.
@@ -66,6 +74,7 @@ class VoteFiles:
         self._paths, self._options = paths, options
         self._cleanup = ExitStack()
         self._exports: Sequence[Export] = ()
+        self._tables: Sequence[Table] = ()
         self._pool: PooledExports | None = None
 
     def __enter__(self) -> VoteFiles:
@@ -94,6 +103,25 @@ class VoteFiles:
         voted = (task for poll in polls.by_question.values() for task in poll.tasks)
         tasks = chain(self.all_task_data(), zip(voted, repeat({})))
         return with_gold(polls, gold.answers(polls.questions, tasks))
+
+    def with_content(self, polls: Polls, rules: Rules, mode: ContentMode) -> Polls:
+        """After :meth:`votes`: the polls with what their tasks hold, in the exports or a column."""
+        if not self._exports:
+            if not (heading := rules.content_field or content_heading(self._tables)):
+                return polls
+            origin = Origin(field=heading, is_named=bool(rules.content_field))
+            cells = cells_by_task(self._tables, heading, is_named=origin.is_named)
+            voted = {task for poll in polls.by_question.values() for task in poll.tasks}
+            rows = [(task, {heading: cells.get(str(task))}) for task in voted]
+            origins = {q.name: origin for q in polls.questions if takes_content(q)}
+            return with_content(polls, origins, lambda: rows, mode)
+        if self.markup:
+            config = parse_config(self.markup).repeated_for(polls.by_question)
+            origins = origins_in(config, polls.questions, rules)
+        else:
+            example: Json = next((data for _, data in self.all_task_data()), {})
+            origins = origins_without_config(polls.questions, rules, example)
+        return with_content(polls, origins, self.all_task_data, mode)
 
     def all_task_data(self) -> Iterator[tuple[TaskId, Json]]:
         """After :meth:`votes`: each task of the exports once, with its data. Tables have none."""
@@ -143,7 +171,7 @@ class VoteFiles:
         config = parse_config(markup) if markup else None
         hints = ProjectHints(config, set(map(field_of, variables_in(markup))), rules.questions)
         self._exports, tables = open_all(self._without(rules.gold), self._options, hints)
-        ledger = Ledger()
+        self._tables, ledger = tables, Ledger()
         parts = read_tables(tables, self._options, ledger)
         if self._exports:
             table_rows = list(zip(tables, parts, strict=True))

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 
+from ls_misc.collect.content import ContentCache, origins_in, with_content
 from ls_misc.collect.gold import with_gold
 from ls_misc.collect.merge import merge_tasks
 from ls_misc.collect.notices import Notice
@@ -114,6 +115,9 @@ class CheckedJob:
         rules = replace(rules, reviewers=sorted({*rules.reviewers, *map(str, reviewers)}))
         questions = collect([], config, rules, ordinal=job.method.needs_order).questions
         fields = {*config.data_fields, *filter(None, [job.match_on])}
+        if rules.content_under(job.method.name) != "off":
+            origins = origins_in(config, questions, rules).values()
+            fields.update(field for origin in origins for field in origin.fields)
         gold_file = GoldFile.of(job, project) if rules.gold else None
         if gold_file:
             # These fields tell whether an export's ids stand for the same tasks here.
@@ -157,6 +161,7 @@ class CheckedJob:
         tasks_by_project: Mapping[int, Sequence[Task]],
         fitter: Fitter,
         kept: Tabulation | None = None,
+        kept_content: ContentCache | None = None,
     ) -> ProjectRun:
         """Decide, given the tasks of the project and of each of its sources."""
         job, tasks = self.job, tasks_by_project[self.project.id]
@@ -180,6 +185,10 @@ class CheckedJob:
             records=self._records_in_force,
         )
         polls = polls.with_duplicates(duplicates)
+        if (mode := self.rules.content_under(job.method.name)) != "off":
+            config = self.config.repeated_for(polls.by_question)
+            origins = origins_in(config, polls.questions, self.rules)
+            polls = with_content(polls, origins, task_data, mode, kept_content)
         if self.gold_file:
             gold = self.gold_file.read(polls.questions)
             polls = with_gold(polls, gold.answers(polls.questions, task_data(), duplicates))

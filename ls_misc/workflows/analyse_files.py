@@ -32,6 +32,8 @@ def analyse_files(
     with VoteFiles(paths, options) as files:
         polls = files.votes(rules, ordinal=method.needs_order)
         polls = replace(polls, votes_needed=_votes_needed(polls, min_votes))
+        if (mode := rules.content_under(method.name)) != "off":
+            polls = files.with_content(polls, rules, mode)
         logger.info("Aggregating %s", plural(polls.ledger.votes, "vote"))
         yield Run(
             decision=decide(polls, fitter),

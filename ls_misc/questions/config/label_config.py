@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from ls_misc.questions.base import Question
+from ls_misc.questions.config.shown import Shown
 from ls_misc.questions.kinds.number import Number
 from ls_misc.questions.kinds.option_question import OptionQuestion
 from ls_misc.questions.kinds.text import Text
@@ -27,6 +28,8 @@ class LabelConfig:
         For each control in a ``Repeater``, the variable of the entry that it is asked about.
     unfold
         If there is a ``Repeater``, gives the config that has the controls of some names too.
+    shown
+        What annotators see of a task's data.
     """
 
     questions: Sequence[Question]
@@ -34,6 +37,7 @@ class LabelConfig:
     inferred: bool = False
     entries: Mapping[str, str] = field(default_factory=dict)
     unfold: Callable[[Collection[str]], LabelConfig] | None = field(default=None, compare=False)
+    shown: Shown = field(default=Shown(), compare=False)
 
     @property
     def asked(self) -> list[Question]:

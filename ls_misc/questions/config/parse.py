@@ -15,6 +15,7 @@ from ls_misc.questions.base import Condition, Question, ValueQuestion
 from ls_misc.questions.config.label_config import LabelConfig, relations_among, with_tools_joined
 from ls_misc.questions.config.markup import Tag, parse_markup
 from ls_misc.questions.config.repeater import unfold
+from ls_misc.questions.config.shown import Shown
 from ls_misc.questions.kinds.date import Date
 from ls_misc.questions.kinds.multiple_choice import MultipleChoice
 from ls_misc.questions.kinds.number import Number, usable_number
@@ -100,6 +101,7 @@ def _config(root: Tag, names: Collection[str]) -> LabelConfig:
         others,
         entries={name: entry for name, located in controls.items() if (entry := _entry(located))},
         unfold=partial(_config, root) if is_repeated else None,
+        shown=Shown.by(located.tag for located in tags),
     )
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
 
+from ls_misc.collect.content import ContentCache
 from ls_misc.collect.tabulation import Tabulation
 from ls_misc.errors import TooFewVotesError
 from ls_misc.polls.fitter import Fitter
@@ -89,6 +90,7 @@ class Syncer:
         self._matches: dict[str, dict[bytes, bytes]] = {}
         # What the last run worked out. It holds for as long as the job's cache key stays.
         self._tabulation, self._plan_cache = Tabulation(), PlanCache()
+        self._content: ContentCache = {}
         self._cache_key: object = None
         # The tasks whose predictions the server has shown us during this run.
         self._confirmed: set[int] = set()
@@ -205,7 +207,7 @@ class Syncer:
             self._method, settings=settings, earlier=self._state.fits, matches=self._matches
         )
         pulled = {p: snapshot.tasks.as_list() for p, snapshot in self._state.snapshots.items()}
-        analysis = checked.analyse(pulled, fitter, self._tabulation)
+        analysis = checked.analyse(pulled, fitter, self._tabulation, self._content)
         self._state = replace(self._state, fits=fitter.latest)
         return analysis
 

@@ -1,0 +1,1 @@
+"""Learn to predict votes from the tasks' texts or embeddings."""
