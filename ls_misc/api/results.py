@@ -78,7 +78,7 @@ class Analysis:
                 **_estimate("ground_truth_accuracy", one.ground_truth_accuracy),
                 **_estimate("f1", one.f1),
                 **_estimate("ground_truth_f1", one.ground_truth_f1),
-                **_numbers(one, "offset", "distance", "median_seconds"),
+                **_numbers(one, "offset", "distance", "bias", "median_seconds"),
                 "flags": [flag.kind for flag in one.flags],
             }
             for question in self._report.questions

@@ -24,6 +24,7 @@ from ls_misc.engine.quality.intervals import Estimates, mean_by
 from ls_misc.engine.quality.numeric import median_by
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import GOLD, Poll
+from ls_misc.quality.bias import with_biases
 from ls_misc.quality.class_names import ClassNames
 from ls_misc.quality.figures import (
     Agreement,
@@ -173,7 +174,7 @@ class Quality(ABC):
             for code, flag in found.items():
                 # Guesses would raise most other flags too, and this one says since when.
                 records[code]["flags"] = [flag]
-        return [
+        annotators = [
             Annotator(
                 id=self.names.person_id(poll.annotators.names[code]),
                 name=self.people[code],
@@ -186,6 +187,7 @@ class Quality(ABC):
             )
             for code, record in enumerate(records)
         ]
+        return with_biases(annotators, self.question, self.outcome, self.classes.title)
 
     @cached_property
     def _on_ground_truth(self) -> Estimates:

@@ -10,6 +10,7 @@ import numpy as np
 from ls_misc.engine.data import FloatArray, IntArray, Scale, Votes
 from ls_misc.engine.quality.accuracy import accuracy, drift
 from ls_misc.engine.quality.alpha import krippendorff_alpha
+from ls_misc.engine.quality.flags import confused_pairs
 from ls_misc.engine.quality.kappa import cohen_kappas, team_agreement
 from ls_misc.polls.outcome import Outcome
 from ls_misc.quality.base import LISTED, Quality, estimate_of
@@ -150,12 +151,14 @@ class ClassQuality(Quality):
             return None
         mixed, totals = np.triu(counts + counts.T, 1) * np.outer(real, real), counts.sum(axis=1)
         firsts, seconds = np.nonzero(mixed)
+        stands_out = confused_pairs(counts * np.outer(real, real))
         order = np.argsort(-mixed[firsts, seconds], kind="stable")[:LISTED]
         rows = [
             ConfusedPair(
                 (self.classes.label(classes[a]), self.classes.label(classes[b])),
                 int(mixed[a, b]),
                 figure(mixed[a, b] / (totals[a] + totals[b])),
+                bool(stands_out[a, b]),
             )
             for a, b in zip(firsts[order].tolist(), seconds[order].tolist(), strict=True)
         ]

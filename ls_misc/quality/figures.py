@@ -14,7 +14,7 @@ from ls_misc.records.tasks import AnnotatorId, TaskId
 T = TypeVar("T")
 
 Fault = Literal["misses", "invents", "mislabels", "loose"]
-Pattern = Literal["constant", "swapped", "random", "below-team", "untouched"]
+Pattern = Literal["constant", "swapped", "random", "biased", "below-team", "untouched"]
 FlagKind = Pattern | Fault | Habit | Literal["guessing", "at-odds", "declining"]
 # What is counted, and which of an annotator's figures are filled in.
 Unit = Literal["task", "item", "region", "pair"]
@@ -167,6 +167,9 @@ class Drift:
 class Annotator:
     """One annotator on one question. A number has ``offset`` and ``distance`` for accuracy.
 
+    On a rating, a scale or a number, ``bias`` is how much higher they answer than the median
+    annotator would on the same tasks. A scale of words counts in steps.
+
     Regions and relations have ``f1`` with the other annotators and with the ground truth, and the
     rate of each of the question's ``faults``. Their ``judged`` counts marks made and missed.
 
@@ -189,6 +192,7 @@ class Annotator:
     confusion: Confusion | None = None
     offset: float | None = None
     distance: float | None = None
+    bias: float | None = None
     f1: Estimate | None = None
     ground_truth_f1: Estimate | None = None
     faults: Mapping[Fault, Estimate | None] | None = None
@@ -196,11 +200,15 @@ class Annotator:
 
 @dataclass(frozen=True)
 class ConfusedPair:
-    """``votes`` gave one of the classes for the other: ``share`` of the votes on either."""
+    """``votes`` gave one of the classes for the other: ``share`` of the votes on either.
+
+    ``stands_out`` says that this is clearly more than errors at random would give.
+    """
 
     classes: tuple[str, str]
     votes: int
     share: float | None
+    stands_out: bool = False
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,6 @@ RELIABLE, TENTATIVE = 0.8, 0.667
 _NAMED_ONE_BY_ONE = 2
 _OFTEN_CONFUSED = 0.1
 _ENOUGH_MIX_UPS = 10
-# The most confused pair of classes is reported if it has this many times the votes of the next.
-_STANDS_OUT = 1.3
 
 # For each flag: what several annotators do, in words, and what to do about it.
 _FLAGS: dict[FlagKind, tuple[str, str]] = {
@@ -57,6 +55,11 @@ _FLAGS: dict[FlagKind, tuple[str, str]] = {
     "random": (
         "do little better than guessing",
         "Go through a few of their tasks together before assigning more work.",
+    ),
+    "biased": (
+        "answer higher or lower than the others",
+        "A steady difference is a matter of standards rather than of care. Agree on an example "
+        "for each part of the scale.",
     ),
     "declining": (
         "have become less accurate",
@@ -244,15 +247,14 @@ def _on_tasks(count: int, summary: Summary, limit: float, project: int | None) -
 
 
 def _on_classes(question: QuestionReport) -> Iterator[Finding]:
-    # With two classes, or on a scale, it is no news which classes are confused.
-    if not question.confused or question.confused.total < 2 or question.scale != "nominal":
+    # On a scale it is no news which classes are confused.
+    if not question.confused or question.scale != "nominal":
         return
     if any(f.kind in ("swapped", "mislabels") for a in question.annotators for f in a.flags):
         return  # The annotator's own finding explains the mix-up.
-    worst, runner_up = question.confused.rows[:2]
-    if worst.votes < _STANDS_OUT * runner_up.votes:
-        return
-    if worst.share and worst.share >= _OFTEN_CONFUSED and worst.votes >= _ENOUGH_MIX_UPS:
+    pairs = (pair for pair in question.confused.rows if pair.stands_out)
+    worst = next((pair for pair in pairs if (pair.share or 0) >= _OFTEN_CONFUSED), None)
+    if worst and worst.share and worst.votes >= _ENOUGH_MIX_UPS:
         first, second = (quoted(question.page_titles.get(one, one)) for one in worst.classes)
         yield Finding(
             "note",

@@ -117,4 +117,5 @@ def _row(one: Annotator, code: int, scores: Estimates, flags: Sequence[Flag]) ->
         drift=None,
         offset=None,
         distance=None,
+        bias=None,
     )

@@ -1,4 +1,4 @@
-"""Patterns of answers that an admin should look into: constant, random and swapped.
+"""Patterns of answers that an admin should look into: constant, random, swapped and confused.
 
 A flag is an accusation, so it is raised only where the pattern is beyond chance. Each function
 takes several sets of judgements where a multiple choice has one for each option.
@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from ls_misc.engine.data import NO_GOLD, BoolArray, IntArray
 from ls_misc.engine.quality.intervals import ratio, share
@@ -22,6 +23,9 @@ _CONSTANT_SHARE = 0.1
 _GUESSING = 0.15
 _SURELY_UNDER = 0.35
 _Z_ONE_SIDED = 2.326
+# Confused: a pair has this many times the errors that chance gives it, at this level of
+# significance over all pairs. One disagreement counts against about this many votes.
+_CONFUSED, _RISK, _VOTES_PER_DISPUTE = 1.5, 0.01, 2
 
 
 class Swap(NamedTuple):
@@ -111,4 +115,27 @@ def swaps(parts: Sequence[Judgements]) -> list[Swap]:
         not_for_itself = share(firm.hits[who, answers], firm.by_verdict[who, answers]).high < 0.5
         rows = np.column_stack([who, np.full_like(who, part), verdicts, answers, times, out_of])
         found += [Swap(*row) for row in rows[mostly & not_for_itself].tolist()]
+    return found
+
+
+def confused_pairs(counts: IntArray) -> BoolArray:
+    """Which pairs of classes are mixed up clearly more than the team's error rate explains.
+
+    ``counts`` has the votes by verdict (rows) and by answer (columns). Errors at random may fall on
+    the other classes evenly, or by how common those are. A pair must stand out against both.
+    """
+    sizes, wrong = counts.sum(axis=1), counts * ~np.eye(len(counts), dtype=bool)
+    in_use = sizes + counts.sum(axis=0) > 0
+    n_pairs, n_errors = scipy.special.comb(in_use.sum(), 2), wrong.sum()
+    if not n_errors:
+        return np.zeros(counts.shape, bool)
+    by_chance = np.zeros(counts.shape)
+    for appeal in (in_use.astype(np.int64), counts.sum(axis=0)):
+        shares = np.nan_to_num(ratio(appeal[None, :], appeal.sum() - appeal[:, None]))
+        shares *= sizes[:, None] / sizes.sum()
+        by_chance = np.maximum(by_chance, shares + shares.T)
+    mixed = wrong + wrong.T
+    hits, misses = mixed / _VOTES_PER_DISPUTE, (n_errors - mixed) / _VOTES_PER_DISPUTE
+    by_luck = scipy.special.betainc(hits, misses + 1, by_chance.clip(0, 1))
+    found: BoolArray = (mixed > _CONFUSED * by_chance * n_errors) & (by_luck * n_pairs < _RISK)
     return found
