@@ -1,6 +1,6 @@
 """What discounting rubber-stamped, copied and rushed votes gains.
 
-python -m benchmarks habits [--runs 20] [DATA_FOLDER]
+python -m benchmarks habits [--runs 20] [--seed 0] [--only-careful] [DATA_FOLDER]
 
 Without a folder it runs simulated teams. With one, it runs the public vote sets.
 """
@@ -46,6 +46,7 @@ TEAMS: dict[str, tuple[list[Person], float | None, dict[str, Any]]] = {
     "... or else click at random, one time in twenty": ([CAREFUL, STRAYING, STRAYING], 0.72, {}),
     "... half the time": ([CAREFUL, HALF, HALF], 0.72, {}),
     "... half the time, no times": ([CAREFUL, HALF, HALF], 0.72, UNTIMED),
+    "... hard tasks": (TWO_STAMP, 0.72, {"hard": 0.5}),
     "One of two stamps": ([CAREFUL, STAMPER], 0.72, {}),
     "One of three stamps": ([CAREFUL, CAREFUL, STAMPER], 0.72, {}),
     "... and one is 75 % right": ([CAREFUL, SLOPPY, STAMPER], 0.72, {}),
@@ -100,10 +101,10 @@ def teams(runs: int) -> Iterator[list[str]]:
         yield [title.strip(), *shares, *counts]
 
 
-def careful_teams(runs: int) -> None:
+def careful_teams(runs: int, first_seed: int) -> None:
     """Teams of every size, skill and pace, in which everybody does the work."""
-    rng, n_people, wronged, changed = np.random.default_rng(0), 0, Counter[str](), []
-    for seed in range(runs):
+    rng, n_people, wronged, changed = np.random.default_rng(first_seed), 0, Counter[str](), []
+    for seed in range(first_seed, first_seed + runs):
         skills = 1 - 0.3 * rng.beta(1, 3, rng.integers(2, 7))
         team = simulate_team(
             [Person(skill, seconds=rng.choice([1.5, 5, 15])) for skill in skills],
@@ -154,11 +155,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path)
     parser.add_argument("--runs", type=int, default=20)
+    parser.add_argument("--seed", type=int, default=0, help="of the careful teams")
+    parser.add_argument("--only-careful", action="store_true")
     arguments = parser.parse_args()
     if arguments.folder:
         header = ["Set", "Error, undiscounted", "Error", "Named", "CPU time, as a ratio"]
         print_table(header, public(arguments.folder))
     else:
         header = ["Team", "Right, undiscounted", "Right", "Confidence", "Found", "Wrongly named"]
-        print_table(header, teams(arguments.runs))
-        careful_teams(25 * arguments.runs)
+        if not arguments.only_careful:
+            print_table(header, teams(arguments.runs))
+        careful_teams(25 * arguments.runs, arguments.seed)

@@ -39,6 +39,12 @@ _LEAST_SKIP_RATE = 0.1
 # To be discounted, and to be named, somebody surely accepts this much more of the wrong pre-labels
 # than the most careful colleague does. It is also enough to accept most, or this much in haste.
 _STANDS_OUT, _MOST, _IN_HASTE = (0.15, 0.25), 0.7, 0.15
+# Setting a careful person's votes aside costs accuracy, so it takes more: 5,000 times, in nats.
+_LOG_RATIO_TO_DISCOUNT = 8.5
+# Careful people who err on the same hard tasks as the model seem to skip some of their checks, and
+# that false evidence grows with the project. So somebody who skips less than this share of the
+# checks needs this many nats more for each wrong pre-label that they met.
+_NEARLY_ALWAYS, _LOG_RATIO_PER_WRONG = 0.8, 0.4
 _MAX_ITER, _TOLERANCE, _TOLERANCE_PER_CASE = 300, 1e-3, 1e-6
 
 
@@ -105,8 +111,8 @@ class RubberStamping(NamedTuple):
     let_through
         Of the wrong pre-labels that each annotator met, the share that they accepted.
     suspected, discounted, named
-        Who accepts more wrong pre-labels than a check would, which of them stand out enough to
-        have votes set aside, and which stand out enough to be named in the report.
+        Who accepts more wrong pre-labels than a check would, which of them so surely that
+        their votes are set aside, and which stand out enough to be named in the report.
     """
 
     right: FloatArray
@@ -148,7 +154,14 @@ def find_rubber_stamping(cases: Prelabels) -> RubberStamping:
     margin = passed.low - np.min(passed.high, initial=1.0, where=passed.n >= _FEWEST_WRONG)
     is_plain = (passed.low > _MOST) | (hastily.low > _IN_HASTE)
     discounted, named = (suspects & (is_plain | (margin > least)) for least in _STANDS_OUT)
-    return RubberStamping(fit.right[codes], passed, suspects, discounted, named)
+    discounted &= passed.n >= _FEWEST_WRONG
+    sometimes = fit.skip_rate < _NEARLY_ALWAYS
+    for group, per_wrong in ((sometimes, _LOG_RATIO_PER_WRONG), (~sometimes, 0.0)):
+        if (tested := discounted & group).any():
+            log_ratio = fit.log_posterior - _fit(patterns, suspects & ~tested).log_posterior
+            if log_ratio < _LOG_RATIO_TO_DISCOUNT + per_wrong * passed.n[tested].max():
+                discounted &= ~tested
+    return RubberStamping(fit.right[codes], passed, suspects, discounted, named & discounted)
 
 
 def _is_hasty(acts: FloatArray) -> BoolArray:
