@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ls_misc.engine.data import FloatArray
-from ls_misc.engine.quality.bias import biases
+from ls_misc.engine.quality.bias import acts_as_scale, biases
 from ls_misc.polls.outcome import Outcome
 from ls_misc.quality.figures import Annotator, Flag, figure
 from ls_misc.questions.base import Question
@@ -32,6 +32,8 @@ def with_biases(
         classes = list(map(str, question.classes(poll)))
         values, highest = np.array(list(map(classes.index, labels)), float), title(classes[-1])
     else:
+        return list(annotators)
+    if question.choices and not acts_as_scale(poll.items.codes, values[poll.answers.codes]):
         return list(annotators)
     steps = np.diff(np.unique(values))
     step = float(steps.min()) if len(steps) and question.scale == "ordinal" else 0.0

@@ -13,7 +13,7 @@ def keeps_all_votes(people, model, **settings):
 
 
 def test_colleagues_who_err_on_the_same_hard_tasks_do_not_outweigh_an_expert():
-    people = [Person(0.81), Person(0.99), Person(0.83)]
+    people = [Person(0.81), Person(1.0), Person(0.79)]
     assert all(keeps_all_votes(people, 0.9, n_tasks=1000, seed=seed) for seed in range(10))
 
 

@@ -85,3 +85,10 @@ def test_a_mix_up_must_be_more_than_common_classes_explain(is_confused):
     report = report_of(choices("q", *"abcd"), rows, lambda label: ticks(q="abcd"[label]))
     found = [finding.title for finding in report.attention if finding.kind == "confused"]
     assert found == (["“a” and “c” are often mixed up"] if is_confused else [])
+
+
+def test_classes_that_are_only_numbered_have_no_bias():
+    rows = simulate(600, 3, 4, accuracy=0.8).votes.labels.reshape(-1, 3) + 1
+    rows[::2, 2] = np.where(rows[::2, 2] == 1, 4, rows[::2, 2])
+    report = report_of(choices("q", *"1234"), rows, lambda label: ticks(q=str(label)))
+    assert [one.bias for one in report.questions[0].annotators] == [None] * 3

@@ -25,6 +25,8 @@ _CARELESS = 2.0
 # A difference this many times a large one is a slip of the keys.
 _OUTLIER, _LARGE = 5.0, 0.95
 _RIDGE = 1e-6
+# On a scale, two votes that differ are at most this share as far apart as chance would put them.
+_NEARER = 0.95
 
 
 class Biases(NamedTuple):
@@ -74,6 +76,18 @@ def biases(
     # Of two, it is enough to name the higher.
     is_clear = is_careful & is_large & is_sure & ~(is_duel & (bias < 0))
     return Biases(bias, is_clear, is_duel)
+
+
+def acts_as_scale(tasks: IntArray, values: FloatArray) -> bool:
+    """Whether votes that differ tend to be near each other, unlike numbered classes."""
+    left, right = pairs_within(tasks)
+    gaps = np.abs(values[left] - values[right])
+    if not gaps.any():
+        return True
+    levels, counts = np.unique(values, return_counts=True)
+    apart = np.abs(levels[:, None] - levels)
+    by_chance = np.average(apart, weights=np.outer(counts, counts) * (apart > 0))
+    return bool(gaps[gaps > 0].mean() < _NEARER * by_chance)
 
 
 def _is_outlier(own: IntArray, other: IntArray, gaps: FloatArray, n_annotators: int) -> BoolArray:
