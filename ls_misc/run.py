@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from ls_misc.decide.decision import Decision
 from ls_misc.records import Json
 from ls_misc.records.tasks import AnnotatorId, Task, TaskId
-from ls_misc.settings import DOUBTFUL
 
 if TYPE_CHECKING:
     from ls_misc.studio.client import Project
@@ -33,7 +32,7 @@ class Run:
     names
         What to call annotators. Anybody else goes by their id.
     max_confidence
-        A task is in doubt if its score is below this.
+        The limit of the project's review tab, if it has one.
     task_data
         Yields each task's id and data. Files are read again for it, since the data may be large.
     task_url
@@ -48,7 +47,7 @@ class Run:
     title: str = "Votes"
     label_config: str = ""
     names: Mapping[AnnotatorId, str] = field(default_factory=dict)
-    max_confidence: float = DOUBTFUL
+    max_confidence: float | None = None
     task_data: Callable[[], Iterable[tuple[TaskId, Json]]] = tuple
     task_url: str | None = None
     project_ids: Callable[[Collection[TaskId]], ProjectIds] = same_ids

@@ -1,9 +1,16 @@
 """The tasks that need a second look, by the score that their predictions carry."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
+
+import numpy as np
 
 from ls_misc.decide.decision import SCORE_DECIMALS, Decision
 from ls_misc.records.tasks import TaskId
+from ls_misc.settings import DOUBTFUL
+
+# To reach a gap between scores, the doubt at the limit may change by this factor.
+_LEEWAY = 1.25
 
 
 class Doubt(NamedTuple):
@@ -12,6 +19,30 @@ class Doubt(NamedTuple):
     task: TaskId
     score: float
     question: str
+
+
+def choose_limit(scores: Iterable[float]) -> float:
+    """Return the score below which tasks are more likely to be wrong than the average task.
+
+    Each such task holds more than its share of the expected errors, so reviewing it beats reviewing
+    at random. Settled tasks, whose score is 1, are left out of the average.
+
+    Many tasks share a score, and stored scores lag, so the limit lies in the widest gap near the
+    average that has at most half of the tasks below it. It is never under ``DOUBTFUL``.
+    """
+    rounded = np.fromiter(scores, float).round(SCORE_DECIMALS)
+    unsettled = rounded[rounded < 1]
+    levels, counts = np.unique(unsettled.round(3), return_counts=True)
+    n_gaps = int((counts.cumsum() <= len(unsettled) / 2).sum())
+    if not n_gaps:
+        return DOUBTFUL
+    lows, highs = levels[:n_gaps], levels[1 : n_gaps + 1]
+    doubt = 1 - min(unsettled.mean(), highs[-1])
+    is_near = (highs >= 1 - doubt * _LEEWAY) & (lows <= 1 - doubt / _LEEWAY)
+    widest = np.argmax((highs - lows) * is_near)
+    low, high = float(lows[widest]), float(highs[widest])
+    decimals = 2 if high - low >= 0.02 else SCORE_DECIMALS
+    return max(round((low + high) / 2, decimals), DOUBTFUL)
 
 
 def doubts(decision: Decision, limit: float) -> list[Doubt]:

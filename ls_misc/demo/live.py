@@ -10,7 +10,7 @@ from ls_misc.demo import sample
 from ls_misc.demo.project import load_messages, simulated_users, topic_vote
 from ls_misc.errors import ServerError
 from ls_misc.records import Json
-from ls_misc.settings import DOUBTFUL, Job, Server, Watch
+from ls_misc.settings import Job, Server, Watch
 from ls_misc.studio.client import Studio
 from ls_misc.workflows.review import review
 from ls_misc.workflows.sync.run import sync
@@ -70,5 +70,5 @@ def watched(studio: Studio, server: Server, job: Job, state_dir: Path) -> Watch:
     The tab is made first so that the overview can link to it.
     """
     sync(studio, job, state_dir=state_dir)
-    review(studio, job.project, DOUBTFUL)
+    review(studio, job, state_dir=state_dir)
     return Watch(server=server, job=job, poll=2, state_dir=state_dir)

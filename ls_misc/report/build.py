@@ -8,7 +8,7 @@ from datetime import datetime, timezone
 from itertools import chain
 
 from ls_misc import __version__
-from ls_misc.decide.doubts import doubts
+from ls_misc.decide.doubts import choose_limit, doubts
 from ls_misc.decide.summary import Summary
 from ls_misc.polls.outcome import Outcome
 from ls_misc.quality.base import Quality
@@ -74,7 +74,8 @@ def build_report(
         for question, outcome in decision
     ]
     questions = [question for question, _ in measured]
-    unsure = doubts(decision, run.max_confidence)
+    limit = run.max_confidence or choose_limit(decision.scores().values())
+    unsure = doubts(decision, limit)
     least_sure = [
         DoubtfulTask(names.task(task), score, question)
         for task, score, question in unsure[:_TASK_ROWS]
@@ -99,7 +100,7 @@ def build_report(
     else:
         project, work = None, Work.from_polls(decision.polls)
     now = datetime.now(timezone.utc)
-    attention = findings(questions, summary, names, project, len(unsure), run.max_confidence)
+    attention = findings(questions, summary, names, project, len(unsure), limit)
     return Report(
         title=names.project(run.title, project),
         project=project,
@@ -110,7 +111,7 @@ def build_report(
         summary=summary,
         progress=work.progress(now.timestamp()),
         people=people(questions, work, names),
-        max_confidence=run.max_confidence,
+        max_confidence=limit,
         doubtful=doubtful,
         questions=questions,
         models=models,

@@ -66,11 +66,11 @@ def scores_below(limit: float) -> Json:
     return {**_filters("and", [below]), "ordering": [_SCORE_COLUMN]}
 
 
-def these_tasks(ids: Sequence[int]) -> Json:
+def these_tasks(ids: Sequence[int], *, by_score: bool = False) -> Json:
     """The query for a fixed set of tasks. The Data Manager cannot keep them in a given order."""
     # No filter at all would list every task, and no task has the id 0.
     matches = [condition("id", "equal", task) for task in sorted(ids) or [0]]
-    return {**_filters("or", matches), "ordering": ["tasks:id"]}
+    return {**_filters("or", matches), "ordering": [_SCORE_COLUMN if by_score else "tasks:id"]}
 
 
 def list_tabs(studio: Studio, project: int) -> list[Tab]:

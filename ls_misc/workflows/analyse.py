@@ -74,7 +74,7 @@ class CheckedJob:
     data_fields
         The fields of a task's data that deciding needs.
     max_confidence
-        The limit of the project's review tab.
+        The limit of the project's review tab, if it has one.
     sample
         The tasks in its audit tab.
     review_tab
@@ -93,7 +93,7 @@ class CheckedJob:
     reviewers: Set[int]
     gold_file: GoldFile | None
     data_fields: Collection[str]
-    max_confidence: float
+    max_confidence: float | None
     sample: Sample | None
     review_tab: int | None
     review_tab_warning: str | None

@@ -1,25 +1,24 @@
 """Give a project a Data Manager tab of its least certain tasks, and one of a random sample."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
-from ls_misc.collect.tasks import collect
 from ls_misc.decide.audit import Sample
-from ls_misc.decide.doubts import doubts
-from ls_misc.decide.pipeline import decide
+from ls_misc.decide.doubts import choose_limit, doubts
 from ls_misc.errors import InputError
-from ls_misc.polls.fitter import Fitter
-from ls_misc.questions.config.parse import parse_config
-from ls_misc.records.tasks import MODEL_VERSION
-from ls_misc.settings import Method, Rules
+from ls_misc.records.tasks import MODEL_VERSION, TaskId
+from ls_misc.settings import Job
 from ls_misc.studio import views
 from ls_misc.studio.client import PREFILL_WARNING, Project, Studio
-from ls_misc.wording import about, percent, plural
+from ls_misc.wording import percent, plural
+from ls_misc.workflows.review_forecast import REVIEW_COUNTS, Catch, Forecast, current_scores
+from ls_misc.workflows.sync.run import Syncer
 from ls_misc.workflows.tabs import AUDIT_TITLE, REVIEW_TITLE, TabChange, ensure_tab, read_tabs
 
 # A fixed list takes a filter for each task, and the server runs two queries for each filter.
 FIXED_LIST_SIZE = 50
-LARGEST_AUDIT = 300
+LARGEST_LIST = 300
 _LINKS_SHOWN = 10
 # A task opens on a colleague's annotation, and + gives a blank form. This starts from ours.
 STEPS = (
@@ -32,7 +31,7 @@ STEPS = (
 
 @dataclass(frozen=True)
 class Doubt:
-    """A task in doubt. The first few name the ``question`` whose votes are most divided."""
+    """A task in doubt. ``question`` is the one that it is least sure of."""
 
     task: int
     confidence: float
@@ -60,9 +59,16 @@ class Review:
     live
         Whether the tab sorts by our confidence and follows each sync, or is a fixed list.
     tasks
-        Every task below ``max_confidence``, the least certain first.
+        Every task below ``max_confidence``, or as many as were asked for, the least certain first.
+    n_scored, n_in_tab
+        How many tasks have a score, and how many the tab holds.
+    is_current
+        Whether the stored scores are those that the votes and this run's options give.
+    forecast
+        The errors that reviews should catch. ``None`` unless the scores are current, and are
+        chances of being right.
     expected_wrong, expected_caught
-        The sum of 1 minus the stored score, over all tasks and over those in the tab.
+        The forecast's errors of all kinds, on all tasks and on those in the tab.
     """
 
     project: int
@@ -74,8 +80,12 @@ class Review:
     changes: list[str]
     warnings: list[str]
     tasks: list[Doubt]
-    expected_wrong: float
-    expected_caught: float
+    n_scored: int
+    n_in_tab: int
+    is_current: bool
+    forecast: Forecast | None
+    expected_wrong: float | None
+    expected_caught: float | None
     audit: AuditTab | None
 
     def lines(self) -> Iterable[str]:
@@ -83,15 +93,22 @@ class Review:
             yield f"{'Would change' if self.dry_run else 'Changed'}: {change}"
         if not self.changes:
             yield "Nothing to change."
-        yield f"In doubt: {plural(len(self.tasks), 'task')} below {self.max_confidence:g}"
+        below = f"below {self.max_confidence:g}"
+        yield (
+            f"In the tab: {self.n_in_tab:,} of {plural(self.n_scored, 'task')} "
+            f"({percent(self.n_in_tab / self.n_scored)}), "
+            f"{f'those {below}' if self.live else 'as a fixed list'}"
+        )
+        if len(self.tasks) > self.n_in_tab:
+            yield f"In doubt: {plural(len(self.tasks), 'task')} {below}"
         for doubt in self.tasks[:_LINKS_SHOWN]:
             yield f"  {doubt.confidence:.2f}  {doubt.url}  {doubt.question or ''}".rstrip()
-        if self.expected_wrong:
-            share = percent(self.expected_caught / self.expected_wrong)
+        if self.forecast:
+            yield from self.forecast.lines()
+        if not self.is_current:
             yield (
-                f"Expected wrong: {about(self.expected_wrong)}, of which the tab should catch "
-                f"{about(self.expected_caught)} ({share}). That takes the stored scores for "
-                "chances, as the default method's are."
+                "The stored scores differ from those of this run, so there is no forecast. Sync "
+                "first, or give this command the options that sync had."
             )
         yield from STEPS
         if self.audit:
@@ -109,61 +126,80 @@ class Review:
 
 def review(
     studio: Studio,
-    project_id: int,
-    max_confidence: float,
+    job: Job,
     *,
+    max_confidence: float | None = None,
+    limit: int | None = None,
     audit: int | None = None,
     replace_model: bool = False,
     dry_run: bool = False,
+    state_dir: str | Path | None = None,
 ) -> Review:
-    """Make or refresh the tabs, from the predictions that the last sync left."""
-    if not 0 < max_confidence <= 1:
-        raise InputError(
-            f"--max-confidence lies between 0 and 1, such as 0.9, not {max_confidence:g}.",
-            option="--max-confidence",
-        )
-    if audit is not None and not 1 <= audit <= LARGEST_AUDIT:
-        raise InputError(
-            f"--audit takes from 1 to {LARGEST_AUDIT} tasks, such as 100, not {audit}.",
-            option="--audit",
-        )
-    project = studio.project(project_id)
-    page = f"{studio.url}/projects/{project.id}/data"
-    scores, before = _scores(studio, project.id), read_tabs(studio, project)
-    low = [
-        Doubt(t, score, f"{page}?task={t}") for t, score in scores.items() if score < max_confidence
-    ]
-    unsure = _with_questions(studio, project, low)
-    other = views.other_model(studio, project)
-    live = other is None or replace_model
+    """Make or refresh the tabs, from the predictions that the last sync left.
 
+    The votes are decided again, as a dry run of ``job`` would, since a prediction tells neither its
+    doubtful question nor whether its score is a chance. With a ``limit`` the tab is a fixed list.
+    """
+    _check_ranges(max_confidence, limit, audit)
+    syncer = Syncer(studio, job, state_dir, dry_run=True)
+    project = studio.project(job.project)
+    page = f"{studio.url}/projects/{project.id}/data"
+    stored, before = _scores(studio, project.id), read_tabs(studio, project)
+    warnings = []
+    try:
+        decision = syncer.analyse().decision
+    except InputError as error:  # The tabs need only the stored scores.
+        decision = None
+        warnings.append(str(error))
+    current = current_scores(decision, stored) if decision else None
+
+    is_default = max_confidence is None and limit is None
+    if max_confidence is None:
+        max_confidence = 1.0 if limit else choose_limit((current or stored).values())
+    ranked = [task for task, score in stored.items() if score < 1]
+    listed = [task for task in ranked if stored[task] < max_confidence][:limit]
+    expected = Catch.on(decision, ranked) if decision and current else None
+    if is_default and not listed and expected and expected.errors >= 1:
+        # No task stands out, so no limit on the score would list just some of them.
+        limit = min(REVIEW_COUNTS[0], (len(ranked) + 1) // 2)
+        listed, max_confidence = ranked[:limit], 1.0
+
+    other = views.other_model(studio, project)
+    by_score = other is None or replace_model
+    live = by_score and limit is None
     changes = []
-    if live and project.model_version != MODEL_VERSION:
+    if by_score and project.model_version != MODEL_VERSION:
         changes.append(_selection_change(project, other))
         if not dry_run:
             views.select_our_scores(studio, project.id)
-
-    listed = [doubt.task for doubt in unsure[:FIXED_LIST_SIZE]]
-    query = views.scores_below(max_confidence) if live else views.these_tasks(listed)
-    tab, change = ensure_tab(studio, project.id, REVIEW_TITLE, query, score=live, dry_run=dry_run)
+    in_tab = listed if by_score or limit else listed[:FIXED_LIST_SIZE]
+    if live:
+        query, what = views.scores_below(max_confidence), "by rising confidence"
+    else:
+        query = views.these_tasks(in_tab, by_score=by_score)
+        what = f"a fixed list of {plural(len(in_tab), 'task')}"
+    tab, change = ensure_tab(
+        studio, project.id, REVIEW_TITLE, query, score=by_score, dry_run=dry_run
+    )
     if change != "unchanged":
-        what = "by rising confidence" if live else f"a fixed list of {plural(len(listed), 'task')}"
         changes.append(f'tab "{REVIEW_TITLE}" {change}, {what}')
     drawn = None
     if audit:
         drawn, change_of_audit = _ensure_audit_tab(
-            studio, project.id, scores, audit, before.sample, dry_run
+            studio, project.id, stored, audit, before.sample, dry_run
         )
         changes += change_of_audit
-    in_tab = unsure if live else unsure[:FIXED_LIST_SIZE]
-    warnings = list(_warnings(project, None if live else other, listed))
+
+    warnings += _warnings(project, None if by_score else other, in_tab)
     if project.prefills and project.overlap > 1 and not project.prefills_consensus:
         then = "The next sync adds" if live else "While pre-labelling is on, the tab lacks"
         warnings.append(f"{then} the tasks that are still in the label stream.")
-    if live and max_confidence != before.limit:
+    if live and max_confidence != before.limit and _may_lag(stored, current, max_confidence):
         warnings.append(
             f"Scores near {max_confidence:g} may be on the wrong side of it until the next sync."
         )
+    questions = {one.task: one.question for one in doubts(decision, limit=1)} if decision else {}
+    forecast = Forecast.of(decision, ranked, in_tab) if decision and expected else None
     return Review(
         project=project.id,
         dry_run=dry_run,
@@ -173,11 +209,38 @@ def review(
         live=live,
         changes=changes,
         warnings=warnings,
-        tasks=unsure,
-        expected_wrong=round(sum(1 - score for score in scores.values()), 2),
-        expected_caught=round(sum(1 - doubt.confidence for doubt in in_tab), 2),
+        tasks=[Doubt(t, stored[t], f"{page}?task={t}", questions.get(t)) for t in listed],
+        n_scored=len(stored),
+        n_in_tab=len(in_tab),
+        is_current=current is not None,
+        forecast=forecast,
+        expected_wrong=forecast.total.errors if forecast else None,
+        expected_caught=forecast.tab.errors if forecast else None,
         audit=drawn,
     )
+
+
+def _check_ranges(max_confidence: float | None, limit: int | None, audit: int | None) -> None:
+    if max_confidence is not None and not 0 < max_confidence <= 1:
+        raise InputError(
+            f"--max-confidence lies between 0 and 1, such as 0.9, not {max_confidence:g}.",
+            option="--max-confidence",
+        )
+    for option, size in (("--limit", limit), ("--audit", audit)):
+        if size is not None and not 1 <= size <= LARGEST_LIST:
+            raise InputError(
+                f"{option} takes from 1 to {LARGEST_LIST} tasks, such as 100, not {size}.",
+                option=option,
+            )
+
+
+def _may_lag(
+    stored: Mapping[int, float], current: Mapping[TaskId, float] | None, limit: float
+) -> bool:
+    """Whether the next sync may move a stored score across ``limit``."""
+    if current is None:
+        return True
+    return any((old < limit) != (current.get(task, old) < limit) for task, old in stored.items())
 
 
 def _ensure_audit_tab(
@@ -204,27 +267,13 @@ def _ensure_audit_tab(
 def _scores(studio: Studio, project: int) -> dict[int, float]:
     """Each task's score, the lowest first."""
     predictions = studio.predictions(project)
-    if not predictions:
+    scored = sorted((p.score, p.task) for p in predictions if p.score is not None)
+    if not scored:
         raise InputError(
             f"Project {project} has no consensus to review yet. Run `ls-misc sync --project "
             f"{project}` first. While pre-labelling is on, it writes only to finished tasks."
         )
-    scored = sorted((p.score, p.task) for p in predictions if p.score is not None)
     return {task: score for score, task in scored}
-
-
-def _with_questions(studio: Studio, project: Project, unsure: Sequence[Doubt]) -> list[Doubt]:
-    """Add the most divided question to the first tasks, by counting their votes.
-
-    A prediction cannot tell, as it has one score for all questions.
-    """
-    config, first = parse_config(project.label_config), unsure[:FIXED_LIST_SIZE]
-    if not (first and config.asked):
-        return list(unsure)
-    tasks = studio.tasks(project.id, config.data_fields, ids=[doubt.task for doubt in first])
-    decision = decide(collect(tasks, config, Rules()), Fitter(Method("mv").build()))
-    divided = {doubt.task: doubt.question for doubt in doubts(decision, limit=1)}
-    return [replace(doubt, question=divided.get(doubt.task)) for doubt in unsure]
 
 
 def _selection_change(project: Project, other: str | None) -> str:

@@ -6,7 +6,6 @@ from ls_misc.decide.audit import Sample
 from ls_misc.records import Json
 from ls_misc.records.parse import parse_number
 from ls_misc.records.tasks import MODEL_VERSION
-from ls_misc.settings import DOUBTFUL
 from ls_misc.studio import views
 from ls_misc.studio.client import Project, Studio
 
@@ -23,14 +22,14 @@ class Tabs(NamedTuple):
     Attributes
     ----------
     limit
-        The score below which the review tab lists a task, or would if there was one.
+        The score below which the review tab lists a task, if there is such a tab.
     sample
         The tasks in the audit tab.
     review_warning
         Why the review tab does not list the tasks in doubt, and how to mend it.
     """
 
-    limit: float
+    limit: float | None
     sample: Sample | None
     review_id: int | None
     review_warning: str | None
@@ -43,16 +42,15 @@ def read_tabs(studio: Studio, project: Project) -> Tabs:
     warning = None
     # The tab filters on the score of whichever model the project has selected.
     if limit and project.model_version != MODEL_VERSION:
-        option = "" if limit == DOUBTFUL else f" --max-confidence {limit:g}"
         warning = (
             f'The tab "{REVIEW_TITLE}" no longer follows our scores, so it can be empty while '
             f'tasks are in doubt. "{MODEL_VERSION}" is not the selected model any more, which '
             f"happens when Settings > Annotation is saved. Run `ls-misc review --project "
-            f"{project.id}{option}` to mend the tab."
+            f"{project.id} --max-confidence {limit:g}` to mend the tab."
         )
         limit = None
     sample = Sample.draw(project.id, audit.task_ids) if audit and audit.task_ids else None
-    return Tabs(limit or DOUBTFUL, sample, review.id if review else None, warning)
+    return Tabs(limit or None, sample, review.id if review else None, warning)
 
 
 def ensure_tab(

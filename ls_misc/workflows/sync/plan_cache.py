@@ -11,6 +11,7 @@ from ls_misc.polls.columns import positions
 from ls_misc.polls.outcome import Outcome
 from ls_misc.records.tasks import Prediction, Task, TaskId, changed_positions
 from ls_misc.run import ProjectRun
+from ls_misc.settings import DOUBTFUL
 from ls_misc.studio.plan import Plan, is_far
 
 
@@ -73,7 +74,7 @@ class PlanCache:
         stored = np.fromiter(map(self._scores.get, scores, repeat(np.inf)), float, len(scores))
         exact = np.fromiter(scores.values(), float, len(scores))
         # A proposal's score is rounded, which may take it to either side.
-        limit = run.max_confidence
+        limit = run.max_confidence or DOUBTFUL
         far = is_far(stored, exact - 1e-4, limit) | is_far(stored, exact + 1e-4, limit)
         return set(compress(scores, far.tolist())).difference(run.withheld)
 

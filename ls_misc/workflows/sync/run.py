@@ -14,7 +14,7 @@ from ls_misc.errors import TooFewVotesError
 from ls_misc.polls.fitter import Fitter
 from ls_misc.records.tasks import Prediction, Proposal, Task
 from ls_misc.run import ProjectRun
-from ls_misc.settings import Job, StoppingRule
+from ls_misc.settings import DOUBTFUL, Job, StoppingRule
 from ls_misc.state.file import StateFile
 from ls_misc.state.fits import fit_settings
 from ls_misc.state.folder import StateFolder
@@ -100,6 +100,11 @@ class Syncer:
     def run(self, *, full: bool = False) -> SyncSummary:
         with self._up_to_date(full) as checked:
             return self._decide_and_write(checked, None)
+
+    def analyse(self) -> ProjectRun:
+        """Read what has changed and decide, without planning any write."""
+        with self._up_to_date(full=False) as checked:
+            return self._analyse(checked)
 
     def run_if_changed(self, give_way: Callable[[], bool]) -> SyncSummary | None:
         """Run, unless the last call ended well and nothing has changed since.
@@ -244,7 +249,7 @@ class Syncer:
     ) -> Plan:
         """Plan the writes, but none over a review note that another run has made meanwhile."""
         proposals = steadied(proposals, stored, analysis.decision)
-        plan = make_plan(proposals, stored, analysis.max_confidence)
+        plan = make_plan(proposals, stored, analysis.max_confidence or DOUBTFUL)
         noted = [prediction for prediction in stored if prediction.review_note]
         if noted and not self._job.rules.forget_reviews:
             seen = {p.review_note for task in analysis.tasks for p in task.predictions}
