@@ -16,6 +16,12 @@ def about(expected: float) -> str:
     return "fewer than 1" if expected < 1 else f"about {float(f'{expected:.2g}'):,.0f}"
 
 
+def span(low: float, high: float) -> str:
+    """A range of counts, to two digits: ``0 to 1,200``."""
+    first, last = (float(f"{end:.2g}") for end in (low, max(high, 1)))
+    return f"{first:,.0f} to {last:,.0f}"
+
+
 def listing(names: Iterable[object], limit: int = 10) -> str:
     """``a, b, c``, cut short as ``a, b and 7 more``."""
     texts = [str(name) for name in names]

@@ -67,6 +67,20 @@ def rich_sets(root: Path) -> list[Dataset]:
     return sets
 
 
+def cut_to(dataset: Dataset, n_votes: int, seed: int) -> Dataset:
+    """So many random votes on each task, without the tasks that have fewer."""
+    votes = dataset.votes
+    has_enough = votes.per_task >= n_votes
+    keep = has_enough[votes.tasks] & (arrival_order(votes, seed) < n_votes)
+    annotators, tasks = (
+        np.unique(column[keep], return_inverse=True)[1]
+        for column in (votes.annotators, votes.tasks)
+    )
+    shape = int(annotators.max()) + 1, int(has_enough.sum()), votes.n_classes
+    kept = Votes(annotators, tasks, votes.labels[keep], shape=shape)
+    return Dataset(dataset.name, kept, dataset.truth[has_enough])
+
+
 def random_order(groups: IntArray, rng: np.random.Generator) -> IntArray:
     """Each item's place, from 0, in a random order of its group."""
     order, sizes = np.lexsort((rng.random(len(groups)), groups)), np.bincount(groups)

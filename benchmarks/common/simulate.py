@@ -4,9 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from benchmarks.common.datasets import Dataset
-from ls_misc.engine.data import IntArray, Votes
+from ls_misc.engine.data import FloatArray, IntArray, Votes
+
+# The ``difficulty`` at which a team's consensus errs about as often as those of the real teams do.
+REALISTIC = 0.6
 
 
 def simulate(
@@ -18,9 +22,10 @@ def simulate(
     accuracy: float | Sequence[float] | None = None,
     class_shares: Sequence[float] | None = None,
     ordered: bool = False,
+    difficulty: float = 0.0,
     seed: int = 0,
 ) -> Dataset:
-    """Give each task to ``votes_per_task`` annotators at random, who err independently.
+    """Give each task to ``votes_per_task`` annotators at random.
 
     Parameters
     ----------
@@ -32,6 +37,9 @@ def simulate(
     ordered
         Make the classes a scale, on which a wrong vote is one step off. Otherwise a wrong vote is
         any other class.
+    difficulty
+        How much tasks differ in difficulty. At 0, annotators err independently. At 1, they all make
+        the same mistakes. Each one's accuracy stays the same. ``REALISTIC`` is like a real team.
     """
     rng = np.random.default_rng(seed)
     truth = rng.choice(n_classes, n_tasks, p=class_shares)
@@ -40,12 +48,25 @@ def simulate(
 
     annotators = _assign(rng, n_tasks, n_annotators, votes_per_task).ravel()
     tasks = np.repeat(np.arange(n_tasks), votes_per_task)
-    right = rng.random(len(tasks)) < skill[annotators]
-    labels = np.where(right, truth[tasks], _mistakes(rng, truth[tasks], n_classes, ordered))
+    right = luck(rng, tasks, difficulty) < skill[annotators]
+    mistakes = _mistakes(rng, truth[tasks], n_classes, ordered)
+    if difficulty:
+        tempting = _mistakes(rng, truth, n_classes, ordered)[tasks]
+        mistakes = np.where(rng.random(len(tasks)) < difficulty, tempting, mistakes)
+    labels = np.where(right, truth[tasks], mistakes)
     shape = (n_annotators, n_tasks, n_classes)
     return Dataset(
         "simulated", Votes(annotators, tasks, labels, shape=shape, ordered=ordered), truth
     )
+
+
+def luck(rng: np.random.Generator, tasks: IntArray, difficulty: float) -> FloatArray:
+    """A uniform number for each vote. Those on one task are correlated, by a Gaussian copula."""
+    own = rng.random(tasks.shape)
+    if not difficulty:
+        return own
+    shared = rng.normal(size=tasks.max() + 1)[tasks]
+    return ndtr(np.sqrt(difficulty) * shared + np.sqrt(1 - difficulty) * ndtri(own))
 
 
 def write_votes(votes: Votes, path: Path) -> None:

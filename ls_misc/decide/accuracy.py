@@ -6,29 +6,59 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from ls_misc.engine.audit import COMPLETE
-from ls_misc.engine.data import BoolArray
+from ls_misc.engine.data import BoolArray, FloatArray
 from ls_misc.engine.methods import AUTO
+from ls_misc.engine.uncertainty import Uncertainty
 from ls_misc.polls.outcome import Outcome
 from ls_misc.questions.base import Question
-from ls_misc.questions.regions.answers import Drawing, Region, drawings_in
-from ls_misc.wording import about, listing, percent, plural
+from ls_misc.questions.regions.answers import drawings_in
+from ls_misc.wording import about, listing, percent, plural, span
 
 # An empty drawing that has no chance of being right would imply endless missing regions.
 _LEAST_SCORE = 0.01
+_PLACES_PER_MISSING = 10
 
 Measure = Literal["accuracy", "f1"]
 
 
+class Count(NamedTuple):
+    """An expected count, and its range."""
+
+    expected: float = 0.0
+    low: float = 0.0
+    high: float = 0.0
+
+    @classmethod
+    def of(cls, doubts: FloatArray, uncertainty: Uncertainty, error: float = 0.0) -> Count:
+        """The number of wrong answers. See :meth:`Uncertainty.count_range`."""
+        return cls(float(doubts.sum()), *uncertainty.count_range(doubts, error))
+
+    @classmethod
+    def total(cls, counts: Iterable[Count]) -> Count:
+        """The rounded sum. The ends add up too, since one team gave all the answers."""
+        return cls(*(round(sum(column), 2) for column in zip(cls(), *counts, strict=True)))
+
+    def likely(self) -> str:
+        """``likely 12 to 140``."""
+        return f"likely {span(self.low, self.high)}"
+
+
 @dataclass(frozen=True)
 class ExpectedWrong:
-    """Sums of the chances that answers and regions are wrong.
+    """Sums of the chances that answers and regions are wrong, each with a range.
 
-    A region in the wrong place or with the wrong label also leaves a true one missing.
+    A range, from ``_low`` to ``_high``, is a 90 % interval. A region in the wrong place or with the
+    wrong label also leaves a true one missing.
+
+    Attributes
+    ----------
+    not_compared
+        The questions that are left out, because none of their votes can be checked.
     """
 
     answers: int = 0
@@ -36,6 +66,13 @@ class ExpectedWrong:
     regions: int = 0
     wrong_regions: float = 0.0
     missing_regions: float = 0.0
+    wrong_answers_low: float = 0.0
+    wrong_answers_high: float = 0.0
+    wrong_regions_low: float = 0.0
+    wrong_regions_high: float = 0.0
+    missing_regions_low: float = 0.0
+    missing_regions_high: float = 0.0
+    not_compared: Sequence[str] = ()
 
     @classmethod
     def of(
@@ -44,31 +81,80 @@ class ExpectedWrong:
         method: str,
         among: Mapping[str, BoolArray] | None = None,
     ) -> ExpectedWrong | None:
-        """Sum over all answers, or ``among`` some items. ``None`` if ``method`` is uncalibrated."""
+        """Sum over all answers, or ``among`` some items.
+
+        Returns ``None`` if ``method`` is uncalibrated, or if nothing can be compared.
+        """
+        decided = list(decided)
+        not_compared = tuple(q.name for q, outcome in decided if outcome.poll.n_cast.max() < 2)
         # Other methods give a share of the votes, or assume that annotators never err together.
-        if method != AUTO:
+        if method != AUTO or len(not_compared) == len(decided):
             return None
-        answers, regions = np.zeros(2), np.zeros(3)
+        n_answers, n_regions = 0, 0
+        wrong_answers, wrong_regions, missing_regions = [], [], []
         for question, outcome in decided:
+            if outcome.poll.n_cast.max() < 2:
+                continue
             wanted = outcome.visible & (True if among is None else among.get(question.name, False))
-            if question.is_detection and not question.is_drawn:
+            if question.is_drawn:
+                n_drawn, wrong, missing = _in_drawings(outcome, wanted)
+                n_regions += n_drawn
+                wrong_regions.append(wrong)
+                missing_regions.append(missing)
+                continue
+            if question.is_detection:
                 # A pair of regions that is not linked gets no answer.
                 wanted &= np.fromiter(map(bool, outcome.answers), bool)
-            scores = outcome.confidence[wanted]
-            if question.is_drawn:
-                regions += _in_drawings(compress(drawings_in(outcome), wanted), scores.tolist())
-            else:
-                answers += len(scores), (1 - scores).sum()
-        n_answers, wrong, n_regions, *faults = np.r_[answers, regions].round(2).tolist()
-        return cls(int(n_answers), wrong, int(n_regions), *faults)
+            n_answers += int(wanted.sum())
+            wrong_answers.append(_in_answers(question, outcome, wanted))
+        answers, regions, missing = map(
+            Count.total, (wrong_answers, wrong_regions, missing_regions)
+        )
+        return cls(
+            answers=n_answers,
+            wrong_answers=answers.expected,
+            wrong_answers_low=answers.low,
+            wrong_answers_high=answers.high,
+            regions=n_regions,
+            wrong_regions=regions.expected,
+            wrong_regions_low=regions.low,
+            wrong_regions_high=regions.high,
+            missing_regions=missing.expected,
+            missing_regions_low=missing.low,
+            missing_regions_high=missing.high,
+            not_compared=not_compared,
+        )
+
+    @property
+    def labels(self) -> int:
+        """The number of answers and regions."""
+        return self.answers + self.regions
+
+    @property
+    def wrong_labels(self) -> Count:
+        """The wrong answers and regions together."""
+        return Count(
+            self.wrong_answers + self.wrong_regions,
+            self.wrong_answers_low + self.wrong_regions_low,
+            self.wrong_answers_high + self.wrong_regions_high,
+        )
 
     def __str__(self) -> str:
         parts = []
         if self.answers:
-            parts.append(_some_of(self.wrong_answers, self.answers, "answer"))
+            wrong = Count(self.wrong_answers, self.wrong_answers_low, self.wrong_answers_high)
+            parts.append(_some_of(wrong, self.answers, "answer"))
         if self.regions or self.missing_regions:
-            wrong = _some_of(self.wrong_regions, self.regions, "region")
-            parts.append(f"{wrong}, with {about(self.missing_regions)} missing")
+            wrong = Count(self.wrong_regions, self.wrong_regions_low, self.wrong_regions_high)
+            missing = Count(
+                self.missing_regions, self.missing_regions_low, self.missing_regions_high
+            )
+            parts.append(
+                f"{_some_of(wrong, self.regions, 'region')}, "
+                f"with {about(missing.expected)} missing ({missing.likely()})"
+            )
+        if self.not_compared:
+            parts.append(f"unknown for {listing(self.not_compared)}, with nothing to compare")
         return "; ".join(parts) or "none"
 
 
@@ -128,20 +214,53 @@ class Audit:
             yield f"Not audited: {listing(self.not_audited)} (on regions)"
 
 
-def _in_drawings(
-    drawings: Iterable[Drawing[Region]], scores: Iterable[float]
-) -> tuple[int, float, float]:
-    """The number of regions in the drawings, and the expected numbers of wrong and missing."""
-    n_regions, wrong, missing = 0, 0.0, 0.0
+def uncertainty_of(question: Question, outcome: Outcome) -> Uncertainty:
+    """How far the confidence of each item may be off.
+
+    An item's doubt grows with the hard share at the same relative rate as the doubts of its tasks
+    in the fits. That holds whatever the question has made of the fits, such as a product.
+    """
+    doubts, n_items = 1 - outcome.confidence, len(outcome.answers)
+    fitted = [(fit, own) for fit in outcome.fits if (own := fit.consensus.uncertainty)]
+    if question.is_drawn or not fitted:
+        return Uncertainty.usual(doubts)
+    slopes, fitted_doubts = np.zeros(n_items), np.zeros(n_items)
+    for fit, own in fitted:
+        slopes += np.bincount(fit.problem.item_codes, own.slopes, n_items)
+        fitted_doubts += np.bincount(fit.problem.item_codes, 1 - fit.consensus.confidence, n_items)
+    rates = np.divide(slopes, fitted_doubts, out=np.zeros(n_items), where=fitted_doubts > 0)
+    return Uncertainty(rates * doubts, np.mean([own.belief for _, own in fitted], axis=0))
+
+
+def _in_answers(question: Question, outcome: Outcome, wanted: BoolArray) -> Count:
+    """The number of wrong answers among the ``wanted`` ones."""
+    doubts, is_lone = 1 - outcome.confidence, outcome.poll.n_cast == 1
+    lone, error = doubts[wanted & is_lone].sum(), 0.0
+    if lone:
+        # The doubt of lone votes is only as exact as the count of errors where votes were compared.
+        seen = doubts[is_lone].mean() * outcome.poll.n_cast[~is_lone].sum() / 2
+        error = lone / np.sqrt(seen + 1)
+    return Count.of(doubts[wanted], uncertainty_of(question, outcome).take(wanted), error)
+
+
+def _in_drawings(outcome: Outcome, wanted: BoolArray) -> tuple[int, Count, Count]:
+    """The number of regions in the ``wanted`` drawings, and the numbers of wrong and missing."""
+    drawings, scores = compress(drawings_in(outcome), wanted), outcome.confidence[wanted].tolist()
+    confidences, missing = [], 0.0
     for drawing, score in zip(drawings, scores, strict=True):
-        right, known = sum(region.confidence for region in drawing), max(score, _LEAST_SCORE)
+        own = [region.confidence for region in drawing]
+        right, known = sum(own), max(score, _LEAST_SCORE)
         # The score is the expected F1, or the chance that there is nothing to find.
         true = 2 * right / known - len(drawing) if drawing else -math.log(known)
-        n_regions += len(drawing)
-        wrong += len(drawing) - right
+        confidences += own
         missing += max(true - right, 0.0)
-    return n_regions, wrong, missing
+    doubts = 1 - np.array(confidences)
+    # The missing regions count as errors among many places where a region might have been.
+    places = np.full(_PLACES_PER_MISSING * math.ceil(missing + 1), 1.0)
+    chances = missing * places / len(places)
+    wrong, lacking = (Count.of(own, Uncertainty.usual(own)) for own in (doubts, chances))
+    return len(doubts), wrong, lacking
 
 
-def _some_of(expected: float, total: int, noun: str) -> str:
-    return f"{about(expected)} of {plural(total, noun)}"
+def _some_of(wrong: Count, total: int, noun: str) -> str:
+    return f"{about(wrong.expected)} of {plural(total, noun)} ({wrong.likely()})"

@@ -12,6 +12,7 @@ import numpy as np
 import scipy  # Its submodules load on first use, so a run that fits nothing never loads them.
 from numpy.typing import ArrayLike, NDArray
 
+from ls_misc.engine.uncertainty import Uncertainty
 from ls_misc.errors import InputError
 
 FloatArray = NDArray[np.floating[Any]]
@@ -225,6 +226,8 @@ class Consensus:
         The rounds that were run.
     converged : bool
         False when the method stopped at its cap on rounds.
+    uncertainty
+        How far the confidences may be off, if the method can tell.
     """
 
     probabilities: FloatArray
@@ -232,6 +235,7 @@ class Consensus:
     converged: bool = True
     explanation: Explanation | None = None
     warm_start: WarmStart | None = None
+    uncertainty: Uncertainty | None = None
 
     @cached_property
     def confidence(self) -> FloatArray:

@@ -8,7 +8,11 @@ from typing import Any
 import numpy as np
 
 from ls_misc.engine.data import Consensus, Explanation, WarmStart
+from ls_misc.engine.uncertainty import Uncertainty
 from ls_misc.polls.fitter import StoredFit
+
+# The layouts of auto's fits up to release 0.2.0. They open as fits of no votes, to be made again.
+_OVERCONFIDENT = ("auto-1", "auto-2")
 
 
 def fit_settings(*settings: object) -> str:
@@ -28,6 +32,8 @@ def pack_fit(fit: StoredFit) -> bytes:
         "converged": bool(consensus.converged),
         "explanation": asdict(consensus.explanation) if consensus.explanation else None,
     }
+    if uncertainty := consensus.uncertainty:
+        arrays |= {f"uncertainty.{name}": array for name, array in vars(uncertainty).items()}
     if start := consensus.warm_start:
         facts["names"] = [list(fit.tasks), list(fit.annotators), list(fit.classes)]
         facts["notes"] = dict(start.notes)
@@ -49,5 +55,10 @@ def unpack_fit(packed: bytes) -> StoredFit:
     names = facts.get("names", ())
     why = Explanation(**facts["explanation"]) if facts["explanation"] else None
     start = WarmStart(group("by_task."), group("by_annotator."), facts["notes"]) if names else None
-    consensus = Consensus(arrays["probabilities"], facts["n_iter"], facts["converged"], why, start)
+    if start and start.notes.get("layout") in _OVERCONFIDENT:
+        facts["votes"], start = "", None
+    uncertainty = Uncertainty(**parts) if (parts := group("uncertainty.")) else None
+    consensus = Consensus(
+        arrays["probabilities"], facts["n_iter"], facts["converged"], why, start, uncertainty
+    )
     return StoredFit(facts["settings"], facts["votes"], consensus, *names)

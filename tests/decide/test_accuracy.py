@@ -6,7 +6,7 @@ import pytest
 import ls_misc
 from ls_misc.decide.accuracy import ExpectedWrong
 from ls_misc.decide.summary import Summary
-from ls_misc.wording import about
+from ls_misc.wording import about, span
 from tests.questions.helpers import PETS, aggregate, branch, choices, item, task, ticks, view
 
 SPANS = view('<Labels name="who" toName="text"><Label value="PER"/><Label value="ORG"/></Labels>')
@@ -33,8 +33,38 @@ def test_the_expected_count_is_the_sum_of_the_doubts():
     votes = [(t, a, "xy"[(t % 2) ^ (t % 7 == a)]) for t in range(70) for a in range(3)]
     found = ls_misc.aggregate(votes)
     doubt = sum(1 - result.confidence for result in found.tasks.values())
-    assert found.summary.expected_wrong == ExpectedWrong(70, pytest.approx(doubt, abs=0.01))
-    assert f"Expected wrong: {about(doubt)} of 70 answers" in found.summary.lines()
+    wrong = found.summary.expected_wrong
+    assert (wrong.answers, wrong.wrong_answers) == (70, pytest.approx(doubt, abs=0.01))
+    assert 0 <= wrong.wrong_answers_low < doubt < wrong.wrong_answers_high <= 70
+    likely = span(wrong.wrong_answers_low, wrong.wrong_answers_high)
+    line = f"Expected wrong: {about(doubt)} of 70 answers (likely {likely})"
+    assert line in found.summary.lines()
+
+
+@pytest.mark.parametrize("n_annotators", [1, 3])
+def test_no_count_is_given_where_nothing_can_be_compared(n_annotators):
+    votes = [(t, t % n_annotators, "xy"[t % 2]) for t in range(70)]
+    summary = ls_misc.aggregate(votes).summary
+    assert summary.expected_wrong is None
+    assert any("unknown, as no vote can be compared" in line for line in summary.lines())
+
+
+def test_a_question_with_nothing_to_compare_is_named_and_left_out_of_the_count():
+    config = view(choices("pet", "cat", "dog"), choices("size", "big", "small"))
+    tasks = [task(n, ticks(pet="cat", size="big"), ticks(pet="cat")) for n in range(1, 9)]
+    wrong = Summary.of(aggregate(config, *tasks, method="auto")).expected_wrong
+    assert (wrong.answers, wrong.not_compared) == (8, ("size",))
+    assert str(wrong).endswith("; unknown for size, with nothing to compare")
+
+
+def test_the_range_of_lone_votes_is_wide_while_few_tasks_are_shared():
+    def spread(n_shared):
+        lone = [(t, t % 2, "xy"[t % 3 > 0]) for t in range(1000)]
+        second = [(t, 1 - t % 2, "xy"[(t % 3 > 0) ^ (t % 5 == 4)]) for t in range(n_shared)]
+        wrong = ls_misc.aggregate(lone + second).summary.expected_wrong
+        return (wrong.wrong_answers_high - wrong.wrong_answers_low) / wrong.wrong_answers
+
+    assert spread(5) > 2 * spread(500)
 
 
 @pytest.mark.parametrize("method", ["mv", "ds-em", "tucker+mv"])

@@ -36,10 +36,6 @@ class Format1(Released):
         job = ("--project", self.project, "--state-dir", self.folder, *self.held["options"])
         return self.server.json("sync", *job, *options)
 
-    def assert_nothing_has_changed(self, summary):
-        self.assert_only_rescored(summary)
-        assert (summary["unchanged"], self.server.backend.writes, self.fits) == (20, [], [])
-
     def assert_only_rescored(self, summary):
         """The release's predictions stay, and all but a toss-up keep the answers they had."""
         then = self.held["summary"]
@@ -58,8 +54,12 @@ def released(request, fake, tmp_path, monkeypatch):  # noqa: F811
 
 def test_the_state_is_used_and_not_rebuilt(released):
     released.restore_state()
-    for _ in range(2):
-        released.assert_nothing_has_changed(released.sync())
+    released.assert_only_rescored(released.sync())
+    # The release's auto was overconfident, so its fits are made again, once.
+    assert set(released.fits) == (set() if "--method" in released.held["options"] else {"cold"})
+    before = list(released.fits), list(released.server.backend.writes)
+    assert released.sync()["unchanged"] == 20
+    assert (released.fits, released.server.backend.writes) == before
     assert not released.annotations_were_read
 
 
@@ -67,6 +67,14 @@ def test_a_full_sync_gives_the_scores_of_the_present_method(released):
     released.restore_state()
     released.assert_only_rescored(released.sync("--full"))
     assert (set(released.fits), released.sync()["unchanged"]) == ({"cold"}, 20)
+
+
+def without_scores(state):
+    (snapshot,) = state.snapshots.values()
+    return [
+        task._replace(predictions=[one.id for one in task.predictions], updated_at=0)
+        for task in snapshot.tasks.values()
+    ]
 
 
 def test_the_file_is_saved_in_the_current_format_with_all_that_it_held(released):
@@ -77,8 +85,8 @@ def test_the_file_is_saved_in_the_current_format_with_all_that_it_held(released)
         assert db.execute("PRAGMA user_version").fetchone() == (FORMAT,)
     new = StateFile(path).load()
     assert len(old.snapshots[released.project].tasks) == 20
-    assert new.snapshots[released.project].tasks == old.snapshots[released.project].tasks
-    assert repr(sorted(new.fits.items())) == repr(sorted(old.fits.items()))
+    assert without_scores(new) == without_scores(old)
+    assert new.fits.keys() == old.fits.keys()
 
 
 @pytest.mark.parametrize("released", ["nothing-ticked"], indirect=True)
@@ -106,14 +114,15 @@ def test_the_file_knows_the_method_of_its_last_run(released):
 def test_a_dry_run_uses_the_state_and_leaves_it_as_it_was(released):
     path = released.restore_state()
     before = path.read_bytes()
-    released.assert_nothing_has_changed(released.sync("--dry-run"))
+    released.assert_only_rescored(released.sync("--dry-run"))
+    assert released.server.backend.writes == []
     assert not released.annotations_were_read
     assert (list(path.parent.iterdir()), path.read_bytes()) == ([path], before)
 
 
 def test_read_afresh_the_predictions_are_ours_and_the_accepted_ones_do_not_vote(released):
     released.restore_state(age=2 * DAY)
-    released.assert_nothing_has_changed(released.sync())
+    released.assert_only_rescored(released.sync())
     assert released.annotations_were_read
 
 
@@ -121,12 +130,14 @@ def test_the_same_answers_are_written_in_the_same_form(released):
     released.restore_state()
     released.server.backend.rows["predictions"].clear()
     assert released.sync()["created"] == 20
-    assert released.changed_answers() == []
+    assert len(released.changed_answers()) <= 1  # A toss-up.
 
 
 @pytest.mark.parametrize("released", ["every-kind"], indirect=True)
 def test_a_new_vote_is_fitted_anew_and_then_nothing_is_left_to_write(released):
     released.restore_state()
+    released.sync()
+    released.fits.clear()
     first, *_, last = released.server.backend.where("annotations", lead_time=1)
     released.server.edit(first["task"], 1, last["result"])
     assert released.sync()["warnings"] == released.held["summary"]["warnings"]

@@ -62,15 +62,20 @@ def released(fake, tmp_path, monkeypatch):  # noqa: F811
     return released
 
 
-def test_the_state_and_the_options_are_used_and_nothing_is_read_fitted_or_written(released):
+def test_the_state_and_the_options_are_used_and_only_the_scores_are_made_again(released):
     released.restore_files()
-    for _ in range(2):
-        summary = released.sync()
+    first = released.sync()
+    assert set(released.fits) == {"cold"}
+    assert (first["created"], first["removed"], released.changed_answers()) == (0, 0, [])
+    before = list(released.fits), released.prediction_writes()
+    second = released.sync()
+    for summary in (first, second):
         released.assert_same_votes(summary)
-        assert (summary["unchanged"], summary["warnings"]) == (N_TASKS, [])
+        assert summary["warnings"] == []
         assert summary["with_models"] == released.held["summary"]["with_models"]
+    assert first["unchanged"] < second["unchanged"] == N_TASKS
     assert not released.annotations_were_read
-    assert (released.fits, released.prediction_writes()) == ([], [])
+    assert (released.fits, released.prediction_writes()) == before
 
 
 def tasks_in(state):
@@ -78,7 +83,8 @@ def tasks_in(state):
     (snapshot,) = state.snapshots.values()
     return [
         task._replace(
-            predictions=[p._replace(result=json.loads(p.result)) for p in task.predictions]
+            predictions=[p._replace(result=json.loads(p.result)) for p in task.predictions],
+            updated_at=0,  # Writing a prediction moves it.
         )
         for task in snapshot.tasks.values()
     ]
@@ -86,6 +92,8 @@ def tasks_in(state):
 
 def test_the_state_holds_all_that_a_full_read_finds(released):
     path = released.restore_files()
+    names = {name: fit.tasks for name, fit in StateFile(path).load(read_only=True).fits.items()}
+    released.sync()  # It writes the present scores, and reads no annotation.
     old = StateFile(path).load(read_only=True)
     released.sync("--full")
     assert released.annotations_were_read
@@ -94,9 +102,7 @@ def test_the_state_holds_all_that_a_full_read_finds(released):
     assert tasks_in(old) == tasks_in(new)
     assert new.options == as_stored({**old.options, "--min-votes": "not set"})
     # A warm start finds its tasks and regions by these names.
-    assert {name: fit.tasks for name, fit in old.fits.items()} == {
-        name: fit.tasks for name, fit in new.fits.items()
-    }
+    assert names == {name: fit.tasks for name, fit in new.fits.items()}
 
 
 def test_with_no_state_the_server_alone_tells_reviews_and_accepted_predictions(released):

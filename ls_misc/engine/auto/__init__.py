@@ -6,7 +6,8 @@ A cold fit goes through these modules in order. Their constants are in ``tuning`
 2. ``candidates`` fits the candidates: the plain ``vote``, the ``weighted_vote``, the confusion
    ``models``, and Tucker ``completion``.
 3. ``scoring`` predicts each vote from the other votes on its task.
-4. ``blend`` weighs the candidates by their scores and by gold.
+4. ``blend`` weighs the candidates by their scores and by gold, and judges how hard the tasks are
+   by the ``clustering`` of errors and by gold.
 5. ``lone`` and ``confidence`` calibrate the blend, and change no label.
 6. ``explanation`` describes the result, and ``learned`` keeps it as a warm start.
 """

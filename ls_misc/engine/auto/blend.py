@@ -1,4 +1,4 @@
-"""Decide how much weight each candidate gets, and how far to hedge the result.
+"""Decide how much weight each candidate gets, and how hard the tasks are likely to be.
 
 Scores tell bad candidates from good ones, but not the good from the best, so all are blended. Every
 weight is a continuous function of the votes: there is no switch for one more vote to flip. Names in
@@ -10,9 +10,8 @@ backticks are fields of :class:`Tuning`.
    by 1 % for every 0.01 that the correlation between annotators' volume and skill is above
    ``bonus_from``.
 3. The plain vote takes a share of the weight where there is little to learn from.
-4. The hedge follows from how often annotators err, and how much their errors cluster.
-5. Gold multiplies each weight by how well the candidate predicts the gold, and refits the hedge's
-   doubt.
+4. The belief about how hard the tasks are follows from how much annotators' errors cluster.
+5. Gold multiplies each weight by how well the candidate predicts the gold, and narrows the belief.
 """
 
 from __future__ import annotations
@@ -24,23 +23,28 @@ from typing import TypeVar
 import numpy as np
 
 from ls_misc.engine.auto.candidates import GOLD_VOTE, TUCKER, VOTE, WEIGHTED_VOTE, Candidates
+from ls_misc.engine.auto.clustering import error_clustering, error_rate
 from ls_misc.engine.auto.completion import effective_annotators, tucker_votes, volume_tracks_skill
-from ls_misc.engine.auto.confidence import Hedge, error_clustering, error_rate
+from ls_misc.engine.auto.confidence import belief_given_gold, opinions
 from ls_misc.engine.auto.scoring import score_states, score_weights
 from ls_misc.engine.auto.tuning import Tuning
 from ls_misc.engine.auto.vote import checked, dissent, gold_vote
 from ls_misc.engine.data import Consensus, FloatArray, Votes
 from ls_misc.engine.posterior import softmax
+from ls_misc.engine.uncertainty import prior, updated
 
 _Key = TypeVar("_Key")
+_DOUBTS = np.geomspace(0.001, 0.5, 28)
 
 
 @dataclass(frozen=True, eq=False)
 class Blend:
-    """The weights and the hedge, and the evidence for them.
+    """The weights and the belief, and the evidence for them.
 
     Attributes
     ----------
+    belief
+        About the hard share and the misled share, as in ``engine/uncertainty.py``.
     annotator_weights
         The annotators' weights in the candidates that are votes with weights of their own.
     rank_scores, rank_weights
@@ -48,7 +52,7 @@ class Blend:
     """
 
     weights: Mapping[str, float]
-    hedge: Hedge = field(default_factory=Hedge)
+    belief: FloatArray = field(default_factory=prior)
     annotator_weights: Mapping[str, FloatArray] = field(default_factory=dict)
     scores: Mapping[str, float] = field(default_factory=dict)
     gold_scores: Mapping[str, float] = field(default_factory=dict)
@@ -60,7 +64,7 @@ class Blend:
 
 
 def choose(candidates: Candidates, tuning: Tuning) -> Blend:
-    """Weigh the candidates and hedge their blend by the votes, then correct both by the gold."""
+    """Find the weights and the belief from the votes, then correct both by the gold."""
     votes = candidates.votes
     if candidates.states:
         blend, on_gold = _by_scores(candidates, tuning)
@@ -68,7 +72,7 @@ def choose(candidates: Candidates, tuning: Tuning) -> Blend:
         blend = Blend({WEIGHTED_VOTE: 1.0})
         on_gold = {WEIGHTED_VOTE: candidates.by_skill.probabilities(votes)[votes.gold_tasks]}
     weights = _favour(blend.weights, VOTE, _vote_weight(votes, tuning))
-    blend = _hedged(candidates, replace(blend, weights=weights), tuning)
+    blend = _with_belief(candidates, replace(blend, weights=weights), tuning)
     if votes.per_task[votes.gold_tasks].any():
         return _by_gold(candidates, blend, on_gold, tuning)
     return blend
@@ -129,8 +133,8 @@ def _vote_weight(votes: Votes, tuning: Tuning) -> float:
     return float(1 - max(1 - risk, 0) * compared / (compared + needed))
 
 
-def _hedged(candidates: Candidates, blend: Blend, tuning: Tuning) -> Blend:
-    """``blend`` with the hedge that the annotators' errors call for."""
+def _with_belief(candidates: Candidates, blend: Blend, tuning: Tuning) -> Blend:
+    """``blend`` with the belief that the annotators' errors call for."""
     votes, weights = candidates.votes, candidates.by_skill.weights
     blended = candidates.blend(blend.weights, blend.annotator_weights)
     rate = error_rate(votes, blended, weights)
@@ -140,14 +144,15 @@ def _hedged(candidates: Candidates, blend: Blend, tuning: Tuning) -> Blend:
     clustering = min(
         error_clustering(votes, reference, weights, tuning) for reference in references
     )
-    hedge = Hedge.by_votes(rate, clustering, tuning)
-    return replace(blend, hedge=hedge, error_rate=rate, error_clustering=clustering)
+    belief = updated(prior(tuning.usual_hard_share), clustering.log_likelihood())
+    at_least = max(clustering.correlation - clustering.error / 2, 0.0)
+    return replace(blend, belief=belief, error_rate=rate, error_clustering=at_least)
 
 
 def _by_gold(
     candidates: Candidates, blend: Blend, on_gold: Mapping[str, FloatArray], tuning: Tuning
 ) -> Blend:
-    """Update the weights and the hedge by Bayes' rule, with the gold as the evidence.
+    """Update the weights and the belief by Bayes' rule, with the gold as the evidence.
 
     The gold counts less as the blend gets under ``fair_gold`` of the hits on it that the blend
     expected, and not at all if the blend is always wrong there. The plain vote's share can pass
@@ -172,14 +177,9 @@ def _by_gold(
     trust = min(float(hits / before.confidence.sum()) / tuning.fair_gold, 1)
 
     # Candidates differ in how sure they sound, so each is scored with the doubt that suits it.
-    evidence = {
-        name: float(
-            np.log(blend.hedge.by_gold(predicted, truth, tuning).apply(predicted)[cells]).sum()
-        )
-        for name, predicted in on_gold.items()
-    }
-    prior, tiny = _favour(blend.weights, GOLD_VOTE, trust / len(on_gold)), np.finfo(float).tiny
-    log_odds = {name: np.log(prior[name] + tiny) + trust * evidence[name] for name in prior}
+    evidence = {name: _gold_score(own[cells], votes.n_classes) for name, own in on_gold.items()}
+    start, tiny = _favour(blend.weights, GOLD_VOTE, trust / len(on_gold)), np.finfo(float).tiny
+    log_odds = {name: np.log(start[name] + tiny) + trust * evidence[name] for name in start}
     # Where the votes are few, a model overfits the gold. So the vote's share stays with
     # the two candidates that cannot.
     vote_weight = blend.weights[VOTE]
@@ -189,14 +189,25 @@ def _by_gold(
         name: (1 - vote_weight) * share + vote_weight * simple.get(name, 0)
         for name, share in _normalised_exp(log_odds).items()
     }
-    doubt = blend.hedge.by_gold(blended(weights), truth, tuning).doubt
+    annotator_weights = {**blend.annotator_weights, GOLD_VOTE: by_gold}
+    opinion = opinions(votes, candidates.blend(weights, annotator_weights), tuning)
+    # A few tasks that were picked for being wrong would move the belief far more than the weights.
+    belief = belief_given_gold(
+        blended(weights), opinion[gold_tasks[voted]], blend.belief, truth, trust**4
+    )
     return replace(
         blend,
         weights=weights,
-        hedge=replace(blend.hedge, doubt=trust * doubt + (1 - trust) * blend.hedge.doubt),
-        annotator_weights={**blend.annotator_weights, GOLD_VOTE: by_gold},
+        belief=belief,
+        annotator_weights=annotator_weights,
         gold_scores=evidence,
     )
+
+
+def _gold_score(chances: FloatArray, n_classes: int) -> float:
+    """The log likelihood of the true classes, mixed with as much of pure chance as suits them."""
+    mixed = chances + _DOUBTS[:, None] * (1 / n_classes - chances)
+    return float(np.log(mixed).sum(axis=1).max())
 
 
 def _normalised_exp(log_weights: Mapping[_Key, float]) -> dict[_Key, float]:

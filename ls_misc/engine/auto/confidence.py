@@ -1,121 +1,117 @@
 """Turn blended probabilities into ones that can be read as the chance of being right.
 
-The candidates take votes as independent evidence. That is right for people who only slip, and too
-sure of people who share their blind spots. Which of the two they are shows in their errors: shared
-ones cluster on the same tasks, and are the likelier the more errors there are.
+The blend takes votes as independent evidence, which is right for people who only slip. The opposite
+view is that every task has its own distribution of opinions, of which the true answer is one more
+draw. Its Dirichlet-multinomial posterior is here called the *opinion*. The probabilities are
 
-Let u be the share of wrong votes, by the blend, and r the correlation between two annotators'
-errors on a task. The odds of each label are raised to the power ``t = 1 / (1 + u (u +
-clustering_weight * r))``. Then the share ``u (1 - t)^2`` of the probability, the doubt, is spread
-over all classes.
+    blend + hard share * (opinion - blend)
+
+with the misled share spread over all classes. ``engine/uncertainty.py`` explains the two shares.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-import scipy
 
 from ls_misc.engine.auto.tuning import Tuning
-from ls_misc.engine.auto.vote import tallies
-from ls_misc.engine.data import FloatArray, IntArray, Votes
+from ls_misc.engine.auto.vote import checked, tallies
+from ls_misc.engine.data import Consensus, FloatArray, IntArray, Votes
+from ls_misc.engine.posterior import clamp
+from ls_misc.engine.uncertainty import HARD_SHARES, MISLED_SHARES, Uncertainty
 
+# A label keeps at least this share of its lead over every other class, so that it never changes.
+_LEAST_LEAD = 0.05
 _TINY = np.finfo(float).tiny
 
 
-@dataclass(frozen=True)
-class Hedge:
-    """How much less sure to be than the blend. It changes no label and no tie.
+def calibrated(
+    blended: FloatArray, opinion: FloatArray, belief: FloatArray
+) -> tuple[FloatArray, Uncertainty]:
+    """The probabilities at the mean of the ``belief``. They have the blend's labels and ties."""
+    line = _Line.between(blended, opinion)
+    hard = max(float(belief @ HARD_SHARES), _TINY)
+    steps = np.minimum(hard, line.longest_steps())
+    probabilities = np.maximum(blended + steps[:, None] * line.direction, 0)
+    probabilities /= probabilities.sum(axis=1, keepdims=True)
+    n_classes = blended.shape[1]
+    spread = min(float(belief @ MISLED_SHARES) * n_classes / max(n_classes - 1, 1), 1 - _LEAST_LEAD)
+    probabilities += spread * (1 / n_classes - probabilities)
+    return probabilities, Uncertainty(-line.of_labels(line.direction) * steps / hard, belief)
 
-    Attributes
-    ----------
-    tempering
-        The power on the odds of a label.
-    doubt
-        The share of tasks on which the votes say nothing about the truth.
+
+def belief_given_gold(
+    blended: FloatArray, opinion: FloatArray, belief: FloatArray, truth: IntArray, weight: float
+) -> FloatArray:
+    """The belief once these tasks turn out to have these classes. Each counts by ``weight``."""
+    probabilities, uncertainty = calibrated(blended, opinion, belief)
+    found = Consensus(probabilities)
+    credit = found.leaders[np.arange(len(truth)), truth] / found.leaders.sum(axis=1)
+    return uncertainty.given(1 - found.confidence, credit, np.full(len(truth), weight))
+
+
+def opinions(votes: Votes, blended: FloatArray, tuning: Tuning) -> FloatArray:
+    """The chance that one more skilled vote on a task names each class.
+
+    The prior of a task's opinions has the classes' shares as its mean. Its concentration is the one
+    at which two votes agree as often as this team's do: their kappa is 1 / (1 + concentration).
     """
+    shares = (blended.sum(axis=0) + 1) / (votes.n_tasks + votes.n_classes)
+    weights = _weights(votes, clamp(votes, blended.copy()), shares, tuning)
+    counts = tallies(votes, weights).toarray()
+    totals, squares = counts.sum(axis=1), votes.per_annotator @ weights**2
+    differing = totals @ totals - np.vdot(counts, counts)
+    by_chance = (1 - shares @ shares) * (totals @ totals - squares)
+    # The rule of succession keeps a few unanimous tasks from passing for a perfect team.
+    kappa = max(1 - (differing + 1) / (by_chance + 2), tuning.negligible)
+    concentration = 1 / kappa - 1
+    counts += concentration * shares
+    counts /= (totals + concentration)[:, None]
+    opinion: FloatArray = counts
+    return opinion
 
-    tempering: float = 1.0
-    doubt: float = 0.0
+
+def _weights(votes: Votes, blended: FloatArray, shares: FloatArray, tuning: Tuning) -> FloatArray:
+    """The square of each annotator's kappa with the blend, where their votes can be checked.
+
+    They are scaled to sum to the effective number of votes, so a guesser's vote adds no certainty.
+    """
+    seen = checked(votes)[votes.tasks]
+    right, lucky, total = (
+        np.bincount(votes.annotators, seen * chances, votes.n_annotators)
+        for chances in (blended[votes.tasks, votes.labels], shares[votes.labels], 1.0)
+    )
+    earned, possible = right - lucky, total - lucky
+    crowd = max(earned.sum() / (possible.sum() + 1), tuning.negligible)
+    skill = (earned / crowd + tuning.prior_votes) / (possible + tuning.prior_votes)
+    weights: FloatArray = np.maximum(skill, tuning.negligible) ** 2
+    return weights * float(votes.per_annotator @ weights / (votes.per_annotator @ weights**2))
+
+
+@dataclass(frozen=True, eq=False)
+class _Line:
+    """From the blend toward the opinion. Classes that tie for the lead move together."""
+
+    blend: Consensus
+    direction: FloatArray
 
     @classmethod
-    def by_votes(cls, rate: float, clustering: float, tuning: Tuning) -> Hedge:
-        """The hedge for this ``rate`` of the annotators' errors, and their ``clustering``."""
-        tempering = 1 / (1 + rate * (rate + tuning.clustering_weight * clustering))
-        return cls(tempering, rate * (1 - tempering) ** 2)
+    def between(cls, blended: FloatArray, opinion: FloatArray) -> _Line:
+        blend, direction = Consensus(blended), opinion - blended
+        leaders, tied = blend.leaders[blend.tied], direction[blend.tied]
+        mean = tied.mean(axis=1, keepdims=True, where=leaders)
+        direction[blend.tied] = np.where(leaders, mean, tied)
+        return cls(blend, direction)
 
-    def by_gold(self, probabilities: FloatArray, truth: IntArray, tuning: Tuning) -> Hedge:
-        """This hedge with the most probable doubt, given that these tasks have the classes
-        ``truth``.
+    def of_labels(self, values: FloatArray) -> FloatArray:
+        own: FloatArray = values[np.arange(len(values)), self.blend.labels]
+        return own
 
-        The present doubt is the prior, and is worth ``prior_votes`` tasks.
-        """
-        chances = self._temper(probabilities)[np.arange(len(truth)), truth]
-        chance, prior = 1 / probabilities.shape[1], tuning.prior_votes
-
-        def negative_log_posterior(doubt: float) -> float:
-            before = self.doubt * np.log(doubt) + (1 - self.doubt) * np.log(1 - doubt)
-            return -float(prior * before + np.log(chances + doubt * (chance - chances)).sum())
-
-        found = scipy.optimize.minimize_scalar(
-            negative_log_posterior, bounds=(0, 1), method="bounded"
-        )
-        return replace(self, doubt=float(found.x))
-
-    def apply(self, probabilities: FloatArray) -> FloatArray:
-        """The hedged probabilities, as a new array ``(n_tasks, n_classes)``."""
-        hedged = self._temper(probabilities)
-        hedged += self.doubt * (1 / hedged.shape[1] - hedged)
-        return hedged
-
-    def _temper(self, probabilities: FloatArray) -> FloatArray:
-        """Lower the odds of each label that is likelier than not."""
-        leads = probabilities > 0.5
-        # The sum of the rest is more exact than one minus the top, which rounds to zero.
-        rest = np.where(leads, 0, probabilities) @ np.ones(probabilities.shape[1])
-        rest = np.clip(rest, _TINY, 0.5)[:, None]
-        tempered = 1 / (1 + ((1 - rest) / rest) ** self.tempering)
-        return np.where(leads, 1 - tempered, probabilities * (tempered / rest))
-
-
-def error_rate(votes: Votes, probabilities: FloatArray, weights: FloatArray) -> float:
-    """The expected share of wrong votes. Annotators count by weight, so a guesser hardly does."""
-    vote_weights = weights[votes.annotators]
-    wrong = np.maximum(1 - probabilities[votes.tasks, votes.labels], 0)
-    return float(vote_weights @ wrong / (vote_weights.sum() + _TINY))
-
-
-def error_clustering(
-    votes: Votes, probabilities: FloatArray, weights: FloatArray, tuning: Tuning
-) -> float:
-    """The correlation between two annotators' errors on a task, less half its standard error.
-
-    A vote's residual is whether it is right, less its annotator's accuracy on that class. Each task
-    adds up the products of two residuals, for every class that it may have.
-    """
-    present = votes.presence()
-    chances = probabilities[votes.tasks, votes.labels]
-    class_totals = present.T @ probabilities
-    class_hits = np.bincount(votes.unfolded.indices, chances, class_totals.size).reshape(
-        class_totals.shape
-    )
-    crowd = (class_hits.sum(axis=0) + 1) / (class_totals.sum(axis=0) + 2)
-    accuracy = (class_hits + tuning.prior_votes * crowd) / (class_totals + tuning.prior_votes)
-
-    def over_classes(values: FloatArray) -> FloatArray:
-        sums: FloatArray = np.einsum("tk,tk->t", probabilities, values)
-        return sums
-
-    expected = weights[:, None] * accuracy
-    spread = weights[:, None] * np.sqrt(accuracy * (1 - accuracy))
-    # The products of pairs are the square of the sum, less the sum of the squares.
-    products = over_classes((tallies(votes, weights) - present @ expected) ** 2)
-    products -= over_classes(present @ expected**2)
-    vote_weights = weights[votes.annotators]
-    own = chances * vote_weights * (vote_weights - 2 * expected[votes.annotators, votes.labels])
-    products -= np.bincount(votes.tasks, own, votes.n_tasks)
-    possible = over_classes((present @ spread) ** 2 - present @ spread**2).sum()
-    excess = products.sum() - np.sqrt(len(products) * products.var()) / 2
-    # One imagined uncorrelated pair keeps rounding error from passing for a correlation.
-    return max(float(excess / (possible + 1)), 0.0)
+    def longest_steps(self) -> FloatArray:
+        """How far each task can move before its label is left with the least lead."""
+        leads = self.blend.confidence[:, None] - self.blend.probabilities
+        losses = self.direction - self.of_labels(self.direction)[:, None]
+        fastest = (losses / np.maximum(leads, _TINY)).max(axis=1)
+        steps: FloatArray = (1 - _LEAST_LEAD) / np.maximum(fastest, _TINY)
+        return steps

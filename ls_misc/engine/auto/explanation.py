@@ -3,13 +3,18 @@
 from ls_misc.engine.auto.blend import Blend
 from ls_misc.engine.auto.candidates import GOLD_VOTE, TUCKER, VOTE, WEIGHTED_VOTE
 from ls_misc.engine.data import Explanation, Votes
+from ls_misc.engine.uncertainty import HARD_SHARES, MISLED_SHARES
+
+# From this correlation on, the summary says that errors cluster.
+_CLEAR_CLUSTERING = 0.03
 
 
 def explain(votes: Votes, blend: Blend) -> Explanation:
     """One sentence on the blend, and the ``details`` of a fit in ``--json``.
 
     A candidate's ``gold_score`` is its log likelihood of the gold. The weights under ``tucker`` are
-    shares of Tucker's own weight.
+    shares of Tucker's own weight. ``tempering`` is 1 minus the hard share, and ``doubt`` is the
+    misled share.
     """
     heaviest = sorted(blend.weights, key=lambda name: -round(blend.weights[name], 4))
     details = {
@@ -34,8 +39,8 @@ def explain(votes: Votes, blend: Blend) -> Explanation:
         "gold_tasks": len(votes.gold_tasks),
         "error_rate": _rounded(blend.error_rate),
         "error_clustering": _rounded(blend.error_clustering),
-        "tempering": _rounded(blend.hedge.tempering),
-        "doubt": _rounded(blend.hedge.doubt),
+        "tempering": _rounded(1 - blend.belief @ HARD_SHARES),
+        "doubt": _rounded(blend.belief @ MISLED_SHARES),
     }
     return Explanation(f"{_approach(blend)}.{_confidence_note(blend)}", details)
 
@@ -55,8 +60,8 @@ def _approach(blend: Blend) -> str:
 
 
 def _confidence_note(blend: Blend) -> str:
-    """A sentence to add if clustered errors lowered the confidence much, or nothing."""
-    if blend.hedge.tempering > 0.75 or not blend.error_clustering:
+    """A sentence to add if errors clearly cluster, or nothing."""
+    if blend.error_clustering < _CLEAR_CLUSTERING:
         return ""
     return " Annotators tend to err on the same tasks, so confidence is lowered."
 

@@ -9,20 +9,17 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 
 from ls_misc.engine.auto.blend import Blend
-from ls_misc.engine.auto.confidence import Hedge
 from ls_misc.engine.auto.models import Model
 from ls_misc.engine.data import NO_GOLD, Explanation, FloatArray, IntArray, Votes, WarmStart
 from ls_misc.engine.subtypes import Rates
 
 # Raise this whenever a stored value changes its meaning.
-_LAYOUT = "auto-2"
-# The stored key of ``Learned.lone_correction``.
-_LONE_CORRECTION = "caution"
+_LAYOUT = "auto-3"
 # The share of the votes, or of the gold, that may change before everything is chosen anew.
 MOST_CHANGE = 0.03
 
@@ -48,7 +45,7 @@ class Learned:
             "n_gold": len(votes.gold_tasks),
             "priors": {model.name: rates.log_prior.tolist() for model, rates in self.rates.items()},
             "weights": dict(self.blend.weights),
-            "hedge": asdict(self.blend.hedge),
+            "belief": self.blend.belief.tolist(),
             "summary": self.explanation.summary,
             "details": self.explanation.details,
         }
@@ -56,7 +53,7 @@ class Learned:
         by_annotator = {
             **tables,
             **self.blend.annotator_weights,
-            _LONE_CORRECTION: self.lone_correction,
+            "lone_correction": self.lone_correction,
             "volume": votes.per_annotator.astype(float),
         }
         return WarmStart(by_task, by_annotator, notes)
@@ -80,9 +77,8 @@ class Learned:
         }
         weights = {name: array for name, array in arrays.items() if name in notes["weights"]}
         explanation = Explanation(notes["summary"], notes["details"])
-        blend = Blend(notes["weights"], Hedge(**notes["hedge"]), weights)
-        correction = arrays.get(_LONE_CORRECTION, np.zeros_like(arrays["volume"]))
-        return cls(rates, blend, explanation, correction)
+        blend = Blend(notes["weights"], np.array(notes["belief"]), weights)
+        return cls(rates, blend, explanation, arrays["lone_correction"])
 
 
 def _matches(saved: WarmStart, votes: Votes, models: Sequence[Model]) -> bool:

@@ -5,8 +5,8 @@ splits every disagreement evenly, so the careful and the careless come out much 
 between pairs has no such pull: beyond chance, it is the product of the two annotators' skills.
 
 So the skills are fitted to the pairs, and the doubt of each annotator's lone votes is scaled until
-its mean is their error rate. This comes before the hedge, changes no label, and does little for an
-annotator with only a few lone votes.
+its mean is their error rate. This comes before ``confidence``, changes no label, and does little
+for an annotator with only a few lone votes.
 """
 
 import numpy as np

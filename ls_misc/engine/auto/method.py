@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from ls_misc.engine.auto.blend import choose
 from ls_misc.engine.auto.candidates import Candidates
+from ls_misc.engine.auto.confidence import calibrated, opinions
 from ls_misc.engine.auto.explanation import explain
 from ls_misc.engine.auto.learned import Learned
 from ls_misc.engine.auto.lone import correct_lone_votes, lone_correction
@@ -41,12 +42,8 @@ class Auto:
         blended = candidates.blend(blend.weights, blend.annotator_weights)
         correction = lone_correction(votes, sample, blended, self.tuning)
         learned = Learned(rates, blend, explanation, correction)
-        return Consensus(
-            _probabilities(votes, blended, learned),
-            n_iter=1 + max((n_iter for _, n_iter in fits.values()), default=0),
-            explanation=explanation,
-            warm_start=learned.save(votes),
-        )
+        n_iter = 1 + max((n_iter for _, n_iter in fits.values()), default=0)
+        return self._consensus(votes, blended, learned, n_iter, learned.save(votes))
 
     def resume(self, votes: Votes, warm_start: WarmStart) -> Consensus:
         """A warm fit: repeat the cold fit's last round, or fit cold if ``warm_start`` is stale."""
@@ -55,14 +52,20 @@ class Auto:
             return self.aggregate(votes)
         candidates = Candidates.gather(votes, learned.rates, self.tuning)
         blended = candidates.blend(learned.blend.weights, learned.blend.annotator_weights)
-        probabilities = _probabilities(votes, blended, learned)
-        return Consensus(probabilities, 1, explanation=learned.explanation, warm_start=warm_start)
+        return self._consensus(votes, blended, learned, 1, warm_start)
 
-
-def _probabilities(votes: Votes, blended: FloatArray, learned: Learned) -> FloatArray:
-    """The final probabilities: lone votes corrected, then hedged, with gold made certain."""
-    probabilities = learned.blend.hedge.apply(
-        correct_lone_votes(votes, blended, learned.lone_correction)
-    )
-    probabilities[votes.per_task == 0] = 1 / votes.n_classes
-    return clamp(votes, probabilities)
+    def _consensus(
+        self, votes: Votes, blended: FloatArray, learned: Learned, n_iter: int, start: WarmStart
+    ) -> Consensus:
+        """The blend with lone votes corrected, then calibrated, and with gold made certain."""
+        blended = correct_lone_votes(votes, blended, learned.lone_correction)
+        opinion = opinions(votes, blended, self.tuning)
+        probabilities, uncertainty = calibrated(blended, opinion, learned.blend.belief)
+        probabilities[votes.per_task == 0] = 1 / votes.n_classes
+        return Consensus(
+            clamp(votes, probabilities),
+            n_iter,
+            explanation=learned.explanation,
+            warm_start=start,
+            uncertainty=uncertainty,
+        )

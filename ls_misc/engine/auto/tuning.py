@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from ls_misc.engine.uncertainty import USUAL_HARD_SHARE
+
 
 @dataclass(frozen=True)
 class Tuning:
@@ -37,8 +39,8 @@ class Tuning:
         It gets less where under ``much_dissent`` of the pairs of votes differ.
     fair_gold
         Gold counts fully where the blend gets this share of the hits on it that it expected.
-    clustering_weight
-        How much the correlation between errors adds to the hedge, beside their rate.
+    usual_hard_share
+        How much of a real team's disagreement is due to hard tasks, on average.
     """
 
     prior_votes: float = 5.0
@@ -59,4 +61,4 @@ class Tuning:
     much_dissent: float = 0.3
     fair_gold: float = 0.7
 
-    clustering_weight: float = 100.0
+    usual_hard_share: float = USUAL_HARD_SHARE

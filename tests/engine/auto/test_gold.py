@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.common.scores import calibration_error, reveal_gold
+from benchmarks.common.simulate import REALISTIC
 from benchmarks.confidence.calibration import careful_team, judged
 from ls_misc.engine.auto import Auto
 from ls_misc.engine.data import NO_GOLD, Votes
@@ -62,7 +63,7 @@ def test_gold_of_one_class_does_not_pull_the_other_tasks_to_it():
 @pytest.mark.parametrize("size", [2, 4])
 @pytest.mark.parametrize("marked", ["at random", "in doubt", "wrong"])
 def test_a_careful_team_stays_right_and_calibrated_however_its_gold_is_picked(marked, size):
-    crowd = careful_team(size, np.random.default_rng(0), n_classes=2)
+    crowd = careful_team(size, np.random.default_rng(0), n_classes=2, difficulty=REALISTIC)
     unaided = Auto().aggregate(crowd.votes)
     tasks = {
         "at random": np.arange(50),
