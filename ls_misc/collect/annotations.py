@@ -23,7 +23,7 @@ from ls_misc.wording import listing, plural
 
 # "reading" and "prelabel" are numbers that ``Readings`` and ``Prelabels`` give out.
 # "our_prediction" is a prediction of ours that was accepted unchanged.
-# "duplicate" is an annotation that began as a copy of a colleague's.
+# "duplicate" is an annotation that began as a colleague's: a copy, or a reviewer's correction.
 _COLUMNS = {
     "task": "i",
     "annotator": "i",
@@ -130,7 +130,8 @@ def tabulate(
                 annotation.ground_truth,
                 is_review,
                 _is_our_prediction(annotation, task, readings, reviewers.from_empty),
-                annotation.parent_annotation is not None and _is_duplicate(annotation, task),
+                annotator != annotation.annotator
+                or (annotation.parent_annotation is not None and _is_duplicate(annotation, task)),
             )
     rows = np.frombuffer(table, np.dtype(list(_COLUMNS.items())))
     ledger.tasks, ledger.annotations = len(task_codes), len(rows)

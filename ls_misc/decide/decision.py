@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -36,6 +36,9 @@ class Decision:
         The name of the method that decided.
     without_evidence
         The outcomes by the people's votes alone, if other evidence was added.
+    unscored, explanations
+        The text boxes that hold free wordings, and the texts that were chosen in them. They are
+        written to predictions and exports, and are no part of ``outcomes`` or of any figure.
     """
 
     polls: Polls
@@ -43,11 +46,19 @@ class Decision:
     outcomes: Mapping[str, Outcome]
     audit: Audit | None = None
     without_evidence: Mapping[str, Outcome] | None = None
+    unscored: Sequence[str] = ()
+    explanations: Mapping[str, Outcome] = field(default_factory=dict)
 
     def __iter__(self) -> Iterator[tuple[Question, Outcome]]:
         for question in self.polls.questions:
             if question.name in self.outcomes:
                 yield question, self.outcomes[question.name]
+
+    @property
+    def written(self) -> list[tuple[Question, Outcome]]:
+        """The outcomes and the explanations, in the order of their questions."""
+        both = {**self.outcomes, **self.explanations}
+        return [(q, both[q.name]) for q in self.polls.questions if q.name in both]
 
     @property
     def by_people(self) -> "Decision":
@@ -79,7 +90,7 @@ class Decision:
 
     def rows(self) -> Iterator[ResultRow]:
         """The rows of every item, question by question."""
-        for question, outcome in self:
+        for question, outcome in self.written:
             yield from question.rows(outcome, np.ones(len(outcome.answers), bool))
 
     def scores(self) -> dict[TaskId, float]:
@@ -108,10 +119,11 @@ class Decision:
 
     def _proposals(self, among: Set[TaskId] | None) -> dict[TaskId, Proposal]:
         answers: dict[TaskId, tuple[_Entry, ...]] = defaultdict(tuple)
-        wanted = [self.backed(outcome, among) for _, outcome in self]
-        for (question, outcome), backed in zip(self, wanted, strict=True):
+        backed = {question.name: self.backed(outcome, among) for question, outcome in self.written}
+        wanted = [backed[question.name] for question, _ in self]
+        for question, outcome in self.written:
             items = outcome.poll.items.names
-            for index in np.flatnonzero(backed).tolist():
+            for index in np.flatnonzero(backed[question.name]).tolist():
                 task, part = items[index]
                 answers[task] += ((question.name, part, outcome.answers[index]),)
         questions = {question.name: question for question in self.polls.questions}

@@ -1,6 +1,7 @@
 """The stages that turn polls into a decision, in order. Each stage returns a new value.
 
-First, the tasks that are past a limit on size are left out.
+First, the tasks that are past a limit on size are left out. Free wordings beside other questions
+are held back until the last stage, so that nothing scores them.
 
 Then for each question on whole tasks, by the people's votes (:func:`decide_by_people`):
 
@@ -18,6 +19,7 @@ Then for the project (:func:`_complete`):
 And last (:func:`decide`):
 
 8. Correct the confidence by the audit, within the caps of stage 7.
+9. Add explanations: take the free wordings of those who gave the consensus.
 
 Only ``auto`` sets votes aside or caps for a habit. With any other method, habits are only reported.
 Once a question's ``decide`` has returned, nothing but these stages changes an answer's confidence.
@@ -34,6 +36,7 @@ from ls_misc.decide.audit import Sample, correct_by_audit
 from ls_misc.decide.conditions import apply_conditions
 from ls_misc.decide.decision import Decision
 from ls_misc.decide.evidence import add_model_answers
+from ls_misc.decide.explanations import add_explanations, without_explanations
 from ls_misc.decide.habits import discount_copies, discount_rubber_stamps, discount_rushed_guesses
 from ls_misc.engine.methods import AUTO, name_of
 from ls_misc.polls.fitter import Fitter
@@ -64,7 +67,8 @@ def decide(
     ``sample`` is the project's audit, if it has one. A sample is drawn from the tasks that get a
     prediction: those that have the votes they need and are not ``withheld``.
     """
-    polls = without_too_large_tasks(polls)
+    with_explanations = without_too_large_tasks(polls)
+    polls = without_explanations(with_explanations)
     on_tasks = {
         question.name: decide_by_people(question, poll, fitter)
         for question in polls.questions
@@ -83,7 +87,7 @@ def decide(
             decide_again=lambda blind: decide(blind, fitter.scoped(_WITHOUT_VERDICTS)),
         )
         decision = replace(decision, outcomes=_cap_for_lost_votes(polls, decision.outcomes))
-    return decision
+    return add_explanations(decision, with_explanations, fitter)
 
 
 def decide_by_people(question: Question, poll: Poll, fitter: Fitter) -> Outcome:

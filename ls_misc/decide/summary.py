@@ -53,6 +53,8 @@ class Summary:
         For each habit that was found, how many votes were set aside. Only ``auto`` sets any aside.
     too_large
         The tasks that were left out for being past a limit, each with what it has too much of.
+    explanations
+        The text boxes that hold free wordings beside other questions, and are not scored.
     """
 
     method: str
@@ -73,6 +75,7 @@ class Summary:
     with_models: Sequence[ModelEffect] = ()
     discounted: Mapping[Habit, int] = field(default_factory=dict)
     too_large: Mapping[TaskId, str] = field(default_factory=dict)
+    explanations: Sequence[str] = ()
 
     @classmethod
     def of(cls, decision: Decision) -> Summary:
@@ -103,6 +106,7 @@ class Summary:
             with_models=decision.model_effects,
             discounted=dict(discounted),
             too_large=too_large,
+            explanations=decision.unscored,
         )
 
     @property
@@ -152,6 +156,11 @@ class Summary:
             has_notes = "textarea" in map(str.lower, self.not_aggregated.values())
             hint = ". To merge a text box, name it with --question." if has_notes else ""
             yield "Not aggregated: " + ", ".join(controls) + hint
+        if self.explanations:
+            yield (
+                f"Not scored: {listing(self.explanations)} (free wordings, taken from those who "
+                "gave the consensus)"
+            )
         for fit in self.fits[:_FITS_SHOWN]:
             yield f"Method for {fit['question']}: {self.method}{_how_it_went(fit)}"
         if len(self.fits) > _FITS_SHOWN:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, islice
 from typing import Any
 
 from ls_misc.decide.decision import SCORE_DECIMALS
@@ -41,9 +41,9 @@ class Dataset:
         tasks = [unsorted[index] for index in natural_order(unsorted).tolist()]
         columns: Columns = {"task": list(tasks)}
         soft_labels = []
-        for question, outcome, _ in selection:
+        for question, outcome, kept in selection.written:
             classes = _classes(question, outcome)
-            own, name = _columns(selection, question, outcome, classes, tasks), question.name
+            own, name = _columns(selection, question, outcome, kept, classes, tasks), question.name
             while any(_heading(name, key) in columns for key in own):
                 name += "_"
             columns |= {_heading(name, key): values for key, values in own.items()}
@@ -102,16 +102,20 @@ def _columns(
     selection: Selection,
     question: Question,
     outcome: Outcome,
+    kept: BoolArray,
     classes: list[Any] | None,
     tasks: Sequence[TaskId],
 ) -> Columns:
     """Return a question's columns. One on parts of a task has one, with lists of records."""
-    records = list(_records(question, outcome, selection.kept[question.name], classes))
+    records = list(_records(question, outcome, kept, classes))
+    if question.name in selection.decision.explanations:
+        pairs = zip(records, _every_vote(question, outcome), strict=True)
+        records = [{**record, "all": texts if record["value"] else None} for record, texts in pairs]
     if question.per_item or question.drawn_by:
         parts: dict[TaskId, list[Json]] = defaultdict(list)
         parts |= {task: [] for task in _with_regions(selection, question)}
         items = zip(outcome.poll.items.names, records, strict=True)
-        for (task, part), record in compress(items, selection.kept[question.name]):
+        for (task, part), record in compress(items, kept):
             if record["value"] or question.is_drawn or not question.is_detection:
                 parts[task].append({**question.part_fields(part), **record})
         columns: Columns = {"value": list(map(parts.get, tasks))}
@@ -119,6 +123,13 @@ def _columns(
         by_task = dict(zip(outcome.poll.tasks, records, strict=True))
         columns = {key: [by_task.get(task, {}).get(key) for task in tasks] for key in records[0]}
     return {**columns, "classes": [classes] * len(tasks)} if classes else columns
+
+
+def _every_vote(question: Question, outcome: Outcome) -> Iterator[list[Any]]:
+    """Yield the values of the votes on each item."""
+    values = map(question.value, outcome.poll.votes())
+    for n_votes in outcome.poll.votes_per_item.tolist():
+        yield list(islice(values, n_votes))
 
 
 def _with_regions(selection: Selection, question: Question) -> Iterator[TaskId]:

@@ -68,6 +68,16 @@ class Selection:
         return ((q, o, self.kept[q.name]) for q, o in self.decision if q.name in self.kept)
 
     @cached_property
+    def written(self) -> list[tuple[Question, Outcome, BoolArray]]:
+        """The kept items, and the explanations of the tasks that keep any."""
+        kept = dict(self.kept)
+        for question, outcome in self.decision.written:
+            if question.name in self.decision.explanations:
+                tasks = self.tasks - self.doubtful if question.drawn_by else self.tasks
+                kept[question.name] = self.decision.backed(outcome, tasks)
+        return [(q, o, kept[q.name]) for q, o in self.decision.written if q.name in kept]
+
+    @cached_property
     def tasks(self) -> set[TaskId]:
         return set().union(*(compress(o.poll.tasks, kept.tolist()) for _, o, kept in self))
 
@@ -81,7 +91,7 @@ class Selection:
         return sum(len(drawing) for drawings in drawn for drawing in drawings)
 
     def rows(self) -> Iterator[ResultRow]:
-        for question, outcome, kept in self:
+        for question, outcome, kept in self.written:
             yield from question.rows(outcome, kept)
 
     def proposals(self) -> dict[TaskId, Proposal]:

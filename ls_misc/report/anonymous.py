@@ -198,4 +198,5 @@ def anonymous_summary(decision: Decision, names: Names) -> Summary:
         ],
         discounted=whole.discounted,
         too_large=too_large,
+        explanations=whole.explanations,
     )

@@ -54,7 +54,7 @@ def as_json(row: ResultRow) -> dict[str, Any]:
 def _columns(decision: Decision) -> list[str]:
     """Return the fields of a row, with those for items and for regions only where there are any."""
     columns = ["task", "question", "label", "confidence", "votes", "status"]
-    if any(question.per_item for question, _ in decision):
+    if any(question.per_item for question, _ in decision.written):
         columns.append("item")
     if any(question.is_drawn for question, _ in decision):
         columns += _OF_REGIONS
@@ -70,7 +70,7 @@ def write_csv(stream: TextIO, selection: Selection) -> None:
             row["confidence"] = f"{row['confidence']:.{DECIMALS}f}"
             stream.write(csv_line([as_text(row.get(column)) for column in columns]))
         return
-    for question, outcome, kept in selection:
+    for question, outcome, kept in selection.written:
         items = outcome.poll.items.names
         label = {a: "" if a is None else csv_cell(question.show(a)) for a in set(outcome.answers)}
         cells: list[Iterable[str]] = [
