@@ -23,6 +23,10 @@ from ls_misc.questions.notes import is_freely_worded, is_text_box
 from ls_misc.questions.regions.answers import drawings_in
 from ls_misc.records.tasks import AnnotatorId, TaskId
 
+# A box is an explanation if another question has at least this share of its votes. A caption
+# beside a flag that is seldom ticked is the main question.
+_ACCOMPANIED = 0.75
+
 
 class _Stance(NamedTuple):
     """Whether an annotator gave the consensus on one question of an item."""
@@ -36,13 +40,16 @@ _Stances = Mapping[TaskId, Sequence[_Stance]]
 
 
 def without_explanations(polls: Polls) -> Polls:
-    """The polls to score: all but the free wordings, unless nothing else is asked."""
+    """The polls to score: all but the free wordings that come with another answer."""
+    voted = [(q, poll) for q in polls.questions if (poll := polls.by_question.get(q.name))]
+    free = {question.name for question, poll in voted if is_freely_worded(question, poll)}
+    n_answers = max((len(poll) for question, poll in voted if question.name not in free), default=0)
     scored = {
-        question.name: poll
-        for question in polls.questions
-        if (poll := polls.by_question.get(question.name)) and not is_freely_worded(question, poll)
+        name: poll
+        for name, poll in polls.by_question.items()
+        if name not in free or n_answers < _ACCOMPANIED * len(poll)
     }
-    return replace(polls, by_question=scored) if scored else polls
+    return replace(polls, by_question=scored) if free else polls
 
 
 def add_explanations(decision: Decision, polls: Polls, fitter: Fitter) -> Decision:

@@ -149,6 +149,12 @@ def test_a_caption_that_is_all_that_is_asked_is_scored():
     assert decision.scores()[1] < 0.8
 
 
+def test_a_caption_beside_a_choice_that_is_seldom_made_is_scored():
+    captions = [[wrote("box", text)] for text in (CAT, ALSO_CAT, DOG)]
+    decision = aggregate(CONFIG, task(1, *captions), task(2, *captions, vote("cat", CAT)))
+    assert decision.proposals().keys() == {1, 2}
+
+
 def test_explanations_buy_no_votes_on_a_server(live, tmp_path):
     project = live.project(CONFIG, maximum_annotations=3)
     votes = [vote("cat", CAT), vote("cat", ALSO_CAT), vote("cat", "A tabby, surely")]

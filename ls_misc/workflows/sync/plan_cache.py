@@ -36,12 +36,13 @@ class PlanCache:
     def stale_tasks(self, run: ProjectRun) -> set[int]:
         """Return the tasks that may need a write. Some of them may have been deleted."""
         self._stale.update(run.tasks[at].id for at in changed_positions(self._tasks, run.tasks))
-        self._stale |= self._with_new_answers(run) | self._with_new_scores(run)
-        self._stale |= self._withheld ^ run.withheld
         needed = run.decision.polls.votes_needed
+        outcomes = {question.name: outcome for question, outcome in run.decision.written}
+        self._stale |= self._with_new_answers(outcomes, needed) | self._with_new_scores(run)
+        self._stale |= self._withheld ^ run.withheld
         self._stale |= self._needed.finished_with_one ^ needed.finished_with_one
         self._needed = needed
-        self._tasks, self._outcomes, self._withheld = run.tasks, run.decision.outcomes, run.withheld
+        self._tasks, self._outcomes, self._withheld = run.tasks, outcomes, run.withheld
         for task in self._stale:
             self._predictions.pop(task, None)
             self._scores.pop(task, None)
@@ -59,12 +60,12 @@ class PlanCache:
         """Return the tasks whose cached prediction another run replaced during a push."""
         return {one.task for one in self._predictions.values() if stored.get(one.task) is not one}
 
-    def _with_new_answers(self, run: ProjectRun) -> set[TaskId]:
-        old, new = self._outcomes, run.decision.outcomes
+    def _with_new_answers(self, new: Mapping[str, Outcome], needed: VotesNeeded) -> set[TaskId]:
+        old = self._outcomes
         found: set[TaskId] = set()
         for name in old.keys() | new.keys():
             if name in old and name in new:
-                found.update(_differing(old[name], new[name], run.decision.polls.votes_needed))
+                found.update(_differing(old[name], new[name], needed))
             else:
                 found.update((old.get(name) or new[name]).poll.tasks)
         return found
