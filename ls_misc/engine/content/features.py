@@ -20,7 +20,7 @@ Value = str | FloatArray
 
 # Scripts that put no space between words. Each of their characters counts as a word.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
-_WORD = rf"[^\W{_UNSPACED}]+|\S"
+WORD = rf"[^\W{_UNSPACED}]+|\S"
 # Two words are a pair if they are at most this far apart, as "not" and "good" in "not very good".
 _PAIR_DISTANCE = 3
 _HASHES = 2**22
@@ -85,7 +85,7 @@ def _of_texts(texts: Sequence[str]) -> Features:
     from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 
     cut = int(np.clip(_ALL_CHARACTERS // len(texts), _SHORTEST_CUT, _LONGEST_CUT))
-    pattern = regex.compile(_WORD)
+    pattern = regex.compile(WORD)
 
     def words_in(text: str) -> list[str]:
         # JSON may hold half of a surrogate pair, which cannot be hashed.

@@ -55,12 +55,15 @@ class Marks(Views):
         As the geometry packs them.
     words : array, shape (n_marks,), optional
         For spans: equal codes for equal marked text, or -1 where it is unknown.
+    expected : array, shape (n_marks,), optional
+        For spans: the chance, by the text alone, that people mark exactly this. NaN is unknown.
     """
 
     views: IntArray
     labels: IntArray
     shapes: Shapes
     words: IntArray | None = None
+    expected: FloatArray | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

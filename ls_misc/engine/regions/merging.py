@@ -15,6 +15,9 @@ from ls_misc.engine.regions.placement import place
 from ls_misc.engine.regions.rivals import find_rivals
 from ls_misc.engine.regions.runs import is_first, sorted_rows
 
+# Objects whose expected chances lie between the same two of these are of one kind.
+_CHANCE_EDGES = 0.25 ** np.arange(1, 5)
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Merged(Existence):
@@ -51,16 +54,22 @@ def merge(geometry: Geometry, marks: Marks, memo: Memo | None = None) -> Merged:
         is_new=is_new,
         annotators=annotators,
         is_ground_truth=is_ground_truth,
+        expected=0.0 if marks.expected is None else np.nan_to_num(marks.expected[order]),
     )
     anchors = order[placement.anchors]
     shapes = marks.shapes[anchors]
 
-    words = [] if marks.words is None else [marks.words[anchors]]
+    kinds = [_size_classes(geometry, shapes)]
+    if marks.words is not None:
+        kinds.append(marks.words[anchors])
+    if marks.expected is not None:
+        chances = marks.expected[anchors]
+        kinds.append(np.where(np.isnan(chances), -1, np.digitize(chances, _CHANCE_EDGES)))
     verdict = judge(
         marks,
         marks.views,
         objects,
-        kinds=[_size_classes(geometry, shapes), *words],
+        kinds=kinds,
         placed=placement.placed,
         rivals=find_rivals(geometry, marks, objects, anchors, placement.support),
     )

@@ -47,10 +47,12 @@ def place(
     is_new: BoolArray,
     annotators: IntArray,
     is_ground_truth: BoolArray,
+    expected: FloatArray | float = 0.0,
 ) -> Placement:
     """Compare the marks within each object.
 
     They are sorted by object and then by shape, and ``is_new`` tells the first of equal ones.
+    The chance with which each shape is ``expected`` supports it as that share of one mark would.
     """
     # Equal marks are compared once, so a thousand people who mark one word cost no more than one.
     variants, owners = np.cumsum(is_new) - 1, objects[is_new]
@@ -78,14 +80,14 @@ def place(
         np.bincount(annotators, looseness) / common + _PRIOR_MARKS
     )
     weights = tightness[annotators]
-    anchors = best(
-        objects, np.where(is_ground_truth, np.inf, alike_weight(weights, likeness).round(9))
-    )
+    centrality = (alike_weight(weights, likeness) + expected).round(9)
+    anchors = best(objects, np.where(is_ground_truth, np.inf, centrality))
 
     # As in a Chinese restaurant process, a shape that nobody drew has a weight too: the odds
     # that two marks differ.
     new_shape_weight = (disagreement.sum() + 0.1) / ((compared - disagreement).sum() + 1)
-    support = alike_weight(weights, agree)
-    total = np.bincount(objects, weights * support ** (_AGREEMENT_POWER - 1)) + new_shape_weight
+    support = alike_weight(weights, agree) + expected
+    shares = weights + expected * is_new
+    total = np.bincount(objects, shares * support ** (_AGREEMENT_POWER - 1)) + new_shape_weight
     placed = np.minimum(support[anchors] ** _AGREEMENT_POWER / total, 1)
     return Placement(weights, anchors, support[anchors], placed)
