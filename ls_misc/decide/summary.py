@@ -42,7 +42,8 @@ class Summary:
     lost_votes
         The questions on which tasks lost votes to labels that are no longer offered.
     expected_wrong
-        What the confidences imply, or ``None`` if the method's are not chances of being right.
+        What the confidences imply, or ``None`` if the method's are not chances of being right, or
+        if no vote can be compared with anything.
     audit
         What the verdicts on the project's random sample show, if it has one.
     known_answers
@@ -126,6 +127,11 @@ class Summary:
         if self.expected_wrong:
             basis = ", allowing for the audit" if self.audit and self.audit.measured else ""
             yield f"Expected wrong{basis}: {self.expected_wrong}"
+        elif self.method == AUTO:
+            yield (
+                "Expected wrong: unknown, as no vote can be compared with another or with ground "
+                "truth. Give some tasks to two people, or run an audit."
+            )
         else:
             yield (
                 f"Expected wrong: unknown, as the confidence of {self.method} only ranks tasks. "

@@ -51,9 +51,9 @@ class Figures:
         When the project was made, which tells it from another that has had its number.
     finished
         How many of the ``tasks`` need no more annotations.
-    expected_errors
-        How many of the ``labels``, which are answers and regions, are likely to be wrong.
-        ``None`` if the method cannot tell.
+    expected_errors, expected_errors_low, expected_errors_high
+        How many of the ``labels``, which are answers and regions, are likely to be wrong, and the
+        range of that number. ``None`` if the method cannot tell, or nothing can be compared.
     doubtful
         How many tasks the review tab lists, or would.
     not_measured
@@ -76,6 +76,8 @@ class Figures:
     doubtful: int
     questions: Sequence[QuestionFigures]
     findings: Sequence[Finding]
+    expected_errors_low: float | None = None
+    expected_errors_high: float | None = None
     not_measured: int = 0
     is_anonymous: bool = False
     real_ids: Mapping[str, str] = field(default_factory=dict, repr=False)
@@ -86,6 +88,7 @@ class Figures:
         cls, report: Report, project: int, created_at: str, real_ids: Mapping[str, str]
     ) -> Figures:
         progress, wrong = report.progress, report.summary.expected_wrong
+        errors, low, high = wrong.wrong_labels if wrong else (None, None, None)
         return cls(
             project=project,
             created_at=created_at,
@@ -94,8 +97,10 @@ class Figures:
             tasks=progress.tasks,
             finished=progress.finished or 0,
             annotations=progress.annotations,
-            labels=wrong.answers + wrong.regions if wrong else 0,
-            expected_errors=wrong.wrong_answers + wrong.wrong_regions if wrong else None,
+            labels=wrong.labels if wrong else 0,
+            expected_errors=errors,
+            expected_errors_low=low,
+            expected_errors_high=high,
             doubtful=report.doubtful.total,
             questions=list(map(QuestionFigures.of, report.questions)),
             findings=report.attention,

@@ -59,6 +59,8 @@ class QualityCollector(Collector):
 
     def collect(self) -> Iterator[Metric]:
         errors = _gauge("expected_errors", "Consensus labels likely to be wrong.")
+        low = _gauge("expected_errors_low", "The low end of the range of expected_errors.")
+        high = _gauge("expected_errors_high", "The high end of the range of expected_errors.")
         doubt = _gauge("tasks_in_doubt", "Tasks that could do with a second look.")
         agreement = _gauge("agreement", "Krippendorff's alpha, or F1 on regions.", "question")
         accuracy = _gauge(
@@ -67,8 +69,13 @@ class QualityCollector(Collector):
         for figures in self._projects.figures():
             project = str(figures.project)
             doubt.add_metric([project], figures.doubtful)
-            if figures.expected_errors is not None:
-                errors.add_metric([project], figures.expected_errors)
+            for gauge, value in (
+                (errors, figures.expected_errors),
+                (low, figures.expected_errors_low),
+                (high, figures.expected_errors_high),
+            ):
+                if value is not None:
+                    gauge.add_metric([project], value)
             for question in figures.questions[:MAX_QUESTIONS]:
                 labels = [project, _label(question.name)]
                 if question.agreement is not None:
@@ -78,7 +85,7 @@ class QualityCollector(Collector):
                         accuracy.add_metric(
                             [*labels, _label(one.id), _label(one.name)], one.accuracy
                         )
-        yield from (agreement, errors, doubt, accuracy)
+        yield from (agreement, errors, low, high, doubt, accuracy)
 
 
 def _gauge(name: str, text: str, *labels: str) -> GaugeMetricFamily:

@@ -192,14 +192,15 @@ class Pages:
 def _point(figures: Figures) -> Point:
     known = [(q.agreement, q.name, q.measure) for q in figures.questions if q.agreement is not None]
     lowest = sorted(known)[:_QUESTIONS_KEPT]
-    errors = figures.expected_errors
     return Point(
         time=round(figures.measured_at, 1),
         tasks=figures.tasks,
         finished=figures.finished,
         annotations=figures.annotations,
         labels=figures.labels,
-        expected_errors=None if errors is None else round(errors, 2),
+        expected_errors=figures.expected_errors,
+        expected_errors_low=figures.expected_errors_low,
+        expected_errors_high=figures.expected_errors_high,
         doubtful=figures.doubtful,
         alpha={name: value for value, name, measure in lowest if measure == "alpha"},
         f1={name: value for value, name, measure in lowest if measure == "f1"},

@@ -22,6 +22,7 @@ def templates(*packages: str) -> jinja2.Environment:
     environment.filters.update(
         thousands="{:,}".format,
         about=wording.about,
+        span=wording.span,
         ago=wording.ago,
         day=wording.day,
         decimal=wording.decimal,

@@ -16,11 +16,15 @@ logger = logging.getLogger(__name__)
 
 FORMAT = 1
 MAX_POINTS = 400
+_RANGE = ("expected_errors_low", "expected_errors_high")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Point:
-    """The figures from this Unix ``time`` on. Each question's agreement is ``alpha`` or ``f1``."""
+    """The figures from this Unix ``time`` on. Each question's agreement is ``alpha`` or ``f1``.
+
+    Points that release 0.2.0 saved have no range of the ``expected_errors``.
+    """
 
     time: float
     tasks: int
@@ -31,6 +35,8 @@ class Point:
     doubtful: int
     alpha: Mapping[str, float]
     f1: Mapping[str, float]
+    expected_errors_low: float | None = None
+    expected_errors_high: float | None = None
 
 
 class History:
@@ -103,7 +109,9 @@ class History:
                     "Warning: The history starts anew. Its damaged file is now %s", aside
                 )
             self._is_damaged = False
-            write_privately(self.path, json.dumps(stored | {"points": [*map(vars, self.points)]}))
+            write_privately(
+                self.path, json.dumps(stored | {"points": [*map(_stored, self.points)]})
+            )
         except OSError as error:
             return (
                 f"Cannot save {self.path} ({error.strerror}). Give --state-dir a folder that this "
@@ -124,14 +132,25 @@ def thinned(points: list[Point]) -> list[Point]:
     return points
 
 
+def _stored(point: Point) -> Json:
+    """The point's fields, without a range that it lacks."""
+    lacking = () if point.expected_errors_high is not None else _RANGE
+    return {name: value for name, value in vars(point).items() if name not in lacking}
+
+
 def _point(stored: Json) -> Point:
-    errors = stored["expected_errors"]
+    errors, low, high = (
+        None if stored.get(name) is None else _number(stored[name])
+        for name in ("expected_errors", *_RANGE)
+    )
     counts = ("tasks", "finished", "annotations", "labels", "doubtful")
     return Point(
         time=_number(stored["time"]),
-        expected_errors=None if errors is None else _number(errors),
         alpha={question: _number(value) for question, value in stored["alpha"].items()},
         f1={question: _number(value) for question, value in stored["f1"].items()},
+        expected_errors=errors,
+        expected_errors_low=low,
+        expected_errors_high=high,
         **{name: int(stored[name]) for name in counts},
     )
 

@@ -22,9 +22,12 @@ def test_what_is_undefined_has_no_series():
     people = [AnnotatorFigures("7", "Annotator 7", 50, 0.9), AnnotatorFigures("8", "New", 2, None)]
     questions = [QuestionFigures("pet", "alpha", 0.6, people), QuestionFigures("q", "f1", None, [])]
     empty = replace(FIGURES, project=4, questions=[], expected_errors=None, doubtful=0)
-    assert scrape(replace(FIGURES, questions=questions), empty) == {
+    full = replace(FIGURES, questions=questions, expected_errors_low=0.0, expected_errors_high=7.0)
+    assert scrape(full, empty) == {
         ("ls_misc_agreement", "3", "pet"): 0.6,
         ("ls_misc_expected_errors", "3"): 2.5,
+        ("ls_misc_expected_errors_low", "3"): 0,
+        ("ls_misc_expected_errors_high", "3"): 7,
         ("ls_misc_tasks_in_doubt", "3"): 4,
         ("ls_misc_tasks_in_doubt", "4"): 0,
         ("ls_misc_annotator_accuracy", "7", "Annotator 7", "3", "pet"): 0.9,

@@ -42,6 +42,13 @@ def test_format_1_opens_and_is_what_is_written(path):
     assert list(path.parent.iterdir()) == [path]
 
 
+def test_a_point_keeps_its_range_beside_older_points_that_have_none(path):
+    path.write_text(FORMAT_1)
+    ranged = replace(NEXT, expected_errors_low=0.5, expected_errors_high=6.0)
+    History(path).add(SERVER, "Pets", ranged)
+    assert History(path).points[1:] == [LAST, ranged]
+
+
 def test_a_clock_that_was_set_back_keeps_the_newest_point_last(path):
     History(path).add(SERVER, "Pets", LAST)
     History(path).add(SERVER, "Pets", replace(NEXT, time=LAST.time - DAY))
