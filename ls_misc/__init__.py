@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from ls_misc.engine.tensor import Completer
     from ls_misc.workflows.sync.summary import SyncSummary
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Aggregation",

@@ -111,7 +111,7 @@ class Question(ABC, Generic[V, A]):
        such as texts, subclass ``FusedQuestion``.
     2. Build it from its tag in ``config/parse.py``, and from its results in ``config/infer.py``.
     3. Add its result type to ``ANSWER_KEYS`` in ``records/items.py``, or its items are not kept.
-       If a CSV export can hold it, teach ``files/cells.py`` its cells.
+       If a CSV export can hold it, teach ``files/exports/flat_cells.py`` its cells.
     4. If ``decide`` does not fit classes, give it a ``Quality`` in ``quality/kinds.py``.
     5. Add it to ``tests/questions/every_kind.py``.
 
