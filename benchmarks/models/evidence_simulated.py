@@ -15,7 +15,8 @@ from benchmarks.common.measure import print_table
 from benchmarks.common.scores import calibration_error
 from ls_misc.engine.auto import Auto
 from ls_misc.engine.data import NO_GOLD, Consensus, IntArray, Votes
-from ls_misc.engine.evidence import weigh_evidence
+from ls_misc.engine.evidence import add_evidence, learn_weights
+from ls_misc.engine.sources import ModelAnswers
 from ls_misc.settings import StoppingRule
 from ls_misc.workflows.sync.more_votes import FEWEST_VOTES
 
@@ -24,6 +25,11 @@ TARGETS = (0.6, 0.7, 0.8, 0.9)
 # The votes that every task starts with.
 WAYS = {"People alone": 2, "With the model": 2, "With the model, from one vote": 1}
 COMPARED_AT = (0.8, 0.9)
+
+
+def with_models(votes: Votes, alone: Consensus, predicted: np.ndarray) -> Consensus:
+    given = votes, alone.probabilities, [ModelAnswers(predicted, alone.probabilities)]
+    return Consensus(add_evidence(*given, learn_weights(*given)).probabilities)
 
 
 def with_gold(dataset: Dataset) -> Dataset:
@@ -57,7 +63,7 @@ def errors(dataset: Dataset, seed: int) -> dict[str, tuple[float, float]]:
     votes = dataset.votes.select(arrival_order(dataset.votes, seed) < 2)
     found = {"None": (alone := Auto().aggregate(votes))}
     for name, predicted in models(dataset, seed).items():
-        found[name] = Consensus(weigh_evidence(votes, alone.probabilities, predicted).probabilities)
+        found[name] = with_models(votes, alone, predicted)
     return {name: (dataset.error(c), calibration_error(dataset, c)) for name, c in found.items()}
 
 
@@ -70,7 +76,7 @@ def replay(dataset: Dataset, seed: int, target: float, way: str) -> tuple[float,
         cast = votes.select(order < spent[votes.tasks])
         found = alone = Auto().resume(cast, alone.warm_start) if alone else Auto().aggregate(cast)
         if way != "People alone":
-            found = Consensus(weigh_evidence(cast, alone.probabilities, predicted).probabilities)
+            found = with_models(cast, alone, predicted)
         unchecked = (spent < FEWEST_VOTES) & (found.confidence <= alone.confidence)
         wanted = ((found.confidence < target) | unchecked) & (spent < StoppingRule.max_votes)
         if not wanted.any():

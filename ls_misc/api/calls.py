@@ -11,14 +11,24 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ls_misc.api.results import Aggregation, Analysis
-from ls_misc.api.votes import read_given
+from ls_misc.api.votes import read_given, with_given_content
 from ls_misc.decide.pipeline import decide
 from ls_misc.decide.summary import Summary
 from ls_misc.engine.data import Aggregator
+from ls_misc.engine.methods import name_of
 from ls_misc.errors import InputError
 from ls_misc.polls.fitter import Fitter
 from ls_misc.run import Run, same_ids
-from ls_misc.settings import API_KEY_VARIABLE, URL_VARIABLE, FileOptions, Job, Method, Rules, Server
+from ls_misc.settings import (
+    API_KEY_VARIABLE,
+    URL_VARIABLE,
+    ContentMode,
+    FileOptions,
+    Job,
+    Method,
+    Rules,
+    Server,
+)
 from ls_misc.wording import listing
 
 if TYPE_CHECKING:
@@ -35,6 +45,8 @@ def aggregate(
     numbers: bool = False,
     gold: Mapping[Any, Any] | Series | None = None,
     with_models: Sequence[Hashable] = (),
+    texts: Mapping[Any, Any] | Series | None = None,
+    content: ContentMode | None = None,
 ) -> Aggregation:
     """Infer the true label of each task.
 
@@ -56,10 +68,17 @@ def aggregate(
         The known labels of some tasks. They win there, and are nobody's votes.
     with_models
         The annotators that are models. They count as evidence, and never as people.
+    texts
+        Each task's text, or its embedding as a list of numbers. A data frame's ``text`` column
+        serves if this is left out.
+    content
+        What the texts may do: ``"check"`` the votes, ``"correct"`` them too, or nothing
+        (``"off"``). It is ``"check"`` under ``auto``, or if ``texts`` are given.
     """
     chosen: Any = method if hasattr(method, "aggregate") else _method(method)
     fitter = Fitter(chosen.build() if isinstance(chosen, Method) else chosen)
     polls, labels = read_given(votes, gold, class_order, with_models, numbers=numbers)
+    polls = with_given_content(polls, votes, texts, content, name_of(fitter.method))
     result = Aggregation(Run(decision=decide(polls, fitter)), labels)
     _warn(result.summary)
     return result
@@ -73,6 +92,8 @@ def read(
     api_key: str | None = None,
     rules: Rules = Job.rules,
     gold: str | Path | None = None,
+    content: ContentMode | None = None,
+    content_field: str | None = None,
     merge_projects: Sequence[int] = (),
     match_on: str | None = None,
     timeout: float = Server.timeout,
@@ -86,11 +107,16 @@ def read(
         A project's id, a path, or several paths.
     gold
         A table or an export with known answers.
+    content, content_field
+        As ``--content`` and ``--content-field`` say it.
     file_options
         How to read the files, as the flags of ``ls-misc aggregate`` say it: ``label_config``,
         ``task_column`` and so on.
     """
-    method, rules = _method(method), _with_gold(rules, gold)
+    method, rules = (
+        _method(method),
+        _with(rules, gold=gold, content=content, content_field=content_field),
+    )
     if isinstance(source, Integral) and not isinstance(source, bool):
         if file_options:
             raise InputError(f"A project takes no {listing(file_options)}. Leave that out.")
@@ -172,8 +198,8 @@ def _method(method: object) -> Method:
     return Method(method) if isinstance(method, str) else method
 
 
-def _with_gold(rules: Rules, gold: str | Path | None) -> Rules:
-    return rules if gold is None else replace(rules, gold=gold)
+def _with(rules: Rules, **given: Any) -> Rules:
+    return replace(rules, **{name: value for name, value in given.items() if value is not None})
 
 
 def _warn(summary: Summary) -> None:
@@ -196,6 +222,8 @@ def sync(
     min_votes: int | None = None,
     rules: Rules = Job.rules,
     gold: str | Path | None = None,
+    content: ContentMode | None = None,
+    content_field: str | None = None,
     merge_projects: Sequence[int] = (),
     match_on: str | None = None,
     dry_run: bool = False,
@@ -211,7 +239,7 @@ def sync(
     job = Job(
         project=project,
         method=Method(method) if isinstance(method, str) else method,
-        rules=_with_gold(rules, gold),
+        rules=_with(rules, gold=gold, content=content, content_field=content_field),
         min_votes=min_votes,
         merge_projects=merge_projects,
         match_on=match_on,

@@ -147,7 +147,8 @@ class Analysis:
 class TaskResult:
     """One task's label, and how sure it is.
 
-    ``status`` is ``consensus``, ``split``, ``tie``, ``single-vote`` or ``ground-truth``.
+    ``status`` is ``consensus``, ``split``, ``tie``, ``single-vote``, ``corrected`` or
+    ``ground-truth``. ``suggested`` is the label that the task's content makes likelier, if any.
     """
 
     label: Any
@@ -155,6 +156,7 @@ class TaskResult:
     votes: int
     status: Status
     probabilities: Mapping[Any, float]
+    suggested: Any = None
 
 
 class Aggregation(Analysis):
@@ -170,6 +172,8 @@ class Aggregation(Analysis):
         super().__init__(run)
         self._label_of = label_of
         ((question, outcome),) = run.decision
+        rows = zip(run.decision.rows(), outcome.answers, strict=True)
+        suggested = outcome.content_check.suggested if outcome.content_check else {}
         self.tasks = {
             row.task: TaskResult(
                 self._as_given(question.value(answer)),
@@ -177,8 +181,9 @@ class Aggregation(Analysis):
                 row.votes,
                 row.status,
                 {label_of[text]: p for text, p in row.probabilities.items()},
+                self._as_given(question.value(suggested[item])) if item in suggested else None,
             )
-            for row, answer in zip(run.decision.rows(), outcome.answers, strict=True)
+            for item, (row, answer) in enumerate(rows)
         }
 
     def __eq__(self, other: object) -> bool:

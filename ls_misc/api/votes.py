@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ls_misc.collect.content import Origin, takes_content, with_content
 from ls_misc.collect.ledger import Ledger, Polls
 from ls_misc.collect.rows import DEFAULT_QUESTION, VoteRows, collect_rows
 from ls_misc.errors import InputError
@@ -15,7 +16,7 @@ from ls_misc.polls.columns import Column
 from ls_misc.polls.poll import GOLD
 from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.kinds.number import Number, usable_number
-from ls_misc.settings import Rules
+from ls_misc.settings import ContentMode, Rules
 from ls_misc.wording import listing, plural
 
 # A tuple is hashable, and so is one label.
@@ -73,6 +74,29 @@ def read_given(
         ledger.annotations -= len(truth)
         ledger.known[DEFAULT_QUESTION] = len(truth)
     return CallerVotes(polls, {**{str(label): label for label in class_order}, **given})
+
+
+def with_given_content(
+    polls: Polls, votes: Any, texts: Any, content: ContentMode | None, method: str
+) -> Polls:
+    """The polls with the caller's ``texts``, or else with those in the frame of ``votes``."""
+    rules = Rules(content=content, content_field=None if texts is None else "texts")
+    if texts is None and "text" in getattr(votes, "columns", ()):
+        texts = dict(zip(votes["task"].to_list(), votes["text"].to_list(), strict=True))
+    if texts is None or (mode := rules.content_under(method)) == "off":
+        return polls
+    if hasattr(texts, "columns") or not hasattr(texts, "items"):
+        raise InputError(
+            "texts gives a text or a list of numbers for each task: a dict, or a series such as "
+            'frame.set_index("task")["text"].'
+        )
+    origin = Origin(field=rules.content_field or "text", is_named=bool(rules.content_field))
+    voted = {task for poll in polls.by_question.values() for task in poll.tasks}
+    data = [(task, {origin.field: value}) for task, value in texts.items() if task in voted]
+    if not data:
+        raise InputError("texts names no task that has a vote. Give it the votes' own task ids.")
+    origins = {question.name: origin for question in polls.questions if takes_content(question)}
+    return with_content(polls, origins, lambda: data, mode)
 
 
 def _rows_of(votes: Any) -> Iterable[Any]:

@@ -12,7 +12,7 @@ from ls_misc.collect.votes_needed import VotesNeeded
 from ls_misc.decide.accuracy import Audit
 from ls_misc.decide.coverage import score_limits, unanswered_questions
 from ls_misc.engine.data import BoolArray
-from ls_misc.polls.evidence import ModelEffect
+from ls_misc.polls.evidence import ContentEffect, ModelEffect
 from ls_misc.polls.fitter import Fit
 from ls_misc.polls.outcome import Outcome, ResultRow
 from ls_misc.polls.poll import Answer
@@ -70,6 +70,10 @@ class Decision:
     @property
     def model_effects(self) -> list[ModelEffect]:
         return [outcome.model_effect for outcome in self.outcomes.values() if outcome.model_effect]
+
+    @property
+    def content_effects(self) -> list[ContentEffect]:
+        return [one.content_effect for one in self.outcomes.values() if one.content_effect]
 
     @property
     def fits(self) -> list[Fit]:

@@ -35,7 +35,7 @@ from ls_misc.collect.too_large import without_too_large_tasks
 from ls_misc.decide.audit import Sample, correct_by_audit
 from ls_misc.decide.conditions import apply_conditions
 from ls_misc.decide.decision import Decision
-from ls_misc.decide.evidence import add_model_answers
+from ls_misc.decide.evidence import add_models_and_content
 from ls_misc.decide.explanations import add_explanations, without_explanations
 from ls_misc.decide.habits import discount_copies, discount_rubber_stamps, discount_rushed_guesses
 from ls_misc.engine.methods import AUTO, name_of
@@ -50,7 +50,7 @@ Outcomes = Mapping[str, Outcome]
 # A source of evidence revises a question's outcome, given the polls and the outcomes so far.
 EvidenceSource = Callable[[Question, Outcome, Polls, Outcomes, Fitter], Outcome]
 
-EVIDENCE: Sequence[EvidenceSource] = (add_model_answers,)
+EVIDENCE: Sequence[EvidenceSource] = (add_models_and_content,)
 
 # Prefixes of the names of stored fits. State files hold these values.
 _WITHOUT_GUESSES, _WITH_EVIDENCE, _WITHOUT_VERDICTS = "calm\n", "with models\n", "audit\n"
@@ -74,11 +74,13 @@ def decide(
         for question in polls.questions
         if (poll := polls.by_question.get(question.name)) and not question.drawn_by
     }
-    decision = Decision(polls, name_of(fitter.method), _complete(polls, on_tasks, fitter, ()))
-    if polls.with_models:
+    decision = Decision(polls, name_of(fitter.method), _complete(polls, on_tasks, fitter, (), {}))
+    if polls.with_models or polls.content:
         again = replace(fitter.scoped(_WITH_EVIDENCE), matches=None)
-        outcomes = _complete(polls, on_tasks, again, EVIDENCE)
+        outcomes = _complete(polls, on_tasks, again, EVIDENCE, decision.outcomes)
         decision = replace(decision, outcomes=outcomes, without_evidence=decision.outcomes)
+        if any(outcome.content_check for outcome in outcomes.values()):
+            polls.ledger.withdraw("no-overlap")  # Lone votes can be compared with their content.
     if sample:
         decision = correct_by_audit(
             decision,
@@ -105,9 +107,20 @@ def decide_by_people(question: Question, poll: Poll, fitter: Fitter) -> Outcome:
 
 
 def _complete(
-    polls: Polls, on_tasks: Outcomes, fitter: Fitter, sources: Sequence[EvidenceSource]
+    polls: Polls,
+    on_tasks: Outcomes,
+    fitter: Fitter,
+    sources: Sequence[EvidenceSource],
+    without_evidence: Outcomes,
 ) -> Outcomes:
-    """Stages 4 to 7, given the people's outcomes on whole tasks."""
+    """Stages 4 to 7, given the people's outcomes on whole tasks.
+
+    A question on regions that no evidence has moved keeps its outcome ``without_evidence``.
+    """
+
+    def is_unmoved(name: str) -> bool:
+        before, after = without_evidence.get(name), outcomes.get(name)
+        return bool(before and after and before.answers is after.answers)
 
     def add_evidence(question: Question, outcome: Outcome, decided: Outcomes) -> Outcome:
         for source in sources:
@@ -122,7 +135,12 @@ def _complete(
     outcomes = apply_conditions(polls, outcomes)
     for question in polls.questions:
         poll = polls.by_question.get(question.name)
-        if poll and question.drawn_by and (poll := question.attach(poll, outcomes)):
+        if not (poll and question.drawn_by):
+            continue
+        if question.name in without_evidence and all(map(is_unmoved, question.parents)):
+            outcome = without_evidence[question.name]
+            outcomes[question.name] = add_evidence(question, outcome, outcomes)
+        elif poll := question.attach(poll, outcomes):
             outcome = decide_by_people(question, poll, fitter)
             outcomes[question.name] = add_evidence(question, outcome, outcomes)
     return _cap_for_lost_votes(polls, outcomes)

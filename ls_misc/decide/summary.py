@@ -12,7 +12,7 @@ from ls_misc.collect.too_large import describe_too_large
 from ls_misc.decide.accuracy import Audit, ExpectedWrong
 from ls_misc.decide.decision import Decision
 from ls_misc.engine.methods import AUTO
-from ls_misc.polls.evidence import ModelEffect
+from ls_misc.polls.evidence import ContentEffect, ModelEffect
 from ls_misc.polls.fitter import Fit
 from ls_misc.polls.habits import HABITS, Habit
 from ls_misc.records.tasks import TaskId
@@ -50,6 +50,8 @@ class Summary:
         How many ``--gold`` gave, by question.
     with_models
         What the models of ``--with-model`` did for each question.
+    content
+        What the tasks' content did for each question that has any.
     discounted
         For each habit that was found, how many votes were set aside. Only ``auto`` sets any aside.
     too_large
@@ -74,6 +76,7 @@ class Summary:
     audit: Audit | None = None
     known_answers: Mapping[str, int] = field(default_factory=dict)
     with_models: Sequence[ModelEffect] = ()
+    content: Sequence[ContentEffect] = ()
     discounted: Mapping[Habit, int] = field(default_factory=dict)
     too_large: Mapping[TaskId, str] = field(default_factory=dict)
     explanations: Sequence[str] = ()
@@ -105,6 +108,7 @@ class Summary:
             audit=decision.audit,
             known_answers=ledger.known,
             with_models=decision.model_effects,
+            content=decision.content_effects,
             discounted=dict(discounted),
             too_large=too_large,
             explanations=decision.unscored,
@@ -172,6 +176,8 @@ class Summary:
         if len(self.fits) > _FITS_SHOWN:
             yield f"Method for {len(self.fits) - _FITS_SHOWN:,} more: see --json"
         yield from map(str, self.with_models)
+        for effect in self.content:
+            yield from effect.lines()
         if self.statuses:
             yield "Answers: " + ", ".join(f"{n:,} {status}" for status, n in self.statuses.items())
             yield from self.accuracy_lines()

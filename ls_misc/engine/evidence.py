@@ -1,132 +1,145 @@
-"""Combine models' answers with a consensus of people.
+"""Combine a consensus of people with other evidence: models' answers, and the tasks' content.
 
-The models are not voters. Together they set each task's prior, through a weighted sum of features
-of their answers. The weights are those that best predict each person's vote from the task's other
-votes. So models gain nothing by agreeing with each other, and similar models share one weight.
+Evidence is not a voter. Its sources set each task's prior together, through a weighted sum of their
+features. The weights are those that best predict each person's vote from the task's other votes.
+So sources gain nothing by agreeing with each other, and similar ones share one weight.
+
+The annotators' confusion matrices are learnt in turn with the weights. That shows whom to trust
+even where no two people share a task.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
 
-from ls_misc.engine.auto.models import shrunk
-from ls_misc.engine.confusion import confusion_counts
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray, Votes
 from ls_misc.engine.posterior import clamp, normalised, softmax
+from ls_misc.engine.sources import Source, sums_by
 
-NO_ANSWER = -1
-
-# Each row of a model's or a person's table starts as the usual one, with the weight of this many.
-_PRIOR_VOTES = 5.0
-# In nats. Chance yields this gain in likelihood, and half a nat more for each weight.
-_CHANCE_GAIN = 1.0
+# An annotator's accuracy starts as the crowd's, with the weight of this many votes.
+_SKILL_VOTES = 5.0
+# Each row of their confusion matrix starts as the crowd's at that accuracy, with this weight.
+_ROW_VOTES = 10.0
+# At first, this share of the lone votes is taken for informed, and the rest for guesses.
+_INFORMED = 0.75
+_ROUNDS = 10
+_TEMPER, _LONE = 0.0, 1.0
+# A source that beats chance by this many nats is trusted by half.
+_HALF_TRUST = 1.0
 # The weights are learnt from a sample of the votes whose features fit in about this many floats.
-_ENOUGH_FLOATS = 2**21
+_ENOUGH_FLOATS = 2**20
 # A class that nobody voted for reaches at most this share of the best class that got a vote.
 _CLOSE = 0.99
 _TINY = np.finfo(float).tiny
 
 
-@dataclass(frozen=True, eq=False)
-class Weighed:
-    """The consensus with the models' evidence, and the weight that it got.
+class Weights(NamedTuple):
+    """The weights of each source's features, and how surely the sources beat chance, from 0 to 1.
+
+    A source that does not beat chance has only zeros, as has a feature that adds nothing.
+    """
+
+    by_source: Sequence[FloatArray]
+    trust: float
+
+
+class Weighed(NamedTuple):
+    """The consensus with the evidence.
 
     Attributes
     ----------
-    weights : array, shape (n_models,)
-        Zero for a model that adds nothing to the others.
     in_votes
-        The models' information on a task's class, as a multiple of that of one person's vote.
+        Each source's information on a task's class, as a multiple of that of one person's vote.
     """
 
     probabilities: FloatArray
-    weights: FloatArray
-    in_votes: float = 0.0
+    in_votes: Sequence[float]
 
 
-def weigh_evidence(
+def learn_weights(
     votes: Votes,
     probabilities: FloatArray,
-    predicted: IntArray,
+    sources: Sequence[Source],
     independent: BoolArray | bool = True,
-) -> Weighed:
-    """Correct the ``probabilities`` that any method has found from the people's ``votes``.
+) -> Weights:
+    """Weigh the sources, given the ``probabilities`` that any method has found from the ``votes``.
 
-    Parameters
-    ----------
-    predicted : array, shape (n_models, n_tasks)
-        Each model's class, ``n_classes`` for any other answer, or ``NO_ANSWER``.
-    independent : array, shape (n_votes,), optional
-        The votes by which the models may be judged, if not all.
+    ``independent`` marks the votes by which the sources may be judged, if not all.
     """
-    unchanged = Weighed(probabilities, np.zeros(len(predicted)))
-    usable = (predicted != NO_ANSWER).any(axis=0)[votes.tasks] & independent
+    usable = np.any([source.covered for source in sources], axis=0)[votes.tasks] & independent
     if not usable.any():
-        return unchanged
-    share = _ENOUGH_FLOATS / (2 * len(predicted) * votes.n_classes * usable.sum())
-    training = np.flatnonzero(usable & (np.random.default_rng(0).random(len(votes)) < share))
-    features = _Features(predicted, probabilities)
-    people = _VoteModel.fitted(votes, probabilities)
-    weights, gain = _learn_weights(people, features, training)
-    if (excess := gain - _CHANCE_GAIN - np.count_nonzero(weights) / 2) <= 0:
-        return unchanged
+        return Weights([np.zeros(len(list(source.on(slice(0))))) for source in sources], 0.0)
+    n_floats = sum(source.n_tested + 1 for source in sources) * votes.n_classes * usable.sum()
+    is_drawn = np.random.default_rng(0).random(len(votes)) < _ENOUGH_FLOATS / n_floats
+    rows = np.flatnonzero(usable & is_drawn)
+    features = [np.array(list(source.on(votes.tasks[rows]))) for source in sources]
+    people, excess = _VoteModel.at_first(votes, probabilities), np.zeros(len(sources))
+    for at, source in enumerate(sources):
+        if not source.covered.any():
+            continue
+        weights, gain = people.best_weights(features[at][: source.n_tested], rows)
+        # Each weight that is used fits the votes by half a nat, whatever they are.
+        excess[at] = max(gain - source.chance_gain - np.count_nonzero(weights) / 2, 0)
+    by_source: list[FloatArray] = [np.zeros(len(own)) for own in features]
+    if len(earned := np.flatnonzero(excess)):
+        design = np.concatenate([features[at] for at in earned])
+        ends, weights = np.cumsum([len(features[at]) for at in earned]), np.zeros(len(design))
+        for _ in range(_ROUNDS):
+            weights, _ = people.best_weights(design, rows, start=weights)
+            for at, own in zip(earned, np.split(weights, ends[:-1]), strict=True):
+                by_source[at] = own
+            people = people.updated(np.sum(_shifts(sources, by_source, votes), axis=0))
+    return Weights(by_source, float(excess.sum() / (excess.sum() + _HALF_TRUST)))
 
-    # The models beat chance, so they may help to estimate the people's confusion matrices.
-    people = _VoteModel.fitted(votes, people.beliefs(features.shift(weights)))
-    weights, _ = _learn_weights(people, features, training)
-    shift, weights = features.shift(weights), weights.reshape(-1, 2).sum(axis=1)
-    if not (covered := (predicted[weights > 0] != NO_ANSWER).any(axis=0)).any():
-        return unchanged
-    trust = excess / (excess + _CHANCE_GAIN)
-    in_votes = (
-        trust * people.information(shift[covered]) / people.information(np.log(people.chances))
-    )
 
+def add_evidence(
+    votes: Votes, probabilities: FloatArray, sources: Sequence[Source], weights: Weights
+) -> Weighed:
+    """Correct the people's ``probabilities``. A task without weighted evidence keeps its own."""
+    used = [s for s, own in zip(sources, weights.by_source, strict=True) if own.any()]
+    if not used:
+        return Weighed(probabilities, [0.0] * len(sources))
+    shifts = _shifts(sources, weights.by_source, votes)
+    shift, people = np.sum(shifts, axis=0), _VoteModel.at_first(votes, probabilities)
+    for _ in range(_ROUNDS):
+        people = people.updated(shift)
+    one_vote = people.information(np.log(people.chances))
+    in_votes = [
+        weights.trust * people.information(own[source.covered]) / one_vote if own.any() else 0.0
+        for source, own in zip(sources, shifts, strict=True)
+    ]
+
+    # People err together on hard tasks, and the more so the more they err.
+    is_lone = votes.per_task[:, None] == 1
+    power = 1 / (1 + people.error_rate * np.where(is_lone, _LONE, _TEMPER))
+    shift *= power
+    ours = softmax(power * people.scores + shift)
     # The method may know the people better than our matrices do, but the shift was learnt on those
-    # matrices. So they count by half, and by less where the models would hardly change a label.
-    shifted, pull = softmax(np.log(probabilities + _TINY) + shift), min(2 * in_votes, 1)
-    combined = _hedged(votes, _mix(shifted, people.beliefs(shift), pull / 2), pull)
-    combined = _not_outvoted(votes, probabilities, _mix(probabilities, combined, trust))
-    return Weighed(
-        clamp(votes, np.where(covered[:, None], combined, probabilities)), weights, in_votes
-    )
+    # matrices. So they count by half, and by less where the evidence would hardly change a label.
+    # Of a lone vote the method knows no more than they do.
+    theirs, pull = softmax(np.log(probabilities + _TINY) + shift), min(2 * sum(in_votes), 1)
+    combined = _hedged(votes, _mix(theirs, ours, np.where(is_lone, 1, pull / 2)), pull)
+    combined = _not_outvoted(votes, probabilities, _mix(probabilities, combined, weights.trust))
+    covered = np.any([source.covered for source in used], axis=0) & shift.any(axis=1)
+    return Weighed(clamp(votes, np.where(covered[:, None], combined, probabilities)), in_votes)
 
 
-@dataclass(frozen=True, eq=False)
-class _Features:
-    """Two features of each class from each model, given the people's ``beliefs`` about the tasks.
-
-    One is whether the model named the class, which takes few tasks to weigh. The other is how much
-    likelier the class has been after that answer, which knows the model's confusions and biases.
-    """
-
-    predicted: IntArray
-    beliefs: FloatArray
-
-    def on(self, tasks: IntArray | slice) -> Iterator[FloatArray]:
-        n_classes, own = self.beliefs.shape[1], self.beliefs[tasks]
-        # The last two rows are for another answer, and for none.
-        named = np.eye(n_classes + 2, n_classes)
-        for predicted in self.predicted:
-            answers, answered = predicted[tasks], predicted[tasks, None] != NO_ANSWER
-            table = _sums(predicted % len(named), self.beliefs, len(named))
-            table[NO_ANSWER] = 0
-            base_rates = table.sum(axis=1) @ named / (table.sum() + _TINY)
-            yield answered * (named[answers] - base_rates)
-            # A task is left out of the counts, so that its own votes do not predict themselves.
-            usual = normalised(table.sum(axis=0) - answered * own + 1)
-            after = normalised(table[answers] - answered * own + _PRIOR_VOTES * usual)
-            yield answered * np.log(after / usual)
-
-    def shift(self, weights: FloatArray) -> FloatArray:
-        """What the models add to the log probability of each class on each task."""
-        features = zip(weights, self.on(slice(None)), strict=True)
-        return sum((weight * feature for weight, feature in features), np.zeros_like(self.beliefs))
+def _shifts(
+    sources: Sequence[Source], by_source: Sequence[FloatArray], votes: Votes
+) -> list[FloatArray]:
+    """What each source adds to the log probability of each class on each task."""
+    shifts: list[FloatArray] = [np.zeros((votes.n_tasks, votes.n_classes)) for _ in sources]
+    for shift, source, weights in zip(shifts, sources, by_source, strict=True):
+        if not weights.any():
+            continue
+        for weight, feature in zip(weights, source.on(slice(None)), strict=True):
+            shift += weight * feature
+    return shifts
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,59 +148,86 @@ class _VoteModel:
 
     Attributes
     ----------
+    log_prior : array, shape (n_classes,)
+        The log probability of each class before the votes and the evidence, but for a constant.
     chances : array, shape (n_votes, n_classes)
         The chance of each vote if the class is true.
     scores : array, shape (n_tasks, n_classes)
-        The log of each class's probability, but for a constant.
+        The log probability of each class after the votes, but for a constant.
     """
 
     votes: Votes
-    prior: FloatArray
+    log_prior: FloatArray
     chances: FloatArray
     scores: FloatArray
+    error_rate: float
 
     @classmethod
-    def fitted(cls, votes: Votes, beliefs: FloatArray) -> _VoteModel:
-        counts, own = shrunk(confusion_counts(votes, beliefs), _PRIOR_VOTES), beliefs[votes.tasks]
-        alike, total = counts[votes.annotators, votes.labels], counts.sum(axis=1)[votes.annotators]
-        chances = (alike - own) / (total - own)
-        prior = normalised(beliefs.sum(axis=0) + 1)
-        scores = np.log(prior) + _sums(votes.tasks, np.log(chances), votes.n_tasks)
-        return cls(votes, prior, chances, scores)
+    def at_first(cls, votes: Votes, probabilities: FloatArray) -> _VoteModel:
+        """The model by a method's probabilities, which are not asked about lone votes."""
+        lone = _mix(normalised(votes.counts.sum(axis=0)), votes.counts, _INFORMED)
+        beliefs = clamp(votes, np.where(votes.per_task[:, None] == 1, lone, probabilities))
+        return cls._fitted(votes, beliefs, np.log(normalised(beliefs.sum(axis=0) + 1)))
 
-    def beliefs(self, shift: FloatArray) -> FloatArray:
-        return clamp(self.votes, softmax(self.scores + shift))
+    def updated(self, shift: FloatArray) -> _VoteModel:
+        """The model after a round of EM, in which the evidence adds ``shift`` to the log prior."""
+        beliefs = clamp(self.votes, softmax(self.scores + shift))
+        expected = softmax(self.log_prior + shift).sum(axis=0)
+        log_prior = self.log_prior + np.log((beliefs.sum(axis=0) + 1) / (expected + 1))
+        return self._fitted(self.votes, beliefs, log_prior)
+
+    @classmethod
+    def _fitted(cls, votes: Votes, beliefs: FloatArray, log_prior: FloatArray) -> _VoteModel:
+        n_annotators, _, n_classes = votes.shape
+        who, labels, own = votes.annotators, votes.labels, beliefs[votes.tasks]
+        cells, same = who * n_classes + labels, np.eye(n_classes)
+        # The axes are annotator, voted class and true class.
+        counts = sums_by(cells, own, n_annotators * n_classes).reshape(-1, n_classes, n_classes)
+        crowd = counts.sum(axis=0) + same + 1 / n_classes
+        crowd /= crowd.sum(axis=0)
+
+        misses = 1 - own[np.arange(len(votes)), labels]
+        usual = (misses.sum() + 0.5) / (len(votes) + 1)
+        rates = np.bincount(who, misses)[who] - misses + _SKILL_VOTES * usual
+        rates /= votes.per_annotator[who] - 1 + _SKILL_VOTES
+        odds = (rates / (1 - rates) * (1 - usual) / usual)[:, None]
+        expected = crowd[labels] * _mix(odds, 1, same[labels]) / _mix(odds, 1, np.diag(crowd))
+
+        chances = counts[who, labels] - own + _ROW_VOTES * expected
+        chances /= counts.sum(axis=1)[who] - own + _ROW_VOTES
+        scores = log_prior + sums_by(votes.tasks, np.log(chances), votes.n_tasks)
+        return cls(votes, log_prior, chances, scores, float(usual))
 
     def information(self, evidence: FloatArray) -> float:
         """How far a row of this evidence moves the prior, on average and in nats."""
-        moved = softmax(evidence + np.log(self.prior))
-        return float(scipy.special.rel_entr(moved, self.prior).sum() / len(moved))
+        prior, moved = normalised(np.exp(self.log_prior)), softmax(evidence + self.log_prior)
+        return float((moved * np.log(moved / prior + _TINY)).sum() / len(moved)) + _TINY
 
+    def best_weights(
+        self, features: FloatArray, rows: IntArray, start: FloatArray | None = None
+    ) -> tuple[FloatArray, float]:
+        """The weight of each feature, and how much likelier they make these votes, in nats.
 
-def _learn_weights(
-    people: _VoteModel, features: _Features, rows: IntArray
-) -> tuple[FloatArray, float]:
-    """The weight of each feature, and how much likelier the features make these votes, in nats.
+        Each vote is predicted from the others on its task. A weight has a half-normal prior.
+        """
+        chances = self.chances[rows]
+        others = self.scores[self.votes.tasks[rows]] - np.log(chances)
+        # The first weight tones the other votes down. Where they are too sure, noise would gain.
+        design = np.reshape([self.log_prior - others, *features], (-1, others.size))
 
-    Each vote is predicted from the others on its task. A weight has a half-normal prior.
-    """
-    tasks, chances = people.votes.tasks[rows], people.chances[rows]
-    others = people.scores[tasks] - np.log(chances)
-    # The first weight tones the other votes down. Where they are too sure, mere noise would gain.
-    design = np.reshape([np.log(people.prior) - others, *features.on(tasks)], (-1, others.size))
+        def loss(weights: FloatArray) -> tuple[float, FloatArray]:
+            before = softmax(others + (weights @ design).reshape(others.shape))
+            chance = np.einsum("vk,vk->v", before, chances)
+            slope = design @ (before * (1 - chances / chance[:, None])).ravel()
+            return weights @ weights / 2 - np.log(chance).sum(), slope + weights
 
-    def loss(weights: FloatArray) -> tuple[float, FloatArray]:
-        before = softmax(others + (weights @ design).reshape(others.shape))
-        chance = np.einsum("vk,vk->v", before, chances)
-        slope = design @ (before * (1 - chances / chance[:, None])).ravel()
-        return weights @ weights / 2 - np.log(chance).sum(), slope + weights
+        def best(limit: float, first: FloatArray) -> Any:
+            bounds = [(0, 1), *[(0, limit)] * len(features)]
+            return scipy.optimize.minimize(loss, np.r_[0, first], jac=True, bounds=bounds, tol=1e-6)
 
-    def best(limit: float) -> Any:
-        bounds = [(0, 1), *[(0, limit)] * (len(design) - 1)]
-        return scipy.optimize.minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds)
-
-    without, found = best(0), best(np.inf)
-    return found.x[1:], without.fun - found.fun
+        zeros = np.zeros(len(features))
+        found = best(np.inf, zeros if start is None else start)
+        return found.x[1:], best(0, zeros).fun - found.fun
 
 
 def _hedged(votes: Votes, probabilities: FloatArray, pull: float) -> FloatArray:
@@ -209,9 +249,7 @@ def _not_outvoted(votes: Votes, before: FloatArray, after: FloatArray) -> FloatA
     return normalised(np.where(agreed & ~voted, np.minimum(after, limit), after))
 
 
-def _sums(groups: IntArray, rows: FloatArray, n_groups: int) -> FloatArray:
-    return np.column_stack([np.bincount(groups, column, n_groups) for column in rows.T])
-
-
-def _mix(one: FloatArray, other: FloatArray, share: FloatArray | float) -> FloatArray:
+def _mix(
+    one: FloatArray, other: FloatArray | IntArray | float, share: FloatArray | float
+) -> FloatArray:
     return one + share * (other - one)

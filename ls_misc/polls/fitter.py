@@ -134,6 +134,15 @@ class Fitter:
         self.latest[self.scope + problem.name] = stored
         return Fit(problem, stored.consensus)
 
+    def stored(self, name: str) -> StoredFit | None:
+        """What the last run stored under this name, for results that no method fits."""
+        return self.earlier.get(self.scope + name) if self.earlier else None
+
+    def store(self, name: str, fit: StoredFit) -> None:
+        """Keep this for the next run, if there is one."""
+        if self.earlier is not None:
+            self.latest[self.scope + name] = fit
+
     def _fit_again(self, problem: Problem, old: StoredFit | None) -> StoredFit:
         tasks, rows = _align(old, problem.tasks)
         annotators = list(map(repr, problem.annotators))

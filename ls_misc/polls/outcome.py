@@ -11,14 +11,16 @@ import numpy as np
 
 from ls_misc.engine.data import NO_GOLD, BoolArray, FloatArray, IntArray
 from ls_misc.polls.columns import Column
-from ls_misc.polls.evidence import ModelEffect
+from ls_misc.polls.evidence import ContentCheck, ContentEffect, ModelEffect
 from ls_misc.polls.fitter import Fit
 from ls_misc.polls.habits import Habits
 from ls_misc.polls.poll import A_co, Poll
 from ls_misc.records import Json
 from ls_misc.records.tasks import TaskId
 
-Status = Literal["consensus", "split", "tie", "single-vote", "ground-truth", "lost-votes", "hidden"]
+Status = Literal[
+    "consensus", "split", "tie", "single-vote", "corrected", "ground-truth", "lost-votes", "hidden"
+]
 
 IMPOSSIBLE = -1
 
@@ -116,6 +118,8 @@ class Outcome(Generic[A_co]):
         What was learnt of the votes, if any began as a pre-label or a habit was found.
     model_effect
         What the models of ``--with-model`` did.
+    content_effect, content_check
+        What the tasks' content did, if they have any, and its findings if it earned its weight.
     changed_by_evidence
         Which answers differ from those of the people alone, if other evidence was used.
     """
@@ -132,6 +136,8 @@ class Outcome(Generic[A_co]):
     tolerance: float = 0.0
     habits: Habits | None = None
     model_effect: ModelEffect | None = None
+    content_effect: ContentEffect | None = None
+    content_check: ContentCheck | None = None
     changed_by_evidence: BoolArray | None = None
 
     @property
@@ -157,10 +163,12 @@ class Outcome(Generic[A_co]):
 
     @cached_property
     def status(self) -> list[Status]:
+        check = self.content_check
         cases: dict[Status, BoolArray] = {
             "hidden": ~self.visible,
             "lost-votes": np.zeros_like(self.visible) if self.counted is None else self.counted < 1,
             "ground-truth": self.poll.gold != NO_GOLD,
+            "corrected": check.corrected if check else np.zeros_like(self.visible),
             "single-vote": self.poll.n_cast == 1,
             "tie": self.tied,
             "split": self.split,

@@ -1,12 +1,15 @@
 """Models' answers correct the people's consensus by as much as they have earned."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from benchmarks.common.simulate import simulate
 from ls_misc.engine.data import Consensus, Votes
-from ls_misc.engine.evidence import NO_ANSWER, weigh_evidence
+from ls_misc.engine.evidence import add_evidence, learn_weights
 from ls_misc.engine.methods import build_method
+from ls_misc.engine.sources import NO_ANSWER, ModelAnswers
 
 PAIRS = simulate(1500, 5, 3, votes_per_task=2, accuracy=0.8)
 VOTES, TRUTH = PAIRS.votes, PAIRS.truth
@@ -19,7 +22,12 @@ def model(accuracy, seed=1, of=TRUTH):
 
 
 def combined(*predicted, votes=VOTES, alone=ALONE, **options):
-    return weigh_evidence(votes, alone, np.array(predicted), **options)
+    given = votes, alone, [ModelAnswers(np.array(predicted), alone)]
+    weights = learn_weights(*given, **options)
+    probabilities, (in_votes,) = add_evidence(*given, weights)
+    return SimpleNamespace(
+        probabilities=probabilities, in_votes=in_votes, weights=weights.by_source[0]
+    )
 
 
 def error(probabilities):
