@@ -61,6 +61,13 @@ def test_the_same_people_in_another_order_or_spelling_are_no_change(server, sync
     assert "last run" not in same.output
 
 
+def test_a_new_reviewer_is_no_mistake_to_warn_of(server, sync):
+    sync()
+    result = sync("--reviewer", server.annotator(3))
+    assert "1 updated" in result.stdout
+    assert "last run" not in result.output
+
+
 def test_every_option_of_a_job_goes_by_its_flag():
     flags = {flag for param in main.commands["sync"].params for flag in param.opts}
     assert {"--method", "--reviewer", "--match-on"} < set(options_of(Job(project=1))) <= flags

@@ -17,9 +17,12 @@ def announce_change(
 ) -> list[str]:
     """Log which options changed and what the plan writes, and return the summary's warnings.
 
-    An option that the last run did not know counts as unchanged.
+    An option that the last run did not know counts as unchanged. So do reviewers who were only
+    added: the project records them, so nobody has to repeat that flag.
     """
     changed = [flag for flag, value in now.items() if last.get(flag, value) != value]
+    if "--reviewer" in changed and _reviewers(last) <= _reviewers(now):
+        changed.remove("--reviewer")
     counts = {
         "remove": len(plan.remove),
         "change the answer of": len(plan.relabel),
@@ -43,7 +46,7 @@ def announce_change(
 
 def protect_reviews(last: Mapping[str, str], rules: Rules, tasks: Iterable[Task]) -> None:
     """Refuse to drop a reviewer whose reviews have no review note, as none had in release 0.1.0."""
-    dropped = {*last.get("--reviewer", "").split(",")} - {*rules.reviewers, "", "not set"}
+    dropped = _reviewers(last) - set(rules.reviewers)
     if rules.forget_reviews or not dropped:
         return
     settled = (t for t in tasks if any(p.score == 1 and not p.review_note for p in t.predictions))
@@ -55,3 +58,7 @@ def protect_reviews(last: Mapping[str, str], rules: Rules, tasks: Iterable[Task]
             "more, which makes them permanent, or end them with --forget-reviews.",
             option="--forget-reviews",
         )
+
+
+def _reviewers(options: Mapping[str, str]) -> set[str]:
+    return set(options.get("--reviewer", "").split(",")) - {"", "not set"}
