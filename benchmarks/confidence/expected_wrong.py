@@ -3,7 +3,7 @@
 python -m benchmarks expected-wrong DATA_FOLDER
 
 The real teams are cut to a few random votes on each task. Each set is scored with the usual hard
-share that suits the teams of the other sets best.
+share that suits the other sets best.
 """
 
 import argparse
@@ -79,15 +79,24 @@ def source(dataset: Dataset) -> str:
 
 def real_rows(sets: Sequence[Dataset]) -> Iterator[list[str]]:
     three, two = cuts(sets, 3), cuts(sets, 2)
-    losses = np.array([[score(each, x).log_loss for x in HARD_SHARES] for each in three + two])
-    sources = np.array([source(each) for each in three + two])
+    groups = {"Teams, 3 votes": three, "Teams, 2 votes": two, "All sets": sets}
+    tried = {
+        title: [{x: score(each, x) for x in HARD_SHARES} for each in group]
+        for title, group in groups.items()
+    }
+    # Each group counts alike.
+    losses = np.array(
+        [[by[x].log_loss / len(own) for x in HARD_SHARES] for own in tried.values() for by in own]
+    )
+    sources = np.array([source(each) for group in groups.values() for each in group])
     chosen = {
         name: HARD_SHARES[losses[sources != name].sum(axis=0).argmin()]
         for name in sorted(set(map(source, sets)))
     }
     print(f"The usual hard share, with each set left out: {chosen}")
-    for title, group in (("Teams, 3 votes", three), ("Teams, 2 votes", two), ("All sets", sets)):
-        yield row(title, [score(each, chosen[source(each)]) for each in group])
+    for title, group in groups.items():
+        pairs = zip(group, tried[title], strict=True)
+        yield row(title, [by[chosen[source(each)]] for each, by in pairs])
     large = [each for each in three if (each.truth != NO_GOLD).sum() >= 2 * max(GOLD_SIZES)]
     for n_gold in (0, *GOLD_SIZES):
         rng, scores = np.random.default_rng(0), []

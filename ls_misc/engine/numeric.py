@@ -16,6 +16,7 @@ import numpy as np
 import scipy  # Its submodules load on first use, which spares a run with no numeric question.
 
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray
+from ls_misc.engine.uncertainty import HARD_SHARES, Uncertainty, prior
 
 _DEGREES_OF_FREEDOM = 4.0
 # Each annotator's scale starts from the common one, with the weight of this many votes.
@@ -46,6 +47,7 @@ class NumericConsensus:
     tied: BoolArray
     noise: FloatArray
     tolerance: float
+    uncertainty: Uncertainty
 
 
 def estimate(
@@ -87,16 +89,19 @@ def estimate(
     lowest, highest = starts, starts + sizes - 1
     furthest = np.where(-residuals[lowest] > residuals[highest], lowest, highest)
     furthest_chance = _furthest_vote_chance(tasks, residuals, own, furthest, tolerance)
-    confidence = np.where(
-        is_ground_truth,
-        1.0,
-        _chance_within_tolerance(tasks, residuals, own, tolerance) * (1 - furthest_chance),
+    if_slips, if_hard = (
+        np.where(is_ground_truth, 1.0, chance * (1 - furthest_chance))
+        for chance in _chances_within_tolerance(tasks, residuals, own, tolerance)
     )
+    uncertainty = Uncertainty(if_slips - if_hard, prior())
+    confidence = if_slips - float(uncertainty.belief @ HARD_SHARES) * uncertainty.slopes
     in_between = (np.bincount(tasks, np.sign(residuals)) == 0) & (
         np.minimum.reduceat(np.abs(residuals), starts) > tolerance
     )
-    tied = ~is_ground_truth & ((furthest_chance > _TIE_CHANCE) | (in_between & (confidence < 0.5)))
-    return NumericConsensus(centres + shifts, confidence, tied, np.sqrt(variances), tolerance)
+    tied = ~is_ground_truth & ((furthest_chance > _TIE_CHANCE) | (in_between & (if_slips < 0.5)))
+    return NumericConsensus(
+        centres + shifts, confidence, tied, np.sqrt(variances), tolerance, uncertainty
+    )
 
 
 def _fit(
@@ -166,18 +171,22 @@ def _variances(
     return shrunk
 
 
-def _chance_within_tolerance(
+def _chances_within_tolerance(
     tasks: IntArray, residuals: FloatArray, variances: FloatArray, tolerance: float
-) -> FloatArray:
-    """The chance of an error within tolerance. It falls where votes scatter more than expected."""
+) -> list[FloatArray]:
+    """The chance of an error within tolerance, at a hard share of 0 and of 1.
+
+    At 1, the truth lies as far from the votes' mean as one more vote would. Both chances fall where
+    votes scatter more than expected.
+    """
     weights = student_weights(residuals**2, variances)
     freedom = _DEGREES_OF_FREEDOM + np.bincount(tasks) - 1
     scatter = (_DEGREES_OF_FREEDOM + np.bincount(tasks, weights * residuals**2)) / freedom
     # Not knowing which votes are the slips costs this share of their Fisher information.
     efficiency = (_DEGREES_OF_FREEDOM + 1) / (_DEGREES_OF_FREEDOM + 3)
     error = np.sqrt(scatter / (efficiency * np.bincount(tasks, weights)))
-    closeness: FloatArray = 2 * scipy.special.stdtr(freedom, tolerance / error) - 1
-    return closeness
+    errors = error, error * np.sqrt(1 + np.bincount(tasks))
+    return [2 * scipy.special.stdtr(freedom, tolerance / each) - 1 for each in errors]
 
 
 def _furthest_vote_chance(

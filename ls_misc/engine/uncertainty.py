@@ -28,7 +28,7 @@ _HARD = np.linspace(-0.6, 2.4, 61)
 _MISLED = np.array([0, 0.02, 0.05, 0.1, 0.15, 0.22, 0.3, 0.45, 0.6, 0.8])
 HARD_SHARES, MISLED_SHARES = (grid.ravel() for grid in np.meshgrid(_HARD, _MISLED))
 
-# The mean hard share of real teams. The calibration benchmark chooses it with each set left out.
+# The mean hard share of real teams. The expected-wrong benchmark checks it on sets left out.
 USUAL_HARD_SHARE = 0.75
 # Their hard shares are about gamma distributed, with this shape.
 _GAMMA_SHAPE = 2.5

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from ls_misc.engine.numeric import estimate
+from ls_misc.engine.uncertainty import HARD_SHARES, prior, updated
 
 
 def simulate(noise, n_tasks=2000, slips=0.0):
@@ -44,11 +45,21 @@ def test_slips_of_the_decimal_point_count_for_almost_nothing():
 
 
 @pytest.mark.parametrize("noise", [[3, 3], [5, 5, 5], [1, 2, 8, 8, 15], [4, 8, 16], [12] * 5])
-def test_confidence_is_the_chance_of_being_within_tolerance(noise):
+def test_for_a_team_that_only_slips_confidence_is_the_chance_of_being_within_tolerance(noise):
     truth, votes = simulate(noise)
     found = estimated(votes)
     right = np.abs(found.values - truth) <= found.tolerance
-    assert found.confidence.mean() == pytest.approx(right.mean(), abs=0.07)
+    only_slips = updated(prior(), -1000 * np.abs(HARD_SHARES))
+    doubts = found.uncertainty.revised(1 - found.confidence, only_slips)
+    assert 1 - doubts.mean() == pytest.approx(right.mean(), abs=0.07)
+
+
+@pytest.mark.parametrize("shared_noise", [0, 2])
+def test_the_range_holds_the_errors_whether_or_not_a_task_misleads_everybody(shared_noise):
+    truth, votes = simulate([3, 3, 3])
+    found = estimated(votes + np.random.default_rng(1).normal(0, shared_noise, (len(truth), 1)))
+    low, high = found.uncertainty.count_range(1 - found.confidence)
+    assert low <= np.count_nonzero(np.abs(found.values - truth) > found.tolerance) <= high
 
 
 def test_ground_truth_is_kept_and_tells_which_of_two_annotators_is_good():
