@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
@@ -16,12 +15,8 @@ from ls_misc.engine.methods import AUTO
 from ls_misc.engine.uncertainty import Uncertainty
 from ls_misc.polls.outcome import Outcome
 from ls_misc.questions.base import Question
-from ls_misc.questions.regions.answers import drawings_in
+from ls_misc.questions.regions.answers import as_region_outcome, drawings_in
 from ls_misc.wording import about, listing, percent, plural, span
-
-# An empty drawing that has no chance of being right would imply endless missing regions.
-_LEAST_SCORE = 0.01
-_PLACES_PER_MISSING = 10
 
 Measure = Literal["accuracy", "f1"]
 
@@ -245,21 +240,15 @@ def _in_answers(question: Question, outcome: Outcome, wanted: BoolArray) -> Coun
 
 def _in_drawings(outcome: Outcome, wanted: BoolArray) -> tuple[int, Count, Count]:
     """The number of regions in the ``wanted`` drawings, and the numbers of wrong and missing."""
-    drawings, scores = compress(drawings_in(outcome), wanted), outcome.confidence[wanted].tolist()
-    confidences, missing = [], 0.0
-    for drawing, score in zip(drawings, scores, strict=True):
-        own = [region.confidence for region in drawing]
-        right, known = sum(own), max(score, _LEAST_SCORE)
-        # The score is the expected F1, or the chance that there is nothing to find.
-        true = 2 * right / known - len(drawing) if drawing else -math.log(known)
-        confidences += own
-        missing += max(true - right, 0.0)
-    doubts = 1 - np.array(confidences)
-    # The missing regions count as errors among many places where a region might have been.
-    places = np.full(_PLACES_PER_MISSING * math.ceil(missing + 1), 1.0)
-    chances = missing * places / len(places)
-    wrong, lacking = (Count.of(own, Uncertainty.usual(own)) for own in (doubts, chances))
-    return len(doubts), wrong, lacking
+    drawn = as_region_outcome(outcome)
+    n_regions = sum(map(len, compress(drawings_in(drawn), wanted)))
+    wrong, missing = float(drawn.wrong[wanted].sum()), float(drawn.missing[wanted].sum())
+    low, high = drawn.wrong_uncertainty.count_range(wrong)
+    return (
+        n_regions,
+        Count(wrong, low, min(high, n_regions)),
+        Count(missing, *drawn.missing_uncertainty.count_range(missing)),
+    )
 
 
 def _some_of(wrong: Count, total: int, noun: str) -> str:

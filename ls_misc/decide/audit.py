@@ -16,6 +16,7 @@ import numpy as np
 
 from ls_misc.collect.ledger import Polls
 from ls_misc.decide.accuracy import Audit, Measure, Measured
+from ls_misc.decide.audit_regions import corrected_drawings
 from ls_misc.decide.decision import Decision
 from ls_misc.engine.audit import accuracy, corrected, sampling_hashes, usable
 from ls_misc.engine.data import NO_GOLD, IntArray
@@ -23,6 +24,7 @@ from ls_misc.polls.columns import positions
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
 from ls_misc.questions.base import Question
+from ls_misc.questions.regions.answers import as_region_outcome
 from ls_misc.records.tasks import Task, TaskId
 from ls_misc.wording import listing, plural
 
@@ -157,9 +159,8 @@ def _corrected(
     given, final = (np.fromiter(o.answers, object, len(o.answers)) for o in (before, after))
     credit, shown = np.zeros(len(sampled.items)), after.visible[rows[sampled.items]]
     items = sampled.items[shown]
-    credit[shown] = question.compare(
-        before, given[items].tolist(), final[rows[items]].tolist()
-    ).credit
+    similarity = question.compare(before, given[items].tolist(), final[rows[items]].tolist())
+    credit[shown] = similarity.credit
     stated, weights = (
         before.confidence[sampled.items],
         1 / np.bincount(sampled.tasks)[sampled.tasks],
@@ -170,9 +171,12 @@ def _corrected(
     value, low, high, mean = (round(x, 4) for x in (*accuracy(by_task, sampled.n_missing), mean))
     measure: Measure = "f1" if is_drawn else "accuracy"
     figures = Measured(question.name, measure, value, low, high, mean, len(by_task))
+    if is_drawn:
+        blind, drawn = as_region_outcome(before), as_region_outcome(after)
+        return figures, corrected_drawings(blind, drawn, rows, items, similarity.hits)
     # The method has learned from the verdicts too, so its new confidence would be corrected twice.
-    # It only limits that of an answer which they changed. No two drawings are ever quite the same.
+    # It only limits that of an answer which they changed.
     confidence = after.confidence.copy()
-    most = 1.0 if is_drawn else np.where(given != final[rows], confidence[rows], 1.0)
+    most = np.where(given != final[rows], confidence[rows], 1.0)
     confidence[rows] = np.minimum(corrected(before.confidence, stated, credit, weights), most)
     return figures, after.with_confidence(np.where(after.poll.gold == NO_GOLD, confidence, 1.0))

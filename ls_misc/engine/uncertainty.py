@@ -65,6 +65,15 @@ def updated(belief: _Floats, log_likelihood: _Floats) -> _Floats:
     return odds / float(odds.sum())
 
 
+def poisson_range(means: _Floats, belief: _Floats, dispersion: float = 1.0) -> tuple[float, float]:
+    """The 90 % interval of a Poisson count, given the probability of each of its possible means."""
+    drawn = (np.maximum(np.sqrt(means)[:, None] + _NOISE * np.sqrt(dispersion), 0) ** 2).ravel()
+    order = np.argsort(drawn)
+    below = np.repeat(belief / len(_NOISE), len(_NOISE))[order].cumsum()
+    low, high = drawn[order[below.searchsorted([_TAIL, 1 - _TAIL])]].tolist()
+    return low, high
+
+
 @dataclass(frozen=True, eq=False)
 class Uncertainty:
     """How the doubts of some answers depend on the unknowns. A doubt is 1 minus a confidence.
@@ -114,11 +123,7 @@ class Uncertainty:
         # The doubts are linear in the unknowns, so the mean answer stands for all.
         mean = replace(self, slopes=np.array([self.slopes.sum() / n_answers]))
         counts = n_answers * mean._at(np.array([expected / n_answers]), HARD_SHARES, MISLED_SHARES)
-        noise = _NOISE * np.sqrt(1 + error**2 / expected)
-        drawn = (np.maximum(np.sqrt(counts)[:, None] + noise, 0) ** 2).ravel()
-        order = np.argsort(drawn)
-        below = np.repeat(self.belief / len(_NOISE), len(_NOISE))[order].cumsum()
-        low, high = drawn[order[below.searchsorted([_TAIL, 1 - _TAIL])]].tolist()
+        low, high = poisson_range(counts, self.belief, 1 + error**2 / expected)
         return min(low, expected), min(max(high, expected), float(n_answers))
 
     def _at(self, doubts: _Floats, hard: _Floats, misled: _Floats) -> _Floats:

@@ -163,7 +163,11 @@ def test_regions_are_judged_by_their_f1_and_what_is_said_of_them_is_not():
     assert (figure.measure, found.audit.not_audited) == ("f1", ["sure"])
     assert figure.value == pytest.approx((1 + 2 / 3 + 1 / 2 + 0) / 4, abs=1e-4)
     rest = [row for row in found.rows() if row.question == "who" and row.task not in verdicts]
-    assert np.mean([row.confidence for row in rest]) == pytest.approx(figure.value, abs=0.08)
+    precision = (1 + 1 + 1 / 2 + 0) / 4
+    assert np.mean([row.confidence for row in rest]) == pytest.approx(precision, abs=0.05)
+    drawn = found.outcomes["who"]
+    scores = drawn.confidence[~drawn.poll.on_tasks(verdicts.keys())]
+    assert scores.mean() == pytest.approx(figure.value, abs=0.08)
 
 
 @pytest.mark.parametrize("drawn", [[], spans(0)])

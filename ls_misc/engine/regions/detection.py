@@ -1,9 +1,11 @@
 """A model of missed and stray marks, which gives the chance that each object is real.
 
-Objects are of three grades: plain, faint and stray. An annotator notices every plain object, half
-of the faint ones and no stray one. They mark what they notice with their own recall, and anything
-else at their own small rate of slips. The project's mix of grades, among the objects that somebody
-marked, decides what two marks of five are worth.
+A real object is plain, faint or obscure, by whether it has none, one or both of two handicaps,
+such as being small and being partly hidden. Any other object is stray. An annotator notices every
+plain object, fewer of the others and no stray one. They mark what they notice with their own
+recall, and anything else at their own small rate of slips. The project's mix of these grades, among
+the objects that somebody marked, decides what two marks of five are worth. Each class of size has
+its own chance of a handicap, so a class that people often miss stands for many unseen objects.
 
 An object that nobody marked is never seen, so "absent" is no ordinary class. As in
 capture-recapture, each round of EM counts the unseen objects too: their number in a scene is
@@ -11,6 +13,10 @@ Poisson, with a mean that follows how full the scene is.
 
 A ground truth is one more annotator, who marks nearly all plain objects and most faint ones. An
 object is "real" with the probability that a ground truth would hold it.
+
+People who often mark what nobody else does are unsure what counts, and then even the marks that
+they share may differ from a ground truth. The odds of that grow with the square of their rate of
+stray marks, as the odds of any coincidence of two marks do.
 """
 
 from __future__ import annotations
@@ -23,12 +29,17 @@ from ls_misc.engine.data import FloatArray, IntArray
 from ls_misc.engine.regions.marks import Views
 from ls_misc.engine.regions.runs import sums
 
-# The rows are the grades: plain, faint and stray objects.
-_NOTICED = np.array([[1.0], [0.5], [0.0]])
-_REAL = np.array([[0.995], [0.85], [1e-6]])
-_USUAL_MIX = np.array([[0.55], [0.25], [0.2]])
-_USUAL_RECALL = 0.85
-_USUAL_SLIPS = 0.005
+# The rows are the grades: plain, faint, obscure and stray objects.
+_NOTICED = np.array([[1.0], [0.4], [0.08], [0.0]])
+_REAL = np.array([[0.999], [0.8], [0.8], [1e-6]])
+_USUAL_HANDICAP = 0.03
+_USUAL_STRAYS = 0.25
+_USUAL_RECALL = 0.72
+_USUAL_SLIPS = 0.02
+# The odds of a shared mistake, if people made as many stray marks as real ones.
+_SHARED_MISTAKES = 4.0
+# A class of size starts from the project's chance of a handicap, with the weight of this many.
+_PRIOR_OF_SIZE = 3.0
 # The project starts from the usual values, with the weight of this many objects.
 _PRIOR_OBJECTS = 10.0
 # An annotator starts from the project's values, with the weight of about this many mistakes.
@@ -40,14 +51,31 @@ _ROUNDS = 12
 
 @dataclass(frozen=True, eq=False)
 class Detection:
-    """The chance that each object is real, and each scene's expected real objects with no mark."""
+    """What the model says of the objects and the scenes.
+
+    Attributes
+    ----------
+    real : array, shape (n_objects,)
+        The chance that the object is real.
+    missed : array, shape (n_scenes,)
+        The expected number of real objects that nobody marked.
+    shared_mistakes
+        The share of the real objects that the team marks otherwise than a ground truth would.
+    """
 
     real: FloatArray
     missed: FloatArray
+    shared_mistakes: float
 
 
-def detect(seen: Views, views: IntArray, objects: IntArray, scenes: IntArray) -> Detection:
-    """Fit the model. ``views`` and ``objects`` are the marks', and ``scenes`` the objects'."""
+def detect(
+    seen: Views, views: IntArray, objects: IntArray, scenes: IntArray, sizes: IntArray | None = None
+) -> Detection:
+    """Fit the model.
+
+    ``views`` and ``objects`` are the marks'. ``scenes`` and the classes of size are the objects'.
+    """
+    sizes = np.zeros_like(scenes) if sizes is None else sizes
     n_scenes, n_annotators = len(seen.n_views), seen.annotators.max(initial=0) + 1
     viewers = np.where(seen.is_ground_truth, n_annotators, seen.annotators)
     markers = viewers[views]
@@ -55,18 +83,22 @@ def detect(seen: Views, views: IntArray, objects: IntArray, scenes: IntArray) ->
     is_shared = seen.n_views > 1
     counts = np.bincount(scenes, minlength=n_scenes)
     scene_scale = np.ones(n_scenes)
-    mix, annotator_rates = _USUAL_MIX, _AnnotatorRates.usual(n_annotators)
+    size_shares = (np.bincount(sizes, minlength=1) + 1e-9) / (len(sizes) + 1e-9)
+    mix = _mix(np.zeros((len(_NOTICED), len(size_shares))))
+    annotator_rates = _AnnotatorRates.usual(n_annotators)
 
     for _ in range(_ROUNDS):
         rates = annotator_rates.rates()
         log_unmarked = sums(seen.scenes, np.log1p(-rates).take(viewers, axis=1), n=n_scenes)
         visible = -np.expm1(log_unmarked)
         exposure = (scene_scale * is_shared * visible).sum(axis=1, keepdims=True)
-        density = mix * (counts @ is_shared + 1) / (exposure + visible.mean(axis=1, keepdims=True))
+        exposure += visible.mean(axis=1, keepdims=True)
+        size_density = mix * (counts @ is_shared + 1) / exposure
+        density = size_density @ size_shares[:, None]
         scene_scale = (counts + 1) / ((density * visible).sum(axis=0) + 1)
 
         odds = sums(objects, np.log(rates / (1 - rates)).take(markers, axis=1), n=len(scenes))
-        odds += (np.log(density) + log_unmarked).take(scenes, axis=1)
+        odds += np.log(size_density).take(sizes, axis=1) + log_unmarked.take(scenes, axis=1)
         grades = np.exp(odds - odds.max(axis=0))
         grades /= grades.sum(axis=0)
         unseen = density * scene_scale * (1 - visible)
@@ -76,11 +108,30 @@ def detect(seen: Views, views: IntArray, objects: IntArray, scenes: IntArray) ->
         hits = sums(markers, shared_grades.take(objects, axis=1), n=n_annotators + 1)
         chances = sums(viewers, present.take(seen.scenes, axis=1), n=n_annotators + 1)
         annotator_rates = annotator_rates.refitted(hits, chances)
-        mix = shared_grades.sum(axis=1, keepdims=True) + _PRIOR_OBJECTS * _USUAL_MIX
-        mix /= mix.sum()
+        mix = _mix(sums(sizes, shared_grades, n=len(size_shares)))
+
+    # The marks of a typical annotator. A spammer's strays say nothing about the others' marks.
+    recall = np.average(annotator_rates.recall, weights=hits[0, :-1] + 1e-9)
+    stray_rate = density[-1, 0] * _USUAL_SLIPS / (recall * (density * _NOTICED).sum())
+    # It takes a third view to tell stray marks from misses.
+    told_apart = counts @ (seen.n_views > 2) / (counts @ is_shared + _PRIOR_OBJECTS)
+    mistake_odds = float(_SHARED_MISTAKES * told_apart * stray_rate**2)
     return Detection(
-        (annotator_rates.gold * grades).sum(axis=0), (annotator_rates.gold * unseen).sum(axis=0)
+        real=(annotator_rates.gold * grades).sum(axis=0),
+        missed=(annotator_rates.gold * unseen).sum(axis=0),
+        shared_mistakes=mistake_odds / (1 + mistake_odds),
     )
+
+
+def _mix(counts: FloatArray) -> FloatArray:
+    """The M-step for the grades' shares, from the objects seen. Shape ``(n_grades, n_sizes)``."""
+    plain, faint, obscure, stray = counts
+    real, handicapped = plain + faint + obscure, faint / 2 + obscure
+    strays = (stray.sum() + _PRIOR_OBJECTS * _USUAL_STRAYS) / (counts.sum() + _PRIOR_OBJECTS)
+    common = (handicapped.sum() + _PRIOR_OBJECTS * _USUAL_HANDICAP) / (real.sum() + _PRIOR_OBJECTS)
+    chance = (handicapped + _PRIOR_OF_SIZE * common) / (real + _PRIOR_OF_SIZE)
+    binomial = np.array([(1 - chance) ** 2, 2 * chance * (1 - chance), chance**2])
+    return np.vstack([(1 - strays) * binomial, np.full(len(chance), strays)])
 
 
 @dataclass(frozen=True, eq=False)

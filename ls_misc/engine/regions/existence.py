@@ -1,4 +1,4 @@
-"""Which objects make the consensus, and how far each scene's consensus can be trusted.
+"""Which objects make the consensus, and how many real objects each scene has.
 
 Nothing here needs a shape, so it serves anything that a view may hold or lack, such as a relation.
 """
@@ -45,15 +45,15 @@ class Existence:
         Whether it is in the consensus. A ground truth or a lone view is kept as it is.
     missed : array, shape (n_scenes,)
         The expected number of real objects that nobody marked.
-    confidence : array, shape (n_scenes,)
-        The expected F1 of the kept objects, or with none, the chance that the scene is empty.
+    n_real : array, shape (n_scenes,)
+        The expected number of real objects: those kept, those rejected and those ``missed``.
     """
 
     scenes: IntArray
     probability: FloatArray
     kept: BoolArray
     missed: FloatArray
-    confidence: FloatArray
+    n_real: FloatArray
 
 
 def judge(
@@ -62,6 +62,7 @@ def judge(
     objects: IntArray,
     *,
     kinds: Sequence[IntArray] = (),
+    sizes: IntArray | None = None,
     placed: FloatArray | float = 1.0,
     rivals: Rivals | None = None,
 ) -> Existence:
@@ -74,6 +75,8 @@ def judge(
     kinds : arrays, shape (n_objects,)
         Ways to sort the objects, such as by size, with -1 for unknown. An object gains or loses by
         how the others of its kind fare.
+    sizes : array, shape (n_objects,)
+        Classes of size from 0, if size can make an object hard to notice.
     placed : array, shape (n_objects,)
         The chance that the shape is close enough, if the object is real.
     """
@@ -82,7 +85,7 @@ def judge(
     known, alone = seen.has_gold[scenes], seen.n_views[scenes] == 1
     in_gold = np.bincount(objects, seen.is_ground_truth[views]) > 0
 
-    detection = detect(seen, views, objects, scenes)
+    detection = detect(seen, views, objects, scenes, sizes)
     real = np.where(known, in_gold, detection.real)
     kind_log_odds = sum(_kind_log_odds(kind, real, ~alone) for kind in kinds)
     # Rounded, so that the order of a sum never decides between equals.
@@ -95,17 +98,12 @@ def judge(
     if rivals is not None:
         real, kept = _resolve_rivals(rivals, real, placed, kept)
 
-    probability = np.where(known, in_gold, real * placed)
+    probability = np.where(known, in_gold, real * placed * (1 - detection.shared_mistakes))
     kept = np.where(known, in_gold, kept | alone)
     missed = detection.missed * ~seen.has_gold
-    n_kept, hits, n_real = (
-        np.bincount(scenes, each, len(missed))
-        for each in (kept, probability * kept, np.where(known, in_gold, real))
-    )
-    f1 = 2 * hits / np.maximum(n_kept + n_real + missed, 1)
-    confidence = np.where(n_kept > 0, f1, np.exp(-n_real - missed))
+    n_real = np.bincount(scenes, np.where(known, in_gold, real), len(missed)) + missed
     return Existence(
-        scenes=scenes, probability=probability, kept=kept, missed=missed, confidence=confidence
+        scenes=scenes, probability=probability, kept=kept, missed=missed, n_real=n_real
     )
 
 

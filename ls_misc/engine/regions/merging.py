@@ -59,7 +59,8 @@ def merge(geometry: Geometry, marks: Marks, memo: Memo | None = None) -> Merged:
     anchors = order[placement.anchors]
     shapes = marks.shapes[anchors]
 
-    kinds = [_size_classes(geometry, shapes)]
+    sizes = _size_classes(geometry, shapes)
+    kinds = [sizes]
     if marks.words is not None:
         kinds.append(marks.words[anchors])
     if marks.expected is not None:
@@ -70,6 +71,7 @@ def merge(geometry: Geometry, marks: Marks, memo: Memo | None = None) -> Merged:
         marks.views,
         objects,
         kinds=kinds,
+        sizes=sizes if geometry.size_hides else None,
         placed=placement.placed,
         rivals=find_rivals(geometry, marks, objects, anchors, placement.support),
     )

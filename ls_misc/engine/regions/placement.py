@@ -13,8 +13,7 @@ from ls_misc.engine.regions.runs import best, ranges
 
 # Each annotator starts as loose as the project, with the weight of this many marks.
 _PRIOR_MARKS = 10.0
-# Marks that agree count for more than their number, as errors seldom coincide.
-_AGREEMENT_POWER = 1.5
+_MOST_LOG_ODDS = 30.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,11 +82,14 @@ def place(
     centrality = (alike_weight(weights, likeness) + expected).round(9)
     anchors = best(objects, np.where(is_ground_truth, np.inf, centrality))
 
-    # As in a Chinese restaurant process, a shape that nobody drew has a weight too: the odds
-    # that two marks differ.
-    new_shape_weight = (disagreement.sum() + 0.1) / ((compared - disagreement).sum() + 1)
+    # Two marks agree if both are right, which gives the chance that one is off. The odds of a shape
+    # grow by its inverse with each mark that supports it, from 1 for a shape that nobody drew.
+    agreement = ((compared - disagreement).sum() + 1) / (compared.sum() + 1.1)
     support = alike_weight(weights, agree) + expected
-    shares = weights + expected * is_new
-    total = np.bincount(objects, shares * support ** (_AGREEMENT_POWER - 1)) + new_shape_weight
-    placed = np.minimum(support[anchors] ** _AGREEMENT_POWER / total, 1)
+    log_odds = -np.log1p(-np.sqrt(agreement)) * support
+    # Relative to the anchor's, and limited, since a crowd's odds would overflow.
+    odds = np.exp(np.minimum(log_odds - log_odds[anchors][objects], _MOST_LOG_ODDS))
+    shares = (weights + expected * is_new) / support
+    total = np.bincount(objects, odds * shares) + np.exp(-log_odds[anchors])
+    placed = np.minimum(1 / total, 1)
     return Placement(weights, anchors, support[anchors], placed)

@@ -13,6 +13,7 @@ import numpy as np
 from typing_extensions import TypeVar
 
 from ls_misc.engine.data import NO_GOLD, FloatArray, IntArray
+from ls_misc.engine.regions.counts import CountUncertainty
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
 from ls_misc.records import Json
@@ -110,6 +111,10 @@ class RegionOutcome(Outcome[Drawing[Region]]):
         The region of each object that ``merged`` keeps, in order, with the method's own confidence.
     labels
         The outcome of the poll on their labels, among those who marked each.
+    n_true
+        The expected number of true regions on each item, whether or not anybody marked them.
+    wrong_uncertainty, missing_uncertainty
+        How far the sums of ``wrong`` and of ``missing`` may be off. An audit narrows both.
     """
 
     geometry: Geometry
@@ -119,6 +124,33 @@ class RegionOutcome(Outcome[Drawing[Region]]):
     regions: Sequence[Mark]
     kept: Sequence[Region]
     labels: Outcome[Naming] | None
+    n_true: FloatArray
+    wrong_uncertainty: CountUncertainty = field(default_factory=CountUncertainty)
+    missing_uncertainty: CountUncertainty = field(default_factory=CountUncertainty)
+
+    @property
+    def wrong(self) -> FloatArray:
+        """The expected number of wrong regions in each item's drawing."""
+        drawings = drawings_in(self)
+        sizes: FloatArray = np.fromiter(map(len, drawings), float)
+        return sizes - expected_right(drawings)
+
+    @property
+    def missing(self) -> FloatArray:
+        """The expected number of true regions that each item's drawing lacks.
+
+        They were rejected, or marked by nobody, or kept in the wrong place or with the wrong label.
+        """
+        return np.maximum(self.n_true - expected_right(drawings_in(self)), 0)
+
+    def with_drawings(
+        self, drawings: Sequence[Drawing[Region]], n_true: FloatArray
+    ) -> RegionOutcome:
+        """The outcome with revised regions, and the confidence that follows from them."""
+        shown = zip(drawings, self.visible, strict=True)
+        answers = [drawing if is_visible else None for drawing, is_visible in shown]
+        confidence = expected_f1(drawings, n_true)
+        return replace(self, answers=answers, n_true=n_true, confidence=confidence)
 
     def capped_for_lost_votes(self, shares: Mapping[TaskId, float]) -> Outcome[Drawing[Region]]:
         if not shares:
@@ -144,6 +176,21 @@ class RegionOutcome(Outcome[Drawing[Region]]):
     def with_ground_truth(self) -> RegionOutcome:
         """Set the confidence to 1 where there is ground truth, whose regions the merge took."""
         return replace(self, confidence=np.where(self.poll.gold != NO_GOLD, 1.0, self.confidence))
+
+
+def expected_right(drawings: Sequence[Drawing[Region]]) -> FloatArray:
+    """The expected number of right regions in each drawing."""
+    return np.array([sum(region.confidence for region in drawing) for drawing in drawings], float)
+
+
+def expected_f1(drawings: Sequence[Drawing[Region]], n_true: FloatArray) -> FloatArray:
+    """The expected F1 of each drawing. An empty one has the chance that there is nothing to find.
+
+    Unlike the chance that all its regions are right, the F1 does not fall with their number.
+    """
+    sizes, right = np.fromiter(map(len, drawings), int), expected_right(drawings)
+    f1 = 2 * right / np.maximum(sizes + np.maximum(n_true, right), 1)
+    return np.where(sizes > 0, f1, np.exp(-n_true))
 
 
 def as_region_outcome(outcome: Outcome) -> RegionOutcome:

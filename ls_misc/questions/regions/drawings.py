@@ -20,7 +20,14 @@ from ls_misc.polls.columns import Column
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Item, Poll
-from ls_misc.questions.regions.answers import Drawing, Mark, Naming, Region, RegionOutcome
+from ls_misc.questions.regions.answers import (
+    Drawing,
+    Mark,
+    Naming,
+    Region,
+    RegionOutcome,
+    expected_f1,
+)
 from ls_misc.questions.regions.shapes import Place, Shape
 from ls_misc.records.tasks import TaskId
 
@@ -55,7 +62,7 @@ def decide_drawings(
     scenes = _scenes(poll, shape)
     memo = None if fitter.matches is None else fitter.matches.setdefault(name, {})
     merged = merge(shape.geometry, scenes.marks, memo)
-    scene_items = np.zeros(len(merged.confidence), np.int64)
+    scene_items = np.zeros(len(merged.n_real), np.int64)
     scene_items[scenes.marks.scenes] = poll.items.codes[scenes.rows]
     items = scene_items[merged.scenes]
 
@@ -66,19 +73,14 @@ def decide_drawings(
     labels = _decide_labels(name, poll, fitter, [[kept[n] for n in own] for own in by_item], show)
     if labels:
         kept = _labelled(kept, labels)
-    drawings = [[kept[number] for number in own] for own in by_item]
+    drawings = [Drawing(kept[number] for number in own) for own in by_item]
 
-    confidence = np.ones(len(drawings))
-    np.minimum.at(confidence, scene_items, merged.confidence)
-    # An expected share of right regions does not fall with their number, as a product would.
-    sure = np.bincount(items[merged.kept], [region.confidence for region in kept], len(drawings))
-    real = np.bincount(items[merged.kept], merged.probability[merged.kept], len(drawings))
-    confidence *= np.divide(sure, real, out=np.ones(len(real)), where=real > 0)
+    n_true = np.bincount(scene_items, merged.n_real, len(drawings)).astype(float)
     tied = np.abs(merged.probability - 0.5) <= TIE_TOLERANCE
     return RegionOutcome(
         poll,
-        list(map(Drawing, drawings)),
-        confidence,
+        drawings,
+        expected_f1(drawings, n_true),
         np.bincount(items[tied], minlength=len(drawings)) > 0,
         fits=labels.fits if labels else (),
         split_votes=np.zeros(len(drawings), bool),  # Only a single region's label can be split.
@@ -89,6 +91,7 @@ def decide_drawings(
         regions=scenes.regions,
         kept=kept,
         labels=labels,
+        n_true=n_true,
     )
 
 

@@ -69,7 +69,7 @@ def test_an_object_fares_as_others_of_its_kind():
 
 def test_nothing_here_is_surer_with_more_views():
     found = verdict("-  ", "-- ", "---", "x--", *["xxx"] * 20, *rotations("xx-", 2))
-    alone, two, three, disputed = found.confidence[:4]
+    alone, two, three, disputed = np.exp(-found.n_real[:4])
     assert alone < two < three
     assert disputed < 0.9 < two
 

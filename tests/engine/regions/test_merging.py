@@ -67,13 +67,13 @@ def test_words_that_others_confirm_lift_a_lone_span():
 def test_a_project_with_no_marks(geometry):
     merged = merge(geometry, marks_of(geometry, [[], [], []], [[]]), {})
     assert merged.shapes.shape == geometry.pack([]).shape
-    assert 0.8 < merged.confidence[1] < merged.confidence[0] < 1
+    assert 0.2 > merged.n_real[1] > merged.n_real[0] > 0
 
 
 def test_a_full_scene_is_no_less_sure():
     scenes = [[[(10 * i, 10 * i + 5) for i in range(n)]] * 3 for n in (1, 300)]
-    few, many = merge(Spans(), marks_of(Spans(), *scenes)).confidence
-    assert many >= few - 0.01 > 0.95
+    few, many = merge(Spans(), marks_of(Spans(), *scenes)).n_real / (1, 300)
+    assert abs(many - 1) <= abs(few - 1) + 0.01 < 0.05
 
 
 def test_gold_is_returned_as_it_is(geometry, marks):
@@ -82,8 +82,10 @@ def test_gold_is_returned_as_it_is(geometry, marks):
     for view in np.flatnonzero(is_ground_truth):
         drawn = sorted(map(tuple, marks.shapes[marks.views == view].tolist()))
         assert kept(merged, marks.scenes[view]) == drawn
-    assert (merged.confidence[:30] == 1).all()
-    assert (merged.confidence[30:] < 1).all()
+    is_exact = merged.n_real == np.bincount(merged.scenes, merged.kept, len(merged.n_real))
+    assert is_exact[:30].all()
+    assert not is_exact[30:].any()
+    assert ((merged.probability[merged.kept] == 1) == (merged.scenes[merged.kept] < 30)).all()
 
 
 @pytest.mark.parametrize("copies", [1, 2, 3])
@@ -93,7 +95,7 @@ def test_a_lone_view_or_identical_ones_come_back_unchanged(geometry, marks, copi
     merged = merge(geometry, marks_of(geometry, *([view] * copies for view in views[:20]), *others))
     for scene, view in enumerate(views[:20]):
         assert kept(merged, scene) == sorted(map(tuple, view))
-    assert merged.confidence.max() < 1
+    assert merged.probability.max() < 1
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -101,7 +103,7 @@ def test_the_order_of_annotators_and_marks_does_not_matter(geometry, marks, seed
     first = merge(geometry, marks)
     second = merge(geometry, shuffled(marks, np.random.default_rng(seed)))
     assert np.array_equal(first.kept, second.kept)
-    for name in ("shapes", "probability", "confidence"):
+    for name in ("shapes", "probability", "n_real"):
         np.testing.assert_allclose(getattr(first, name), getattr(second, name), atol=1e-7)
 
 
@@ -118,7 +120,7 @@ def test_one_more_vote_barely_moves_other_scenes(geometry, marks):
     same = before.kept[:n] == after.kept[:n]
     assert same.mean() > 0.98
     assert np.quantile(np.abs(before.shapes[:n] - after.shapes[:n])[same], 0.99) < 0.2
-    assert np.abs(before.confidence - after.confidence)[:59].mean() < 0.01
+    assert np.abs(before.probability[:n] - after.probability[:n]).mean() < 0.01
 
 
 def test_anchors_belong_to_their_objects(geometry, marks):

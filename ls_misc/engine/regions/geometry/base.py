@@ -24,6 +24,8 @@ class Geometry(ABC):
     # Objects compete if they have more than this share of the smaller one in common, unless
     # somebody drew them so. None where things lie in front of each other, as in images.
     rivalry: ClassVar[float | None] = None
+    # Whether an object can be too small to notice, as in images.
+    size_hides: ClassVar[bool] = True
 
     @abstractmethod
     def pack(self, shapes: Sequence[Any]) -> Shapes:

@@ -17,6 +17,7 @@ class Intervals(Geometry):
     """Intervals are compared by IoU. An instant, whose ends are equal, matches only itself."""
 
     rivalry: ClassVar[float] = 0.5
+    size_hides = False
 
     def pack(self, shapes: Sequence[Any]) -> Shapes:
         return np.array(shapes, dtype=float).reshape(-1, 2)
