@@ -3,7 +3,7 @@
 python -m benchmarks expected-wrong DATA_FOLDER
 
 The real teams are cut to a few random votes on each task. Each set is scored with the usual hard
-share that suits the other sets best.
+share that suits the other sets best. The last columns are for the default review tab.
 """
 
 import argparse
@@ -18,6 +18,7 @@ from benchmarks.common.measure import print_table
 from benchmarks.common.scores import Verdicts, reveal_gold
 from benchmarks.common.simulate import REALISTIC
 from benchmarks.confidence.calibration import TEAMS, careful_team
+from ls_misc.decide.doubts import choose_limit
 from ls_misc.engine.auto import Auto
 from ls_misc.engine.auto.tuning import Tuning
 from ls_misc.engine.data import NO_GOLD
@@ -37,6 +38,8 @@ class Score(NamedTuple):
     is_held: bool
     width: float
     log_loss: float
+    in_tab: float
+    missed_by_tab: float
 
 
 def score(dataset: Dataset, hard_share: float = USUAL_HARD_SHARE) -> Score:
@@ -47,6 +50,7 @@ def score(dataset: Dataset, hard_share: float = USUAL_HARD_SHARE) -> Score:
     disputed = (votes.counts.max(axis=1) < votes.per_task)[scored]
     expected, wrong = (1 - confidence).sum(), (~right).sum()
     low, high = consensus.uncertainty.take(scored).count_range(1 - confidence)
+    limit = choose_limit(consensus.confidence)
     return Score(
         miss=abs(np.log(expected / max(wrong, 1))),
         disputed_gap=abs((confidence - right)[disputed].mean()),
@@ -54,6 +58,8 @@ def score(dataset: Dataset, hard_share: float = USUAL_HARD_SHARE) -> Score:
         is_held=round(low) <= wrong <= round(high),
         width=(high - low) / len(right),
         log_loss=-np.log(np.where(right, confidence, 1 - confidence)).mean(),
+        in_tab=(consensus.confidence < limit).mean(),
+        missed_by_tab=(~right & (confidence >= limit)).sum() / max(wrong, 1),
     )
 
 
@@ -61,7 +67,8 @@ def row(title: str, scores: Sequence[Score]) -> list[str]:
     mean = Score(*np.mean(scores, axis=0))
     figures = [f"{np.exp(mean.miss):.2f}", f"{mean.disputed_gap:.3f}"]
     figures += [f"{mean.calibration_error:.3f}", f"{100 * mean.is_held:.0f} %"]
-    return [title, str(len(scores)), *figures, f"{100 * mean.width:.1f}"]
+    tab = [f"{100 * share:.0f} %" for share in (mean.in_tab, mean.missed_by_tab)]
+    return [title, str(len(scores)), *figures, f"{100 * mean.width:.1f}", *tab]
 
 
 def cuts(sets: Sequence[Dataset], n_votes: int) -> list[Dataset]:
@@ -124,5 +131,5 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder of public vote sets")
     sets = load_all(parser.parse_args().data)
     header = ["Votes", "Projects", "Off by a factor", "Gap on disputed tasks", "Calibration error"]
-    header += ["Range holds", "Its width, in points"]
+    header += ["Range holds", "Its width, in points", "Tasks in the tab", "Errors that it misses"]
     print_table(header, [*real_rows(sets), *simulated_rows()])

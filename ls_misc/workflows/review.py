@@ -93,14 +93,11 @@ class Review:
             yield f"{'Would change' if self.dry_run else 'Changed'}: {change}"
         if not self.changes:
             yield "Nothing to change."
-        below = f"below {self.max_confidence:g}"
+        below = f" below {self.max_confidence:g}" if self.max_confidence < 1 else ""
         yield (
-            f"In the tab: {self.n_in_tab:,} of {plural(self.n_scored, 'task')} "
-            f"({percent(self.n_in_tab / self.n_scored)}), "
-            f"{f'those {below}' if self.live else 'as a fixed list'}"
+            f"In doubt: {plural(len(self.tasks), 'task')}{below}. The tab holds {self.n_in_tab:,} "
+            f"of the {self.n_scored:,} with a score ({percent(self.n_in_tab / self.n_scored)})."
         )
-        if len(self.tasks) > self.n_in_tab:
-            yield f"In doubt: {plural(len(self.tasks), 'task')} {below}"
         for doubt in self.tasks[:_LINKS_SHOWN]:
             yield f"  {doubt.confidence:.2f}  {doubt.url}  {doubt.question or ''}".rstrip()
         if self.forecast:

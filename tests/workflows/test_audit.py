@@ -7,6 +7,7 @@ import pytest
 from ls_misc.settings import Job, Rules
 from ls_misc.studio.client import Studio
 from ls_misc.workflows.sync.run import Syncer
+from tests.live import OVERLAP_OF_2
 from tests.workflows.test_review import listed, review
 
 REVIEWER = 9
@@ -19,7 +20,7 @@ def test_a_size_that_no_tab_can_hold_is_refused(live, size):
 
 
 def test_an_audit_is_drawn_judged_and_known_everywhere(live, faults, tmp_path):
-    project, tasks = live.pets(*VOTES, "cat", "")
+    project, tasks = live.pets(*VOTES, "cat", "", **OVERLAP_OF_2)
     assert live.json("sync", "--project", project)["audit"] is None
     faults.sent.clear()
     planned = review(live, project, "--audit", 4, "--dry-run")

@@ -40,8 +40,8 @@ def test_honeypots_outlast_every_reset_and_can_be_undone(live, faults, tmp_path)
     # Nothing shows their answers, even without --gold. Nor is a lone vote sent back for being one.
     live.annotate(tasks[overlaps(live, project).index(1)], 1, "cat")
     synced = live.json(*sync, "--target-confidence", 0.9)
-    assert (synced["withheld"], synced["too_few_votes"], synced["warnings"]) == (2, 1, [])
-    assert (synced["created"], synced["more_votes"]["raised"]) == (0, {})
+    assert (synced["withheld"], synced["too_few_votes"], synced["warnings"]) == (2, 0, [])
+    assert (synced["created"], synced["more_votes"]["raised"]) == (1, {})
 
     live.run("review", "--project", project, "--audit", 5)
     assert "sample lacks" not in live.run(*sync, *gold).stdout
@@ -91,8 +91,10 @@ def test_everybody_meets_the_honeypots_and_sees_no_answer(live, page, tmp_path):
     scores = {a["id"]: a["ground_truth_accuracy"] for a in report["questions"][0]["annotators"]}
     assert {who: score["value"] for who, score in scores.items()} == {first.id: 1, second.id: 0}
     assert report["progress"]["remaining"] == 0
-    exported = live.run("export", "--project", project, *gold, "--output", tmp_path / "labels.csv")
-    assert "lacks 2 tasks with fewer than 2 votes. To keep them, pass" in exported.stdout
+    export = "export", "--project", project, *gold, "--output", tmp_path / "labels.csv"
+    assert "Exported 3 answers on 3 tasks" in live.run(*export).stdout
+    said = live.run(*export, "--min-votes", 2).stdout
+    assert "lacks 2 tasks with fewer than 2 votes. To keep them, pass" in said
 
 
 def test_a_listener_notices_an_edited_file(live, tmp_path):

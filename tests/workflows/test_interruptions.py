@@ -200,7 +200,7 @@ CASES = {
     "no honeypots": Case("setup --no-honeypots", [HONEYPOTS], TWO | HALF),
     "restored honeypots": Case(SYNC, [HONEYPOTS, reset_overlaps], TWO),
     "more votes": Case(f"{SYNC} --target-confidence 0.9", [SYNC], TWO),
-    "review": Case("review --audit 2", [SYNC]),
+    "review": Case("review --audit 9", [SYNC]),
     "review beside a model": Case("review --replace-model", [add_other_model, SYNC, "review"]),
     "clear": Case("clear", [SYNC]),
     "new webhook": Case(register),

@@ -228,8 +228,8 @@ def test_the_editor_keeps_what_a_prediction_omits(live, page):
 
 
 def test_a_review_of_one_question_is_no_surer_than_the_others_have_votes(fake):  # noqa: F811
-    project, full = fake.project(PET_AND_COLOURS), ticks(pet="cat", colours="red")
-    votes = [fake.annotation(n, full) for n in (1, 2)]
+    project = fake.project(PET_AND_COLOURS, maximum_annotations=3, show_collab_predictions=False)
+    votes = [fake.annotation(n, ticks(pet="cat", colours="red")) for n in (1, 2)]
     tasks = [{"data": {"text": "Tom"}, "annotations": votes[:n]} for n in (0, 1, 2)]
     for task in fake.add_tasks(project, tasks):
         fake.annotate(task, 4, ticks(pet="dog"))

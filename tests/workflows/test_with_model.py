@@ -3,7 +3,7 @@
 from ls_misc.settings import Job, Rules, StoppingRule
 from ls_misc.studio.client import Studio
 from ls_misc.workflows.analyse import analyse_project
-from tests.live import choice
+from tests.live import OVERLAP_OF_2, choice
 from tests.workflows.test_more_votes import request_more_votes
 
 TRUTH = ["cat", "dog", "bird"] * 12
@@ -21,7 +21,7 @@ def project_of(server, **settings):
 
 
 def test_a_sync_follows_the_model_and_never_touches_its_predictions(live, faults, tmp_path):
-    project, tasks, predictions = project_of(live)
+    project, tasks, predictions = project_of(live, **OVERLAP_OF_2)
     options = "--project", project, "--with-model", "llm"
     assert "llm has no prediction" in " ".join(live.json("sync", *options)["warnings"])
     alone, scores = live.labels(project), [one["score"] for one in live.predictions(project)]
