@@ -2,6 +2,19 @@
 
 The names in ``__all__`` are the public API, and keep working in later releases. The modules behind
 them are private. They load on first use, so that the command line starts without SciPy.
+
+A command (``cli``) or a call (``api``) runs one of the ``workflows``, which takes the votes through
+these packages. The docstring of each goes on to its modules.
+
+1. Read. ``studio`` reads a project and ``files`` reads files, into ``records`` or rows.
+   ``questions`` finds what they were asked.
+2. Collect. ``collect`` gathers each question's votes in a poll, as ``polls`` defines it.
+3. Decide. ``decide`` gives each poll an outcome, with the methods in ``engine``. The decision and
+   its tasks make a ``run``.
+4. Write or report. ``workflows.sync`` writes predictions through ``studio``, ``output`` writes
+   files, and ``report`` shows the figures from ``quality``.
+
+The ``listener`` repeats a sync whenever a project changes, and ``state`` is kept between runs.
 """
 
 import importlib

@@ -1,4 +1,8 @@
-"""Build a method from its name: an aggregator, or ``completer+aggregator``."""
+"""Build a method from its name: an aggregator, or ``completer+aggregator``.
+
+To add a method, write an ``Aggregator`` in ``aggregators/`` or a ``Completer`` in ``completers/``,
+as a dataclass. Name it in ``AGGREGATORS`` or ``COMPLETERS``, and in the help of ``--method``.
+"""
 
 import dataclasses
 import pkgutil

@@ -1,5 +1,9 @@
 """Votes from files.
 
+``read`` opens the ``inputs``, and ``recognise`` tells an export from a table. ``exports`` give
+tasks, for ``collect.tasks``, and ``tables`` give rows, for ``collect.rows``. ``pooling`` matches
+the tasks and the people of several files.
+
 For the votes alone, call ``read_votes(paths, rules, options)``. To get more from the same files,
 even if one is a pipe, keep them open::
 

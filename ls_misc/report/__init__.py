@@ -1,4 +1,9 @@
-"""The quality report: its figures as plain data, and those as a page or as JSON."""
+"""The quality report: its figures as plain data, and those as a page or as JSON.
+
+Start at ``build``, which turns a run into a ``figures.Report``. ``measures`` takes each question's
+figures from the ``quality`` package, and ``attention`` draws the findings from them. ``render``
+writes the report as JSON, or through ``templates`` as a page.
+"""
 
 from ls_misc.report.build import build_report
 from ls_misc.report.figures import Report
