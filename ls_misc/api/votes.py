@@ -72,7 +72,7 @@ def read_given(
     polls = collect_rows(table, config, rules, ledger, blank=None)
     if truth:
         ledger.annotations -= len(truth)
-        ledger.known[DEFAULT_QUESTION] = len(truth)
+        ledger.gold_answers[DEFAULT_QUESTION] = len(truth)
     return CallerVotes(polls, {**{str(label): label for label in class_order}, **given})
 
 

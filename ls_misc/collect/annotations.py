@@ -56,7 +56,7 @@ class AnnotationTable:
     Attributes
     ----------
     items
-        Each whole task as an item. A table that is kept gives the next run the same objects.
+        Each whole task as an item. A cached table gives the next run the same objects.
     in_order
         Whether the task ids are ascending, so that polls need not sort them.
     predicted

@@ -98,10 +98,10 @@ def origins_in(
 def origins_without_config(
     questions: Sequence[Question], rules: Rules, example: Json
 ) -> dict[str, Origin]:
-    """The same for an export that came without its config, given the data of one task.
+    """Where each question's content is in an export without a config, given one task's data.
 
-    Annotators saw the field that has the name of what their answers refer to, and a task's only
-    field. Of any other, nothing tells.
+    Annotators must have seen a task's only field, or the field named like the question's object
+    tag. Any other field may have been hidden from them.
     """
     origins = {}
     for question in filter(takes_content, questions):

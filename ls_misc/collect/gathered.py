@@ -1,4 +1,4 @@
-"""The votes that tasks or rows gave, before they are counted. Those of both can be joined."""
+"""The votes from tasks or from rows, before they are counted, and how to join the two."""
 
 from __future__ import annotations
 
@@ -70,8 +70,8 @@ class Gathered:
         found = {question.name: self.polls[question.name] for question in questions}
         models = {name: poll for name, poll in self.models.items() if name in found}
         for question in questions:
-            ledger.lose(question, found[question.name], self.lost[question.name])
-        # A drawing tool that nobody has used has no votes for "nothing", unless it is alone.
+            ledger.note_lost_votes(question, found[question.name], self.lost[question.name])
+        # Drop the poll of a drawing tool that nobody has used, if another question has votes.
         unused = {q.name for q in questions if _is_unused(q, found[q.name])}
         if any(found[name] for name in found.keys() - unused):
             found = {name: poll for name, poll in found.items() if name not in unused}

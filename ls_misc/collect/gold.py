@@ -48,7 +48,7 @@ class GoldAnswers(NamedTuple):
 
 @dataclass(frozen=True)
 class Gold:
-    """A file of known answers, whose tasks go by ``match_on`` if they have that field."""
+    """A gold file. Its tasks are matched by ``match_on`` where they have it, or else by id."""
 
     name: str
     rows: Sequence[GoldRow]
@@ -61,7 +61,7 @@ class Gold:
         tasks: Iterable[tuple[TaskId, Json]],
         duplicates: Mapping[TaskId, Sequence[TaskId]] | None = None,
     ) -> GoldAnswers:
-        """The file's answers on these tasks. Those on ``duplicates`` go to the task that stands.
+        """The file's answers on these tasks. An answer on a duplicate goes to its first task.
 
         Raises ``InputError`` if no task matches, or for an unusable or conflicting answer.
         """
@@ -86,11 +86,11 @@ class Gold:
                 option="--gold",
             )
         warnings = list(self.warnings)
-        if strays := [row for row in self.rows if self._key(row) not in found]:
+        if unmatched := [row for row in self.rows if self._key(row) not in found]:
             hint = " A task with the same id but other data is no match: try --match-on."
             warnings.append(
-                f"{self.name} has {plural(len(strays), 'row')} that no task matches: "
-                f"{self._quote(strays, 10)}.{hint if mistaken else ''}"
+                f"{self.name} has {plural(len(unmatched), 'row')} that no task matches: "
+                f"{self._quote(unmatched, 10)}.{hint if mistaken else ''}"
             )
         return GoldAnswers(answers, warnings)
 
@@ -102,7 +102,7 @@ class Gold:
         return listing(dict.fromkeys(repr(shortened(self._key(e))) for e in rows), limit)
 
     def _find(self, tasks: Iterable[tuple[TaskId, Json]]) -> tuple[_Found, set[str]]:
-        """The first task with each key, and the ids that stand for other tasks here."""
+        """The first task with each key, and the file's ids whose tasks have other data here."""
         keys, field = set(map(self._key, self.rows)), self.match_on or ""
         by_id, by_field = TaskIndex[TaskId](), TaskIndex[TaskId]([field])
         data_of: dict[TaskId, Json] = {}
@@ -204,10 +204,10 @@ def with_gold(polls: Polls, gold: GoldAnswers) -> Polls:
         if poll and answers:
             ledger.warn(*_contradictions(question, poll, answers))
             found[question.name] = poll.with_gold(answers)
-            ledger.known[question.name] = len(answers)
+            ledger.gold_answers[question.name] = len(answers)
             for item in answers:
                 ledger.shares.get(question.name, {}).pop(item.task, None)
-    return replace(polls, by_question=found, known_tasks=gold.tasks)
+    return replace(polls, by_question=found, gold_tasks=gold.tasks)
 
 
 def _contradictions(question: Question, poll: Poll, gold: Mapping[Item, Answer]) -> Iterable[str]:

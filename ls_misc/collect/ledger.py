@@ -1,4 +1,4 @@
-"""What was gathered, and the account of it, so that nothing is dropped silently."""
+"""The polls of a run, and a ledger of what was left out, so that nothing is dropped silently."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class Ledger:
     """What was read, what was left out and why, and what the admin should know.
 
     ``shares`` has, for each question and each task that lost votes on it, the share that counted.
-    ``known`` has how many known answers each question was given.
+    ``gold_answers`` has how many gold answers each question was given.
     """
 
     tasks: int = 0
@@ -48,7 +48,7 @@ class Ledger:
     notices: list[Notice] = field(default_factory=list)
     losses: list[Loss] = field(default_factory=list)
     shares: dict[str, dict[TaskId, float]] = field(default_factory=dict)
-    known: dict[str, int] = field(default_factory=dict)
+    gold_answers: dict[str, int] = field(default_factory=dict)
 
     @property
     def warnings(self) -> Sequence[str]:
@@ -67,14 +67,17 @@ class Ledger:
         if count:
             self.left_out[reason] += count
 
-    def lose(self, question: Question, poll: Poll | None, lost: Sequence[LostVote]) -> None:
+    def note_lost_votes(
+        self, question: Question, poll: Poll | None, lost: Sequence[LostVote]
+    ) -> None:
         """Note the votes for labels that a question does not offer. Their warnings come first."""
         if lost:
             shares = self.shares[question.name] = counted_shares(poll, lost)
             loss = Loss.of(question, poll, lost, len(shares))
             kind: Kind = "lost-votes" if shares else "warning"
             self.notices.insert(len(self.losses), Notice(str(loss), kind=kind))
-            self.losses += [loss] if shares else []
+            if shares:
+                self.losses.append(loss)
 
     def describe_left_out(self) -> str:
         """A sentence for an error message, or nothing if all was counted."""
@@ -88,7 +91,7 @@ class Polls:
 
     ``forms`` has the questions as each task asks them, where conditions depend on that.
     ``duplicates`` has the tasks whose votes were counted on another, by that task.
-    ``known_tasks`` are those with a known answer, even to a question that has no poll.
+    ``gold_tasks`` are those with a gold answer, even to a question that has no poll.
     ``models`` has the polls of other models' answers, whose annotators are their versions, and
     ``model_faults`` every version, with how many of its predictions hold an unusable answer.
     ``with_models`` are the versions whose answers count as evidence.
@@ -107,7 +110,7 @@ class Polls:
     duplicates: Mapping[TaskId, Sequence[TaskId]] = field(default_factory=dict)
     models: Mapping[str, Poll] = field(default_factory=dict)
     model_faults: Mapping[str, int] = field(default_factory=dict)
-    known_tasks: Set[TaskId] = frozenset()
+    gold_tasks: Set[TaskId] = frozenset()
     with_models: Sequence[str] = ()
     content: Mapping[str, Content] = field(default_factory=dict)
     too_large: Mapping[TaskId, str] = field(default_factory=dict)
@@ -116,7 +119,7 @@ class Polls:
     votes_needed: VotesNeeded = field(default_factory=lambda: VotesNeeded(min_votes=1))
 
     def with_duplicates(self, duplicates: Mapping[TaskId, Sequence[TaskId]]) -> Polls:
-        """The same polls. Each duplicate was read as a task without annotations, and is none."""
+        """Record the duplicates, and stop counting them as tasks without annotations."""
         n_duplicates = sum(map(len, duplicates.values()))
         self.ledger.tasks -= n_duplicates
         self.ledger.unlabelled_tasks -= n_duplicates
@@ -164,10 +167,10 @@ class Polls:
         forms: Mapping[TaskId, Form] | None = None,
         reviews: Mapping[TaskId, Sequence[Review]] | None = None,
     ) -> Polls:
-        """Close the account, with the warnings that hold wherever the votes came from."""
+        """Build the polls, count votes and annotators, and warn if nothing can be compared."""
         polls = {name: poll for name, poll in found.items() if poll}
         voters = {name for poll in polls.values() for name in poll.annotators.names} - {GOLD}
-        # What is said of regions is part of the vote that draws them.
+        # An answer about a region is counted with the vote that draws the region.
         own = (q.name for q in questions if q.name in polls and not q.drawn_by)
         ledger.votes = sum(int(polls[name].people_per_item.sum()) for name in own)
         ledger.annotators = len(voters)

@@ -1,6 +1,6 @@
 """Names that differ only in how they are written: Cat and cat, 1 and 1.0, or 007 and 7.
 
-They stay apart, since labels and ids are text. But they are more often a slip than not.
+They count as different, since labels and ids are text. Most are mistakes, so they get a warning.
 """
 
 import re
@@ -35,7 +35,7 @@ def non_person_warnings(annotators: Iterable[object]) -> list[str]:
 
 
 def retyped_ids(names: Iterable[object]) -> set[str]:
-    """The ids such as 7.0 or 007 that come as 7 too. It is quick, as there may be millions."""
+    """Return the ids that spell one number in several ways, such as 7, 7.0 and 007."""
     ids = list(map(str, names))
     lines = "\n".join(["", *ids, ""])
     if "\n0" not in lines and ".0\n" not in lines and lines.isascii():

@@ -35,13 +35,13 @@ def as_text(value: object) -> str:
 
 
 def comparable(value: object) -> str:
-    """A value as it is in any project: an uploaded file is the name that it had before."""
+    """A value as text, without the folder and prefix that an upload adds to a file's name."""
     text = as_text(value)
     return _UPLOAD.sub("", text) if "upload/" in text else text
 
 
 def fingerprint(data: Json, fields: Iterable[str]) -> Fingerprint:
-    """What is kept of these fields of a task's data, which is enough to match it by."""
+    """Hash each of these fields of a task's data that has a value, to match the task by."""
     return {name: hash(text) for name in fields if (text := comparable(data.get(name)))}
 
 

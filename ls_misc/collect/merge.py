@@ -103,7 +103,7 @@ def _pooled(task: Task, matches: Mapping[int, _Matches], shared: Set[AnnotatorId
     for project, tasks in matches.items():
         for match in tasks.get(task.id, ()):
             n_drafts += match.n_drafts
-            # A sync of the other project may have marked reviews there.
+            # A sync of the other project may have left review notes there.
             predictions = match.predictions + predictions
             models += match.model_predictions
             for one in match.annotations:

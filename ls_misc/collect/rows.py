@@ -278,7 +278,7 @@ def _n_used(column: Column[Any]) -> int:
 def _abstentions(
     rows: VoteRows, config: LabelConfig | None, rules: Rules, blank: str | None
 ) -> BoolArray:
-    """The rows without a label, but for those in which somebody ticked nothing."""
+    """Which rows cast no vote. An empty cell of a multiple choice is a vote for no option."""
     empty = rows.labels.holds([blank])
     questions = config.questions if config else ()
     multiple = [q.name for q in questions if q.choices and q.choices.is_multiple]
@@ -366,7 +366,7 @@ def _lost_votes(
 
 
 def _poll(rows: VoteRows, reviewers: BoolArray, ledger: Ledger) -> Poll | None:
-    """The poll of rows whose labels are answers, or ``None`` where they are no vote."""
+    """Build the poll from rows whose labels have been read. A label of ``None`` is no vote."""
     rows = rows.select(~rows.labels.holds([None]))
     if not len(rows.tasks.codes):
         return None

@@ -97,6 +97,7 @@ def _named(config: LabelConfig, wanted: Sequence[str]) -> list[str]:
 
 
 def is_named(annotator: AnnotatorId | None, name: str) -> bool:
+    """Whether ``name``, as an option gives it, is this annotator or their shared login."""
     forms = () if annotator is None else (str(annotator), login_of(annotator))
     return name.strip().casefold() in map(str.casefold, forms)
 

@@ -94,7 +94,7 @@ def collect(
 
 
 def _with_annotators(table: AnnotationTable, rows: SortedRows, ledger: Ledger) -> AnnotationTable:
-    """The table with the rows' annotators, whom the rules may name too. Counts their work."""
+    """Add the rows' annotators to the table, for the rules to name, and count their work."""
     n_annotators = rows.n_annotators()
     annotated = {table.tasks[at] for at in np.unique(table.rows["task"]).tolist()}
     ledger.unlabelled_tasks -= len(n_annotators.keys() - annotated)

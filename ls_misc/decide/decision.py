@@ -23,7 +23,7 @@ from ls_misc.records.tasks import Proposal, TaskId
 
 SCORE_DECIMALS = 4
 # A question's name, the part of the task that it is about, and the answer.
-_Entry = tuple[str, Any, Answer]
+_NamedAnswer = tuple[str, Any, Answer]
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class Decision:
             yield from question.rows(outcome, np.ones(len(outcome.answers), bool))
 
     def scores(self) -> dict[TaskId, float]:
-        """How sure each task is of its least certain question, by the answers that are backed."""
+        """Each task's score: the confidence of its least certain question that has enough votes."""
         return self._scores([self.backed(outcome) for _, outcome in self])
 
     def _scores(self, wanted: Sequence[BoolArray]) -> dict[TaskId, float]:
@@ -113,7 +113,7 @@ class Decision:
         return scores
 
     def proposals(self, *, among: Set[TaskId] | None = None) -> dict[TaskId, Proposal]:
-        """A prediction for each task, or each ``among`` some, of the answers that are backed."""
+        """The prediction for each task, or each ``among`` some, from answers with enough votes."""
         firsts = {task: first for first, rest in self.polls.duplicates.items() for task in rest}
         if not firsts:
             return self._proposals(among)
@@ -122,7 +122,7 @@ class Decision:
         return {task: one for task, one in found.items() if among is None or task in among}
 
     def _proposals(self, among: Set[TaskId] | None) -> dict[TaskId, Proposal]:
-        answers: dict[TaskId, tuple[_Entry, ...]] = defaultdict(tuple)
+        answers: dict[TaskId, tuple[_NamedAnswer, ...]] = defaultdict(tuple)
         backed = {question.name: self.backed(outcome, among) for question, outcome in self.written}
         wanted = [backed[question.name] for question, _ in self]
         for question, outcome in self.written:
@@ -158,7 +158,7 @@ class Decision:
 
 
 def _result(
-    entries: Sequence[_Entry], omitted: str, questions: Mapping[str, Question]
+    entries: Sequence[_NamedAnswer], omitted: str, questions: Mapping[str, Question]
 ) -> list[Json]:
     written = (questions[name].write(answer, part) for name, part, answer in entries)
     return signature.sign([item for items in written for item in items], omitted)

@@ -106,7 +106,7 @@ class Summary:
             lost_votes=list(ledger.losses),
             expected_wrong=ExpectedWrong.of(decision, method),
             audit=decision.audit,
-            known_answers=ledger.known,
+            known_answers=ledger.gold_answers,
             with_models=decision.model_effects,
             content=decision.content_effects,
             discounted=dict(discounted),

@@ -1,4 +1,4 @@
-"""Read a file of known answers: a table without annotators, or an export."""
+"""Read a gold file: a table without annotators, or an export."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence

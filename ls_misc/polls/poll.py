@@ -224,16 +224,16 @@ class Poll(Generic[A_co]):
         n_gold = np.bincount(self.items.codes[self.is_gold], minlength=len(self.items.names))
         return self.n_cast - n_gold
 
-    def with_gold(self, known: Mapping[Item, Answer]) -> Poll:
+    def with_gold(self, gold: Mapping[Item, Answer]) -> Poll:
         """The poll with these gold answers. Other ground truth on their items becomes a vote."""
         truth = Poll.build(
-            Column.of(list(known)),
-            Column.of([GOLD] * len(known)),
-            Column.of(list(known.values())),
-            is_ground_truth=np.ones(len(known), bool),
+            Column.of(list(gold)),
+            Column.of([GOLD] * len(gold)),
+            Column.of(list(gold.values())),
+            is_ground_truth=np.ones(len(gold), bool),
         )
         return replace(
-            self, is_ground_truth=self.is_ground_truth & ~self.items.holds(known)
+            self, is_ground_truth=self.is_ground_truth & ~self.items.holds(gold)
         ).followed_by(truth)
 
     def with_models(self, other: Poll) -> Poll:
@@ -255,7 +255,7 @@ class Poll(Generic[A_co]):
 
     @cached_property
     def gold(self) -> IntArray:
-        """Each item's ground truth as an index into ``answers.names``, or ``NO_GOLD``."""
+        """Each item's ground truth of any kind: an index into ``answers.names``, or ``NO_GOLD``."""
         gold = np.full(len(self.items.names), NO_GOLD)
         gold[self.items.codes[self.is_ground_truth]] = self.answers.codes[self.is_ground_truth]
         return gold

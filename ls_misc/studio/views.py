@@ -41,10 +41,10 @@ class Tab:
 
     def shows(self, query: Json) -> bool:
         """Whether the tab lists these tasks in this order, however a user has laid it out."""
-        return _essence(self.data) == _essence(query)
+        return _filters_and_order(self.data) == _filters_and_order(query)
 
 
-def _essence(query: Json) -> object:
+def _filters_and_order(query: Json) -> object:
     filters = query.get("filters") or {}
     items = [(i["filter"], i["operator"], i["value"]) for i in filters.get("items", ())]
     return filters.get("conjunction"), items, query.get("ordering")

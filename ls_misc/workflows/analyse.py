@@ -200,11 +200,11 @@ class CheckedJob:
         if job.min_votes is None:
             accepted = finished_among(with_one, self.project, own_tasks, duplicates)
         polls = replace(polls, votes_needed=VotesNeeded(job.min_votes, accepted))
-        if with_one and not with_more and not polls.known_tasks:
+        if with_one and not with_more and not polls.gold_tasks:
             polls.ledger.withdraw("no-overlap")
             advice = no_overlap_advice(self.project)
             polls.ledger.notices.append(Notice(advice, kind="no-overlap", names_people=False))
-        withheld = withheld_tasks(self.project, own_tasks, polls.known_tasks, duplicates, accepted)
+        withheld = withheld_tasks(self.project, own_tasks, polls.gold_tasks, duplicates, accepted)
         if self.sample:
             polls.ledger.warn(*displaced(tasks, polls, self.sample))
         return ProjectRun(
