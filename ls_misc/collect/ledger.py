@@ -175,11 +175,12 @@ class Polls:
         ledger.votes = sum(int(polls[name].people_per_item.sum()) for name in own)
         ledger.annotators = len(voters)
         if len(voters) == 1:
-            ledger.warn(
+            text = (
                 f"Every vote is by one annotator, {listing(voters)}, so there is nothing to "
                 "compare. If several people share a login, or annotations were imported without "
                 "completed_by, give each person a user of their own."
             )
+            ledger.notices.append(Notice(text, kind="no-overlap"))
         elif polls and all(len(poll) == len(poll.items.names) for poll in polls.values()):
             ledger.notices.append(_NO_OVERLAP)
         return cls(questions, polls, ledger, forms or {}, reviews or {})

@@ -20,6 +20,8 @@ _TINY = np.finfo(float).tiny
 # The name under which a suggestion stands among the votes, while a question is decided.
 _SUGGESTER = "(evidence)"
 _COMMON_ANSWERS = 200
+# Close calls against a person go wrong as often as right, so it takes these odds to replace one.
+_CLEARLY_LIKELIER = 2.0
 
 
 @dataclass(frozen=True)
@@ -76,9 +78,12 @@ def likeliest_given(
     voters: Poll,
     by_fit: Sequence[FloatArray],
     fitter: Fitter,
+    *,
+    may_replace: bool,
 ) -> Outcome:
     """The ``free`` outcome of :func:`likeliest`, but with no new answer that no voter gave.
 
+    With ``may_replace``, such an answer is kept if it is clearly likelier than any that was given.
     The confidence is in the answer that stands, and so is low where evidence speaks for another.
     """
     if not (is_new := given_by_nobody(free, voters, differing(free, alone))).any():
@@ -93,6 +98,9 @@ def likeliest_given(
     held = _decided(question, alone, voters, among_given, fitter)
     # Options are decided one by one, which may still combine them as nobody did.
     is_still_new = given_by_nobody(held, voters, is_new & differing(held, alone))
+    if may_replace:
+        is_new &= free.confidence < _CLEARLY_LIKELIER * share * held.confidence
+        is_still_new &= is_new
     answers, confidence, tied = list(free.answers), free.confidence.copy(), free.tied.copy()
     for item in np.flatnonzero(is_new).tolist():
         stands = alone if is_still_new[item] else held

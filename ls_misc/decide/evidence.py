@@ -6,9 +6,9 @@ fits, so whatever counts votes or measures agreement sees people only.
 
 Which answers evidence may choose:
 
-- Under ``--content correct``, any.
-- A model may outvote a lone vote, but only if enough tasks have overlap to tell who errs more.
-- Otherwise, only one that a person gave on the task.
+- One that a person gave on the task.
+- Under ``--content correct``, any that is clearly likelier.
+- The models' answer, if overlap has shown that they are worth at least one person's vote.
 """
 
 from __future__ import annotations
@@ -142,20 +142,21 @@ def _with_priors(
     if not (weights.any() or by_content):
         return alone
     by_fit = [one.probabilities for one in weighed]
-    found = free = likeliest(question, alone, by_fit, fitter)
+    by_models = float(np.mean([one.models_in_votes for one in weighed]))
     may_correct = bool(by_content and content and content.may_correct)
-    models_may_outvote = weights.any() and (people.votes_per_item > 1).sum() >= FEWEST_PAIRS
-    if not may_correct and (by_content or not models_may_outvote):
-        voters = people
-        if models and models_may_outvote:
+    voters, may_replace = people, may_correct
+    if models and by_models >= 1 and (people.votes_per_item > 1).sum() >= FEWEST_PAIRS:
+        if not by_content:
+            may_replace = True
+        elif not may_correct:
             known = models.answers.holds(people.answers.names)
             voters = with_best(people, models, np.where(known, weights[models.annotators.codes], 0))
-        found = likeliest_given(question, alone, free, voters, by_fit, fitter)
+    free = likeliest(question, alone, by_fit, fitter)
+    found = likeliest_given(question, alone, free, voters, by_fit, fitter, may_replace=may_replace)
 
     outcome = _revised(alone, found, differing(alone, found))
     if models and weights.any():
-        in_votes = float(np.mean([one.models_in_votes for one in weighed]))
-        outcome = _with_model_effect(outcome, models, weights, round(in_votes, 2))
+        outcome = _with_model_effect(outcome, models, weights, round(by_models, 2))
     if by_content:
         outcome = _with_content_effect(question, outcome, free, by_fit, by_content, may_correct)
     return outcome

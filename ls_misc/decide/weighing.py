@@ -9,6 +9,7 @@ import numpy as np
 from ls_misc.engine.data import BoolArray, Consensus, Explanation, FloatArray, IntArray
 from ls_misc.engine.evidence import Weights, add_evidence, learn_weights
 from ls_misc.engine.sources import ContentScores, ModelAnswers, Source
+from ls_misc.engine.uncertainty import HARD_SHARES
 from ls_misc.polls.fitter import Fit, Fitter, StoredFit
 
 # Goes before the problem's name in the names of stored fits. State files hold this value.
@@ -50,7 +51,7 @@ def weigh(
             weights = _weights_in(stored)
         else:
             weights = learn_weights(votes, before, sources, independent)
-        after, in_votes = add_evidence(votes, before, sources, weights)
+        after, in_votes = add_evidence(votes, before, sources, weights, _hard_share(fit))
         details = {
             "by_source": [own.tolist() for own in weights.by_source],
             "trust": weights.trust,
@@ -69,6 +70,12 @@ def weigh(
         by_models,
         by_content,
     )
+
+
+def _hard_share(fit: Fit) -> float:
+    """How much the method allows for hard tasks. Only ``auto`` does."""
+    uncertainty = fit.consensus.uncertainty
+    return float(uncertainty.belief @ HARD_SHARES) if uncertainty else 0.0
 
 
 def _details(stored: StoredFit) -> Mapping[str, Any]:

@@ -28,7 +28,9 @@ _ROW_VOTES = 10.0
 # At first, this share of the lone votes is taken for informed, and the rest for guesses.
 _INFORMED = 0.75
 _ROUNDS = 10
-_TEMPER, _LONE = 0.0, 1.0
+# Of the method's allowance for hard tasks, this much is left once evidence has told tasks apart.
+_OPINION = 0.25
+_LEAST_KAPPA = 0.02
 # A source that beats chance by this many nats is trusted by half.
 _HALF_TRUST = 1.0
 # The weights are learnt from a sample of the votes whose features fit in about this many floats.
@@ -98,9 +100,16 @@ def learn_weights(
 
 
 def add_evidence(
-    votes: Votes, probabilities: FloatArray, sources: Sequence[Source], weights: Weights
+    votes: Votes,
+    probabilities: FloatArray,
+    sources: Sequence[Source],
+    weights: Weights,
+    hard_share: float = 0.0,
 ) -> Weighed:
-    """Correct the people's ``probabilities``. A task without weighted evidence keeps its own."""
+    """Correct the people's ``probabilities``. A task without weighted evidence keeps its own.
+
+    ``hard_share`` is the share of the team's disagreement that is due to hard tasks.
+    """
     used = [s for s, own in zip(sources, weights.by_source, strict=True) if own.any()]
     if not used:
         return Weighed(probabilities, [0.0] * len(sources))
@@ -114,11 +123,9 @@ def add_evidence(
         for source, own in zip(sources, shifts, strict=True)
     ]
 
-    # People err together on hard tasks, and the more so the more they err.
+    ours = softmax(people.scores + shift)
+    ours = _mix(ours, people.opinions(ours, shift), _OPINION * max(hard_share, 0))
     is_lone = votes.per_task[:, None] == 1
-    power = 1 / (1 + people.error_rate * np.where(is_lone, _LONE, _TEMPER))
-    shift *= power
-    ours = softmax(power * people.scores + shift)
     # The method may know the people better than our matrices do, but the shift was learnt on those
     # matrices. So they count by half, and by less where the evidence would hardly change a label.
     # Of a lone vote the method knows no more than they do.
@@ -160,7 +167,6 @@ class _VoteModel:
     log_prior: FloatArray
     chances: FloatArray
     scores: FloatArray
-    error_rate: float
 
     @classmethod
     def at_first(cls, votes: Votes, probabilities: FloatArray) -> _VoteModel:
@@ -196,7 +202,20 @@ class _VoteModel:
         chances = counts[who, labels] - own + _ROW_VOTES * expected
         chances /= counts.sum(axis=1)[who] - own + _ROW_VOTES
         scores = log_prior + sums_by(votes.tasks, np.log(chances), votes.n_tasks)
-        return cls(votes, log_prior, chances, scores, float(usual))
+        return cls(votes, log_prior, chances, scores)
+
+    def opinions(self, beliefs: FloatArray, shift: FloatArray) -> FloatArray:
+        """The chance that one more person votes for each class, if each task has its own opinions.
+
+        Their Dirichlet prior has the votes that the evidence predicts as its mean. It is as
+        concentrated as makes two votes agree as often as they would by the ``beliefs``.
+        """
+        counts, prior = self.votes.counts, softmax(self.log_prior + shift)
+        called = normalised(beliefs.T @ counts + _TINY)
+        predicted = prior @ called
+        agreement, by_chance = (prior @ called**2).sum(), (predicted**2).sum()
+        kappa = max((agreement - by_chance) / (len(counts) - by_chance + _TINY), _LEAST_KAPPA)
+        return normalised(counts + (1 / kappa - 1) * predicted + _TINY)
 
     def information(self, evidence: FloatArray) -> float:
         """How far a row of this evidence moves the prior, on average and in nats."""
