@@ -57,7 +57,7 @@ class Figures:
     doubtful
         How many tasks the review tab lists, or would.
     not_measured
-        How many votes the agreement leaves out, as they may be stamped, copied or rushed.
+        How many votes the agreement leaves out, as they may be rubber-stamped, copied or rushed.
     real_ids
         In anonymous figures, the annotator's id for each stand-in. It is never shown.
     report

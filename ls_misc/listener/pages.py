@@ -68,7 +68,7 @@ class Pages:
         return StateFolder(self._watcher.watch.state_dir)
 
     def _is_current(self, created_at: str) -> bool:
-        """Whether the project made then still has our number. After a reset, another may."""
+        """Whether this is when the watched project was made. A reset database reuses its number."""
         project = self._watcher.project
         return project is None or project.created_at == created_at
 
@@ -85,7 +85,7 @@ class Pages:
 
     @property
     def figures(self) -> Figures | None:
-        """The latest figures, unless they are another project's or have names that must go."""
+        """The latest figures, unless they are another project's or break ``--anonymise``."""
         figures = self._figures
         if figures is None or not self._is_current(figures.created_at):
             return None
@@ -93,7 +93,7 @@ class Pages:
 
     def card(self) -> Card:
         watcher = self._watcher
-        # Asked first, or figures that arrive meanwhile would vouch for the ones shown.
+        # Read these before the figures, or newer figures could make the old ones seem current.
         is_behind, has_old_figures = watcher.is_behind, watcher.has_old_figures
         project, figures = watcher.project, self.figures
         history = self._history_of(project.created_at) if project else self._history

@@ -1,7 +1,7 @@
 """The listener's secret: where it comes from, and whether members have been able to read it.
 
-An exposed secret is not replaced by itself, since scripts and Prometheus hold copies of it. The
-log and the overview ask for a new one until they get it.
+The listener does not replace an exposed secret, since scripts and Prometheus hold copies of it. The
+log and the overview warn until the admin has changed it.
 """
 
 import logging

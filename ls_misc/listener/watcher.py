@@ -130,7 +130,7 @@ class Watcher(threading.Thread):
             while self._wait_until_due():
                 try:
                     self._check()
-                except Exception as error:  # Whatever it is, the next check may do better.
+                except Exception as error:  # The next check may succeed, whatever the error.
                     self._note_failure(error)
                 self.measurer.offer(self.syncer.analysis)
             self._webhooks.remove_except(self._webhook_projects())

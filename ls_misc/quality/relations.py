@@ -1,6 +1,6 @@
 """The figures on relations, among those who marked both ends.
 
-There is no alpha. The poll has only the pairs that somebody linked, so chance is unknown.
+They have no alpha: the poll has only the pairs that somebody linked, so chance is unknown.
 """
 
 from functools import cached_property

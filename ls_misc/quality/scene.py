@@ -1,4 +1,4 @@
-"""The marks on one task, before they are cut down to a sketch."""
+"""What a sketch is drawn from: the consensus and each annotator's marks on one task."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ _LONGEST_LABEL = 30
 
 
 class Stroke(NamedTuple):
-    """A mark. ``rank`` names its object, and 0 is the most disputed."""
+    """An annotator's mark or a merged region. ``rank`` names its object: 0 is the most disputed."""
 
     rank: int
     standing: Standing
@@ -39,7 +39,7 @@ class Scene:
     Attributes
     ----------
     places
-        Those of the annotators' marks.
+        The places of the annotators' marks.
     bounds
         The lowest and the highest coordinates of each object, by rank.
     n_objects

@@ -25,8 +25,8 @@ _FEWEST_WRONG = 5
 
 
 def acceptance_rates(habits: Habits | None, names: Names) -> list[Acceptance]:
-    """How each person who saw a pre-label treated it, the readiest to accept first."""
-    if not habits or not (passed := habits.let_through):
+    """How each person who saw a pre-label treated it, by falling rate of acceptance."""
+    if not habits or not (rates := habits.let_through):
         return []
     poll, people = habits.cast, names.people_in(habits.cast)
     is_edit = poll.prelabelled & ~poll.accepted
@@ -47,7 +47,7 @@ def acceptance_rates(habits: Habits | None, names: Names) -> list[Acceptance]:
             edit_rate=figure((seen[code] - accepted[code]) / seen[code]),
             seconds_to_accept=figure(to_accept[code]),
             seconds_to_edit=figure(to_edit[code]),
-            let_through=estimate_of(passed, code) if passed.n[code] >= _FEWEST_WRONG else None,
+            let_through=estimate_of(rates, code) if rates.n[code] >= _FEWEST_WRONG else None,
             rubber_stamps=code in stampers,
         )
         for code in sorted(codes, key=lambda code: -accepted[code] / seen[code])
@@ -65,7 +65,7 @@ def annotators_with_habits(habits: Habits, outcome: Outcome, cast: Quality) -> l
     people, flags = cast.names.people_in(habits.cast), defaultdict(list)
     for one in habits.annotators:
         flags[one.annotator].append(Flag(one.habit, _describe(one, habits.cast, people)))
-    # To agree with a consensus shows nothing where one's own votes, or their originals, made it.
+    # Copiers get no score, since the votes that they copied made the consensus.
     copiers = {one.annotator for one in habits.annotators if one.habit == "copies"}
     scored = list(flags.keys() - copiers) if habits.discounts else []
     scores = _against_consensus(cast.question, outcome, habits, scored)

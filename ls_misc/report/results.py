@@ -1,4 +1,4 @@
-"""What the consensus says of each value of a data field: means, shares, or a ranking."""
+"""The results of ``--by``: the consensus for each value of a field, as means, shares or ranks."""
 
 import math
 from collections import Counter

@@ -253,7 +253,7 @@ class Studio(Connection):
         ids: Iterable[int] | None = None,
         with_predictions: bool = False,
     ) -> Iterator[Task]:
-        """The project's tasks, or those of ``ids`` that exist, by id.
+        """Yield the project's tasks, or those of ``ids`` that exist, in the order of their ids.
 
         Only ``data_fields`` of their data is kept, or all of it if that is ``None``.
         """
@@ -310,7 +310,7 @@ class Studio(Connection):
         return self.task_page(params)
 
     def task_page(self, params: Mapping[str, Any]) -> Any:
-        """Read a page of tasks. Any other way may run the project's ML backend, which writes."""
+        """Read a page of tasks. Without ``review``, the server may run its ML backend and write."""
         params = {**params, "review": "true"}
         return self.request("GET", "api/tasks/", params=params, expect="tasks")
 

@@ -1,4 +1,4 @@
-"""Overlap: how many annotators the label stream gives a task to."""
+"""Change the overlap, which is how many annotators the label stream gives a task to."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -63,7 +63,7 @@ class Pacer:
 
     @contextmanager
     def turn(self) -> Iterator[None]:
-        """Wraps one write."""
+        """Wrap one write: wait until the server is idle, and set the rest that follows."""
         if self._counts is None:
             self._poll()
             self._sleep(FIRST_WATCH_SECONDS)
@@ -78,7 +78,10 @@ class Pacer:
             self._rest_ends = ended + min(REST_FACTOR * (ended - started), LONGEST_REST_SECONDS)
 
     def _wait_until_idle(self) -> None:
-        """An import that has stored nothing yet shows only in that it slows the server down."""
+        """Wait while tasks are being added, or the server is slow.
+
+        Slowness is the only sign of an import that has stored nothing yet.
+        """
         for _ in range(_RECENT_POLLS):
             if self._poll() and self._waited_for_series < LONGEST_WAIT_SECONDS:
                 if not self._waited_for_series:
@@ -105,6 +108,6 @@ class Pacer:
         return False
 
     def _is_busy(self) -> bool:
-        """Whether the latest poll was slow. A lasting slowness becomes the norm, and passes."""
+        """Whether the latest poll was much slower than the recent ones."""
         usual = sorted(self._poll_seconds)[len(self._poll_seconds) // 4]
         return self._poll_seconds[-1] > _BUSY_FACTOR * usual

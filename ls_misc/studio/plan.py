@@ -29,6 +29,7 @@ class Plan:
         return {*self.create, *(prediction.task for prediction in (*updated, *self.remove))}
 
     def defer_scores_after(self, count: int) -> None:
+        """Keep the first ``count`` changes of score, and leave the others for a later run."""
         self.deferred += [prediction for prediction, _ in self.rescore[count:]]
         del self.rescore[count:]
 
@@ -56,6 +57,7 @@ def withdrawal(predictions: Iterable[Prediction]) -> Plan:
 def make_plan(
     proposals: Mapping[int, Proposal], existing: Iterable[Prediction], limit: float = DOUBTFUL
 ) -> Plan:
+    """Compare the proposals with our stored predictions. ``limit`` is the review tab's."""
     plan = Plan()
     by_task = group_by_task(existing)
     # Proposals with the same answers share one result.

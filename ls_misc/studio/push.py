@@ -93,9 +93,10 @@ def push(
 
 
 def _record_what_would_be_lost(studio: Studio, project: int, plan: Plan) -> None:
-    """Save in the project's record what only the predictions that are about to change can tell.
+    """Save in the project's record the facts that the plan's writes would erase.
 
-    That is the review notes of those that go, and which annotations began as an empty one.
+    Those are the review notes of the predictions to remove, and which annotations began as an
+    empty prediction.
     """
     reviews = {r.annotation: r for old in plan.remove for r in reviews_in(old.review_note)}
     updated = [old for old, _ in plan.relabel + plan.rescore if old.digest == EMPTY_DIGEST]
@@ -210,7 +211,7 @@ class _Writer:
         return len(self._failures) >= (_FAILURES_AFTER_A_SUCCESS if wrote else _FAILURES)
 
     def _note_failure(self, task: int, error: ServerError) -> None:
-        _raise_if_final(error)
+        _raise_if_fatal(error)
         # If the server cannot even be read, this ends the run.
         if any(self._studio.tasks(self._project, ids=[task])):
             self.done.refused[task] = str(error)
@@ -270,7 +271,7 @@ class _Writer:
             try:
                 self._import({task: proposals[task] for task in batch}, tries)
             except ServerError as error:
-                _raise_if_final(error)
+                _raise_if_fatal(error)
                 self._failures.append(str(error))
                 rest, tries = self._read_back(batch), 1
                 if error.status == 400 and len(kept := self._without_deleted(rest)) < len(rest):
@@ -314,7 +315,7 @@ class _Writer:
         return [task for task in batch if task in present]
 
 
-def _raise_if_final(error: ServerError) -> None:
+def _raise_if_fatal(error: ServerError) -> None:
     """Raise an error that every further write would get too. Any other may be one task's."""
     if isinstance(error, AuthError | ProjectGoneError) or error.status == TOO_MANY_REQUESTS:
         raise error

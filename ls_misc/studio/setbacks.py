@@ -1,4 +1,4 @@
-"""Writes that went wrong: when to try a refused one again, and which may yet be stored."""
+"""Track failed writes: when to retry a refused one, and which unanswered ones may be stored."""
 
 import logging
 from collections import Counter
@@ -53,7 +53,7 @@ class UnansweredCreates:
 
     @contextmanager
     def noting(self, tasks: Collection[int]) -> Iterator[None]:
-        """Wraps each call that creates predictions on ``tasks``."""
+        """Wrap a call that creates predictions on ``tasks``, and record whether it was answered."""
         try:
             yield
         except UnansweredError:

@@ -100,7 +100,7 @@ class CheckedJob:
 
     @classmethod
     def read(cls, studio: Studio, job: Job, folder: StateFolder | None = None) -> CheckedJob:
-        """Raises ``InputError`` for a bad config, rule or gold file, before any task is read."""
+        """Read all but the tasks. Raises ``InputError`` for a bad config, rule or gold file."""
         project = studio.project(job.project)
         config = parse_config(project.label_config)
         sources = list(map(studio.project, job.merge_projects))
@@ -160,8 +160,8 @@ class CheckedJob:
         self,
         tasks_by_project: Mapping[int, Sequence[Task]],
         fitter: Fitter,
-        kept: Tabulation | None = None,
-        kept_content: ContentCache | None = None,
+        tabulation: Tabulation | None = None,
+        content_cache: ContentCache | None = None,
     ) -> ProjectRun:
         """Decide, given the tasks of the project and of each of its sources."""
         job, tasks = self.job, tasks_by_project[self.project.id]
@@ -181,14 +181,14 @@ class CheckedJob:
             self.config,
             self.rules,
             ordinal=job.method.needs_order,
-            kept=kept,
+            kept=tabulation,
             records=self._records_in_force,
         )
         polls = polls.with_duplicates(duplicates)
         if (mode := self.rules.content_under(job.method.name)) != "off":
             config = self.config.repeated_for(polls.by_question)
             origins = origins_in(config, polls.questions, self.rules)
-            polls = with_content(polls, origins, task_data, mode, kept_content)
+            polls = with_content(polls, origins, task_data, mode, content_cache)
         if self.gold_file:
             gold = self.gold_file.read(polls.questions)
             polls = with_gold(polls, gold.answers(polls.questions, task_data(), duplicates))
@@ -239,7 +239,7 @@ def _users_among(studio: Studio, names: Sequence[str], verified: Set[int]) -> se
 
 
 def _check_sources(job: Job, tasks: Sequence[Task], record: ProjectRecord) -> None:
-    """Refuse to leave out a project that holds reviews, which would look as if deleted."""
+    """Refuse a job that omits a merged project with reviews, since those would seem deleted."""
     noted = [
         r
         for task in tasks

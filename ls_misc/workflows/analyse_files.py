@@ -46,7 +46,10 @@ def analyse_files(
 
 
 def _votes_needed(polls: Polls, min_votes: int | None) -> VotesNeeded:
-    """Files hold no overlap, so their tasks count as finished only if none has two votes."""
+    """Return the votes needed: by default two, or one if no task has two.
+
+    Files do not record the overlap, so they cannot tell which tasks are finished.
+    """
     if min_votes is None and not polls.split_by_overlap()[1]:
         return VotesNeeded(min_votes=1)
     return VotesNeeded(min_votes)

@@ -64,7 +64,7 @@ class HoneypotNote:
         return note if version == FORMAT else note._migrated(project)
 
     def _migrated(self, project: Project) -> HoneypotNote:
-        """Bring the overlaps of format 1 up to date. They only tell who was outside the share."""
+        """Convert format 1, whose overlaps only tell which tasks were outside the share."""
         overlaps = {
             task: 1 if overlap == 1 and project.overlap_share < 100 else project.overlap
             for task, overlap in self.overlaps.items()

@@ -79,7 +79,7 @@ class HoneypotPlan:
             yield f"the project's {key}, to {json.dumps(value)}"
 
     def save_note(self) -> None:
-        """Call this before any change, so that a folder that cannot be written stops them all."""
+        """Save the note. Call this first, so that nothing changes if the folder is not writable."""
         self.note.save(self.path)
 
     def apply(self, studio: Studio, project: Project, overlap: OverlapChange | None) -> None:

@@ -27,7 +27,10 @@ class PrelabellingPlan:
             yield f"{plural(len(self.remove), 'prediction')} of ours removed from open tasks"
 
     def apply(self, studio: Studio, project: Project) -> None:
-        """Call it before the overlap changes, so that a run that is killed has exposed nothing."""
+        """Turn pre-labelling off and remove the predictions, as planned.
+
+        Call this before the overlap changes, so that a run that is killed has exposed nothing.
+        """
         if self.turn_off:
             turn_off_prelabelling(studio, project)
         if refused := push(studio, project.id, withdrawal(self.remove), 0).refused:

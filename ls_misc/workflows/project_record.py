@@ -1,4 +1,4 @@
-"""Bring a project's record in line with what a run was told and has found."""
+"""Save a run's reviewers, and the reviews that no prediction notes, in the project's record."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

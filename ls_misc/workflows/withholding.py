@@ -2,8 +2,8 @@
 
 While pre-labelling is on, the label stream's arrows reload a task with every prediction on it,
 whichever model is selected. So a task gets our answer only once the stream is done with it. A gold
-answer is kept back whether pre-labelling is on or not, since the Data Manager shows it too. So is
-a lone vote from a duplicate of its task, which is there to get a second, independent vote.
+answer is kept back whether pre-labelling is on or not, since the Data Manager shows it too. An
+open duplicate does not get its original's lone vote either, since its own vote must be independent.
 """
 
 from collections.abc import Iterable, Mapping, Sequence, Set

@@ -43,7 +43,7 @@ class _Delivery:
 class Alerter(threading.Thread):
     """Checks the ``watched`` projects for new alerts twice a second, until it is stopped.
 
-    Nothing is queued. A receiver is sent, in one message, whatever is open that it has not taken.
+    Nothing is queued. A receiver gets one message with every open alert that it has not had.
     So a first start, a new receiver and one that was down all get a digest.
     """
 
@@ -67,7 +67,7 @@ class Alerter(threading.Thread):
             try:
                 self.look(time.time())
                 wait = _CHECK_SECONDS
-            except Exception:  # If this thread ended, the silence would pass for good news.
+            except Exception:  # Keep going, or the admin would take no alerts for no trouble.
                 logger.exception("Cannot work out the alerts, and will keep trying.")
                 wait = LONGEST_RETRY
 

@@ -52,7 +52,7 @@ class _Topic(NamedTuple):
 
 
 @dataclass
-class _Entry:
+class _TopicRecord:
     """The receivers that were ``told`` of a topic, and since when the topic has been ``gone``.
 
     ``gone`` holds the time, and the project's number of annotations at that time.
@@ -63,7 +63,7 @@ class _Entry:
 
 
 class Ledger:
-    """One project's record. Times are given by the caller.
+    """One project's record of alerts. Times are given by the caller.
 
     It is a file beside the cache and not in it, since a rebuilt cache would repeat every alert.
     """
@@ -71,7 +71,7 @@ class Ledger:
     def __init__(self, path: Path) -> None:
         self._path, self._saved = path, ""
         self._created_at: str | None = None
-        self._entries: dict[str, _Entry] = {}
+        self._entries: dict[str, _TopicRecord] = {}
         self._figures: Figures | None = None
         # Whether the project is failing, and since when that has been so.
         self._streak: tuple[bool, float] | None = None
@@ -81,7 +81,7 @@ class Ledger:
             if record["format"] != _FORMAT:
                 raise ValueError
             self._created_at = record["created_at"]
-            self._entries = {key: _Entry(**entry) for key, entry in record["entries"].items()}
+            self._entries = {key: _TopicRecord(**entry) for key, entry in record["entries"].items()}
         except FileNotFoundError:
             pass
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
@@ -121,10 +121,10 @@ class Ledger:
                 entry.gone = now, figures.annotations
         self._save()
 
-    def news_for(self, reader: str) -> Iterator[News]:
-        """Yield what is open and has not been sent to ``reader``, the most urgent first."""
+    def news_for(self, receiver: str) -> Iterator[News]:
+        """Yield what is open and has not been sent to ``receiver``, the most urgent first."""
         # A failure is news to whoever has not been told of it, and a recovery to whoever has.
-        if self._failure and self._was_told(reader, [_FAILING]) == self._failure.is_good:
+        if self._failure and self._was_told(receiver, [_FAILING]) == self._failure.is_good:
             yield self._failure
         if (figures := self._figures) is None:
             return
@@ -135,21 +135,21 @@ class Ledger:
             new = [
                 topic
                 for topic in _topics(finding, figures)
-                if not self._was_told(reader, _keys_that_cover(topic, figures))
+                if not self._was_told(receiver, _keys_that_cover(topic, figures))
             ]
             if new:
                 yield News(_describe(finding, new, figures), [topic.key for topic in new])
 
-    def note_told(self, reader: str, news: Sequence[News]) -> None:
+    def note_told(self, receiver: str, news: Sequence[News]) -> None:
         for item in news:
             for key in item.keys:
-                entry = self._entries.setdefault(key, _Entry())
-                others = [one for one in entry.told if one != reader]
-                entry.told = others if item.is_good else [*others, reader]
+                entry = self._entries.setdefault(key, _TopicRecord())
+                others = [one for one in entry.told if one != receiver]
+                entry.told = others if item.is_good else [*others, receiver]
         self._save()
 
-    def _was_told(self, reader: str, keys: Iterable[str]) -> bool:
-        return any(reader in self._entries[key].told for key in keys if key in self._entries)
+    def _was_told(self, receiver: str, keys: Iterable[str]) -> bool:
+        return any(receiver in self._entries[key].told for key in keys if key in self._entries)
 
     def _save(self) -> None:
         entries = {key: asdict(entry) for key, entry in self._entries.items()}

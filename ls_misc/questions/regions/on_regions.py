@@ -22,7 +22,7 @@ class CastMark(NamedTuple):
     """An annotator's mark of a merged region, and the ``row`` of their vote in a poll."""
 
     row: int
-    region: Mark
+    mark: Mark
 
 
 @dataclass(frozen=True, kw_only=True)

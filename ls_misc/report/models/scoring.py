@@ -145,7 +145,7 @@ class _Scorer:
         np.add.at(own, pairs.row, compared * pairs.data[:, None])
         rows = np.unique(pairs.col).astype(np.int64)
         usual = answers.names[int(np.bincount(answers.codes[rows], minlength=1).argmax())]
-        # No drawing fits another task, so what takes no effort there is to draw nothing.
+        # No drawing fits another task, so the trivial answer for regions is to draw nothing.
         trivial = Drawing() if self.question.is_drawn else usual
         commonest = Column([trivial], np.zeros(len(rows), np.int64))
         to_commonest[rows] = self._compare(commonest, answers.take(rows))[:, _LOSS]
@@ -192,13 +192,13 @@ class _Scorer:
     def _left_out(
         self, compared: _ModelAnswers, baseline: _Baseline
     ) -> tuple[IntArray, FloatArray]:
-        """The votes that leave others on their item, and how the model compares with those."""
+        """The votes whose item has other votes, and how the model compares with those others."""
         starts = baseline.others.indptr
         rows = compared.votes[starts[compared.votes + 1] > starts[compared.votes]]
         return rows, baseline.others[rows][:, compared.votes] @ compared.to_votes
 
     def _to_people(self, compared: _ModelAnswers, baseline: _Baseline) -> FloatArray:
-        """Compare each answer with the consensus or, unless all its votes count, with those."""
+        """Compare each answer with the consensus, or with the counted votes if not all count."""
         counted, found = baseline.counted[compared.votes], np.zeros_like(compared.to_consensus)
         np.add.at(found, compared.at[counted], compared.to_votes[counted])
         n_counted = np.bincount(compared.at, counted)[:, None]

@@ -86,8 +86,8 @@ def notes_on(
             f"{listing(faulty, 5)}. Such an answer is left out, and not counted as wrong."
         )
     listed = {model.version for one in questions for model in one.versions.rows}
-    cut = [one for one in questions if len(one.versions.rows) < one.versions.total]
-    if (silent := sorted(faults.keys() - listed)) and not (cut or refused):
+    shortlisted = [one for one in questions if len(one.versions.rows) < one.versions.total]
+    if (silent := sorted(faults.keys() - listed)) and not (shortlisted or refused):
         titles = listing(map(title_of, silent), 5)
         yield f"No usable answer on a task that has a vote, so no score: {titles}."
     scored = {one.question for one in questions} | refused.keys()
@@ -95,7 +95,7 @@ def notes_on(
         yield f"No model has an answer to compare on {listing(rest, 5)}."
     for name, reason in refused.items():
         yield f"The models are not scored on {name}. {reason}"
-    for one in cut:
+    for one in shortlisted:
         versions = f"{len(one.versions.rows):,} of {one.versions.total:,} versions"
         yield f"On {one.question}, only the {versions} with the most answers are scored."
 

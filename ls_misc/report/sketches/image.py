@@ -16,7 +16,7 @@ _SIDE = 400
 _MOST_POINTS, _MOST_RINGS = 32, 4
 # A close-up leaves this much room around the marks, and is not worth it below the least zoom.
 _MARGIN, _LEAST_ZOOM, _MOST_ZOOM = 1.6, 2.2, 6
-# Any fewer across, and it would be a blur.
+# A close-up is at least this many pixels across, or it would be blurred.
 _FEWEST_PIXELS = 160
 
 

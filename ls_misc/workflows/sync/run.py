@@ -36,7 +36,7 @@ from ls_misc.workflows.sync.refresh import refresh
 from ls_misc.workflows.sync.steady import steadied
 from ls_misc.workflows.sync.summary import SyncSummary, summarise, why_no_predictions
 
-# A run that can give way writes at most this many scores, and then looks for new votes.
+# A run that can be interrupted writes at most this many scores, and then looks for new votes.
 SCORES_PER_RUN = 40
 
 
@@ -66,7 +66,7 @@ class Syncer:
     checked
         The job, as of the latest look at the project.
     has_backlog
-        Whether the latest run left writes for the next, as when it gave way.
+        Whether the latest run left writes for the next, as when newer votes interrupted it.
     """
 
     def __init__(
@@ -95,7 +95,7 @@ class Syncer:
         # The tasks whose predictions the server has shown us during this run.
         self._confirmed: set[int] = set()
         # What the projects looked like when a run last left nothing to do.
-        self._settled: Mapping[int, Snapshot] = {}
+        self._idle_snapshots: Mapping[int, Snapshot] = {}
 
     def run(self, *, full: bool = False) -> SyncSummary:
         with self._up_to_date(full) as checked:
@@ -112,13 +112,13 @@ class Syncer:
         Scores that are still to be written wait for the next call when ``give_way`` says so.
         A write that failed counts as a change, once it is due for another try.
         """
-        settled = {} if self._refusals.due else self._settled
-        self._settled = {}
+        idle = {} if self._refusals.due else self._idle_snapshots
+        self._idle_snapshots = {}
         with self._up_to_date(full=False) as checked:
             snapshots = self._state.snapshots
-            settled = settled if checked.cache_key == self._cache_key else {}
-            if settled and all(new.says_the_same_as(settled[p]) for p, new in snapshots.items()):
-                self._settled = snapshots
+            idle = idle if checked.cache_key == self._cache_key else {}
+            if idle and all(new.says_the_same_as(idle[p]) for p, new in snapshots.items()):
+                self._idle_snapshots = snapshots
                 return None
             return self._decide_and_write(checked, give_way)
 
@@ -156,7 +156,7 @@ class Syncer:
         more: MoreVotes | None = None
         if self._target:
             due, more = plan_more_votes(analysis, self._target, dry_run=dry_run)
-        # Their answers go before they are reopened, so a run that is killed exposes nothing.
+        # Remove their answers before reopening them, so that a killed run exposes nothing.
         reopened = {task.id for task in due}
         if not checked.project.prefills:
             reopened &= analysis.decision.polls.votes_needed.finished_with_one
@@ -196,7 +196,7 @@ class Syncer:
             if not dry_run:
                 self._set_snapshot(self._snapshot.with_overlaps(more.raised))
         self.has_backlog = outdated or bool(plan.deferred)
-        self._settled = {} if self.has_backlog else self._state.snapshots
+        self._idle_snapshots = {} if self.has_backlog else self._state.snapshots
         summary = summarise(studio.url, analysis, plan, pushed, more)
         if plan == Plan() and not (summary.waiting or (more and (more.raised or more.waiting))):
             raise TooFewVotesError(why_no_predictions(analysis))

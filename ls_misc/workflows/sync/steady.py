@@ -1,7 +1,7 @@
 """Tell which stored predictions differ from their proposals only by regions that barely moved.
 
-Every vote shifts the annotators' weights, and with them every fused shape, by a hair. Without this
-the whole project would be rewritten each time.
+Every vote shifts the annotators' weights, and with them every fused shape, slightly. Without this
+check, the whole project would be rewritten each time.
 """
 
 import json
