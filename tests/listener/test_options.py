@@ -7,12 +7,13 @@ import pytest
 from ls_misc.errors import InputError
 from ls_misc.listener import serve
 from tests.listener.process import Listener, eventually
+from tests.live import OVERLAP_OF_2
 
 TOP = 'method = "mv"\npoll = 3600\n'
 
 
 def test_projects_options_webhooks_and_routes_follow_the_file(fake, tmp_path):
-    (first, _), (second, _) = (fake.pets("cat", "dog dog") for _ in range(2))
+    (first, _), (second, _) = (fake.pets("cat", "dog dog", **OVERLAP_OF_2) for _ in range(2))
     path = tmp_path / "options.toml"
     path.write_text(f"{TOP}[project.{first}]\nmin-votes = 1")
 
@@ -93,7 +94,7 @@ def test_a_file_that_is_empty_or_away_for_a_moment_is_no_edit(files, in_place_of
 def test_a_file_may_appear_and_flags_still_choose_and_win(files, in_place_of_serving):
     @in_place_of_serving("--project", 3, "--poll", 7)
     def _(settings, changed):
-        assert min_votes(settings.watches) == {3: 2}
+        assert min_votes(settings.watches) == {3: None}
         files.users.write_text("[project.3]\nmin-votes = 1\npoll = 9\n[project.4]")
         watches = changed() or changed()
         assert (min_votes(watches), watches[0].poll, changed()) == ({3: 1}, 7, None)

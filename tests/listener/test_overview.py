@@ -16,6 +16,7 @@ from ls_misc.listener.overview import Card, render_overview
 from ls_misc.listener.status import ProjectStatus
 from ls_misc.report.figures import Finding
 from tests.listener.process import SECRET, Listener, eventually
+from tests.live import OVERLAP_OF_2
 from tests.state.test_history import LAST
 
 HOSTILE = "</title><img src=x onerror=alert(1)>{{7*7}}"
@@ -153,7 +154,7 @@ def test_behind_a_proxy_with_tls_and_a_prefix(fake, browser, proxy, tmp_path):
 
 
 def test_a_failed_export_is_explained_above_a_live_overview(fake, browser, tmp_path):
-    project, (task,) = fake.pets("cat")
+    project, (task,) = fake.pets("cat", **OVERLAP_OF_2)
     with Listener(tmp_path, fake.env) as listener, tab_of(browser) as page:
         listener.start("--project", project, "--poll", 0.2)
         assert listener.request("GET", "/export").json()["error"]

@@ -16,7 +16,7 @@ from ls_misc.workflows.report_project import report_on_project
 from ls_misc.workflows.sync import run as sync
 from tests.faults import Clock
 from tests.listener.process import eventually
-from tests.live import PETS, choice
+from tests.live import OVERLAP_OF_2, PETS, choice
 from tests.workflows.test_regions import drawn, team
 from tests.workflows.test_too_large import pile
 
@@ -75,7 +75,7 @@ def test_events_during_a_fit_are_acknowledged_merged_and_reflected(fake, listen,
     ids=["names no task", "lists", "action only"],
 )
 def test_any_event_removes_the_consensus_of_a_deleted_annotation(fake, listen, payload):
-    project, tasks = fake.pets("cat", "dog")
+    project, tasks = fake.pets("cat", "dog", **OVERLAP_OF_2)
     listener = listen(project, job={"min_votes": 1})
     listener.settle()
     fake.api("DELETE", "annotations/1/")
@@ -99,7 +99,7 @@ def test_an_event_that_comes_before_its_change_can_be_read(fake, listen, monkeyp
 
 
 def test_changes_that_send_no_event_are_found_by_polling(fake, listen):
-    project, _ = fake.pets("cat")
+    project, _ = fake.pets("cat", **OVERLAP_OF_2)
     listener = listen(project, poll=0.05)
     eventually(lambda: listener.status().state == "waiting")
     assert "no overlap" in listener.status().detail
