@@ -12,7 +12,6 @@ from ls_misc.settings import Network, Server
 from ls_misc.studio.client import Studio
 from tests.fake_studio import serving
 from tests.faults import cut_short, forward, no_wait
-from tests.live import OVERLAP_OF_2
 
 METHODS = ("GET", "POST", "PATCH", "DELETE")
 GATEWAY_ERROR = (200, {}, '{"error": "upstream unavailable"}')
@@ -69,7 +68,8 @@ def spoil_from(fake, project, n_good, spoil):
 @pytest.fixture
 def busy_project(fake):
     """A project whose next sync makes every kind of write, a backup, and the count of requests."""
-    project, tasks = fake.pets("cat cat dog", "cat cat", "cat", **OVERLAP_OF_2)
+    unfinished = {"maximum_annotations": 3, "show_collab_predictions": False}
+    project, tasks = fake.pets("cat cat dog", "cat cat", "cat", **unfinished)
     fake.run("sync", "--project", project, "--method", "mv")
     fake.edit(tasks[0], 1, "dog")
     fake.annotate(tasks[1], 1, [])

@@ -2,9 +2,12 @@
 
 import json
 import random
+import re
 
 import pytest
 
+from tests.questions.drawn import BOXES, box, on_image
+from tests.workflows.test_regions import drawn
 from tests.workflows.test_review import listed, review
 
 PETS = ("cat", "dog", "bird")
@@ -100,3 +103,13 @@ def test_settling_two_doubtful_tasks_leaves_the_unanimous_ones_out_of_the_tab(li
     live.run("sync", "--project", project, "--reviewer", live.annotator(4))
     assert listed(live, made) == []
     assert len(listed(live, review(live, project))) <= n_unanimous / 2
+
+
+def test_the_forecast_counts_wrong_and_missing_regions(live):
+    agreed = [[box(10, 10), box(60, 60, "dog")]] * 3
+    disputed = [[box(10, 10), box(60, 60, "dog")], [box(10, 10)], [box(10, 10), box(60, 60)]]
+    project, _ = drawn(live, *[agreed] * 6, disputed, config=on_image(BOXES))
+    live.run("sync", "--project", project)
+    said = live.run("review", "--project", project).stdout
+    assert re.search(r"7 reviews should catch .* wrong regions?, .* missing regions?\n", said)
+    assert "wrong answer" not in said
