@@ -6,7 +6,7 @@ votes, and a vote that is set aside still counts toward ``--min-votes``.
 
 To add a habit, name it in ``polls/habits.py``, put its test in ``engine/habits/``, write a function
 here from ``Habits`` to ``Habits``, call that in ``pipeline.py``, and word its flag in
-``report/habits.py``.
+``report/habits.py`` and its finding in ``report/attention.py``.
 """
 
 from __future__ import annotations
