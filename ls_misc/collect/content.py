@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,8 @@ _ADDRESS = re.compile(
 )
 _NUMBERS = re.compile(r"\s*\[?\s*[-+.\d][-+.\deE]*[\s,][-+.\deE\s,]*\]?\s*")
 _LARGEST_NUMBER = 1e30
+# Without a config, a field is content if most of this many tasks have a text in it.
+_EXAMPLES = 50
 
 
 @dataclass(frozen=True)
@@ -96,20 +99,23 @@ def origins_in(
 
 
 def origins_without_config(
-    questions: Sequence[Question], rules: Rules, example: Json
+    questions: Sequence[Question], rules: Rules, task_data: TaskData
 ) -> dict[str, Origin]:
-    """Where each question's content is in an export without a config, given one task's data.
+    """Where each question's content is in an export without a config, going by its first tasks.
 
     Annotators must have seen a task's only field, or the field named like the question's object
     tag. Any other field may have been hidden from them.
     """
+    examples = [data for _, data in islice(task_data(), _EXAMPLES)]
+    fields = {field for data in examples for field in data}
     origins = {}
     for question in filter(takes_content, questions):
-        seen = question.to_name if len(example) != 1 else next(iter(example))
-        origin = Origin(field=seen, is_all=len(example) == 1 or seen == "text")
+        seen = question.to_name if len(fields) != 1 else next(iter(fields))
+        origin = Origin(field=seen, is_all=len(fields) == 1 or seen == "text")
+        n_texts = sum(seen in data and origin.read(data) is not None for data in examples)
         if rules.content_field and not question.is_drawn:
             origins[question.name] = Origin(field=rules.content_field, is_named=True)
-        elif seen in example and origin.read(example) is not None:
+        elif 2 * n_texts > len(examples):
             origins[question.name] = origin
     return origins
 

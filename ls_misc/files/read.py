@@ -119,8 +119,7 @@ class VoteFiles:
             config = parse_config(self.markup).repeated_for(polls.by_question)
             origins = origins_in(config, polls.questions, rules)
         else:
-            example: Json = next((data for _, data in self.all_task_data()), {})
-            origins = origins_without_config(polls.questions, rules, example)
+            origins = origins_without_config(polls.questions, rules, self.all_task_data)
         return with_content(polls, origins, self.all_task_data, mode)
 
     def all_task_data(self) -> Iterator[tuple[TaskId, Json]]:

@@ -269,6 +269,16 @@ def test_without_a_config_only_a_field_that_must_have_been_seen_is_read(tmp_path
     assert [one.fields for one in ls_misc.read(path).summary.content] == fields
 
 
+@pytest.mark.parametrize(
+    "first", [{"ticket": ""}, {"ticket": "I bought it at example.com"}, {}], ids=str
+)
+def test_without_a_config_an_odd_first_task_does_not_turn_content_off(tmp_path, first):
+    path, _ = export(
+        tmp_path, lambda task: first if task == LONE[0][0] else {"ticket": TEXTS[task]}
+    )
+    assert [one.fields for one in ls_misc.read(path).summary.content] == [["ticket"]]
+
+
 def test_a_table_has_its_text_in_a_column(tmp_path, checked):
     path = tmp_path / "votes.csv"
     rows = "".join(f"{task},{who},{label},{TEXTS[task]}\n" for task, who, label in LONE)
