@@ -50,13 +50,13 @@ class RegionSet:
     def tasks(self) -> list[dict]:
         return json.loads((self.folder / "tasks.json").read_text(encoding="utf-8"))
 
-    def merge(self, tasks: list[dict]) -> Results:
+    def merge(self, tasks: list[dict], *options: str) -> Results:
         with tempfile.TemporaryDirectory() as scratch:
             export = Path(scratch, "tasks.json")
             export.write_text(json.dumps(tasks), encoding="utf-8")
             command = [sys.executable, "-m", "ls_misc", "aggregate", export, "--format"]
             command += ["predictions", "--label-config", self.folder / "label_config.xml"]
-            printed = subprocess.run(command, capture_output=True, check=True).stdout
+            printed = subprocess.run([*command, *options], capture_output=True, check=True).stdout
         return {prediction["task"]: prediction["result"] for prediction in json.loads(printed)}
 
     def score(self, results: Results) -> dict[str, float]:

@@ -25,6 +25,7 @@ Only ``auto`` sets votes aside or caps for a habit. With any other method, habit
 Once a question's ``decide`` has returned, nothing but these stages changes an answer's confidence.
 A task's score is that of its least certain question. ``Decision.scores`` lowers it where a question
 has no answer: for lost votes, as stage 7 does, and for too few votes (``coverage.py``).
+A question on spans lowers it for a suspect span too.
 """
 
 from collections.abc import Callable, Mapping, Sequence, Set
@@ -38,6 +39,7 @@ from ls_misc.decide.decision import Decision
 from ls_misc.decide.evidence import add_models_and_content
 from ls_misc.decide.explanations import add_explanations, without_explanations
 from ls_misc.decide.habits import discount_copies, discount_rubber_stamps, discount_rushed_guesses
+from ls_misc.decide.span_evidence import add_span_evidence
 from ls_misc.engine.methods import AUTO, name_of
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.habits import Habits
@@ -50,7 +52,7 @@ Outcomes = Mapping[str, Outcome]
 # A source of evidence revises a question's outcome, given the polls and the outcomes so far.
 EvidenceSource = Callable[[Question, Outcome, Polls, Outcomes, Fitter], Outcome]
 
-EVIDENCE: Sequence[EvidenceSource] = (add_models_and_content,)
+EVIDENCE: Sequence[EvidenceSource] = (add_models_and_content, add_span_evidence)
 
 # Prefixes of the names of stored fits. State files hold these values.
 _WITHOUT_GUESSES, _WITH_EVIDENCE, _WITHOUT_VERDICTS = "calm\n", "with models\n", "audit\n"
@@ -76,7 +78,7 @@ def decide(
     }
     decision = Decision(polls, name_of(fitter.method), _complete(polls, on_tasks, fitter, (), {}))
     if polls.with_models or polls.content:
-        again = replace(fitter.scoped(_WITH_EVIDENCE), matches=None)
+        again = fitter.scoped(_WITH_EVIDENCE)
         outcomes = _complete(polls, on_tasks, again, EVIDENCE, decision.outcomes)
         decision = replace(decision, outcomes=outcomes, without_evidence=decision.outcomes)
         if any(outcome.content_check for outcome in outcomes.values()):

@@ -54,6 +54,19 @@ class Beliefs:
         chosen = _among(self.fit, given)
         return replace(self, probabilities=np.where(overruled, chosen, self.probabilities))
 
+    def reweighed(self, chances: FloatArray) -> Beliefs:
+        """Share out the probability of the answers given on each item anew, by other evidence.
+
+        ``chances`` has the shape ``(n_items, n_answers)``. A NaN for a given answer keeps its item.
+        """
+        given = self.fit.problem.votes.counts > 0
+        old = self.probabilities * given
+        new = np.where(given, old * np.take_along_axis(chances, self.answers, axis=1), 0)
+        totals = new.sum(axis=1, keepdims=True)
+        is_known = totals > 0
+        new *= old.sum(axis=1, keepdims=True) / np.where(is_known, totals, 1)
+        return replace(self, probabilities=np.where(given & is_known, new, self.probabilities))
+
     def by_answer(self) -> Probabilities:
         names, (n_items, width) = self.poll.answers.names, self.answers.shape
         codes = self.answers.astype(np.min_scalar_type(-len(names))).ravel()
@@ -70,14 +83,18 @@ def decide_classes(
     show: Show = str,
     labels: Labels = lambda answer: [answer],
     among_votes: bool = False,
+    chances: FloatArray | None = None,
 ) -> Outcome[A]:
     """Give each item its most probable answer. See :func:`weigh_classes` for the arguments.
 
-    With ``among_votes``, it is always an answer that somebody gave on the item.
+    With ``among_votes``, it is always an answer that somebody gave on the item. For
+    ``chances``, see :meth:`Beliefs.reweighed`.
     """
     beliefs = weigh_classes(name, poll, fitter, order=order, show=show, labels=labels)
     if among_votes:
         beliefs = beliefs.among_votes()
+    if chances is not None:
+        beliefs = beliefs.reweighed(chances)
     ranking = Consensus(beliefs.probabilities)
     classes = ranking.labels if order is None else _middle(ranking.leaders)
     codes = beliefs.answers[np.arange(len(classes)), classes]

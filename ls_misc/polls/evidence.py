@@ -57,6 +57,8 @@ class ContentEffect:
         nobody gave on the task.
     suspects
         How many answers stand although another is likelier.
+    suspect_spans
+        For spans, how many of the ``suspects`` are missed, stray and mislabelled.
     conflicts
         The groups of tasks with the same content and different answers, whatever was learnt.
     """
@@ -68,6 +70,7 @@ class ContentEffect:
     changed: int = 0
     corrected: int = 0
     suspects: int = 0
+    suspect_spans: Mapping[str, int] | None = None
     conflicts: Sequence[Sequence[TaskId]] = ()
     why_not: str | None = None
 
@@ -75,6 +78,13 @@ class ContentEffect:
         source = f"Content for {self.question} ({listing(self.fields, 3)})"
         if self.why_not:
             yield f"{source}: not used, as {self.why_not}"
+        elif self.suspect_spans is not None:
+            did = f"disputes {plural(self.suspects, 'span')}"
+            if kinds := ", ".join(f"{n:,} {kind}" for kind, n in self.suspect_spans.items()):
+                did += f" ({kinds}), which the report lists"
+            if self.changed:
+                did += f"; chose among the marked spans on {plural(self.changed, 'task')}"
+            yield f"{source}: {did}"
         else:
             labels = plural(self.answers, "label")
             if self.corrected:

@@ -114,7 +114,7 @@ class Fitter:
     settings: str = ""
     earlier: Mapping[str, StoredFit] | None = None
     latest: dict[str, StoredFit] = field(default_factory=dict)
-    # For each question with regions, how its tasks were matched. Only a listener keeps these.
+    # For each question with regions, how its tasks were matched and tagged. A listener keeps these.
     matches: dict[str, dict[bytes, bytes]] | None = None
     # Goes before the names of stored fits, where other votes on the same questions are fitted too.
     scope: str = ""
@@ -142,6 +142,10 @@ class Fitter:
         """Keep this for the next run, if there is one."""
         if self.earlier is not None:
             self.latest[self.scope + name] = fit
+
+    def memo(self, name: str) -> dict[bytes, bytes] | None:
+        """A cache under this name that lasts from run to run, if the caller keeps any."""
+        return None if self.matches is None else self.matches.setdefault(self.scope + name, {})
 
     def _fit_again(self, problem: Problem, old: StoredFit | None) -> StoredFit:
         tasks, rows = _align(old, problem.tasks)

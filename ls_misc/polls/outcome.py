@@ -15,6 +15,7 @@ from ls_misc.polls.evidence import ContentCheck, ContentEffect, ModelEffect
 from ls_misc.polls.fitter import Fit
 from ls_misc.polls.habits import Habits
 from ls_misc.polls.poll import A_co, Poll
+from ls_misc.polls.suspect_spans import SuspectSpan
 from ls_misc.records import Json
 from ls_misc.records.tasks import TaskId
 
@@ -120,6 +121,8 @@ class Outcome(Generic[A_co]):
         What the models of ``--with-model`` did.
     content_effect, content_check
         What the tasks' content did, if they have any, and its findings if it earned its weight.
+    suspect_spans
+        The spans that the tasks' texts dispute, the most suspect first.
     changed_by_evidence
         Which answers differ from those of the people alone, if other evidence was used.
     """
@@ -138,6 +141,7 @@ class Outcome(Generic[A_co]):
     model_effect: ModelEffect | None = None
     content_effect: ContentEffect | None = None
     content_check: ContentCheck | None = None
+    suspect_spans: Sequence[SuspectSpan] = ()
     changed_by_evidence: BoolArray | None = None
 
     @property

@@ -31,6 +31,7 @@ from ls_misc.report.people import people
 from ls_misc.report.progress import Work
 from ls_misc.report.results import results_by
 from ls_misc.report.sketches import sketch
+from ls_misc.report.suspect_spans import list_suspect_spans, suspect_span_findings
 from ls_misc.report.tasks.content import contents_of, listed_rows
 from ls_misc.report.titles import TaskData, class_names
 from ls_misc.run import ProjectRun, Run
@@ -101,18 +102,20 @@ def build_report(
         project, work = None, Work.from_polls(decision.polls)
     now = datetime.now(timezone.utc)
     attention = findings(questions, summary, names, project, len(unsure), limit)
+    suspect_spans = list_suspect_spans(run, names, _TASK_ROWS)
     return Report(
         title=names.project(run.title, project),
         project=project,
         created_at=now.isoformat(timespec="seconds"),
         version=__version__,
-        attention=[*attention, *model_findings(models)],
+        attention=[*attention, *suspect_span_findings(suspect_spans), *model_findings(models)],
         results=results,
         summary=summary,
         progress=work.progress(now.timestamp()),
         people=people(questions, work, names),
         max_confidence=limit,
         doubtful=doubtful,
+        suspect_spans=suspect_spans,
         questions=questions,
         models=models,
         tasks=tasks,

@@ -206,6 +206,34 @@ class DoubtfulTask:
 
 
 @dataclass(frozen=True)
+class Excerpt:
+    """A span's offsets and ``text``, with some of the task's text ``before`` and ``after`` it."""
+
+    start: int
+    end: int
+    before: str
+    text: str
+    after: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class SuspectSpanRow:
+    """A span that is likely ``missed``, ``stray`` or ``mislabelled``, as its ``kind`` says.
+
+    ``score`` is the chance that the consensus is right. An anonymous report has no ``excerpt``.
+    """
+
+    task: TaskId
+    url: str | None
+    question: str
+    kind: str
+    excerpt: Excerpt | None
+    given: str | None
+    suggested: str | None
+    score: float
+
+
+@dataclass(frozen=True)
 class TaskContent:
     """The start of a task's data fields as text, and where the task opens in Label Studio.
 
@@ -246,6 +274,7 @@ class Report:
     people: Sequence[Person]
     max_confidence: float
     doubtful: Listing[DoubtfulTask]
+    suspect_spans: Listing[SuspectSpanRow] = field(default_factory=lambda: Listing(0, []))
     questions: Sequence[QuestionReport]
     models: ModelReport
     tasks: Mapping[str, TaskContent]

@@ -7,11 +7,12 @@ from pathlib import Path
 from ls_misc.decide.audit import Sample
 from ls_misc.decide.doubts import choose_limit, doubts
 from ls_misc.errors import InputError
+from ls_misc.polls.suspect_spans import SuspectSpan, by_task
 from ls_misc.records.tasks import MODEL_VERSION, TaskId
 from ls_misc.settings import Job
 from ls_misc.studio import views
 from ls_misc.studio.client import PREFILL_WARNING, Project, Studio
-from ls_misc.wording import percent, plural
+from ls_misc.wording import listing, percent, plural
 from ls_misc.workflows.review_forecast import REVIEW_COUNTS, Catch, Forecast, current_scores
 from ls_misc.workflows.sync.run import Syncer
 from ls_misc.workflows.tabs import AUDIT_TITLE, REVIEW_TITLE, TabChange, ensure_tab, read_tabs
@@ -19,7 +20,7 @@ from ls_misc.workflows.tabs import AUDIT_TITLE, REVIEW_TITLE, TabChange, ensure_
 # A fixed list takes a filter for each task, and the server runs two queries for each filter.
 FIXED_LIST_SIZE = 50
 LARGEST_LIST = 300
-_LINKS_SHOWN = 10
+_LINKS_SHOWN, _SPANS_SHOWN = 10, 3
 # A task opens on a colleague's annotation, and + gives a blank form. This starts from ours.
 STEPS = (
     "To settle a task, log in as a user whom --reviewer names, open it, and:",
@@ -31,12 +32,22 @@ STEPS = (
 
 @dataclass(frozen=True)
 class Doubt:
-    """A task in doubt. ``question`` is the one that it is least sure of."""
+    """A task in doubt. ``question`` is the one that it is least sure of.
+
+    ``suspect_spans`` are those that its text disputes, the most suspect first.
+    """
 
     task: int
     confidence: float
     url: str
     question: str | None = None
+    suspect_spans: Sequence[SuspectSpan] = ()
+
+    def __str__(self) -> str:
+        about = self.question or ""
+        if self.suspect_spans:
+            about = f"check: {listing(map(str, self.suspect_spans), _SPANS_SHOWN)}"
+        return f"{self.confidence:.2f}  {self.url}  {about}".rstrip()
 
 
 @dataclass(frozen=True)
@@ -99,7 +110,7 @@ class Review:
             f"of the {self.n_scored:,} with a score ({percent(self.n_in_tab / self.n_scored)})."
         )
         for doubt in self.tasks[:_LINKS_SHOWN]:
-            yield f"  {doubt.confidence:.2f}  {doubt.url}  {doubt.question or ''}".rstrip()
+            yield f"  {doubt}"
         if self.forecast:
             yield from self.forecast.lines()
         if not self.is_current:
@@ -196,6 +207,7 @@ def review(
             f"Scores near {max_confidence:g} may be on the wrong side of it until the next sync."
         )
     questions = {one.task: one.question for one in doubts(decision, limit=1)} if decision else {}
+    spans = by_task(span for _, outcome in decision or () for span in outcome.suspect_spans)
     forecast = Forecast.of(decision, ranked, in_tab) if decision and expected else None
     return Review(
         project=project.id,
@@ -206,7 +218,10 @@ def review(
         live=live,
         changes=changes,
         warnings=warnings,
-        tasks=[Doubt(t, stored[t], f"{page}?task={t}", questions.get(t)) for t in listed],
+        tasks=[
+            Doubt(t, stored[t], f"{page}?task={t}", questions.get(t), spans.get(t, ()))
+            for t in listed
+        ],
         n_scored=len(stored),
         n_in_tab=len(in_tab),
         is_current=current is not None,

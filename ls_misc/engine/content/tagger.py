@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from hashlib import blake2b
 from typing import Any
@@ -102,15 +102,18 @@ class Tagger:
     intercepts : array, shape (n_folds, n_regressions)
     smoothing : array
         The weights that turn a token's score and its neighbours' into log odds, intercept last.
-    sharpness
+    sharpness : array, shape ()
         The factor on the labels' scores.
     """
 
     cells: IntArray
     weights: FloatArray
     intercepts: FloatArray
-    smoothing: FloatArray = field(default_factory=lambda: np.empty(0))
-    sharpness: float = 1.0
+    smoothing: FloatArray
+    sharpness: FloatArray
+
+    def arrays(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @classmethod
     def fit(cls, texts: Sequence[str], spans: TextSpans, n_labels: int) -> Tagger | None:
@@ -128,7 +131,8 @@ class Tagger:
             return None
         weights, intercepts = _fit_folds(features, targets, folds)
         cells = np.flatnonzero(np.abs(weights) >= _LEAST_WEIGHT)
-        tagger = cls(cells.astype(np.int32), weights.ravel()[cells], intercepts)
+        unset = np.empty(0)
+        tagger = cls(cells.astype(np.int32), weights.ravel()[cells], intercepts, unset, unset)
 
         scores = tagger._scores(features, folds)
         nearby = _with_neighbours(tokens, scores[:, _INSIDE])
@@ -237,10 +241,9 @@ def _fit_folds(
     weights = np.zeros((_N_FOLDS, N_HASHES, targets.shape[1]), np.float16)
     intercepts = np.zeros((_N_FOLDS, targets.shape[1]))
     for fold in range(_N_FOLDS):
+        others = folds != fold
         for column, target in enumerate(targets.T):
-            rows = folds != fold
-            if column != _INSIDE:
-                rows &= targets[:, _INSIDE]
+            rows = others if column == _INSIDE else others & targets[:, _INSIDE]
             weights[fold, :, column], intercepts[fold, column] = _fit(features[rows], target[rows])
     return weights, intercepts
 
@@ -272,13 +275,13 @@ def _with_neighbours(tokens: Tokens, scores: FloatArray) -> FloatArray:
     return np.column_stack([scores, *(tokens.mean_around(scores, reach) for reach in _REACHES)])
 
 
-def _sharpness(scores: FloatArray, labels: BoolArray) -> float:
+def _sharpness(scores: FloatArray, labels: BoolArray) -> FloatArray:
     """The factor on the labels' scores with which their softmax best predicts the labels."""
 
     def loss(factor: float) -> float:
         return -float(scipy.special.log_softmax(factor * scores, axis=1)[labels].sum())
 
-    return float(scipy.optimize.minimize_scalar(loss, bounds=(0, _SHARPEST), method="bounded").x)
+    return np.array(scipy.optimize.minimize_scalar(loss, bounds=(0, _SHARPEST)).x)
 
 
 def _predicts(log_odds: FloatArray, inside: BoolArray, tokens: Tokens) -> bool:

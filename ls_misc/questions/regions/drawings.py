@@ -29,6 +29,7 @@ from ls_misc.questions.regions.answers import (
     expected_f1,
 )
 from ls_misc.questions.regions.shapes import Place, Shape
+from ls_misc.questions.regions.tagged import TaggedTexts
 from ls_misc.records.tasks import TaskId
 
 
@@ -57,11 +58,15 @@ def decide_drawings(
     fitter: Fitter,
     shape: Shape,
     show: Callable[[Naming], str],
+    tagged: TaggedTexts | None = None,
 ) -> RegionOutcome:
     """Merge the marks into regions, and then decide the label of each."""
     scenes = _scenes(poll, shape)
-    memo = None if fitter.matches is None else fitter.matches.setdefault(name, {})
-    merged = merge(shape.geometry, scenes.marks, memo)
+    if tagged:
+        tasks = [poll.tasks[item] for item in poll.items.codes[scenes.rows[scenes.marks.views]]]
+        expected = tagged.span_chances(tasks, scenes.marks.shapes)
+        scenes = scenes._replace(marks=replace(scenes.marks, expected=expected))
+    merged = merge(shape.geometry, scenes.marks, fitter.memo(name))
     scene_items = np.zeros(len(merged.n_real), np.int64)
     scene_items[scenes.marks.scenes] = poll.items.codes[scenes.rows]
     items = scene_items[merged.scenes]
@@ -70,7 +75,8 @@ def decide_drawings(
     by_item: list[list[int]] = [[] for _ in poll.items.names]
     for number, item in enumerate(items[merged.kept].tolist()):
         by_item[item].append(number)
-    labels = _decide_labels(name, poll, fitter, [[kept[n] for n in own] for own in by_item], show)
+    unlabelled = [[kept[number] for number in own] for own in by_item]
+    labels = _decide_labels(name, poll, fitter, unlabelled, show, tagged)
     if labels:
         kept = _labelled(kept, labels)
     drawings = [Drawing(kept[number] for number in own) for own in by_item]
@@ -188,6 +194,7 @@ def _decide_labels(
     fitter: Fitter,
     drawings: Sequence[Sequence[Region]],
     show: Callable[[Naming], str],
+    tagged: TaggedTexts | None,
 ) -> Outcome[Naming] | None:
     """Decide the label of each region, by the votes of those who marked it."""
     votes = [
@@ -204,8 +211,9 @@ def _decide_labels(
         sure, tied = np.ones(n_items), np.zeros(n_items, bool)
         outcome = Outcome(asked, [asked.answers.names[0]] * n_items, sure, tied)
     else:
+        chances = tagged.label_chances(asked) if tagged else None
         # Where most regions have one vote, a method can settle on the commonest label for all.
-        outcome = decide_classes(name, asked, fitter, show=show, among_votes=True)
+        outcome = decide_classes(name, asked, fitter, show=show, among_votes=True, chances=chances)
         outcome = outcome.with_ground_truth()
     return outcome
 

@@ -13,6 +13,7 @@ from ls_misc.engine.data import BoolArray
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome, ResultRow
 from ls_misc.polls.poll import Poll
+from ls_misc.polls.suspect_spans import by_task
 from ls_misc.questions.base import Question, UnusableAnswerError
 from ls_misc.questions.kinds.option_question import OptionQuestion
 from ls_misc.questions.options import as_path, show_label
@@ -37,6 +38,7 @@ from ls_misc.records.tasks import TaskId
 
 if TYPE_CHECKING:
     from ls_misc.engine.regions.geometry.base import Geometry
+    from ls_misc.questions.regions.tagged import TaggedTexts
 
 _DECIMALS = 4
 G = TypeVar("G", bound=Mark | Region)
@@ -137,10 +139,24 @@ class Regions(Question[Drawing[Mark], Drawing[Region]]):
 
         return crowded_tasks(poll, self.shape)
 
-    def decide(self, poll: Poll[Drawing[Mark]], fitter: Fitter) -> RegionOutcome:
+    def decide(
+        self, poll: Poll[Drawing[Mark]], fitter: Fitter, tagged: TaggedTexts | None = None
+    ) -> RegionOutcome:
+        """Merge the drawings. For spans, ``tagged`` helps to choose among those that differ."""
         from ls_misc.questions.regions.drawings import decide_drawings
 
-        return decide_drawings(self.name, poll, fitter, self.shape, show_naming)
+        return decide_drawings(self.name, poll, fitter, self.shape, show_naming, tagged)
+
+    def scores(self, outcome: Outcome, wanted: BoolArray) -> dict[TaskId, float]:
+        """Each task's confidence, times the score of its most suspect span.
+
+        An expected F1 alone would hide one likely mistake among many spans.
+        """
+        scores = super().scores(outcome, wanted)
+        for task, (worst, *_) in by_task(outcome.suspect_spans).items():
+            if task in scores:
+                scores[task] *= worst.score
+        return scores
 
     def geometry(self, outcome: Outcome) -> Geometry:
         """How shapes compare, with what was learnt from the votes, such as the spread of clicks."""
