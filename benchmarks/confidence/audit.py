@@ -16,14 +16,15 @@ from benchmarks.common.measure import print_table
 from benchmarks.common.scores import Verdicts
 from benchmarks.common.simulate import simulate
 from ls_misc.collect.ledger import Ledger, Polls
+from ls_misc.decide.accuracy import ExpectedWrong
 from ls_misc.decide.audit import Sample
+from ls_misc.decide.decision import Decision
 from ls_misc.decide.pipeline import decide
 from ls_misc.engine.audit import accuracy
 from ls_misc.engine.auto import Auto
 from ls_misc.engine.data import NO_GOLD, IntArray
 from ls_misc.polls.columns import Column
 from ls_misc.polls.fitter import Fitter
-from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Item, Poll
 from ls_misc.questions.kinds.single_choice import SingleChoice
 
@@ -55,18 +56,20 @@ def polls_of(dataset: Dataset, reviewed: IntArray) -> Polls:
     return Polls([SingleChoice(name="label", options=classes)], {"label": poll}, Ledger())
 
 
-def scores(outcome: Outcome, truth: IntArray, tasks: IntArray) -> list[float]:
-    """Calibration error, Brier score, and the wrong labels that are expected and that there are."""
+def scores(decision: Decision, truth: IntArray, tasks: IntArray) -> list[float]:
+    """Calibration error, the expected wrong labels, their range, if it holds, and the real ones."""
+    outcome = decision.outcomes["label"]
     right = np.array(outcome.answers, int)[tasks] == truth[tasks]
-    verdicts = Verdicts(outcome.confidence[tasks], right)
-    expected = (1 - verdicts.confidence).sum()
-    return [verdicts.calibration_error, verdicts.brier, expected, (~right).sum()]
+    among = {"label": np.isin(np.arange(len(truth)), tasks)}
+    expected, low, high = ExpectedWrong.of(decision, decision.method, among).wrong_labels
+    error, wrong = Verdicts(outcome.confidence[tasks], right).calibration_error, (~right).sum()
+    return [error, expected, low, high, round(low) <= wrong <= round(high), wrong]
 
 
 def rows(dataset: Dataset, draws: int) -> Iterator[list[object]]:
     known = np.flatnonzero(dataset.truth != NO_GOLD)
-    unaided = decide(polls_of(dataset, known[:0]), Fitter(Auto())).outcomes["label"]
-    right = 1.0 * (np.array(unaided.answers, int) == dataset.truth)
+    unaided = decide(polls_of(dataset, known[:0]), Fitter(Auto()))
+    right = 1.0 * (np.array(unaided.outcomes["label"].answers, int) == dataset.truth)
     for size in SIZES:
         samples = [Sample.draw(seed, known, size) for seed in range(COVERAGE_DRAWS)]
         intervals = np.array([accuracy(right[sample.tasks])[1:] for sample in samples])
@@ -75,18 +78,17 @@ def rows(dataset: Dataset, draws: int) -> Iterator[list[object]]:
         )
         found = []
         for sample in samples[:draws]:
-            plain = decide(polls_of(dataset, np.array(sample.tasks)), Fitter(Auto()))
-            both = plain, decide(plain.polls, Fitter(Auto()), sample)
-            outcomes = unaided, *(decision.outcomes["label"] for decision in both)
+            audited = decide(polls_of(dataset, np.array(sample.tasks)), Fitter(Auto()), sample)
             rest = np.setdiff1d(known, sample.tasks)
-            found.append([scores(outcome, dataset.truth, rest) for outcome in outcomes])
-        error, brier, expected, wrong = np.mean(found, axis=0).T
+            found.append([scores(decision, dataset.truth, rest) for decision in (unaided, audited)])
+        error, expected, low, high, holds, wrong = np.mean(found, axis=0).T
         yield [
             dataset.name,
             size,
-            *(" / ".join(f"{value:.3f}" for value in figure) for figure in (error, brier)),
-            " / ".join(f"{value:.0f}" for value in expected),
+            " / ".join(f"{value:.3f}" for value in error),
+            " / ".join(map("{:.0f} ({:.0f} to {:.0f})".format, expected, low, high)),
             f"{wrong[-1]:.0f}",
+            " / ".join(f"{100 * value:.0f} %" for value in holds),
             f"{100 * covered.mean():.1f} %",
         ]
 
@@ -97,6 +99,6 @@ def main() -> None:
     parser.add_argument("--draws", type=int, default=10, help="random samples of each size")
     args = parser.parse_args()
     sets = [*simulated(), *(load(args.data / name) for name in SETS)]
-    print("Of three figures: no verdicts / the verdicts as plain ground truth / as an audit")
-    header = ["Votes", "Audit", "Calibration error", "Brier score", "Expected wrong", "Wrong"]
+    print("Of two figures: without the audit / with it")
+    header = ["Votes", "Audit", "Calibration error", "Expected wrong", "Wrong", "Range holds"]
     print_table([*header, "Covered"], [row for each in sets for row in rows(each, args.draws)])

@@ -81,14 +81,14 @@ class ExpectedWrong:
         Returns ``None`` if ``method`` is uncalibrated, or if nothing can be compared.
         """
         decided = list(decided)
-        not_compared = tuple(q.name for q, outcome in decided if outcome.poll.n_cast.max() < 2)
+        not_compared = tuple(q.name for q, outcome in decided if not outcome.is_compared)
         # Other methods give a share of the votes, or assume that annotators never err together.
         if method != AUTO or len(not_compared) == len(decided):
             return None
         n_answers, n_regions = 0, 0
         wrong_answers, wrong_regions, missing_regions = [], [], []
         for question, outcome in decided:
-            if outcome.poll.n_cast.max() < 2:
+            if not outcome.is_compared:
                 continue
             wanted = outcome.visible & (True if among is None else among.get(question.name, False))
             if question.is_drawn:
@@ -101,7 +101,7 @@ class ExpectedWrong:
                 # A pair of regions that is not linked gets no answer.
                 wanted &= np.fromiter(map(bool, outcome.answers), bool)
             n_answers += int(wanted.sum())
-            wrong_answers.append(_in_answers(question, outcome, wanted))
+            wrong_answers.append(_in_answers(outcome, wanted))
         answers, regions, missing = map(
             Count.total, (wrong_answers, wrong_regions, missing_regions)
         )
@@ -209,15 +209,17 @@ class Audit:
             yield f"Not audited: {listing(self.not_audited)} (on regions)"
 
 
-def uncertainty_of(question: Question, outcome: Outcome) -> Uncertainty:
+def uncertainty_of(outcome: Outcome) -> Uncertainty:
     """How far the confidence of each item may be off.
 
     An item's doubt grows with the hard share at the same relative rate as the doubts of its tasks
     in the fits. That holds whatever the question has made of the fits, such as a product.
     """
     doubts, n_items = 1 - outcome.confidence, len(outcome.answers)
+    if outcome.uncertainty:
+        return Uncertainty(outcome.uncertainty.slopes * (doubts > 0), outcome.uncertainty.belief)
     fitted = [(fit, own) for fit in outcome.fits if (own := fit.consensus.uncertainty)]
-    if question.is_drawn or not fitted:
+    if not fitted:
         return Uncertainty.usual(doubts)
     slopes, fitted_doubts = np.zeros(n_items), np.zeros(n_items)
     for fit, own in fitted:
@@ -227,15 +229,15 @@ def uncertainty_of(question: Question, outcome: Outcome) -> Uncertainty:
     return Uncertainty(rates * doubts, np.mean([own.belief for _, own in fitted], axis=0))
 
 
-def _in_answers(question: Question, outcome: Outcome, wanted: BoolArray) -> Count:
+def _in_answers(outcome: Outcome, wanted: BoolArray) -> Count:
     """The number of wrong answers among the ``wanted`` ones."""
     doubts, is_lone = 1 - outcome.confidence, outcome.poll.n_cast == 1
     lone, error = doubts[wanted & is_lone].sum(), 0.0
-    if lone:
+    if lone and not outcome.is_checked:
         # The doubt of lone votes is only as exact as the count of errors where votes were compared.
         seen = doubts[is_lone].mean() * outcome.poll.n_cast[~is_lone].sum() / 2
         error = lone / np.sqrt(seen + 1)
-    return Count.of(doubts[wanted], uncertainty_of(question, outcome).take(wanted), error)
+    return Count.of(doubts[wanted], uncertainty_of(outcome).take(wanted), error)
 
 
 def _in_drawings(outcome: Outcome, wanted: BoolArray) -> tuple[int, Count, Count]:

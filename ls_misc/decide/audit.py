@@ -1,7 +1,8 @@
 """Judge the consensus by the verdicts on a random sample, and correct the confidence of the rest.
 
 A consensus that has seen a verdict agrees with it. So the votes are decided a second time, without
-the sample's verdicts, and it is that *blind* consensus which is judged and corrected.
+the sample's verdicts, and it is that *blind* consensus which is judged and corrected. The
+verdicts narrow the same belief that gold does (``engine/uncertainty.py``), and so the range too.
 """
 
 from __future__ import annotations
@@ -15,11 +16,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ls_misc.collect.ledger import Polls
-from ls_misc.decide.accuracy import Audit, Measure, Measured
+from ls_misc.decide.accuracy import Audit, Measure, Measured, uncertainty_of
 from ls_misc.decide.audit_regions import corrected_drawings
 from ls_misc.decide.decision import Decision
-from ls_misc.engine.audit import accuracy, corrected, sampling_hashes, usable
+from ls_misc.engine.audit import accuracy, sampling_hashes, usable
 from ls_misc.engine.data import NO_GOLD, IntArray
+from ls_misc.engine.uncertainty import Uncertainty
 from ls_misc.polls.columns import positions
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
@@ -176,7 +178,11 @@ def _corrected(
         return figures, corrected_drawings(blind, drawn, rows, items, similarity.hits)
     # The method has learned from the verdicts too, so its new confidence would be corrected twice.
     # It only limits that of an answer which they changed.
-    confidence = after.confidence.copy()
+    uncertainty = uncertainty_of(before)
+    belief = uncertainty.take(sampled.items).given(1 - stated, credit, weights)
+    confidence, slopes = after.confidence.copy(), np.zeros(len(final))
     most = np.where(given != final[rows], confidence[rows], 1.0)
-    confidence[rows] = np.minimum(corrected(before.confidence, stated, credit, weights), most)
+    confidence[rows] = np.minimum(1 - uncertainty.revised(1 - before.confidence, belief), most)
+    slopes[rows] = uncertainty.slopes
+    after = replace(after, is_checked=True, uncertainty=Uncertainty(slopes, belief))
     return figures, after.with_confidence(np.where(after.poll.gold == NO_GOLD, confidence, 1.0))

@@ -1,4 +1,4 @@
-"""The statistics of an audit: which tasks it draws, what it measures, and what it corrects.
+"""The statistics of an audit: which tasks it draws, and what it measures.
 
 A verdict gives an answer *credit*: 1 if it was right, 0 if it was wrong, or a drawing's F1.
 
@@ -24,17 +24,6 @@ from ls_misc.engine.data import BoolArray, FloatArray, IntArray
 COMPLETE = 0.9
 _SHORTEST_RUN = 10
 _TAIL = 0.025
-
-# A correction moves the log odds of every answer by a shift, and then takes from each a share for
-# the mistakes that all annotators make together. No shift could bring down a unanimous answer.
-# The shares lie closer together where they are small, and so those are the more likely.
-_SHIFTS, _SHARED = (
-    grid.ravel() for grid in np.meshgrid(np.linspace(-4, 4, 33), np.linspace(0, 1, 41)[:-1] ** 2)
-)
-# Before any verdict: the chance that no correction is needed, and the usual size of one that is.
-_ALREADY_RIGHT, _USUAL_SHIFT, _USUAL_SHARED = 0.7, 1.0, 0.1
-# The correction is worked out at these log odds, and is straight between them.
-_KNOTS = np.linspace(-12, 12, 97)
 
 
 class Accuracy(NamedTuple):
@@ -78,35 +67,3 @@ def accuracy(credit: FloatArray, n_missing: int = 0) -> Accuracy:
         for seen in (right, wrong)
     )
     return Accuracy(right / len(credit), low, 1 - miss)
-
-
-def corrected(
-    confidence: FloatArray, stated: FloatArray, credit: FloatArray, weights: FloatArray
-) -> FloatArray:
-    """The ``confidence``, given the ``credit`` of audited answers that had the ``stated`` one.
-
-    It is the mean of all corrections, each by how probable the verdicts make it. So a small audit
-    changes little, and the order of the answers never changes. A task's ``weights`` sum to 1.
-    """
-    knots = scipy.special.expit(_KNOTS)
-    chances = _chances(scipy.special.logit(stated.clip(knots[0], knots[-1])))
-    log_likelihood = np.log(chances) @ (weights * credit) + np.log1p(-chances) @ (
-        weights * (1 - credit)
-    )
-    posterior = scipy.special.softmax(log_likelihood + np.log(_prior()))
-    found: FloatArray = np.interp(confidence, knots, posterior @ _chances(_KNOTS))
-    return found
-
-
-def _chances(log_odds: FloatArray) -> FloatArray:
-    """The chance of being right under each correction: ``(n_corrections, n_answers)``."""
-    chances: FloatArray = (1 - _SHARED[:, None]) * scipy.special.expit(log_odds + _SHIFTS[:, None])
-    return chances
-
-
-def _prior() -> FloatArray:
-    """The prior probability of each correction: ``(n_corrections,)``."""
-    needed = np.exp(-np.abs(_SHIFTS) / _USUAL_SHIFT - _SHARED / _USUAL_SHARED)
-    none = (_SHIFTS == 0) & (_SHARED == 0)
-    prior: FloatArray = _ALREADY_RIGHT * none + (1 - _ALREADY_RIGHT) * needed / needed.sum()
-    return prior

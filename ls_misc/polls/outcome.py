@@ -10,6 +10,7 @@ from typing import Any, Generic, Literal, NamedTuple, cast
 import numpy as np
 
 from ls_misc.engine.data import NO_GOLD, BoolArray, FloatArray, IntArray
+from ls_misc.engine.uncertainty import Uncertainty
 from ls_misc.polls.columns import Column
 from ls_misc.polls.evidence import ContentCheck, ContentEffect, ModelEffect
 from ls_misc.polls.fitter import Fit
@@ -125,6 +126,10 @@ class Outcome(Generic[A_co]):
         The spans that the tasks' texts dispute, the most suspect first.
     changed_by_evidence
         Which answers differ from those of the people alone, if other evidence was used.
+    is_checked
+        Whether an audit or other evidence has measured how often lone votes are right.
+    uncertainty
+        How far the confidences may be off, if that does not follow from the fits.
     """
 
     poll: Poll
@@ -143,11 +148,21 @@ class Outcome(Generic[A_co]):
     content_check: ContentCheck | None = None
     suspect_spans: Sequence[SuspectSpan] = ()
     changed_by_evidence: BoolArray | None = None
+    is_checked: bool = False
+    uncertainty: Uncertainty | None = None
 
     @property
     def cast(self) -> Poll:
         """The poll with the votes that were set aside too. It has the same items."""
         return self.habits.cast if self.habits else self.poll
+
+    @property
+    def is_compared(self) -> bool:
+        """Whether some vote can be held against another, against gold, or against other evidence.
+
+        If not, the confidences rest on no measurement, and no number of errors follows from them.
+        """
+        return self.is_checked or bool((self.poll.n_cast > 1).any())
 
     @cached_property
     def visible(self) -> BoolArray:

@@ -60,6 +60,16 @@ def test_mistakes_that_everybody_shares_are_measured_and_then_expected():
     assert any(line.startswith("Audit of pet: ") for line in summary.lines())
 
 
+@pytest.mark.parametrize(("misled", "moves"), [(0, -1), (0.25, 1)])
+def test_an_audit_moves_the_count_toward_the_truth_and_its_range_holds_it(misled, moves):
+    (votes, truth), sample = team(misled), sample_of(100)
+    before = Summary.of(audit(PETS, votes, {}, sample)).expected_wrong
+    decision = audit(PETS, votes, {n: truth[n] for n in sample.tasks}, sample)
+    after, n_wrong = Summary.of(decision).expected_wrong, len(wrong(decision, truth))
+    assert np.sign(after.wrong_answers / 200 - before.wrong_answers / 300) == moves
+    assert after.wrong_answers_low <= n_wrong <= after.wrong_answers_high
+
+
 def test_reviews_outside_the_sample_are_no_part_of_the_figure():
     (votes, truth), sample = team(misled=0.25), sample_of(40)
     verdicts = {n: truth[n] for n in sample.tasks}

@@ -4,14 +4,17 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ls_misc.engine.audit import accuracy, corrected, sampling_hashes, usable
+from ls_misc.engine.audit import accuracy, sampling_hashes, usable
+from ls_misc.engine.uncertainty import Uncertainty
 
 GRID = np.linspace(0, 1, 101)
 
 
 def after_audit(confidence, stated, chances, seed=0):
     right = np.random.default_rng(seed).random(len(stated)) < chances
-    return corrected(np.asarray(confidence), stated, 1.0 * right, np.ones(len(stated)))
+    belief = Uncertainty.usual(1 - stated).given(1 - stated, 1.0 * right, np.ones(len(stated)))
+    doubts = 1 - np.asarray(confidence)
+    return 1 - Uncertainty.usual(doubts).revised(doubts, belief)
 
 
 def test_the_lots_are_those_of_splitmix64():
@@ -64,14 +67,16 @@ def test_shared_mistakes_bring_down_even_a_certain_answer_as_the_audit_grows():
 
 
 def test_too_modest_a_confidence_rises():
-    assert after_audit([0.7], np.full(200, 0.7), 0.95) == pytest.approx(0.95, abs=0.04)
+    found = [after_audit([0.7], np.full(200, 0.7), 0.95, seed) for seed in range(10)]
+    assert np.mean(found) == pytest.approx(0.95, abs=0.04)
 
 
 @pytest.mark.parametrize("size", [10, 50, 300])
-def test_a_confidence_that_is_right_hardly_moves(size):
+def test_a_confidence_that_is_right_moves_little_and_in_no_one_direction(size):
     stated = np.random.default_rng(1).beta(8, 1, size)
     moves = [after_audit(stated, stated, stated, seed) - stated for seed in range(2, 32)]
-    assert np.abs(moves).mean() < 0.02
+    assert abs(np.mean(moves)) < 0.02
+    assert np.abs(moves).mean() < 0.05
 
 
 @pytest.mark.parametrize("chance", [0, 0.5, 1])

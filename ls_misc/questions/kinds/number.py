@@ -71,7 +71,14 @@ class Number(ValueQuestion[float]):
         # Where the steps are finer than a float, there is nothing to round.
         values = np.where(np.abs(steps) < 1e14, origin + steps * step, found.values)
         answers = [round(value, decimals) + _PLAIN_ZERO for value in values.tolist()]
-        return Outcome(poll, answers, found.confidence, found.tied, tolerance=found.tolerance)
+        return Outcome(
+            poll,
+            answers,
+            found.confidence,
+            found.tied,
+            tolerance=found.tolerance,
+            uncertainty=found.uncertainty,
+        )
 
     def compare(
         self, outcome: Outcome, given: Sequence[float], true: Sequence[float]
