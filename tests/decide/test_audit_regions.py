@@ -1,8 +1,9 @@
-"""An audit corrects the numbers of wrong and of missing regions, each by itself."""
+"""The expected numbers of wrong and of missing regions, and how an audit corrects each."""
 
 import numpy as np
 import pytest
 
+from benchmarks.regions.region_counts import simulated_projects, tallies
 from ls_misc.decide.accuracy import ExpectedWrong
 from tests.decide.test_accuracy import SPANS, spans
 from tests.decide.test_audit import audit, sample_of
@@ -38,3 +39,10 @@ def test_an_audit_narrows_both_ranges():
             getattr(one, f"{count}_high") - getattr(one, f"{count}_low") for one in (before, after)
         )
         assert narrow < wide / 2
+
+
+def test_a_careful_team_is_told_of_few_errors_without_an_audit():
+    project = next(simulated_projects())
+    for tally in tallies(project, n_audited=0):
+        assert tally.said.low < tally.real < tally.said.high
+        assert tally.said.expected < 2 * tally.real

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ls_misc.engine.auto import Auto
 from ls_misc.engine.data import NO_GOLD, TIE_TOLERANCE, IntArray
 from ls_misc.engine.regions.geometry.base import Geometry
 from ls_misc.engine.regions.marks import Marks
@@ -31,6 +32,10 @@ from ls_misc.questions.regions.answers import (
 from ls_misc.questions.regions.shapes import Place, Shape
 from ls_misc.questions.regions.tagged import TaggedTexts
 from ls_misc.records.tasks import TaskId
+
+# Whoever is unsure of a region tends not to mark it, so those who do mark it differ on its label
+# mostly by slips. See ``engine/uncertainty.py`` for the hard share.
+_HARD_SHARE_OF_LABELS = 0.2
 
 
 class _Scenes(NamedTuple):
@@ -212,6 +217,9 @@ def _decide_labels(
         outcome = Outcome(asked, [asked.answers.names[0]] * n_items, sure, tied)
     else:
         chances = tagged.label_chances(asked) if tagged else None
+        if isinstance(fitter.method, Auto):
+            tuning = replace(fitter.method.tuning, usual_hard_share=_HARD_SHARE_OF_LABELS)
+            fitter = replace(fitter, method=Auto(tuning))
         # Where most regions have one vote, a method can settle on the commonest label for all.
         outcome = decide_classes(name, asked, fitter, show=show, among_votes=True, chances=chances)
         outcome = outcome.with_ground_truth()
