@@ -15,8 +15,9 @@ from ls_misc.engine.regions.placement import place
 from ls_misc.engine.regions.rivals import find_rivals
 from ls_misc.engine.regions.runs import is_first, sorted_rows
 
-# Objects whose expected chances lie between the same two of these are of one kind.
-_CHANCE_EDGES = 0.25 ** np.arange(1, 5)
+# Objects whose expected chances lie between the same two of these are of one kind. They are
+# evenly spaced in log odds.
+_CHANCE_EDGES = 1 / (1 + np.exp(-np.arange(-6, 3, 1.5)))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
