@@ -81,7 +81,7 @@ def decide(
         again = fitter.scoped(_WITH_EVIDENCE)
         outcomes = _complete(polls, on_tasks, again, EVIDENCE, decision.outcomes)
         decision = replace(decision, outcomes=outcomes, without_evidence=decision.outcomes)
-        if any(outcome.content_check for outcome in outcomes.values()):
+        if any(effect.why_not is None for effect in decision.content_effects):
             polls.ledger.withdraw("no-overlap")  # Lone votes can be compared with their content.
     if sample:
         decision = correct_by_audit(

@@ -57,6 +57,7 @@ def test_suspects_get_the_lowest_scores_and_no_span_changes(on_file, spaced, mod
     tasks = lone_tasks(simulate_texts(100, spaced=spaced))
     checked, said = on_file("aggregate", tasks, "--content", mode)
     assert "disputes 3 spans (1 mislabelled, 1 missed, 1 stray)" in said
+    assert "nothing to compare" not in said
     lowest = sorted(json.loads(checked), key=lambda one: one["score"])[:3]
     assert {one["task"] - 1 for one in lowest} == MISTAKES.keys()
     assert spans_of(checked) == spans_of(on_file("aggregate", tasks, "--content", "off")[0])
