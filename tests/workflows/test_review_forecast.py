@@ -86,10 +86,11 @@ def test_votes_that_nothing_checks_get_no_forecast(live):
 
 
 def test_where_no_task_stands_out_some_are_listed(live):
-    project, tasks = synced(live, ["cat cat cat"] * 60)
+    project, tasks = live.pets("cat cat", "cat cat", *["cat"] * 98)
+    live.run("sync", "--project", project)
     made = review(live, project)
-    assert bool(listed(live, made)) == (made["expected_wrong"] >= 1)
-    assert len(listed(live, made)) <= len(tasks) / 2
+    assert (made["expected_wrong"] > 1, made["live"]) == (True, False)
+    assert sorted(listed(live, made)) == tasks[2:22]
 
 
 @pytest.mark.parametrize("n_unanimous", [6, 12, 30])
