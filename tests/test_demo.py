@@ -38,6 +38,11 @@ def test_the_demo_beats_majority_vote_and_ends_with_a_report(live, demo):
     command = ["/bin/sh", "-c", script, str(summary["sync"]["project"])]
     assert b"In doubt" in subprocess.check_output(command, env={"PATH": os.defpath})
     assert live.token not in result.output
+    tickets = summary["tickets"]
+    assert tickets["project"] < summary["sync"]["project"]
+    assert tickets["found"] >= 0.8 * max(tickets["wrong"], tickets["to_review"] / 2) > 0
+    tab = live.json("review", "--project", tickets["project"], "--dry-run")
+    assert len(tab["tasks"]) == tickets["to_review"]
     assert [one["name"] for one in summary["regions"]] == ["spans", "boxes"]
     for one in summary["regions"]:
         assert one["error"] < one["annotator_error"]

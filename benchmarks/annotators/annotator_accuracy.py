@@ -1,10 +1,11 @@
 """How close annotators' estimated accuracies are, beside two peers.
 
 python -m benchmarks annotator-accuracy DATA_FOLDER
+python -m benchmarks annotator-accuracy CONTENT_FOLDER --by-content
 
 An annotator's true accuracy is the share of their gold-scored votes that are right. Errors are in
 percentage points, averaged over the annotators with 30 or more such votes. Simulated careful
-teams follow the public sets.
+teams follow the public sets. With --by-content each task has one vote.
 """
 
 import argparse
@@ -16,9 +17,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import ls_misc
 from benchmarks.common.datasets import Dataset, load_all
 from benchmarks.common.methods import crowd_kit_table
 from benchmarks.common.simulate import simulate
+from benchmarks.models.content import Set
 from ls_misc.engine.aggregators.majority_vote import MajorityVote
 from ls_misc.engine.data import NO_GOLD, FloatArray, Votes
 from ls_misc.engine.quality.accuracy import VoteScores, accuracy
@@ -81,6 +84,30 @@ def measure(dataset: Dataset, probabilities: FloatArray) -> dict[str, float] | N
     return {"annotators": keep.sum(), **means}
 
 
+def measure_by_content(one: Set) -> dict[str, float]:
+    """How the report's estimates and suspects do on a set's lone votes."""
+    votes = pd.DataFrame(one.votes("1"), columns=["task", "annotator", "label"])
+    result = ls_misc.aggregate(votes, texts=one.texts)
+    scored = votes[votes.task.isin(one.gold)]
+    is_right = scored.label == scored.task.map(one.gold)
+    truth = is_right.groupby(scored.annotator).agg(truth="mean", scored="size")
+    people = result.annotator_frame().join(truth, on="annotator").query(f"scored >= {MIN_SCORED}")
+    judged, flagged = people.dropna(subset="accuracy"), people.loc[people["flags"].map(len) > 0]
+    is_suspect = scored.task.map(lambda task: result.tasks[task].suggested is not None)
+    return {
+        "annotators": len(people),
+        "estimated": len(judged),
+        "rank correlation": judged.accuracy.corr(judged.truth, method="spearman"),
+        "error": 100 * (judged.accuracy - judged.truth).abs().mean(),
+        "covered %": 100 * judged.truth.between(judged.accuracy_low, judged.accuracy_high).mean(),
+        "width": 100 * (judged.accuracy_high - judged.accuracy_low).mean(),
+        "flagged": len(flagged),
+        "best flagged %": 100 * flagged.truth.max(),
+        "suspects": is_suspect.sum(),
+        "suspects wrong %": 100 * (1 - is_right[is_suspect].mean()),
+    }
+
+
 def careful_teams() -> Iterator[Dataset]:
     """Two to six people, who are from 86 to 95 % right."""
     shapes = [(2, 2), (3, 2), (3, 3), (4, 2), (4, 3), (5, 5), (6, 2), (6, 3)]
@@ -94,7 +121,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("datasets", type=Path)
     parser.add_argument("--method", default="auto")
+    parser.add_argument("--by-content", action="store_true", help="judge lone votes by content")
     arguments = parser.parse_args()
+    if arguments.by_content:
+        sets = (Set(path.parent) for path in sorted(arguments.datasets.glob("*/tasks.csv")))
+        rows = {one.name: measure_by_content(one) for one in sets}
+        print(pd.DataFrame(rows).T.round(2).to_string())
+        return
     method = Method(arguments.method).build()
 
     def table_of(datasets: Iterable[Dataset]) -> pd.DataFrame:

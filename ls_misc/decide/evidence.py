@@ -50,8 +50,6 @@ from ls_misc.questions.regions.answers import drawings_in
 
 # The fields of an outcome that evidence may change. Only one with regions has ``labels``.
 _REVISED = ("answers", "confidence", "tied", "probabilities", "labels")
-# With fewer votes than this, an annotator's estimated accuracy is mostly the crowd's.
-_FEWEST_VOTES = 20
 
 _NONE_USABLE = "they have no usable answer where people have one"
 _PRELABELS = "people began from their answers, which must not count twice"
@@ -236,9 +234,9 @@ def _with_content_effect(
     in_votes: float,
     may_correct: bool,
 ) -> Outcome:
-    """Record the suspects, the corrections and the annotators' accuracy."""
+    """Record the suspects, the corrections and the chance that each vote is right."""
     people = outcome.poll
-    items, codes, annotators = people.items.codes, people.answers.codes, people.annotators.codes
+    items, codes = people.items.codes, people.answers.codes
     is_suspect = differing(outcome, free) & (people.gold == NO_GOLD)
     corrected: BoolArray = np.zeros(len(is_suspect), bool)
     if may_correct and outcome.changed_by_evidence is not None:
@@ -248,14 +246,12 @@ def _with_content_effect(
     for fit, probabilities in zip(outcome.fits, by_fit, strict=True):
         classes = classes_of(question, fit.problem, people.answers.names)
         is_right *= probabilities[items, classes[codes]]
-    n_votes = np.bincount(annotators, ~people.is_ground_truth)
-    accuracy = np.bincount(annotators, is_right * ~people.is_ground_truth) / n_votes.clip(1)
 
     check = ContentCheck(
         suggested={item: free.answers[item] for item in np.flatnonzero(is_suspect).tolist()},
         suggested_confidence=free.confidence,
         corrected=corrected,
-        accuracy=np.where(n_votes >= _FEWEST_VOTES, accuracy, np.nan),
+        vote_confidence=is_right,
     )
     effect = outcome.content_effect and replace(
         outcome.content_effect,
@@ -265,4 +261,4 @@ def _with_content_effect(
         suspects=len(check.suggested),
         why_not=None,
     )
-    return replace(outcome, content_effect=effect, content_check=check)
+    return replace(outcome, content_effect=effect, content_check=check, is_checked=True)

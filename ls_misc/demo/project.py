@@ -23,12 +23,13 @@ _IMPORT_SIZE = 1000
 _TEXT = "task_text"
 
 
-def load_sample(studio: Studio) -> tuple[int, dict[TaskId, str]]:
-    """Create the project of simulated messages. Returns its id, and each task's true label."""
-    messages = list(sample.messages())
-    users = simulated_users(studio, sample.ANNOTATORS)
+def load_sample(
+    studio: Studio, title: str, messages: Sequence[sample.Message]
+) -> tuple[int, dict[TaskId, str]]:
+    """Create a project of simulated messages. Returns its id, and each task's true label."""
+    users = simulated_users(studio, sorted({name for one in messages for name in one.votes}))
     votes = [[topic_vote(users[name], *m.votes[name]) for name in m.votes] for m in messages]
-    project, ids = load_messages(studio, "Shop messages (simulated annotators)", messages, votes)
+    project, ids = load_messages(studio, title, messages, votes)
     return project, {task: message.topic for task, message in zip(ids, messages, strict=True)}
 
 

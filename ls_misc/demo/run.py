@@ -6,10 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from shlex import quote
 
+import numpy as np
+
 from ls_misc.decide.decision import Decision
+from ls_misc.decide.doubts import choose_limit, doubts
 from ls_misc.decide.pipeline import decide
+from ls_misc.demo import sample
 from ls_misc.demo.drawings import SIMULATIONS
-from ls_misc.demo.project import load_drawings
+from ls_misc.demo.project import load_drawings, load_sample
 from ls_misc.demo.server import ADMIN, LocalServer
 from ls_misc.polls.fitter import Fitter
 from ls_misc.records.tasks import TaskId
@@ -19,6 +23,29 @@ from ls_misc.workflows.report import write_report
 from ls_misc.workflows.report_project import report_on_project
 from ls_misc.workflows.sync.run import Syncer
 from ls_misc.workflows.sync.summary import SyncSummary
+
+
+@dataclass(frozen=True)
+class TicketDemo:
+    """A simulated project with one vote on each task.
+
+    Of its ``wrong`` votes, ``found`` are among the ``to_review`` tasks of the review tab.
+    """
+
+    project: int
+    tasks: int
+    wrong: int
+    to_review: int
+    found: int
+    report: str
+    url: str
+
+    def __str__(self) -> str:
+        return (
+            f"One annotator on each task (project {self.project}): {self.wrong:,} of "
+            f"{self.tasks:,} simulated votes are wrong, and {self.found:,} of those are among the "
+            f"{self.to_review:,} tasks of the review tab"
+        )
 
 
 @dataclass(frozen=True)
@@ -51,9 +78,13 @@ class DemoSummary:
     password: str
     environment_file: str
     regions: Sequence[RegionDemo]
+    tickets: TicketDemo | None = None
     overview: str | None = None
 
     def lines(self) -> Iterable[str]:
+        if self.tickets:
+            yield str(self.tickets)
+            yield ""
         yield from self.sync.lines()
         yield ""
         if self.error is not None:
@@ -68,6 +99,8 @@ class DemoSummary:
                 f"{one.method} {one.error:.1f} %, one annotator {one.annotator_error:.1f} %"
             )
         yield ""
+        if self.tickets:
+            yield f"Open the report on the tickets: {Path(self.tickets.report).as_uri()}"
         yield f"Open the quality report: {Path(self.report).as_uri()}"
         for one in self.regions:
             yield f"Open the report on {one.name}: {Path(one.report).as_uri()}"
@@ -77,9 +110,28 @@ class DemoSummary:
             yield ""
             yield f"Open the live overview, with the same name and password: {self.overview}"
 
-    def jobs(self, first: Job) -> list[Job]:
-        """The jobs of all the projects that were synced, given that of the first."""
-        return [first, *(_on_regions(first, one.project) for one in self.regions)]
+    def jobs(self, job: Job) -> list[Job]:
+        """The jobs of all the projects that were synced, given that of ``sync``."""
+        tickets = [Job(project=self.tickets.project)] if self.tickets else []
+        return [*tickets, job, *(_on_regions(job, one.project) for one in self.regions)]
+
+
+def run_tickets(studio: Studio, folder: Path) -> TicketDemo:
+    """Load and sync the tickets, with the default method, and count the wrong votes to review."""
+    tickets, report = sample.tickets(), folder.resolve() / "report-tickets.html"
+    project, truth = load_sample(studio, "Tickets (one simulated annotator each)", tickets)
+    _, decision = _sync_and_report(studio, Job(project=project), report)
+    wrong = {row.task for row in decision.rows() if row.label != truth[row.task]}
+    to_review = doubts(decision, choose_limit(decision.scores().values()))
+    return TicketDemo(
+        project=project,
+        tasks=len(tickets),
+        wrong=len(wrong),
+        to_review=len(to_review),
+        found=sum(doubt.task in wrong for doubt in to_review),
+        report=str(report),
+        url=f"{studio.url}/projects/{project}/data",
+    )
 
 
 def run_demo(
@@ -142,12 +194,15 @@ def _run_regions(studio: Studio, job: Job, name: str, folder: Path) -> RegionDem
 
 def _error(decision: Decision, truth: Mapping[TaskId, str]) -> float:
     """The error in % against ``truth``. A k-way tie that holds the true label is 1/k right."""
-    ((_, outcome),) = decision
+    ((question, outcome),) = decision
     (fit,) = outcome.fits
     items = outcome.poll.items.names
     classes = [fit.problem.classes.index(truth[item.task]) for item in items]
     leaders = fit.consensus.leaders
-    return float(100 * (1 - (leaders[range(len(items)), classes] / leaders.sum(axis=1)).mean()))
+    if_tied = leaders[range(len(items)), classes] / leaders.sum(axis=1)
+    pairs = zip(outcome.answers, items, strict=True)
+    is_right = [question.show(answer) == truth[item.task] for answer, item in pairs]
+    return float(100 * (1 - np.where(outcome.tied, if_tied, is_right).mean()))
 
 
 def _write_environment(path: Path, server: LocalServer) -> Path:

@@ -1,8 +1,8 @@
 """The demo's data: generated messages to a shop, and simulated annotators who sort them."""
 
 import random
-from collections.abc import Iterator
-from itertools import product
+from collections.abc import Iterator, Mapping
+from itertools import islice, product
 from typing import NamedTuple
 
 TOPICS = {
@@ -39,7 +39,7 @@ PRODUCTS = (
     *("kettle", "desk lamp", "blender", "radio", "printer", "toaster", "hair dryer", "monitor"),
     *("coffee grinder", "fan", "drill", "speaker"),
 )
-VOTES_PER_TASK = 4
+N_MESSAGES, N_TICKETS = 120, 200
 
 
 class Simulated(NamedTuple):
@@ -69,6 +69,12 @@ ANNOTATORS = {
     "5": Simulated(skill=0.85, seconds=8, swaps=("Delivery", "Fault")),
     "6": Simulated(skill=0.0, seconds=1.5),
 }
+# Those who sort the tickets, each of which only one of them sees.
+LONE_ANNOTATORS = {
+    "1": ANNOTATORS["1"],
+    "2": Simulated(skill=0.95, seconds=9),
+    "4": Simulated(skill=0.55, seconds=6),
+}
 
 
 class Message(NamedTuple):
@@ -79,8 +85,20 @@ class Message(NamedTuple):
     votes: dict[str, tuple[str, float]]
 
 
-def messages(seed: int = 0) -> Iterator[Message]:
-    """Yield every message in a random order, each with its simulated votes."""
+def shared_messages() -> list[Message]:
+    """Messages with four votes each."""
+    return list(islice(messages(), N_MESSAGES))
+
+
+def tickets() -> list[Message]:
+    """Messages with one vote each."""
+    return list(islice(messages(seed=2, team=LONE_ANNOTATORS, n_votes=1), N_TICKETS))
+
+
+def messages(
+    seed: int = 0, team: Mapping[str, Simulated] = ANNOTATORS, n_votes: int = 4
+) -> Iterator[Message]:
+    """Yield every message in a random order, each with simulated votes by some of the team."""
     rng = random.Random(seed)
     texts = [
         (template.format(name), topic)
@@ -89,5 +107,5 @@ def messages(seed: int = 0) -> Iterator[Message]:
     ]
     rng.shuffle(texts)
     for text, topic in texts:
-        chosen = rng.sample(list(ANNOTATORS.items()), VOTES_PER_TASK)
+        chosen = rng.sample(list(team.items()), n_votes)
         yield Message(text, topic, {name: one.work(topic, rng) for name, one in chosen})

@@ -75,7 +75,9 @@ class ContentEffect:
     why_not: str | None = None
 
     def lines(self) -> Iterator[str]:
-        source = f"Content for {self.question} ({listing(self.fields, 3)})"
+        source = f"Content for {self.question}"
+        if self.fields:
+            source += f" ({listing(self.fields, 3)})"
         if self.why_not:
             yield f"{source}: not used, as {self.why_not}"
         elif self.suspect_spans is not None:
@@ -103,7 +105,7 @@ class ContentEffect:
 
 @dataclass(frozen=True, eq=False)
 class ContentCheck:
-    """What content that has earned its weight says of each item and annotator of a poll.
+    """What content that has earned its weight says of each item and vote of a poll.
 
     Attributes
     ----------
@@ -113,11 +115,11 @@ class ContentCheck:
         The chance that the likeliest answer is right.
     corrected : array, shape (n_items,)
         Which answers nobody gave on the item, under ``--content correct``.
-    accuracy : array, shape (n_annotators,)
-        The expected share of each annotator's votes that are right, or NaN if they are too few.
+    vote_confidence : array, shape (n_votes,)
+        The chance that each vote is right.
     """
 
     suggested: Mapping[int, Answer]
     suggested_confidence: FloatArray
     corrected: BoolArray
-    accuracy: FloatArray
+    vote_confidence: FloatArray

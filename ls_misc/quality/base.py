@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from ls_misc.decide.same_content import similar_tasks
 from ls_misc.engine.data import (
     NO_GOLD,
     TIE_TOLERANCE,
@@ -22,8 +23,9 @@ from ls_misc.engine.fusion.comparison import Comparison, pairs_within
 from ls_misc.engine.quality.accuracy import MIN_JUDGED
 from ls_misc.engine.quality.intervals import Estimates, mean_by
 from ls_misc.engine.quality.numeric import median_by
+from ls_misc.polls.content import Content
 from ls_misc.polls.outcome import Outcome
-from ls_misc.polls.poll import GOLD, Poll
+from ls_misc.polls.poll import GOLD, Answer, Poll
 from ls_misc.quality.bias import with_biases
 from ls_misc.quality.class_names import ClassNames
 from ls_misc.quality.figures import (
@@ -36,6 +38,7 @@ from ls_misc.quality.figures import (
     Estimate,
     Listing,
     Measure,
+    Suggestion,
     Tally,
     Unit,
     figure,
@@ -44,10 +47,12 @@ from ls_misc.quality.guessing import guessers
 from ls_misc.quality.names import Names
 from ls_misc.quality.scene import Scene
 from ls_misc.questions.base import Question, compare_columns
+from ls_misc.records.tasks import TaskId
 from ls_misc.settings import DOUBTFUL
 
 IN_HEAT_MAP = 16
 LISTED = 100
+_TASKS_PER_GROUP = 8
 
 
 class Parts(NamedTuple):
@@ -208,8 +213,10 @@ class Quality(ABC):
         people = (entry for entry in everybody if entry[1].id != GOLD)
         order = sorted(people, key=lambda e: (not e[1].flags, -e[1].votes))
         shown = [
-            replace(annotator, confusion=self._confusion(code) if annotator.accuracy else None)
-            for code, annotator in order[:listed]
+            replace(one, confusion=self._confusion(code))
+            if one.accuracy and not one.judged_by_content
+            else one
+            for code, one in order[:listed]
         ]
         shown.sort(key=lambda a: (not a.flags, s.value if (s := a.accuracy or a.f1) else np.inf))
         return shown + [annotator for _, annotator in order[listed:]]
@@ -224,11 +231,56 @@ class Quality(ABC):
             int((values < DOUBTFUL).sum()),
         )
 
-    def disputed(self, limit: int) -> Listing[Dispute]:
-        """Items whose votes differ and that no ground truth has settled, least certain first."""
-        is_open = self.is_disputed & self.outcome.visible & (self.poll.gold == NO_GOLD)
-        items = np.flatnonzero(is_open)
-        return Listing(len(items), list(map(self._dispute, self._least_certain(items, limit))))
+    @cached_property
+    def suggested(self) -> Mapping[int, Answer]:
+        """The answer that the content speaks for, on each item that it disputes or corrected."""
+        outcome, check = self.outcome, self.outcome.content_check
+        if not check:
+            return {}
+        corrected = np.flatnonzero(check.corrected).tolist()
+        found = {**{item: outcome.answers[item] for item in corrected}, **check.suggested}
+        return {item: answer for item, answer in found.items() if outcome.visible[item]}
+
+    def disputed(self, limit: int, content: Content | None = None) -> Listing[Dispute]:
+        """The items that their votes or their content dispute, the least certain first.
+
+        Those with ground truth are settled. Given the ``content``, similar tasks are found for
+        each listed suggestion.
+        """
+        is_disputed = self.is_disputed.copy()
+        is_disputed[list(self.suggested)] = True
+        items = np.flatnonzero(is_disputed & self.outcome.visible & (self.poll.gold == NO_GOLD))
+        listed = self._least_certain(items, limit)
+        wanted = {item: self.suggested[item] for item in listed if item in self.suggested}
+        similar = similar_tasks(self.outcome, content, wanted) if content and wanted else {}
+        rows = [
+            replace(self._dispute(item), suggestion=self._suggestion(item, similar.get(item, [])))
+            for item in listed
+        ]
+        return Listing(len(items), rows)
+
+    def _suggestion(self, item: int, similar: Iterable[TaskId]) -> Suggestion | None:
+        check = self.outcome.content_check
+        if not check or item not in self.suggested:
+            return None
+        return Suggestion(
+            self.show(self.suggested[item]),
+            figure(check.suggested_confidence[item]),
+            list(map(self.names.task, similar)),
+        )
+
+    def same_content(self, limit: int) -> Listing[Listing[Dispute]]:
+        """The groups of tasks that have the same content and different labels, largest first."""
+        effect = self.outcome.content_effect
+        if not (effect and effect.conflicts):
+            return Listing(0, [])
+        item_of = {task: item for item, task in enumerate(self.poll.tasks)}
+        groups = []
+        for tasks in effect.conflicts[:limit]:
+            items = np.array([item_of[task] for task in tasks])
+            listed = self._least_certain(items, _TASKS_PER_GROUP)
+            groups.append(Listing(len(items), list(map(self._dispute, listed))))
+        return Listing(len(effect.conflicts), groups)
 
     def overruling(self, majority: Outcome, items: IntArray, limit: int) -> Listing[Dispute]:
         """List these items, each with the other answer that ``majority`` gives it."""

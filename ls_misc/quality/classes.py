@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ls_misc.engine.data import FloatArray, IntArray, Scale, Votes
-from ls_misc.engine.quality.accuracy import accuracy, drift
+from ls_misc.engine.data import BoolArray, FloatArray, IntArray, Scale, Votes
+from ls_misc.engine.quality.accuracy import MIN_JUDGED, accuracy, accuracy_from_beliefs, drift
 from ls_misc.engine.quality.alpha import krippendorff_alpha
 from ls_misc.engine.quality.flags import confused_pairs
+from ls_misc.engine.quality.intervals import Estimates
 from ls_misc.engine.quality.kappa import cohen_kappas, team_agreement
 from ls_misc.polls.outcome import Outcome
 from ls_misc.quality.base import LISTED, Quality, estimate_of
@@ -31,7 +32,9 @@ from ls_misc.quality.judged_fits import JudgedFit, whole_answers
 from ls_misc.quality.reasons import explain
 
 _CLASSES_IN_MATRIX = 10
-_TIPPED = "The models that have a say tip the balance."
+_BY_MODELS = "The models that have a say tip the balance."
+_BY_CONTENT = "The task's content tips the balance."
+_BY_BOTH = "The models and the task's content tip the balance."
 
 
 class ClassQuality(Quality):
@@ -109,10 +112,11 @@ class ClassQuality(Quality):
     def _records(self) -> list[dict[str, Any]]:
         scores, rows = whole_answers(self.poll, self._judged)
         estimates, trend = accuracy(scores), drift(scores, self.poll.cast_at[rows])
-        flags = find_flags(self, self._judged, estimates, trend)
+        estimates, by_content = self._with_content(estimates, scores.annotators[scores.others > 0])
+        flags = find_flags(self, self._judged, estimates, trend, by_content)
 
         def drift_of(code: int) -> Drift | None:
-            if (change := figure(trend.change[code])) is None:
+            if by_content[code] or (change := figure(trend.change[code])) is None:
                 return None
             return Drift(list(map(figure, trend.periods[code])), change, bool(trend.drifting[code]))
 
@@ -121,11 +125,31 @@ class ClassQuality(Quality):
                 "judged": judged,
                 "ground_truth_accuracy": estimate_of(self._on_ground_truth, code),
                 "accuracy": estimate_of(estimates, code),
+                "judged_by_content": bool(by_content[code]) and judged > 0,
                 "drift": drift_of(code),
                 "flags": flags.get(code, ()),
             }
             for code, judged in enumerate(estimates.n.tolist())
         ]
+
+    def _with_content(self, found: Estimates, compared: IntArray) -> tuple[Estimates, BoolArray]:
+        """The estimates, and who has theirs from the content for lack of shared tasks.
+
+        ``compared`` has the annotator of each vote that shares its task. The content also takes
+        the place of reviews, which go to its suspects and so would make anybody look careless.
+        """
+        poll, check, size = self.poll, self.outcome.content_check, len(found.n)
+        if not check:
+            return found, np.zeros(size, bool)
+        has_reviews = (poll.is_ground_truth & ~poll.is_gold).any()
+        is_alone = np.bincount(compared, minlength=size) < MIN_JUDGED
+        by_content = is_alone & (has_reviews | np.isnan(found.value))
+        own = ~poll.is_ground_truth
+        believed = accuracy_from_beliefs(
+            poll.annotators.codes[own], check.vote_confidence[own], size
+        )
+        merged = (np.where(by_content, *pair) for pair in zip(believed, found, strict=True))
+        return Estimates._make(merged), by_content
 
     def _confusion(self, annotator: int) -> Confusion:
         """An annotator's confusion matrix. That of a multiple choice is summed over its options."""
@@ -175,18 +199,25 @@ class ClassQuality(Quality):
             for task, item in _overruled(fit)
             if ours[item] not in (None, theirs[item])
         }
-        by_models = [] if changed is None else np.flatnonzero(changed & ~plain.tied).tolist()
-        tipped = {item for item in by_models if ours[item] not in (None, theirs[item])}
+        moved = [] if changed is None else np.flatnonzero(changed & ~plain.tied).tolist()
+        tipped = {item for item in moved if ours[item] not in (None, theirs[item])}
         items = np.array(sorted({*causes, *tipped}), np.int64)
         rows = [
             replace(
                 self._dispute(item),
                 majority=self.show(theirs[item]),
-                reason=_TIPPED if item in tipped else explain(*causes[item], self),
+                reason=self._tipped_by() if item in tipped else explain(*causes[item], self),
             )
             for item in self._least_certain(items, limit)
         ]
         return Listing(len(items), rows)
+
+    def _tipped_by(self) -> str:
+        """Say which evidence changed some answers."""
+        models = self.outcome.model_effect
+        if not self.outcome.content_check:
+            return _BY_MODELS
+        return _BY_BOTH if models and models.heard else _BY_CONTENT
 
 
 def _overruled(fit: JudgedFit) -> Iterator[tuple[int, int]]:

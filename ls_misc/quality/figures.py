@@ -174,7 +174,8 @@ class Annotator:
     rate of each of the question's ``faults``. Their ``judged`` counts marks made and missed.
 
     Of their votes, ``ground_truth_given`` are themselves ground truth, ``ground_truth_votes`` are
-    scored against somebody else's, and ``judged`` can be compared with another vote.
+    scored against somebody else's, and ``judged`` can be compared with another vote. Where those
+    are too few, ``judged_by_content`` says that the tasks' content stands in.
     """
 
     id: AnnotatorId
@@ -187,6 +188,7 @@ class Annotator:
     ground_truth_votes: int
     ground_truth_accuracy: Estimate | None = None
     accuracy: Estimate | None = None
+    judged_by_content: bool = False
     drift: Drift | None = None
     flags: Sequence[Flag] = ()
     confusion: Confusion | None = None
@@ -288,9 +290,18 @@ class Sketch:
     has_context: bool = False
 
 
+@dataclass(frozen=True)
+class Suggestion:
+    """The label that a task's content speaks for, and the most ``similar`` tasks that got it."""
+
+    label: str
+    confidence: float | None
+    similar: Sequence[TaskId] = ()
+
+
 @dataclass(frozen=True, kw_only=True)
 class Dispute:
-    """An answer that not everybody gave.
+    """An answer that not everybody gave, or that the task's content speaks against.
 
     ``item`` is the part of the task: an image's index under ``perItem``, or the ids of regions,
     which ``about`` then describes.
@@ -306,3 +317,4 @@ class Dispute:
     reason: str | None = None
     about: str | None = None
     sketch: Sketch | None = None
+    suggestion: Suggestion | None = None

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ls_misc.engine.data import FloatArray
+from ls_misc.engine.data import BoolArray, FloatArray
 from ls_misc.engine.quality import flags
 from ls_misc.engine.quality.accuracy import Trends
 from ls_misc.engine.quality.intervals import Estimates
@@ -21,9 +21,16 @@ _BELOW_TEAM_BY = 0.1
 
 
 def find_flags(
-    quality: Quality, fits: Sequence[JudgedFit], accuracy: Estimates, drift: Trends
+    quality: Quality,
+    fits: Sequence[JudgedFit],
+    accuracy: Estimates,
+    drift: Trends,
+    by_content: BoolArray,
 ) -> dict[int, list[Flag]]:
-    """The flags of each annotator who has any."""
+    """The flags of each annotator who has any.
+
+    Those who are judged ``by_content`` can only be below the team.
+    """
     found: dict[int, list[Flag]] = {}
     for code, flag in _patterns(quality, fits):
         # A constant or swapped answer also looks like guessing. The first pattern says the most.
@@ -34,6 +41,7 @@ def find_flags(
         earlier, later = map(percent, drift.periods[code].reshape(2, -1).mean(axis=1))
         text = f"has become less accurate, from about {earlier} to {later}"
         found.setdefault(code, []).append(Flag("declining", text))
+    found = {code: own for code, own in found.items() if not by_content[code]}
     for code, flag in below_team(accuracy, "is right about {} of the time").items():
         found.setdefault(code, [flag])
     return found

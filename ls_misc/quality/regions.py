@@ -10,6 +10,7 @@ from ls_misc.engine.data import BoolArray, IntArray
 from ls_misc.engine.quality.drawings import Drawings
 from ls_misc.engine.quality.region_errors import MatchedMarks, Trials
 from ls_misc.polls.columns import Column
+from ls_misc.polls.content import Content
 from ls_misc.quality.detections import DetectionQuality
 from ls_misc.quality.figures import Agreement, Dispute, Estimate, Fault, Listing, Standing
 from ls_misc.quality.scene import Layer, Scene, Stroke
@@ -129,7 +130,7 @@ class RegionQuality(DetectionQuality):
         found = [f"{counts[k]:,} {word}" for k, word in _DIFFERENCES.items() if counts[k]]
         return len(found), ", ".join(found) or "agrees"
 
-    def disputed(self, limit: int) -> Listing[Dispute]:
+    def disputed(self, limit: int, content: Content | None = None) -> Listing[Dispute]:
         return super().disputed(limit // _ROWS_FOR_A_SKETCH)
 
     @cached_property

@@ -196,7 +196,10 @@ def anonymous_summary(decision: Decision, names: Names) -> Summary:
         with_models=[
             replace(one, heard=list(map(names.model, one.heard))) for one in whole.with_models
         ],
-        content=[replace(one, conflicts=()) for one in whole.content],
+        content=[
+            replace(one, fields=(), conflicts=[list(map(names.task, g)) for g in one.conflicts])
+            for one in whole.content
+        ],
         discounted=whole.discounted,
         too_large=too_large,
         explanations=whole.explanations,

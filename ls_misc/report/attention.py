@@ -9,7 +9,6 @@ from ls_misc.engine.quality.accuracy import MIN_JUDGED
 from ls_misc.quality.figures import FlagKind, MarkAgreement
 from ls_misc.quality.names import Names
 from ls_misc.report.figures import Finding, QuestionReport
-from ls_misc.settings import DOUBTFUL
 from ls_misc.wording import decimal, listing, percent, plural, quoted
 
 # Krippendorff's thresholds of alpha, for reliable data and for tentative conclusions.
@@ -103,20 +102,27 @@ def findings(
     names: Names,
     project: int | None,
     n_doubtful: int,
-    max_confidence: float,
+    limit: float,
+    default_limit: float,
 ) -> list[Finding]:
-    """Return all findings: lost votes first, then what needs action, and then the notes."""
+    """Return all findings: lost votes first, then what needs action, and then the notes.
+
+    ``n_doubtful`` tasks are under ``limit``, and ``review`` would choose ``default_limit``.
+    """
     found = [
         replace(finding, question=question.name)
         for question in questions
         for finding in (
             *_on_agreement(question, project),
+            *_on_content(question, project),
             *_on_annotators(question, can_exclude=bool(project) and not names.is_anonymous),
             *_on_classes(question),
         )
     ]
     if n_doubtful:
-        found.append(_on_tasks(n_doubtful, summary, max_confidence, project))
+        option = "" if limit == default_limit else f" --max-confidence {limit:g}"
+        command = _command(project, "review {project}" + option)
+        found.append(_on_tasks(n_doubtful, summary, limit, command))
     if not questions:
         advice = "Report again once work has begun."
         found.append(Finding("act", "There are no votes yet", advice, kind="no-votes"))
@@ -145,7 +151,9 @@ def _on_agreement(question: QuestionReport, project: int | None) -> Iterator[Fin
         advice = "So agreement is undefined. Check that the other answers can be chosen."
         title = "Everybody gives the same answer"
         yield Finding("note", title, advice, section="agreement", kind="one-answer")
-    # Lone votes are fine if some overlap or ground truth shows how accurate they are.
+    # Lone votes are fine if their content, some overlap or ground truth shows how good they are.
+    if question.is_checked_by_content:
+        return
     checked = question.agreement.compared + sum(a.ground_truth_votes for a in question.annotators)
     # A region that one person found has one vote, however many saw its task.
     if checked < min(lone / 25, MIN_JUDGED) and question.unit in ("task", "item"):
@@ -155,6 +163,28 @@ def _on_agreement(question: QuestionReport, project: int | None) -> Iterator[Fin
             "A lone vote is not a consensus, and nothing checks it. Have more people label each.",
             _command(project, "setup {project} --overlap 3"),
             kind="lone-votes",
+        )
+
+
+def _on_content(question: QuestionReport, project: int | None) -> Iterator[Finding]:
+    if n_suspects := question.suspects - question.statuses.get("corrected", 0):
+        yield Finding(
+            "act",
+            f"{plural(n_suspects, 'label')} may be wrong, going by the tasks' content",
+            "Tasks with similar content got another label. Have somebody look at them again.",
+            _command(project, "review {project}"),
+            section="disputed",
+            kind="suspects",
+        )
+    if n_groups := question.same_content.total:
+        yield Finding(
+            "note",
+            f"{plural(n_groups, 'group')} of tasks {'has' if n_groups == 1 else 'have'} the same "
+            "content and different labels",
+            "Choose one label for each group. If people differ on purpose, add a rule to the "
+            "instructions.",
+            section="same-content",
+            kind="same-content",
         )
 
 
@@ -232,15 +262,14 @@ def _on_annotators(question: QuestionReport, *, can_exclude: bool) -> Iterator[F
             yield finding(title, f"{names}. {advice}", annotators=everybody)
 
 
-def _on_tasks(count: int, summary: Summary, limit: float, project: int | None) -> Finding:
+def _on_tasks(count: int, summary: Summary, limit: float, command: str | None) -> Finding:
     share = percent(count / (summary.tasks - summary.unlabelled_tasks))
-    option = "" if limit == DOUBTFUL else f" --max-confidence {limit:g}"
     return Finding(
         "note",
         f"{plural(count, 'task')} could do with a second look",
         f"{'It' if count == 1 else 'Each'} has an answer that is less than {percent(limit)} sure. "
         f"That is {share} of those with votes.",
-        _command(project, "review {project}" + option),
+        command,
         section="doubtful",
         kind="doubtful",
     )

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime, timezone
 from itertools import chain
@@ -10,6 +10,7 @@ from itertools import chain
 from ls_misc import __version__
 from ls_misc.decide.doubts import choose_limit, doubts
 from ls_misc.decide.summary import Summary
+from ls_misc.polls.content import Content
 from ls_misc.polls.outcome import Outcome
 from ls_misc.quality.base import Quality
 from ls_misc.quality.figures import Listing
@@ -39,7 +40,7 @@ from ls_misc.run import ProjectRun, Run
 logger = logging.getLogger(__name__)
 
 # The most rows that all questions together list, which keeps the page quick for any project.
-_TASK_ROWS, _ANNOTATOR_ROWS, _FEWEST_ROWS = 500, 200, 20
+_TASK_ROWS, _ANNOTATOR_ROWS, _GROUP_ROWS, _FEWEST_ROWS = 500, 200, 100, 20
 
 
 def build_report(
@@ -61,21 +62,22 @@ def build_report(
     task_data
         Given some task ids, returns the data to show of them, in place of the run's own.
     is_brief
-        Whether to list only a few disputed tasks, since listing them takes most of the time.
+        Whether to list only a few disputed tasks and no similar ones, which take most of the time.
     """
     decision, task_data = run.decision, task_data or run.data_of
     names = _names(run, stand_ins, task_data)
     results = results_by(grouping, decision, names) if grouping else []
     n_questions = len(decision.outcomes)
     n_tasks = _FEWEST_ROWS if is_brief else _rows_per_question(_TASK_ROWS, n_questions)
+    n_annotators = _rows_per_question(_ANNOTATOR_ROWS, n_questions)
+    content = {} if is_brief else decision.polls.content
     measured = [
-        _question(
-            question, outcome, names, n_tasks, _rows_per_question(_ANNOTATOR_ROWS, n_questions)
-        )
+        _question(question, outcome, content.get(question.name), names, n_tasks, n_annotators)
         for question, outcome in decision
     ]
     questions = [question for question, _ in measured]
-    limit = run.max_confidence or choose_limit(decision.scores().values())
+    default_limit = choose_limit(decision.scores().values())
+    limit = run.max_confidence or default_limit
     unsure = doubts(decision, limit)
     least_sure = [
         DoubtfulTask(names.task(task), score, question)
@@ -89,7 +91,7 @@ def build_report(
         tasks = {str(task): TaskContent(Listing(0, []), run.url_of(task)) for task in ids}
     else:
         summary = Summary.of(decision)
-        data = task_data(ids) if ids else {}
+        data = {**_texts_of(ids, content.values()), **task_data(ids)} if ids else {}
         questions = [_with_sketches(question, quality, data) for question, quality in measured]
         asked = {question.name: question for question in decision.polls.questions}
         qualities = {question.name: quality for question, quality in measured}
@@ -101,7 +103,7 @@ def build_report(
     else:
         project, work = None, Work.from_polls(decision.polls)
     now = datetime.now(timezone.utc)
-    attention = findings(questions, summary, names, project, len(unsure), limit)
+    attention = findings(questions, summary, names, project, len(unsure), limit, default_limit)
     suspect_spans = list_suspect_spans(run, names, _TASK_ROWS)
     return Report(
         title=names.project(run.title, project),
@@ -136,12 +138,27 @@ def _names(run: Run, stand_ins: StandIns | None, task_data: TaskData) -> Names:
     return Names(run.names, stand_ins, classes)
 
 
+def _texts_of(tasks: Collection[TaskId], contents: Iterable[Content]) -> dict[TaskId, Json]:
+    """Return these tasks' texts as their data. A table of votes has no other."""
+    return {
+        task: {content.fields[0]: text}
+        for content in contents
+        for task in tasks
+        if isinstance(text := content.values.get(task), str)
+    }
+
+
 def _rows_per_question(n_rows: int, n_questions: int) -> int:
     return max(n_rows // max(n_questions, 1), _FEWEST_ROWS)
 
 
 def _question(
-    question: Question, outcome: Outcome, names: Names, n_tasks: int, n_annotators: int
+    question: Question,
+    outcome: Outcome,
+    content: Content | None,
+    names: Names,
+    n_tasks: int,
+    n_annotators: int,
 ) -> tuple[QuestionReport, Quality]:
     """Measure one question, and list at most this many of its tasks and annotators in full."""
     logger.info("Measuring agreement and annotators on %s", question.name)
@@ -161,13 +178,16 @@ def _question(
         listed=listed,
         confused=measures.confused(),
         confidence=quality.confidence(),
-        disputed=measures.shown.disputed(n_tasks),
+        disputed=measures.shown.disputed(n_tasks, content),
         differs_from_majority=measures.differing(n_tasks),
         distribution=distribution(question, outcome, classes),
         titles=classes.option_titles,
         page_titles=classes.by_label,
         prelabels=acceptance_rates(outcome.habits, names),
         not_measured=measures.n_not_measured,
+        is_checked_by_content=outcome.content_check is not None,
+        suspects=len(measures.shown.suggested),
+        same_content=measures.shown.same_content(min(n_tasks, _GROUP_ROWS)),
     )
     return figures, measures.shown
 

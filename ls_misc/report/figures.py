@@ -57,6 +57,9 @@ class QuestionReport:
     ``titles`` has what annotators see for each class that is stored as something else.
     ``page_titles`` also has that for answers of several classes.
     Agreement leaves out ``not_measured`` of the votes, which may be stamped, copied or rushed.
+
+    Where the question ``is_checked_by_content``, that many ``suspects`` are among the ``disputed``.
+    ``same_content`` has the groups of tasks with the same content and different labels.
     """
 
     name: str
@@ -77,6 +80,9 @@ class QuestionReport:
     titles: Mapping[str, str]
     prelabels: Sequence[Acceptance] = ()
     not_measured: int = 0
+    is_checked_by_content: bool = False
+    suspects: int = 0
+    same_content: Listing[Listing[Dispute]] = field(default_factory=lambda: Listing(0, []))
     page_titles: Mapping[str, str] = field(default_factory=dict, metadata=PAGE_ONLY)
 
     @property

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from ls_misc.collect.content import origins_in
 from ls_misc.collect.gold import GoldAnswers
 from ls_misc.collect.tasks import collect
 from ls_misc.errors import InputError, NotFoundError
@@ -102,13 +103,18 @@ def check_options(studio: Studio, job: Job) -> _Result:
 
 
 def check_overlap(
-    studio: Studio, project: Project, plan: HoneypotPlan, *, changing: bool
+    studio: Studio, project: Project, job: Job, plan: HoneypotPlan, *, changing: bool
 ) -> _Result:
-    """Check that tasks go to several annotators, and that the server has enough users."""
+    """Check that something checks each vote, and that the server has enough users."""
     overlap = project.overlap
     fix = f"Run `ls-misc setup --project {project.id} --overlap {overlap if overlap > 1 else 3}`."
     if overlap == 1 and plan.wanted:
         return "ok", "Each task goes to one annotator, who is measured on the honeypots."
+    if overlap == 1 and _has_content(project, job):
+        return "ok", (
+            "Each task goes to one annotator. Their labels are checked against the tasks' content, "
+            "once it has shown that it predicts them."
+        )
     if overlap == 1:
         return "warning", f"Each task goes to one annotator, so there is nothing to compare. {fix}"
     if 0 < (members := len(studio.users())) < overlap:
@@ -124,6 +130,17 @@ def check_overlap(
     if not changing and (short := count_tasks(studio, project.id, below)):
         return "warning", f"The overlap is {overlap}, but lower on {plural(short, 'task')}. {fix}"
     return "ok", f"Each task goes to {overlap} annotators."
+
+
+def _has_content(project: Project, job: Job) -> bool:
+    """Whether the job would read the tasks' content for some question."""
+    if job.rules.content_under(job.method.name) == "off":
+        return False
+    try:
+        config = parse_config(project.label_config)
+    except InputError:  # The check of the questions reports it.
+        return False
+    return bool(origins_in(config, config.asked, job.rules))
 
 
 def check_prefill(studio: Studio, project: Project, n_exposed: int) -> _Result:

@@ -12,7 +12,7 @@ from ls_misc.records.tasks import MODEL_VERSION, TaskId
 from ls_misc.settings import Job
 from ls_misc.studio import views
 from ls_misc.studio.client import PREFILL_WARNING, Project, Studio
-from ls_misc.wording import listing, percent, plural
+from ls_misc.wording import listing, percent, plural, quoted
 from ls_misc.workflows.review_forecast import REVIEW_COUNTS, Catch, Forecast, current_scores
 from ls_misc.workflows.sync.run import Syncer
 from ls_misc.workflows.tabs import AUDIT_TITLE, REVIEW_TITLE, TabChange, ensure_tab, read_tabs
@@ -34,6 +34,7 @@ STEPS = (
 class Doubt:
     """A task in doubt. ``question`` is the one that it is least sure of.
 
+    ``suggested`` is the answer to that question that its content speaks for, if that is another.
     ``suspect_spans`` are those that its text disputes, the most suspect first.
     """
 
@@ -42,10 +43,13 @@ class Doubt:
     url: str
     question: str | None = None
     suspect_spans: Sequence[SuspectSpan] = ()
+    suggested: str | None = None
 
     def __str__(self) -> str:
         about = self.question or ""
-        if self.suspect_spans:
+        if self.suggested is not None:
+            about += f": its content suggests {quoted(self.suggested)}"
+        elif self.suspect_spans:
             about = f"check: {listing(map(str, self.suspect_spans), _SPANS_SHOWN)}"
         return f"{self.confidence:.2f}  {self.url}  {about}".rstrip()
 
@@ -208,6 +212,13 @@ def review(
         )
     questions = {one.task: one.question for one in doubts(decision, limit=1)} if decision else {}
     spans = by_task(span for _, outcome in decision or () for span in outcome.suspect_spans)
+    suggested = {
+        outcome.poll.tasks[item]: question.show(answer)
+        for question, outcome in decision or ()
+        if outcome.content_check
+        for item, answer in outcome.content_check.suggested.items()
+        if questions.get(outcome.poll.tasks[item]) == question.name
+    }
     forecast = Forecast.of(decision, ranked, in_tab) if decision and expected else None
     return Review(
         project=project.id,
@@ -219,7 +230,14 @@ def review(
         changes=changes,
         warnings=warnings,
         tasks=[
-            Doubt(t, stored[t], f"{page}?task={t}", questions.get(t), spans.get(t, ()))
+            Doubt(
+                t,
+                stored[t],
+                f"{page}?task={t}",
+                questions.get(t),
+                spans.get(t, ()),
+                suggested.get(t),
+            )
             for t in listed
         ],
         n_scored=len(stored),

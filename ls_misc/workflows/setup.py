@@ -124,7 +124,7 @@ def setup(
     findings = {
         "token": check_token(studio),
         "questions": check_questions(project),
-        "overlap": check_overlap(studio, planned, plan, changing=change is not None),
+        "overlap": check_overlap(studio, planned, job, plan, changing=change is not None),
         "pre-fill": check_prefill(studio, planned, len(exposed) - len(hiding.remove)),
         "webhooks": check_webhooks(studio, project.id, hook_url),
     }

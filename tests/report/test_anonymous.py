@@ -11,6 +11,7 @@ import pytest
 from PIL import Image
 
 import ls_misc
+from ls_misc.demo.sample import tickets
 from tests.live import run
 from tests.questions.drawn import labels, link, said_of
 from tests.questions.helpers import annotation, branch, choices, item
@@ -240,6 +241,22 @@ def test_a_table_keeps_its_classes_and_loses_its_free_text():
     assert classes(report, "stars") == {"1", "5"}
     report, _ = anonymous("zqvotes.csv", "--label-config", "zqconfig.xml")
     assert report["summary"]["lost_votes"]
+
+
+def test_suspects_and_tasks_with_the_same_content():
+    votes = [
+        [f"zqtask{n}", f"zqname{name}", label, f"{ticket.text} Zqsender"]
+        for n, ticket in enumerate(tickets())
+        for name, (label, _) in ticket.votes.items()
+    ]
+    again = ["zqagain", "zqname1", "zqlabel", votes[0][-1]]
+    write_table("zqvotes.csv", [["task", "annotator", "label", "zqcolumn"], *votes, again])
+    report, _ = anonymous("zqvotes.csv", "--content-field", "zqcolumn")
+    (question,) = report["questions"]
+    assert question["disputed"]["rows"][0]["suggestion"]["similar"]
+    assert (
+        question["same_content"]["total"] == len(report["summary"]["content"][0]["conflicts"]) == 1
+    )
 
 
 def test_a_table_with_a_column_for_each_person():

@@ -42,9 +42,10 @@ def command(
 ) -> None:
     """Try ls-misc on a throw-away Label Studio.
 
-    Starts a real server on this machine, loads projects in which simulated annotators chose
-    labels, marked spans and drew boxes, syncs them and writes quality reports. It ends on the
-    listener's live overview, while a simulated team labels one more project. Needs the demo extra.
+    Starts a real server on this machine, and finds the wrong labels among tickets that each have
+    one simulated annotator. Then it syncs and reports on projects in which several chose labels,
+    marked spans and drew boxes. It ends on the listener's live overview, while a simulated team
+    labels one more project. Needs the demo extra.
 
     \b
     Examples:
@@ -53,7 +54,8 @@ def command(
     """
     from ls_misc.demo.live import Team, watched
     from ls_misc.demo.project import load_sample, load_votes, without_regions
-    from ls_misc.demo.run import run_demo
+    from ls_misc.demo.run import run_demo, run_tickets
+    from ls_misc.demo.sample import shared_messages
     from ls_misc.demo.server import free_port, local_server
     from ls_misc.files import read_votes
     from ls_misc.listener.serve import listen
@@ -72,11 +74,13 @@ def command(
         Studio(server := Server(local.url, local.token), paced=False) as studio,
     ):
         if votes and polls:
-            project, truth = load_votes(studio, votes.name, polls), None
+            tickets, project, truth = None, load_votes(studio, votes.name, polls), None
         else:
-            project, truth = load_sample(studio)
+            tickets = run_tickets(studio, data_dir)
+            title = "Shop messages (simulated annotators)"
+            project, truth = load_sample(studio, title, shared_messages())
         job = Job(project=project, method=method, min_votes=min_votes)
-        summary = run_demo(studio, local, job, truth, data_dir)
+        summary = replace(run_demo(studio, local, job, truth, data_dir), tickets=tickets)
         if no_wait:
             return show(summary, as_json)
         team = Team(studio) if truth else None

@@ -18,6 +18,8 @@ from ls_misc.engine.quality.leave_one_out import Judgements
 
 # With fewer judged votes, the interval is about half the scale wide.
 MIN_JUDGED = 15
+# A vote's content tells less than a colleague's vote does.
+MIN_JUDGED_BY_CONTENT = 30
 N_PERIODS = 6
 _MIN_PER_PERIOD = 10
 # A change is called drift when it is both this large and this many standard errors.
@@ -99,6 +101,21 @@ def accuracy(scores: VoteScores) -> Estimates:
     found = strata.with_lone_votes(middle._replace(low=low, high=high))
     value, low, high = np.where(found.n >= MIN_JUDGED, found.with_interval, np.nan)
     return Estimates(value, low, high, found.n)
+
+
+def accuracy_from_beliefs(annotators: IntArray, chances: FloatArray, size: int) -> Estimates:
+    """Each annotator's accuracy, given each vote's ``chances`` of being right by other evidence.
+
+    The chances may be off together, and the more so the more doubtful they are. So each end of
+    Wilson's interval moves out by their mean variance. The estimate is NaN below
+    ``MIN_JUDGED_BY_CONTENT`` votes.
+    """
+    value, low, high, n = mean_by(annotators, chances, size)
+    doubt = mean_by(annotators, chances * (1 - chances), size).value
+    low, high = (low - doubt).clip(0, 1), (high + doubt).clip(0, 1)
+    is_known = n >= MIN_JUDGED_BY_CONTENT
+    value, low, high = np.where(is_known, [value, low, high], np.nan)
+    return Estimates(value, low, high, np.where(is_known, n, 0))
 
 
 class _Strata:

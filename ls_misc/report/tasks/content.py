@@ -47,13 +47,18 @@ def listed_rows(
 ) -> list[Row]:
     """Return the rows of all lists of tasks: every list's first row, then the second, and so on.
 
-    Pictures are fetched in this order. A doubtful task that is also disputed comes once.
+    Pictures are fetched in this order. A doubtful task that is also disputed comes once. The
+    tasks that a row only points to come last.
     """
     lists = [
         [Row(question.name, row.task, row.item, row.sketch) for row in listing.rows]
         for question in questions
         for listing in (question.disputed, question.differs_from_majority)
         if listing
+    ]
+    lists += [
+        [Row(question.name, group.rows[0].task) for group in question.same_content.rows]
+        for question in questions
     ]
     known = {(row.question, row.task) for rows in lists for row in rows}
     doubts = ((row.question, row.task) for row in doubtful.rows)
@@ -63,7 +68,13 @@ def listed_rows(
         for one in models.questions
     ]
     ranked = (pair for rows in lists for pair in enumerate(rows))
-    return [row for _, row in sorted(ranked, key=lambda pair: pair[0])]
+    rows = [row for _, row in sorted(ranked, key=lambda pair: pair[0])]
+    for question in questions:
+        suggestions = (row.suggestion for row in question.disputed.rows if row.suggestion)
+        rows += [Row(question.name, task) for one in suggestions for task in one.similar]
+        groups = question.same_content.rows
+        rows += [Row(question.name, row.task) for group in groups for row in group.rows[1:]]
+    return rows
 
 
 def contents_of(
