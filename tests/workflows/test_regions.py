@@ -59,12 +59,13 @@ def test_a_disputed_drawing_gets_more_votes_and_is_reviewed_first(live):
     disputed = [[box(10, 10)], [box(50, 50)], [box(50, 10, "dog"), box(10, 10)]]
     agreed = (team(x) for x in range(6))
     project, tasks = drawn(live, disputed, [[]] * 3, team(9, 4), *agreed, maximum_annotations=3)
-    summary = live.json("sync", "--project", project, "--target-confidence", 0.8)
+    live.run("sync", "--project", project)
+    doubts = live.json("review", "--project", project)["tasks"]
+    assert [doubt["task"] for doubt in doubts] == tasks[:1]
+    summary = live.json("sync", "--project", project, "--target-confidence", 0.9)
     assert summary["more_votes"]["raised"] == {str(tasks[0]): 4}
-    assert live.predictions(project)[1]["result"] == []
-    assert [doubt["task"] for doubt in live.json("review", "--project", project)["tasks"]] == tasks[
-        :1
-    ]
+    results = {one["task"]: one["result"] for one in live.predictions(project)}
+    assert results[tasks[1]] == []
 
 
 def test_the_drawings_of_several_projects_are_pooled(live):
