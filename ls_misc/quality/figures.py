@@ -267,7 +267,7 @@ class Outline:
 
 @dataclass(frozen=True)
 class Line:
-    """One annotator's marks, and how they differ from the consensus."""
+    """A line of a sketch: the consensus, or one annotator's marks and how they differ from it."""
 
     name: str
     summary: str
@@ -276,7 +276,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Sketch:
-    """The marks on a task: first the consensus, and then each annotator's.
+    """The regions of the consensus on a task, and then each annotator's marks.
 
     ``caption`` says which part of the task is shown. ``frame`` is an image's width and height,
     and ``window`` the part of it that fills the frame. ``has_context`` is for spans in their text.

@@ -35,7 +35,7 @@ def find_flags(
     for code, flag in _patterns(quality, fits):
         # A constant or swapped answer also looks like guessing. The first pattern says the most.
         found.setdefault(code, [flag])
-    # What most of the team has lost too is down to the tasks.
+    # A decline that most of the team shares is due to the tasks.
     shared = min(_median_of_rest(drift.change), 0)
     for code in np.flatnonzero(drift.drifting & (drift.change < 2 * shared)).tolist():
         earlier, later = map(percent, drift.periods[code].reshape(2, -1).mean(axis=1))
@@ -99,5 +99,5 @@ def _describe_swaps(swaps: Sequence[flags.Swap], problems: Sequence[Problem], ti
     if len(pairs) == 2 and pairs == {pair[::-1] for pair in pairs}:
         first, second = min(pairs)
         return f"swaps {quoted(names[first])} and {quoted(names[second])}"
-    habits = (f"{quoted(names[swap.answer])} for {quoted(names[swap.verdict])}" for swap in swaps)
-    return f"answers {listing(habits, 3)}"
+    mistakes = (f"{quoted(names[swap.answer])} for {quoted(names[swap.verdict])}" for swap in swaps)
+    return f"answers {listing(mistakes, 3)}"

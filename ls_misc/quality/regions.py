@@ -59,7 +59,7 @@ class RegionQuality(DetectionQuality):
 
     @cached_property
     def _labels(self) -> Column[str]:
-        labels = Column.of([region.label or () for region in self.outcome.regions])
+        labels = Column.of([mark.label or () for mark in self.outcome.source_marks])
         return Column.of(list(map(show_naming, labels.names))).take(labels.codes).sorted()
 
     @cached_property
@@ -78,7 +78,7 @@ class RegionQuality(DetectionQuality):
     @cached_property
     def _drawings(self) -> Drawings:
         outcome, labels = self.outcome, self._labels
-        layers = Column.of([region.place.layer for region in outcome.regions])
+        layers = Column.of([mark.place.layer for mark in outcome.source_marks])
         kinds = layers.codes * len(labels.names) + labels.codes
         items = self.poll.items.codes
         return Drawings(outcome.geometry, items, self._rows, kinds, outcome.marks.shapes)
@@ -176,7 +176,7 @@ class RegionQuality(DetectionQuality):
             layers.append(Layer(name, self._describe_vote(vote)[1], missed + drawn))
         return Scene(
             layers=Listing(len(rows) + 1, layers),
-            places=[outcome.regions[mark].place for mark in marks.tolist()],
+            places=[outcome.source_marks[mark].place for mark in marks.tolist()],
             bounds=outcome.geometry.bounds(merged.shapes[objects]),
             n_objects=total,
             is_labelled=len(labels.names) > 1,

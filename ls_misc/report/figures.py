@@ -56,7 +56,7 @@ class QuestionReport:
 
     ``titles`` has what annotators see for each class that is stored as something else.
     ``page_titles`` also has that for answers of several classes.
-    Agreement leaves out ``not_measured`` of the votes, which may be stamped, copied or rushed.
+    Agreement leaves out ``not_measured`` of the votes, which may be due to a habit.
 
     Where the question ``is_checked_by_content``, that many ``suspects`` are among the ``disputed``.
     ``same_content`` has the groups of tasks with the same content and different labels.

@@ -1,4 +1,4 @@
-"""Take each of a question's figures from the votes that are right for it.
+"""Choose the votes that each of a question's figures is measured on.
 
 Without a habit, those are the votes that decided. With one, the votes that were set aside were
 chosen by their answers, so the votes that decided are no fair sample. The team is then measured on

@@ -75,7 +75,8 @@ class Webhook:
         )
 
     @property
-    def hears_every_change(self) -> bool:
+    def sends_every_change(self) -> bool:
+        """Whether it is turned on for all of the ``ACTIONS``."""
         return self.active and (self.all_actions or self.actions >= ACTIONS)
 
     def holds(self, secret: str) -> bool:

@@ -184,7 +184,7 @@ def check_webhooks(studio: Studio, project: int, url: str | None) -> _Result:
                 "None is registered, and sync needs none. To try an address for `ls-misc listen`, "
                 "add --public-url."
             )
-        if not ours.hears_every_change:
+        if not ours.sends_every_change:
             return "warning", (
                 "Our webhook is turned off or misses some events. Start `ls-misc listen` with "
                 "--public-url again, which repairs it."

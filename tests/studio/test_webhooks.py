@@ -67,7 +67,7 @@ def test_a_duplicate_is_removed_and_the_admins_header_kept(live, studio):
         live.api("POST", "webhooks/", body)
     ensure_webhook(studio, project, LISTENER, SECRET)
     (hook,) = list_webhooks(studio, project)
-    assert hook.hears_every_change
+    assert hook.sends_every_change
     assert hook.headers == {SECRET_HEADER: webhook_token(SECRET), "X-Proxy": "1"}
 
 

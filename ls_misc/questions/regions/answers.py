@@ -105,7 +105,7 @@ class RegionOutcome(Outcome[Drawing[Region]]):
     ----------
     view_rows
         The poll's row for each of the views in ``marks``.
-    regions
+    source_marks
         The annotator's ``Mark`` behind each of the engine's ``marks``.
     kept
         The region of each object that ``merged`` keeps, in order, with the method's own confidence.
@@ -121,7 +121,7 @@ class RegionOutcome(Outcome[Drawing[Region]]):
     marks: Marks
     merged: Merged
     view_rows: IntArray
-    regions: Sequence[Mark]
+    source_marks: Sequence[Mark]
     kept: Sequence[Region]
     labels: Outcome[Naming] | None
     n_true: FloatArray

@@ -39,11 +39,11 @@ _HARD_SHARE_OF_LABELS = 0.2
 
 
 class _Scenes(NamedTuple):
-    """The engine's input, with the poll's row of each view and the region of each mark."""
+    """The engine's input, with the poll's row of each view and the ``Mark`` behind each mark."""
 
     marks: Marks
     rows: IntArray
-    regions: Sequence[Mark]
+    sources: Sequence[Mark]
 
 
 def crowded_tasks(poll: Poll[Drawing[Mark]], shape: Shape) -> dict[TaskId, str]:
@@ -99,7 +99,7 @@ def decide_drawings(
         marks=scenes.marks,
         merged=merged,
         view_rows=scenes.rows,
-        regions=scenes.regions,
+        source_marks=scenes.sources,
         kept=kept,
         labels=labels,
         n_true=n_true,
@@ -149,7 +149,7 @@ def _scenes(poll: Poll[Drawing[Mark]], shape: Shape) -> _Scenes:
     """A scene for each item, or for each of its layers, such as the channels of a recording."""
     drawings = poll.votes()
     rows: list[int] = []
-    sizes, views, regions = [], [], []
+    sizes, views, sources = [], [], []
     for first, end in pairwise([0, *np.cumsum(poll.votes_per_item).tolist()]):
         drawn = [(seat, one) for seat, vote in enumerate(drawings[first:end]) for one in vote]
         for layer in sorted({one.place.layer for _, one in drawn}, key=repr) or [None]:
@@ -157,20 +157,20 @@ def _scenes(poll: Poll[Drawing[Mark]], shape: Shape) -> _Scenes:
             places = shape.common_frame([one.place for _, one in found])
             for (seat, one), place in zip(found, places, strict=True):
                 views.append(len(rows) + seat)
-                regions.append(one if place is one.place else one._replace(place=place))
+                sources.append(one if place is one.place else one._replace(place=place))
             rows += range(first, end)
             sizes.append(end - first)
-    words = Column.of([region.place.words for region in regions]).sorted()
+    words = Column.of([mark.place.words for mark in sources]).sorted()
     marks = Marks(
         scenes=np.repeat(np.arange(len(sizes)), sizes),
         annotators=poll.annotators.codes[rows],
         is_ground_truth=poll.is_ground_truth[rows],
         views=np.array(views, np.int64),
-        labels=Column.of([region.label for region in regions]).sorted().codes,
-        shapes=shape.geometry.pack([region.place.shape for region in regions]),
+        labels=Column.of([mark.label for mark in sources]).sorted().codes,
+        shapes=shape.geometry.pack([mark.place.shape for mark in sources]),
         words=np.where(words.holds([None]), -1, words.codes) if any(words.names) else None,
     )
-    return _Scenes(marks, np.array(rows), regions)
+    return _Scenes(marks, np.array(rows), sources)
 
 
 def _fused(
@@ -179,16 +179,16 @@ def _fused(
     """Yield a region, as yet without a label, for each object that the merge has kept."""
     members: dict[int, dict[int, Mark]] = {o: {} for o in np.flatnonzero(merged.kept).tolist()}
     rows = scenes.rows[scenes.marks.views].tolist()
-    for found, row, region in zip(merged.objects.tolist(), rows, scenes.regions, strict=True):
+    for found, row, mark in zip(merged.objects.tolist(), rows, scenes.sources, strict=True):
         if found in members:
-            members[found][row] = region
+            members[found][row] = mark
     support = np.where(poll.gold == NO_GOLD, poll.n_cast, np.inf)[items].tolist()
     item_of, anchors, real = items.tolist(), merged.anchors.tolist(), merged.probability.tolist()
     numbers = Counter[object]()
     for found, marks in members.items():
         task, index = poll.items.names[item_of[found]]
         numbers[task] += 1
-        fields = shape.write(merged.shapes[found], scenes.regions[anchors[found]].place)
+        fields = shape.write(merged.shapes[found], scenes.sources[anchors[found]].place)
         fields = fields if index is None else {**fields, "item_index": index}
         yield Region(name, numbers[task], fields, marks, support[found], real[found])
 

@@ -35,7 +35,7 @@ class Row(NamedTuple):
 
 
 class _Focus(NamedTuple):
-    """What a row is about: an object tag by ``name``, one of its images, and the marks on it."""
+    """What a row is about: an object tag by ``name``, one of its images, and a sketch of it."""
 
     name: str
     item: int | None
