@@ -59,7 +59,7 @@ def scores_for(name: str, outcome: Outcome, content: Content, fitter: Fitter) ->
     classes = ascii([fitter.settings, [(one.name, list(one.classes)) for one in problems]])
     stored = fitter.stored(_STORED + name)
     if not stored or stored.settings != classes or _is_stale(stored, keys, tallies):
-        stored = _learn(content, keys, tallies, classes, scores_ahead=fitter.earlier is not None)
+        stored = _learn(content, keys, tallies, classes)
     fitter.store(_STORED + name, stored)
 
     at = _positions(_part(stored, "keys"), item_keys)
@@ -68,14 +68,12 @@ def scores_for(name: str, outcome: Outcome, content: Content, fitter: Fitter) ->
     return Scores([np.c_[-own.sum(axis=1), own] for own in by_fit], stored.votes)
 
 
-def _learn(
-    content: Content, keys: IntArray, tallies: FloatArray, classes: str, *, scores_ahead: bool
-) -> StoredFit:
+def _learn(content: Content, keys: IntArray, tallies: FloatArray, classes: str) -> StoredFit:
     """``tallies`` has, for each of the ``keys``, its number of votes and then its targets."""
     values = {key: content.values[task] for task, key in content.keys.items()}
     voted = set(keys.tolist())
     waiting = (key for key in values if key not in voted)
-    ahead = islice(waiting, max(_SCORED_AHEAD, len(keys)) if scores_ahead else 0)
+    ahead = islice(waiting, max(_SCORED_AHEAD, len(keys)))
     all_keys = np.array(sorted([*voted, *ahead]))
     known = np.zeros((len(all_keys), tallies.shape[1]), np.float32)
     known[all_keys.searchsorted(keys)] = tallies

@@ -16,6 +16,9 @@ NO_ANSWER = -1
 
 # An estimate from a few tasks starts as the usual one, with the weight of this many.
 _PRIOR_TASKS = 5.0
+# The standard deviation that content's scores are given. A weight is about 1 at most, and a text
+# that leaves no doubt must be able to outweigh a careful person.
+_SPREAD = 3.0
 _TINY = np.finfo(float).tiny
 
 
@@ -122,7 +125,8 @@ class ContentScores:
     @cached_property
     def _features(self) -> list[FloatArray]:
         votes, scores = self.votes, np.nan_to_num(self.scores).astype(float)
-        scores /= np.sqrt((scores**2).sum() / (self.covered.sum() * votes.n_classes + 1)) + _TINY
+        variance = (scores**2).sum() / (self.covered.sum() * votes.n_classes + 1)
+        scores *= _SPREAD / np.sqrt(variance + _TINY)
         own = scores[votes.tasks]
         others = sums_by(votes.annotators, own, votes.n_annotators)[votes.annotators] - own
         means = others / (votes.per_annotator[votes.annotators, None] + _PRIOR_TASKS)

@@ -14,11 +14,15 @@ from ls_misc.polls.fitter import StoredFit
 # The layouts of auto's fits up to release 0.2.0. They open as fits of no votes, to be made again.
 _OVERCONFIDENT = ("auto-1", "auto-2")
 
+# These options act only once the votes are fitted.
+_AFTER_FITTING = ("content", "content_field")
+
 
 def fit_settings(*settings: object) -> str:
     """Return the options that a fit depends on, but for defaults, so a new option outdates none."""
     options = ((option, vars(type(one)())) for one in settings for option in vars(one).items())
-    return ascii(sorted(option for option, defaults in options if option not in defaults.items()))
+    changed = (option for option, defaults in options if option not in defaults.items())
+    return ascii(sorted(option for option in changed if option[0] not in _AFTER_FITTING))
 
 
 def pack_fit(fit: StoredFit) -> bytes:

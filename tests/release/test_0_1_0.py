@@ -20,6 +20,8 @@ DAY = 24 * 3600
 
 
 class Format1(Released):
+    content = ("--content", "off")
+
     def restore_state(self, age=0):
         """The release's file, as if it had been made at the stand-in's address ``age`` ago."""
         path, config = self.unpack_state(), self.held["project"]["label_config"]
@@ -34,7 +36,7 @@ class Format1(Released):
 
     def sync(self, *options):
         job = ("--project", self.project, "--state-dir", self.folder, *self.held["options"])
-        return self.server.json("sync", *job, *options)
+        return self.server.json("sync", *job, *self.content, *options)
 
     def assert_only_rescored(self, summary):
         """The release's predictions stay, and all but a toss-up keep the answers they had."""
@@ -55,11 +57,23 @@ def released(request, fake, tmp_path, monkeypatch):  # noqa: F811
 def test_the_state_is_used_and_not_rebuilt(released):
     released.restore_state()
     released.assert_only_rescored(released.sync())
+    assert not released.annotations_were_read
     # The release's auto was overconfident, so its fits are made again, once.
     assert set(released.fits) == (set() if "--method" in released.held["options"] else {"cold"})
     before = list(released.fits), list(released.server.backend.writes)
     assert released.sync()["unchanged"] == 20
     assert (released.fits, released.server.backend.writes) == before
+
+
+@pytest.mark.parametrize("released", ["every-kind"], indirect=True)
+def test_by_default_the_project_is_read_once_more_for_its_text(released):
+    released.restore_state()
+    released.content = ()
+    released.assert_only_rescored(released.sync())
+    assert released.annotations_were_read
+    assert released.sync()["unchanged"] == 20
+    released.server.backend.sent.clear()
+    released.sync()
     assert not released.annotations_were_read
 
 

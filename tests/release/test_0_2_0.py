@@ -64,17 +64,17 @@ def released(fake, tmp_path, monkeypatch):  # noqa: F811
 
 def test_the_state_and_the_options_are_used_and_only_the_scores_are_made_again(released):
     released.restore_files()
-    first = released.sync()
+    first = released.sync("--content", "off")
+    assert not released.annotations_were_read
     assert set(released.fits) == {"cold"}
     assert (first["created"], first["removed"], released.changed_answers()) == (0, 0, [])
     before = list(released.fits), released.prediction_writes()
-    second = released.sync()
+    second = released.sync("--content", "off")
     for summary in (first, second):
         released.assert_same_votes(summary)
         assert summary["warnings"] == []
         assert summary["with_models"] == released.held["summary"]["with_models"]
     assert first["unchanged"] < second["unchanged"] == N_TASKS
-    assert not released.annotations_were_read
     assert (released.fits, released.prediction_writes()) == before
 
 
@@ -102,7 +102,7 @@ def test_the_state_holds_all_that_a_full_read_finds(released):
     assert tasks_in(old) == tasks_in(new)
     assert new.options == as_stored({**old.options, "--min-votes": "not set"})
     # A warm start finds its tasks and regions by these names.
-    assert names == {name: fit.tasks for name, fit in new.fits.items()}
+    assert names == {name: fit.tasks for name, fit in new.fits.items() if fit.tasks}
 
 
 def test_with_no_state_the_server_alone_tells_reviews_and_accepted_predictions(released):

@@ -44,10 +44,14 @@ def refresh(
 ) -> Refreshed:
     """Return the project as it is now: ``old`` with the changes since, or else a full read."""
     started = time.time()
-    if old and old.source != _source_hash(studio, project, data_fields):
-        old = None
+    is_usable = bool(old and old.source == _source_hash(studio, project, data_fields))
+    if old and not is_usable:
+        # If only other data fields are wanted, it still knows what edited annotations once said.
+        kept = {field for task in old.tasks.values() for field in task.data}
+        old = old if old.source == _source_hash(studio, project, kept) else None
     if (
         old
+        and is_usable
         and abs(started - old.read_in_full_at) <= FULL_READ_SECONDS
         and (new := _read_changes(studio, project, data_fields, old))
     ):
