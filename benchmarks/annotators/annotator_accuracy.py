@@ -22,6 +22,7 @@ from benchmarks.common.datasets import Dataset, load_all
 from benchmarks.common.methods import crowd_kit_table
 from benchmarks.common.simulate import simulate
 from benchmarks.models.content import Set
+from ls_misc.decide.accuracy import ExpectedWrong
 from ls_misc.engine.aggregators.majority_vote import MajorityVote
 from ls_misc.engine.data import NO_GOLD, FloatArray, Votes
 from ls_misc.engine.quality.accuracy import VoteScores, accuracy
@@ -85,7 +86,7 @@ def measure(dataset: Dataset, probabilities: FloatArray) -> dict[str, float] | N
 
 
 def measure_by_content(one: Set) -> dict[str, float]:
-    """How the report's estimates and suspects do on a set's lone votes."""
+    """How the report's estimates, suspects and range of errors do on a set's lone votes."""
     votes = pd.DataFrame(one.votes("1"), columns=["task", "annotator", "label"])
     result = ls_misc.aggregate(votes, texts=one.texts)
     scored = votes[votes.task.isin(one.gold)]
@@ -94,6 +95,7 @@ def measure_by_content(one: Set) -> dict[str, float]:
     people = result.annotator_frame().join(truth, on="annotator").query(f"scored >= {MIN_SCORED}")
     judged, flagged = people.dropna(subset="accuracy"), people.loc[people["flags"].map(len) > 0]
     is_suspect = scored.task.map(lambda task: result.tasks[task].suggested is not None)
+    wrong = result.summary.expected_wrong or ExpectedWrong()
     return {
         "annotators": len(people),
         "estimated": len(judged),
@@ -105,6 +107,9 @@ def measure_by_content(one: Set) -> dict[str, float]:
         "best flagged %": 100 * flagged.truth.max(),
         "suspects": is_suspect.sum(),
         "suspects wrong %": 100 * (1 - is_right[is_suspect].mean()),
+        "wrong %": 100 * (1 - is_right.mean()),
+        "expected from %": 100 * wrong.wrong_answers_low / len(votes),
+        "to %": 100 * wrong.wrong_answers_high / len(votes),
     }
 
 

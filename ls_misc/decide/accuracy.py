@@ -237,6 +237,9 @@ def _in_answers(outcome: Outcome, wanted: BoolArray) -> Count:
         # The doubt of lone votes is only as exact as the count of errors where votes were compared.
         seen = doubts[is_lone].mean() * outcome.poll.n_cast[~is_lone].sum() / 2
         error = lone / np.sqrt(seen + 1)
+    elif outcome.content_check and not outcome.uncertainty:
+        # Until an audit measures them, the doubts from content may be off together.
+        error = (doubts * (1 - doubts))[wanted & is_lone].sum() / 2
     return Count.of(doubts[wanted], uncertainty_of(outcome).take(wanted), error)
 
 
