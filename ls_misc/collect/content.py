@@ -30,7 +30,8 @@ ContentCache = dict["Origin", dict[TaskId, tuple[Json, Value | None, int]]]
 
 # A file's address or name, which annotators did not see, and which may give the class away.
 _ADDRESS = re.compile(
-    r"data:|/data/|upload/|[a-z][\w+-]*://|[^\n]*[^\s.]\.[A-Za-z][A-Za-z\d]{2,3}$"
+    r"data:\w+/|/data/|upload/|[a-z][\w+-]*://\S*$"
+    r"|[^\n]*[^\s.]\.(?!com$|org$|net$)[A-Za-z][A-Za-z\d]{2,3}$"
 )
 _NUMBERS = re.compile(r"\s*\[?\s*[-+.\d][-+.\deE]*[\s,][-+.\deE\s,]*\]?\s*")
 _LARGEST_NUMBER = 1e30

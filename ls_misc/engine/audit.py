@@ -4,11 +4,7 @@ A verdict gives an answer *credit*: 1 if it was right, 0 if it was wrong, or a d
 
 The sample is the tasks whose ids have the lowest hashes. The interval is Clopper and Pearson's,
 with one trial for each task, so it is wider than it need be for regions and for tasks with several
-items.
-
-A correction shifts the log odds of every confidence, and then takes away a share for mistakes that
-everybody makes. The result is the posterior mean over a grid of the two, under a prior that favours
-no correction at all.
+items. ``uncertainty.py`` says how the verdicts correct the confidence of the other answers.
 """
 
 from __future__ import annotations
