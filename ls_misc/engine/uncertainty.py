@@ -35,7 +35,7 @@ _GAMMA_SHAPE = 2.5
 # The chance that a team only slips, and how far from 0 its hard share may seem even so.
 _ONLY_SLIPS, _SLIPS_SPREAD = 0.2, 0.12
 # The chance that the misled share is not 0, and its usual size then.
-_ANY_MISLED, _USUAL_MISLED = 0.01, 0.1
+_ANY_MISLED, _USUAL_MISLED = 0.015, 0.16
 
 # A range leaves out this probability at each end.
 _TAIL = 0.05
