@@ -143,7 +143,7 @@ def run_demo(
 ) -> DemoSummary:
     folder = folder.resolve()
     synced, ours = _sync_and_report(studio, job, report := folder / "report.html")
-    majority = decide(ours.polls, Fitter(Method("mv").build()))
+    majority = decide(replace(ours.polls, content={}), Fitter(Method("mv").build()))
     pairs = zip(ours.rows(), majority.rows(), strict=True)
     return DemoSummary(
         sync=synced,
