@@ -113,7 +113,7 @@ def check_overlap(
     if overlap == 1 and _has_content(project, job):
         return "ok", (
             "Each task goes to one annotator. Their labels are checked against the tasks' content, "
-            "once it has shown that it predicts them."
+            "once it has shown that it predicts them. To compare people too, add --overlap 3."
         )
     if overlap == 1:
         return "warning", f"Each task goes to one annotator, so there is nothing to compare. {fix}"

@@ -9,7 +9,7 @@ from werkzeug.serving import make_server
 
 from ls_misc.studio.client import Studio
 from ls_misc.studio.webhooks import SECRET_HEADER, ensure_webhook
-from tests.live import choice, run
+from tests.live import PETS, choice, run
 from tests.workflows.label_stream import overlaps
 
 TEXT = '<Text name="text" value="$text"/>'
@@ -39,6 +39,12 @@ def listener():
     yield f"http://127.0.0.1:{server.port}"
     server.shutdown()
     server.server_close()
+
+
+def test_no_overlap_is_a_warning_only_where_no_content_can_check_the_votes(live):
+    pictures = live.project(PETS.replace("<Text ", "<Image "))
+    assert check(setup(live, pictures), "overlap").startswith("warning")
+    assert check(setup(live, live.project()), "overlap").startswith("ok")
 
 
 def test_overlap_is_shown_then_set_once_and_reopens_tasks(live, faults):
