@@ -5,27 +5,39 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
-_COMMON_WORDS, _WORDS_OF_A_CLASS = 20_000, 60
+_COMMON_WORDS, _WORDS_OF_A_CLASS, _WORDS_IN_A_TEXT = 20_000, 60, 20
 
 
 def simulate_texts(
-    n_tasks: int,
-    shares: Sequence[float] = (1 / 3,) * 3,
-    clarity: float = 0.25,
-    n_words: int = 20,
-    seed: int = 0,
+    n_tasks: int, shares: Sequence[float] = (1 / 3,) * 3, clarity: float = 0.25, seed: int = 0
 ) -> tuple[dict[int, str], dict[int, str]]:
-    """Each task's text, and its class as a letter. ``clarity`` is the share of telling words."""
+    """Each task's text, and its class as a letter."""
     rng = np.random.default_rng(seed)
-    size = _COMMON_WORDS + len(shares) * _WORDS_OF_A_CLASS
-    words = np.array(list(map("".join, rng.choice(_SYLLABLES, (size, 3)))))
-    classes, shape = rng.choice(len(shares), n_tasks, p=shares), (n_tasks, n_words)
+    words = _vocabulary(len(shares), rng)
+    classes = rng.choice(len(shares), n_tasks, p=shares)
+    truth = {task: chr(ord("a") + code) for task, code in enumerate(classes.tolist())}
+    return dict(enumerate(_texts(classes, words, clarity, rng))), truth
+
+
+def texts_of(classes: np.ndarray, rng: np.random.Generator) -> list[str]:
+    """A text for each of these classes."""
+    return _texts(classes, _vocabulary(classes.max() + 1, rng), 0.25, rng)
+
+
+def _vocabulary(n_classes: int, rng: np.random.Generator) -> np.ndarray:
+    size = _COMMON_WORDS + n_classes * _WORDS_OF_A_CLASS
+    return np.array(list(map("".join, rng.choice(_SYLLABLES, (size, 3)))))
+
+
+def _texts(
+    classes: np.ndarray, words: np.ndarray, clarity: float, rng: np.random.Generator
+) -> list[str]:
+    """``clarity`` is the share of the words that belong to the class."""
+    shape = len(classes), _WORDS_IN_A_TEXT
     common = (_COMMON_WORDS ** rng.random(shape)).astype(int)  # Zipf's law.
     own = _COMMON_WORDS + classes[:, None] * _WORDS_OF_A_CLASS
     own = own + rng.integers(_WORDS_OF_A_CLASS, size=shape)
-    rows = words[np.where(rng.random(shape) < clarity, own, common)]
-    truth = {task: chr(ord("a") + code) for task, code in enumerate(classes.tolist())}
-    return dict(enumerate(map(" ".join, rows))), truth
+    return list(map(" ".join, words[np.where(rng.random(shape) < clarity, own, common)]))
 
 
 def votes_on(

@@ -20,6 +20,7 @@ from benchmarks import ROOT
 from benchmarks.common.live_project import N_ANNOTATORS, Listener
 from benchmarks.common.measure import print_table
 from benchmarks.common.simulate import simulate
+from benchmarks.common.simulate_texts import texts_of
 from ls_misc.listener.schedule import SECOND_LOOK
 from tests.fake_studio import Backend, serving
 from tests.live import PETS, choice
@@ -42,7 +43,8 @@ class MockProject(Backend):
         self.written_at = {}
         self.add("projects", {"title": "A simulation", "label_config": PETS})
         size, rng = VOTES_PER_TASK + 1, np.random.default_rng(0)
-        votes = simulate(n_tasks, N_ANNOTATORS, len(LABELS), votes_per_task=size).votes
+        simulated = simulate(n_tasks, N_ANNOTATORS, len(LABELS), votes_per_task=size)
+        votes, texts = simulated.votes, texts_of(simulated.truth, rng)
         annotations = [
             {"task": task + 1, "completed_by": user + 1, "result": choice(LABELS[label])}
             for task, user, label in np.stack(
@@ -60,7 +62,7 @@ class MockProject(Backend):
         for task in range(n_tasks):
             # The work so far is spread over the last weeks, as on a real project.
             self.skew = 60.0 * (task - n_tasks)
-            self.add("tasks", {"project": PROJECT, "data": {}, "overlap": size})
+            self.add("tasks", {"project": PROJECT, "data": {"text": texts[task]}, "overlap": size})
             for row in () if task in empty else range(task * size, (task + 1) * size - 1):
                 self.add("annotations", annotations[row])
         self.skew = 0.0

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ls_misc.engine.data import BoolArray, Consensus, Explanation, FloatArray, IntArray
+from ls_misc.engine.data import BoolArray, Consensus, Explanation, FloatArray, IntArray, WarmStart
 from ls_misc.engine.evidence import Weights, add_evidence, learn_weights
 from ls_misc.engine.sources import ContentScores, ModelAnswers, Source
 from ls_misc.engine.uncertainty import HARD_SHARES
-from ls_misc.polls.fitter import Fit, Fitter, StoredFit
+from ls_misc.polls.fitter import Fit, Fitter, Problem, StoredFit, align
 
-# Goes before the problem's name in the names of stored fits. State files hold this value.
-_STORED = "evidence\n"
+# Go before the problem's name in the names of stored fits. State files hold these values.
+_WEIGHTS, _RESULT = "weights\n", "evidence\n"
 
 
 class WeighedFit(NamedTuple):
@@ -37,36 +37,32 @@ def weigh(
 
     Without models, the content keeps its weight for as long as its scores keep their ``version``.
     """
-    votes, before, name = fit.problem.votes, fit.probabilities, _STORED + fit.problem.name
+    votes, before, name = fit.problem.votes, fit.probabilities, fit.problem.name
     if scores is None:
         scores = np.full(before.shape, np.nan)
     digest = hashlib.sha256(fit.problem.digest.encode())
     for array in (before, predicted, scores, independent):
         digest.update(array.tobytes())
-    stored = fitter.stored(name)
-    if not stored or stored.votes != digest.hexdigest():
+    result, learnt = fitter.stored(_RESULT + name), fitter.stored(_WEIGHTS + name)
+    if not (result and learnt and result.votes == digest.hexdigest()):
         sources: Sequence[Source] = [ModelAnswers(predicted, before), ContentScores(scores, votes)]
         holds_for = "" if len(predicted) else version
-        if stored and holds_for and stored.settings == holds_for:
-            weights = _weights_in(stored)
+        if learnt and holds_for and learnt.settings == holds_for:
+            weights = _weights_for(fit.problem, learnt)
         else:
             weights = learn_weights(votes, before, sources, independent)
+            learnt = _as_stored(weights, fit.problem, holds_for, fitter)
         after, in_votes = add_evidence(votes, before, sources, weights, _hard_share(fit))
-        details = {
-            "by_source": [own.tolist() for own in weights.by_source],
-            "trust": weights.trust,
-            "in_votes": list(in_votes),
-        }
         # Where the evidence has no weight, the probabilities are the fit's and need no copy.
-        kept = Consensus(
-            after if any(in_votes) else after[:0], explanation=Explanation("", details)
-        )
-        stored = StoredFit(holds_for, digest.hexdigest(), kept)
-    fitter.store(name, stored)
-    by_models, by_content = _details(stored)["in_votes"]
+        worth = Explanation("", {"in_votes": list(in_votes)})
+        kept = Consensus(after if any(in_votes) else after[:0], explanation=worth)
+        result = StoredFit("", digest.hexdigest(), kept)
+    fitter.store(_RESULT + name, result)
+    fitter.store(_WEIGHTS + name, learnt)
+    by_models, by_content = _details(result)["in_votes"]
     return WeighedFit(
-        stored.consensus.probabilities if by_models or by_content else before,
-        ModelAnswers.by_model(_weights_in(stored).by_source[0]),
+        result.consensus.probabilities if by_models or by_content else before,
+        ModelAnswers.by_model(np.array(_details(learnt)["by_source"][0], float)),
         by_models,
         by_content,
     )
@@ -82,6 +78,26 @@ def _details(stored: StoredFit) -> Mapping[str, Any]:
     return stored.consensus.explanation.details if stored.consensus.explanation else {}
 
 
-def _weights_in(stored: StoredFit) -> Weights:
+def _as_stored(weights: Weights, problem: Problem, holds_for: str, fitter: Fitter) -> StoredFit:
+    """The weights, with their beliefs by the names of the tasks if a later run can use those."""
+    details = {
+        "by_source": [own.tolist() for own in weights.by_source],
+        "trust": weights.trust,
+        "log_prior": weights.log_prior.tolist(),
+    }
+    keys = problem.tasks if weights.trust and holds_for and fitter.earlier is not None else ()
+    beliefs, explanation = weights.beliefs[: len(keys)], Explanation("", details)
+    # A stored fit has names only beside a warm start.
+    consensus = Consensus(beliefs, explanation=explanation, warm_start=WarmStart())
+    return StoredFit(holds_for, "", consensus, tasks=list(map(repr, keys)), keys=keys)
+
+
+def _weights_for(problem: Problem, stored: StoredFit) -> Weights:
+    """The stored weights, with their beliefs in the order of the problem's tasks."""
     details = _details(stored)
-    return Weights([np.array(own, float) for own in details["by_source"]], details["trust"])
+    by_source = [np.array(own, float) for own in details["by_source"]]
+    if not details["trust"]:
+        return Weights(by_source)
+    _, rows = align(stored, problem.tasks)
+    beliefs = np.where(rows[:, None] < 0, np.nan, stored.consensus.probabilities[rows])
+    return Weights(by_source, details["trust"], beliefs, np.array(details["log_prior"]))

@@ -44,10 +44,19 @@ class Weights(NamedTuple):
     """The weights of each source's features, and how surely the sources beat chance, from 0 to 1.
 
     A source that does not beat chance has only zeros, as has a feature that adds nothing.
+
+    Attributes
+    ----------
+    beliefs : array, shape (n_tasks, n_classes)
+        The probabilities from which the confusion matrices follow, if any source has weight. A task
+        that came later has NaN, so the weights serve on while votes are added.
+    log_prior : array, shape (n_classes,)
     """
 
     by_source: Sequence[FloatArray]
-    trust: float
+    trust: float = 0.0
+    beliefs: FloatArray = np.empty((0, 0))
+    log_prior: FloatArray = np.empty(0)
 
 
 class Weighed(NamedTuple):
@@ -75,28 +84,36 @@ def learn_weights(
     """
     usable = np.any([source.covered for source in sources], axis=0)[votes.tasks] & independent
     if not usable.any():
-        return Weights([np.zeros(len(list(source.on(slice(0))))) for source in sources], 0.0)
+        return Weights([np.zeros(len(list(source.on(slice(0))))) for source in sources])
     n_floats = sum(source.n_tested + 1 for source in sources) * votes.n_classes * usable.sum()
     is_drawn = np.random.default_rng(0).random(len(votes)) < _ENOUGH_FLOATS / n_floats
     rows = np.flatnonzero(usable & is_drawn)
     features = [np.array(list(source.on(votes.tasks[rows]))) for source in sources]
-    people, excess = _VoteModel.at_first(votes, probabilities), np.zeros(len(sources))
+    first, excess = _VoteModel.at_first(votes, probabilities), np.zeros(len(sources))
     for at, source in enumerate(sources):
         if not source.covered.any():
             continue
-        weights, gain = people.best_weights(features[at][: source.n_tested], rows)
+        weights, gain = first.best_weights(features[at][: source.n_tested], rows)
         # Each weight that is used fits the votes by half a nat, whatever they are.
         excess[at] = max(gain - source.chance_gain - np.count_nonzero(weights) / 2, 0)
     by_source: list[FloatArray] = [np.zeros(len(own)) for own in features]
-    if len(earned := np.flatnonzero(excess)):
-        design = np.concatenate([features[at] for at in earned])
-        ends, weights = np.cumsum([len(features[at]) for at in earned]), np.zeros(len(design))
-        for _ in range(_ROUNDS):
-            weights, _ = people.best_weights(design, rows, start=weights)
-            for at, own in zip(earned, np.split(weights, ends[:-1]), strict=True):
-                by_source[at] = own
-            people = people.updated(np.sum(_shifts(sources, by_source, votes), axis=0))
-    return Weights(by_source, float(excess.sum() / (excess.sum() + _HALF_TRUST)))
+    if not len(earned := np.flatnonzero(excess)):
+        return Weights(by_source)
+
+    design, people = np.concatenate([features[at] for at in earned]), first
+    ends, weights = np.cumsum([len(features[at]) for at in earned]), np.zeros(len(design))
+    for _ in range(_ROUNDS):
+        weights, _ = people.best_weights(design, rows, start=weights)
+        for at, own in zip(earned, np.split(weights, ends[:-1]), strict=True):
+            by_source[at] = own
+        shift = np.sum(_shifts(sources, by_source, votes), axis=0)
+        people = people.updated(shift)
+    # The matrices have followed every trial of the weights. They are learnt anew from the last.
+    people = first
+    for _ in range(_ROUNDS):
+        people = people.updated(shift)
+    trust = float(excess.sum() / (excess.sum() + _HALF_TRUST))
+    return Weights(by_source, trust, people.beliefs, people.log_prior)
 
 
 def add_evidence(
@@ -114,9 +131,8 @@ def add_evidence(
     if not used:
         return Weighed(probabilities, [0.0] * len(sources))
     shifts = _shifts(sources, weights.by_source, votes)
-    shift, people = np.sum(shifts, axis=0), _VoteModel.at_first(votes, probabilities)
-    for _ in range(_ROUNDS):
-        people = people.updated(shift)
+    beliefs = np.where(np.isnan(weights.beliefs), probabilities, weights.beliefs)
+    shift, people = np.sum(shifts, axis=0), _VoteModel.fitted(votes, beliefs, weights.log_prior)
     one_vote = people.information(np.log(people.chances))
     in_votes = [
         weights.trust * people.information(own[source.covered]) / one_vote if own.any() else 0.0
@@ -155,6 +171,8 @@ class _VoteModel:
 
     Attributes
     ----------
+    beliefs : array, shape (n_tasks, n_classes)
+        The probabilities by which the matrices were counted.
     log_prior : array, shape (n_classes,)
         The log probability of each class before the votes and the evidence, but for a constant.
     chances : array, shape (n_votes, n_classes)
@@ -164,6 +182,7 @@ class _VoteModel:
     """
 
     votes: Votes
+    beliefs: FloatArray
     log_prior: FloatArray
     chances: FloatArray
     scores: FloatArray
@@ -173,17 +192,18 @@ class _VoteModel:
         """The model by a method's probabilities, which are not asked about lone votes."""
         lone = _mix(normalised(votes.counts.sum(axis=0)), votes.counts, _INFORMED)
         beliefs = clamp(votes, np.where(votes.per_task[:, None] == 1, lone, probabilities))
-        return cls._fitted(votes, beliefs, np.log(normalised(beliefs.sum(axis=0) + 1)))
+        return cls.fitted(votes, beliefs, np.log(normalised(beliefs.sum(axis=0) + 1)))
 
     def updated(self, shift: FloatArray) -> _VoteModel:
         """The model after a round of EM, in which the evidence adds ``shift`` to the log prior."""
         beliefs = clamp(self.votes, softmax(self.scores + shift))
         expected = softmax(self.log_prior + shift).sum(axis=0)
         log_prior = self.log_prior + np.log((beliefs.sum(axis=0) + 1) / (expected + 1))
-        return self._fitted(self.votes, beliefs, log_prior)
+        return self.fitted(self.votes, beliefs, log_prior)
 
     @classmethod
-    def _fitted(cls, votes: Votes, beliefs: FloatArray, log_prior: FloatArray) -> _VoteModel:
+    def fitted(cls, votes: Votes, beliefs: FloatArray, log_prior: FloatArray) -> _VoteModel:
+        """Pull each matrix toward the crowd's, made as much better or worse as its annotator is."""
         n_annotators, _, n_classes = votes.shape
         who, labels, own = votes.annotators, votes.labels, beliefs[votes.tasks]
         cells, same = who * n_classes + labels, np.eye(n_classes)
@@ -202,7 +222,7 @@ class _VoteModel:
         chances = counts[who, labels] - own + _ROW_VOTES * expected
         chances /= counts.sum(axis=1)[who] - own + _ROW_VOTES
         scores = log_prior + sums_by(votes.tasks, np.log(chances), votes.n_tasks)
-        return cls(votes, log_prior, chances, scores)
+        return cls(votes, beliefs, log_prior, chances, scores)
 
     def opinions(self, beliefs: FloatArray, shift: FloatArray) -> FloatArray:
         """The chance that one more person votes for each class, if each task has its own opinions.

@@ -148,7 +148,7 @@ class Fitter:
         return None if self.matches is None else self.matches.setdefault(self.scope + name, {})
 
     def _fit_again(self, problem: Problem, old: StoredFit | None) -> StoredFit:
-        tasks, rows = _align(old, problem.tasks)
+        tasks, rows = align(old, problem.tasks)
         annotators = list(map(repr, problem.annotators))
         start = old and list(old.classes) == list(problem.classes) and old.consensus.warm_start
         if old and start and isinstance(self.method, Resumable):
@@ -160,7 +160,7 @@ class Fitter:
         return StoredFit(self.settings, problem.digest, consensus, *names)
 
 
-def _align(old: StoredFit | None, keys: Sequence[Hashable]) -> tuple[Sequence[str], IntArray]:
+def align(old: StoredFit | None, keys: Sequence[Hashable]) -> tuple[Sequence[str], IntArray]:
     """The name of each task, and its row in the old fit. Only a new task is named anew."""
     if not (old and old.keys):
         names = list(map(repr, keys))

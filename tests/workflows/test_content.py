@@ -4,7 +4,6 @@ import os
 import sqlite3
 import subprocess
 import sys
-import time
 import zlib
 from contextlib import closing
 
@@ -12,9 +11,9 @@ import pytest
 
 from benchmarks.common.simulate_texts import simulate_texts, votes_on
 from ls_misc.decide import content_scores
-from ls_misc.records.tasks import SAME_MOMENT
 from ls_misc.studio.client import Studio
 from ls_misc.workflows.sync.refresh import read_in_full, refresh
+from tests.fake_studio import fake_studio
 from tests.live import choice
 from tests.studio.test_idle_sync import HEAVY, LIST_MODULES
 
@@ -82,15 +81,15 @@ def test_a_sync_scores_lone_labels_by_their_text_and_then_stays_put(
     assert TEXTS[0].encode() not in stored_tasks(tmp_path)
 
 
-def test_reading_the_text_forgets_nothing_that_only_the_state_knew(live):
-    project, _ = live.pets("cat dog")
-    with Studio(live.server) as studio:
+def test_reading_the_text_forgets_nothing_that_only_the_state_knew():
+    with fake_studio() as fake, Studio(fake.server) as studio:
+        project, _ = fake.pets("cat dog")
         settings = studio.project(project)
         old = read_in_full(studio, settings, ())
         (task,) = old.tasks.values()
-        edit = {"result": choice("bird")}
-        time.sleep(SAME_MOMENT)
-        live.api("PATCH", f"annotations/{task.annotations[0].id}/", edit)
+        edit = {"result": choice("bird"), "updated_by": fake.annotator(3)}
+        fake.backend.skew += 60
+        fake.api("PATCH", f"annotations/{task.annotations[0].id}/", edit)
         (task,) = refresh(studio, settings, ["text"], old).snapshot.tasks.values()
     assert task.data == {"text": "Pet 0"}
     assert "cat" in task.annotations[0].former
