@@ -21,6 +21,20 @@ class Doubt(NamedTuple):
     question: str
 
 
+def limit_for(decision: Decision) -> float:
+    """Return the score below which a decision's tasks are in doubt, unless the user sets one.
+
+    Where no vote can be compared, every lone drawing has a middling score that tells nothing of it.
+    If the text then disputes some spans, the limit lies just above the scores of their tasks.
+    """
+    scores = decision.scores()
+    suspects = {span.task for _, outcome in decision for span in outcome.suspect_spans}
+    disputed = [scores[task] for task in suspects if task in scores]
+    if disputed and not any(outcome.is_compared for _, outcome in decision):
+        return round(max(disputed) + 0.01, 2)
+    return choose_limit(scores.values())
+
+
 def choose_limit(scores: Iterable[float]) -> float:
     """Return the score below which tasks are more likely to be wrong than the average task.
 

@@ -8,7 +8,7 @@ from datetime import datetime, timezone
 from itertools import chain
 
 from ls_misc import __version__
-from ls_misc.decide.doubts import choose_limit, doubts
+from ls_misc.decide.doubts import doubts, limit_for
 from ls_misc.decide.summary import Summary
 from ls_misc.polls.content import Content
 from ls_misc.polls.outcome import Outcome
@@ -76,7 +76,7 @@ def build_report(
         for question, outcome in decision
     ]
     questions = [question for question, _ in measured]
-    default_limit = choose_limit(decision.scores().values())
+    default_limit = limit_for(decision)
     limit = run.max_confidence or default_limit
     unsure = doubts(decision, limit)
     least_sure = [

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ls_misc.decide.audit import Sample
-from ls_misc.decide.doubts import choose_limit, doubts
+from ls_misc.decide.doubts import choose_limit, doubts, limit_for
 from ls_misc.errors import InputError
 from ls_misc.polls.suspect_spans import SuspectSpan, by_task
 from ls_misc.records.tasks import MODEL_VERSION, TaskId
@@ -167,7 +167,8 @@ def review(
 
     is_default = max_confidence is None and limit is None
     if max_confidence is None:
-        max_confidence = 1.0 if limit else choose_limit((current or stored).values())
+        usual = limit_for(decision) if decision and current else choose_limit(stored.values())
+        max_confidence = 1.0 if limit else usual
     ranked = [task for task, score in stored.items() if score < 1]
     listed = [task for task in ranked if stored[task] < max_confidence][:limit]
     expected = Catch.on(decision, ranked) if decision and current else None
