@@ -93,7 +93,8 @@ def tasks_in(state):
 def test_the_state_holds_all_that_a_full_read_finds(released):
     path = released.restore_files()
     names = {name: fit.tasks for name, fit in StateFile(path).load(read_only=True).fits.items()}
-    released.sync()  # It writes the present scores, and reads no annotation.
+    released.sync()  # It writes the present scores.
+    assert not released.annotations_were_read
     old = StateFile(path).load(read_only=True)
     released.sync("--full")
     assert released.annotations_were_read

@@ -95,7 +95,8 @@ def test_other_settings_are_not_served_from_the_last_run(fake):
     names = [part for n in (1, 2) for part in ("--exclude-annotator", fake.annotator(n))]
     sync(fake, project, *names)
     assert fake.labels(project) == {task: "dog"}
-    summary = fake.json("sync", "--project", project, "--method", "auto", *names)
+    # The content would take one more read, for the tasks' texts.
+    summary = fake.json("sync", "--project", project, "--method", "auto", "--content=off", *names)
     assert "chose" in summary["fits"][0]
     assert whole_pulls(fake) == 1
 
