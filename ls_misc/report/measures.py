@@ -11,6 +11,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from ls_misc.engine.aggregators.majority_vote import MajorityVote
+from ls_misc.engine.data import BoolArray
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.habits import Habits
 from ls_misc.polls.outcome import Outcome
@@ -20,6 +21,7 @@ from ls_misc.quality.figures import Agreement, Annotator, ConfusedPair, Dispute,
 from ls_misc.quality.kinds import quality_of
 from ls_misc.quality.names import Names
 from ls_misc.questions.base import Question
+from ls_misc.records.tasks import AnnotatorId
 from ls_misc.report.habits import annotators_with_habits
 
 _SET_ASIDE = "Votes that were stamped, copied or rushed were set aside."
@@ -81,13 +83,18 @@ class Measures:
 
     @cached_property
     def agreement(self) -> Agreement:
+        """The agreement among the annotators, without gold and reviews."""
         if not (team := self._team):
             return Agreement(0, 0, None)
-        if not team.poll.is_gold.any():
+        is_left_out = team.poll.is_gold | _by_reviewers(team.poll)
+        if not is_left_out.any():
             return team.agreement()
-        # Without the gold answers, the flags need not be those that the report shows.
-        among_people = self._by_majority(team.poll.without_gold()).agreement()
-        return replace(among_people, alpha_without_flagged=None)
+        if is_left_out.all():
+            return Agreement(0, 0, None)
+        annotators = self._by_majority(team.poll.take(np.flatnonzero(~is_left_out)))
+        if _flagged(annotators) == _flagged(team):
+            return annotators.agreement()
+        return replace(annotators.agreement(), alpha_without_flagged=None)
 
     def confused(self) -> Listing[ConfusedPair] | None:
         if not self._team or (self._habits and not self.agreement.compared):
@@ -124,3 +131,18 @@ class Measures:
         n_repeated = len(overruled.rows) - len(new)
         rows = sorted([*listed.rows, *new], key=lambda row: row.confidence or 0)
         return Listing(listed.total + overruled.total - n_repeated, rows[:limit])
+
+
+def _by_reviewers(poll: Poll) -> BoolArray:
+    """Which votes are by somebody who gave only ground truth, and not on every item.
+
+    Reviews go to the doubtful items, so they would make any team seem to disagree.
+    """
+    who = poll.annotators.codes
+    n_votes, n_settled = np.bincount(who), np.bincount(who, poll.is_ground_truth)
+    is_reviewer: BoolArray = (n_settled == n_votes) & (n_votes < len(poll.items.names))
+    return is_reviewer[who]
+
+
+def _flagged(quality: Quality) -> set[AnnotatorId]:
+    return {annotator.id for annotator in quality.annotators if annotator.flags}

@@ -123,3 +123,22 @@ def test_reviews_of_the_suspects_do_not_make_a_careful_annotator_look_careless(t
     assert ann["ground_truth_votes"] >= 15
     assert ann["accuracy"]["value"] == pytest.approx(1 - ann["ground_truth_votes"] / 240, abs=0.03)
     assert ann["flags"] == []
+    assert (question["agreement"]["compared"], question["agreement"]["alpha"]) == (0, None)
+
+
+def test_reviews_of_disputed_tasks_leave_the_agreement_as_it_was(tmp_path):
+    def agreement(with_reviews):
+        tasks = []
+        for task, votes in enumerate(["aa", "bb", "aa", "bb", "ab"] * 10, 1):
+            reviews = "a" if with_reviews and votes == "ab" else ""
+            given = [
+                annotation(who, [item("topic", "choices", [label])])
+                for who, label in enumerate(votes + reviews, 1)
+            ]
+            tasks.append({"id": task, "data": {"image": f"{task}.png"}, "annotations": given})
+        (tmp_path / "export.json").write_text(json.dumps(tasks))
+        reviewer = ("--reviewer", 3) if with_reviews else ()
+        run("report", tmp_path / "export.json", *reviewer, "--output", tmp_path / "report.json")
+        return json.loads((tmp_path / "report.json").read_text())["questions"][0]["agreement"]
+
+    assert agreement(with_reviews=True) == agreement(with_reviews=False)
