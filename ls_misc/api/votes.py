@@ -83,6 +83,8 @@ def with_given_content(
     rules = Rules(content=content, content_field=None if texts is None else "texts")
     if texts is None and "text" in getattr(votes, "columns", ()):
         texts = dict(zip(votes["task"].to_list(), votes["text"].to_list(), strict=True))
+    if texts is None and content == "correct":
+        raise InputError('content="correct" needs texts, or a frame with the column "text".')
     if texts is None or (mode := rules.content_under(method)) == "off":
         return polls
     if hasattr(texts, "columns") or not hasattr(texts, "items"):

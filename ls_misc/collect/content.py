@@ -37,6 +37,10 @@ _NUMBERS = re.compile(r"\s*\[?\s*[-+.\d][-+.\deE]*[\s,][-+.\deE\s,]*\]?\s*")
 _LARGEST_NUMBER = 1e30
 # Without a config, a field is content if most of this many tasks have a text in it.
 _EXAMPLES = 50
+_NOTHING_TO_CORRECT_BY = (
+    "No label can be corrected, as no question with classes has a text to learn from. If a data "
+    "field or a column holds a text or an embedding, name it with --content-field."
+)
 
 
 @dataclass(frozen=True)
@@ -145,6 +149,8 @@ def with_content(
         for origin in set(origins.values())
     }
     content = {name: found[origin] for name, origin in origins.items() if found[origin].values}
+    if mode == "correct" and not content:
+        polls.ledger.warn(_NOTHING_TO_CORRECT_BY, names_people=False)
     return replace(polls, content=content)
 
 

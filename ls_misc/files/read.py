@@ -108,7 +108,7 @@ class VoteFiles:
         """After :meth:`votes`: the polls with what their tasks hold, in the exports or a column."""
         if not self._exports:
             if not (heading := rules.content_field or content_heading(self._tables)):
-                return polls
+                return with_content(polls, {}, self.all_task_data, mode)
             origin = Origin(field=heading, is_named=bool(rules.content_field))
             cells = cells_by_task(self._tables, heading, is_named=origin.is_named)
             voted = {task for poll in polls.by_question.values() for task in poll.tasks}

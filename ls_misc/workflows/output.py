@@ -162,6 +162,9 @@ def _check_not_empty(selection: Selection) -> None:
 
 
 def _thinned_annotators(selection: Selection, names: Names) -> list[ThinnedAnnotator]:
+    """Whose lone votes the limit drops, if there are several people to choose among."""
+    if selection.decision.polls.ledger.annotators == 1:
+        return []
     thinned = (
         ThinnedAnnotator(names.person(annotator), left_out, selection.lone_before[annotator])
         for annotator, left_out in (selection.lone_before - selection.lone_after).items()

@@ -203,6 +203,11 @@ def review(
         )
         changes += change_of_audit
 
+    if decision and not any(one.is_compared or one.suspect_spans for _, one in decision):
+        warnings.append(
+            "No vote can be compared with another or with the tasks' content, so the scores do not "
+            "tell which labels are wrong. Give some tasks to two people, or add --audit 100."
+        )
     warnings += _warnings(project, None if by_score else other, in_tab)
     if project.prefills and project.overlap > 1 and not project.prefills_consensus:
         then = "The next sync adds" if live else "While pre-labelling is on, the tab lacks"

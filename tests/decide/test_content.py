@@ -11,6 +11,7 @@ import ls_misc
 from benchmarks.common.simulate_texts import simulate_texts, votes_on
 from ls_misc.decide.same_content import similar_tasks
 from ls_misc.errors import InputError
+from tests.live import run
 
 pytestmark = pytest.mark.filterwarnings("ignore:No task has two votes", "ignore:Every vote is by")
 
@@ -289,3 +290,22 @@ def test_a_table_has_its_text_in_a_column(tmp_path, checked):
     assert ls_misc.read(path, content_field="ticket").summary.content[0].worth
     with pytest.raises(InputError, match="No task has a text or a list of numbers in 'tikket'"):
         ls_misc.read(path, content_field="tikket")
+
+
+def test_correct_without_any_text_does_not_pass_in_silence(tmp_path):
+    path = tmp_path / "votes.csv"
+    rows = "".join(f"{task},{who},{label},{TEXTS[task]}\n" for task, who, label in LONE[:50])
+    path.write_text(f"task,annotator,label,ticket\n{rows}")
+    with pytest.warns(UserWarning, match="No label can be corrected.*--content-field"):
+        ls_misc.read(path, content="correct")
+    with pytest.raises(InputError, match="needs texts"):
+        ls_misc.aggregate(LONE, content="correct")
+
+
+def test_a_confidence_limit_does_not_choose_among_the_work_of_one_annotator(tmp_path):
+    path = tmp_path / "votes.csv"
+    rows = "".join(f"{task},ann,{label},{TEXTS[task]}\n" for task, _, label in LONE[:200])
+    path.write_text(f"task,annotator,label,text\n{rows}")
+    said = run("aggregate", path, "--min-confidence", 0.8).stderr
+    assert "below --min-confidence" in said
+    assert "Lone votes dropped" not in said

@@ -82,7 +82,9 @@ def test_a_named_method_gets_no_forecast(live, told):
 def test_votes_that_nothing_checks_get_no_forecast(live):
     project, _ = live.pets("cat", "dog", "cat")
     live.run("sync", "--project", project)
-    assert review(live, project)["expected_wrong"] is None
+    found = review(live, project)
+    assert found["expected_wrong"] is None
+    assert "the scores do not tell which labels are wrong" in found["warnings"][0]
 
 
 def test_where_no_task_stands_out_some_are_listed(live):
