@@ -142,15 +142,16 @@ def _with_priors(
     by_fit = [one.probabilities for one in weighed]
     by_models = float(np.mean([one.models_in_votes for one in weighed]))
     may_correct = bool(by_content and content and content.may_correct)
-    voters, may_replace = people, may_correct
-    if models and by_models >= 1 and (people.votes_per_item > 1).sum() >= FEWEST_PAIRS:
-        if not by_content:
-            may_replace = True
-        elif not may_correct:
+    models_may_outvote = by_models >= 1 and (people.votes_per_item > 1).sum() >= FEWEST_PAIRS
+    found = free = likeliest(question, alone, by_fit, fitter)
+    if by_content or not models_may_outvote:
+        voters = people
+        if models and models_may_outvote:
             known = models.answers.holds(people.answers.names)
             voters = with_best(people, models, np.where(known, weights[models.annotators.codes], 0))
-    free = likeliest(question, alone, by_fit, fitter)
-    found = likeliest_given(question, alone, free, voters, by_fit, fitter, may_replace=may_replace)
+        found = likeliest_given(
+            question, alone, free, voters, by_fit, fitter, may_replace=may_correct
+        )
 
     outcome = _revised(alone, found, differing(alone, found))
     if models and weights.any():

@@ -182,6 +182,14 @@ def test_a_worse_model_does_not_outvote_lone_votes():
         assert errors(result) <= errors(ls_misc.aggregate(votes))
 
 
+def test_a_better_model_outvotes_lone_votes_once_overlap_shows_it():
+    model = [(task, "model", label) for task, _, label in votes_on(TRUTH, [0.97], seed=1)]
+    second = [(task, "other", y) for task, _, y in votes_on(TRUTH, [0.8], seed=2) if task < 300]
+    votes = votes_on(TRUTH, accuracy=[0.8] * 3) + second
+    result = ls_misc.aggregate(votes + model, with_models=["model"])
+    assert sum(result.labels[task] != TRUTH[task] for task in range(300, 600)) < 30
+
+
 ANSWERS = {
     "Rating": ("rating", "<Rating name='q' toName='text'/>", lambda y: "abc".index(y) + 1),
     "Choices": (
