@@ -83,7 +83,8 @@ def likeliest_given(
 ) -> Outcome:
     """The ``free`` outcome of :func:`likeliest`, but with no new answer that no voter gave.
 
-    With ``may_replace``, such an answer is kept if it is clearly likelier than any that was given.
+    With ``may_replace``, such an answer is kept if it is clearly likelier than any that was given,
+    and somebody gave it on another item. A bare branch is likelier than its leaf, but no better.
     The confidence is in the answer that stands, and so is low where evidence speaks for another.
     """
     if not (is_new := given_by_nobody(free, voters, differing(free, alone))).any():
@@ -99,7 +100,10 @@ def likeliest_given(
     # Options are decided one by one, which may still combine them as nobody did.
     is_still_new = given_by_nobody(held, voters, is_new & differing(held, alone))
     if may_replace:
-        is_new &= free.confidence < _CLEARLY_LIKELIER * share * held.confidence
+        in_use = set(voters.answers.names)
+        is_in_use = np.fromiter(map(in_use.__contains__, free.answers), bool, len(is_new))
+        is_clear = free.confidence >= _CLEARLY_LIKELIER * share * held.confidence
+        is_new &= ~(is_clear & is_in_use)
         is_still_new &= is_new
     answers, confidence, tied = list(free.answers), free.confidence.copy(), free.tied.copy()
     for item in np.flatnonzero(is_new).tolist():

@@ -317,3 +317,23 @@ def test_a_confidence_limit_does_not_choose_among_the_work_of_one_annotator(tmp_
     said = run("aggregate", path, "--min-confidence", 0.8).stderr
     assert "below --min-confidence" in said
     assert "Lone votes dropped" not in said
+
+
+def test_a_leaf_is_never_corrected_to_a_branch_that_nobody_gives(tmp_path):
+    paths = {"a": ["top", "a"], "b": ["top", "b"], "c": ["other", "c"], "d": ["other", "d"]}
+    texts, truth = simulate_texts(400, shares=[0.25] * 4, clarity=0.2)
+    result = {"from_name": "q", "to_name": "text", "type": "taxonomy"}
+    tasks = [
+        {
+            "id": task,
+            "data": {"text": texts[task]},
+            "annotations": [
+                {"completed_by": 1, "result": [{**result, "value": {"taxonomy": [paths[label]]}}]}
+            ],
+        }
+        for task, _, label in votes_on(truth, accuracy=[0.8])
+    ]
+    (tmp_path / "export.json").write_text(json.dumps(tasks))
+    outcome = ls_misc.read(tmp_path / "export.json", content="correct")._run.decision.outcomes["q"]
+    assert outcome.content_check.corrected.any()
+    assert set(outcome.answers) == set(outcome.poll.answers.names)
