@@ -49,7 +49,7 @@ class Weights(NamedTuple):
     ----------
     beliefs : array, shape (n_tasks, n_classes)
         The probabilities from which the confusion matrices follow, if any source has weight. A task
-        that came later has NaN, so the weights serve on while votes are added.
+        that came later has NaN and counts in no matrix, so the weights serve on as tasks are added.
     log_prior : array, shape (n_classes,)
     """
 
@@ -131,7 +131,7 @@ def add_evidence(
     if not used:
         return Weighed(probabilities, [0.0] * len(sources))
     shifts = _shifts(sources, weights.by_source, votes)
-    beliefs = np.where(np.isnan(weights.beliefs), probabilities, weights.beliefs)
+    beliefs = np.nan_to_num(weights.beliefs)
     shift, people = np.sum(shifts, axis=0), _VoteModel.fitted(votes, beliefs, weights.log_prior)
     one_vote = people.information(np.log(people.chances))
     in_votes = [
@@ -172,7 +172,7 @@ class _VoteModel:
     Attributes
     ----------
     beliefs : array, shape (n_tasks, n_classes)
-        The probabilities by which the matrices were counted.
+        The probabilities by which the matrices were counted, or zeros for a task that was not.
     log_prior : array, shape (n_classes,)
         The log probability of each class before the votes and the evidence, but for a constant.
     chances : array, shape (n_votes, n_classes)
@@ -212,10 +212,11 @@ class _VoteModel:
         crowd = counts.sum(axis=0) + same + 1 / n_classes
         crowd /= crowd.sum(axis=0)
 
-        misses = 1 - own[np.arange(len(votes)), labels]
-        usual = (misses.sum() + 0.5) / (len(votes) + 1)
+        counted = own.sum(axis=1)
+        misses = counted - own[np.arange(len(votes)), labels]
+        usual = (misses.sum() + 0.5) / (counted.sum() + 1)
         rates = np.bincount(who, misses)[who] - misses + _SKILL_VOTES * usual
-        rates /= votes.per_annotator[who] - 1 + _SKILL_VOTES
+        rates /= np.bincount(who, counted)[who] - counted + _SKILL_VOTES
         odds = (rates / (1 - rates) * (1 - usual) / usual)[:, None]
         expected = crowd[labels] * _mix(odds, 1, same[labels]) / _mix(odds, 1, np.diag(crowd))
 

@@ -9,7 +9,7 @@ from benchmarks.common.simulate import simulate
 from ls_misc.engine.data import Consensus, Votes
 from ls_misc.engine.evidence import add_evidence, learn_weights
 from ls_misc.engine.methods import build_method
-from ls_misc.engine.sources import NO_ANSWER, ModelAnswers
+from ls_misc.engine.sources import NO_ANSWER, ContentScores, ModelAnswers
 
 PAIRS = simulate(1500, 5, 3, votes_per_task=2, accuracy=0.8)
 VOTES, TRUTH = PAIRS.votes, PAIRS.truth
@@ -103,3 +103,20 @@ def test_a_tiny_project_is_left_to_its_people():
     votes = Votes([0, 1] * 4, np.arange(8) // 2, [0, 0, 1, 1, 0, 1, 1, 1])
     alone = build_method().aggregate(votes).probabilities
     assert combined([0, 1, 0, 1], votes=votes, alone=alone).in_votes == 0
+
+
+def test_later_tasks_do_not_make_a_careful_annotator_look_worse():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(3, size=330)
+    labels = np.where(rng.random(330) < 0.03, (truth + 1) % 3, truth)
+    scores = np.eye(3)[truth] + rng.normal(0, 0.3, (330, 3))
+
+    def first(n_tasks):
+        votes = Votes(np.zeros(n_tasks, int), np.arange(n_tasks), labels[:n_tasks])
+        return votes, 0.5 * votes.counts + 0.5 / 3, [ContentScores(scores[:n_tasks], votes)]
+
+    weights = learn_weights(*first(300))
+    before = add_evidence(*first(300), weights).probabilities
+    weights = weights._replace(beliefs=np.r_[weights.beliefs, np.full((30, 3), np.nan)])
+    after = add_evidence(*first(330), weights).probabilities
+    np.testing.assert_allclose(after[:300], before, atol=0.02)
