@@ -50,7 +50,9 @@ def test_the_number_of_errors_is_estimated_without_overlap(checked):
 
 def test_each_annotators_accuracy_is_estimated_without_overlap(checked):
     ((_, outcome),) = checked._run.decision
-    np.testing.assert_allclose(outcome.content_check.accuracy, [0.97, 0.9, 0.75], atol=0.08)
+    who = outcome.poll.annotators.codes
+    accuracy = np.bincount(who, outcome.content_check.vote_confidence) / np.bincount(who)
+    np.testing.assert_allclose(accuracy, [0.97, 0.9, 0.75], atol=0.08)
 
 
 def test_similar_tasks_have_the_suggested_label(checked):
