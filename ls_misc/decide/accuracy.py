@@ -240,7 +240,11 @@ def _in_answers(outcome: Outcome, wanted: BoolArray) -> Count:
     elif outcome.content_check and not outcome.uncertainty:
         # Until an audit measures them, the doubts from content may be off together.
         error = (doubts * (1 - doubts))[wanted & is_lone].sum() / 2
-    return Count.of(doubts[wanted], uncertainty_of(outcome).take(wanted), error)
+    count = Count.of(doubts[wanted], uncertainty_of(outcome).take(wanted), error)
+    if outcome.content_check and not outcome.uncertainty and not outcome.has_overlap:
+        # Right labels on vague texts look just like wrong ones, so there may be no error at all.
+        return count._replace(low=0.0)
+    return count
 
 
 def _in_drawings(outcome: Outcome, wanted: BoolArray) -> tuple[int, Count, Count]:

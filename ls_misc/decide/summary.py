@@ -133,8 +133,8 @@ class Summary:
             yield f"Expected wrong{basis}: {self.expected_wrong}"
         elif self.method == AUTO:
             yield (
-                "Expected wrong: unknown, as no vote can be compared with another or with ground "
-                "truth. Give some tasks to two people, or run an audit."
+                "Expected wrong: unknown, as no vote can be compared with another or with gold. "
+                "Give some tasks to two people, or run an audit."
             )
         else:
             yield (

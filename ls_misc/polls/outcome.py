@@ -162,7 +162,17 @@ class Outcome(Generic[A_co]):
 
         If not, the confidences rest on no measurement, and no number of errors follows from them.
         """
-        return self.is_checked or bool((self.poll.n_cast > 1).any())
+        return self.is_checked or self.has_overlap
+
+    @property
+    def has_overlap(self) -> bool:
+        """Whether some item has two votes, or a vote and a gold answer.
+
+        Reviews do not count, because they go to the tasks that look wrong.
+        """
+        poll = self.poll
+        n_reviews = np.bincount(poll.items.codes, poll.is_ground_truth & ~poll.is_gold)
+        return bool((poll.n_cast - n_reviews > 1).any())
 
     @cached_property
     def visible(self) -> BoolArray:

@@ -49,6 +49,18 @@ def test_no_count_is_given_where_nothing_can_be_compared(n_annotators):
     assert any("unknown, as no vote can be compared" in line for line in summary.lines())
 
 
+def test_corrections_of_lone_votes_give_no_count_and_leave_the_others_alone(tmp_path):
+    rows = [(task, "ann", "abcd"[task % 4]) for task in range(300)]
+    corrections = [(task, "lead", "abcd"[(task + 1) % 4]) for task in range(20)]
+    path = tmp_path / "votes.csv"
+    lines = (f"{task},{who},{label}\n" for task, who, label in rows + corrections)
+    path.write_text("task,annotator,label\n" + "".join(lines))
+    result = ls_misc.read(path, rules=ls_misc.Rules(reviewers=["lead"]))
+    assert result.summary.expected_wrong is None
+    unreviewed = ls_misc.aggregate(rows).tasks[299].confidence
+    assert result.to_frame()["label_confidence"].iloc[-1] == pytest.approx(unreviewed, abs=0.05)
+
+
 def test_a_question_with_nothing_to_compare_is_named_and_left_out_of_the_count():
     config = view(choices("pet", "cat", "dog"), choices("size", "big", "small"))
     tasks = [task(n, ticks(pet="cat", size="big"), ticks(pet="cat")) for n in range(1, 9)]

@@ -45,6 +45,7 @@ def test_wrong_lone_labels_are_the_least_certain_and_none_is_changed(checked):
 
 def test_the_number_of_errors_is_estimated_without_overlap(checked):
     assert checked.summary.expected_wrong.wrong_answers == pytest.approx(len(WRONG), rel=0.4)
+    assert checked.summary.expected_wrong.wrong_answers_low == 0  # The texts may only be vague.
     assert not checked.summary.warnings
 
 

@@ -67,12 +67,11 @@ def _error_rates(votes: Votes, tuning: Tuning) -> FloatArray:
         np.r_[votes.annotators, np.full(len(gold_tasks), n)],
         np.r_[votes.tasks, gold_tasks],
     )
+    weights = _partner_weights(votes)
 
     def pairs(groups: IntArray) -> scipy.sparse.csr_array:
         """How many of the ``groups`` each two annotators are both in."""
-        present = scipy.sparse.csr_array(
-            (np.ones(len(annotators)), (annotators, groups)), (n + 1, groups.max() + 1)
-        )
+        present = scipy.sparse.csr_array((weights, (annotators, groups)), (n + 1, groups.max() + 1))
         together = present @ present.T
         together.setdiag(0)
         return together
@@ -89,5 +88,21 @@ def _error_rates(votes: Votes, tuning: Tuning) -> FloatArray:
         skill = (skill + fitted.clip(0, 1)) / 2
     errors = (1 - chance) * (1 - np.maximum(fitted, 0))
     # A rate within its own standard error of zero is more likely above the estimate than below.
-    rates: FloatArray = (errors + np.sqrt(errors**2 + dissent(votes) / (weight + prior))) / 2
+    variance = weights.min() * dissent(votes) / (weight + prior)
+    rates: FloatArray = (errors + np.sqrt(errors**2 + variance)) / 2
     return rates[:n]
+
+
+def _partner_weights(votes: Votes) -> FloatArray:
+    """The weight of each vote as a partner in pairs, followed by that of each task's gold.
+
+    Gold that agrees with the votes less often than chance was given to correct them, and counts
+    for that much less. So do the votes of a reviewer, who has given nothing but the gold.
+    """
+    gold = votes.gold[votes.tasks]
+    is_hit = votes.labels == gold
+    by_reviewer = (np.bincount(votes.annotators, ~is_hit) == 0)[votes.annotators]
+    is_judged = (gold != NO_GOLD) & ~by_reviewer
+    n_by_chance = is_judged.sum() / votes.n_classes
+    trust = min((is_hit & is_judged).sum() / n_by_chance, 1.0) if n_by_chance else 1.0
+    return np.append(np.where(by_reviewer, trust, 1.0), np.full(len(votes.gold_tasks), trust))
