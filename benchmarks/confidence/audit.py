@@ -15,7 +15,8 @@ from benchmarks.common.datasets import Dataset, load
 from benchmarks.common.measure import print_table
 from benchmarks.common.scores import Verdicts
 from benchmarks.common.simulate import simulate
-from ls_misc.collect.ledger import Ledger, Polls
+from ls_misc.collect.ledger import Ledger
+from ls_misc.collect.polls import Polls
 from ls_misc.decide.accuracy import ExpectedWrong
 from ls_misc.decide.audit import Sample
 from ls_misc.decide.decision import Decision

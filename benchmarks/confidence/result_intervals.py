@@ -16,7 +16,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ls_misc.collect.ledger import Ledger, Polls
+from ls_misc.collect.ledger import Ledger
+from ls_misc.collect.polls import Polls
 from ls_misc.decide.pipeline import decide
 from ls_misc.engine.data import IntArray
 from ls_misc.engine.quality.intervals import share

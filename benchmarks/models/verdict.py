@@ -14,7 +14,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ls_misc.collect.ledger import Ledger, Polls
+from ls_misc.collect.ledger import Ledger
+from ls_misc.collect.polls import Polls
 from ls_misc.decide.pipeline import decide
 from ls_misc.polls.columns import Column
 from ls_misc.polls.fitter import Fitter

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ls_misc.collect.content import Origin, takes_content, with_content
-from ls_misc.collect.ledger import Ledger, Polls
+from ls_misc.collect.ledger import Ledger
+from ls_misc.collect.polls import Polls
 from ls_misc.collect.rows import DEFAULT_QUESTION, VoteRows, collect_rows
 from ls_misc.errors import InputError
 from ls_misc.polls.columns import Column

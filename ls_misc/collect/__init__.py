@@ -9,6 +9,6 @@ Start at ``tasks.collect`` for a project or an export:
 4. ``tasks`` builds each question's poll, and ``gathered`` counts the votes.
 
 The rows of a table go through ``rows`` in place of steps 2 and 3. Either way the result is
-``ledger.Polls``, whose ``Ledger`` has what was left out and why. The caller pools projects
+``polls.Polls``, whose ``Ledger`` has what was left out and why. The caller pools projects
 beforehand (``merge``), and adds ``gold`` and the tasks' ``content`` afterwards.
 """

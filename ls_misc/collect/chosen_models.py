@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from ls_misc.collect.ledger import Polls
+from ls_misc.collect.polls import Polls
 from ls_misc.errors import InputError
 from ls_misc.records.tasks import MODEL_VERSION
 from ls_misc.wording import listing

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ls_misc.collect.ledger import Polls
+from ls_misc.collect.polls import Polls
 from ls_misc.engine.content.features import Value, key_of
 from ls_misc.errors import InputError
 from ls_misc.polls.content import Content

@@ -7,8 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ls_misc.collect.chosen_models import choose_models
-from ls_misc.collect.ledger import Ledger, Polls
+from ls_misc.collect.ledger import Ledger
 from ls_misc.collect.lost_votes import LostVote
+from ls_misc.collect.polls import Polls
 from ls_misc.collect.scope import without_notes
 from ls_misc.polls.poll import Poll
 from ls_misc.questions.base import Question

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ls_misc.collect.ledger import Polls
 from ls_misc.collect.matching import TaskIndex, comparable, find_named, fingerprint
+from ls_misc.collect.polls import Polls
 from ls_misc.collect.readings import item_indices
 from ls_misc.collect.rows import parse_label
 from ls_misc.errors import InputError

@@ -17,9 +17,10 @@ import numpy as np
 
 from ls_misc.collect.chosen_models import check_not_ours
 from ls_misc.collect.gathered import Gathered
-from ls_misc.collect.ledger import Ledger, Polls
+from ls_misc.collect.ledger import Ledger
 from ls_misc.collect.lookalikes import lookalike_warnings, non_person_warnings, retyped_ids
 from ls_misc.collect.lost_votes import LostVote
+from ls_misc.collect.polls import Polls
 from ls_misc.collect.scope import choose_annotators, choose_questions, is_named
 from ls_misc.engine.data import BoolArray
 from ls_misc.errors import InputError, TooLargeError

@@ -12,9 +12,10 @@ from ls_misc.collect.annotations import AnnotationTable, tabulate
 from ls_misc.collect.chosen_models import check_not_ours
 from ls_misc.collect.eligibility import eligible, latest
 from ls_misc.collect.gathered import Gathered
-from ls_misc.collect.ledger import Ledger, Polls
+from ls_misc.collect.ledger import Ledger
 from ls_misc.collect.lost_votes import LostVote
 from ls_misc.collect.model_polls import model_polls
+from ls_misc.collect.polls import Polls
 from ls_misc.collect.readings import Readings
 from ls_misc.collect.reviews import Reviewers, has_cleared
 from ls_misc.collect.rows import SortedRows, add_rows

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ls_misc.collect.ledger import Polls
+from ls_misc.collect.polls import Polls
 from ls_misc.collect.readings import controls_answered
 from ls_misc.errors import TooLargeError
 from ls_misc.polls.poll import Poll

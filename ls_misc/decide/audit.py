@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ls_misc.collect.ledger import Polls
+from ls_misc.collect.polls import Polls
 from ls_misc.decide.accuracy import Audit, Measure, Measured, uncertainty_of
 from ls_misc.decide.audit_regions import corrected_drawings
 from ls_misc.decide.decision import Decision

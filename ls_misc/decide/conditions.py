@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from ls_misc.collect.ledger import Polls
+from ls_misc.collect.polls import Polls
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Answer, Item
 from ls_misc.questions.form import Form, Slot

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ls_misc.collect.ledger import Polls
+from ls_misc.collect.polls import Polls
 from ls_misc.engine.data import NO_GOLD
 from ls_misc.polls.outcome import Outcome
 from ls_misc.records.tasks import TaskId

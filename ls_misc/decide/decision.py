@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ls_misc.collect.ledger import Polls
+from ls_misc.collect.polls import Polls
 from ls_misc.collect.votes_needed import VotesNeeded
 from ls_misc.decide.accuracy import Audit
 from ls_misc.decide.coverage import score_limits, unanswered_questions

@@ -19,7 +19,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ls_misc.collect.ledger import Polls
+from ls_misc.collect.polls import Polls
 from ls_misc.decide.answers_by_evidence import (
     classes_of,
     differing,

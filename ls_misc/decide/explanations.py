@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ls_misc.collect.ledger import Polls
+from ls_misc.collect.polls import Polls
 from ls_misc.decide.decision import Decision
 from ls_misc.engine.data import BoolArray
 from ls_misc.polls.columns import Column

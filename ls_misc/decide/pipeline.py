@@ -31,7 +31,7 @@ A question on spans lowers it for a suspect span too.
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import replace
 
-from ls_misc.collect.ledger import Polls
+from ls_misc.collect.polls import Polls
 from ls_misc.collect.too_large import without_too_large_tasks
 from ls_misc.decide.audit import Sample, correct_by_audit
 from ls_misc.decide.conditions import apply_conditions

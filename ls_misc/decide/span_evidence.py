@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from ls_misc.collect.ledger import Polls
+from ls_misc.collect.polls import Polls
 from ls_misc.decide.span_tagger import tagger_for
 from ls_misc.engine.content.suspect_spans import find_suspects
 from ls_misc.engine.content.tagger import FEWEST_TEXTS, MOST_LABELS

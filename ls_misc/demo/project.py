@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from ls_misc.collect.ledger import Polls
+from ls_misc.collect.polls import Polls
 from ls_misc.demo import sample
 from ls_misc.demo.drawings import MARKERS, Simulation
 from ls_misc.errors import InputError

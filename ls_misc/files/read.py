@@ -18,8 +18,9 @@ from ls_misc.collect.content import (
     with_content,
 )
 from ls_misc.collect.gold import with_gold
-from ls_misc.collect.ledger import Ledger, Polls
+from ls_misc.collect.ledger import Ledger
 from ls_misc.collect.lookalikes import lookalike_warnings
+from ls_misc.collect.polls import Polls
 from ls_misc.collect.rows import (
     DEFAULT_QUESTION,
     SortedRows,

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ls_misc.collect.ledger import Polls
+from ls_misc.collect.polls import Polls
 from ls_misc.engine.data import FloatArray, IntArray
 from ls_misc.polls.columns import Column
 from ls_misc.records.tasks import AnnotatorId, Task

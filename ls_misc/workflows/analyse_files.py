@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ls_misc.collect.ledger import Polls
+from ls_misc.collect.polls import Polls
 from ls_misc.collect.votes_needed import VotesNeeded
 from ls_misc.decide.pipeline import decide
 from ls_misc.files import VoteFiles

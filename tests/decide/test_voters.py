@@ -10,7 +10,8 @@ import pytest
 import ls_misc
 from benchmarks.common.simulate_prelabels import Person, Team, simulate_team
 from benchmarks.models.evidence_kinds import KINDS, decided, score
-from ls_misc.collect.ledger import Ledger, Polls
+from ls_misc.collect.ledger import Ledger
+from ls_misc.collect.polls import Polls
 from ls_misc.decide.pipeline import decide
 from ls_misc.engine.auto import Auto
 from ls_misc.errors import InputError

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from ls_misc.collect.ledger import Ledger, Polls
+from ls_misc.collect.ledger import Ledger
+from ls_misc.collect.polls import Polls
 from ls_misc.records.parse import parse_time
 from ls_misc.records.tasks import Annotation, Task
 from ls_misc.report import render_html
