@@ -87,7 +87,7 @@ def test_it_ends_on_the_overview_with_a_team_at_work(live, demo, tmp_path, monke
     def listen(settings, changed):
         with Watchers(settings) as watchers:
             eventually(watchers.figures)
-            shown.append((settings, watchers.overview(None, None)))
+            shown.append((settings, watchers.overview(None, None, None)))
 
     shown, votes = [], tmp_path / "votes.csv"
     monkeypatch.setattr(serve, "listen", listen)

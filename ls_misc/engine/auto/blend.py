@@ -145,7 +145,9 @@ def _with_belief(candidates: Candidates, blend: Blend, tuning: Tuning) -> Blend:
         error_clustering(votes, reference, weights, tuning) for reference in references
     )
     belief = updated(prior(tuning.usual_hard_share), clustering.log_likelihood())
-    at_least = max(clustering.correlation - clustering.error / 2, 0.0)
+    # Only votes that differ, on tasks with enough of them, can show that errors cluster.
+    is_shown = clustering.telling and (np.count_nonzero(votes.counts, axis=1) > 1).any()
+    at_least = max(clustering.correlation - clustering.error / 2, 0.0) if is_shown else 0.0
     return replace(blend, belief=belief, error_rate=rate, error_clustering=at_least)
 
 

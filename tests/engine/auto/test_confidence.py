@@ -66,6 +66,12 @@ def test_errors_on_the_same_tasks_lower_the_confidence_and_scattered_ones_do_not
     assert clustered.confidence.mean() < scattered.confidence.mean() - 0.05
 
 
+@pytest.mark.parametrize("n_annotators", [2, 5])
+def test_people_who_always_agree_are_not_said_to_err_together(n_annotators):
+    votes = [(task, who, "ab"[task]) for task in range(2) for who in range(n_annotators)]
+    assert "same tasks" not in str(aggregate(votes))
+
+
 @pytest.mark.parametrize(("hard", "misled"), [(0, 0), (0.5, 0), (1, 0.1), (2.4, 0.8)])
 def test_no_belief_changes_a_label_or_a_tie(hard, misled):
     rng = np.random.default_rng(0)
