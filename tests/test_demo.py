@@ -6,11 +6,13 @@ import socket
 import subprocess
 from contextlib import nullcontext
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 
 from ls_misc.demo import drawings, server
 from ls_misc.demo.live import Team
+from ls_misc.demo.project import simulated_users
 from ls_misc.listener import serve
 from ls_misc.listener.watchers import Watchers
 from ls_misc.studio.client import Studio
@@ -105,6 +107,15 @@ def test_it_ends_on_the_overview_with_a_team_at_work(live, demo, tmp_path, monke
         with team:
             eventually(lambda: live.api("GET", path)["total_annotations_number"] > before)
     assert not team.is_alive()
+
+
+def test_teams_that_share_some_people_get_one_user_for_each(live):
+    first, second, third, fourth = (uuid4().hex for _ in range(4))
+    with Studio(live.server) as studio:
+        teams = [simulated_users(studio, team) for team in ([first], [first, second], [third])]
+        teams.append(simulated_users(studio, [fourth]))
+    assert teams[0][first] == teams[1][first]
+    assert len({user for team in teams for user in team.values()}) == 4
 
 
 def test_a_busy_port_is_refused(tmp_path):

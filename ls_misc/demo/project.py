@@ -4,6 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import count
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -118,10 +119,12 @@ def _users(studio: Studio, kind: str, names: Iterable[str]) -> dict[str, int]:
     """The id of a user for each name. A user is created unless an earlier demo made one."""
     existing = studio.users()
     ids = {user.name: user.id for user in existing}
+    taken = {user.email for user in existing}
+    emails = (f"{kind.lower()}.{number}@example.com" for number in count(1))
     users = {}
-    for number, name in enumerate(names, len(existing)):
+    for name in names:
         if (user := ids.get(f"{kind} {name}")) is None:
-            email = f"{kind.lower()}.{number}@example.com"
+            email = next(email for email in emails if email not in taken)
             body = {"email": email, "username": email, "first_name": kind, "last_name": name[:256]}
             user = studio.request("POST", "api/users/", body=body)["id"]
         users[name] = user
