@@ -11,6 +11,8 @@ from ls_misc.settings import DOUBTFUL
 
 # To reach a gap between scores, the doubt at the limit may change by this factor.
 _LEEWAY = 1.25
+# A tab keeps its limit. Above this score, a few more votes can move every task below the limit.
+_HIGHEST_LIMIT = 0.95
 
 
 class Doubt(NamedTuple):
@@ -42,7 +44,7 @@ def choose_limit(scores: Iterable[float]) -> float:
     at random. Settled tasks, whose score is 1, are left out of the average.
 
     Many tasks share a score, and stored scores lag, so the limit lies in the widest gap near the
-    average that has at most half of the tasks below it. It is never under ``DOUBTFUL``.
+    average that has at most half of the tasks below it. It is from ``DOUBTFUL`` to 0.95.
     """
     rounded = np.fromiter(scores, float).round(SCORE_DECIMALS)
     unsettled = rounded[rounded < 1]
@@ -56,7 +58,7 @@ def choose_limit(scores: Iterable[float]) -> float:
     widest = np.argmax((highs - lows) * is_near)
     low, high = float(lows[widest]), float(highs[widest])
     decimals = 2 if high - low >= 0.02 else SCORE_DECIMALS
-    return max(round((low + high) / 2, decimals), DOUBTFUL)
+    return min(max(round((low + high) / 2, decimals), DOUBTFUL), _HIGHEST_LIMIT)
 
 
 def doubts(decision: Decision, limit: float) -> list[Doubt]:

@@ -13,6 +13,11 @@ def test_the_limit_lies_between_the_disputed_and_the_unanimous_tasks():
     assert 0.86 + SCORE_TOLERANCE < limit < 0.98 - SCORE_TOLERANCE
 
 
+def test_a_limit_among_near_certain_tasks_does_not_take_all_when_they_drift():
+    scores = np.array([0.99] * 10 + [0.998] * 50)
+    assert not (scores - 0.02 < choose_limit(scores)).any()
+
+
 def test_settled_tasks_do_not_move_the_limit():
     scores = [0.85] * 5 + [0.95] * 20 + [0.97] * 20
     assert choose_limit([*scores, *[1.0] * 500]) == choose_limit(scores)
