@@ -46,9 +46,11 @@ def test_an_audit_is_drawn_judged_and_known_everywhere(live, faults, tmp_path):
         listener = Syncer(studio, job)
         before = listener.run_if_changed(lambda: False)
         assert (before.audit.tasks, before.audit.reviewed) == (10, 0)
-        for at, task in enumerate(sample):
+        # The draw follows the server's ids. Whatever it holds, unanimous tasks are overruled first.
+        disputed = tasks[3:24:4]
+        for at, task in enumerate(sorted(sample, key=disputed.__contains__)):
             other = "dog" if labels[task] == "bird" else "bird"
-            live.annotate(task, REVIEWER, other if at % 2 else labels[task])
+            live.annotate(task, REVIEWER, other if at < 5 else labels[task])
         after = listener.run_if_changed(lambda: False)
         assert listener.run_if_changed(lambda: False) is None
     (figure,) = after.audit.measured
