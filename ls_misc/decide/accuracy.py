@@ -233,15 +233,16 @@ def _in_answers(outcome: Outcome, wanted: BoolArray) -> Count:
     """The number of wrong answers among the ``wanted`` ones."""
     doubts, is_lone = 1 - outcome.confidence, outcome.poll.n_cast == 1
     lone, error = doubts[wanted & is_lone].sum(), 0.0
+    is_by_content_unaudited = outcome.content_check and not outcome.uncertainty
     if lone and not outcome.is_checked:
         # The doubt of lone votes is only as exact as the count of errors where votes were compared.
         seen = doubts[is_lone].mean() * outcome.poll.n_cast[~is_lone].sum() / 2
         error = lone / np.sqrt(seen + 1)
-    elif outcome.content_check and not outcome.uncertainty:
+    elif is_by_content_unaudited:
         # Until an audit measures them, the doubts from content may be off together.
         error = (doubts * (1 - doubts))[wanted & is_lone].sum() / 2
     count = Count.of(doubts[wanted], uncertainty_of(outcome).take(wanted), error)
-    if outcome.content_check and not outcome.uncertainty and not outcome.has_overlap:
+    if is_by_content_unaudited and not outcome.has_overlap:
         # Right labels on vague texts look just like wrong ones, so there may be no error at all.
         return count._replace(low=0.0)
     return count

@@ -44,7 +44,8 @@ def choose_limit(scores: Iterable[float]) -> float:
     at random. Settled tasks, whose score is 1, are left out of the average.
 
     Many tasks share a score, and stored scores lag, so the limit lies in the widest gap near the
-    average that has at most half of the tasks below it. It is from ``DOUBTFUL`` to 0.95.
+    average that has at most half of the tasks below it. It is never under ``DOUBTFUL``, nor over
+    ``_HIGHEST_LIMIT``.
     """
     rounded = np.fromiter(scores, float).round(SCORE_DECIMALS)
     unsettled = rounded[rounded < 1]

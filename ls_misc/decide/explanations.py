@@ -124,7 +124,7 @@ def _explains_consensus(poll: Poll, stances: _Stances) -> BoolArray:
     # Whoever corrects a pre-label, our prediction or a colleague may leave the old text standing.
     texts = poll.items.codes * len(poll.answers.names) + poll.answers.codes
     is_borrowed = (poll.accepted & poll.edited) | poll.duplicated
-    is_borrowed |= poll.is_ground_truth & ~poll.is_gold & np.isin(texts, texts[~agreeing])
+    is_borrowed |= poll.is_review & np.isin(texts, texts[~agreeing])
     usable: BoolArray = agreeing & ~is_borrowed
     return usable
 

@@ -9,7 +9,7 @@ from shlex import quote
 import numpy as np
 
 from ls_misc.decide.decision import Decision
-from ls_misc.decide.doubts import choose_limit, doubts
+from ls_misc.decide.doubts import doubts, limit_for
 from ls_misc.decide.pipeline import decide
 from ls_misc.demo import sample
 from ls_misc.demo.drawings import SIMULATIONS
@@ -122,7 +122,7 @@ def run_tickets(studio: Studio, folder: Path) -> TicketDemo:
     project, truth = load_sample(studio, "Tickets (one simulated annotator each)", tickets)
     _, decision = _sync_and_report(studio, Job(project=project), report)
     wrong = {row.task for row in decision.rows() if row.label != truth[row.task]}
-    to_review = doubts(decision, choose_limit(decision.scores().values()))
+    to_review = doubts(decision, limit_for(decision))
     return TicketDemo(
         project=project,
         tasks=len(tickets),

@@ -171,7 +171,7 @@ class Outcome(Generic[A_co]):
         Reviews do not count, because they go to the tasks that look wrong.
         """
         poll = self.poll
-        n_reviews = np.bincount(poll.items.codes, poll.is_ground_truth & ~poll.is_gold)
+        n_reviews = np.bincount(poll.items.codes, poll.is_review)
         return bool((poll.n_cast - n_reviews > 1).any())
 
     @cached_property

@@ -218,6 +218,11 @@ class Poll(Generic[A_co]):
         """Which rows are gold answers. Whatever counts or names people must skip them."""
         return self.annotators.holds([GOLD])
 
+    @property
+    def is_review(self) -> BoolArray:
+        """Which rows are ground truth that a person gave, by a review or a flag, and not gold."""
+        return self.is_ground_truth & ~self.is_gold
+
     @cached_property
     def people_per_item(self) -> IntArray:
         """How many people voted on each item: ``n_cast`` without the gold answer."""

@@ -141,7 +141,7 @@ class ClassQuality(Quality):
         poll, check, size = self.poll, self.outcome.content_check, len(found.n)
         if not check:
             return found, np.zeros(size, bool)
-        has_reviews = (poll.is_ground_truth & ~poll.is_gold).any()
+        has_reviews = poll.is_review.any()
         is_alone = np.bincount(compared, minlength=size) < MIN_JUDGED
         by_content = is_alone & (has_reviews | np.isnan(found.value))
         own = ~poll.is_ground_truth
