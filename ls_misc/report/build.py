@@ -8,6 +8,7 @@ from datetime import datetime, timezone
 from itertools import chain
 
 from ls_misc import __version__
+from ls_misc.decide.accuracy import ExpectedWrong
 from ls_misc.decide.doubts import doubts, limit_for
 from ls_misc.decide.summary import Summary
 from ls_misc.polls.content import Content
@@ -71,8 +72,9 @@ def build_report(
     n_tasks = _FEWEST_ROWS if is_brief else _rows_per_question(_TASK_ROWS, n_questions)
     n_annotators = _rows_per_question(_ANNOTATOR_ROWS, n_questions)
     content = {} if is_brief else decision.polls.content
+    limits = n_tasks, n_annotators
     measured = [
-        _question(question, outcome, content.get(question.name), names, n_tasks, n_annotators)
+        _question(question, outcome, decision.method, content.get(question.name), names, *limits)
         for question, outcome in decision
     ]
     questions = [question for question, _ in measured]
@@ -155,6 +157,7 @@ def _rows_per_question(n_rows: int, n_questions: int) -> int:
 def _question(
     question: Question,
     outcome: Outcome,
+    method: str,
     content: Content | None,
     names: Names,
     n_tasks: int,
@@ -181,6 +184,7 @@ def _question(
         disputed=measures.shown.disputed(n_tasks, content),
         differs_from_majority=measures.differing(n_tasks),
         distribution=distribution(question, outcome, classes),
+        expected_wrong=ExpectedWrong.of([(question, outcome)], method),
         titles=classes.option_titles,
         page_titles=classes.by_label,
         prelabels=acceptance_rates(outcome.habits, names),

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ls_misc.decide.accuracy import ExpectedWrong
 from ls_misc.decide.summary import Summary
 from ls_misc.quality.figures import (
     Agreement,
@@ -78,6 +79,7 @@ class QuestionReport:
     differs_from_majority: Listing[Dispute] | None
     distribution: Listing[ClassCount] | None
     titles: Mapping[str, str]
+    expected_wrong: ExpectedWrong | None = None
     prelabels: Sequence[Acceptance] = ()
     not_measured: int = 0
     is_checked_by_content: bool = False

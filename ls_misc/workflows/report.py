@@ -11,6 +11,7 @@ from ls_misc.output.atomic import atomic_write, check_output
 from ls_misc.quality.stand_ins import StandIns
 from ls_misc.report import Report, render_html, render_json
 from ls_misc.report.figures import Finding, Result
+from ls_misc.report.gate import Failure, Gate
 from ls_misc.report.models.figures import ModelReport
 from ls_misc.report.models.text import model_lines
 from ls_misc.report.result_text import result_lines
@@ -26,12 +27,13 @@ _FINDINGS_SHOWN = 8
 
 @dataclass(frozen=True, kw_only=True)
 class ReportSummary(Summary):
-    """A summary, the results, what needs attention, and where the report went."""
+    """A summary, the results, what needs attention, where the report went, and what failed."""
 
     attention: Sequence[Finding]
     results: Sequence[Result]
     models: ModelReport
     output: str
+    failed: Sequence[Failure] = ()
 
     def lines(self) -> Iterable[str]:
         yield from super().lines()
@@ -48,6 +50,7 @@ class ReportSummary(Summary):
         if len(findings) > _FINDINGS_SHOWN:
             yield f"Attention: {len(findings) - _FINDINGS_SHOWN:,} more in the report"
         yield f"Wrote the report to {'standard output' if self.output == '-' else self.output}"
+        yield from map(str, self.failed)
 
 
 def load_stand_ins(state_dir: str | Path | None = None) -> StandIns:
@@ -73,7 +76,10 @@ def check_destination(output: str | Path, inputs: Iterable[str | Path] = ()) -> 
 
 
 def write_report(
-    report: Report, output: str | Path, pictures: PictureLoader | None = None
+    report: Report,
+    output: str | Path,
+    pictures: PictureLoader | None = None,
+    gate: Gate | None = None,
 ) -> ReportSummary:
     """Write the page, with any ``pictures`` embedded, or JSON if the name ends in ``.json``."""
     render = _RENDERERS[Path(output).suffix.lower()]
@@ -86,4 +92,5 @@ def write_report(
         results=report.results,
         models=report.models,
         output=str(output),
+        failed=gate.failures(report) if gate else (),
     )

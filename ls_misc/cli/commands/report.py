@@ -36,6 +36,19 @@ from ls_misc.settings import FileOptions, Job, Method, Rules, Server
     help="Give the results for each value of this field of the tasks' data. To rank the "
     "contestants of a Pairwise question, give it twice: the left one's field, then the right's.",
 )
+@click.option(
+    "--min-agreement",
+    type=click.FloatRange(0, 1),
+    metavar="X",
+    help="Exit with 3 unless every question's alpha, or F1 for regions, is at least this.",
+)
+@click.option(
+    "--max-error",
+    type=click.FloatRange(0, 1),
+    metavar="P",
+    help="Exit with 3 unless every question's expected share of wrong labels is at most this, "
+    "such as 0.05.",
+)
 @method_options
 @rule_options
 @min_votes_option
@@ -51,6 +64,8 @@ def command(
     project: int | None,
     output: str,
     by: tuple[str, ...],
+    min_agreement: float | None,
+    max_error: float | None,
     method: Method,
     rules: Rules,
     min_votes: int | None,
@@ -80,6 +95,7 @@ def command(
     if len(by) > 2 or len(set(by)) < len(by):
         raise click.UsageError("Give --by one field, or two different ones.")
 
+    from ls_misc.report.gate import Gate
     from ls_misc.workflows.pictures import PictureLoader
     from ls_misc.workflows.report import check_destination, load_stand_ins, write_report
 
@@ -109,7 +125,10 @@ def command(
             analysis = analyse_by(studio, job, by)
             report = report_on_project(studio, analysis, url=link_url, by=by, stand_ins=stand_ins)
     pictures = None if no_images else PictureLoader(server, link_url)
-    summary = write_report(report, output, pictures)
+    gate = Gate(min_agreement, max_error, rules.questions)
+    summary = write_report(report, output, pictures, gate)
     show(summary, as_json, err=output == "-")
     if summary.too_large:
         raise SystemExit(1)
+    if summary.failed:
+        raise SystemExit(3)

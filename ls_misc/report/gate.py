@@ -1,0 +1,77 @@
+"""Limits on agreement and errors, which every question of a report must meet."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ls_misc.quality.figures import figure
+from ls_misc.report.figures import QuestionReport, Report
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A ``figure`` that is past the ``limit`` of an ``option``, or undefined if it has no value.
+
+    There is no ``question`` if nothing at all was answered.
+    """
+
+    question: str | None
+    option: str
+    limit: float
+    figure: str
+    value: float | None
+
+    def __str__(self) -> str:
+        where = "" if self.question is None else f" on {self.question}"
+        value = "undefined" if self.value is None else f"{self.value:g}"
+        return f"Failed{where}: {self.figure} is {value}, against {self.option} {self.limit:g}"
+
+
+@dataclass(frozen=True)
+class Gate:
+    """The limits that the admin set, and the ``questions`` that the admin named."""
+
+    min_agreement: float | None = None
+    max_error: float | None = None
+    questions: Sequence[str] = ()
+
+    def failures(self, report: Report) -> list[Failure]:
+        """Hold each answered or named question to the limits. An undefined figure fails."""
+        answered = {question.name: question for question in report.questions}
+        names = [*(name for name in self.questions if name not in answered), *answered]
+        if not names:
+            return list(self._failures(None, None))
+        return [one for name in names for one in self._failures(name, answered.get(name))]
+
+    def _failures(self, name: str | None, question: QuestionReport | None) -> Iterator[Failure]:
+        if self.min_agreement is not None:
+            what, value = _agreement(question)
+            if value is None or not value >= self.min_agreement:
+                yield Failure(name, "--min-agreement", self.min_agreement, what, value)
+        if self.max_error is not None:
+            for what, value in _errors(question).items():
+                if value is None or not value <= self.max_error:
+                    yield Failure(name, "--max-error", self.max_error, what, value)
+
+
+def _agreement(question: QuestionReport | None) -> tuple[str, float | None]:
+    if question is None:
+        return "agreement", None
+    return "pairwise F1" if question.agreement.marks else "alpha", question.agreed
+
+
+def _errors(question: QuestionReport | None) -> dict[str, float | None]:
+    """Return the expected share of wrong labels, and for regions that of missing ones too."""
+    expected = question.expected_wrong if question else None
+    if expected is None:
+        return {"the expected error": None}
+    if not expected.regions and not expected.missing_regions:
+        return {"the expected error": _share(expected.wrong_answers, expected.answers)}
+    n_true = expected.regions - expected.wrong_regions + expected.missing_regions
+    return {
+        "the expected share of wrong regions": _share(expected.wrong_regions, expected.regions),
+        "the expected share of missing regions": _share(expected.missing_regions, n_true),
+    }
+
+
+def _share(part: float, whole: float) -> float | None:
+    return figure(part / whole) if whole else None
