@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ls_misc.questions.base import UnusableAnswerError
-from ls_misc.questions.regions.shapes.base import EMPTY, Place, Size, brief, number, same, value_of
+from ls_misc.questions.regions.shapes.base import EMPTY, Place, Size, brief, number, value_of
 from ls_misc.questions.regions.shapes.image import (
     THINNEST,
-    ImageShape,
+    RotatableShape,
     check_visible,
     direction,
     quarter_turns,
@@ -37,7 +37,7 @@ _LARGEST_RADIUS = 50.0
 
 
 @dataclass(frozen=True)
-class Ellipse(ImageShape):
+class Ellipse(RotatableShape):
     noun = "ellipse"
     tools = ("ellipse", "ellipselabels")
     keys = SHAPE_KEYS["ellipse"]
@@ -56,15 +56,9 @@ class Ellipse(ImageShape):
         place = self._place((x, y, *radii, rotation), size)
         if x > 100 or y > 100 or max(radii) > _LARGEST_RADIUS:
             _check(place)
-            place = self._place(_as_stored(place.shape, size, near=rotation), size)
+            place = self._place(self._as_stored(place.shape, size, near=rotation), size)
         _check(place)
         return place
-
-    def write(self, shape: Sequence[float], like: Place) -> Json:
-        if same(shape, like.shape):
-            return like.fields
-        stored = _as_stored(shape, like.size, near=like.stored[-1])
-        return self._cleaned(self._item(stored, like.size), like)
 
     def show(self, place: Place) -> str:
         x, y, across, down, rotation = map(brief, place.stored)
@@ -76,6 +70,20 @@ class Ellipse(ImageShape):
         x, y, width, height, rotation = shape
         upright = shapely.affinity.scale(shapely.Point(x, y).buffer(0.5), width, height)
         return shapely.affinity.rotate(upright, rotation)
+
+    def _as_stored(
+        self, shape: Sequence[float], size: Size | None, near: float
+    ) -> tuple[float, ...]:
+        """A radius too long for one side of the image may suit the other."""
+        x, y, width, height, rotation = shape
+        across, down = scale_of(size)
+        options = [
+            rounded(wide / 2 / across, high / 2 / down, turn)
+            for wide, high, turn in quarter_turns(width, height, rotation, near)
+        ]
+        *radii, rotation = min(options, key=lambda option: max(*option[:2], _LARGEST_RADIUS))
+        centre = min(x / across, 100), min(y / down, 100)
+        return rounded(*centre, *(min(radius, _LARGEST_RADIUS) for radius in radii), rotation)
 
     def _place(self, stored: tuple[Any, ...], size: Size | None) -> Place:
         x, y, radius_x, radius_y, rotation = stored
@@ -91,16 +99,3 @@ def _check(place: Place) -> None:
     cos, sin = direction(rotation)
     wide, high = math.hypot(width * cos, height * sin), math.hypot(width * sin, height * cos)
     check_visible(x, y, wide / 2, high / 2, place.size)
-
-
-def _as_stored(shape: Sequence[float], size: Size | None, near: float) -> tuple[float, ...]:
-    """The ellipse as stored. A radius too long for one side of the image may suit the other."""
-    x, y, width, height, rotation = shape
-    across, down = scale_of(size)
-    options = [
-        rounded(wide / 2 / across, high / 2 / down, turn)
-        for wide, high, turn in quarter_turns(width, height, rotation, near)
-    ]
-    *radii, rotation = min(options, key=lambda option: max(*option[:2], _LARGEST_RADIUS))
-    centre = min(x / across, 100), min(y / down, 100)
-    return rounded(*centre, *(min(radius, _LARGEST_RADIUS) for radius in radii), rotation)

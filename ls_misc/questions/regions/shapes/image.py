@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ls_misc.questions.base import UnusableAnswerError
-from ls_misc.questions.regions.shapes.base import DECIMALS, Place, Shape, Size, number
+from ls_misc.questions.regions.shapes.base import DECIMALS, Place, Shape, Size, number, same
 from ls_misc.records import Json
 
 if TYPE_CHECKING:
@@ -66,6 +66,23 @@ class ImageShape(Shape):
             "image_rotation": 0,
             "value": self._value(stored),
         }
+
+
+@dataclass(frozen=True)
+class RotatableShape(ImageShape):
+    """A box or an ellipse. Its rotation is stored last, and each quarter turn spells it anew."""
+
+    def write(self, shape: Sequence[float], like: Place) -> Json:
+        if same(shape, like.shape):
+            return like.fields
+        stored = self._as_stored(shape, like.size, near=like.stored[-1])
+        return self._cleaned(self._item(stored, like.size), like)
+
+    @abstractmethod
+    def _as_stored(
+        self, shape: Sequence[float], size: Size | None, near: float
+    ) -> tuple[float, ...]:
+        """One of the engine's shapes as Label Studio accepts it, with a rotation ``near`` this."""
 
 
 def size_of(item: Json) -> Size | None:

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ls_misc.questions.base import UnusableAnswerError
-from ls_misc.questions.regions.shapes.base import EMPTY, Place, Size, brief, number, same, value_of
+from ls_misc.questions.regions.shapes.base import EMPTY, Place, Size, brief, number, value_of
 from ls_misc.questions.regions.shapes.image import (
     THINNEST,
-    ImageShape,
+    RotatableShape,
     check_visible,
     direction,
     quarter_turns,
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Rectangle(ImageShape):
+class Rectangle(RotatableShape):
     noun = "box"
     tools = ("rectangle", "rectanglelabels")
     keys = SHAPE_KEYS["rectangle"]
@@ -52,15 +52,9 @@ class Rectangle(ImageShape):
         place = self._place((x, y, width, height, rotation), size)
         if not (x <= 100 and y <= 100 and 0 <= width <= 100 and 0 <= height <= 100):
             _check(place)
-            place = self._place(_as_stored(place.shape, size, near=rotation), size)
+            place = self._place(self._as_stored(place.shape, size, near=rotation), size)
         _check(place)
         return place
-
-    def write(self, shape: Sequence[float], like: Place) -> Json:
-        if same(shape, like.shape):
-            return like.fields
-        stored = _as_stored(shape, like.size, near=like.stored[-1])
-        return self._cleaned(self._item(stored, like.size), like)
 
     def show(self, place: Place) -> str:
         x, y, width, height, rotation = map(brief, place.stored)
@@ -72,6 +66,33 @@ class Rectangle(ImageShape):
         x, y, width, height, rotation = shape
         upright = shapely.box(x - width / 2, y - height / 2, x + width / 2, y + height / 2)
         return shapely.affinity.rotate(upright, rotation)
+
+    def _as_stored(
+        self, shape: Sequence[float], size: Size | None, near: float
+    ) -> tuple[float, ...]:
+        """Label Studio refuses a percentage above 100, but another corner may do."""
+        x, y, width, height, rotation = shape
+        across, down = scale_of(size)
+
+        def from_corner(width: float, height: float, rotation: float) -> tuple[float, ...]:
+            right, below = _corner_to_centre(width, height, rotation)
+            corner = (x - right) / across, (y - below) / down
+            return rounded(*corner, width / across, height / down, rotation)
+
+        options = quarter_turns(width, height, rotation, near)
+        candidates = [from_corner(*option) for option in options]
+        left, top, wide, high, turn = candidates[0]
+        if turn % 360 == 0 and max(left, top, wide, high) > 100:
+            # An upright box stays upright, and loses only what is off the image.
+            right, bottom = min(left + wide, 100), min(top + high, 100)
+            left, top = min(max(left, 0), 100), min(max(top, 0), 100)
+            return rounded(left, top, max(right - left, 0), max(bottom - top, 0), 0)
+        for candidate in candidates:
+            if max(candidate[:4]) <= 100:
+                return candidate
+        width, height, rotation = options[0]
+        left, top, *rest = from_corner(min(width, 100 * across), min(height, 100 * down), rotation)
+        return (min(left, 100.0), min(top, 100.0), *rest)
 
     def _place(self, stored: tuple[Any, ...], size: Size | None) -> Place:
         x, y, width, height, rotation = stored
@@ -97,29 +118,3 @@ def _check(place: Place) -> None:
         cos, sin = map(abs, direction(rotation))
         width, height = width * cos + height * sin, width * sin + height * cos
     check_visible(x, y, width / 2, height / 2, place.size)
-
-
-def _as_stored(shape: Sequence[float], size: Size | None, near: float) -> tuple[float, ...]:
-    """The box as stored. Label Studio refuses a percentage above 100, but another corner may do."""
-    x, y, width, height, rotation = shape
-    across, down = scale_of(size)
-
-    def from_corner(width: float, height: float, rotation: float) -> tuple[float, ...]:
-        right, below = _corner_to_centre(width, height, rotation)
-        corner = (x - right) / across, (y - below) / down
-        return rounded(*corner, width / across, height / down, rotation)
-
-    options = quarter_turns(width, height, rotation, near)
-    candidates = [from_corner(*option) for option in options]
-    left, top, wide, high, turn = candidates[0]
-    if turn % 360 == 0 and max(left, top, wide, high) > 100:
-        # An upright box stays upright, and loses only what is off the image.
-        right, bottom = min(left + wide, 100), min(top + high, 100)
-        left, top = min(max(left, 0), 100), min(max(top, 0), 100)
-        return rounded(left, top, max(right - left, 0), max(bottom - top, 0), 0)
-    for candidate in candidates:
-        if max(candidate[:4]) <= 100:
-            return candidate
-    width, height, rotation = options[0]
-    left, top, *rest = from_corner(min(width, 100 * across), min(height, 100 * down), rotation)
-    return (min(left, 100.0), min(top, 100.0), *rest)
