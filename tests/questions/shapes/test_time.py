@@ -62,6 +62,19 @@ def test_dates_are_averaged_and_written_in_their_format(stated, time_format, fir
         ("%b %e, %Y", "Jan 31, 2024", "Feb  2, 2024", "Feb  4, 2024"),
         ("%s", "1700000000", "1700000005", "1700000010"),
         ("%Y%m%d", "20231231", "20240101", "20240102"),
+        ("%Y-%W", "2023-51", "2024-01", "2024-03"),
+        ("%Y %U", "2025 10", "2025 12", "2025 14"),
+        ("%Y-W%V", "2024-W51", "2025-W01", "2025-W03"),
+        ("%G-W%V-%u", "2020-W53-5", "2020-W53-7", "2021-W01-2"),
+        ("%y/%U %a", "24/09 Fri", "24/10 Sun", "24/10 Tue"),
+        ("%Y Q%q", "2023 Q3", "2024 Q1", "2024 Q3"),
+        ("%B %Y", "January 2023", "February 2023", "March 2023"),
+        ("%Y.%j", "2023.364", "2024.001", "2024.003"),
+        ("%x", "12/31/2023", "1/2/2024", "1/4/2024"),
+        ("%X", "11:00:00 AM", "12:30:00 PM", "2:00:00 PM"),
+        ("%c", "3/4/2024, 11:00:00 PM", "3/5/2024, 12:00:00 AM", "3/5/2024, 1:00:00 AM"),
+        ("%s.%L", "1700000000.500", "1700000001.005", "1700000001.710"),
+        ("%Q ms", "1000 ms", "1900 ms", "3000 ms"),
     ],
 )
 def test_formats_that_only_the_config_can_tell(time_format, first, middle, last):
@@ -91,7 +104,7 @@ def test_equal_ends_are_an_instant():
         (TIMELINE, ranges((3, None)), "malformed region"),
         (TIMELINE, ranges((1, 2), (5, 6)), "region of several ranges"),
         (series(), ends("01/02/2024", "03/02/2024"), "timeFormat"),
-        (series("%Y %Y"), ends("2024 2024", "2025 2025"), "timeFormat"),
+        (series("%F"), ends("2024-01-01", "2025-01-01"), "timeFormat"),
     ],
 )
 def test_unusable_segments(shape, item, reason):
