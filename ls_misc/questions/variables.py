@@ -1,7 +1,11 @@
 """Variables such as ``$options`` or ``$item.tags[0]``, by which a config refers to task data."""
 
 import re
+import sys
+from collections.abc import Mapping
 from typing import Any
+
+import numpy as np
 
 from ls_misc.records import Json
 
@@ -16,6 +20,11 @@ def variables_in(text: str) -> list[str]:
 def field_of(variable: str) -> str:
     """The top-level field of task data that a variable reads."""
     return next(iter(_STEP.findall(variable)), "")
+
+
+def is_fetched(attributes: Mapping[str, str]) -> bool:
+    """Whether the variable of a tag with these attributes is the address of what the tag shows."""
+    return attributes.get("valuetype", "").lower() == "url" or bool(attributes.get("resolver"))
 
 
 def look_up(variable: str, data: Json) -> Any:
@@ -35,6 +44,20 @@ def fill_in(text: str, data: Json) -> str:
         value = look_up(match[0], data)
         if value is None:
             return text if match[0] == text else "undefined"
-        return str(value)
+        return as_in_editor(value)
 
     return _VARIABLE.sub(value_of, text)
+
+
+def as_in_editor(value: object) -> str:
+    """A value of a task's data as JavaScript writes it: ``1`` for ``1.0``, and ``true``."""
+    if value is None:
+        return "null"
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not (isinstance(value, int | float) and abs(value) <= sys.float_info.max):
+        return str(value)
+    number = float(value) + 0.0
+    if number == 0 or 1e-6 <= abs(number) < 1e21:
+        return np.format_float_positional(number, trim="-")
+    return np.format_float_scientific(number, trim="-", exp_digits=1)

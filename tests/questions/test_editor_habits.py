@@ -4,6 +4,7 @@ import pytest
 
 from ls_misc.questions.config.infer import infer_config
 from tests.live import run
+from tests.questions.drawn import box, labels, on_image, said_of
 from tests.questions.helpers import (
     aggregate,
     annotation,
@@ -155,3 +156,42 @@ def test_the_editor_shows_our_prediction_and_accepting_it_is_no_vote(live, page)
     assert "count" in {entry["from_name"] for entry in sent.value.json()["result"]}
     again = live.json("sync", "--project", project)
     assert (again["left_out"], again["unchanged"]) == ({OUR_OWN: 1}, 1)
+
+
+@pytest.mark.parametrize(
+    ("ids", "first_shown"),
+    [
+        ([4294967295, "x", 4294967294, 2000000000], "2000000000 4294967294 4294967295 x"),
+        ([2.5, 3.0, True, 1e-7, 1e21, -0.0], "0 3 2.5 true 1e-7 1e+21"),
+        ([12345678901234567890, "07", 7], "7 12345678901234567000 07"),
+    ],
+)
+def test_the_ids_of_a_ranking_are_spelled_and_ordered_as_in_javascript(ids, first_shown):
+    config = '<View><List name="list" value="$hits"/><Ranker name="rank" toName="list"/></View>'
+    untouched, moved = first_shown.split(), first_shown.split()[::-1]
+    votes = [[item("rank", "ranker", {"rank": order})] for order in (untouched, untouched, moved)]
+    decision = aggregate(config, task(1, *votes, data={"hits": [{"id": one} for one in ids]}))
+    assert (pushed(decision), left_out(decision)) == ({"rank": {"rank": moved}}, {})
+
+
+@pytest.mark.parametrize("label", ["Van, moving", "Van"])
+def test_a_condition_on_a_label_is_tried_whole_and_in_parts(label):
+    boxes = f'<RectangleLabels name="thing" toName="image">{labels(label)}</RectangleLabels>'
+    asked = choices(
+        "way", "in", "out", toName="image", perRegion="true", whenLabelValue="Van, moving"
+    )
+    van = box(10, 10, label)
+    decision = aggregate(
+        on_image(boxes, asked), task(1, [van, said_of(van, "way", "choices", ["in"])])
+    )
+    assert row(decision, "way").label == "in"
+
+
+def test_a_condition_on_a_choice_is_not_split_without_visible_when():
+    config = view(
+        choices("ok", "No, sorry", "Yes"), choices("why", "late", whenChoiceValue="No, sorry")
+    )
+    decision = aggregate(
+        config, task(1, [item("ok", "choices", ["No, sorry"]), *ticks(why="late")])
+    )
+    assert pushed(decision) == {"ok": ["No, sorry"], "why": ["late"]}

@@ -173,7 +173,9 @@ def _per_region(
     tag: Tag, asked: ValueQuestion, drawn: Sequence[Regions], others: Mapping[str, ValueQuestion]
 ) -> PerRegion:
     """The question that is ``asked`` of each region that the ``drawn`` questions have."""
-    wanted = set(filter(None, tag.get("whenlabelvalue").split(",")))
+    # A label may have a comma in it, so the editor tries the whole value as well as its parts.
+    listed = tag.get("whenlabelvalue")
+    wanted = {listed, *listed.split(",")} - {""}
     options = (labeller.options for q in drawn for labeller in q.labellers.values())
     stored = (
         as_path(form)[-1] for o in options for name in wanted if (form := o.stored_form(name))
@@ -259,7 +261,9 @@ def _conditions(control: _Located, questions: Mapping[str, Question]) -> list[Co
     conditions = []
     for tag in (*control.around, control.tag):
         when, parent = tag.get("visiblewhen"), tag.get("whentagname")
-        values = frozenset(filter(None, tag.get("whenchoicevalue").split(",")))
+        # The editor splits the value at commas only under visibleWhen.
+        listed = tag.get("whenchoicevalue")
+        values = frozenset(listed.split(",") if when else [listed]) - {""}
         on_choice = when in ("choice-selected", "choice-unselected") or (values and not when)
         if tag.kind not in _CAN_HIDE or not on_choice:
             continue

@@ -10,7 +10,7 @@ from typing import Any
 
 from ls_misc.questions.config.markup import Tag
 from ls_misc.questions.html_text import HtmlText
-from ls_misc.questions.variables import field_of, fill_in, look_up, variables_in
+from ls_misc.questions.variables import field_of, fill_in, is_fetched, look_up, variables_in
 from ls_misc.records import Json
 
 _TEXT_TAGS = ("text", "hypertext", "paragraphs", "header")
@@ -72,7 +72,7 @@ class Shown:
             source = tag.get("valuelist") or tag.get("value") or tag.text
             if tag.get("toname") or tag.kind == "style" or not variables_in(source):
                 continue
-            if tag.kind in _TEXT_TAGS and tag.get("valuetype").lower() != "url":
+            if tag.kind in _TEXT_TAGS and not is_fetched(tag.attributes):
                 text_key, is_base64 = tag.get("textkey") or "text", "base64" in tag.get("encoding")
                 texts.append(ShownText(tag.get("name"), tag.kind, source, text_key, is_base64))
             else:

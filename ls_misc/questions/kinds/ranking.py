@@ -18,7 +18,7 @@ from ls_misc.questions.kinds.fused import FusedQuestion
 from ls_misc.questions.similarity import (
     Title,
 )
-from ls_misc.questions.variables import look_up
+from ls_misc.questions.variables import as_in_editor, look_up
 from ls_misc.records import Json
 from ls_misc.records.items import UNSORTED
 from ls_misc.wording import quoted
@@ -26,8 +26,8 @@ from ls_misc.wording import quoted
 MAX_ENTRIES = 500
 # What an untouched ranking counts for: from somebody who always leaves them so, and who never does.
 _LEAST_WEIGHT, _MOST_WEIGHT = 0.02, 0.3
-# JavaScript lists such keys of an object first, in rising order.
-_INDEX = re.compile(r"0|[1-9][0-9]{0,8}")
+# JavaScript lists the keys of an object that are array indices first, in rising order.
+_INDEX, _NO_INDEX = re.compile(r"0|[1-9][0-9]{0,9}"), 2**32 - 1
 
 
 class Ranking(NamedTuple):
@@ -72,16 +72,15 @@ class Ranker(FusedQuestion[Ranking]):
     def on_task(self, data: Json) -> Ranker:
         entries = look_up(self.source, data)
         entries = entries if isinstance(entries, list) else []
-        ids = dict.fromkeys(str(e["id"]) for e in entries if isinstance(e, dict) and "id" in e)
-        shown = sorted(ids, key=lambda name: (0, int(name)) if _INDEX.fullmatch(name) else (1, 0))
-        return replace(self, listed=tuple(shown))
+        ids = (as_in_editor(e["id"]) for e in entries if isinstance(e, dict) and "id" in e)
+        return replace(self, listed=tuple(sorted(dict.fromkeys(ids), key=_array_index)))
 
     def read_value(self, raw: object) -> Ranking | None:
         if raw is None:
             return None
         if not isinstance(raw, dict) or not all(map(_is_list_of_ids, raw.values())):
             raise UnusableAnswerError(MALFORMED)
-        given = {name: tuple(map(str, ids)) for name, ids in raw.items() if ids}
+        given = {name: tuple(map(as_in_editor, ids)) for name, ids in raw.items() if ids}
         entries = [entry for ids in given.values() for entry in ids]
         if len(entries) > MAX_ENTRIES:
             raise UnusableAnswerError(f"ranking of more than {MAX_ENTRIES:,} entries")
@@ -174,5 +173,9 @@ def untouched_votes(poll: Poll[Ranking]) -> BoolArray:
     return np.array([ranking.untouched for ranking in rankings], bool)[poll.answers.codes]
 
 
+def _array_index(key: str) -> int:
+    return min(int(key), _NO_INDEX) if _INDEX.fullmatch(key) else _NO_INDEX
+
+
 def _is_list_of_ids(raw: object) -> bool:
-    return isinstance(raw, list) and all(type(entry) in (str, int) and entry != "" for entry in raw)
+    return isinstance(raw, list) and all(type(e) in (str, int, float) and e != "" for e in raw)

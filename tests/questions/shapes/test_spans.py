@@ -41,7 +41,9 @@ def test_a_copy_of_the_text_that_does_not_fit_moves_nothing(text):
     assert PLAIN.read(span(11, 17, text=text), None).shape == (11, 17)
 
 
-@pytest.mark.parametrize("attributes", [{"valuetype": "url"}, {"encoding": "base64"}])
+@pytest.mark.parametrize(
+    "attributes", [{"valuetype": "url"}, {"resolver": "csv"}, {"encoding": "base64"}]
+)
 def test_a_link_or_an_encoding_is_not_the_text(attributes):
     place = shape_for("labels", "text", attributes).read(span(90, 95, text="Paris"), "a.txt")
     assert place.words == "Paris"
@@ -114,3 +116,47 @@ def test_a_span_over_two_phrases_is_as_long_as_its_text():
     shape = shape_for("paragraphlabels", "paragraphs", {"textkey": "said"})
     place = shape.read(nodes("0", 4, "1", 2), [{"said": row["text"]} for row in PHRASES])
     assert (place.shape, place.words) == ((4, 11), "came?😀")
+
+
+WEATHER = "🌞🌞🌞 Sun in Oslo,\r\nsnow in New York 🥶 and fog in Bergen"
+
+
+def at(words):
+    return WEATHER.index(words), WEATHER.index(words) + len(words)
+
+
+@pytest.mark.parametrize("words", ["Oslo", "New York", "York 🥶", "Bergen", "Oslo,\r\nsnow"])
+@pytest.mark.parametrize(("emoji", "line_break"), [(1, 2), (2, 2), (1, 1), (2, 1)])
+def test_the_saved_text_tells_how_the_offsets_were_counted(words, emoji, line_break):
+    def counted(position):
+        before = WEATHER[:position].replace("\r\n", "." * line_break)
+        return sum(1 if character.isascii() else emoji for character in before)
+
+    saved = words.replace("\r\n", "\\n\\n")
+    place = PLAIN.read(span(*map(counted, at(words)), text=saved), WEATHER)
+    assert (place.words, place.fields) == (words, span(*at(words), text=saved))
+
+
+@pytest.mark.parametrize("shift", [0, 3])
+@pytest.mark.parametrize("saved", ["w Yo", "NEW YORK", " New  York ", "New Yo.", "in New York"])
+def test_a_saved_text_that_differs_harmlessly_gives_way_to_the_offsets(saved, shift):
+    start, end = at("New York")
+    place = PLAIN.read(span(start + shift, end + shift, text=saved), WEATHER)
+    assert place.fields == span(start, end, text="New York")
+
+
+@pytest.mark.parametrize(
+    ("covered", "saved"),
+    [("Oslo", "Rome"), ("ew York ", "New York"), ("Berge", "Bergen"), ("in New", "New York")],
+)
+def test_a_span_that_its_saved_text_contradicts_is_left_out(covered, saved):
+    with pytest.raises(UnusableAnswerError, match="saved text is not at its offsets"):
+        PLAIN.read(span(*at(covered), text=saved), WEATHER)
+
+
+def test_the_saved_text_of_a_phrase_is_checked_too():
+    in_code_points = DIALOGUE.read(nodes("1", 2, "1", 7, text="Felix"), PHRASES)
+    assert in_code_points.fields == nodes("1", 3, "1", 8, text="Felix")
+    for item in (nodes("1", 3, "1", 8, text="Garry"), nodes("0", 4, "1", 8, text="left?Garry")):
+        with pytest.raises(UnusableAnswerError, match="saved text"):
+            DIALOGUE.read(item, PHRASES)

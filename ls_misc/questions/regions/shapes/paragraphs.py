@@ -17,8 +17,8 @@ from ls_misc.questions.regions.shapes.base import (
     index,
     value_of,
 )
+from ls_misc.questions.regions.shapes.saved_text import CONTRADICTED, OUTSIDE, comparable, locate
 from ls_misc.questions.regions.shapes.span import (
-    OUTSIDE,
     UNSEEN,
     Document,
     Span,
@@ -60,7 +60,13 @@ class ParagraphSpan(Span):
         check_order(first * _ROOM + start, last * _ROOM + end)
         text, phrases = text_of(value), self._phrases(source)
         if phrases:
+            if text and first == last < len(phrases):
+                ends = locate(phrases[first], start, end, text, utf16=True)
+                start, end = (utf16_length(phrases[first][:at]) for at in ends)
+            is_in_one_phrase = first == last
             first, last, start, end, pieces = _cut(phrases, first, last, start, end)
+            if text and not is_in_one_phrase:
+                _check_ends(pieces, text)
             words: str | None = "".join(pieces)
             origins = [sum(map(utf16_length, phrases[:phrase])) for phrase in (first, last)]
         else:
@@ -127,6 +133,12 @@ def _cut(
     if filled[-1] != last:
         last, end = filled[-1], utf16_length(phrases[filled[-1]])
     return first, last, start, end, [pieces[phrase] for phrase in range(first, last + 1)]
+
+
+def _check_ends(pieces: list[str], saved: str) -> None:
+    """Refuse a span over several phrases whose saved text lacks its first or its last piece."""
+    if any(comparable(piece) not in comparable(saved) for piece in (pieces[0], pieces[-1])):
+        raise UnusableAnswerError(CONTRADICTED)
 
 
 def _slice(text: str, start: int, end: int) -> str:

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ls_misc.questions.base import UnusableAnswerError
 from ls_misc.questions.regions.shapes.base import EMPTY, Place, Shape
+from ls_misc.questions.regions.shapes.saved_text import locate
 from ls_misc.records import Json
 
 if TYPE_CHECKING:
     from ls_misc.engine.regions.geometry.spans import Spans
 
-OUTSIDE = "region outside the text"
 # Stands in a document for each unit that offsets count and that nobody sees.
 UNSEEN = "\N{WORD JOINER}"
 _MOST_SHOWN = 60
@@ -82,14 +82,16 @@ def covered(text: str | None, length: int, *, utf16: bool = False) -> str | None
     return None
 
 
-def contradicts(item: Json, text: str) -> bool:
-    """Whether a span's own copy of its words is not what stands at its place in the text."""
+def contradicts(item: Json, text: str, *, may_move: bool = False) -> bool:
+    """Whether a span's saved text is not at its offsets or, if it ``may_move``, by any counting."""
     value = item.get("value", {})
-    start, end = value.get("start"), value.get("end")
-    if not (isinstance(start, int) and isinstance(end, int)):
+    start, end, saved = value.get("start"), value.get("end"), text_of(value)
+    if not (isinstance(start, int) and isinstance(end, int) and saved):
         return False
-    words = covered(text_of(value), end - start)
-    return words is not None and words.split() != text[start:end].split()
+    try:
+        return locate(text, start, end, saved) != (start, end) and not may_move
+    except UnusableAnswerError:
+        return True
 
 
 def trim(words: str) -> tuple[int, str, int]:

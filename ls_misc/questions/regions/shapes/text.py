@@ -7,7 +7,9 @@ from dataclasses import dataclass
 
 from ls_misc.questions.base import UnusableAnswerError
 from ls_misc.questions.regions.shapes.base import Place, check_order, index, value_of
-from ls_misc.questions.regions.shapes.span import OUTSIDE, Span, copy_of, covered, text_of, trim
+from ls_misc.questions.regions.shapes.saved_text import OUTSIDE, locate
+from ls_misc.questions.regions.shapes.span import Span, copy_of, covered, text_of, trim
+from ls_misc.questions.variables import is_fetched
 from ls_misc.records import Json
 from ls_misc.records.places import SHAPE_KEYS
 
@@ -24,14 +26,17 @@ class TextSpan(Span):
 
     @classmethod
     def on_object(cls, attributes: Mapping[str, str]) -> TextSpan:
-        is_linked = attributes.get("valuetype", "").lower() == "url"
-        return cls(inline=not is_linked and attributes.get("encoding", "none") == "none")
+        return cls(
+            inline=not is_fetched(attributes) and attributes.get("encoding", "none") == "none"
+        )
 
     def read(self, item: Json, source: object) -> Place:
         value = value_of(item)
         start, end, text = index(value.get("start")), index(value.get("end")), text_of(value)
         check_order(start, end)
         if self.inline and isinstance(source, str):
+            if text and source[start:end] != text:
+                start, end = locate(source, start, end, text)
             if end > len(source):
                 raise UnusableAnswerError(OUTSIDE)
             words: str | None = source[start:end]
