@@ -40,7 +40,8 @@ def local_server(folder: Path, port: int = 0) -> Iterator[LocalServer]:
     """Run the server for the length of the block. Port 0 picks a free one."""
     if importlib.util.find_spec("label_studio") is None:
         raise InputError(
-            'Label Studio is not installed. In the ls-misc folder, run: pip install ".[demo]"'
+            "Label Studio is not installed. It needs Python 3.10 to 3.13. With one of those, run "
+            'this in the ls-misc folder: pip install ".[demo]"'
         )
     port = free_port(port)
     folder = folder.resolve()

@@ -25,12 +25,12 @@ def eventually(condition, seconds=90):
 class Listener:
     """It can be started again after it has ended, on the same port and with the same log."""
 
-    def __init__(self, folder, env, secret=SECRET):
+    def __init__(self, folder, env, secret=SECRET, python=sys.executable):
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
         self.url, self.secret = f"http://127.0.0.1:{port}", secret
         self.env = {**env, "LS_MISC_PORT": str(port), "LS_MISC_WEBHOOK_SECRET": secret}
-        self.process = None
+        self.python, self.process = python, None
         self._log = folder / "listener.log"
 
     def __enter__(self):
@@ -46,7 +46,7 @@ class Listener:
         return self._log.read_text()
 
     def start(self, *options):
-        command = [sys.executable, "-m", "ls_misc", "listen", *map(str, options)]
+        command = [self.python, "-m", "ls_misc", "listen", *map(str, options)]
         with self._log.open("a") as log:
             self.process = subprocess.Popen(
                 command, env=os.environ | self.env, stdout=log, stderr=log, start_new_session=True
