@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -11,12 +11,13 @@ import numpy as np
 from ls_misc.collect.content import Origin, takes_content, with_content
 from ls_misc.collect.ledger import Ledger
 from ls_misc.collect.polls import Polls
-from ls_misc.collect.rows import DEFAULT_QUESTION, VoteRows, collect_rows
+from ls_misc.collect.rows import DEFAULT_QUESTION, VoteRows, collect_rows, with_whole_ids
 from ls_misc.errors import InputError
 from ls_misc.polls.columns import Column
 from ls_misc.polls.poll import GOLD
 from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.kinds.number import Number, usable_number
+from ls_misc.questions.spelling import id_spellings
 from ls_misc.settings import ContentMode, Rules
 from ls_misc.wording import listing, plural
 
@@ -70,6 +71,7 @@ def read_given(
     )
     unnamed = Column([""], 0 * cells.codes)
     table = VoteRows(Column.of(tasks), Column.of(annotators), cells, unnamed)
+    (table,) = with_whole_ids([table], ledger)
     polls = collect_rows(table, config, rules, ledger, blank=None)
     if truth:
         ledger.annotations -= len(truth)
@@ -95,7 +97,8 @@ def with_given_content(
         )
     origin = Origin(field=rules.content_field or "text", is_named=bool(rules.content_field))
     voted = {task for poll in polls.by_question.values() for task in poll.tasks}
-    data = [(task, {origin.field: value}) for task, value in texts.items() if task in voted]
+    named = ((_as_voted(task, voted), value) for task, value in texts.items())
+    data = [(task, {origin.field: value}) for task, value in named if task in voted]
     if not data:
         raise InputError("texts names no task that has a vote. Give it the votes' own task ids.")
     origins = {question.name: origin for question in polls.questions if takes_content(question)}
@@ -168,16 +171,22 @@ def _gold_rows(gold: Any, votes: Sequence[_Row], ledger: Ledger) -> list[_Row]:
         rows = [_checked_row(0, (task, GOLD, label)) for task, label in gold.items()]
     except InputError:
         raise malformed from None
-    rows = [row for row in rows if row[2] is not None]
+    voted = {task for task, _, label in votes if label is not None}
+    rows = [(_as_voted(task, voted), who, label) for task, who, label in rows if label is not None]
     if len({(task, str(label)) for task, _, label in rows}) > len({row[0] for row in rows}):
         raise InputError("gold gives some task two different labels. Keep one for each task.")
-    voted = {task for task, _, label in votes if label is not None}
     if unknown := [repr(task) for task, _, _ in rows if task not in voted]:
         problem = f"gold names {plural(len(unknown), 'task')} with no vote: {listing(unknown, 3)}."
         if len(unknown) == len(rows):
             raise InputError(f"{problem} Give it the votes' own task ids, of the same type.")
         ledger.warn(problem)
     return list({row[0]: row for row in rows if row[0] in voted}.values())
+
+
+def _as_voted(task: Any, voted: Container[Any]) -> Any:
+    """The task's id as the votes spell it, which may be ``"1"`` for ``"1.0"``."""
+    spellings = id_spellings(task) if isinstance(task, str) else ()
+    return next((name for name in spellings if name in voted), task)
 
 
 def _number_cell(label: Any) -> str | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -12,12 +12,13 @@ import numpy as np
 from ls_misc.collect.matching import TaskIndex, comparable, find_named, fingerprint
 from ls_misc.collect.polls import Polls
 from ls_misc.collect.readings import item_indices
-from ls_misc.collect.rows import parse_label
+from ls_misc.collect.rows import parse_label, respelled_labels
 from ls_misc.errors import InputError
 from ls_misc.polls.poll import Answer, Item, Poll
 from ls_misc.questions.base import Question, UnusableAnswerError
 from ls_misc.questions.form import Form, Slot
 from ls_misc.questions.options import show_label
+from ls_misc.questions.spelling import id_spellings
 from ls_misc.records import Json
 from ls_misc.records.tasks import Task, TaskId
 from ls_misc.wording import listing, plural, shortened
@@ -86,6 +87,9 @@ class Gold:
                 option="--gold",
             )
         warnings = list(self.warnings)
+        for question in questions:
+            cells = Counter(row.labels.get(question.name, ()) for row in self.rows)
+            warnings += respelled_labels(question, cells.items(), "the gold labels")
         if unmatched := [row for row in self.rows if self._key(row) not in found]:
             hint = " A task with the same id but other data is no match: try --match-on."
             warnings.append(
@@ -106,10 +110,12 @@ class Gold:
         keys, field = set(map(self._key, self.rows)), self.match_on or ""
         by_id, by_field = TaskIndex[TaskId](), TaskIndex[TaskId]([field])
         data_of: dict[TaskId, Json] = {}
-        has_field = False
+        has_field, wanted = False, {text for key in keys for text in id_spellings(key)}
         for task, data in tasks:
             has_field |= field in data
-            if task not in data_of and (str(task) in keys or comparable(data.get(field)) in keys):
+            if task not in data_of and not wanted.isdisjoint(
+                [str(task), comparable(data.get(field))]
+            ):
                 data_of[task] = data
                 by_id.add(task, {}, task)
                 by_field.add(task, fingerprint(data, [field]), task)

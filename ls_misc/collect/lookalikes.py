@@ -1,7 +1,4 @@
-"""Names that differ only in how they are written: Cat and cat, 1 and 1.0, or 007 and 7.
-
-They count as different, since labels and ids are text. Most are mistakes, so they get a warning.
-"""
+"""Warnings for names that look alike and still count as different, such as the ids 007 and 7."""
 
 import re
 import shlex
@@ -9,6 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 
+from ls_misc.questions.spelling import plain
 from ls_misc.wording import listing
 
 _NOT_A_PERSON = re.compile(r"(?i)(gold|(ground.?)?truth|majority|consensus|final)(.?(vote|label))?")
@@ -41,7 +39,7 @@ def retyped_ids(names: Iterable[object]) -> set[str]:
     if "\n0" not in lines and ".0\n" not in lines and lines.isascii():
         return set()
     odd = {
-        name: _as_number(unicodedata.normalize("NFKC", name))
+        name: _plain(name)
         for name in ids
         if name[-2:] == ".0" or name[:1] == "0" or (name.isdecimal() and not name.isascii())
     }
@@ -50,11 +48,4 @@ def retyped_ids(names: Iterable[object]) -> set[str]:
 
 
 def _plain(name: str) -> str:
-    words = unicodedata.normalize("NFKC", name).casefold().split()
-    return _as_number(" ".join(words)).rstrip(".")
-
-
-def _as_number(name: str) -> str:
-    """A whole number as a spreadsheet saves it."""
-    whole = name.removesuffix(".0")
-    return (whole.lstrip("0") or "0") if whole.isdecimal() else whole
+    return plain(unicodedata.normalize("NFKC", name)).rstrip(".")

@@ -13,6 +13,7 @@ from itertools import combinations
 from typing import Generic, TypeVar
 
 from ls_misc.errors import InputError
+from ls_misc.questions.spelling import id_spellings
 from ls_misc.records import Json
 from ls_misc.records.tasks import AnnotatorId, TaskId
 
@@ -71,7 +72,10 @@ class TaskIndex(Generic[T]):
 
     def named(self, name: str) -> Sequence[T]:
         """The items of the tasks whose id, or whose one field, is the text of a table's cell."""
-        return self.find(name, dict.fromkeys(self.fields or (), hash(comparable(name))))
+        for text in id_spellings(name):
+            if items := self.find(text, dict.fromkeys(self.fields or (), hash(comparable(text)))):
+                return items
+        return ()
 
     def groups(self) -> Collection[Sequence[T]]:
         """The items, with those of matching tasks together."""

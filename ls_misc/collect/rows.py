@@ -7,7 +7,7 @@ go on through ``collect_rows``. Beside exports, ``add_rows`` joins them to the t
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, compress, repeat
@@ -21,6 +21,7 @@ from ls_misc.collect.ledger import Ledger
 from ls_misc.collect.lookalikes import lookalike_warnings, non_person_warnings, retyped_ids
 from ls_misc.collect.lost_votes import LostVote
 from ls_misc.collect.polls import Polls
+from ls_misc.collect.respelling import named_labels
 from ls_misc.collect.scope import choose_annotators, choose_questions, is_named
 from ls_misc.engine.data import BoolArray
 from ls_misc.errors import InputError, TooLargeError
@@ -32,13 +33,16 @@ from ls_misc.questions.kinds.multiple_choice import MultipleChoice
 from ls_misc.questions.kinds.option_question import OptionQuestion
 from ls_misc.questions.kinds.single_choice import SingleChoice
 from ls_misc.questions.notes import role_of
-from ls_misc.questions.options import Label, as_path
+from ls_misc.questions.options import as_path, show_label
 from ls_misc.questions.renaming import read_pairs
+from ls_misc.questions.spelling import respelled_ids, respelling_warnings, standing_labels
 from ls_misc.settings import Rules
 from ls_misc.wording import listing, shortened
 
 DEFAULT_QUESTION = "label"
 MAX_QUESTIONS = 500
+# One label, or the ticks of a multiple choice.
+_Cell = str | tuple[str, ...]
 
 
 class VoteRows(NamedTuple):
@@ -87,6 +91,27 @@ class SortedRows(NamedTuple):
         tasks, annotators, _, _ = self.people
         pairs = set(zip(tasks.codes.tolist(), annotators.codes.tolist(), strict=True))
         return Counter(tasks.names[task] for task, _ in pairs)
+
+
+def with_whole_ids(parts: Sequence[VoteRows], ledger: Ledger) -> list[VoteRows]:
+    """The rows, in which a task or an annotator that is both ``1`` and ``1.0`` is ``1``."""
+    tasks = _with_whole_ids([part.tasks for part in parts], "the task ids", ledger)
+    people = _with_whole_ids([part.annotators for part in parts], "the annotators' ids", ledger)
+    return [
+        part._replace(tasks=own_tasks, annotators=own_people)
+        for part, own_tasks, own_people in zip(parts, tasks, people, strict=True)
+    ]
+
+
+def _with_whole_ids(columns: list[Column[Any]], what: str, ledger: Ledger) -> list[Column[Any]]:
+    names = [name for column in columns for name in column.names if isinstance(name, str) and name]
+    if not (whole := respelled_ids(names)):
+        return columns
+    counts = Counter[tuple[str, str]]()
+    for column in columns:
+        counts.update({(name, whole[name]): n for name, n in _counted(column) if name in whole})
+    ledger.warn(*respelling_warnings(what, counts))
+    return [Column.of([whole.get(name, name) for name in c.names]).take(c.codes) for c in columns]
 
 
 def collect_rows(
@@ -184,8 +209,12 @@ def with_labels_of(config: LabelConfig, rows: SortedRows) -> LabelConfig:
     questions = list(config.questions)
     for at, question in enumerate(questions):
         if (choices := question.choices) and question.name in rows.by_question:
-            labels = rows.by_question[question.name].labels.compact().names
-            new = {one for label in labels for one in _unknown_labels(choices, label)}
+            unknown = Counter[str]()
+            for cell, count in _counted(rows.by_question[question.name].labels):
+                unknown.update(dict.fromkeys(_unknown_labels(choices, cell), count))
+            known = {show_label(option): option for option in choices.options}
+            standing = standing_labels({**dict.fromkeys(known, 0), **unknown}, known)
+            new = set(map(choices.label_for, standing - known.keys()))
             if new and choices.options:
                 questions[at] = replace(choices, options=sorted({*choices.options, *new}))
     return replace(config, questions=questions)
@@ -201,7 +230,7 @@ def likely_questions(questions: Sequence[Question]) -> Sequence[Question]:
     return plain or [q for q in whole if role_of(q) == "question"] or whole or questions
 
 
-def parse_label(question: Question, label: str | tuple[str, ...]) -> Answer | None:
+def parse_label(question: Question, label: _Cell) -> Answer | None:
     """The vote in a cell. Raises ``UnusableAnswerError`` if the question does not take it."""
     if isinstance(label, str):
         return question.parse(label)
@@ -210,16 +239,33 @@ def parse_label(question: Question, label: str | tuple[str, ...]) -> Answer | No
     return question.parse("; ".join(label))
 
 
-def _unknown_labels(question: OptionQuestion, label: str | tuple[str, ...]) -> list[Label]:
+def respelled_labels(
+    question: Question, cells: Iterable[tuple[_Cell, int]], what: str
+) -> list[str]:
+    """A warning that counts the labels, in cells with their counts, that spell an option anew."""
+    counts = Counter[tuple[str, str]]()
+    if choices := question.choices:
+        for cell, count in cells:
+            for text in _texts_in(choices, cell):
+                if (option := choices.as_offered(text)).strip() != text.strip():
+                    counts[text, option] += count
+    return respelling_warnings(f"{what} for {question.name!r}", counts)
+
+
+def _texts_in(question: OptionQuestion, cell: _Cell) -> Sequence[str]:
+    """The labels in a cell, as they were typed."""
+    if isinstance(cell, tuple):
+        return cell
+    is_one = question.stored_form(question.as_offered(cell)) is not None
+    if is_one or not (question.nested or question.is_multiple):
+        return [cell]
+    return [text.strip() for text in cell.split(";")]
+
+
+def _unknown_labels(question: OptionQuestion, cell: _Cell) -> list[str]:
     """The labels in a cell that the question does not offer."""
-    if isinstance(label, tuple):
-        texts = label
-    elif question.stored_form(label) is None and (question.nested or question.is_multiple):
-        texts = tuple(label.split(";"))
-    else:
-        texts = (label,)
-    labels = (question.label_for(question.as_offered(text.strip())) for text in texts if text)
-    return [one for one in labels if question.stored_form(one) is None]
+    texts = (question.as_offered(text) for text in _texts_in(question, cell) if text)
+    return [text for text in texts if question.stored_form(question.label_for(text)) is None]
 
 
 def _are_named(annotators: Sequence[Any], names: Iterable[str]) -> BoolArray:
@@ -260,16 +306,24 @@ def _gather(rows: SortedRows, questions: Sequence[Question], ledger: Ledger) -> 
         name = question.name
         if own := rows.by_question.get(name):
             votes, unknown = _read_labels(question, own, ledger)
+            ledger.warn(*respelled_labels(question, _counted(own.labels), "the labels"))
             polls[name] = _poll(votes, rows.is_reviewer, ledger)
             lost[name] = _lost_votes(own, unknown, rows.is_reviewer) if unknown else []
         if own := rows.models.get(name):
             versions = Column(list(map(str, own.annotators.names)), own.annotators.codes)
             votes, _ = _read_labels(question, own._replace(annotators=versions), Ledger())
+            ledger.warn(*respelled_labels(question, _counted(own.labels), "the models' labels"))
             for code in versions.codes[votes.labels.holds([None])].tolist():
                 faults[versions.names[code]] += 1
             if poll := _poll(votes, np.zeros(len(versions.names), bool), Ledger()):
                 models[name] = poll
     return Gathered(polls, lost, models, faults, rows.n_annotators)
+
+
+def _counted(column: Column[Any]) -> Iterator[tuple[Any, int]]:
+    """Each value in the column, with the number of its rows."""
+    used = column.compact()
+    return zip(used.names, np.bincount(used.codes).tolist(), strict=True)
 
 
 def _n_used(column: Column[Any]) -> int:
@@ -325,11 +379,16 @@ def _infer(asked: Mapping[str, VoteRows], rules: Rules) -> LabelConfig:
     """A choice for each question, whose options are the labels in its rows."""
     questions: list[Question] = []
     renamed = read_pairs(rules.map_labels)
+    named = named_labels(rules)
     for name, rows in asked.items():
-        labels = rows.labels.compact().names if name in (rules.questions or asked) else []
-        if any(isinstance(label, tuple) for label in labels):
-            ticks = (tick for label in labels for tick in as_path(label))
-            options = SingleChoice.of_labels(name, ticks).options
+        cells = list(_counted(rows.labels)) if name in (rules.questions or asked) else []
+        counts = Counter[str]()
+        for cell, count in cells:
+            for label in as_path(cell):
+                counts[label] += count
+        labels = standing_labels(counts, named)
+        if any(isinstance(cell, tuple) for cell, _ in cells):
+            options = SingleChoice.of_labels(name, labels).options
             questions.append(MultipleChoice(name=name, options=options))
             continue
         # A scale may have a step that nobody chose.
@@ -387,7 +446,7 @@ def _read_labels(
     """The rows with an answer or ``None`` for each label, and each cell's unknown labels."""
     labels = rows.labels.compact()
     answers, refused, unknown = [], [], {}
-    for text, count in zip(labels.names, np.bincount(labels.codes).tolist(), strict=True):
+    for text, count in _counted(labels):
         try:
             answers.append(parse_label(question, text))
             ledger.leave_out("no label", count if answers[-1] is None else 0)
@@ -404,6 +463,6 @@ def _read_labels(
             "votes are left out."
         )
     if not question.to_name:
-        shown = {question.show(answer) for answer in answers if answer is not None}
+        shown = {x for answer in answers if answer is not None for x in question.labels_of(answer)}
         ledger.warn(*lookalike_warnings("labels", shown))
     return rows._replace(labels=Column.of(answers).take(labels.codes)), unknown

@@ -17,6 +17,7 @@ from ls_misc.questions.form import with_parents
 from ls_misc.questions.notes import is_used_as_question, role_of, with_role
 from ls_misc.questions.ordering import check_scales, with_class_order
 from ls_misc.questions.renaming import idle_labels, read_pairs, renamed_config
+from ls_misc.questions.spelling import whole_id
 from ls_misc.records.tasks import AnnotatorId, TaskId
 from ls_misc.settings import Rules
 from ls_misc.wording import listing
@@ -99,7 +100,7 @@ def _named(config: LabelConfig, wanted: Sequence[str]) -> list[str]:
 def is_named(annotator: AnnotatorId | None, name: str) -> bool:
     """Whether ``name``, as an option gives it, is this annotator or their shared login."""
     forms = () if annotator is None else (str(annotator), login_of(annotator))
-    return name.strip().casefold() in map(str.casefold, forms)
+    return whole_id(name.strip().casefold()) in (whole_id(form.casefold()) for form in forms)
 
 
 def choose_annotators(

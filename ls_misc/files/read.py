@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from itertools import chain, islice, repeat
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from ls_misc.collect.gold import with_gold
 from ls_misc.collect.ledger import Ledger
 from ls_misc.collect.lookalikes import lookalike_warnings
 from ls_misc.collect.polls import Polls
+from ls_misc.collect.respelling import has_spellings, respelled_config
 from ls_misc.collect.rows import (
     DEFAULT_QUESTION,
     SortedRows,
@@ -50,6 +51,7 @@ from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.config.markup import MAX_CHARACTERS
 from ls_misc.questions.config.parse import parse_config
 from ls_misc.questions.options import show_label
+from ls_misc.questions.spelling import whole_id
 from ls_misc.questions.variables import field_of, variables_in
 from ls_misc.records import Json
 from ls_misc.records.tasks import AnnotatorId, TaskId
@@ -113,6 +115,7 @@ class VoteFiles:
             origin = Origin(field=heading, is_named=bool(rules.content_field))
             cells = cells_by_task(self._tables, heading, is_named=origin.is_named)
             voted = {task for poll in polls.by_question.values() for task in poll.tasks}
+            cells = {whole_id(task): cell for task, cell in cells.items()} | cells
             rows = [(task, {heading: cells.get(str(task))}) for task in voted]
             origins = {q.name: origin for q in polls.questions if takes_content(q)}
             return with_content(polls, origins, lambda: rows, mode)
@@ -155,7 +158,7 @@ class VoteFiles:
                 "export of the project before the tables.",
                 option="--match-on",
             )
-        return {task: [task] for task in tasks}
+        return {task: [whole_id(str(task)) if self._tables else task] for task in tasks}
 
     @cached_property
     def markup(self) -> str:
@@ -217,7 +220,7 @@ class VoteFiles:
         rows = None
         is_alone = len(exports) == 1 and not (tables or options.match_on)
         if is_alone and not options.annotator_per_file and is_ordinary(exports[0]):
-            tasks = ordinary_tasks(exports[0], config.data_fields)
+            tasks = partial(ordinary_tasks, exports[0], config.data_fields)
             rules = rules.with_ids(self.emails)
         else:
             self._pool = PooledExports(exports, options)
@@ -226,8 +229,14 @@ class VoteFiles:
             if tables:
                 rows = self._rows_for(self._pool, tables, config, rules, ledger)
                 config = with_labels_of(config, rows) if config.inferred else config
-            tasks = self._pool.tasks(config.data_fields)
-        polls = collect(tasks, config, rules, ordinal=ordinal, rows=rows)
+            tasks = partial(self._pool.tasks, config.data_fields)
+        polls = collect(tasks(), config, rules, ordinal=ordinal, rows=rows)
+        # Counting the spellings takes another pass, which few exports need.
+        if has_spellings(config) if config.inferred else polls.ledger.shares:
+            config, respelled = respelled_config(config, tasks(), rules)
+            if respelled:
+                polls = collect(tasks(), config, rules, ordinal=ordinal, rows=rows)
+                polls.ledger.warn(*respelled)
 
         polls.ledger.warn(*dict.fromkeys(text for export in flat for text in export.warnings))
         for question in polls.questions:

@@ -70,7 +70,9 @@ def renamed_config(config: LabelConfig, renamed: Mapping[str, str]) -> LabelConf
                 f"The labels are: {offered or 'none'}.",
                 option="--map-label",
             )
-    questions = [_renamed(question, renamed, config.inferred) for question in config.questions]
+    questions = [
+        renamed_question(question, renamed, config.inferred) for question in config.questions
+    ]
     return replace(config, questions=questions)
 
 
@@ -123,7 +125,7 @@ def _may_offer(labels: OptionQuestion | Rating, text: str) -> bool:
     return bool(labels.menu or labels.stored_form(labels.label_for(text)))
 
 
-def _renamed(question: Question, renamed: Mapping[str, str], inferred: bool) -> Any:
+def renamed_question(question: Question, renamed: Mapping[str, str], inferred: bool) -> Any:
     """The question with the pairs applied to each of its lists of labels."""
 
     def renamed_options(options: OptionQuestion) -> OptionQuestion:
@@ -139,7 +141,7 @@ def _renamed(question: Question, renamed: Mapping[str, str], inferred: bool) -> 
             question, renamed={o: n for o, n in stars.items() if o and question.offers(n)}
         )
     if isinstance(question, PerRegion):
-        return replace(question, asked=_renamed(question.asked, renamed, inferred))
+        return replace(question, asked=renamed_question(question.asked, renamed, inferred))
     if isinstance(question, Regions):
         labellers = {
             n: replace(x, options=renamed_options(x.options)) for n, x in question.labellers.items()

@@ -108,7 +108,7 @@ def test_a_workbook_may_hold_the_votes_and_the_gold():
     [
         ("task,label\n7,cat\n8,cat\n", "No task matches gold.csv, which names '7', '8'"),
         ("task,label\n1,cat\n2,cat\n1,dog\n", "row 2 and row 4 answer 'label' differently"),
-        ("task,label\n1,Cat\n", "row 2: question 'label' does not take 'Cat' (it has cat, dog)"),
+        ("task,label\n1,cow\n", "row 2: question 'label' does not take 'cow' (it has cat, dog)"),
         ("task,label\n,cat\n", "row 2 has an answer but no task"),
         ("task,one,other\n1,cat,dog\n", "Head each column of answers with the name"),
         ("task,label\n", "holds no answer"),

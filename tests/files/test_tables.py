@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from ls_misc.errors import InputError, TooLargeError
 from ls_misc.files import read_votes
 from ls_misc.files.limits import MAX_FILE_BYTES, MAX_UNPACKED_WORKBOOK_BYTES, MB
+from ls_misc.questions.spelling import plain
 from ls_misc.settings import FileOptions, Rules
 from tests.files import samples
 from tests.files.samples import LONG, VOTES, WIDE, votes_in, warnings_of
@@ -170,15 +171,15 @@ def test_tables_are_pooled_and_the_later_file_stands(read):
     assert votes_in(polls) == VOTES - {("label", "2", "b", "cat")} | changed
 
 
-def test_lookalikes_stay_apart_with_a_warning(read):
-    polls = read(LONG + "1.0,A,Cat\n")
-    assert ("label", "1.0", "A", "Cat") in votes_in(polls)
-    for pair in ("labels: 'Cat' and 'cat'", "annotators: 'A' and 'a'", "tasks: '1' and '1.0'"):
+def test_names_that_look_alike_stay_apart_with_a_warning(read):
+    polls = read(LONG + "1,A,cat.\n")
+    assert ("label", "1", "A", "cat.") in votes_in(polls)
+    for pair in ("labels: 'cat' and 'cat.'", "annotators: 'A' and 'a'"):
         assert pair in warnings_of(polls)
 
 
 def test_lost_leading_zeros_are_pointed_out(read):
-    polls = read("task,annotator,label\n007,a,01\n7,b,1\n008,a,0\n008,b,.5\n")
+    polls = read("task,annotator,label\n007,a,01\n7,b,1\n008,a,1\n008,b,1\n")
     assert [text.partition(". If")[0] for text in polls.ledger.warnings] == [
         "These count as different labels: '01' and '1'",
         "These count as different tasks: '007' and '7'",
@@ -357,9 +358,13 @@ def test_too_many_classes_or_questions_are_refused(read, row, what):
 CELLS = st.text('ab0 é猫;,"\r\n', max_size=8).map("<{}>".format)
 
 
+def are_different_labels(cells):
+    return len(set(map(plain, cells.values()))) == len(set(cells.values()))
+
+
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], deadline=None)
 @given(
-    st.dictionaries(CELLS, CELLS, min_size=1),
+    st.dictionaries(CELLS, CELLS, min_size=1).filter(are_different_labels),
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     st.sampled_from(["", "  \n"]),
 )

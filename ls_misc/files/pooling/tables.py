@@ -9,7 +9,7 @@ import numpy as np
 
 from ls_misc.collect.ledger import Ledger
 from ls_misc.collect.matching import TaskIndex, comparable, shared_logins
-from ls_misc.collect.rows import VoteRows
+from ls_misc.collect.rows import VoteRows, with_whole_ids
 from ls_misc.errors import InputError
 from ls_misc.files.pooling.people import check_one_person, one_person_each
 from ls_misc.files.tables.columns import joined, read_columns
@@ -20,6 +20,7 @@ from ls_misc.files.tables.repeats import n_distinct
 from ls_misc.files.tables.table import Table
 from ls_misc.files.tables.wide import wide_votes
 from ls_misc.polls.columns import Column
+from ls_misc.questions.spelling import plain, whole_id
 from ls_misc.settings import FileOptions
 
 
@@ -27,7 +28,7 @@ def read_tables(tables: Sequence[Table], options: FileOptions, ledger: Ledger) -
     """The votes of each table."""
     if not (options.layout or options.annotator_columns):
         _check_different_columns([table for table in tables if table.header.layout == "wide"])
-    parts = [_read(table, options, ledger) for table in tables]
+    parts = with_whole_ids([_read(table, options, ledger) for table in tables], ledger)
     personal = [at for at, table in enumerate(tables) if table.header.layout == "personal"]
     if not (options.task_column or options.match_on):
         _check_same_tasks([tables[at] for at in personal])
@@ -61,6 +62,7 @@ def pool_rows(parts: Sequence[VoteRows]) -> VoteRows:
     files = Column([""] * len(parts), np.repeat(np.arange(len(parts)), sizes))
     votes = np.flatnonzero(~(rows.labels.holds([""]) | rows.annotators.holds([""])))
     tasks, annotators, labels, questions, files = (c.take(votes) for c in (*rows, files))
+    labels = Column.of(list(map(plain, labels.names))).take(labels.codes)
     keys = (tasks, annotators, questions)
     n_keys = n_distinct(*keys)
     n_changes = min(n_distinct(*keys, labels), n_distinct(*keys, files)) - n_keys
@@ -116,7 +118,9 @@ def _check_different_columns(tables: Sequence[Table]) -> None:
         one, other = (table.header for table in pair)
         if sorted(one.names) != sorted(other.names) or any(map(names_a_person, one.names)):
             continue
-        ours, theirs = (set(read_columns(t, [t.header.task])[0].names) - {""} for t in pair)
+        ours, theirs = (
+            {*map(whole_id, read_columns(t, [t.header.task])[0].names)} - {""} for t in pair
+        )
         if 2 * len(ours & theirs) > min(len(ours), len(theirs)):
             raise InputError(
                 f"{pair[0].name} and {pair[1].name} have the same columns for the same tasks.",
@@ -136,7 +140,9 @@ def _check_same_tasks(tables: Sequence[Table]) -> None:
         rest = [at for at, name in enumerate(header.names) if name and at not in taken]
         tasks, *columns = map(_values, read_columns(table, [header.task, *rest]))
         for name, column in zip((header.names[at] for at in rest), columns, strict=True):
-            texts = {t: comparable(text) for t, text in zip(tasks, column, strict=True) if t}
+            texts = {
+                whole_id(t): comparable(text) for t, text in zip(tasks, column, strict=True) if t
+            }
             # Task data is never missing and seldom recurs, unlike a note or a confidence.
             if not all(texts.values()) or len(set(texts.values())) < 0.9 * len(texts):
                 continue

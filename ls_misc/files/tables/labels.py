@@ -13,7 +13,6 @@ from unicodedata import normalize
 import numpy as np
 
 from ls_misc.collect.ledger import Ledger
-from ls_misc.collect.lookalikes import lookalike_warnings
 from ls_misc.collect.rows import VoteRows
 from ls_misc.errors import InputError
 from ls_misc.files.tables.headings import option
@@ -56,8 +55,6 @@ def with_lists(votes: VoteRows, options: FileOptions, ledger: Ledger) -> VoteRow
         ledger.warn(*_separator_warnings([one for one in read if isinstance(one, str)]))
     if not (lists or separator):
         return votes
-    ticks = {tick for label in read if isinstance(label, tuple) for tick in label}
-    ledger.warn(*lookalike_warnings("labels", ticks))
     labels = Column.of([*read, ""])
     # A row without an annotator is no vote, and not one for none.
     is_nobodys = votes.annotators.holds([""]) & votes.labels.holds([""])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -17,6 +16,7 @@ from ls_misc.questions.similarity import (
     Title,
     mistakes_in_sets,
 )
+from ls_misc.questions.spelling import Spellings
 from ls_misc.records import Json
 
 L = TypeVar("L", bound=tuple[Label, ...])
@@ -71,7 +71,8 @@ class OptionQuestion(ValueQuestion[V]):
         """The question with these labels counted as others, and no longer options themselves."""
         if not renamed:
             return self
-        question = replace(self, renamed=renamed)
+        earlier = {old: renamed.get(new, new) for old, new in self.renamed.items()}
+        question = replace(self, renamed={**earlier, **renamed})
         options = [option for option in self.options if question.stored_form(option) == option]
         return replace(question, options=options)
 
@@ -112,12 +113,10 @@ class OptionQuestion(ValueQuestion[V]):
         return self.read_value([label.split(" / ") for label in labels] if self.nested else labels)
 
     def as_offered(self, text: str) -> str:
-        """The option that a text stands for, though either has stray spaces or split accents."""
+        """The option that a text spells, as ``Cat`` does ``cat``, or else the text itself."""
         if self.stored_form(text) is not None:
             return text
-        wanted = unicodedata.normalize("NFC", text.strip())
-        names = (option for option in self.options if isinstance(option, str))
-        return next((n for n in names if unicodedata.normalize("NFC", n.strip()) == wanted), text)
+        return self._spellings.find(text) or text
 
     def ticked(self, answer: V) -> Set[str]:
         forms = (form for one in self.labels(answer) for form in (one, self.titles.get(one, one)))
@@ -142,6 +141,11 @@ class OptionQuestion(ValueQuestion[V]):
                     top = self.label_for(new)
                     return top if isinstance(top, str) else (*top, *path[depth:])
         return None
+
+    @cached_property
+    def _spellings(self) -> Spellings:
+        mapped = {old: self.label_for(new) for old, new in self.renamed.items()}
+        return Spellings(self._by_text | mapped)
 
     @cached_property
     def _by_text(self) -> dict[str, Label]:
