@@ -1,5 +1,7 @@
 """The limits on files. Each is far above real use, and is checked before the work it guards."""
 
+from ls_misc.errors import TooLargeError
+
 MB = 2**20
 
 MAX_FILE_BYTES = 16_384 * MB
@@ -12,3 +14,10 @@ MAX_PARQUET_ROWS = 200_000_000
 # One task of a JSON export, or one cell of a table.
 MAX_RECORD_CHARACTERS = 128 * MB
 MAX_TITLE_ROWS = 50
+
+
+def cell_too_large(where: str) -> TooLargeError:
+    return TooLargeError(
+        f"{where} has a cell or a line that is larger than the limit of "
+        f"{MAX_RECORD_CHARACTERS // MB} MiB. Shorten it, or remove its column."
+    )

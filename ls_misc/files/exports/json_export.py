@@ -20,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 _PROGRESS_TASKS = 100_000
 _HASHES_KEPT = 100_000
+_ANNOTATION_KEYS = {"annotations", "completions", "total_annotations"}
 
 
 class JsonExport:
@@ -92,8 +93,18 @@ class JsonExport:
 
 def is_task_record(record: Json) -> bool:
     """Whether the first record of a file is one that a ``JsonExport`` reads."""
-    has_task = not record.keys().isdisjoint({"annotations", "completions", "data", "tasks"})
-    return has_task or (isinstance(record.get("result"), list) and "task" in record)
+    match record:
+        case {"tasks": [*tasks]}:
+            return all(isinstance(task, dict) and is_task_record(task) for task in tasks[:1])
+        case {"result": list(), "task": _}:
+            return True
+        case {"annotations": [{"result": _}, *_]} | {"completions": [{"result": _}, *_]}:
+            return True
+    # Other tools use these keys too, so without a result the rest of the record must fit.
+    if isinstance(record.get("data"), dict) and record.keys() & _ANNOTATION_KEYS:
+        return True
+    filled = {key for key, value in record.items() if value != [] or key not in _ANNOTATION_KEYS}
+    return filled <= {"id", "data", "predictions"} and isinstance(record.get("data", {}), dict)
 
 
 def _as_task(record: Json) -> Json:

@@ -20,11 +20,11 @@ from ls_misc.files.tables import headings
 from ls_misc.files.tables.columns import joined
 from ls_misc.files.tables.headings import columns_option, in_series, names_a_person
 from ls_misc.files.tables.labels import MISSING_MARKS
+from ls_misc.files.tables.nested import RESHAPE
+from ls_misc.files.tables.ticks import holds_ticks
 from ls_misc.polls.columns import Column
 from ls_misc.settings import FileOptions
 from ls_misc.wording import listing
-
-RESHAPE = "Reshape it to a row for each vote, with the columns task,annotator,label."
 
 _SEVERAL_VALUES = re.compile(r"\[.*\]|[^,;|]{1,20}([,;|][^,;|]{1,20}){2,}|\d+( \d+){2,}")
 # Enough to judge by, however large the table is.
@@ -109,7 +109,7 @@ def check_annotators(where: str, columns: Mapping[str, Column[str]], options: Fi
                 f"are. {RESHAPE}"
             )
         return
-    if all(map(headings.names_a_task, names)):
+    if all(map(headings.names_a_task, names)) or headings.survey_questions(names) == names:
         raise InputError(f"{where}: the columns {shown} look like tasks or questions. {RESHAPE}")
     if _are_class_counts(sample, names):
         raise InputError(
@@ -128,7 +128,10 @@ def check_annotators(where: str, columns: Mapping[str, Column[str]], options: Fi
             raise unclear_columns(where, [name], "could be computed from the others", rest)
         if series and not options.layout and _is_unrelated(sample, name, series):
             raise unclear_columns(where, [name], "agrees with the others only by chance", rest)
-    if has_plain_labels and not options.layout and _agree_by_chance(sample, names):
+    # Classes are numbered as annotators are, but then each has a column of 0 and 1.
+    are_numbered = in_series(names) and not all(map(holds_ticks, columns.values()))
+    is_told = options.layout or not has_plain_labels
+    if not (is_told or are_numbered) and _agree_by_chance(sample, names):
         raise InputError(
             f"{where}: the columns {shown} agree no better than chance, so they may be classes or "
             f"questions. {RESHAPE} Or, if each is one person's votes, name them with "
@@ -139,8 +142,16 @@ def check_annotators(where: str, columns: Mapping[str, Column[str]], options: Fi
 
 def unclear_columns(where: str, names: Sequence[str], why: str, rest: Sequence[str]) -> InputError:
     """The error for columns that may or may not vote, with the option for either case."""
+    shown = listing(map(repr, names))
+    if len(names) > 1:
+        return InputError(
+            f"{where}: each of the columns {shown} {why}, so they may not be annotators.",
+            hint=f"If none is, pass {columns_option(rest)}"
+            f"\nIf all are, pass {columns_option([*rest, *names])}",
+            option="--annotator-columns",
+        )
     return InputError(
-        f"{where}: the column {listing(map(repr, names))} {why}, so it may not be an annotator.",
+        f"{where}: the column {shown} {why}, so it may not be an annotator.",
         hint=f"If it is not one, pass {columns_option(rest)}"
         f"\nIf it is, pass {columns_option([*rest, *names])}",
         option="--annotator-columns",
@@ -220,7 +231,7 @@ def _are_class_counts(sample: _Sample, names: Sequence[str]) -> bool:
 
 def _agree_by_chance(sample: _Sample, names: Sequence[str]) -> bool:
     """Whether columns whose headings could as well be classes or criteria fail to agree."""
-    if in_series(names) or any(len(name) == 1 or names_a_person(name) for name in names):
+    if any(len(name) == 1 or names_a_person(name) for name in names):
         return False
     codes = sample.codes(names)
     full = codes[:, codes.min(0) >= 0]

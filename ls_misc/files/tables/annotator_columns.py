@@ -4,27 +4,36 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence, Set
+from statistics import fmean
 
 import numpy as np
 
 from ls_misc.errors import InputError
 from ls_misc.files.tables.annotator_checks import (
-    RESHAPE,
     check_annotators,
     check_one_question,
     several_questions,
     to_number,
     unclear_columns,
 )
-from ls_misc.files.tables.headings import in_series, names_a_person, pattern, possible_annotators
+from ls_misc.files.tables.headings import (
+    in_series,
+    names_a_detail,
+    names_a_person,
+    pattern,
+    possible_annotators,
+)
 from ls_misc.files.tables.labels import MISSING_MARKS
+from ls_misc.files.tables.nested import RESHAPE, cannot_hold, nested_columns
 from ls_misc.polls.columns import Column
 from ls_misc.settings import FileOptions
 from ls_misc.wording import listing
 
-# A column is an annotator if half of its cells hold the annotators' labels, and is something else
-# if less than a quarter do. In between, the table is refused.
+# A column is an annotator if half of its cells hold the annotators' labels. If a quarter do, not
+# even a heading such as "source" shows that it is none.
 _ANNOTATOR_SHARE, _DOUBTFUL_SHARE = 0.5, 0.25
+# Cells that are this long on average are prose.
+_PROSE_CHARACTERS = 40
 
 
 class AnnotatorColumns:
@@ -32,8 +41,10 @@ class AnnotatorColumns:
 
     def __init__(self, columns: Mapping[str, Column[str]], options: FileOptions) -> None:
         self._columns, self._options = columns, options
-        self._counts = {name: _label_counts(columns[name]) for name in possible_annotators(columns)}
-        names = list(self._counts)
+        # A labeling config says how to read a cell, which may be nested.
+        self._nested = [] if options.label_config else nested_columns(columns)
+        names = [name for name in possible_annotators(columns) if name not in self._nested]
+        self._counts = {name: _label_counts(columns[name]) for name in names}
         self.groups = _label_groups(self._counts)
         # Numbers, lists or a single row need not share a label, and a stated layout needs no proof.
         is_told = options.layout or options.label_config or options.label_separator
@@ -41,8 +52,13 @@ class AnnotatorColumns:
         if names and not self.groups and (is_told or is_small or in_series(names) == names):
             self.groups = [names]
 
-    def choose(self, where: str) -> list[str]:
-        """The headings of the annotators. Raises ``InputError`` if that leaves a doubt."""
+    def choose(self, where: str, questions: str | None) -> list[str]:
+        """The headings of the annotators. Raises ``InputError`` if that leaves a doubt.
+
+        ``questions`` is the heading of a column that has turned out to hold the questions.
+        """
+        if self._nested and max(map(len, self.groups), default=0) < 2:
+            raise InputError(f"{where}: {cannot_hold(self._nested)}", hint=RESHAPE)
         if not self.groups:
             raise InputError(
                 f"{where}: no two of the columns {listing(map(repr, self._columns))} look like "
@@ -58,13 +74,31 @@ class AnnotatorColumns:
             raise several_questions(where, grouped, self.groups)
         check_annotators(where, {name: grouped[name] for name in group}, self._options)
         if self._options.layout == "wide":
-            return list(self._counts)
+            return [name for name in self._counts if name != questions]
 
         labels = {label for name in group for label in self._counts[name]}
-        others = (name for name in self._counts if name not in grouped)
-        if doubtful := [n for n in others if _share(self._counts[n], labels) >= _DOUBTFUL_SHARE]:
-            raise unclear_columns(where, doubtful, "has only some of the others' labels", group)
+        others = (name for name in self._counts if name not in (*group, questions))
+        if doubtful := [name for name in others if self._could_vote(name, group, labels)]:
+            raise unclear_columns(where, doubtful, "has other labels than the rest", group)
         return group
+
+    def _could_vote(self, name: str, group: Sequence[str], labels: Set[str]) -> bool:
+        """Whether a column may be an annotator who has words of their own for the ``labels``.
+
+        It is none if its heading says so, or if it holds no classes at all: prose, a value for
+        each task, or one value for all tasks.
+        """
+        counts, n_rows = self._counts[name], len(self._columns[name].codes)
+        if _share(counts, labels) >= _DOUBTFUL_SHARE:
+            return True
+        if not counts or (names_a_detail(name) and not any(map(names_a_detail, group))):
+            return False
+        if names_a_person(name) or all(np.isfinite(to_number(x)) for x in (*counts, *labels)):
+            return True
+        is_longer = min(map(len, counts)) > max(map(len, labels), default=0)
+        is_prose = is_longer and fmean(map(len, counts)) >= _PROSE_CHARACTERS
+        is_distinct = len(counts) > 0.75 * n_rows and (is_longer or len(counts) > 2 * len(labels))
+        return not (is_prose or is_distinct or list(counts.values()) == [n_rows])
 
 
 def _label_counts(column: Column[str]) -> Counter[str]:

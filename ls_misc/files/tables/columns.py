@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ls_misc.engine.data import IntArray
+from ls_misc.engine.data import BoolArray, IntArray
 from ls_misc.files.limits import MAX_RECORD_CHARACTERS
 from ls_misc.files.tables.records import parquet_columns
 from ls_misc.files.tables.table import Table
@@ -44,6 +44,13 @@ def joined(columns: Sequence[Column[str]]) -> Column[str]:
         codes.append(column.codes.astype(np.int64) + len(names))
         names += column.names
     return _merged(names, np.concatenate(codes))
+
+
+def emptied(column: Column[str], rows: BoolArray) -> Column[str]:
+    """The column with empty cells in these rows."""
+    if not rows.any():
+        return column
+    return Column.of([*column.names, ""]).take(np.where(rows, -1, column.codes))
 
 
 def _with_arrow(table: Table, positions: Sequence[int]) -> list[Column[str]] | None:

@@ -39,5 +39,5 @@ def cells_by_task(tables: Sequence[Table], heading: str, *, is_named: bool) -> d
 def _other_headings(table: Table) -> Iterator[str]:
     """The headings of the columns that hold no labels."""
     header = table.header
-    labels = (header.label, header.question, *header.label_columns)
+    labels = (header.label, header.question, *header.label_columns, *header.class_columns)
     return (name for at, name in enumerate(header.names) if at not in labels)

@@ -13,7 +13,9 @@ from ls_misc.files.tables.headings import (
     names_a_person,
     names_a_task,
     option,
+    survey_questions,
 )
+from ls_misc.files.tables.nested import RESHAPE
 from ls_misc.settings import FileOptions
 from ls_misc.wording import listing
 
@@ -51,6 +53,8 @@ class Header:
         In a long table. ``None`` if no heading says which column it is.
     label_columns
         In a personal table, or in a wide one if ``--annotator-columns`` names them.
+    class_columns
+        The columns of 0 and 1 that ``--label-column`` matches, if it matches several.
     has_question_columns
         Whether each column of labels in a personal table is headed with its question.
     """
@@ -63,6 +67,7 @@ class Header:
     question: int | None = None
     label_columns: Sequence[int] = ()
     has_question_columns: bool = False
+    class_columns: Sequence[int] = ()
 
     def describe(self, owner: str) -> str:
         if self.layout == "export":
@@ -147,10 +152,11 @@ def read_header(
         raise missing_column("task", names, options, where)
     if not as_wide:
         annotator = find("annotator", task, asked)
-        label = find("label", task, annotator, asked)
+        classes = _class_columns(names, options, task, annotator, asked)
+        label = None if classes else find("label", task, annotator, asked)
         if annotator is not None and (label is not None or len(names) > 2):
             question = find("question", task, annotator, label)
-            return Header("long", names, task, annotator, label, question)
+            return Header("long", names, task, annotator, label, question, class_columns=classes)
         if annotator is not None or not looks_wide:
             role = "annotator" if annotator is None else "label"
             raise missing_column(role, names, options, where)
@@ -171,12 +177,23 @@ def _personal_header(
     question = find("question", task)
     others = [at for at in range(len(names)) if at not in (task, question)]
     named = [at for at in others if names[at] in questions and not options.label_column]
+    if classes := _class_columns(names, options, task, question):
+        return Header("personal", names, task, question=question, class_columns=classes)
     label = None if named else find("label", task, question)
     labels = named or (others if label is None else [label])
-    if not named and len(labels) != 1:
+    if not named and len(labels) > 1 and options.annotator_per_file:
+        labels = []  # The cells may show that there is a column for each class.
+    elif not named and len(labels) != 1:
         raise missing_column("label", names, options, where, [names[at] for at in others])
     header = Header("personal", names, task, question=question, label_columns=labels)
     return replace(header, has_question_columns=bool(named))
+
+
+def _class_columns(names: Sequence[str], options: FileOptions, *taken: int | None) -> list[int]:
+    if "*" not in (options.label_column or ""):
+        return []
+    found = [at for at in columns_for("label", names, options) if at not in taken]
+    return found if len(found) > 1 else []
 
 
 def _find(
@@ -267,6 +284,10 @@ def missing_column(
         )
     else:
         hint = f"Name the column with --{role}-column."
+    if not stated and 2 * len(survey_questions(names)) > len(names) > 3:
+        hint = (
+            f"It looks like a survey, with a row for each person. {RESHAPE}\nIf it is not: {hint}"
+        )
     return InputError(
         f"{where}: there is no {wanted} among {listing(repr(name[:40]) for name in names)}. "
         "A table needs a header such as task,annotator,label.",

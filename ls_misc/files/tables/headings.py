@@ -15,7 +15,11 @@ _PERSON = re.compile(
 )
 _TASK = re.compile(
     "id|task|item|q|question|example|sample|doc|document|image|img|file|filename|url|text|sentence"
-    "|tweet|jpe?g|png|wav"
+    "|tweet|picture|photo|jpe?g|png|wav"
+)
+_DETAIL = re.compile(
+    "source|dataset|split|batch|round|date|time|timestamp|duration|language|lang|topic|domain|genre"
+    "|category|model|system|title|prompt|context|index|unnamed|notes?|comments?|remarks?|reason"
 )
 _SUMMARY = re.compile(
     "gold|truth|consensus|majority|final|adjudicated|resolved|agreed|agreement|mean|average|avg"
@@ -56,6 +60,21 @@ def names_a_person(heading: str) -> bool:
 
 def names_a_task(heading: str) -> bool:
     return _has(_TASK, heading) and not names_a_person(heading)
+
+
+def names_a_detail(heading: str) -> bool:
+    """Whether it heads a task's data, or something about the task such as its source."""
+    return names_a_task(heading) or _has(_DETAIL, heading)
+
+
+def names_an_id(heading: str) -> bool:
+    return _has(re.compile("id"), heading)
+
+
+def survey_questions(headings: Collection[str]) -> list[str]:
+    """The headings that are questions, or numbered tasks such as Q1 and Q2."""
+    numbered = set(filter(names_a_task, in_series(headings)))
+    return [heading for heading in headings if heading in numbered or "?" in heading]
 
 
 def names_a_summary(heading: str) -> bool:

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
-from itertools import compress
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -12,19 +11,18 @@ from ls_misc.collect.ledger import Ledger
 from ls_misc.collect.rows import VoteRows
 from ls_misc.engine.data import BoolArray
 from ls_misc.errors import InputError
-from ls_misc.files.tables import repeats
-from ls_misc.files.tables.columns import read_columns
+from ls_misc.files.tables import repeats, role_checks, ticks
+from ls_misc.files.tables.columns import emptied, read_columns
 from ls_misc.files.tables.header import missing_column
 from ls_misc.files.tables.headings import fold, option
-from ls_misc.files.tables.labels import as_cell, blanked
+from ls_misc.files.tables.labels import blanked
+from ls_misc.files.tables.nested import RESHAPE, cannot_hold, nested_columns
 from ls_misc.files.tables.table import Table
 from ls_misc.polls.columns import Column
 from ls_misc.settings import FileOptions
-from ls_misc.wording import listing
 
 # These may also head a figure beside the labels, such as a confidence.
 _SCORES = ("score", "grade", "judgment", "judgement", "decision")
-_ON, _OFF = {"1", "1.0", "true"}, {"0", "0.0", "false", ""}
 
 
 def long_votes(table: Table, options: FileOptions, ledger: Ledger) -> VoteRows:
@@ -34,7 +32,13 @@ def long_votes(table: Table, options: FileOptions, ledger: Ledger) -> VoteRows:
     needed = max(at for at in positions if at is not None) + 1
     votes = VoteRows(*read_columns(table, positions, min_cells=needed))
     rest = _OtherColumns(table, positions)
-    if header.label is None:
+    if not (options.task_column or options.match_on):
+        has_both = ~(votes.tasks.holds([""]) | votes.annotators.holds([""]))
+        role_checks.check_tasks(table, votes.select(has_both), partial(rest.on, has_both))
+    if classes := [header.names[at] for at in header.class_columns]:
+        boxes = {name: blanked(rest.columns.pop(name), options.no_votes) for name in classes}
+        votes = votes._replace(labels=ticks.named_group(table.name, boxes))
+    elif header.label is None:
         votes = votes._replace(labels=_guess_labels(table, votes, rest, options, ledger))
     no_task = votes.tasks.holds([""])
     table.check_tasks(no_task & ~votes.labels.holds([""]))
@@ -44,12 +48,14 @@ def long_votes(table: Table, options: FileOptions, ledger: Ledger) -> VoteRows:
     # With its annotator, an empty label could be a vote for none of a multiple choice.
     no_vote = votes.labels.holds([*options.no_votes, *([""] if table.has_nulls else [])])
     votes = votes._replace(
-        annotators=_emptied(votes.annotators, no_vote), labels=_emptied(votes.labels, no_vote)
+        annotators=emptied(votes.annotators, no_vote), labels=emptied(votes.labels, no_vote)
     )
 
     is_vote = ~(no_task | rejected | votes.labels.holds([""]) | votes.annotators.holds([""]))
     voted = votes.select(is_vote)
     _check_one_vote_each(table, voted)
+    if options.layout != "long":
+        role_checks.check_no_regions(table, voted, partial(rest.on, is_vote))
     if not repeats.are_corrections(voted):
         others = rest.on(is_vote)
         name = repeats.question_column(others, voted.tasks, voted.annotators)
@@ -58,8 +64,9 @@ def long_votes(table: Table, options: FileOptions, ledger: Ledger) -> VoteRows:
             votes = votes._replace(questions=rest.columns[name])
         elif options.layout != "long":
             raise _too_many_repeats(table, voted, others)
-    elif not options.label_column and not repeats.varies_within(voted.labels, voted.tasks):
-        _check_not_gold(table, voted, rest.on(is_vote))
+    elif header.label is not None:
+        heading = header.names[header.label]
+        role_checks.check_labels(table, heading, voted, partial(rest.on, is_vote), options)
     return votes.select(~(no_task | rejected))
 
 
@@ -78,12 +85,6 @@ class _OtherColumns:
 
     def on(self, rows: BoolArray) -> dict[str, Column[str]]:
         return {name: c.take(np.flatnonzero(rows)) for name, c in self.columns.items()}
-
-
-def _emptied(column: Column[str], rows: BoolArray) -> Column[str]:
-    if not rows.any():
-        return column
-    return Column.of([*column.names, ""]).take(np.where(rows, -1, column.codes))
 
 
 def _rejected(table: Table, n_rows: int) -> BoolArray:
@@ -117,29 +118,43 @@ def _guess_labels(
         if repeats.holds_words(columns[name])
         and n_rows > 0.6 * n_pairs * repeats.n_distinct(columns[name])
     ]
-    varying = [n for n, c in columns.items() if n not in asked and repeats.varies_within(c, tasks)]
+    nested = nested_columns(columns)
+    varying = [
+        name
+        for name, column in columns.items()
+        if name not in asked
+        and repeats.varies_within(column, tasks)
+        and not _is_bookkeeping(column, annotators)
+    ]
     if len(varying) == 1 and fold(varying[0]) in _SCORES:
         return rest.columns.pop(varying[0])
 
-    values = {name: {x.casefold() for x in c.compact().names} for name, c in columns.items()}
-    boxes = [name for name, texts in values.items() if texts <= _ON | _OFF and texts & _ON]
+    boxes = ticks.tick_columns(columns)
     if len(boxes) > 1 and varying and set(varying) <= set(boxes):
-        ledger.warn(
-            f"{table.name}: the columns {listing(map(repr, boxes), 50)} were read as one multiple "
-            "choice. To read one of them alone, name it with --label-column."
-        )
-        return _as_lists({name: blanked(rest.columns[name], options.no_votes) for name in boxes})
+        ticks.check_one_group(table.name, boxes)
+        ledger.warn(ticks.one_choice_warning(table.name, boxes))
+        return ticks.as_lists({n: blanked(rest.columns[n], options.no_votes) for n in boxes})
     is_explained = asked or n_rows < 1.1 * n_pairs
-    likely = [name for name in varying if is_explained and len(values[name]) <= max(n_rows / 2, 5)]
+    likely = [
+        name
+        for name in varying
+        if is_explained
+        and name not in nested
+        and repeats.n_distinct(columns[name]) <= max(n_rows / 2, 5)
+    ]
+    if not likely and (answers := [name for name in varying if name in nested]):
+        raise InputError(f"{table.name}: {cannot_hold(answers)}", hint=RESHAPE)
     raise missing_column("label", table.header.names, options, table.name, likely)
 
 
-def _as_lists(boxes: Mapping[str, Column[str]]) -> Column[str]:
-    """Join columns of 0 and 1 into one, which lists the ticked classes."""
-    ticks = [c.holds(x for x in c.names if x.casefold() in _ON) for c in boxes.values()]
-    rows, codes = np.unique(np.column_stack(ticks), axis=0, return_inverse=True)
-    labels = Column([as_cell(compress(boxes, row)) for row in rows], codes.ravel())
-    return _emptied(labels, np.logical_and.reduce([c.holds([""]) for c in boxes.values()]))
+def _is_bookkeeping(column: Column[str], annotators: Column[str]) -> bool:
+    """Whether a column numbers the rows, or says something about the annotator."""
+    n_rows = len(column.codes)
+    if n_rows < 5 * repeats.n_distinct(annotators):
+        return False
+    values = column.compact().names
+    numbers_rows = len(values) == n_rows and all(map(str.isdecimal, values))
+    return numbers_rows or not repeats.varies_within(column, annotators)
 
 
 def _too_many_repeats(table: Table, votes: VoteRows, rest: Mapping[str, Column[str]]) -> InputError:
@@ -178,18 +193,4 @@ def _check_one_vote_each(table: Table, votes: VoteRows) -> None:
             raise InputError(
                 f"{table.name}: each row lists several annotators and their labels. Reshape it to "
                 "a row for each vote."
-            )
-
-
-def _check_not_gold(table: Table, votes: VoteRows, rest: Mapping[str, Column[str]]) -> None:
-    """Refuse unanimous labels beside a like column that differs, which may be the real votes."""
-    labels = set(votes.labels.compact().names)
-    for name, column in rest.items():
-        pairs = zip(column.codes[:1000], votes.labels.codes, strict=False)
-        same = [column.names[one] == votes.labels.names[other] for one, other in pairs]
-        is_alike = 2 * sum(same) > len(same) and len(labels.intersection(column.names)) > 1
-        if is_alike and repeats.varies_within(column, votes.tasks):
-            raise InputError(
-                f"{table.name}: the labels never differ within a task, and those in {name!r} do. "
-                f"If these are the votes, pass {option('label-column', name)}"
             )

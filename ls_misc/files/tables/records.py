@@ -2,17 +2,30 @@
 
 import json
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from ls_misc.errors import InputError, TooLargeError
 from ls_misc.files.exports.json_stream import json_objects
-from ls_misc.files.limits import MAX_FILE_BYTES, MAX_PARQUET_ROWS, MB
+from ls_misc.files.limits import (
+    MAX_FILE_BYTES,
+    MAX_PARQUET_ROWS,
+    MAX_RECORD_CHARACTERS,
+    MB,
+    cell_too_large,
+)
 from ls_misc.files.source import Source
 from ls_misc.files.tables.labels import as_cell
+from ls_misc.files.tables.nested import nested_columns
 from ls_misc.polls.columns import Column
+from ls_misc.records import Json
+
+_SAMPLE_RECORDS = 20
+# Arrow counts a cell's offsets in its size.
+_LARGEST_CELL = MAX_RECORD_CHARACTERS + 16
 
 
 def field_names(source: Source) -> list[str]:
@@ -23,11 +36,37 @@ def field_names(source: Source) -> list[str]:
         return list(parquet.schema_arrow.names)
 
 
+def nested_fields(source: Source) -> list[str]:
+    """The fields that hold nested values in the first records."""
+    with closing(_records(source)) as records:
+        top = list(islice(records, _SAMPLE_RECORDS))
+    names = dict.fromkeys(name for record in top for name in record)
+    return nested_columns({n: Column.of([_shown(one.get(n)) for one in top]) for n in names})
+
+
+def check_parquet_cells(source: Source) -> None:
+    """Refuse a cell past the limit. Only a column that unpacks to that much is read for it."""
+    with _open(source) as parquet:
+        for group in range(parquet.num_row_groups):
+            about = parquet.metadata.row_group(group)
+            chunks = map(about.column, range(about.num_columns))
+            large = [
+                c.path_in_schema
+                for c in chunks
+                if c.total_uncompressed_size > MAX_RECORD_CHARACTERS
+            ]
+            for batch in parquet.iter_batches(1024, [group], large) if large else ():
+                for cells in batch.columns:
+                    sizes = (cells.slice(at, 1).nbytes for at in range(len(cells)))
+                    if cells.nbytes > _LARGEST_CELL and max(sizes) > _LARGEST_CELL:
+                        raise cell_too_large(source.name)
+
+
 def record_rows(source: Source) -> Generator[list[str], None, None]:
     """The names, and then a row for each record."""
     names = field_names(source)
     yield names
-    for record in json_objects(source) if source.kind == "json" else _parquet_records(source):
+    for record in _records(source):
         yield [_shown(record.get(name)) for name in names]
 
 
@@ -47,7 +86,10 @@ def _column(values: Any) -> Column[str]:
     return texts.take(np.from_dlpack(encoded.indices).astype(np.int64)) if len(values) else texts
 
 
-def _parquet_records(source: Source) -> Iterator[dict[str, Any]]:
+def _records(source: Source) -> Generator[Json, None, None]:
+    if source.kind == "json":
+        yield from json_objects(source)
+        return
     with _open(source) as parquet:
         for batch in parquet.iter_batches(1024):
             yield from batch.to_pylist()

@@ -9,18 +9,19 @@ from collections.abc import Mapping
 import numpy as np
 
 from ls_misc.collect.ledger import Ledger
-from ls_misc.collect.rows import VoteRows
+from ls_misc.collect.rows import DEFAULT_QUESTION, VoteRows
 from ls_misc.errors import InputError
-from ls_misc.files.tables import repeats
+from ls_misc.files.tables import repeats, role_checks, ticks
 from ls_misc.files.tables.annotator_columns import AnnotatorColumns
 from ls_misc.files.tables.columns import joined, read_columns
-from ls_misc.files.tables.header import missing_column
-from ls_misc.files.tables.headings import in_series, names_a_summary, option
+from ls_misc.files.tables.header import columns_for, missing_column
+from ls_misc.files.tables.headings import in_series, names_a_summary, names_an_id, option
 from ls_misc.files.tables.labels import blanked
+from ls_misc.files.tables.nested import RESHAPE, cannot_hold, nested_columns
 from ls_misc.files.tables.table import Table
 from ls_misc.polls.columns import Column
 from ls_misc.settings import FileOptions
-from ls_misc.wording import listing
+from ls_misc.wording import listing, plural
 
 logger = logging.getLogger(__name__)
 
@@ -41,28 +42,42 @@ def wide_votes(table: Table, options: FileOptions, ledger: Ledger) -> VoteRows:
     stated = [header.names[at] for at in header.label_columns if header.names[at] in columns]
     if not (stated if header.label_columns else columns):
         raise InputError(f"{table.name} has no votes: no annotator's column holds a label.")
+    if header.layout == "personal" and not stated:
+        stated, columns = (
+            [DEFAULT_QUESTION],
+            {DEFAULT_QUESTION: _ticked(table, columns, options, ledger)},
+        )
     guess = None if stated else AnnotatorColumns(columns, options)
     voting = [name for group in guess.groups for name in group] if guess else stated
 
     # A task may come again for another question, or now and then as a correction.
     has_task = np.flatnonzero(~tasks.holds([""]))
     is_repeated = repeats.n_distinct(tasks.take(has_task), questions.take(has_task)) < len(has_task)
+    asked_in = None
     if is_repeated and voting and header.question is None:
         rest = {name: c.take(has_task) for name, c in columns.items() if name not in voting}
-        if name := repeats.question_column(rest, tasks.take(has_task)):
-            ledger.warn(repeats.question_warning(table.name, name))
-            questions, is_repeated = columns.pop(name), False
+        if asked_in := repeats.question_column(rest, tasks.take(has_task)):
+            ledger.warn(repeats.question_warning(table.name, asked_in))
+            questions, is_repeated = columns.pop(asked_in), False
+    if is_repeated and voting and _repeats_data(table, tasks.take(has_task), options):
+        tasks, is_repeated = _numbered(table, tasks, ledger), False
     if is_repeated and not (stated or options.layout == "wide"):
         raise _repeated_task(table, tasks, questions, columns)
 
-    names = [name for name in guess.choose(table.name) if name in columns] if guess else stated
+    names = guess.choose(table.name, asked_in) if guess else stated
     if twice := [name for name in names if n_uses[name] > 1]:
         raise InputError(f"{table.name} has several columns named {twice[0]!r}. Rename one.")
     votes = _stacked(table, tasks, questions, {name: columns[name] for name in names})
+    rest = {name: column for name, column in columns.items() if name not in names}
+    if header.layout == "personal" and len(names) == 1:
+        rows = np.flatnonzero(~columns[names[0]].holds([""]))
+        beside = {name: column.take(rows) for name, column in rest.items()}
+        role_checks.check_no_regions(table, votes, lambda: beside)
+        if not header.has_question_columns:
+            role_checks.check_labels(table, names[0], votes, lambda: beside, options)
     if is_repeated and not repeats.are_corrections(votes):
         raise _repeated_task(table, tasks, questions, columns)
 
-    rest = {name: column for name, column in columns.items() if name not in names}
     if header.layout == "personal":
         if not (options.annotator_per_file or header.has_question_columns):
             _check_one_person(table, votes.labels, rest, options)
@@ -76,6 +91,57 @@ def wide_votes(table: Table, options: FileOptions, ledger: Ledger) -> VoteRows:
         )
     logger.info("%s: the annotators are %s", table.name, listing(names, 20))
     return votes
+
+
+def _ticked(
+    table: Table, columns: Mapping[str, Column[str]], options: FileOptions, ledger: Ledger
+) -> Column[str]:
+    """The labels of one person's table that has a column for each class, or ``InputError``."""
+    header = table.header
+    if classes := [header.names[at] for at in header.class_columns]:
+        if boxes := {name: columns[name] for name in classes if name in columns}:
+            return ticks.named_group(table.name, boxes)
+        raise InputError(f"{table.name} has no votes: no class's column is filled in.")
+    nested = nested_columns(columns)
+    boxes = {name: column for name, column in columns.items() if ticks.holds_ticks(column)}
+    rest = [name for name in columns if name not in boxes and name not in nested]
+    likely = [name for name in rest if role_checks.recurs(columns[name])]
+    if len(boxes) > 1 and not (likely or nested):
+        ticks.check_one_group(table.name, boxes)
+        ledger.warn(ticks.one_choice_warning(table.name, boxes))
+        return ticks.as_lists(boxes)
+    if nested and not (likely or boxes):
+        raise InputError(f"{table.name}: {cannot_hold(nested)}", hint=RESHAPE)
+    raise missing_column("label", header.names, options, table.name, [*(likely or rest), *boxes])
+
+
+def _repeats_data(table: Table, tasks: Column[str], options: FileOptions) -> bool:
+    """Whether a few tasks repeat in a first column that holds their text, and is not an id."""
+    header = table.header
+    if header.layout != "wide" or header.question is not None:
+        return False
+    is_id = columns_for("task", header.names, options) or names_an_id(header.names[header.task])
+    return not is_id and repeats.n_distinct(tasks) > 0.75 * len(tasks.codes)
+
+
+def _numbered(table: Table, tasks: Column[str], ledger: Ledger) -> Column[str]:
+    """A task for each row. The second row with a text is named ``text (2)``."""
+    n_uses, taken, names = Counter[str](), set(tasks.names), []
+    for text in map(tasks.names.__getitem__, tasks.codes.tolist()):
+        n_uses[text] += 1
+        if not text or n_uses[text] == 1:
+            names.append(text)
+            continue
+        while (name := f"{text} ({n_uses[text]})") in taken:
+            n_uses[text] += 1
+        names.append(name)
+    numbered = Column.of(names)
+    ledger.warn(
+        f"{table.name} has no ids, so each row is a task. A number was added to the name of "
+        f"{plural(len(set(numbered.names) - taken), 'task')} with the same "
+        f"{table.header.names[table.header.task]!r} as an earlier row."
+    )
+    return numbered
 
 
 def _stacked(
@@ -132,6 +198,8 @@ def _repeated_task(
             "If each annotator has a column, give each row a task of its own, or name what tells "
             "the rows apart with --task-column or --question-column."
         )
+        if table.header.layout == "wide" and is_repeat.sum() < max(2, len(rows) / 10):
+            hint += "\nOnly if the later row replaces the earlier one, pass --layout wide"
     return InputError(
         f"{table.where(int(rows[first]))} repeats task {tasks.names[tasks.codes[first]]!r}, and "
         f"the header ({listing(table.header.names)}) does not say why.",

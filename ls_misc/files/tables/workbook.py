@@ -8,7 +8,13 @@ from datetime import datetime, time
 from typing import Any
 
 from ls_misc.errors import InputError, TooLargeError
-from ls_misc.files.limits import MAX_SHEET_ROWS, MAX_UNPACKED_WORKBOOK_BYTES, MB
+from ls_misc.files.limits import (
+    MAX_RECORD_CHARACTERS,
+    MAX_SHEET_ROWS,
+    MAX_UNPACKED_WORKBOOK_BYTES,
+    MB,
+    cell_too_large,
+)
 from ls_misc.files.source import Source
 
 
@@ -30,6 +36,8 @@ def sheet_rows(source: Source, name: str) -> Generator[list[str], None, None]:
                 )
             # One formatted cell, far off, pads a sheet with millions of empty ones.
             if filled := cells and {c.column: _shown(c) for c in cells if c.value is not None}:
+                if max(map(len, filled.values())) > MAX_RECORD_CHARACTERS:
+                    raise cell_too_large(f"{source.name}, row {number:,}")
                 yield from ([] for _ in range(last + 1, number))
                 yield [filled.get(column, "") for column in range(1, max(filled) + 1)]
                 last = number
