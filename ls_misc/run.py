@@ -8,6 +8,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from ls_misc.decide.decision import Decision
+from ls_misc.errors import InputError
 from ls_misc.records import Json
 from ls_misc.records.tasks import AnnotatorId, Task, TaskId
 
@@ -19,6 +20,10 @@ ProjectIds = Mapping[TaskId, Sequence[TaskId]]
 
 def same_ids(tasks: Collection[TaskId]) -> ProjectIds:
     return {task: [task] for task in tasks}
+
+
+def _no_server(address: str) -> bytes:
+    raise InputError("there is no server to fetch it from")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +40,8 @@ class Run:
         The limit of the project's review tab, if it has one.
     task_data
         Yields each task's id and data. Files are read again for it, since the data may be large.
+    download
+        Returns the file at an address in a task, or raises ``InputError`` with the reason why not.
     task_url
         The address at which a task opens, with ``{}`` for its id.
     project_ids
@@ -49,6 +56,7 @@ class Run:
     names: Mapping[AnnotatorId, str] = field(default_factory=dict)
     max_confidence: float | None = None
     task_data: Callable[[], Iterable[tuple[TaskId, Json]]] = tuple
+    download: Callable[[str], bytes] = _no_server
     task_url: str | None = None
     project_ids: Callable[[Collection[TaskId]], ProjectIds] = same_ids
     withheld: Set[TaskId] = frozenset()

@@ -36,7 +36,7 @@ ONLY_IN = {
     "click": ("cli/",),
     "flask": ("listener/",),
     "httpx": ("studio/", "demo/server.py", "listener/alerts/receivers.py"),
-    "label_studio_sdk": ("output/formats/conll.py", "studio/connection.py", "records/rle.py"),
+    "label_studio_sdk": ("studio/connection.py", "records/rle.py"),
     "sqlite3": ("state/",),
 }
 

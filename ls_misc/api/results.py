@@ -63,7 +63,7 @@ class Analysis:
         return _frame(self._columns(selection))
 
     def _columns(self, selection: Selection) -> dict[str, list[Any]]:
-        return Dataset.of(selection, dict(self._run.task_data())).columns
+        return Dataset.of(selection, dict(self._run.task_data()), self._run.label_config).columns
 
     def annotator_frame(self) -> DataFrame:
         """A row for each question and annotator, with the report's figures."""

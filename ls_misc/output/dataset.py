@@ -10,11 +10,16 @@ from typing import Any
 
 from ls_misc.decide.decision import SCORE_DECIMALS
 from ls_misc.engine.data import BoolArray
+from ls_misc.errors import InputError
+from ls_misc.output.examples import examples_of, tasks_by_reason
 from ls_misc.output.selection import Selection
+from ls_misc.output.tokens import check_tags, tagged, why_untaggable
 from ls_misc.polls.classes import MAX_CLASSES
 from ls_misc.polls.columns import natural_key, natural_order
 from ls_misc.polls.outcome import Outcome
 from ls_misc.questions.base import Question
+from ls_misc.questions.regions.question import Regions, drawn_among
+from ls_misc.questions.regions.shapes.text import TextSpan
 from ls_misc.records import Json
 from ls_misc.records.tasks import TaskId
 
@@ -29,14 +34,20 @@ class Dataset:
     ----------
     soft_labels
         The headings of the questions whose probabilities are lists in one order on every row.
+    warnings
+        Why some texts have no BIO tags.
     """
 
     columns: Columns
     soft_labels: Collection[str]
+    warnings: Sequence[str]
 
     @classmethod
-    def of(cls, selection: Selection, data: Mapping[TaskId, Json]) -> Dataset:
-        """The tasks that keep an answer, in order of id, each with its ``data``."""
+    def of(cls, selection: Selection, data: Mapping[TaskId, Json], markup: str = "") -> Dataset:
+        """The tasks that keep an answer, in order of id, each with its ``data``.
+
+        ``markup`` is the labeling config, which says what text the spans are on.
+        """
         unsorted = list(selection.tasks)
         tasks = [unsorted[index] for index in natural_order(unsorted).tolist()]
         columns: Columns = {"task": list(tasks)}
@@ -48,10 +59,16 @@ class Dataset:
                 name += "_"
             columns |= {_heading(name, key): values for key, values in own.items()}
             soft_labels += [name] if classes and "probabilities" in own else []
+        warnings: list[str] = []
+        for prefix, questions in _spans_by_text(selection).items():
+            own = _tag_columns(selection, questions, data, markup, tasks, warnings)
+            while any(prefix + key in columns for key in own):
+                prefix += "_"
+            columns |= {prefix + key: values for key, values in own.items()}
         fields = sorted({field for task in tasks for field in data.get(task, ())})
         for field, heading in zip(fields, data_headings(fields, list(columns)), strict=True):
             columns[heading] = [data.get(task, {}).get(field) for task in tasks]
-        return cls(columns, soft_labels)
+        return cls(columns, soft_labels, warnings)
 
     def with_a_column_for_each_class(self) -> Columns:
         """Return the columns with each list of probabilities split up, for CSV."""
@@ -123,6 +140,40 @@ def _columns(
         by_task = dict(zip(outcome.poll.tasks, records, strict=True))
         columns = {key: [by_task.get(task, {}).get(key) for task in tasks] for key in records[0]}
     return {**columns, "classes": [classes] * len(tasks)} if classes else columns
+
+
+def _spans_by_text(selection: Selection) -> dict[str, list[Regions]]:
+    """Return the questions on each plain text, by the prefix of its columns. One needs none."""
+    by_text = defaultdict(list)
+    for question in drawn_among(question for question, _, _ in selection):
+        if question.shape == TextSpan():
+            by_text[question.to_name].append(question)
+    return {f"{name}_" if len(by_text) > 1 else "": found for name, found in by_text.items()}
+
+
+def _tag_columns(
+    selection: Selection,
+    questions: Sequence[Regions],
+    data: Mapping[TaskId, Json],
+    markup: str,
+    tasks: Sequence[TaskId],
+    warnings: list[str],
+) -> Columns:
+    """Return a text's tokens and BIO tags, under the headings that Hugging Face's scripts use."""
+    try:
+        examples = examples_of(selection, questions, data, markup)
+        check_tags({label for one in examples for span in one.regions for label in span.labels})
+    except InputError as error:
+        warnings.append(f"The rows have no BIO tags. {error}")
+        return {}
+    unfit = {example.task: why for example in examples if (why := why_untaggable(example))}
+    warnings += [f"The BIO tags are null on {reason}." for reason in tasks_by_reason(unfit)]
+    found = {example.task: tagged(example) for example in examples if example.task not in unfit}
+    rows = list(map(found.get, tasks))
+    return {
+        "tokens": [row.tokens if row else None for row in rows],
+        "ner_tags": [row.tags if row else None for row in rows],
+    }
 
 
 def _every_vote(question: Question, outcome: Outcome) -> Iterator[list[Any]]:

@@ -1,5 +1,6 @@
 """The consensus as training examples: images or texts, each with all its regions."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
@@ -7,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import compress, count
 from typing import NamedTuple
 
-from ls_misc.decide.decision import Decision
+from ls_misc.decide.decision import SCORE_DECIMALS
 from ls_misc.errors import InputError
 from ls_misc.output.selection import Selection
 from ls_misc.questions.config.markup import Tag, parse_markup
@@ -23,17 +24,23 @@ from ls_misc.questions.variables import fill_in, look_up
 from ls_misc.records import Json
 from ls_misc.records.tasks import TaskId
 from ls_misc.run import Run
-from ls_misc.wording import listing
+from ls_misc.wording import listing, plural
 
 _IMAGE = re.compile(r"data:image/|.*\.(jpe?g|png|gif|bmp|webp|tiff?|svg)($|[?#])", re.IGNORECASE)
 _CLASS_ID = re.compile(r"[0-9]{1,5}")
 
 
 class LabelledRegion(NamedTuple):
-    """A merged region. ``fields`` are those of a result item that say where it is."""
+    """A merged region.
+
+    ``fields`` are those of a result item that say where it is, and ``attributes`` are the answers
+    about it, by question.
+    """
 
     labels: Sequence[str]
     fields: Json
+    score: float
+    attributes: Json
 
     @property
     def value(self) -> Json:
@@ -47,13 +54,17 @@ class LabelledRegion(NamedTuple):
 
 
 class Example(NamedTuple):
-    """A text, or an image by its address. ``content`` is empty if the task's data lacks it."""
+    """A text, or an image by its address. ``content`` is empty if the task's data lacks it.
+
+    An image gets its ``file_name`` from the format that writes it.
+    """
 
     number: int
     task: TaskId
     content: str
     size: Size | None
     regions: Sequence[LabelledRegion]
+    file_name: str = ""
 
 
 @dataclass
@@ -68,28 +79,26 @@ class _Drawn:
 _Object = tuple[str, Hashable]
 
 
-def examples_of(run: Run, selection: Selection) -> list[Example]:
-    """Return the selected tasks' images or texts, in order. Some have no region on them."""
-    decision, markup = run.decision, run.label_config
-    drawn = _drawings(decision)
-    data = {
-        task: fields
-        for task, fields in run.task_data()
-        if task in selection.tasks and task in drawn
-    }
+def examples_of(
+    selection: Selection, questions: Sequence[Regions], data: Mapping[TaskId, Json], markup: str
+) -> list[Example]:
+    """Return the images or texts that these questions are on, in order. Some have no region."""
+    drawn = _drawings(selection, questions)
+    data = {task: fields for task, fields in data.items() if task in drawn}
     if not data:
         raise InputError("The files hold no task data. Export the project again, as JSON.")
-    shown = {n: tag.get("valuelist") or tag.get("value") for n, tag in _named_tags(markup).items()}
-    questions = {q.to_name: q for q in drawn_among(q for q, _ in decision)}
-    for name, question in questions.items():
+    tags, shown = named_tags(markup), {}
+    for name, question in {question.to_name: question for question in questions}.items():
         if question.shape == TextSpan(inline=False):
             raise InputError(
                 f"The tasks hold only a link to the text of {name}, or its encoding, and nothing "
                 "is downloaded. Use --format label-studio.",
                 option="--format",
             )
-        if not markup:
-            shown[name] = "$" + _marked_field(question, data, drawn)
+        if name in tags:
+            shown[name] = tags[name].get("valuelist") or tags[name].get("value")
+        else:
+            shown[name] = question.source_variable or "$" + _marked_field(question, data, drawn)
     numbers = count(1)
     return [
         Example(
@@ -100,27 +109,53 @@ def examples_of(run: Run, selection: Selection) -> list[Example]:
     ]
 
 
-def _drawings(decision: Decision) -> Mapping[TaskId, Mapping[_Object, _Drawn]]:
+def tasks_by_reason(reasons: Mapping[TaskId, str]) -> list[str]:
+    """Return a phrase for each reason, such as "2 tasks with spans that overlap (4, 7)"."""
+    tasks = defaultdict(list)
+    for task, why in reasons.items():
+        tasks[why].append(task)
+    return [f"{plural(len(ids), 'task')} with {n} ({listing(ids, 3)})" for n, ids in tasks.items()]
+
+
+def _drawings(
+    selection: Selection, questions: Sequence[Regions]
+) -> Mapping[TaskId, Mapping[_Object, _Drawn]]:
     drawn: dict[TaskId, dict[_Object, _Drawn]] = defaultdict(lambda: defaultdict(_Drawn))
-    for question in drawn_among(question for question, _ in decision):
+    attributes, decision = _attributes(selection), selection.decision
+    for question in questions:
         outcome = decision.outcomes[question.name]
-        poll, backed = outcome.poll, decision.backed(outcome).tolist()
         answers = drawings_in(outcome)
-        # Even a mark that was voted down tells the size of its image.
+        # Even a mark that was voted down, or a model's, tells the size of its image.
+        polls = filter(None, [decision.polls.models.get(question.name), outcome.poll])
         sizes = {
-            item: mark.place.size
+            poll.items.names[item]: mark.place.size
+            for poll in polls
             for item, vote in zip(poll.items.codes.tolist(), drawn_votes(poll), strict=True)
             for mark in vote
             if mark.place.size
         }
-        for at in compress(count(), backed):
-            task, index = poll.items.names[at]
+        for at in compress(count(), selection.kept[question.name].tolist()):
+            task, index = item = outcome.poll.items.names[at]
             found = drawn[task][question.to_name, index]
-            found.regions += [
-                LabelledRegion(_labels(question, one), one.fields) for one in answers[at]
-            ]
-            found.size = found.size or sizes.get(at)
+            for region in answers[at]:
+                labels, score = _labels(question, region), round(region.confidence, SCORE_DECIMALS)
+                said = attributes.get(region, {})
+                found.regions.append(LabelledRegion(labels, region.fields, score, said))
+            # Where annotations differ, the size that the regions were merged in stands.
+            merged_in = next((region.size for region in found.regions if region.size), None)
+            found.size = merged_in or found.size or sizes.get(item)
     return dict(drawn)
+
+
+def _attributes(selection: Selection) -> Mapping[Region, Json]:
+    """Return the selected answers about each region, by question."""
+    attributes: dict[Region, dict[str, object]] = defaultdict(dict)
+    for question, outcome, kept in selection.written:
+        if question.drawn_by and not question.is_detection:
+            answers = zip(outcome.poll.parts(Region), outcome.answers, strict=True)
+            for region, answer in compress(answers, kept.tolist()):
+                attributes[region][question.name] = question.value(answer)
+    return attributes
 
 
 def _labels(question: Regions, region: Region) -> list[str]:
@@ -171,43 +206,72 @@ def has_spans(text: str, regions: Iterable[LabelledRegion]) -> bool:
     )
 
 
-def class_ids(decision: Decision, shapes: tuple[type[Shape], ...], markup: str) -> dict[str, int]:
-    """Number every label, used or not: by its ``category``, or else in order of name."""
-    offered, used = set[str](), set[str]()
-    fixed: dict[str, int] = {}
-    tags = _named_tags(markup)
-    for question in drawn_among(decision.polls.questions):
-        if not isinstance(question.shape, shapes):
-            continue
-        if not question.labellers:
-            offered.add(question.name)
-        for name, labeller in question.labellers.items():
-            offered.update(map(show_label, labeller.options.options))
-            for tag in _walk(tags[name]) if name in tags else ():
-                if _CLASS_ID.fullmatch(tag.get("category")):
-                    fixed[tag.get("alias") or tag.get("value")] = int(tag.get("category"))
-        outcome = decision.outcomes.get(question.name)
-        drawings = drawings_in(outcome) if outcome else []
-        used.update(n for found in drawings for one in found for n in _labels(question, one))
+def offered_labels(run: Run, shapes: tuple[type[Shape], ...]) -> list[str]:
+    """Return the labels of these shapes, by their ``model_index`` or in the config's order."""
+    offered, others = _known_labels(run, shapes)
+    indices = _numbers(run, shapes, "model_index")
+    return sorted([*offered, *others], key=lambda label: indices.get(label, math.inf))
+
+
+def class_ids(run: Run, shapes: tuple[type[Shape], ...], first: int = 0) -> dict[str, int]:
+    """Number every label from ``first``, used or not: by its ``category``, or else by name.
+
+    Categories that begin below ``first`` all move up together.
+    """
+    offered, others = _known_labels(run, shapes)
+    categories = _numbers(run, shapes, "category")
+    shift = first - min([first, *categories.values()])
+    fixed = {label: number + shift for label, number in categories.items()}
     taken = set(fixed.values())
     if len(taken) < len(fixed):
         raise InputError(
             f"Two of the labels {listing(fixed)} have the same category in the labeling config. "
             "Give each a number of its own."
         )
-    if TextSpan not in shapes and (not markup or used - offered):
-        decision.polls.ledger.warn(
+    if others or not run.label_config:
+        run.decision.polls.ledger.warn(
             "Class ids follow the labels that were used, so a later export may number them "
             "differently. A labeling config that lists all labels keeps them fixed."
         )
-    free = (number for number in count() if number not in taken)
-    ids = fixed | dict(zip(sorted((offered | used) - fixed.keys()), free, strict=False))
+    free = (number for number in count(first) if number not in taken)
+    ids = fixed | dict(zip(sorted({*offered, *others} - fixed.keys()), free, strict=False))
     return dict(sorted(ids.items(), key=lambda pair: pair[1]))
 
 
-def _named_tags(markup: str) -> dict[str, Tag]:
-    tags = list(_walk(parse_markup(markup))) if markup else []
-    return {tag.get("name"): tag for tag in reversed(tags)}
+def _questions(run: Run, shapes: tuple[type[Shape], ...]) -> list[Regions]:
+    return [q for q in drawn_among(run.decision.polls.questions) if isinstance(q.shape, shapes)]
+
+
+def _known_labels(run: Run, shapes: tuple[type[Shape], ...]) -> tuple[list[str], list[str]]:
+    """Return the labels that are offered for these shapes, and then any others that were used."""
+    offered, used = list[str](), set[str]()
+    for question in _questions(run, shapes):
+        options = (option for labels in question.label_sets for option in labels.options)
+        offered += map(show_label, options) if question.labellers else [question.name]
+        outcome = run.decision.outcomes.get(question.name)
+        drawings = drawings_in(outcome) if outcome else []
+        used.update(n for found in drawings for one in found for n in _labels(question, one))
+    return list(dict.fromkeys(offered)), sorted(used.difference(offered))
+
+
+def _numbers(run: Run, shapes: tuple[type[Shape], ...], attribute: str) -> dict[str, int]:
+    """Return the number that the labeling config gives to some labels, under this attribute."""
+    tags = named_tags(run.label_config)
+    controls = (tags[n] for q in _questions(run, shapes) for n in q.labellers if n in tags)
+    return {
+        tag.get("alias") or tag.get("value"): int(tag.get(attribute))
+        for control in controls
+        for tag in _walk(control)
+        if _CLASS_ID.fullmatch(tag.get(attribute))
+    }
+
+
+def named_tags(markup: str) -> dict[str, Tag]:
+    """Return the tags of a labeling config by name, in their order."""
+    tags: dict[str, Tag] = {}
+    for tag in _walk(parse_markup(markup)) if markup else ():
+        tags.setdefault(tag.get("name"), tag)
+    return tags
 
 
 def _walk(tag: Tag) -> Iterator[Tag]:

@@ -46,6 +46,7 @@ class Output:
     format_name: str | None = None
     per_task: bool = False
     min_confidence: float = 0.0
+    with_images: bool = False
 
     @property
     def format(self) -> Format:
@@ -76,7 +77,14 @@ class Output:
                 hint=f"Leave it out, or give --format one of {listing(TABLE_FORMATS)}.",
                 option="--per-task",
             )
-        if self.format.is_folder:
+        if self.with_images and not self.format.has_images:
+            others = listing(name for name, row in FORMATS.items() if row.has_images)
+            raise InputError(
+                f"--with-images is for training on images, which {self.format.name} is not.",
+                hint=f"Leave it out, or give --format one of {others}.",
+                option="--with-images",
+            )
+        if self.format.is_folder or self.with_images:
             atomic.check_folder(self.path)
         else:
             atomic.check_output(self.path, inputs)

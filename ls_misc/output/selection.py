@@ -59,9 +59,11 @@ class Selection:
     lone_after: Counter[AnnotatorId] = field(default_factory=Counter)
 
     @classmethod
-    def whole(cls, decision: Decision, *, only_drawn: bool = False) -> Selection:
-        """Select every item, of all the questions or only of those that draw regions."""
-        asked = [(q, outcome) for q, outcome in decision if q.is_drawn or not only_drawn]
+    def whole(
+        cls, decision: Decision, takes: Callable[[Question], bool] = lambda _: True
+    ) -> Selection:
+        """Select every item of the questions that an output ``takes``."""
+        asked = [(question, outcome) for question, outcome in decision if takes(question)]
         return cls(decision, {q.name: np.ones(len(outcome.answers), bool) for q, outcome in asked})
 
     def __iter__(self) -> Iterator[tuple[Question, Outcome, BoolArray]]:

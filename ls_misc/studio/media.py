@@ -26,6 +26,11 @@ _BY_QUERY = re.compile(
 _CLOUDS = ("s3://", "gs://", "azure-blob://")
 _LONGEST_ADDRESS, _READ_TIMEOUT = 4000, 10
 _FATAL_STATUSES = (httpx.codes.UNAUTHORIZED, httpx.codes.TOO_MANY_REQUESTS)
+_PASSING_STATUSES = (
+    *_FATAL_STATUSES,
+    *(httpx.codes.BAD_GATEWAY, httpx.codes.SERVICE_UNAVAILABLE, httpx.codes.GATEWAY_TIMEOUT),
+)
+_PATIENT_SECONDS = 120
 
 
 class Media(Studio):
@@ -79,12 +84,31 @@ class Media(Studio):
         except httpx.HTTPError:
             raise ServerError("the download was too slow, or broke off") from None
 
+    def download_patiently(self, address: str) -> bytes:
+        """Download a file for a data set. Raises ``InputError`` if the file is not to be had.
+
+        A fault that may pass gets more tries, and then ends the work with an ``UnavailableError``,
+        so that a data set never lacks an image by bad luck.
+        """
+
+        def attempt() -> bytes:
+            try:
+                return self.download(address, _PATIENT_SECONDS)
+            except ServerError as error:
+                if error.status and error.status not in _PASSING_STATUSES:
+                    raise InputError(str(error)) from None
+                message = f"An image could not be fetched: {error}. Try again later."
+                raise UnavailableError(message, status=error.status) from None
+
+        return self.persist(attempt)
+
     def _body(self, reply: httpx.Response, deadline: float) -> bytes:
         if reply.is_redirect:
-            raise ServerError("Label Studio does not serve it, but points to another address")
+            reason = "Label Studio does not serve it, but points to another address"
+            raise ServerError(reason, status=reply.status_code)
         if (status := reply.status_code) != httpx.codes.OK:
             kind = UnavailableError if status in _FATAL_STATUSES else ServerError
-            raise kind(f"Label Studio answered with status {status}")
+            raise kind(f"Label Studio answered with status {status}", status=status)
         stated, content = reply.headers.get("Content-Length", ""), bytearray()
         for chunk in reply.iter_bytes():
             content += chunk

@@ -114,7 +114,7 @@ def write_output(output: Output, run: Run, *, unlimited: bool = False) -> Output
     """
     decision, writer = run.decision, output.format.writer()
     writer.check(decision)
-    selection = Selection.whole(decision, only_drawn=writer.only_regions)
+    selection = Selection.whole(decision, writer.takes)
     if not unlimited:
         selection = selection.limited(output.min_confidence, whole_tasks=writer.whole_tasks)
         _check_not_empty(selection)

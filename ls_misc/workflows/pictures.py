@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import logging
 import math
 import time
@@ -11,7 +10,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
-from urllib.parse import unquote
 
 from ls_misc.errors import InputError, LsMiscError, UnavailableError
 from ls_misc.quality.figures import Listing, Window
@@ -131,10 +129,8 @@ def _server(media: Media | None) -> Media:
 
 
 def _decoded(uri: str) -> bytes:
+    from ls_misc.output.pictures import embedded
     from ls_misc.studio.media import check_size
 
     check_size(len(uri) * 3 // 4)
-    try:
-        return base64.b64decode(unquote(uri.partition(";base64,")[2]) + "==")
-    except ValueError:
-        return b""
+    return embedded(uri)

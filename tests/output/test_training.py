@@ -2,19 +2,23 @@
 
 import csv
 import json
-import socket
+import shutil
 import sys
 
+import numpy as np
 import pytest
+import shapely.affinity
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ls_misc.output import tokens
 from ls_misc.output.examples import Example, LabelledRegion
 from ls_misc.output.formats import FORMATS
-from ls_misc.output.formats.conll import Conll
+from ls_misc.output.formats.images import plain_path
+from ls_misc.output.formats.outlines import area_of
 from tests.live import run
 from tests.questions.drawn import BOXES, TEXT, box, labels, on_image, on_text, said_of, span
-from tests.questions.helpers import annotation
 from tests.questions.shapes.samples import SAMPLES
 
 PETS = on_image(BOXES)
@@ -23,34 +27,14 @@ TURNED = box(50, 20, width=30, height=20)
 TURNED["value"]["rotation"] = 90
 
 
-@pytest.fixture
-def write(tmp_path, monkeypatch):
-    """Aggregate ``(data, result)`` tasks that two people agree on. Gives the command's output."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(socket, "socket", lambda *_, **__: pytest.fail("it used the network"))
-
-    def write(form, *tasks, config=PETS, options=(), ok=True):
-        export = [
-            {"id": n, "data": data, "annotations": [annotation(who, result) for who in (1, 2)]}
-            for n, (data, result) in enumerate(tasks, 1)
-        ]
-        (tmp_path / "in.json").write_text(json.dumps(export))
-        (tmp_path / "config.xml").write_text(config or "", encoding="utf-8")
-        options = [*options, *["--label-config", "config.xml"] * bool(config)]
-        output = run("aggregate", "in.json", "--format", form, "-o", "out", *options, ok=ok).output
-        assert {p.name for p in tmp_path.iterdir()} == {"in.json", "config.xml", *["out"] * ok}
-        return output
-
-    return write
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
-
-
 def image(name):
     return {"image": f"http://127.0.0.1:9/pets/{name}?size=big", "note": "seen"}
+
+
+def turned(x, y, rotation, **more):
+    item = box(x, y, **more)
+    item["value"]["rotation"] = rotation
+    return item
 
 
 def numbers(path):
@@ -62,7 +46,7 @@ def rounded(values):
 
 
 def sentences(path):
-    _, *texts, _ = path.read_text(encoding="utf-8").split("\n\n")
+    texts = path.read_text(encoding="utf-8").split("\n\n")[1::2]
     return [[tuple(line.split(" -X- _ ")) for line in text.split("\n")] for text in texts]
 
 
@@ -76,13 +60,13 @@ def test_coco_has_boxes_in_pixels_and_keeps_empty_images(write, out, config):
     tasks = (image("a.jpg"), []), (image("b%20c.png"), [box(-5, 10), box(50, 50, "dog"), TURNED])
     summary = write("coco", *tasks, config=config)
     coco = json.loads(out.read_text())
-    assert coco["categories"] == [{"id": 0, "name": "cat"}, {"id": 1, "name": "dog"}]
+    assert coco["categories"] == [{"id": 1, "name": "cat"}, {"id": 2, "name": "dog"}]
     assert [(i["id"], i["file_name"], i["width"], i["height"]) for i in coco["images"]] == [
-        (1, "a.jpg", None, None),
-        (2, "b c.png", 400, 200),
+        (1, "pets/a.jpg", None, None),
+        (2, "pets/b c.png", 400, 200),
     ]
     found = {(*rounded(a["bbox"]), a["category_id"], a["image_id"]) for a in coco["annotations"]}
-    assert found == {(0, 20, 60, 60, 0, 2), (200, 100, 80, 60, 1, 2), (160, 40, 40, 120, 0, 2)}
+    assert found == {(0, 20, 60, 60, 1, 2), (200, 100, 80, 60, 2, 2), (160, 40, 40, 120, 1, 2)}
     assert [entry["id"] for entry in coco["annotations"]] == [1, 2, 3]
     assert "size of 1 image is null" in summary
     assert ("Class ids follow" in summary) == (config is None)
@@ -94,7 +78,7 @@ def test_a_bare_shape_comes_out_like_a_labelled_one(write, out, name):
     write("coco", (sample.data, sample.result(label="Dog")), config=sample.config)
     (found,) = json.loads(out.read_text())["annotations"]
     expected = [120, 40, 120, 40] if "rectangle" in name else [80, 40, 160, 120]
-    assert (rounded(found["bbox"]), found["category_id"]) == (expected, 1)
+    assert (rounded(found["bbox"]), found["category_id"]) == (expected, 2)
     out.unlink()
     write("yolo", (sample.data, sample.result(label="Dog")), config=sample.config)
     outline = [0.2, 0.2, 0.6, 0.25, 0.5, 0.8, 0.25, 0.6]
@@ -117,26 +101,110 @@ def test_yolo_has_a_file_for_each_image_and_fixed_class_ids(write, out):
     assert (out / "classes.txt").read_text().split() == ["ant", "cat", "unused-2", "dog"]
     with (out / "images.csv").open() as stream:
         listed = [(row["image"], row["labels"]) for row in csv.DictReader(stream)]
-    assert listed == [(pages[0], "labels/one.1.txt"), (pages[1], "labels/two.txt")]
+    assert listed == [(pages[0], "labels/scans/one.1.txt"), (pages[1], "labels/two.txt")]
     assert [numbers(out / path) for _, path in listed] == [[], [[3, 0.2, 0.35, 0.2, 0.3]]]
     assert "no place for the answers to stars" in summary
 
 
 def test_rotated_boxes_need_oriented_yolo(write, out):
     task = image("a.jpg"), [TURNED]
-    assert "--format yolo-obb" in write("yolo", task, ok=False)
+    slanted = image("b.jpg"), [turned(50, 20, 30)]
+    assert "--format yolo-obb" in write("yolo", task, slanted, ok=False)
     write("yolo-obb", task)
-    assert numbers(out / "labels/a.txt") == [[0, 0.5, 0.2, 0.5, 0.8, 0.4, 0.8, 0.4, 0.2]]
+    assert numbers(out / "labels/pets/a.txt") == [[0, 0.5, 0.2, 0.5, 0.8, 0.4, 0.8, 0.4, 0.2]]
 
 
 def test_images_with_one_name_are_kept_apart(write, out):
     tasks = [({"image": f"/{camera}/1.jpg"}, [box(10, 10)]) for camera in "ab"]
-    assert "tasks 1 and 2 have the same name" in write("yolo", *tasks, ok=False)
     write("coco", *tasks)
-    assert [i["file_name"] for i in json.loads(out.read_text())["images"]] == [
-        "/a/1.jpg",
-        "/b/1.jpg",
+    assert [i["file_name"] for i in json.loads(out.read_text())["images"]] == ["a/1.jpg", "b/1.jpg"]
+    out.unlink()
+    others = "/a/1.png", "/A/1.jpg", "/a/1.jpg", "/a/1.txt/2.jpg", "s3://bucket/images/1.jpg"
+    write("yolo", *tasks, *(({"image": address}, []) for address in others))
+    with (out / "images.csv").open() as stream:
+        rows = list(csv.DictReader(stream))
+    stems = ["a/1", "b/1", "a/1-2", "A/1-3", "a/1-4", "a/1.txt_/2", "images_/1"]
+    assert [row["labels"] for row in rows] == [f"labels/{stem}.txt" for stem in stems]
+    assert [row["file"][:-4] for row in rows] == [f"images/{stem}" for stem in stems]
+    assert [len(numbers(out / row["labels"])) for row in rows] == [1, 1, 0, 0, 0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("address", "path"),
+    [
+        ("/data/upload/3/ab12-cat.jpg", "upload/3/ab12-cat.jpg"),
+        ("https://example.com/studio/data/upload/3/cat.jpg#top", "upload/3/cat.jpg"),
+        ("/storage-data/uploaded/?filepath=upload/3/cat.jpg", "upload/3/cat.jpg"),
+        ("https://example.com/data/local-files/?d=day%201/cat.jpg&v=2", "day 1/cat.jpg"),
+        ("/tasks/5/resolve/?fileuri=czM6Ly9iL3gveS5qcGc=", "x/y.jpg"),
+        ("azure-blob://box/x/y.jpg", "x/y.jpg"),
+        ("https://ann:secret@example.com/x/y.jpg?signature=a/b", "x/y.jpg"),
+        ("../../x/./.y.jpg", "x/y.jpg"),
+        ("/data/local-files/?d=%2F..%2F.. %2Fx.jpg", "x.jpg"),
+        ("C:\\photos\\..\\x.jpg", "C_/photos/x.jpg"),
+        *((odd, "image-7") for odd in ("..", "a%00.jpg", "a\n.jpg", "\ud83d.jpg", "a" * 300)),
+        ("data:image/png;base64,a/b", "image-7"),
+    ],
+)
+def test_an_address_gives_a_plain_relative_path(address, path):
+    assert str(plain_path(Example(7, 1, address, None, []))) == path
+
+
+def test_a_box_at_a_right_angle_is_upright(write, out):
+    boxes = [TURNED], [turned(50, 50, 180)], [turned(10, 90, 270.00000000000006)]
+    write("yolo", *((image(f"{n}.jpg"), result) for n, result in enumerate(boxes)))
+    assert [(out / f"labels/pets/{n}.txt").read_text() for n in range(3)] == [
+        "0 0.45 0.5 0.1 0.6\n",
+        "0 0.4 0.35 0.2 0.3\n",
+        "0 0.175 0.7 0.15 0.4\n",
     ]
+
+
+@pytest.mark.parametrize("rotation", [20, 45, 110, 200, 300])
+def test_an_oriented_box_over_the_edge_is_clipped_and_keeps_its_angle(write, out, rotation):
+    write("yolo-obb", (image("a.jpg"), [turned(25, 50, rotation, width=70, height=10)]))
+    ((_, *fractions),) = numbers(out / "labels/pets/a.txt")
+    assert len(fractions) == 8
+    assert 0 <= min(fractions) <= max(fractions) <= 1
+    whole = shapely.affinity.rotate(shapely.box(100, 100, 380, 120), rotation, (100, 100))
+    visible = whole & shapely.box(0, 0, 400, 200)
+    fitted = shapely.Polygon(np.reshape(fractions, (4, 2)) * (400, 200)).minimum_rotated_rectangle
+    assert (fitted & visible).area > 0.95 * visible.area
+    assert (fitted & whole).area > 0.99 * fitted.area
+
+
+def test_a_polygon_that_the_edge_cuts_in_two_keeps_both_pieces(write, out):
+    sample = SAMPLES["polygon"]
+    (item,) = sample.result()
+    arch = [[10, 50], [10, -20], [60, -20], [60, 50], [50, 50], [50, -10], [30, -10], [30, 50]]
+    task = sample.data, [{**item, "value": {**item["value"], "points": arch}}]
+    write("coco", task, config=sample.config)
+    (found,) = json.loads(out.read_text())["annotations"]
+    assert (len(found["segmentation"]), found["area"]) == (2, 120 * 100)
+    out.unlink()
+    write("yolo", task, config=sample.config)
+    ((_, *fractions),) = numbers(out / "labels/image-1.txt")
+    assert min(fractions) == 0
+    assert area_of(np.reshape(fractions, (-1, 2)).tolist()) == pytest.approx(0.15)
+
+
+def test_yolo_keeps_each_image_on_its_side_of_the_split(write, out):
+    def split(names):
+        write("yolo", *((image(f"{name}.jpg"), [box(10, 10)]) for name in names), config=config)
+        data = yaml.safe_load((out / "data.yaml").read_text(encoding="utf-8"))
+        assert data["names"] == {0: "cat", 1: 'no: "é" #'}
+        sides = [set((out / data[side]).read_text().splitlines()) for side in ("train", "val")]
+        shutil.rmtree(out)
+        return sides
+
+    config = PETS.replace("dog", "no: &quot;é&quot; #")
+    (train, val), (more_train, more_val) = split(range(40)), split(range(199, -1, -1))
+    assert (train <= more_train, val <= more_val, more_train & more_val) == (True, True, set())
+    assert train | val == {f"./images/pets/{n}.jpg" for n in range(40)}
+    assert 25 < len(more_val) < 55
+    for side in train, val:
+        two = [line.split("/")[-1].removesuffix(".jpg") for line in sorted(side)[:2]]
+        assert list(map(len, split(two))) == [1, 1]
 
 
 def test_a_folder_in_use_is_left_alone(tmp_path):
@@ -150,7 +218,8 @@ def test_a_folder_in_use_is_left_alone(tmp_path):
 @pytest.mark.parametrize(
     ("form", "name"),
     [
-        *(("coco", name) for name in ("ellipse", "keypoint", "brush", "text")),
+        *(("coco", name) for name in ("ellipse", "text")),
+        ("yolo", "brush"),
         ("yolo-obb", "polygon"),
         *(("conll", name) for name in ("hypertext", "paragraphs", "rectangle")),
     ],
@@ -203,17 +272,20 @@ def test_conll_is_refused_if_no_span_would_be_left(write):
     assert "--label-config" in write("conll", (link, nested[:1]), config=None, ok=False)
 
 
-def tagged(folder, text, *spans):
-    marks = [
-        LabelledRegion(["A b"], {"value": {"start": start, "end": end}}) for start, end in spans
-    ]
-    Conll().write_examples(folder / "out", [Example(1, 1, text, None, marks)], {"A b": 0})
-    return sentences(folder / "out")[0]
+def tagged(text, *spans):
+    marks = [LabelledRegion(["A b"], {"value": {"start": a, "end": b}}, 1, {}) for a, b in spans]
+    return list(zip(*tokens.tagged(Example(1, 1, text, None, marks)), strict=True))
 
 
-def test_conll_splits_scripts_without_spaces_into_characters(tmp_path):
+def test_tokens_keep_their_inner_punctuation_and_their_accents():
+    text = "Don't e-mail (U.S.) 3,5 a,b cafe\u0301 👍🏽!"
+    expected = "Don't e-mail ( U.S . ) 3,5 a , b cafe\u0301 👍🏽 !"
+    assert " ".join(token for token, _ in tagged(text)) == expected
+
+
+def test_conll_splits_scripts_without_spaces_into_characters():
     tags = ["O", "O", "B-A_b", "I-A_b", "O"]
-    assert tagged(tmp_path, "我在北京。", (2, 4)) == list(zip("我在北京。", tags, strict=True))
+    assert tagged("我在北京。", (2, 4)) == list(zip("我在北京。", tags, strict=True))
 
 
 PIECES = [
@@ -233,19 +305,19 @@ PIECES = [
 @given(
     st.lists(st.tuples(st.lists(st.sampled_from(PIECES), min_size=1), st.booleans()), min_size=1)
 )
-def test_conll_gives_back_every_character_and_every_span(tmp_path_factory, parts):
+def test_conll_gives_back_every_character_and_every_span(parts):
     text, spans = "x", []
     for pieces, is_marked in parts:
         words = "".join(pieces)
         if is_marked and (words := words.strip()):
             spans.append((len(text), len(text) + len(words)))
         text += words
-    tokens, found = tagged(tmp_path_factory.mktemp("conll"), text, *spans), []
-    for token, tag in tokens:
+    pairs, found = tagged(text, *spans), []
+    for token, tag in pairs:
         found += [[]] * tag.startswith("B-")
         if tag != "O":
             found[-1].append(token)
-    assert "".join(token for token, _ in tokens) == "".join(text.split())
+    assert "".join(token for token, _ in pairs) == "".join(text.split())
     assert list(map("".join, found)) == ["".join(text[a:b].split()) for a, b in spans]
 
 
@@ -264,6 +336,6 @@ def test_images_are_written_without_the_converter(write, out, monkeypatch, form)
         monkeypatch.setitem(sys.modules, f"label_studio_sdk.{module}", None)
     write(form, (image("a.jpg"), [box(10, 10, "dog")]))
     if form == "coco":
-        assert [one["category_id"] for one in json.loads(out.read_text())["annotations"]] == [1]
+        assert [one["category_id"] for one in json.loads(out.read_text())["annotations"]] == [2]
     else:
-        assert [line[0] for line in numbers(out / "labels" / "a.txt")] == [1]
+        assert [line[0] for line in numbers(out / "labels/pets/a.txt")] == [1]

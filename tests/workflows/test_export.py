@@ -1,11 +1,18 @@
 import csv
+import io
 import json
 
+import httpx
 import pandas as pd
 import pytest
+from PIL import ExifTags, Image
 
+from ls_misc.errors import UnavailableError
+from ls_misc.settings import Network, Server
+from ls_misc.studio.media import Media
 from tests.live import OVERLAP_OF_2, PETS, choice
 from tests.questions.drawn import BOXES, box, on_image, said_of
+from tests.report.test_pictures import another_host, upload
 from tests.workflows.test_regions import drawn
 
 DATA = {"text": "=1+1, café", "label": "from the shop", "data.label": 5, "tags": ["a", "b"]}
@@ -151,10 +158,78 @@ def test_the_regions_of_a_task_are_exported_together_or_not_at_all(live, tmp_pat
     }
 
     summary = export(live, project, tmp_path / "yolo", "--format", "yolo", *limit)
-    lines = {p.name: len(p.read_text().splitlines()) for p in (tmp_path / "yolo/labels").iterdir()}
+    lines = {
+        p.name: len(p.read_text().splitlines()) for p in (tmp_path / "yolo").glob("labels/**/*.txt")
+    }
     assert (lines, summary["exported_tasks"]) == ({"0.txt": 2, "2.txt": 0}, 2)
 
     export(live, project, tmp_path / "out.json", *limit)
     copy = live.add_tasks(live.project(config), json.loads((tmp_path / "out.json").read_text()))
     results = [live.api("GET", f"tasks/{task}/annotations/")[0]["result"] for task in copy]
     assert list(map(len, results)) == [4, 0]
+
+
+def encoded(kind, size, orientation=1):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    Image.new("RGB", size, "red").save(content := io.BytesIO(), kind, exif=exif)
+    return content.getvalue()
+
+
+def test_images_are_fetched_from_the_server_and_from_nowhere_else(live, tmp_path):
+    plain, project = encoded("jpeg", (800, 400)), live.project(on_image(BOXES))
+    files = plain, encoded("jpeg", (200, 400), orientation=6), encoded("gif", (40, 30)), b"text"
+    uploads = [upload(live, content) for content in files]
+    with another_host() as (host, heard):
+        elsewhere = (
+            f"http://{host}{uploads[0]}",
+            "/data/upload/../../api/users",
+            "/data/upload/0.jpg",
+        )
+        results = [[box(10, 10)], [box(10, 10)], *[[]] * 5]
+        tasks = [
+            {"data": {"image": address}, "annotations": [live.annotation(1, result)]}
+            for address, result in zip([*uploads, *elsewhere], results, strict=True)
+        ]
+        live.add_tasks(project, tasks)
+        export(live, project, tmp_path / "plain.json", "--format", "coco")
+        summaries = [
+            export(live, project, tmp_path / form, "--format", form, "--with-images")
+            for form in ("coco", "yolo")
+        ]
+    assert heard == []
+    assert {path.name for path in tmp_path.iterdir()} == {"plain.json", "coco", "yolo"}
+    for summary in summaries:
+        assert summary["exported_tasks"] == 3
+        reasons = "damaged", "another server", "not that of a file", "answered with status"
+        assert all(reason in " ".join(summary["warnings"]) for reason in reasons)
+
+    coco = json.loads((tmp_path / "coco/annotations.json").read_text())
+    paths = [tmp_path / "coco/images" / one["file_name"] for one in coco["images"]]
+    sizes = [(one["width"], one["height"]) for one in coco["images"]]
+    assert sizes == [Image.open(path).size for path in paths] == [(800, 400), (400, 200), (40, 30)]
+    assert [one["bbox"] for one in coco["annotations"]] == [[80, 40, 160, 120], [40, 20, 80, 60]]
+    assert (paths[0].read_bytes(), Image.open(paths[1]).getexif()) == (plain, {})
+    widths = [one["width"] for one in json.loads((tmp_path / "plain.json").read_text())["images"]]
+    assert widths == [400, 400, 40, None, None, None, None]
+
+    yolo = tmp_path / "yolo"
+    listed = ((yolo / "train.txt").read_text() + (yolo / "val.txt").read_text()).split()
+    assert sorted(listed) == sorted(f"./images/{one['file_name']}" for one in coco["images"])
+    for line in listed:
+        assert (yolo / line).is_file()
+        assert (yolo / line.replace("images", "labels")).with_suffix(".txt").is_file()
+    words = "export", "--project", project, "--output", tmp_path / "a.csv", "--with-images"
+    assert "one of coco, yolo" in live.run(*words, ok=False).stderr
+
+
+@pytest.mark.parametrize(("statuses", "is_fetched"), [([503, 429, 200], True), ([502] * 9, False)])
+def test_a_fault_that_may_pass_never_costs_an_image(statuses, is_fetched):
+    replies = (httpx.Response(status, content=b"image") for status in statuses)
+    network = Network(transport=httpx.MockTransport(lambda _: next(replies)), sleep=lambda _: None)
+    with Media(Server("http://studio.test", "0" * 40, network=network), 1, None) as media:
+        if is_fetched:
+            assert media.download_patiently("/data/upload/1/a.jpg") == b"image"
+        else:
+            with pytest.raises(UnavailableError, match=r"status 502\. Try again later"):
+                media.download_patiently("/data/upload/1/a.jpg")

@@ -20,7 +20,8 @@ Value = str | FloatArray
 
 # Scripts that put no space between words. Each of their characters counts as a word.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
-WORD = rf"[^\W{_UNSPACED}]+|\S"
+LETTER = rf"[^\W{_UNSPACED}]"
+WORD = rf"{LETTER}+|\S"
 # Two words are a pair if they are at most this far apart, as "not" and "good" in "not very good".
 _PAIR_DISTANCE = 3
 _HASHES = 2**22

@@ -31,6 +31,8 @@ class Format:
         It is a table that has a row for each task even without ``--per-task``.
     is_folder
         It is a folder of files.
+    has_images
+        It names images, whose files ``--with-images`` adds.
     """
 
     name: str
@@ -39,6 +41,7 @@ class Format:
     is_table: bool = False
     always_per_task: bool = False
     is_folder: bool = False
+    has_images: bool = False
 
     def writer(self) -> Writer:
         writer: Writer = pkgutil.resolve_name(f"{__name__}.{self.writer_class}")()
@@ -54,9 +57,9 @@ FORMATS = {
         Format("parquet", "tables:Parquet", (".parquet",), is_table=True, always_per_task=True),
         Format("predictions", "label_studio:Predictions"),
         Format("label-studio", "label_studio:Tasks"),
-        Format("coco", "coco:Coco"),
-        Format("yolo", "yolo:Yolo", is_folder=True),
-        Format("yolo-obb", "yolo:OrientedYolo", is_folder=True),
+        Format("coco", "coco:Coco", has_images=True),
+        Format("yolo", "yolo:Yolo", is_folder=True, has_images=True),
+        Format("yolo-obb", "yolo:OrientedYolo", is_folder=True, has_images=True),
         Format("conll", "conll:Conll", (".conll",)),
     )
 }

@@ -6,6 +6,7 @@ from typing import ClassVar
 from ls_misc.decide.decision import Decision
 from ls_misc.output.options import Output
 from ls_misc.output.selection import Selection
+from ls_misc.questions.base import Question
 from ls_misc.run import Run
 
 
@@ -14,15 +15,16 @@ class Writer(ABC):
 
     Attributes
     ----------
-    only_regions
-        The format holds regions and no other answers.
     whole_tasks
         A task with an answer below ``--min-confidence`` is left out altogether, because a missing
         answer would read as "nothing ticked".
     """
 
-    only_regions: ClassVar[bool] = False
     whole_tasks: ClassVar[bool] = False
+
+    def takes(self, question: Question) -> bool:
+        """Whether the answers to a question go into the output."""
+        return True
 
     def check(self, decision: Decision) -> None:  # noqa: B027 (most formats hold any question)
         """Raise ``InputError`` if the format cannot hold the decision's questions."""

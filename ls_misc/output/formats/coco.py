@@ -1,65 +1,120 @@
-"""COCO: one JSON file of images, categories, and boxes and polygons in pixels."""
+"""COCO: one JSON file of images, categories, and regions in pixels."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
-
-from ls_misc.output.atomic import atomic_write
-from ls_misc.output.examples import Example, LabelledRegion
-from ls_misc.output.formats.images import clipped_box, file_name, is_polygon, is_rotated, outline
-from ls_misc.output.formats.training import TrainingWriter
+from ls_misc.errors import InputError
+from ls_misc.output.atomic import atomic_folder, atomic_write
+from ls_misc.output.examples import Example, class_ids, offered_labels
+from ls_misc.output.formats.coco_objects import CocoObject, is_point, objects_on, shows_one_object
+from ls_misc.output.formats.images import ImageWriter, image_file, plain_path
+from ls_misc.output.options import Output
 from ls_misc.output.serialise import to_json
-from ls_misc.questions.regions.shapes.base import Size
+from ls_misc.questions.base import Question
+from ls_misc.questions.regions.shapes.brush import Brush
+from ls_misc.questions.regions.shapes.keypoint import KeyPoint
 from ls_misc.questions.regions.shapes.polygon import Polygon
 from ls_misc.questions.regions.shapes.rectangle import Rectangle
 from ls_misc.records import Json
+from ls_misc.run import Run
 from ls_misc.wording import plural
 
+_AREAS = (Rectangle, Polygon, Brush)
 
-class Coco(TrainingWriter):
+
+class Coco(ImageWriter):
+    """With the images it is a folder, which has ``annotations.json`` and ``images/``."""
+
     title = "COCO"
-    holds = "boxes and polygons"
-    shapes = (Rectangle, Polygon)
+    holds = "boxes, polygons, masks and keypoints"
+    shapes = (*_AREAS, KeyPoint)
+
+    def takes(self, question: Question) -> bool:
+        is_attribute = bool(question.drawn_by) and not question.is_detection
+        return question.is_drawn or is_attribute
 
     def why_unfit(self, example: Example) -> str | None:
-        if not example.content:
-            return "no image in its data"
         if example.regions and not example.size:
             return "no annotation that has the size of the image"
-        return None
+        return super().why_unfit(example)
 
     def write_examples(
-        self, path: str | Path, examples: Sequence[Example], classes: Mapping[str, int]
-    ) -> list[str]:
-        names = list(map(file_name, examples))
-        if len(set(names)) < len({example.content for example in examples}):
-            names = [example.content for example in examples]
-        annotations = (one for example in examples for one in _annotations(example, classes))
-        content = {
-            "info": {"description": "Consensus regions, merged by ls-misc"},
-            "categories": [{"id": number, "name": name} for name, number in classes.items()],
-            "images": list(map(_image, examples, names)),
-            # pycocotools takes the id 0 for "no match".
-            "annotations": [{"id": number, **one} for number, one in enumerate(annotations, 1)],
-        }
-        with atomic_write(path) as stream:
-            stream.write(to_json(content) + "\n")
-        if n_unknown := sum(example.size is None for example in examples):
-            return [f"The size of {plural(n_unknown, 'image')} is null, as nobody marked anything."]
-        return []
+        self, output: Output, run: Run, examples: Sequence[Example]
+    ) -> Sequence[Example]:
+        if output.with_images:
+            with atomic_folder(output.path) as folder:
+                examples = self.with_files(run, examples, folder / "images")
+                _write(folder / "annotations.json", run, examples)
+        else:
+            _write(output.path, run, _measured(run, _named(examples)))
+        return examples
 
 
-def _size(example: Example) -> Size | None:
-    """Return the image's size. Where annotations differ, the one that regions were merged in."""
-    return next((region.size for region in example.regions if region.size), example.size)
+def _named(examples: Sequence[Example]) -> list[Example]:
+    """Name each image as its storage does. Only different images with one path get a number."""
+    names: dict[str, str] = {}
+    taken = set[str]()
+    for example in examples:
+        if example.content not in names:
+            path = plain_path(example)
+            while str(path) in taken:
+                path = path.with_stem(f"{path.stem}-{example.number}")
+            names[example.content] = str(path)
+            taken.add(str(path))
+    return [example._replace(file_name=names[example.content]) for example in examples]
 
 
-def _image(example: Example, name: str) -> Json:
-    width, height = _size(example) or (None, None)
+def _measured(run: Run, examples: Sequence[Example]) -> list[Example]:
+    """Give a size to the images that nobody marked: from another task, or else from the file."""
+    sizes = {example.content: example.size for example in examples if example.size}
+    for address in dict.fromkeys(e.content for e in examples if e.content not in sizes):
+        with suppress(InputError):
+            sizes[address] = image_file(run, address).size
+    if n_unknown := sum(example.content not in sizes for example in examples):
+        run.decision.polls.ledger.warn(
+            f"The size of {plural(n_unknown, 'image')} is null: nobody marked anything, and the "
+            "file could not be read."
+        )
+    return [e._replace(size=e.size or sizes.get(e.content)) for e in examples]
+
+
+def _write(path: str | Path, run: Run, examples: Sequence[Example]) -> None:
+    classes, keypoints = class_ids(run, _AREAS, first=1), offered_labels(run, (KeyPoint,))
+    whole = ""
+    if not classes and len(keypoints) > 1 and all(map(shows_one_object, examples)):
+        whole = next(question.name for question, _ in run.decision if question.is_drawn)
+    found = [(example, one) for example in examples for one in objects_on(example, whole)]
+    n_loose = sum(one.is_loose_point for _, one in found)
+    if n_loose and any(not is_point(region) for e in examples for region in e.regions):
+        run.decision.polls.ledger.warn(
+            f"Written as objects of their own: {plural(n_loose, 'keypoint')} in no region or in "
+            "several, or beside another with the same label."
+        )
+    for name in [whole] if whole else keypoints if n_loose or not classes else ():
+        classes.setdefault(name, max(classes.values(), default=0) + 1)
+    skeleton: Json = {"keypoints": keypoints, "skeleton": []} if keypoints else {}
+    annotations = (
+        _annotation(example, one, label, classes, keypoints)
+        for example, one in found
+        for label in one.labels
+    )
+    content = {
+        "info": {"description": "Consensus regions, merged by ls-misc"},
+        "categories": [{"id": id_, "name": name, **skeleton} for name, id_ in classes.items()],
+        "images": list(map(_image, examples)),
+        # pycocotools takes the id 0 for "no match".
+        "annotations": [{"id": number, **one} for number, one in enumerate(annotations, 1)],
+    }
+    with atomic_write(path) as stream:
+        stream.write(to_json(content) + "\n")
+
+
+def _image(example: Example) -> Json:
+    width, height = example.size or (None, None)
     return {
         "id": example.number,
-        "file_name": name,
+        "file_name": example.file_name,
         "width": width,
         "height": height,
         "coco_url": example.content,
@@ -67,35 +122,23 @@ def _image(example: Example, name: str) -> Json:
     }
 
 
-def _annotations(example: Example, classes: Mapping[str, int]) -> Iterator[Json]:
-    """Yield an annotation, still without its id, for each label of each region."""
-    if (size := _size(example)) is None:
-        return
-    for region in example.regions:
-        segmentation, bbox, area = _geometry(region, size)
-        for label in region.labels:
-            yield {
-                "image_id": example.number,
-                "category_id": classes[label],
-                "segmentation": segmentation,
-                "bbox": bbox,
-                "ignore": 0,
-                "iscrowd": 0,
-                "area": area,
-            }
-
-
-def _geometry(region: LabelledRegion, size: Size) -> tuple[list[list[float]], list[float], float]:
-    """Return the segmentation, bounding box and area in pixels. A rotated box is a polygon."""
-    image_width, image_height = size
-    if not (is_polygon(region) or is_rotated(region)):
-        box = clipped_box(region)
-        left, width = box.x * image_width / 100, box.width * image_width / 100
-        top, height = box.y * image_height / 100, box.height * image_height / 100
-        return [], [left, top, width, height], width * height
-    points = [(x / 100 * image_width, y / 100 * image_height) for x, y in outline(region, size)]
-    xs, ys = zip(*points, strict=True)
-    bbox = [min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)]
-    # The shoelace formula.
-    area = abs(np.dot(xs, np.roll(ys, 1)) - np.dot(ys, np.roll(xs, 1))) / 2
-    return [[coordinate for point in points for coordinate in point]], bbox, float(area)
+def _annotation(
+    example: Example,
+    one: CocoObject,
+    label: str,
+    classes: Mapping[str, int],
+    keypoints: Sequence[str],
+) -> Json:
+    left, top, right, bottom = one.bounds
+    return {
+        "image_id": example.number,
+        "category_id": classes[label],
+        "segmentation": one.segmentation,
+        "bbox": [left, top, right - left, bottom - top],
+        "ignore": 0,
+        "iscrowd": 0,
+        "area": one.area,
+        "score": one.score,
+        "attributes": one.attributes,
+        **(one.keypoint_fields(keypoints) if keypoints else {}),
+    }

@@ -59,7 +59,9 @@ class Parquet(_Table):
 
 
 def _dataset(run: Run, selection: Selection) -> Dataset:
-    return Dataset.of(selection, dict(run.task_data()))
+    dataset = Dataset.of(selection, dict(run.task_data()), run.label_config)
+    run.decision.polls.ledger.warn(*dataset.warnings)
+    return dataset
 
 
 def _objects(output: Output, run: Run, selection: Selection) -> Iterator[Json]:

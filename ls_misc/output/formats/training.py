@@ -1,23 +1,21 @@
 """What the formats for training on regions share."""
 
 from abc import abstractmethod
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import ClassVar
 
-from ls_misc.collect.ledger import Ledger
 from ls_misc.decide.decision import Decision
 from ls_misc.errors import InputError
-from ls_misc.output.examples import Example, class_ids, examples_of
+from ls_misc.output.examples import Example, examples_of, tasks_by_reason
 from ls_misc.output.formats.base import Writer
 from ls_misc.output.options import Output
 from ls_misc.output.selection import Selection
+from ls_misc.questions.base import Question
 from ls_misc.questions.regions.question import drawn_among
 from ls_misc.questions.regions.shapes import Shape
 from ls_misc.records.tasks import TaskId
 from ls_misc.run import Run
-from ls_misc.wording import listing, plural
+from ls_misc.wording import listing
 
 
 class TrainingWriter(Writer):
@@ -34,7 +32,6 @@ class TrainingWriter(Writer):
         The shapes that the format can hold, as classes and in words.
     """
 
-    only_regions = True
     title: ClassVar[str]
     holds: ClassVar[str]
     shapes: ClassVar[tuple[type[Shape], ...]]
@@ -45,9 +42,12 @@ class TrainingWriter(Writer):
 
     @abstractmethod
     def write_examples(
-        self, path: str | Path, examples: Sequence[Example], classes: Mapping[str, int]
-    ) -> list[str]:
-        """Write all the examples or none, and return any warnings. ``classes`` gives the ids."""
+        self, output: Output, run: Run, examples: Sequence[Example]
+    ) -> Sequence[Example]:
+        """Write the whole output or none of it, and return the examples that went in."""
+
+    def takes(self, question: Question) -> bool:
+        return question.is_drawn
 
     def check(self, decision: Decision) -> None:
         drawn = drawn_among(question for question, _ in decision)
@@ -64,37 +64,36 @@ class TrainingWriter(Writer):
         )
 
     def write(self, output: Output, run: Run, selection: Selection) -> Selection:
-        ledger = run.decision.polls.ledger
-        examples = examples_of(run, selection)
-        classes = class_ids(run.decision, self.shapes, run.label_config)
-        examples = self._without_unfit_tasks(examples, ledger)
-        ledger.warn(*self.write_examples(output.path, examples, classes))
-        if others := [question.name for question, _ in run.decision if not question.is_drawn]:
-            ledger.warn(f"{self.title} has no place for the answers to {listing(others)}.")
-        left_out = selection.tasks - {example.task for example in examples}
-        return selection.without_tasks("on a task that the format cannot hold", left_out)
-
-    def _without_unfit_tasks(self, examples: list[Example], ledger: Ledger) -> list[Example]:
+        questions = drawn_among(question for question, _, _ in selection)
+        data = {task: fields for task, fields in run.task_data() if task in selection.tasks}
+        examples = examples_of(selection, questions, data, run.label_config)
         unfit: dict[TaskId, str] = {}
         for example in examples:
             if not all(region.labels for region in example.regions):
                 unfit.setdefault(example.task, "a region that has no label")
             elif why := self.why_unfit(example):
                 unfit.setdefault(example.task, why)
-        by_reason = defaultdict(list)
-        for task, why in unfit.items():
-            by_reason[why].append(task)
-        reasons = [
-            f"{plural(len(tasks), 'task')} with {why} ({listing(tasks, 3)})"
-            for why, tasks in by_reason.items()
-        ]
+        examples = self.without_tasks(run, examples, unfit, "Use --format label-studio.")
+        written = self.write_examples(output, run, examples)
+        if others := [question.name for question, _ in run.decision if not self.takes(question)]:
+            run.decision.polls.ledger.warn(
+                f"{self.title} has no place for the answers to {listing(others)}."
+            )
+        left_out = selection.tasks - {example.task for example in written}
+        return selection.without_tasks("on a task that the format cannot hold", left_out)
+
+    def without_tasks(
+        self, run: Run, examples: Sequence[Example], unfit: Mapping[TaskId, str], hint: str
+    ) -> list[Example]:
+        """Leave out the ``unfit`` tasks with a warning, or refuse if no region would be left."""
+        reasons = tasks_by_reason(unfit)
         kept = [example for example in examples if example.task not in unfit]
         if unfit and not any(example.regions for example in kept):
             raise InputError(
                 f"{self.title} can hold no task that has a region: there are {'; '.join(reasons)}.",
-                hint="Use --format label-studio.",
+                hint=hint,
                 option="--format",
             )
         for reason in reasons:
-            ledger.warn(f"Left out, as {self.title} cannot hold them: {reason}.")
+            run.decision.polls.ledger.warn(f"Left out, as {self.title} cannot hold them: {reason}.")
         return kept

@@ -1,21 +1,36 @@
-"""YOLO: a folder with a text file for each image, and a line in it for each region."""
+"""YOLO: a folder with a text file for each image, a line in it for each region, and a split."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import combinations
 from pathlib import Path, PurePosixPath
 from typing import ClassVar
 
 from ls_misc.errors import InputError
 from ls_misc.output.atomic import atomic_folder, atomic_write
-from ls_misc.output.examples import Example
-from ls_misc.output.formats.images import clipped_box, file_name, is_polygon, is_rotated, outline
-from ls_misc.output.formats.training import TrainingWriter
-from ls_misc.output.serialise import csv_line
+from ls_misc.output.examples import Example, class_ids
+from ls_misc.output.formats.images import ImageWriter, plain_path
+from ls_misc.output.formats.outlines import (
+    Bounds,
+    Outline,
+    area_of,
+    clipped_outlines,
+    is_polygon,
+    is_slanted,
+)
+from ls_misc.output.options import Output
+from ls_misc.output.serialise import csv_line, to_json
 from ls_misc.questions.regions.shapes import Shape
+from ls_misc.questions.regions.shapes.base import brief
 from ls_misc.questions.regions.shapes.polygon import Polygon
 from ls_misc.questions.regions.shapes.rectangle import Rectangle
+from ls_misc.run import Run
+
+_VALIDATION_SHARE = 0.2
+_DECIMALS = 6
 
 
-class Yolo(TrainingWriter):
+class Yolo(ImageWriter):
     """A line has a box's centre and size or, if any region is a polygon, each one's outline."""
 
     title = "YOLO"
@@ -23,42 +38,61 @@ class Yolo(TrainingWriter):
     shapes: ClassVar[tuple[type[Shape], ...]] = (Rectangle, Polygon)
 
     def why_unfit(self, example: Example) -> str | None:
-        if not example.content:
-            return "no image in its data"
-        if any(is_rotated(region) and not region.size for region in example.regions):
+        if any(region.value.get("rotation") and not region.size for region in example.regions):
             return "a rotated box, but not the size of the image"
-        return None
+        return super().why_unfit(example)
+
+    def path_of(self, example: Example) -> PurePosixPath:
+        # A trainer finds the labels by replacing the last folder that is called "images".
+        *folders, name = plain_path(example).parts
+        return PurePosixPath(*("images_" if one == "images" else one for one in folders), name)
 
     def write_examples(
-        self, path: str | Path, examples: Sequence[Example], classes: Mapping[str, int]
-    ) -> list[str]:
-        as_outlines, label_paths = self._needs_outlines(examples), _label_paths(examples)
-        with atomic_folder(path) as folder:
-            (folder / "labels").mkdir()
-            for example, label_path in zip(examples, label_paths, strict=True):
-                lines = _lines(example, classes, as_outlines)
-                (folder / label_path).write_text("".join(lines), encoding="ascii")
-            names = {number: " ".join(name.split()) for name, number in classes.items()}
-            with atomic_write(folder / "classes.txt") as stream:
-                numbers = range(max(names, default=-1) + 1)
-                stream.writelines(names.get(n, f"unused-{n}") + "\n" for n in numbers)
-            with atomic_write(folder / "images.csv") as stream:
-                stream.write(csv_line(["task", "image", "labels"]))
-                for example, label_path in zip(examples, label_paths, strict=True):
-                    stream.write(csv_line([str(example.task), example.content, label_path]))
-        return []
+        self, output: Output, run: Run, examples: Sequence[Example]
+    ) -> Sequence[Example]:
+        classes, as_outlines = class_ids(run, self.shapes), self._needs_outlines(examples)
+        with atomic_folder(output.path) as folder:
+            images = folder / "images" if output.with_images else None
+            examples = self.with_files(run, examples, images)
+            for example in examples:
+                labels = folder / _label_path(example)
+                labels.parent.mkdir(parents=True, exist_ok=True)
+                labels.write_text("".join(self._lines(example, classes, as_outlines)), "ascii")
+            _write_lists(folder, examples, classes)
+        return examples
 
     def _needs_outlines(self, examples: Sequence[Example]) -> bool:
         if any(is_polygon(region) for example in examples for region in example.regions):
             return True
         for example in examples:
-            if any(map(is_rotated, example.regions)):
+            if any(map(is_slanted, example.regions)):
                 raise InputError(
                     f"Task {example.task} has a rotated box, which YOLO's plain boxes cannot hold.",
                     hint="Use --format yolo-obb or coco.",
                     option="--format",
                 )
         return False
+
+    def _lines(
+        self, example: Example, classes: Mapping[str, int], as_outlines: bool
+    ) -> Iterator[str]:
+        """Yield a line for each label of each region: the class id, then fractions of the image."""
+        for region in example.regions:
+            if not (pieces := clipped_outlines(region)):
+                continue
+            if as_outlines:
+                percents = [number for point in self._one_outline(pieces) for number in point]
+            else:
+                left, top, right, bottom = Bounds.of(pieces[0])
+                percents = [(left + right) / 2, (top + bottom) / 2, right - left, bottom - top]
+            fractions = " ".join(brief(percent / 100, _DECIMALS) for percent in percents)
+            for label in region.labels:
+                yield f"{classes[label]} {fractions}\n"
+
+    def _one_outline(self, pieces: Sequence[Outline]) -> Outline:
+        """Join the pieces by lines without width, which lead from the first piece and back."""
+        first, *others = pieces
+        return [*first, *(point for piece in others for point in (first[0], *piece, piece[0]))]
 
 
 class OrientedYolo(Yolo):
@@ -71,32 +105,55 @@ class OrientedYolo(Yolo):
     def _needs_outlines(self, examples: Sequence[Example]) -> bool:
         return True
 
+    def _one_outline(self, pieces: Sequence[Outline]) -> Outline:
+        """Return the four vertices that keep the most of a clipped box.
 
-def _lines(example: Example, classes: Mapping[str, int], as_outlines: bool) -> Iterator[str]:
-    """Yield a line for each label of each region: the class id, then fractions of the image."""
-    for region in example.regions:
-        if as_outlines:
-            percents = [
-                coordinate for point in outline(region, region.size) for coordinate in point
-            ]
-        else:
-            x, y, width, height = clipped_box(region)
-            percents = [x + width / 2, y + height / 2, width, height]
-        fractions = " ".join(str(percent / 100) for percent in percents)
-        for label in region.labels:
-            yield f"{classes[label]} {fractions}\n"
+        A trainer fits a box around them. Corners that were moved onto the image would turn it.
+        """
+        points = pieces[0]
+        return max(combinations(points, 4), key=area_of, default=[*points, points[-1]])
 
 
-def _label_paths(examples: Sequence[Example]) -> list[str]:
-    """Return each image's label file. A trainer finds it by name, so no two can share a name."""
-    paths = [f"labels/{PurePosixPath(file_name(example)).stem}.txt" for example in examples]
-    owners: dict[str, Example] = {}
-    for example, path in zip(examples, paths, strict=True):
-        if (first := owners.setdefault(path.casefold(), example)) is not example:
-            raise InputError(
-                f"The images of tasks {first.task} and {example.task} have the same name, so YOLO "
-                f"would look for the labels of both in {path}.",
-                hint="Use --format coco.",
-                option="--format",
-            )
-    return paths
+def _label_path(example: Example) -> str:
+    return f"labels/{PurePosixPath(example.file_name).with_suffix('.txt')}"
+
+
+def _write_lists(folder: Path, examples: Sequence[Example], classes: Mapping[str, int]) -> None:
+    """Write the files that list the classes, the images and the split."""
+
+    def write(name: str, lines: Iterable[str]) -> None:
+        with atomic_write(folder / name) as stream:
+            stream.writelines(lines)
+
+    by_id = {number: " ".join(name.split()) for name, number in classes.items()}
+    names = [by_id.get(n, f"unused-{n}") for n in range(max(by_id, default=-1) + 1)]
+    write("classes.txt", (f"{name}\n" for name in names))
+    # Without a "path", the lists are found beside this file, wherever the folder is moved.
+    entries = (f"  {number}: {to_json(name)}\n" for number, name in enumerate(names))
+    write("data.yaml", ["train: train.txt\n", "val: val.txt\n", "names:\n", *entries])
+    for name, part in _split(examples).items():
+        write(f"{name}.txt", (f"./images/{example.file_name}\n" for example in part))
+    rows = ([str(e.task), e.content, _label_path(e), f"images/{e.file_name}"] for e in examples)
+    write("images.csv", map(csv_line, [["task", "image", "labels", "file"], *rows]))
+
+
+def _split(examples: Sequence[Example]) -> dict[str, Sequence[Example]]:
+    """Split by a hash of each address, so that an image keeps its side as the project grows.
+
+    In a very small set the limit moves, as far as it takes for both sides to have a region.
+    """
+    draws = [_draw(example.content) for example in examples]
+    marked = sorted({draw for draw, one in zip(draws, examples, strict=True) if one.regions})
+    if len(marked) < 2:
+        return {"train": examples, "val": examples}
+    limit = max(_VALIDATION_SHARE, marked[0]) if marked[-1] > _VALIDATION_SHARE else marked[-2]
+    return {
+        "train": [example for example, draw in zip(examples, draws, strict=True) if draw > limit],
+        "val": [example for example, draw in zip(examples, draws, strict=True) if draw <= limit],
+    }
+
+
+def _draw(address: str) -> float:
+    """Return a number from 0 to 1 that looks random, and is the same in every run."""
+    digest = hashlib.sha256(address.encode(errors="replace")).digest()
+    return int.from_bytes(digest[:6], "big") / 256**6
