@@ -166,7 +166,7 @@ def _question(
     """Measure one question, and list at most this many of its tasks and annotators in full."""
     logger.info("Measuring agreement and annotators on %s", question.name)
     measures, classes = Measures(question, outcome, names), names.classes_of(question.name)
-    quality = measures.counted
+    quality, effect = measures.counted, outcome.content_effect
     annotators, listed = measures.annotators(n_annotators)
     figures = QuestionReport(
         name=question.name,
@@ -189,7 +189,7 @@ def _question(
         page_titles=classes.by_label,
         prelabels=acceptance_rates(outcome.habits, names),
         not_measured=measures.n_not_measured,
-        is_checked_by_content=outcome.content_check is not None,
+        is_checked_by_content=bool(effect and effect.why_not is None),
         suspects=len(measures.shown.suggested),
         same_content=measures.shown.same_content(min(n_tasks, _GROUP_ROWS)),
     )

@@ -79,6 +79,7 @@ def test_text_that_tells_nothing_leaves_the_votes_alone(on_file, n_tasks, why):
 def test_without_overlap_only_the_tasks_with_suspects_are_in_doubt(on_file):
     _, said = on_file("report", lone_tasks(simulate_texts(100)))
     assert "Attention: 3 tasks could do with a second look" in said
+    assert "only one vote" not in said
 
 
 def test_ground_truth_is_never_suspect(on_file):
