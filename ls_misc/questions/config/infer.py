@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -27,9 +27,13 @@ from ls_misc.questions.options import Label, Path, as_path, is_one_branch
 from ls_misc.questions.regions.per_region import PerRegion
 from ls_misc.questions.regions.question import Labeller, Regions, by_region
 from ls_misc.questions.regions.shapes import Shape, shape_of
+from ls_misc.questions.regions.shapes.span import contradicts, text_of
 from ls_misc.records import Json
 from ls_misc.records.items import ANSWER_KEYS, UNSORTED, is_region, is_text
 from ls_misc.records.tasks import CACHED_RESULTS, Result, Task
+
+# This many of a control's spans tell which field of the tasks' data they were marked in.
+_SPANS_TRIED = 50
 
 
 @dataclass
@@ -45,6 +49,8 @@ class _Control:
     per_region: bool = False
     nested: bool = False
     multiple: bool = False
+    n_spans: int = 0
+    n_spans_in: Counter[str] = field(default_factory=Counter)
 
     def see(self, item: Json, *, draws: bool) -> None:
         """Note what an item shows of its control.
@@ -68,6 +74,25 @@ class _Control:
             self._see_labels(item.get("value", {}).get(kind))
         if isinstance(ranking := item.get("value", {}).get("ranker"), dict):
             self.buckets |= dict.fromkeys(ranking)
+
+    def see_span(self, item: Json, data: Json) -> None:
+        """Note which fields of a task's data hold a span's saved text at its offsets."""
+        if self.n_spans >= _SPANS_TRIED or not (data and is_region(item)):
+            return
+        if text_of(item["value"]) and isinstance(item["value"].get("start"), int):
+            self.n_spans += 1
+            texts = {name: text for name, text in data.items() if isinstance(text, str)}
+            self.n_spans_in.update(
+                name for name, text in texts.items() if not contradicts(item, text, may_move=True)
+            )
+
+    @property
+    def source_variable(self) -> str:
+        """The variable of the field that most spans fit, unless that leaves a doubt."""
+        fitting = [name for name, count in self.n_spans_in.items() if 2 * count > self.n_spans]
+        if self.to_name in fitting:
+            return f"${self.to_name}"
+        return f"${fitting[0]}" if len(fitting) == 1 else ""
 
     def _see_labels(self, raw: Any) -> None:
         try:
@@ -127,6 +152,7 @@ def _regions(name: str, controls: Mapping[str, _Control]) -> Regions:
         # A segment whose ends are whole seconds looks like a span of text.
         shape=min(control.shapes, key=lambda shape: (shape.noun == "span", repr(shape))),
         result_type=kind,
+        source_variable=control.source_variable,
         labellers={n: controls[n].labeller(n) for n in labellers},
     )
 
@@ -177,6 +203,7 @@ def infer_config(tasks: Iterable[Task]) -> LabelConfig:
                 for item in group:
                     if isinstance(name := item.get("from_name"), str):
                         controls[name].see(item, draws=item is group[0])
+                        controls[name].see_span(item, task.data)
             if len(controls) > MAX_CONTROLS:
                 raise TooLargeError(
                     f"The annotations answer more than {MAX_CONTROLS:,} controls, which is the "
