@@ -13,7 +13,7 @@ Then for the project (:func:`_complete`):
 
 4. Add evidence that is not a person's vote, from each of ``EVIDENCE``.
 5. Apply conditions: withdraw the answers that the consensus on another question hides.
-6. Decide the questions on regions, by stages 1 to 4, on the regions that were found.
+6. Join the regions that several controls label, and decide the questions on regions by 1 to 4.
 7. Cap the confidence of tasks that lost votes.
 
 And last (:func:`decide`):
@@ -39,6 +39,7 @@ from ls_misc.decide.decision import Decision
 from ls_misc.decide.evidence import add_models_and_content
 from ls_misc.decide.explanations import add_explanations, without_explanations
 from ls_misc.decide.habits import discount_copies, discount_rubber_stamps, discount_rushed_guesses
+from ls_misc.decide.shared_regions import join_shared_regions
 from ls_misc.decide.span_evidence import add_span_evidence
 from ls_misc.engine.methods import AUTO, name_of
 from ls_misc.polls.fitter import Fitter
@@ -134,7 +135,7 @@ def _complete(
         for question in polls.questions
         if question.name in on_tasks
     }
-    outcomes = apply_conditions(polls, outcomes)
+    outcomes = join_shared_regions(polls.questions, apply_conditions(polls, outcomes))
     for question in polls.questions:
         poll = polls.by_question.get(question.name)
         if not (poll and question.drawn_by):

@@ -135,6 +135,30 @@ def test_an_answer_on_one_of_two_regions_with_the_same_place_is_left_out(read):
     assert polls.ledger.left_out == {"malformed answer": 4}
 
 
+def test_two_controls_on_one_place_are_one_region_with_one_answer(read):
+    roles = '<Labels name="role" toName="text"><Label value="host"/></Labels>'
+    config = on_text(roles, '<Rating name="stars" toName="text" perRegion="true"/>')
+    ada = span("Ada", "Person")
+    row = {
+        "text": TEXT,
+        "entity": values(ada),
+        "role": values(said_of(ada, "role", "labels", ["host"])),
+        "stars": values(said_of(ada, "stars", "rating", 4)),
+    }
+    found = rows_of(read(as_csv(row, row), config=config))
+    assert {(r.region, r.label) for r in found} == {
+        ("entity-1", x) for x in ("Person", "host", "4")
+    }
+
+
+def test_offsets_in_utf16_are_not_taken_for_an_altered_text(read):
+    start = TEXT.index("Paris")
+    shifted = {"start": start + 1, "end": start + 6, "text": "Paris", "labels": ["Place"]}
+    row = {"text": TEXT, "entity": [shifted]}
+    (found,) = rows_of(read(as_csv(row, row), config=on_text()))
+    assert found.place == {"start": start, "end": start + 5, "text": "Paris"}
+
+
 def test_a_question_that_a_lost_choice_shows_is_lost_too(read):
     shown = {"visibleWhen": "choice-selected", "whenTagName": "mood", "perRegion": "true"}
     config = on_text(

@@ -212,7 +212,8 @@ class FlatExport:
             for name, variable in self._texts.items()
             if isinstance(text := look_up(variable, data), str)
             for annotation in annotations
-            if any(i.get("from_name") == name and contradicts(i, text) for i in annotation.result)
+            for item in annotation.result
+            if item.get("from_name") == name and contradicts(item, text, may_move=True)
         }
 
     def _check_against(self, hints: ProjectHints) -> None:

@@ -71,18 +71,21 @@ def drawing_types(types: Collection[str]) -> set[str]:
 def region_items(cells: Sequence[tuple[RegionControl, Sequence[Json]]]) -> list[Json]:
     """The items of one annotation.
 
+    Different controls that draw on one place are taken to label one region.
     Where several regions lie on one place, an answer could belong to any of them. Each then gets
     an item without the answer, which is counted as unusable.
     """
     items, numbers = [], dict[str, int]()
     drawn: dict[int, Counter[str]] = defaultdict(Counter)
     for control, values in sorted(cells, key=lambda cell: not cell[0].draws):
-        seen = Counter[int]()
-        for value in values:
-            place = numbers.setdefault(repr([value.get(key) for key in PLACE_KEYS]), len(numbers))
+        keys = (repr([value.get(key) for key in PLACE_KEYS]) for value in values)
+        places = [numbers.setdefault(key, len(numbers)) for key in keys]
+        seen, n_values = Counter[int](), Counter(places)
+        for value, place in zip(values, places, strict=True):
             seen[place] += 1
-            drawn[place][control.type] += control.draws
-            if control.is_asked and (n_regions := max(drawn[place].values())) > 1:
+            drawn[place][control.name] += control.draws
+            n_regions = max(*drawn[place].values(), n_values[place])
+            if control.is_asked and n_regions > 1:
                 blank = {key: value[key] for key in PLACE_KEYS if key in value}
                 if seen[place] == 1:
                     items += [_item(control, blank, place, n + 1) for n in range(n_regions)]

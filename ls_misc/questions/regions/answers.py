@@ -47,8 +47,8 @@ class Region:
 
     Attributes
     ----------
-    number
-        Its position among its question's regions on the task, from 1.
+    question, number
+        The first question that has it, and its position among that one's regions, from 1.
     fields
         Those of a result item that say where it is.
     marks

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from statistics import fmean
 from typing import NamedTuple
@@ -48,7 +48,27 @@ class OnRegions(Question[V, A]):
     def _merged(
         self, poll: Poll, decided: Mapping[str, Outcome]
     ) -> Iterator[tuple[TaskId, Region, dict[AnnotatorId, CastMark]]]:
-        """Each region of the consensus, with the marks of those who have a vote in ``poll``."""
+        """Each region of the consensus, with the marks of those who have a vote in ``poll``.
+
+        A region that several controls label comes once, and it and its marks have all their labels.
+        """
+        joined: dict[tuple[TaskId, str], tuple[Region, dict[AnnotatorId, CastMark]]] = {}
+        for task, region, marks in self._regions(poll, decided):
+            first, known = joined.setdefault((task, region.id), (region, marks))
+            if first is region:
+                continue
+            for name, (row, mark) in marks.items():
+                own = known.setdefault(name, CastMark(row, mark)).mark
+                if own is not mark and own.id == mark.id:
+                    label = (*(own.label or ()), *(mark.label or ()))
+                    known[name] = CastMark(row, own._replace(label=label))
+            joined[task, region.id] = replace(first, label=first.label + region.label), known
+        return ((task, region, marks) for (task, _), (region, marks) in joined.items())
+
+    def _regions(
+        self, poll: Poll, decided: Mapping[str, Outcome]
+    ) -> Iterator[tuple[TaskId, Region, dict[AnnotatorId, CastMark]]]:
+        """The regions of each question that draws some, with their marks."""
         voters = zip(poll.items.codes.tolist(), poll.annotators.codes.tolist(), strict=True)
         rows = {
             (*poll.items.names[item], poll.annotators.names[code]): row

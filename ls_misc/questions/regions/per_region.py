@@ -111,7 +111,7 @@ class PerRegion(OnRegions):
         regions = poll.parts(Region)
         # An answer from all who marked the region is as well backed as the region itself.
         support = [
-            region.support if votes == len(region.marks) else votes
+            region.support if votes >= len(region.marks) else votes
             for region, votes in zip(regions, poll.n_cast.tolist(), strict=True)
         ]
         return replace(self.asked.decide(poll, fitter), support=np.array(support, float))

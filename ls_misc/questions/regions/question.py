@@ -40,6 +40,8 @@ if TYPE_CHECKING:
     from ls_misc.engine.regions.geometry.base import Geometry
     from ls_misc.questions.regions.tagged import TaggedTexts
 
+# Begins the key of an item that has no id. The editor cuts an id off at this character.
+NO_ID = "#"
 _DECIMALS = 4
 G = TypeVar("G", bound=Mark | Region)
 T = TypeVar("T", bound=Mark | Region)
@@ -296,7 +298,7 @@ def by_region(items: Sequence[Json]) -> dict[str, list[Json]]:
     """The items that share an id. One without an id is a region of its own, as in the editor."""
     groups: dict[str, list[Json]] = {}
     for position, item in enumerate(items):
-        groups.setdefault(str(item.get("id") or f"#{position}"), []).append(item)
+        groups.setdefault(str(item.get("id") or f"{NO_ID}{position}"), []).append(item)
     return groups
 
 

@@ -1,0 +1,71 @@
+"""A region that several controls label is one region."""
+
+from collections import Counter
+
+import pytest
+
+from ls_misc.questions.config.infer import infer_config
+from tests.questions.drawn import TEXT, labels, link, merged, on_text, said_of, span
+from tests.questions.helpers import aggregate, choices, left_out, task
+
+ROLES = f'<Labels name="role" toName="text">{labels("host", "guest")}</Labels>'
+SURE = choices("sure", "yes", "no", perRegion="true", whenLabelValue="guest")
+CONFIG = on_text(ROLES, SURE)
+
+
+def with_role(words, entity, role):
+    marked = span(words, entity)
+    return [marked, said_of(marked, "role", "labels", [role])]
+
+
+def regions_in(result):
+    """Each region's answers, sorted."""
+    regions = {}
+    for item in result:
+        if "value" in item:
+            regions.setdefault(item["id"], []).extend(item["value"].get(item["type"], ()))
+    return sorted(map(sorted, regions.values()))
+
+
+def decided(*votes, config=CONFIG):
+    return aggregate(config, task(1, *votes, data={"text": TEXT}))
+
+
+def test_each_control_is_voted_on_and_the_region_is_asked_about_and_linked_once():
+    votes = []
+    for entity, role in [("Person", "guest"), ("Person", "host"), ("Place", "guest")]:
+        grace, ada = with_role("Grace", entity, role), with_role("Ada", "Person", "host")
+        sure = [said_of(grace[0], "sure", "choices", ["yes"])] if role == "guest" else []
+        votes.append([*grace[::-1], *sure, *ada, link(ada[0], grace[0])])
+    decision = decided(*votes)
+    result = merged(decision, CONFIG)
+    assert regions_in(result) == [["Person", "guest", "yes"], ["Person", "host"]]
+    assert Counter(item["type"] for item in result)["relation"] == 1
+    rows = [row for row in decision.rows() if row.question != "relations"]
+    assert len({row.region for row in rows}) == 2
+    assert left_out(decision) == {}
+
+
+def test_whoever_used_only_the_second_control_answers_for_the_region_too():
+    def vote(answer, first=0):
+        grace = with_role("Grace", "Person", "guest")
+        return [*grace[first:], said_of(grace[0], "sure", "choices", [answer])]
+
+    result = merged(
+        decided(vote("yes"), vote("no"), vote("yes"), vote("no", 1), vote("no")), CONFIG
+    )
+    assert regions_in(result) == [["Person", "guest", "no"]]
+
+
+@pytest.mark.parametrize("ids", [("a", "b"), (None, None)])
+def test_regions_that_were_drawn_apart_stay_apart(ids):
+    items = with_role("Ada", "Person", "host")
+    vote = [{**item, "id": key} for item, key in zip(items, ids, strict=True)]
+    assert regions_in(merged(decided(vote, vote), CONFIG)) == [["Person"], ["host"]]
+
+
+def test_the_config_need_not_be_known():
+    tasks = [task(1, *(with_role("Ada", "Person", "host") for _ in range(2)))]
+    assert regions_in(merged(aggregate(infer_config(tasks), *tasks), CONFIG)) == [
+        ["Person", "host"]
+    ]
