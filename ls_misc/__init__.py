@@ -24,13 +24,14 @@ from ls_misc.errors import InputError, LsMiscError, ServerError
 from ls_misc.settings import Method, Rules
 
 if TYPE_CHECKING:
-    from ls_misc.api.calls import aggregate, read, sync
+    from ls_misc.api.calls import aggregate, publish, read, sync
     from ls_misc.api.results import Aggregation, Analysis, TaskResult
     from ls_misc.decide.summary import Summary
     from ls_misc.engine.completers.tucker import Tucker
     from ls_misc.engine.data import Aggregator, Consensus, Votes
     from ls_misc.engine.loop import MiSC
     from ls_misc.engine.tensor import Completer
+    from ls_misc.workflows.publish import PublishSummary
     from ls_misc.workflows.sync.summary import SyncSummary
 
 __version__ = "0.3.0"
@@ -45,6 +46,7 @@ __all__ = [
     "LsMiscError",
     "Method",
     "MiSC",
+    "PublishSummary",
     "Rules",
     "ServerError",
     "Summary",
@@ -53,18 +55,20 @@ __all__ = [
     "Tucker",
     "Votes",
     "aggregate",
+    "publish",
     "read",
     "sync",
 ]
 
 _LAZY = {
-    "api.calls": ("aggregate", "read", "sync"),
+    "api.calls": ("aggregate", "publish", "read", "sync"),
     "api.results": ("Aggregation", "Analysis", "TaskResult"),
     "engine.completers.tucker": ("Tucker",),
     "engine.data": ("Aggregator", "Consensus", "Votes"),
     "engine.loop": ("MiSC",),
     "engine.tensor": ("Completer",),
     "decide.summary": ("Summary",),
+    "workflows.publish": ("PublishSummary",),
     "workflows.sync.summary": ("SyncSummary",),
 }
 

@@ -1,4 +1,4 @@
-"""Aggregate votes, read a project or files, or sync a project."""
+"""Aggregate votes, read a project or files, or sync or publish a project."""
 
 from __future__ import annotations
 
@@ -34,6 +34,7 @@ from ls_misc.wording import listing
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
 
+    from ls_misc.workflows.publish import PublishSummary
     from ls_misc.workflows.sync.summary import SyncSummary
 
 
@@ -246,3 +247,36 @@ def sync(
     )
     with Studio(_server(url, api_key, timeout)) as studio:
         return sync_project(studio, job, dry_run=dry_run)
+
+
+def publish(
+    project: int,
+    method: str | Method = "auto",
+    *,
+    url: str | None = None,
+    api_key: str | None = None,
+    min_votes: int | None = None,
+    min_confidence: float = 0.0,
+    rules: Rules = Job.rules,
+    gold: str | Path | None = None,
+    content: ContentMode | None = None,
+    content_field: str | None = None,
+    merge_projects: Sequence[int] = (),
+    match_on: str | None = None,
+    dry_run: bool = False,
+    timeout: float = Server.timeout,
+) -> PublishSummary:
+    """Keep a copy of a project that holds its final labels, as ``ls-misc publish`` does."""
+    from ls_misc.studio.client import Studio
+    from ls_misc.workflows.publish import publish as publish_project
+
+    job = Job(
+        project=project,
+        method=_method(method),
+        rules=_with(rules, gold=gold, content=content, content_field=content_field),
+        min_votes=min_votes,
+        merge_projects=merge_projects,
+        match_on=match_on,
+    )
+    with Studio(_server(url, api_key, timeout)) as studio:
+        return publish_project(studio, job, min_confidence, dry_run=dry_run)

@@ -19,7 +19,7 @@ from ls_misc.errors import LsMiscError
 
 # The modules in ``commands``, in the order in which an admin meets them.
 _COMMANDS = (
-    *("demo", "setup", "sync", "listen", "report", "review", "export"),
+    *("demo", "setup", "sync", "listen", "report", "review", "export", "publish"),
     *("aggregate", "clear", "unlisten"),
 )
 

@@ -55,14 +55,15 @@ class StateFolder:
         return self.path.glob(f"history-{project}-*.json")
 
     @contextmanager
-    def lock(self, project: int) -> Iterator[None]:
+    def lock(self, project: int, part: str = "project") -> Iterator[None]:
         """Take turns with other runs on the project. The system frees the lock of a killed run.
 
-        It goes by the project's number alone, because one server may have several addresses.
+        It goes by the project's number alone, because one server may have several addresses. Runs
+        that write another ``part``, such as the project's copy, take turns among themselves.
         """
         with ExitStack() as held:
             try:
-                lock = self._lock(f"project-{project}")
+                lock = self._lock(f"{part}-{project}")
                 try:
                     held.enter_context(lock.acquire(blocking=False))
                 except Timeout:

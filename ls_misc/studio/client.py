@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, fields, replace
 from itertools import count
@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 from ls_misc.errors import NotFoundError, ServerError, UnavailableError
 from ls_misc.records import Json
 from ls_misc.records.parse import parse_own_predictions, parse_task, parse_time
+from ls_misc.records.published import CopyMark
 from ls_misc.records.tasks import MODEL_VERSION, Prediction, Proposal, Task
 from ls_misc.settings import Server
 from ls_misc.studio.connection import Connection
@@ -34,7 +35,7 @@ _USERS_HIDDEN = (
 )
 PAGE_SIZE = 1000
 # Ids travel in the URL, and proxies commonly cut a request line at 4 or 8 kB.
-_IDS_PER_REQUEST = 200
+IDS_PER_REQUEST = 200
 _ANNOTATION_FIELDS = (
     "id",
     "result",
@@ -97,6 +98,7 @@ class Project:
     skip_queue: str = _setting("skip_queue", "REQUEUE_FOR_OTHERS")
     sampling: str = _setting("sampling", "Sequential sampling")
     overlap_first: bool = _setting("show_overlap_first", False)
+    description: str = _setting("description", "")
 
     @property
     def skips_finish(self) -> bool:
@@ -159,11 +161,18 @@ class Studio(Connection):
     def __exit__(self, *exception: object) -> None:
         self._http.close()
 
-    def send(self, method: str, path: str, **parts: Any) -> Any:
-        """Send a request once, and return its JSON reply."""
+    def send(
+        self, method: str, path: str, *, unless: Callable[[], bool] | None = None, **parts: Any
+    ) -> Any:
+        """Send a request once, and return its JSON reply.
+
+        ``unless`` is asked after any wait for a turn. If it says so, nothing is sent or returned.
+        """
         waits = self._paced and self.on_sqlite and method != "GET"
         try:
             with self._pacer.turn() if waits else nullcontext():
+                if unless and unless():
+                    return None
                 return super().send(method, path, **parts)
         except ServerError as error:
             # Each route has its own way to say that a project is gone, and few of them name it.
@@ -172,19 +181,31 @@ class Studio(Connection):
             raise
 
     def _count_tasks(self) -> dict[int, int]:
-        """The number of tasks in each project of the organization."""
-        counts: dict[int, int] = {}
+        """The number of tasks in each project of the organization.
+
+        Our published copies are left out, since ``publish`` mends what an import loses there.
+        """
+        try:
+            listed = self.list_projects(super().send)
+        except UnansweredError as error:
+            # The write that waits for this count was never sent, and may be repeated.
+            raise UnavailableError(str(error), status=error.status) from None
+        return {
+            raw["id"]: raw["task_number"]
+            for raw in listed
+            if not CopyMark.of(raw["id"], raw.get("description"))
+        }
+
+    def list_projects(self, send: Callable[..., Any] | None = None) -> list[Json]:
+        """The id, description and number of tasks of each project, read by ``send`` if given."""
+        listed: list[Json] = []
         for number in count(1):
-            params = {"include": "id,task_number", "page_size": 100, "page": number}
-            try:
-                page = super().send("GET", "api/projects/", params=params, expect="results")
-            except UnansweredError as error:
-                # The write that waits for this count was never sent, and may be repeated.
-                raise UnavailableError(str(error), status=error.status) from None
-            counts |= {entry["id"]: entry["task_number"] for entry in page["results"]}
+            params = {"include": "id,description,task_number", "page_size": 100, "page": number}
+            page = (send or self.request)("GET", "api/projects/", params=params, expect="results")
+            listed += page["results"]
             if not page["next"]:
                 break
-        return counts
+        return listed
 
     def _raise_if_gone(self, project: int) -> None:
         try:
@@ -270,16 +291,25 @@ class Studio(Connection):
         return {raw["id"] for raw in self.list_tasks(project, ["id"], {})}
 
     def list_tasks(
-        self, project: int, fields: Sequence[str], query: Json, filters: Sequence[Json] = ()
+        self,
+        project: int,
+        fields: Sequence[str],
+        query: Json,
+        filters: Sequence[Json] = (),
+        *,
+        resolve: bool = False,
     ) -> Iterator[Json]:
         """Every task that matches a Data Manager query, as the server sends it.
+
+        With ``resolve``, the address of a file in a storage becomes the one that serves the file.
 
         Pages follow the last id seen. Numbered pages would skip a task whenever an earlier one
         was deleted during the pull.
         """
         last, seen = 0, 0
         while True:
-            page = self._page(project, fields, query, [*filters, condition("id", "greater", last)])
+            later = [*filters, condition("id", "greater", last)]
+            page = self._page(project, fields, query, later, resolve)
             tasks, remaining = page["tasks"], page["total"]
             if remaining and (not tasks or tasks[0]["id"] <= last):
                 raise ServerError(
@@ -293,7 +323,12 @@ class Studio(Connection):
             last, seen = tasks[-1]["id"], seen + len(tasks)
 
     def _page(
-        self, project: int, fields: Sequence[str], query: Json, filters: Sequence[Json]
+        self,
+        project: int,
+        fields: Sequence[str],
+        query: Json,
+        filters: Sequence[Json],
+        resolve: bool,
     ) -> Any:
         ordered = {"filters": {"conjunction": "and", "items": filters}, "ordering": ["tasks:id"]}
         params = {
@@ -301,7 +336,7 @@ class Studio(Connection):
             "page_size": PAGE_SIZE,
             "fields": "all" if {"annotations", "predictions"} & {*fields} else "task_only",
             "include": ",".join(fields),
-            "resolve_uri": "false",
+            "resolve_uri": "true" if resolve else "false",
             "query": json.dumps({**query, **ordered}, separators=(",", ":")),
         }
         if "annotations" in fields:
@@ -338,7 +373,7 @@ class Studio(Connection):
 
     def predictions_on(self, project: int, tasks: Collection[int]) -> list[Prediction]:
         """Our predictions on these tasks."""
-        if len(tasks) > _IDS_PER_REQUEST:
+        if len(tasks) > IDS_PER_REQUEST:
             return [found for found in self.predictions(project) if found.task in tasks]
         return self._predictions_by_page(project, _selections(sorted(tasks)))
 
@@ -378,8 +413,8 @@ def condition(field: str, operator: str, value: float | str) -> Json:
 
 
 def _selections(ids: Sequence[int]) -> Iterator[Json]:
-    for start in range(0, len(ids), _IDS_PER_REQUEST):
-        yield {"selectedItems": {"all": False, "included": ids[start : start + _IDS_PER_REQUEST]}}
+    for start in range(0, len(ids), IDS_PER_REQUEST):
+        yield {"selectedItems": {"all": False, "included": ids[start : start + IDS_PER_REQUEST]}}
 
 
 def _body(task: int, proposal: Proposal) -> Json:

@@ -4,6 +4,7 @@
 and return a ``Run``. A command has a module of its name, and these serve it:
 
 - ``aggregate`` and ``export``: ``output``.
+- ``publish``: ``withholding``, and ``copy_project`` and ``copy_tasks`` in ``studio``.
 - ``report``: ``report_project`` or ``report_files``, and ``pictures``.
 - ``review``: ``tabs`` and ``review_forecast``.
 - ``setup``: ``checks``, ``honeypots`` and ``prelabelling``.

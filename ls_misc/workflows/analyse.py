@@ -23,6 +23,7 @@ from ls_misc.questions.config.parse import parse_config
 from ls_misc.questions.variables import field_of, variables_in
 from ls_misc.records import Json
 from ls_misc.records.project_record import ProjectRecord
+from ls_misc.records.published import CopyMark
 from ls_misc.records.review_notes import reviews_in
 from ls_misc.records.tasks import Task, TaskId
 from ls_misc.run import ProjectRun
@@ -102,6 +103,11 @@ class CheckedJob:
     def read(cls, studio: Studio, job: Job, folder: StateFolder | None = None) -> CheckedJob:
         """Read all but the tasks. Raises ``InputError`` for a bad config, rule or gold file."""
         project = studio.project(job.project)
+        if mark := CopyMark.of(project.id, project.description):
+            raise InputError(
+                f"Project {project.id} is the published copy of project {mark.source}, so it holds "
+                f"the consensus and no votes. Use --project {mark.source}."
+            )
         config = parse_config(project.label_config)
         sources = list(map(studio.project, job.merge_projects))
         known = load_members((folder or StateFolder()).members_of(studio.url))
