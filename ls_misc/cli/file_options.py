@@ -26,7 +26,11 @@ file_options = bundle(
     ),
     click.option("--task-column", metavar="NAME", help="The table's column of task ids."),
     click.option("--annotator-column", metavar="NAME", help="The table's column of annotators."),
-    click.option("--label-column", metavar="NAME", help="The table's column of labels."),
+    click.option(
+        "--label-column",
+        metavar="NAME",
+        help="The table's column of labels. With *, its columns of 0 and 1 for each class.",
+    ),
     click.option("--question-column", metavar="NAME", help="The table's column of questions."),
     click.option(
         "--annotator-columns",

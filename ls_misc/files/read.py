@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property, partial, reduce
@@ -44,6 +43,7 @@ from ls_misc.files.recognise import open_all
 from ls_misc.files.source import open_source
 from ls_misc.files.tables.content import cells_by_task, content_heading
 from ls_misc.files.tables.labels import with_lists
+from ls_misc.files.tables.nested import is_nested
 from ls_misc.files.tables.table import Table
 from ls_misc.polls.columns import Column
 from ls_misc.questions.config.infer import infer_config
@@ -57,9 +57,6 @@ from ls_misc.records import Json
 from ls_misc.records.tasks import AnnotatorId, TaskId
 from ls_misc.settings import ContentMode, FileOptions, Rules
 from ls_misc.wording import listing
-
-# A list of objects that have a place, as JSON or as Python prints it.
-_REGIONS = re.compile(r"""\[\s*\{.*?["'](start|x|points|rle|ranges)["']\s*:""", re.DOTALL)
 
 
 def read_votes(
@@ -290,16 +287,17 @@ def _without_regions(
     if config:
         drawn = (q for q in config.questions if q.needs_regions)
         names = {control for question in drawn for control in question.controls if control}
-    elif listed := list(filter(_REGIONS.match, votes.labels.names)):
+    elif listed := list(filter(is_nested, votes.labels.names)):
         names = set(votes.select(votes.labels.holds(listed)).questions.compact().names)
     else:
         names = set()
-    if not names:
+    out = votes.questions.holds(list(names))
+    # If all labels are nested, ``with_lists`` refuses them.
+    if not names or (out.all() and not config):
         return votes, config, {}
     why = "regions: need a Label Studio export"
     lost = {name or DEFAULT_QUESTION: why for name in sorted(names)}
     config = config and config.without(lost)
-    out = votes.questions.holds(list(names))
     if out.all() or (config and not config.questions):
         raise InputError(
             f"The regions of {listing(lost)} cannot be read from a table of votes. Export the "

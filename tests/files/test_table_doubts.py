@@ -127,6 +127,16 @@ def test_a_sheet_for_each_person_may_have_a_column_for_each_class(read, options)
     assert {vote[2] for vote in cast(polls)} == {(), ("c1",), ("c2",), ("c1", "c2")}
 
 
+def test_sheets_with_the_same_columns_are_refused_with_one_short_option(read):
+    with pytest.raises(InputError, match="is a person, pass --annotator-per-file\n"):
+        read(ticked_sheet(0), ticked_sheet(1))
+
+
+def test_an_annotator_whose_numbers_have_a_point_needs_no_option(read):
+    content = side_by_side("id,ana,ben,chen", [[a, b, float(c)] for a, b, c in FLAGS])
+    assert {vote[2] for vote in cast(read(content)) if vote[1] == "chen"} == {"0", "1"}
+
+
 def test_numbered_classes_are_not_taken_for_annotators(read):
     rows = [[task % 2, task // 2 % 2, task // 4 % 2] for task in range(40)]
     assert "no better than chance" in refusal(read, side_by_side("item,c1,c2,c3", rows))
@@ -200,6 +210,14 @@ def test_nested_answers_are_refused_as_no_export_and_no_table(read, shape):
     assert "cannot hold regions" in message
     assert "no Label Studio export" in message
     assert advice(message) == []
+
+
+@pytest.mark.parametrize("label", [[[0, 3, "Pet"]], [{"from": 0, "to": 3}], {"pet": "cat"}])
+def test_a_nested_label_is_no_class(read, label):
+    sheet = lines([{"id": 1, "label": label}, {"id": 2, "label": []}])
+    for other in (sheet, json.dumps(samples.TASKS)):
+        with pytest.raises(InputError, match="cannot hold regions"):
+            read(other, sheet)
 
 
 def test_a_field_named_data_does_not_make_an_export(read):

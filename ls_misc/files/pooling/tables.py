@@ -124,10 +124,11 @@ def _check_different_columns(tables: Sequence[Table]) -> None:
         if 2 * len(ours & theirs) > min(len(ours), len(theirs)):
             raise InputError(
                 f"{pair[0].name} and {pair[1].name} have the same columns for the same tasks.",
-                hint="If each file is a person, name each column of labels with --question, as in "
-                f"{option('question', one.names[-1])}\nIf the columns are annotators and the later "
-                "file corrects the earlier, name them with --annotator-columns.",
-                option="--question",
+                hint="If each file is a person, pass --annotator-per-file\n"
+                "For several questions, also name each column of labels with --question.\n"
+                "If the columns are annotators and the later file corrects the earlier, name them "
+                "with --annotator-columns.",
+                option="--annotator-per-file",
             )
 
 

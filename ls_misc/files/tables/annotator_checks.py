@@ -23,6 +23,7 @@ from ls_misc.files.tables.labels import MISSING_MARKS
 from ls_misc.files.tables.nested import RESHAPE
 from ls_misc.files.tables.ticks import holds_ticks
 from ls_misc.polls.columns import Column
+from ls_misc.questions.spelling import plain
 from ls_misc.settings import FileOptions
 from ls_misc.wording import listing
 
@@ -46,7 +47,9 @@ class _Sample:
         n_rows = len(next(iter(columns.values())).codes)
         rows = np.random.default_rng(0).permutation(n_rows)[:_MAX_ROWS]
         cells = joined([column.take(rows).compact() for column in columns.values()])
-        codes = np.where(cells.holds(["", *MISSING_MARKS]), -1, cells.codes)
+        is_missing = cells.holds(["", *MISSING_MARKS])
+        cells = Column.of(list(map(plain, cells.names))).take(cells.codes)
+        codes = np.where(is_missing, -1, cells.codes)
         self._codes = dict(zip(columns, codes.reshape(len(columns), -1), strict=True))
         self.labels = cells.names
 
@@ -143,17 +146,16 @@ def check_annotators(where: str, columns: Mapping[str, Column[str]], options: Fi
 def unclear_columns(where: str, names: Sequence[str], why: str, rest: Sequence[str]) -> InputError:
     """The error for columns that may or may not vote, with the option for either case."""
     shown = listing(map(repr, names))
-    if len(names) > 1:
-        return InputError(
-            f"{where}: each of the columns {shown} {why}, so they may not be annotators.",
-            hint=f"If none is, pass {columns_option(rest)}"
-            f"\nIf all are, pass {columns_option([*rest, *names])}",
-            option="--annotator-columns",
-        )
+    if len(names) == 1:
+        problem = f"the column {shown} {why}, so it may not be an annotator"
+        if_not, if_so = "If it is not one", "If it is"
+    else:
+        problem = f"each of the columns {shown} {why}, so they may not be annotators"
+        if_not, if_so = "If none is", "If all are"
     return InputError(
-        f"{where}: the column {shown} {why}, so it may not be an annotator.",
-        hint=f"If it is not one, pass {columns_option(rest)}"
-        f"\nIf it is, pass {columns_option([*rest, *names])}",
+        f"{where}: {problem}.",
+        hint=f"{if_not}, pass {columns_option(rest)}"
+        f"\n{if_so}, pass {columns_option([*rest, *names])}",
         option="--annotator-columns",
     )
 

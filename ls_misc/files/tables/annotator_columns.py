@@ -26,6 +26,7 @@ from ls_misc.files.tables.headings import (
 from ls_misc.files.tables.labels import MISSING_MARKS
 from ls_misc.files.tables.nested import RESHAPE, cannot_hold, nested_columns
 from ls_misc.polls.columns import Column
+from ls_misc.questions.spelling import plain
 from ls_misc.settings import FileOptions
 from ls_misc.wording import listing
 
@@ -102,11 +103,11 @@ class AnnotatorColumns:
 
 
 def _label_counts(column: Column[str]) -> Counter[str]:
-    """How many cells hold each label, whatever its case."""
+    """How many cells hold each label, however it is spelt."""
     counts = Counter[str]()
     for label, n_cells in zip(column.names, np.bincount(column.codes).tolist(), strict=False):
         if label and n_cells and label not in MISSING_MARKS:
-            counts[label.casefold()] += n_cells
+            counts[plain(label)] += n_cells
     return counts
 
 

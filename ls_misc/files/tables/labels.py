@@ -16,6 +16,7 @@ from ls_misc.collect.ledger import Ledger
 from ls_misc.collect.rows import VoteRows
 from ls_misc.errors import InputError
 from ls_misc.files.tables.headings import option
+from ls_misc.files.tables.nested import RESHAPE, is_nested
 from ls_misc.polls.columns import Column
 from ls_misc.settings import FileOptions
 from ls_misc.wording import listing, shortened
@@ -47,6 +48,12 @@ def mark_warnings(where: str, labels: Column[str]) -> list[str]:
 def with_lists(votes: VoteRows, options: FileOptions, ledger: Ledger) -> VoteRows:
     """The votes, with a tuple for each label that is a list of choices."""
     labels = votes.labels.compact()
+    if not options.label_config and (nested := next(filter(is_nested, labels.names), None)):
+        raise InputError(
+            f"The label {shortened(nested)} is nested. A table cannot hold regions or other nested "
+            "answers, and the file is no Label Studio export.",
+            hint=f"For regions, pass a JSON export of Label Studio. Otherwise: {RESHAPE}",
+        )
     separator = options.label_separator
     read: list[Any] = [as_label(text, separator) for text in labels.names]
     lists = [label for label in read if isinstance(label, tuple)]
