@@ -412,8 +412,8 @@ class TestRecords:
     def test_the_choices_in_their_lists_are_tidied_like_cells(self, read, save):
         labels = [[" red", "cafe\u0301"], ["café", "Red"]]
         polls = read(save([{"task": 7, "user": n, "label": x} for n, x in enumerate(labels)]))
-        assert polls.questions[0].options == ["Red", "café", "red"]
-        assert "labels: 'Red' and 'red'" in warnings_of(polls)
+        assert polls.questions[0].options == ["Red", "café"]
+        assert "'red' as 'Red'" in warnings_of(polls)
 
     def test_a_fault_names_its_record(self, read, save):
         rows = records(LONG.replace("1,b", ",b"))
