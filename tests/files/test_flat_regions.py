@@ -215,3 +215,15 @@ def test_answers_on_regions_that_are_all_malformed_are_no_votes(read):
             as_csv(row, row),
             config=on_text('<Rating name="stars" toName="text" perRegion="true"/>'),
         )
+
+
+def test_an_export_without_its_config_has_its_spans_checked_too(read):
+    shifted, wrong = span("Paris", "Place"), span("Ada", "Person")
+    shifted["value"] |= {key: shifted["value"][key] + 1 for key in ("start", "end")}
+    wrong["value"]["text"] = "Eve"
+    result = [span("Grace", "Person"), shifted, wrong]
+    data = {"title": "Travels", "body": TEXT}
+    polls = read(json.dumps([{"id": 1, "data": data, "annotations": [annotation(1, result)]}]))
+    places = [row.place for row in rows_of(polls)]
+    assert sorted(TEXT[place["start"] : place["end"]] for place in places) == ["Grace", "Paris"]
+    assert polls.ledger.left_out == {"span whose saved text is not at its offsets": 1}

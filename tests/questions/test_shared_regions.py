@@ -1,12 +1,14 @@
 """A region that several controls label is one region."""
 
+import re
 from collections import Counter
 
 import pytest
 
 from ls_misc.questions.config.infer import infer_config
-from tests.questions.drawn import TEXT, labels, link, merged, on_text, said_of, span
+from tests.questions.drawn import TEXT, labels, link, merged, on_text, said_of, span, spans_in
 from tests.questions.helpers import aggregate, choices, left_out, task
+from tests.questions.shapes.samples import SAMPLES
 
 ROLES = f'<Labels name="role" toName="text">{labels("host", "guest")}</Labels>'
 SURE = choices("sure", "yes", "no", perRegion="true", whenLabelValue="guest")
@@ -69,3 +71,31 @@ def test_the_config_need_not_be_known():
     assert regions_in(merged(aggregate(infer_config(tasks), *tasks), CONFIG)) == [
         ["Person", "host"]
     ]
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_every_shape_may_have_two_controls(name):
+    sample = SAMPLES[name]
+    control = re.search(f'<{sample.labeller} name="label".*</{sample.labeller}>', sample.config)[0]
+    config = sample.config.replace(control, control + control.replace('"label"', '"second"'))
+    votes = [
+        [*sample.result(nudge), {**sample.result(nudge, "Dog")[-1], "from_name": "second"}]
+        for nudge in (0, 0, 1)
+    ]
+    result = aggregate(config, task(1, *votes, data=sample.data)).proposals()[1].result
+    assert [i["from_name"] for i in result if i["from_name"] != "tool"] == ["label", "second"]
+    assert len({item["id"] for item in result}) == 1
+
+
+def test_a_sync_writes_one_region_on_the_right_words(live):
+    project = live.project(CONFIG)
+    paris = with_role("Paris", "Place", "host")
+    for item in paris:  # An older editor counted the emoji before it as two.
+        item["value"] |= {key: item["value"][key] + 1 for key in ("start", "end")}
+    annotations = [live.annotation(number, paris) for number in (1, 2)]
+    live.add_tasks(project, [{"data": {"text": TEXT}, "annotations": annotations}])
+    live.run("sync", "--project", project)
+    (prediction,) = live.predictions(project)
+    assert regions_in(prediction["result"]) == [["Place", "host"]]
+    assert {words for words, _ in spans_in(prediction["result"])} == {"Paris"}
+    assert live.json("sync", "--project", project)["unchanged"] == 1

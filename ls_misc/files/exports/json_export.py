@@ -46,7 +46,7 @@ class JsonExport:
         for number, raw in self._numbered():
             hashes = _hashes(raw)
             if hashes is None or not hashes <= seen:
-                yield self._parse(number, raw, ())
+                yield self._parse(number, raw, None)
             if hashes and len(seen) < _HASHES_KEPT:
                 seen |= hashes
 
