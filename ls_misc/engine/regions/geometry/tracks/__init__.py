@@ -1,0 +1,73 @@
+"""Boxes that move through a video.
+
+``playback`` has the track, and its box on any frame. ``relinking`` mends the tracks that one
+annotator broke or swapped, and ``fusion`` makes one track of several. No step visits every frame.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ls_misc.engine.data import FloatArray, IntArray
+from ls_misc.engine.regions.geometry.base import Geometry
+from ls_misc.engine.regions.geometry.tracks.fusion import fuse_tracks
+from ls_misc.engine.regions.geometry.tracks.playback import Playback, bounds_of
+from ls_misc.engine.regions.geometry.tracks.relinking import relink
+from ls_misc.engine.regions.marks import Groups, Marks, Shapes
+
+# Every pair of tracks is compared on a few frames, and on many if it is at least this similar.
+_FEW_FRAMES, _MANY_FRAMES, _WORTH_MANY = 16, 256, 0.05
+
+
+class Tracks(Geometry):
+    """Two tracks are as similar as their mean IoU over the frames on which either shows."""
+
+    max_overlaps = 500_000
+
+    def pack(self, shapes: Sequence[Any]) -> Shapes:
+        return np.fromiter(shapes, dtype=object, count=len(shapes))
+
+    def bounds(self, shapes: Shapes) -> tuple[FloatArray, FloatArray]:
+        return bounds_of(shapes)
+
+    def keys(self, shapes: Shapes) -> FloatArray:
+        """The first frame, so that merged tracks come in order of appearance, and a digest."""
+        digests = (hashlib.blake2b(track.data, digest_size=6).digest() for track in shapes)
+        rows = [(t.first, int.from_bytes(d, "big")) for t, d in zip(shapes, digests, strict=True)]
+        return np.array(rows, dtype=float).reshape(-1, 2)
+
+    def similarity(self, first: Shapes, second: Shapes) -> FloatArray:
+        rows = np.arange(len(first))
+        return self.compare(np.concatenate([first, second]), rows, len(first) + rows)
+
+    def compare(self, shapes: Shapes, first: IntArray, second: IntArray) -> FloatArray:
+        if not len(first):
+            return np.zeros(0)
+        playback = Playback(shapes)
+        similarity = playback.overlap(first, second, _FEW_FRAMES).mean
+        alike = similarity >= _WORTH_MANY
+        similarity[alike] = playback.overlap(first[alike], second[alike], _MANY_FRAMES).mean
+        return similarity
+
+    def mended(self, marks: Marks) -> dict[int, Any]:
+        edges = marks.scenes[marks.views].searchsorted(np.arange(len(marks.n_views) + 1))
+        changes = {}
+        for has_gold, (start, stop) in zip(marks.has_gold, pairwise(edges.tolist()), strict=True):
+            views = marks.views[start:stop]
+            if not has_gold and len(set(views.tolist())) > 1:
+                relinked = relink(marks.shapes[start:stop], views)
+                changes |= {start + mark: track for mark, track in relinked.items()}
+        return changes
+
+    def fuse(self, groups: Groups) -> Shapes:
+        fused = groups.shapes[groups.anchors]
+        for row, (start, size) in enumerate(zip(groups.starts, groups.sizes, strict=True)):
+            # In the annotators' order, so that ties go the same way on every track of a video.
+            own = start + np.argsort(groups.annotators[start : start + size], kind="stable")
+            fused[row] = fuse_tracks(groups.shapes[own], groups.weights[own]) or fused[row]
+        return fused

@@ -1,0 +1,86 @@
+"""One track from several people's tracks of one object.
+
+Between their key frames all the tracks move in straight lines, so they are fused on those frames
+alone. Of the result, only the key frames that the line between their neighbours misses are kept.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ls_misc.engine.data import BoolArray, FloatArray, IntArray
+from ls_misc.engine.regions.geometry.tracks.playback import (
+    ANGLE,
+    CORNER,
+    FRAME,
+    SIDES,
+    Playback,
+    Track,
+    box_iou,
+)
+from ls_misc.engine.regions.marks import Shapes
+from ls_misc.engine.regions.runs import best
+
+# A box that overlaps the most central one by less is on something else.
+_LEAST_IOU = 0.25
+# A box that is turned further from the most central one is stored from another of its corners.
+_MOST_DEGREES = 45
+# Dropping key frames moves no side of a box by more than this share of the box.
+_TOLERANCE = 0.04
+
+
+def fuse_tracks(tracks: Shapes, weights: FloatArray) -> Track | None:
+    """The track that shows where at least half of these do, or ``None`` if that is nowhere."""
+    # With the frames just outside each stretch, nothing appears or vanishes between two of these.
+    frames = np.unique(
+        np.concatenate(
+            [track.key_frames[:, FRAME].astype(int) for track in tracks]
+            + [(track.stretches + np.array([-1, 1])).ravel() for track in tracks]
+        )
+    )
+    members = np.arange(len(tracks))
+    boxes, shows = Playback(tracks).at(members.repeat(len(frames)), np.tile(frames, len(members)))
+    boxes, shows = boxes.reshape(len(members), len(frames), -1), shows.reshape(len(members), -1)
+    kept = 2 * shows.sum(axis=0) >= len(members)
+    if not kept.any():
+        return None
+    enabled = np.append(kept[1:], False)[kept]
+    frames, fused = frames[kept], _mean_boxes(boxes[:, kept], shows[:, kept], weights)
+    fused[:, ANGLE] = np.unwrap(fused[:, ANGLE], period=360)
+    needed = _needed(frames, fused, ends=~enabled | ~np.roll(enabled, 1))
+    return Track.of(np.column_stack([frames, enabled, fused])[needed])
+
+
+def _mean_boxes(boxes: FloatArray, shows: BoolArray, weights: FloatArray) -> FloatArray:
+    """On each frame, the weighted mean of the boxes that are near the most central one.
+
+    ``boxes`` has the shape ``(n_tracks, n_frames, 5)``, and ``shows`` lacks its last axis.
+    """
+
+    def ious_with(one: FloatArray) -> FloatArray:
+        ious = box_iou(np.tile(one, (len(boxes), 1)), np.concatenate(boxes))
+        return ious.reshape(shows.shape) * shows
+
+    support = np.array([weights @ ious_with(one) for one in boxes]) * shows
+    central = boxes[support.round(6).argmax(axis=0), np.arange(shows.shape[1])]
+    offsets = boxes - central
+    offsets[..., ANGLE] = (offsets[..., ANGLE] + 180) % 360 - 180
+    is_near = (ious_with(central) >= _LEAST_IOU) & (np.abs(offsets[..., ANGLE]) < _MOST_DEGREES)
+    shares = weights[:, None] * support**2 * is_near
+    mean: FloatArray = central + np.einsum("tf,tfc->fc", shares / shares.sum(axis=0), offsets)
+    return mean
+
+
+def _needed(frames: IntArray, boxes: FloatArray, ends: BoolArray) -> BoolArray:
+    """Which key frames to keep besides the ``ends`` of stretches, by Ramer-Douglas-Peucker."""
+    needed = ends.copy()
+    while True:
+        lines = [np.interp(frames, frames[needed], column[needed]) for column in boxes.T]
+        off = np.column_stack(lines) - boxes
+        moved = np.maximum(np.abs(off[:, CORNER]), np.abs(off[:, CORNER] + off[:, SIDES]))
+        errors = (moved / boxes[:, SIDES]).max(axis=1) + np.abs(np.radians(off[:, ANGLE]))
+        worst = best(np.cumsum(needed), errors.round(9))
+        worst = worst[errors[worst] > _TOLERANCE]
+        if not len(worst):
+            return needed
+        needed[worst] = True
