@@ -105,7 +105,8 @@ class RegionQuality(DetectionQuality):
         labels = np.array([codes.get(name, -1) for name in agreed.names])[agreed.codes[objects]]
         shapes = np.concatenate([merged.shapes, self.outcome.marks.shapes])
         fit = geometry.compare(shapes, objects, len(merged.shapes) + np.arange(len(objects)))
-        cases = [~merged.kept[objects], labels != self._labels.codes, fit < geometry.tolerance]
+        is_shifted = (fit < geometry.tolerance) | merged.is_mended
+        cases = [~merged.kept[objects], labels != self._labels.codes, is_shifted]
         return np.select(cases, [_EXTRA, _RELABELLED, _SHIFTED], _AGREED)
 
     @cached_property

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from ls_misc.records import Json
-from ls_misc.records.places import REGION_KEYS, UNMERGED_KEYS
+from ls_misc.records.places import REGION_KEYS, UNMERGED_KEYS, key_frames
 
 # The type of an answer -> the key of its value.
 ANSWER_KEYS = {
@@ -17,6 +17,8 @@ ANSWER_KEYS = {
     "taxonomy": "taxonomy",
     "textarea": "text",
 }
+# The same for any item. One that is not listed has its labels, if it has any, under its type.
+_VALUE_KEYS = {**ANSWER_KEYS, "videorectangle": "labels"}
 # The key under which a ranking keeps the entries that are in no bucket.
 UNSORTED = "_"
 # An item's ``origin``, as one letter.
@@ -31,6 +33,11 @@ _HEAD = ("from_name", "to_name", "type")
 _OF_ANSWER = (*_HEAD, "value", "item_index")
 _OF_REGION = (*_OF_ANSWER, "id", "original_width", "original_height", "original_length")
 _OF_RELATION = ("type", "from_id", "to_id", "direction", "labels")
+
+
+def answer_key(kind: object) -> str:
+    """The key under which an item of this type has its answer or its labels."""
+    return _VALUE_KEYS.get(str(kind), str(kind))
 
 
 def is_answer(item: Json) -> bool:
@@ -64,10 +71,16 @@ def essentials(item: Json) -> Json:
         keys = _OF_ANSWER
     elif is_region(item):
         keys = _OF_REGION
+        item = {**item, "value": as_drawn(item["value"])}
     elif is_relation(item):
         keys = _OF_RELATION
     kept = {key: item[key] for key in keys if key in item}
     return {**kept, "region": True} if keys is _HEAD and _has_answer(item) else kept
+
+
+def as_drawn(value: Json) -> Json:
+    """A region's value without what an export has added to it."""
+    return {**value, "sequence": key_frames(value["sequence"])} if "sequence" in value else value
 
 
 def origins(items: Sequence[Json]) -> str:

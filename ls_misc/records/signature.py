@@ -21,8 +21,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ls_misc.records import Json
-from ls_misc.records.items import ANSWER_KEYS, UNSORTED, is_answer, is_region, is_relation, is_text
-from ls_misc.records.places import DIGEST_KEYS
+from ls_misc.records.items import UNSORTED, answer_key, is_answer, is_region, is_relation, is_text
+from ls_misc.records.places import DIGEST_KEYS, key_frames
 from ls_misc.records.rle import fingerprint
 
 _PREFIX = "lsmisc-"
@@ -147,7 +147,7 @@ def _text(value: object) -> str:
 
 def _answer(item: Json) -> object:
     kind = str(item.get("type"))
-    answer = item["value"].get(ANSWER_KEYS.get(kind, kind))
+    answer = item["value"].get(answer_key(kind))
     if kind == "ranker" and isinstance(answer, dict):
         return sorted(_text(pair) for pair in answer.items() if pair[1] and pair[0] != UNSORTED)
     if kind == "datetime":  # A year comes back as a number.
@@ -172,10 +172,18 @@ def _region(items: Sequence[Json]) -> str:
     # Without a height, the width is only the size at which a keypoint is shown.
     keys = (key for key in DIGEST_KEYS if key != "width" or "height" in value)
     place = [_in_steps(value.get(key, 0)) for key in keys]
+    if isinstance(sequence := key_frames(value.get("sequence")), list):
+        place.append([_key_frame(entry) for entry in sequence if isinstance(entry, dict)])
     answers = [_text([i.get("from_name"), answer]) for i in items if (answer := _answer(i))]
     return _text(
         [items[0].get("item_index"), place, fingerprint(value.get("rle")), sorted(answers)]
     )
+
+
+def _key_frame(entry: Json) -> object:
+    """All but its time, which the editor computes anew."""
+    numbers = (entry.get(key) or 0 for key in ("frame", "x", "y", "width", "height", "rotation"))
+    return [bool(entry.get("enabled")), *map(_in_steps, numbers)]
 
 
 def _in_steps(value: Any, depth: int = 2) -> object:

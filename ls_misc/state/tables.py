@@ -15,6 +15,7 @@ from typing import Any
 
 from ls_misc.polls.fitter import StoredFit
 from ls_misc.records.parse import shared_result
+from ls_misc.records.places import ADDED_TYPES
 from ls_misc.records.tasks import Annotation, ModelPrediction, Prediction, Task
 from ls_misc.state.fits import pack_fit, unpack_fit
 from ls_misc.state.snapshot import Clock, Snapshot
@@ -79,8 +80,9 @@ def read(
             for at in theirs:
                 record[at] = tuple(map(_model_prediction, record[at]))
             tasks.append(task(record))
-        if "origins" not in names[1] and any(map(_was_prelabelled, tasks)):
-            read_in_full_at = 0.0  # Forces a full read, which brings the origins.
+        lacks_origins = "origins" not in names[1] and any(map(_was_prelabelled, tasks))
+        if lacks_origins or _lacks_shapes(tasks):
+            read_in_full_at = 0.0  # Forces a full read, which brings what is lacking.
         snapshots[project] = Snapshot(source, TaskMap(tasks), Clock(*clock), read_in_full_at)
     fits = db.execute("SELECT problem, archive FROM fits")
     return State(snapshots, {json.loads(name): unpack_fit(archive) for name, archive in fits})
@@ -88,6 +90,13 @@ def read(
 
 def _was_prelabelled(task: Task) -> bool:
     return any(one.parent_prediction and not task.is_from_ours(one) for one in task.annotations)
+
+
+def _lacks_shapes(tasks: Sequence[Task]) -> bool:
+    """Whether the tasks have regions that the release which cached them did not read."""
+    made = (one for task in tasks for one in (*task.annotations, *task.model_predictions))
+    results = {id(one.result): one.result for one in made}.values()
+    return any("value" not in i and i.get("type") in ADDED_TYPES for r in results for i in r)
 
 
 def _model_prediction(stored: Mapping[str, Any]) -> ModelPrediction:

@@ -17,15 +17,13 @@ import numpy as np
 from ls_misc.engine.data import FloatArray, IntArray
 from ls_misc.engine.regions.geometry.base import Geometry
 from ls_misc.engine.regions.marks import Marks, Shapes
-from ls_misc.engine.regions.neighbours import MAX_OVERLAPS, is_crowded, meeting
+from ls_misc.engine.regions.neighbours import is_crowded, meeting
 from ls_misc.engine.regions.runs import batches, is_first, places, sorted_rows
 
 # For each scene's digest, the object of each of its marks.
 Memo = dict[bytes, bytes]
 
 MAX_MARKS = 200_000
-# A scene with no more marks than this is within both limits, however they lie.
-SAFE_MARKS = math.isqrt(2 * MAX_OVERLAPS)
 _LEAST_SIMILARITY = 0.25
 # Marks with different labels count as this much as similar.
 _OTHER_LABEL = 0.6
@@ -33,12 +31,17 @@ _SCALE = 2**32
 _MARKS_AT_ONCE = 20_000
 
 
+def safe_marks(geometry: Geometry) -> int:
+    """A scene with no more marks than this is within both limits, however they lie."""
+    return math.isqrt(2 * geometry.max_overlaps)
+
+
 def crowded_scenes(geometry: Geometry, marks: Marks) -> dict[int, str]:
     """The scenes that are too large to match, each with what it has too much of."""
     scenes = marks.scenes[marks.views]
     edges = scenes.searchsorted(np.arange(len(marks.n_views) + 1))
     geometry, found = geometry.fitted(marks), {}
-    for scene in np.flatnonzero(np.diff(edges) > SAFE_MARKS).tolist():
+    for scene in np.flatnonzero(np.diff(edges) > safe_marks(geometry)).tolist():
         rows = slice(edges[scene], edges[scene + 1])
         shapes = marks.shapes[rows]
         if len(shapes) > MAX_MARKS:
@@ -46,8 +49,8 @@ def crowded_scenes(geometry: Geometry, marks: Marks) -> dict[int, str]:
             continue
         contents = np.column_stack([geometry.keys(shapes), marks.labels[rows]])
         _, distinct = _distinct(scenes[rows], marks.views[rows], contents)
-        if is_crowded(*geometry.bounds(shapes[distinct])):
-            found[scene] = f"more than {MAX_OVERLAPS:,} pairs of regions that overlap"
+        if is_crowded(*geometry.bounds(shapes[distinct]), geometry.max_overlaps):
+            found[scene] = f"more than {geometry.max_overlaps:,} pairs of regions that overlap"
     return found
 
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ls_misc.engine.data import IntArray
+from ls_misc.engine.data import BoolArray, IntArray
 from ls_misc.engine.regions.existence import Existence, judge
 from ls_misc.engine.regions.geometry.base import Geometry
 from ls_misc.engine.regions.marks import Groups, Marks, Shapes
@@ -32,16 +32,43 @@ class Merged(Existence):
         Fused where the object is kept, and elsewhere its anchor's.
     anchors : array, shape (n_objects,)
         The index of the most central mark. If a mark has the fused shape, it is such a mark.
+    is_mended : array, shape (n_marks,)
+        Whether the mark was merged in another shape than it was drawn in.
     """
 
     objects: IntArray
     shapes: Shapes
     anchors: IntArray
+    is_mended: BoolArray
 
 
 def merge(geometry: Geometry, marks: Marks, memo: Memo | None = None) -> Merged:
     """Infer the true regions. For ``memo``, see ``match``."""
     geometry = geometry.fitted(marks)
+    if not (mended := geometry.mended(marks)):
+        return _merge(geometry, marks, memo)
+    shapes, is_mended = marks.shapes.copy(), np.zeros(len(marks.views), bool)
+    shapes[list(mended)], is_mended[list(mended)] = list(mended.values()), True
+    gone = np.array([mark for mark, shape in mended.items() if shape is None], int)
+    left = np.setdiff1d(np.arange(len(shapes)), gone)
+    rest = replace(marks, views=marks.views[left], labels=marks.labels[left], shapes=shapes[left])
+    merged = _merge(geometry, rest, memo)
+    # A mark that has become part of another is an object of its own, which is never kept.
+    objects = np.empty(len(shapes), int)
+    objects[left], objects[gone] = merged.objects, len(merged.kept) + np.arange(len(gone))
+    return replace(
+        merged,
+        objects=objects,
+        is_mended=is_mended,
+        scenes=np.append(merged.scenes, marks.scenes[marks.views[gone]]),
+        probability=np.append(merged.probability, np.zeros(len(gone))),
+        kept=np.append(merged.kept, np.zeros(len(gone), bool)),
+        shapes=np.concatenate([merged.shapes, marks.shapes[gone]]),
+        anchors=np.append(left[merged.anchors], gone),
+    )
+
+
+def _merge(geometry: Geometry, marks: Marks, memo: Memo | None) -> Merged:
     objects = match(geometry, marks, memo)
     keys = geometry.keys(marks.shapes)
     order = sorted_rows(objects, np.column_stack([keys, marks.labels]))
@@ -94,7 +121,10 @@ def merge(geometry: Geometry, marks: Marks, memo: Memo | None = None) -> Merged:
         exact = order[is_new & (keys[order] == geometry.keys(shapes)[owners]).all(axis=1)]
         exact = exact[(varied & free)[objects[exact]]]
         anchors[objects[exact]] = exact
-    return Merged(**vars(verdict), objects=objects, shapes=shapes, anchors=anchors)
+    is_mended = np.zeros(len(objects), bool)
+    return Merged(
+        **vars(verdict), objects=objects, shapes=shapes, anchors=anchors, is_mended=is_mended
+    )
 
 
 def _size_classes(geometry: Geometry, shapes: Shapes) -> IntArray:

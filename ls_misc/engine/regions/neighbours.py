@@ -20,16 +20,16 @@ _CANDIDATES_AT_ONCE = 200_000
 _HEADROOM = 5
 
 
-def is_crowded(low: FloatArray, high: FloatArray) -> bool:
-    """Whether the shapes of one scene, which have these bounds, are past the limit on overlaps."""
+def is_crowded(low: FloatArray, high: FloatArray, limit: int) -> bool:
+    """Whether more than ``limit`` pairs of one scene's shapes, which have these bounds, meet."""
     scenes = np.zeros(len(low), dtype=int)
     n_candidates = min(_sweep(scenes, *ends)[1].sum() for ends in zip(low.T, high.T, strict=True))
-    if n_candidates <= MAX_OVERLAPS:
+    if n_candidates <= limit:
         return False
     if n_candidates > _MAX_CANDIDATES:
         return True
     totals = accumulate(len(first) for first, _ in _meeting_in_batches(scenes, low, high))
-    return any(total > MAX_OVERLAPS for total in totals)
+    return any(total > limit for total in totals)
 
 
 def meeting(scenes: IntArray, low: FloatArray, high: FloatArray) -> tuple[IntArray, IntArray]:

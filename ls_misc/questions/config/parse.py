@@ -32,6 +32,7 @@ from ls_misc.questions.regions.per_region import PerRegion
 from ls_misc.questions.regions.question import Labeller, Regions
 from ls_misc.questions.regions.shapes import shape_for
 from ls_misc.questions.variables import variables_in
+from ls_misc.records.items import answer_key
 from ls_misc.records.parse import parse_number
 
 _VALUE_TAGS = {
@@ -146,6 +147,15 @@ def _regions(tag: Tag, named: Mapping[str, _Located], controls: Iterable[Tag]) -
     labellers = [tag] if tag.kind.endswith("labels") or tag.kind == "taxonomy" else []
     if shape.takes_labels:
         labellers += [c for c in controls if c.kind == "labels" and c.get("toname") == to_name]
+    tools = []
+    if labellers and answer_key(tag.kind) != tag.kind:
+        # The shape's own item holds the labels, whichever control offers them.
+        tools, options = (
+            [c.get("name") for c in labellers],
+            [*labellers[0].children, *labellers[1:]],
+        )
+        attributes = {**labellers[0].attributes, "name": tag.get("name")}
+        labellers = [replace(labellers[0], attributes=attributes, children=options)]
     return Regions(
         name=tag.get("name"),
         to_name=to_name,
@@ -154,6 +164,7 @@ def _regions(tag: Tag, named: Mapping[str, _Located], controls: Iterable[Tag]) -
         shape=shape,
         result_type=tag.kind,
         labellers={c.get("name"): Labeller(c.kind, _labels(c)) for c in labellers},
+        tools=tools,
         source_variable=shown.get("value") if shape.needs_source and _is_variable(shown) else "",
     )
 

@@ -14,7 +14,7 @@ from ls_misc.engine.auto import Auto
 from ls_misc.engine.data import NO_GOLD, TIE_TOLERANCE, IntArray
 from ls_misc.engine.regions.geometry.base import Geometry
 from ls_misc.engine.regions.marks import Marks
-from ls_misc.engine.regions.matching import SAFE_MARKS, crowded_scenes
+from ls_misc.engine.regions.matching import crowded_scenes, safe_marks
 from ls_misc.engine.regions.merging import Merged, merge
 from ls_misc.polls.classes import decide_classes
 from ls_misc.polls.columns import Column
@@ -49,7 +49,7 @@ class _Scenes(NamedTuple):
 def crowded_tasks(poll: Poll[Drawing[Mark]], shape: Shape) -> dict[TaskId, str]:
     """The tasks whose marks are too many to match, each with what it has too much of."""
     n_marks = np.fromiter(map(len, poll.answers.names), int)[poll.answers.codes]
-    if np.bincount(poll.items.codes, n_marks).max() <= SAFE_MARKS:
+    if np.bincount(poll.items.codes, n_marks).max() <= safe_marks(shape.geometry):
         return {}
     marks, rows, _ = _scenes(poll, shape)
     items = poll.items.codes[rows[marks.scenes.searchsorted(range(len(marks.n_views)))]]

@@ -16,7 +16,7 @@ from ls_misc.polls.outcome import Outcome
 from ls_misc.questions.base import UnusableAnswerError
 from ls_misc.questions.regions.question import Regions, drawn_among
 from ls_misc.records import Json, signature
-from ls_misc.records.items import ANSWER_KEYS, is_relation
+from ls_misc.records.items import answer_key, is_relation
 from ls_misc.records.tasks import Prediction, Proposal, group_by_task
 
 
@@ -52,8 +52,7 @@ def _without_geometry(item: Json) -> object:
     if is_relation(item):
         ends = [signature.position_in(item.get(key)) for key in ("from_id", "to_id")]
         return ends, item.get("direction"), item.get("labels")
-    kind = str(item.get("type"))
-    answer = item.get("value", {}).get(ANSWER_KEYS.get(kind, kind))
+    answer = item.get("value", {}).get(answer_key(item.get("type")))
     return (
         signature.position_in(item.get("id")),
         item.get("from_name"),

@@ -11,6 +11,7 @@ import numpy as np
 
 from ls_misc.engine.data import FloatArray, IntArray
 from ls_misc.engine.regions.marks import Groups, Marks, Shapes
+from ls_misc.engine.regions.neighbours import MAX_OVERLAPS
 
 _PAIRS_AT_ONCE = 10_000
 
@@ -26,6 +27,8 @@ class Geometry(ABC):
     rivalry: ClassVar[float | None] = None
     # Whether an object can be too small to notice, as in images.
     size_hides: ClassVar[bool] = True
+    # How many pairs of shapes whose bounds meet can be compared in one scene.
+    max_overlaps: ClassVar[int] = MAX_OVERLAPS
 
     @abstractmethod
     def pack(self, shapes: Sequence[Any]) -> Shapes:
@@ -57,6 +60,13 @@ class Geometry(ABC):
     def fitted(self, marks: Marks) -> Geometry:
         """This geometry, with any scale that it must learn from the project."""
         return self
+
+    def mended(self, marks: Marks) -> dict[int, Any]:
+        """By mark, the shapes to merge in place of those that mix up objects or hold part of one.
+
+        A mark that has become part of another gets ``None``.
+        """
+        return {}
 
     def compare(self, shapes: Shapes, first: IntArray, second: IntArray) -> FloatArray:
         """The similarity of pairs of rows, a few at a time to bound the memory."""

@@ -14,6 +14,7 @@ from ls_misc.questions.regions.shapes.rectangle import Rectangle
 from ls_misc.questions.regions.shapes.text import TextSpan
 from ls_misc.questions.regions.shapes.timeline import FrameRange
 from ls_misc.questions.regions.shapes.timeseries import TimeRange
+from ls_misc.questions.regions.shapes.video_rectangle import VideoRectangle
 from ls_misc.records import Json
 
 __all__ = ["Place", "Shape", "shape_for", "shape_of"]
@@ -21,7 +22,7 @@ __all__ = ["Place", "Shape", "shape_for", "shape_of"]
 SHAPES: tuple[type[Shape], ...] = (
     *(Rectangle, Polygon, Ellipse, KeyPoint, Brush),
     *(TextSpan, HyperTextSpan, ParagraphSpan),
-    *(AudioSegment, TimeRange, FrameRange),
+    *(AudioSegment, TimeRange, FrameRange, VideoRectangle),
 )
 
 

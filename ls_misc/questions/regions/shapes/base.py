@@ -75,7 +75,9 @@ class Shape(ABC):
     4. Give it a sketch in ``report/sketches/``, unless it is a span, a segment or on an image.
     5. Add a sample to ``tests/questions/shapes/samples.py``.
 
-    Cached tasks lack the regions that were not merged, so their projects must be read again.
+    A shape with keys of its own also needs two things in ``records/``. ``signature.py`` must hash
+    those keys where they occur. And its types go into ``ADDED_TYPES``, so that cached tasks, which
+    lack such regions, are read again.
 
     Attributes
     ----------

@@ -178,7 +178,9 @@ def _accepted_links(tracks: Shapes, partners: _Partners, playback: Playback) -> 
     for (old, new), links in proposed.items():
         for link in links:
             early, late = link.before.middle, link.after.middle
-            backers = {one.view for one in links if link.before.first < one.frame <= link.after.last}
+            backers = {
+                one.view for one in links if link.before.first < one.frame <= link.after.last
+            }
             saw_both = witnesses(old, early) & witnesses(new, late)
             against = (saw_both | witnesses(old, late) | witnesses(new, early)) - backers
             is_break = tracks[old].last < late and tracks[new].first > early
