@@ -26,7 +26,6 @@ TEMPLATES = {
     for path in sorted(FOLDER.glob("**/*.yml"))
     if (template := yaml.safe_load(path.read_text(encoding="utf-8"))).get("type") != "enterprise"
 }
-NOT_COVERED = {"video-object-tracking"}
 NOTES = {"notes", "comments"}
 TRUTH, ANNOTATORS, TASKS = None, range(4), range(1, 5)
 SENTENCE = "The quick, brown fox jumps over Mr. Lee's lazy dog, and then it runs far away."
@@ -84,6 +83,8 @@ class Template:
 
     def _place(self, control, who):
         shown, kind = self.named.get(control.get("toName")), control.tag.lower()
+        if any(tag.tag == "VideoRectangle" for tag in self.controls):
+            return samples.track(1 if who in (TRUTH, 3) else who) if kind != "labels" else None
         if shown is None or not (kind.endswith("labels") or kind in SHAPES):
             return None
         draw = SHAPES.get(
@@ -100,7 +101,10 @@ class Template:
         if control.tag.endswith("Labels"):
             return [item(control, region, {control.tag.lower(): [option(control, who)]})]
         labels = next(other for other in self.controls if other.tag == "Labels")
-        return [item(control, region, {}), item(labels, region, {"labels": [option(labels, who)]})]
+        said = {"labels": [option(labels, who)]}
+        if control.tag == "VideoRectangle":
+            return [item(control, region, said)]
+        return [item(control, region, {}), item(labels, region, said)]
 
     def _answer(self, control, who):
         match control.tag:
@@ -177,11 +181,11 @@ def matches(found, true):
     return found == (pytest.approx(true, rel=0.02) if isinstance(true, int | float) else true)
 
 
-def test_nearly_the_whole_gallery_is_covered():
-    assert len(TEMPLATES.keys() - NOT_COVERED) >= 62
+def test_the_whole_gallery_is_tried():
+    assert len(TEMPLATES) >= 63
 
 
-@pytest.mark.parametrize("name", sorted(TEMPLATES.keys() - NOT_COVERED))
+@pytest.mark.parametrize("name", sorted(TEMPLATES))
 def test_a_template_gives_back_the_truth(name, tmp_path):
     template = Template(TEMPLATES[name])
     votes = [template.result(who) for who in ANNOTATORS]
@@ -198,7 +202,9 @@ def test_a_template_gives_back_the_truth(name, tmp_path):
     printed = run("aggregate", export, "--label-config", config, "--format", "predictions").stdout
     predictions, validator = json.loads(printed), LabelInterface(TEMPLATES[name])
     truth = [{key: i[key] for key in i if key != "id"} for i in template.result(TRUTH)]
-    assert {i["from_name"] for i in truth} == {c.get("name") for c in template.controls} - NOTES
+    # A track holds the labels that its video's Labels offer.
+    silent = NOTES | {"videoLabels"} if name == "video-object-tracking" else NOTES
+    assert {i["from_name"] for i in truth} == {c.get("name") for c in template.controls} - silent
     assert len(predictions) == len(TASKS)
     for prediction in predictions:
         checked = {**prediction, "result": list(map(for_validator, prediction["result"]))}

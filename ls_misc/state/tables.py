@@ -94,9 +94,10 @@ def _was_prelabelled(task: Task) -> bool:
 
 def _lacks_shapes(tasks: Sequence[Task]) -> bool:
     """Whether the tasks have regions that the release which cached them did not read."""
-    made = (one for task in tasks for one in (*task.annotations, *task.model_predictions))
-    results = {id(one.result): one.result for one in made}.values()
-    return any("value" not in i and i.get("type") in ADDED_TYPES for r in results for i in r)
+    results = {id(one.result): one.result for task in tasks for one in task.annotations}
+    results |= {id(one.result): one.result for task in tasks for one in task.model_predictions}
+    items = (item for result in results.values() for item in result)
+    return any("value" not in item and item.get("type") in ADDED_TYPES for item in items)
 
 
 def _model_prediction(stored: Mapping[str, Any]) -> ModelPrediction:

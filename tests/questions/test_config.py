@@ -38,22 +38,22 @@ def test_every_kind_is_found_and_decided():
 
 def test_other_controls_are_named_and_stop_nothing():
     config = view(
-        '<Video name="film" value="$film"/><VideoRectangle name="track" toName="film"/>',
-        '<Labels name="entity" toName="film"><Label value="Place"/></Labels>',
-        choices("sure", "yes", "no", perRegion="true", toName="film"),
+        '<Image name="map" value="$map"/><Vector name="road" toName="map"/>',
+        '<Labels name="entity" toName="map"><Label value="Place"/></Labels>',
+        choices("sure", "yes", "no", perRegion="true", toName="map"),
         '<Vector name="best" toName="text"/>',
         choices("pet", "cat", "dog"),
     )
     regions = [
-        {"from_name": "track", "type": "videorectangle", "value": {"sequence": []}},
-        {"from_name": "sure", "type": "choices", "value": {"sequence": [], "choices": ["yes"]}},
+        {"from_name": "road", "type": "vector", "value": {"vertices": []}},
+        {"from_name": "sure", "type": "choices", "value": {"vertices": [], "choices": ["yes"]}},
         {"type": "relation", "from_id": "a", "to_id": "b"},
     ]
     decision = aggregate(config, task(1, [*regions, *ticks(pet="cat")], "cat"))
     assert decision.polls.ledger.not_aggregated == {
         "entity": "Labels",
         "sure": "Choices per region",
-        "track": "VideoRectangle",
+        "road": "Vector",
         "best": "Vector",
     }
     assert (pushed(decision), left_out(decision)) == ({"pet": ["cat"]}, {})

@@ -96,8 +96,8 @@ def test_a_cohort_and_another_model_are_kept(live):
 
 
 def test_questions_and_team_size_are_checked(live):
-    tracks = '<Video name="film" value="$film"/><VideoRectangle name="track" toName="film"/>'
-    result = setup(live, live.project(f"<View>{TEXT}{tracks}{NOTES}</View>"), ok=False)
+    roads = '<Image name="map" value="$map"/><Vector name="road" toName="map"/>'
+    result = setup(live, live.project(f"<View>{TEXT}{roads}{NOTES}</View>"), ok=False)
     assert check(result, "questions").startswith("problem: The labeling config has no question")
 
     mixed = live.project(f"<View>{TEXT}{RATING}{NOTES}</View>", maximum_annotations=1000)

@@ -12,9 +12,7 @@ from ls_misc.studio.client import Studio
 from tests.live import OVERLAP_OF_2, choice, run
 
 VOTES = ("cat cat dog", "dog dog dog", "bird bird -", "cat - -", "")
-TRACKS = (
-    '<View><Video name="film" value="$film"/><VideoRectangle name="track" toName="film"/></View>'
-)
+VECTORS = '<View><Image name="map" value="$map"/><Vector name="road" toName="map"/></View>'
 
 
 def sync(live, project, *options):
@@ -184,8 +182,8 @@ def test_a_job_that_cannot_work_names_the_fix(live, votes, options, advice):
 
 
 def test_a_project_without_a_choice_says_what_it_has(live):
-    error = live.run("sync", "--project", live.project(TRACKS), ok=False).stderr
-    assert "track" in error
+    error = live.run("sync", "--project", live.project(VECTORS), ok=False).stderr
+    assert "road" in error
     assert "Choices" in error
 
 

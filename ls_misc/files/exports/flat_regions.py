@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from ls_misc.records import Json
-from ls_misc.records.items import ANSWER_KEYS, is_region
+from ls_misc.records.items import ANSWER_KEYS, as_drawn, is_region
 from ls_misc.records.places import PLACE_KEYS
 
 _SIZE = ("original_width", "original_height")
@@ -46,6 +46,8 @@ def _type_of(value: Json) -> str | None:
     types = [key for key in ANSWER_KEYS if key in value]
     if isinstance(value.get("text"), list):
         types.append("textarea")
+    if "sequence" in value:
+        types.append("videorectangle")
     types += [key for key in value if key.endswith("labels")]
     types += [shape for key, shape in _BARE_SHAPES.items() if key in value]
     return next(iter(types), None)
@@ -78,7 +80,7 @@ def region_items(cells: Sequence[tuple[RegionControl, Sequence[Json]]]) -> list[
     items, numbers = [], dict[str, int]()
     drawn: dict[int, Counter[str]] = defaultdict(Counter)
     for control, values in sorted(cells, key=lambda cell: not cell[0].draws):
-        keys = (repr([value.get(key) for key in PLACE_KEYS]) for value in values)
+        keys = (repr([value.get(key) for key in PLACE_KEYS]) for value in map(as_drawn, values))
         places = [numbers.setdefault(key, len(numbers)) for key in keys]
         seen, n_values = Counter[int](), Counter(places)
         for value, place in zip(values, places, strict=True):

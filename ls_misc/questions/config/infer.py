@@ -29,7 +29,7 @@ from ls_misc.questions.regions.question import Labeller, Regions, by_region
 from ls_misc.questions.regions.shapes import Shape, shape_of
 from ls_misc.questions.regions.shapes.span import contradicts, text_of
 from ls_misc.records import Json
-from ls_misc.records.items import ANSWER_KEYS, UNSORTED, is_region, is_text
+from ls_misc.records.items import ANSWER_KEYS, UNSORTED, answer_key, is_region, is_text
 from ls_misc.records.tasks import CACHED_RESULTS, Result, Task
 
 # This many of a control's spans tell which field of the tasks' data they were marked in.
@@ -70,8 +70,8 @@ class _Control:
             and (shape := shape_of(item))
         ):
             self.shapes.add(shape)
-        if kind in ("choices", "taxonomy") or kind.endswith("labels"):
-            self._see_labels(item.get("value", {}).get(kind))
+        if (key := answer_key(kind)) in ("choices", "taxonomy") or key.endswith("labels"):
+            self._see_labels(item.get("value", {}).get(key))
         if isinstance(ranking := item.get("value", {}).get("ranker"), dict):
             self.buckets |= dict.fromkeys(ranking)
 
@@ -129,7 +129,7 @@ class _Control:
 
     def labeller(self, name: str) -> Labeller:
         options = MultipleChoice(name=name, options=self.options, nested=self.nested)
-        return Labeller(min(self.kinds), options)
+        return Labeller(answer_key(min(self.kinds)), options)
 
     @property
     def title(self) -> str:
@@ -141,6 +141,8 @@ def _regions(name: str, controls: Mapping[str, _Control]) -> Regions:
     control = controls[name]
     kind = min(control.kinds)
     labellers = [name] if kind.endswith("labels") or kind == "taxonomy" else []
+    if answer_key(kind) != kind and control.paths:
+        labellers = [name]
     on_object = (n for n, other in controls.items() if other.to_name == control.to_name)
     labellers += [
         n for n in on_object if controls[n].kinds == {"labels"} and not controls[n].shapes

@@ -30,21 +30,20 @@ def sketch_video(scene: Scene) -> Sketch:
     last = max(stroke.shape.last for stroke in scene.strokes)
     moment = _most_disputed_frame(scene)
 
-    def draw(stroke: Stroke) -> list[Outline]:
+    def draw(stroke: Stroke) -> Outline:
         track, top = stroke.shape, _HEIGHT + _GAP + ranks.index(stroke.rank) * (_LANE + _GAP)
         ends = (track.stretches + np.array([0, 1]) - first) * _WIDTH / (last + 1 - first)
-        bars = [_bar(left, right, top) for left, right in _joined(ends)]
-        outlines = [Outline(stroke.standing, "", _way(track) + "".join(bars), 0, 0, False)]
-        boxes, shows = track.at(np.array([moment]))
-        if shows[0]:
-            corners = corners_of(boxes)[0] * _SCALE
-            x, y = corners.min(axis=0).clip(0, _WIDTH).round().astype(int).tolist()
-            label = scene.label(stroke)
-            outlines.append(Outline(stroke.standing, label, _path(corners), x, y, False))
-        return outlines
+        paths = [_way(track), *(_bar(left, right, top) for left, right in _joined(ends))]
+        # Where the track does not show, its label goes to the place that is nearest in time.
+        (box,), (shows,) = track.at(np.clip([moment], track.first, track.last))
+        corners = corners_of(box[None])[0] * _SCALE
+        if shows and track.first <= moment <= track.last:
+            paths.append(_path(corners))
+        x, y = corners.min(axis=0).clip(0, _WIDTH).round().astype(int).tolist()
+        return Outline(stroke.standing, scene.label(stroke), "".join(paths), x, y, False)
 
     def outlines(strokes: Sequence[Stroke]) -> list[Outline]:
-        return [outline for stroke in strokes for outline in draw(stroke)]
+        return list(map(draw, strokes))
 
     caption = scene.caption(
         f"A line is a track's way, and a box its place on frame {moment:,}.",

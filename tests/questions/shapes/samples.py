@@ -147,6 +147,20 @@ def frames(n):
     return {"value": {"ranges": [{"start": 10 + n, "end": 30 - n}]}}
 
 
+def key_frame(frame, x, y=20, *, enabled=True, rotation=0, width=30, height=40):
+    place = {"x": x, "y": y, "width": width, "height": height, "rotation": rotation}
+    return {"frame": frame, "enabled": enabled, **place, "time": frame / 24}
+
+
+def track_fields(*key_frames, n_frames=48):
+    length = {"framesCount": n_frames, "duration": n_frames / 24}
+    return {"value": {**length, "sequence": list(key_frames)}}
+
+
+def track(n):
+    return track_fields(key_frame(1, 10 + n), key_frame(40, 50, 30 + n, enabled=False))
+
+
 @dataclass(frozen=True)
 class Sample:
     """The object is ``thing``, labels come from ``label``, and a bare shape from ``tool``."""
@@ -159,7 +173,7 @@ class Sample:
 
     @property
     def is_bare(self):
-        return self.object == "Image" and not self.control.endswith("Labels")
+        return self.object in ("Image", "Video") and not self.control.endswith("Labels")
 
     @property
     def labeller(self):
@@ -196,6 +210,8 @@ class Sample:
         kind = self.labeller.lower()
         value = {**fields["value"], kind: [[label]] if kind == "taxonomy" else [label]}
         common = {**fields, "id": id, "to_name": "thing"}
+        if self.control == "VideoRectangle":
+            return [{**common, "from_name": "tool", "type": "videorectangle", "value": value}]
         tool = [{**common, "from_name": "tool", "type": self.control.lower()}] * self.is_bare
         return [*tool, {**common, "from_name": "label", "type": kind, "value": value}]
 
@@ -226,6 +242,7 @@ SAMPLES = {
         {**_INLINE, "timeFormat": TIME_FORMAT},
     ),
     "timeline": Sample("TimelineLabels", "Video", film, frames),
+    "track": Sample("VideoRectangle", "Video", film, track),
     "rotated": Sample("RectangleLabels", "Image", picture, lambda n: box(n, 30 + n)),
     "magicwand": Sample("MagicWand", "Image", picture, brush),
     **{

@@ -122,7 +122,7 @@ def test_a_damaged_item_is_refused_or_comes_out_valid(sample, seed):
     ("control", "object_kind"),
     [
         *(("labels", "image"), ("bitmasklabels", "image"), ("vectorlabels", "image")),
-        *(("videorectangle", "video"), ("labels", "video"), ("choices", "text")),
+        *(("videorectangle", "image"), ("labels", "video"), ("choices", "text")),
         *(("taxonomy", "image"), ("rectanglelabels", "text"), ("labels", "table")),
     ],
 )
@@ -136,7 +136,7 @@ def test_what_draws_nothing_to_merge_has_no_shape(control, object_kind):
         SAMPLES["rectangle-bare"].result()[1],
         {"type": "taxonomy", "value": {"taxonomy": [["Cat"]]}},
         {"type": "choices", "value": {"start": 1, "end": 2, "choices": ["Cat"]}},
-        {"type": "videorectangle", "value": {"sequence": [], "labels": ["Cat"]}},
+        {"type": "vectorlabels", "value": {"vertices": [], "vectorlabels": ["Cat"]}},
         {"type": "relation", "from_id": "a", "to_id": "b"},
     ],
 )

@@ -56,7 +56,7 @@ class Tracks(Geometry):
 
     def mended(self, marks: Marks) -> dict[int, Any]:
         edges = marks.scenes[marks.views].searchsorted(np.arange(len(marks.n_views) + 1))
-        changes = {}
+        changes: dict[int, Any] = {}
         for has_gold, (start, stop) in zip(marks.has_gold, pairwise(edges.tolist()), strict=True):
             views = marks.views[start:stop]
             if not has_gold and len(set(views.tolist())) > 1:
