@@ -13,9 +13,10 @@ def output_options(defaults: Defaults, **destination: Any) -> Decorator:
     """Add the options of an ``Output``. ``destination`` has click's settings for ``--output``."""
 
     def build(
-        output: str, file_format: str | None, per_task: bool, min_confidence: float
+        output: str, file_format: str | None, per_task: bool, min_confidence: float, fields: str
     ) -> Output:
-        return Output(output, defaults, file_format, per_task, min_confidence)
+        named = [field.strip() for field in fields.split(",")] if fields else []
+        return Output(output, defaults, file_format, per_task, min_confidence, named)
 
     return bundle(
         "output",
@@ -48,5 +49,11 @@ def output_options(defaults: Defaults, **destination: Any) -> Decorator:
             metavar="P",
             help="Leave out answers that are less certain than this, from 0 to 1. A task's "
             "regions go together, by its score.",
+        ),
+        click.option(
+            "--fields",
+            metavar="PROMPT,A,B",
+            help="For --format preferences, the data fields of the prompt and of the two answers, "
+            "where the labeling config leaves a doubt.",
         ),
     )

@@ -266,12 +266,13 @@ def _numbers(run: Run, shapes: tuple[type[Shape], ...], attribute: str) -> dict[
     }
 
 
+def all_tags(markup: str) -> list[Tag]:
+    """Return the tags of a labeling config in their order, or none if there is no config."""
+    return list(_walk(parse_markup(markup))) if markup else []
+
+
 def named_tags(markup: str) -> dict[str, Tag]:
-    """Return the tags of a labeling config by name, in their order."""
-    tags: dict[str, Tag] = {}
-    for tag in _walk(parse_markup(markup)) if markup else ():
-        tags.setdefault(tag.get("name"), tag)
-    return tags
+    return {tag.get("name"): tag for tag in reversed(all_tags(markup))}
 
 
 def _walk(tag: Tag) -> Iterator[Tag]:

@@ -1,6 +1,6 @@
 """What to write, and where. Importing this module costs nothing."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,6 +46,7 @@ class Output:
     format_name: str | None = None
     per_task: bool = False
     min_confidence: float = 0.0
+    fields: Sequence[str] = ()
     with_images: bool = False
 
     @property
@@ -76,6 +77,12 @@ class Output:
                 f"--per-task makes a table, which {self.format.name} is not.",
                 hint=f"Leave it out, or give --format one of {listing(TABLE_FORMATS)}.",
                 option="--per-task",
+            )
+        if self.fields and (len(self.fields) != 3 or len({"", *self.fields[1:]}) != 3):
+            raise InputError(
+                "--fields takes the prompt's field and those of two different answers.",
+                hint="Give them as PROMPT,A,B, or as ,A,B if there is no prompt.",
+                option="--fields",
             )
         if self.with_images and not self.format.has_images:
             others = listing(name for name, row in FORMATS.items() if row.has_images)

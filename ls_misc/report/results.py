@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from ls_misc.quality.figures import Listing
 from ls_misc.quality.names import Names
 from ls_misc.questions.base import Question
 from ls_misc.questions.options import show_label
+from ls_misc.questions.sides import pairs_among, sides_of
 from ls_misc.report.figures import Group, Result
 from ls_misc.report.grouping import MAX_VALUES, Grouping
 from ls_misc.report.ranking import rank
@@ -26,15 +28,27 @@ from ls_misc.wording import listing, plural
 
 _RESULT_TYPES = ("pairwise", "rating", "number", "choices")
 _MOST_CLASSES = 12
+_POINTS_OF_A = {"A": 1.0, "tie": 0.5, "B": 0.0}
 
 
 def results_by(grouping: Grouping, decision: Decision, names: Names) -> list[Result]:
     """Return a result for each question that can have one. Refuse if votes give none at all."""
-    tables = [
-        _GroupedAnswers(q, outcome, grouping, names)
-        for q, outcome in decision
-        if q.result_type in _RESULT_TYPES
-    ]
+    questions = [question for question, _ in decision if question.result_type in _RESULT_TYPES]
+    contestants = _contestant_columns(grouping)
+    pairs = _rated_pairs(questions) if contestants else []
+    pair_of = {question.name: pair for pair in pairs for question in pair}
+    tables, every_field = list[_GroupedAnswers](), range(len(grouping.fields))
+    for question in questions:
+        if pair := pair_of.get(question.name):
+            if question is pair[0]:
+                sides = [(q, [column]) for q, column in zip(pair, contestants, strict=True)]
+                tables.append(_GroupedAnswers(sides, decision, grouping, names))
+        elif question.result_type == "pairwise" and len(grouping.fields) == 2:
+            tables.append(_Contest([(question, every_field)], decision, grouping, names))
+        elif contestants and sides_of(question):
+            tables.append(_Contest([(question, contestants)], decision, grouping, names))
+        else:
+            tables.append(_GroupedAnswers([(question, every_field)], decision, grouping, names))
     if decision.outcomes and not tables:
         raise InputError(
             "--by needs a Pairwise, Rating, Number or Choices question on whole tasks, and the "
@@ -49,36 +63,95 @@ def results_by(grouping: Grouping, decision: Decision, names: Names) -> list[Res
     return [table.result() for table in tables if table.items]
 
 
+def _contestant_columns(grouping: Grouping) -> list[int]:
+    """Return the positions of A's field and of B's, if two fields name whose the two answers are.
+
+    They do if their names differ only in the side, or if some value stands on both sides.
+    """
+    if len(grouping.fields) != 2:
+        return []
+    if pairs := pairs_among(grouping.fields):
+        return list(map(grouping.fields.index, pairs[0]))
+    first, second = ({values[at] for values in grouping.values.values()} for at in (0, 1))
+    return [0, 1] if first & second else []
+
+
+def _rated_pairs(questions: Sequence[Question]) -> list[tuple[Question, Question]]:
+    """Return the questions that ask the same of side A and of side B.
+
+    They are told by their names, or else by being the only ones on the objects of the two sides.
+    """
+    by_name = {question.name: question for question in questions if not sides_of(question)}
+    objects = pairs_among(question.to_name for question in by_name.values())
+    named = [(by_name[a], by_name[b]) for a, b in pairs_among(by_name)]
+    # On one object, "q1" and "q2" are two different questions.
+    pairs = [
+        (a, b)
+        for a, b in named
+        if (b.to_name, a.to_name) not in objects and (a.to_name != b.to_name or "1" not in a.name)
+    ]
+    told = {question.name for pair in named for question in pair}
+    for pair in objects:
+        on_a, on_b = ([q for q in by_name.values() if q.to_name == name] for name in pair)
+        if len(on_a) == len(on_b) == 1 and told.isdisjoint([on_a[0].name, on_b[0].name]):
+            pairs.append((on_a[0], on_b[0]))
+    return [(a, b) for a, b in pairs if (a.result_type, a.scale) == (b.result_type, b.scale)]
+
+
+class _Answer(NamedTuple):
+    question: Question
+    outcome: Outcome
+    item: int
+    group: tuple[str, ...]
+
+
 class _GroupedAnswers:
-    """One question's answers on the tasks that have the fields."""
+    """The answers on the tasks that have the fields, to one question or to a pooled pair.
+
+    Each question comes with the positions of the fields whose values make up its answers' groups.
+    """
 
     def __init__(
-        self, question: Question, outcome: Outcome, grouping: Grouping, names: Names
+        self,
+        questions: Sequence[tuple[Question, Sequence[int]]],
+        decision: Decision,
+        grouping: Grouping,
+        names: Names,
     ) -> None:
-        self._label = names.classes_of(question.name).label
-        self._question, self._outcome, self._fields = question, outcome, grouping.fields
-        tasks, answered = outcome.poll.tasks, np.flatnonzero(outcome.visible).tolist()
-        self.items = [item for item in answered if tasks[item] in grouping.values]
-        self._tasks = Column.of([tasks[item] for item in self.items])
-        groups = Column.of([grouping.values[tasks[item]] for item in self.items])
+        self._questions = [(q, decision.outcomes[q.name]) for q, _ in questions]
+        self._question, self._fields = questions[0][0], grouping.fields
+        self._label = names.classes_of(self._question.name).label
+        self.items: list[_Answer] = []
+        answered = set()
+        for question, columns in questions:
+            outcome = decision.outcomes[question.name]
+            for item in np.flatnonzero(outcome.visible).tolist():
+                answered.add(task := outcome.poll.tasks[item])
+                if values := grouping.values.get(task):
+                    group = tuple(values[column] for column in columns)
+                    self.items.append(_Answer(question, outcome, item, group))
+        self._tasks = Column.of([one.outcome.poll.tasks[one.item] for one in self.items])
+        groups = Column.of([one.group for one in self.items])
         self._groups = Column([tuple(map(names.group, one)) for one in groups.names], groups.codes)
-        self._n_left_out = len({tasks[item] for item in answered}) - len(self._tasks.names)
+        self._n_left_out = len(answered) - len(self._tasks.names)
 
     def result(self) -> Result:
-        notes = []
+        notes, either = [], " or ".join(self._fields)
         if self._n_left_out:
-            lacking = " or ".join(self._fields)
-            notes.append(f"Left out: {plural(self._n_left_out, 'task')} without {lacking}.")
+            notes.append(f"Left out: {plural(self._n_left_out, 'task')} without {either}.")
+        pooled = [question.name for question, _ in self._questions[1:]]
+        if pooled:
+            notes.append(f"The answers to {self._question.name} and {pooled[0]} are pooled.")
         result = Result(
             question=self._question.name,
-            by=self._fields,
+            by=[either] if pooled else self._fields,
             tasks=len(self._tasks.names),
             left_out=self._n_left_out,
             notes=notes,
         )
-        if self._question.result_type == "pairwise" and len(self._fields) == 2:
-            ranking, more = rank(self._groups, self._class_scores("left"))
-            return replace(result, ranking=ranking, notes=notes + more)
+        return self._with_figures(result)
+
+    def _with_figures(self, result: Result) -> Result:
         classes = self._classes()
         groups = self._rows(classes.rows)
         labels = Listing(classes.total, list(map(self._label, classes.rows)))
@@ -91,7 +164,8 @@ class _GroupedAnswers:
         shares = [shares_by(*where, self._class_scores(name), len(names)) for name in classes]
         numbers = self._number_scores()
         means = numbers and means_by(*where, numbers[0], len(names), numbers[1])
-        sizes = np.bincount(self._groups.codes[np.unique(where[1], return_index=True)[1]])
+        n_tasks = len(self._tasks.names)
+        sizes = np.bincount(np.unique(self._groups.codes * n_tasks + self._tasks.codes) // n_tasks)
         groups = [
             Group(
                 values=values,
@@ -106,8 +180,7 @@ class _GroupedAnswers:
 
     @cached_property
     def _probabilities(self) -> list[Mapping[str, float]]:
-        certainty = self._question.certainty
-        return [self._outcome.probabilities_on(item, certainty) for item in self.items]
+        return [a.outcome.probabilities_on(a.item, a.question.certainty) for a in self.items]
 
     @cached_property
     def _chosen(self) -> list[Mapping[str, float]]:
@@ -137,19 +210,33 @@ class _GroupedAnswers:
 
     def _number_scores(self) -> tuple[Scores, tuple[float, float]] | None:
         """Return the answers as numbers and the ends of their scale, if they are numbers."""
-        if (scale := self._question.numeric_scale(self._outcome)) is None:
+        scales = [scale for q, outcome in self._questions if (scale := q.numeric_scale(outcome))]
+        if len(scales) < len(self._questions):
             return None
-        lowest, highest, numbers = scale
-        if numbers is None:
+        lowest, highest = min(s.lowest for s in scales), max(s.highest for s in scales)
+        numbers = {name: number for s in scales for name, number in (s.values or {}).items()}
+        if not numbers:
             # A number's errors go both ways, so they already show in how the tasks differ.
-            given = np.array([self._outcome.answers[item] for item in self.items], float)
+            given = np.array([one.outcome.answers[one.item] for one in self.items], float)
             lowest = given.min() if math.isinf(lowest) else lowest
             highest = given.max() if math.isinf(highest) else highest
             return Scores(given, given, np.zeros_like(given)), (lowest, highest)
+        return self._scores_worth(numbers), (lowest, highest)
+
+    def _scores_worth(self, numbers: Mapping[str, float]) -> Scores:
+        """Return the answers as scores, given the number that each class stands for."""
         expected = _means(self._probabilities, numbers)
         squares = _means(self._probabilities, {name: number**2 for name, number in numbers.items()})
-        scores = Scores(_means(self._chosen, numbers), expected, squares - expected**2)
-        return scores, (lowest, highest)
+        return Scores(_means(self._chosen, numbers), expected, squares - expected**2)
+
+
+class _Contest(_GroupedAnswers):
+    """The answers to a question that compares two sides. A tie is half a win for each."""
+
+    def _with_figures(self, result: Result) -> Result:
+        points = {name: _POINTS_OF_A[side] for name, side in sides_of(self._question).items()}
+        ranking, notes = rank(self._groups, self._scores_worth(points))
+        return replace(result, ranking=ranking, notes=[*result.notes, *notes])
 
 
 def _means(items: Sequence[Mapping[str, float]], numbers: Mapping[str, float]) -> FloatArray:

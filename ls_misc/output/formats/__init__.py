@@ -57,6 +57,7 @@ FORMATS = {
         Format("parquet", "tables:Parquet", (".parquet",), is_table=True, always_per_task=True),
         Format("predictions", "label_studio:Predictions"),
         Format("label-studio", "label_studio:Tasks"),
+        Format("preferences", "preferences:Preferences"),
         Format("coco", "coco:Coco", has_images=True),
         Format("yolo", "yolo:Yolo", is_folder=True, has_images=True),
         Format("yolo-obb", "yolo:OrientedYolo", is_folder=True, has_images=True),
