@@ -104,7 +104,7 @@ link_url_option = click.option(
     show_envvar=True,
     callback=_web_address,
     metavar="URL",
-    help="Label Studio's address in the report's links, if readers do not reach it at --url.",
+    help="Label Studio's address in links and in tasks, if people do not reach it at --url.",
 )
 
 

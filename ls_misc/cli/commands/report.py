@@ -34,7 +34,7 @@ from ls_misc.settings import FileOptions, Job, Method, Rules, Server
     multiple=True,
     metavar="FIELD",
     help="Give the results for each value of this field of the tasks' data. To rank the "
-    "contestants of a Pairwise question, give it twice: the left one's field, then the right's.",
+    "contestants of a comparison, give it twice: the left one's field, then the right's.",
 )
 @click.option(
     "--min-agreement",
