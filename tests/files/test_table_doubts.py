@@ -115,6 +115,23 @@ def test_groups_of_class_columns_are_read_one_at_a_time(read):
     assert "'row' holds more than 0 and 1" in refusal(read, content, label_column="*o*")
 
 
+def test_one_odd_cell_among_class_columns_is_passed_over_or_named(read):
+    rows = [[t, f"Post {t}", who, FLAGS[t][who], int(PETS[t][who] == "cat")] for t, who in CELLS]
+    content = table("id,text,rater,old,cat", rows)
+    assert cast(read(content.replace("Post 1,", "Post  1,", 1))) == cast(read(content))
+    assert "row 74: 'old' holds 'n/a'" in refusal(read, content + "0,Post 0,3,n/a,1\n")
+
+
+def test_a_total_below_texts_is_no_task(read):
+    content = table("text,r1,r2,r3", ([f"Post {task}", *row] for task, row in enumerate(FLAGS)))
+    assert "row 26, 'Total', sums up" in refusal(read, content + "Total,11,12,9\n")
+    assert read(content + "Total,1,1,0\n").ledger.tasks == 25
+
+
+def test_class_columns_need_different_headings(read):
+    assert "Rename one" in refusal(read, "task,rater,c1,c1\n1,a,0,1\n", label_column="c*")
+
+
 def ticked_sheet(who):
     others = simulated([0, 1], n_tasks=40, seed=7), simulated([0, 1], n_tasks=40, seed=8)
     return side_by_side("item,c1,c2", *([[row[who]] for row in votes] for votes in others))

@@ -190,10 +190,12 @@ def _personal_header(
 
 
 def _class_columns(names: Sequence[str], options: FileOptions, *taken: int | None) -> list[int]:
+    """The columns that a ``--label-column`` with ``*`` matches, if it matches several."""
     if "*" not in (options.label_column or ""):
         return []
     found = [at for at in columns_for("label", names, options) if at not in taken]
-    return found if len(found) > 1 else []
+    are_distinct = len({names[at] for at in found} - {""}) == len(found)
+    return found if len(found) > 1 and are_distinct else []
 
 
 def _find(

@@ -14,7 +14,7 @@ from ls_misc.errors import InputError
 from ls_misc.files.tables import repeats, role_checks, ticks
 from ls_misc.files.tables.columns import emptied, read_columns
 from ls_misc.files.tables.header import missing_column
-from ls_misc.files.tables.headings import fold, option
+from ls_misc.files.tables.headings import fold, names_a_task, option
 from ls_misc.files.tables.labels import blanked
 from ls_misc.files.tables.nested import RESHAPE, cannot_hold, nested_columns
 from ls_misc.files.tables.table import Table
@@ -124,7 +124,7 @@ def _guess_labels(
         for name, column in columns.items()
         if name not in asked
         and repeats.varies_within(column, tasks)
-        and not _is_bookkeeping(column, annotators)
+        and not _is_bookkeeping(name, column, tasks, annotators)
     ]
     if len(varying) == 1 and fold(varying[0]) in _SCORES:
         return rest.columns.pop(varying[0])
@@ -134,6 +134,7 @@ def _guess_labels(
         ticks.check_one_group(table.name, boxes)
         ledger.warn(ticks.one_choice_warning(table.name, boxes))
         return ticks.as_lists({n: blanked(rest.columns[n], options.no_votes) for n in boxes})
+    ticks.check_stray_cells(table, {n: blanked(rest.columns[n], options.no_votes) for n in varying})
     is_explained = asked or n_rows < 1.1 * n_pairs
     likely = [
         name
@@ -147,14 +148,17 @@ def _guess_labels(
     raise missing_column("label", table.header.names, options, table.name, likely)
 
 
-def _is_bookkeeping(column: Column[str], annotators: Column[str]) -> bool:
-    """Whether a column numbers the rows, or says something about the annotator."""
+def _is_bookkeeping(
+    heading: str, column: Column[str], tasks: Column[str], annotators: Column[str]
+) -> bool:
+    """Whether a column holds the task's text, numbers the rows, or describes the annotator."""
     n_rows = len(column.codes)
     if n_rows < 5 * repeats.n_distinct(annotators):
         return False
     values = column.compact().names
+    is_text = names_a_task(heading) and len(values) >= repeats.n_distinct(tasks)
     numbers_rows = len(values) == n_rows and all(map(str.isdecimal, values))
-    return numbers_rows or not repeats.varies_within(column, annotators)
+    return is_text or numbers_rows or not repeats.varies_within(column, annotators)
 
 
 def _too_many_repeats(table: Table, votes: VoteRows, rest: Mapping[str, Column[str]]) -> InputError:

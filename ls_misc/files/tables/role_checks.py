@@ -27,7 +27,7 @@ _STATUS_SHARE = 0.75
 _COORDINATES = (("x", "y"), ("xmin", "xmax"), ("x1", "x2"), ("left", "top"), ("start", "end"))
 
 
-def recurs(column: Column[str]) -> bool:
+def _recurs(column: Column[str]) -> bool:
     """Whether a column has several values, which recur as labels do."""
     return 1 < n_distinct(column) <= len(column.codes) / 2
 
@@ -38,7 +38,7 @@ def check_tasks(table: Table, votes: VoteRows, others: Others) -> None:
     heading = table.header.names[table.header.task]
     if n_rows < _MIN_VOTES or fold(heading).removesuffix("id") in ("task", "item"):
         return
-    if len(votes.tasks.compact().names) < n_rows or not recurs(votes.annotators):
+    if len(votes.tasks.compact().names) < n_rows or not _recurs(votes.annotators):
         return
     columns = others()
     shared = [
@@ -89,7 +89,7 @@ def check_labels(
     plain = [
         name
         for name, column in differing.items()
-        if name not in nested and recurs(column) and column.holds([""]).mean() < 0.5
+        if name not in nested and _recurs(column) and column.holds([""]).mean() < 0.5
     ]
     if options.label_column:
         # The option stands, unless another column is headed as labels too.

@@ -14,20 +14,39 @@ from ls_misc.errors import InputError
 from ls_misc.files.tables.columns import emptied
 from ls_misc.files.tables.headings import option
 from ls_misc.files.tables.labels import as_cell
+from ls_misc.files.tables.table import Table
 from ls_misc.polls.columns import Column
-from ls_misc.wording import listing
+from ls_misc.questions.spelling import plain
+from ls_misc.wording import listing, shortened
 
-_ON, _OFF = {"1", "1.0", "true"}, {"0", "0.0", "false", ""}
+_ON, _OFF = {"1", "true"}, {"0", "false", ""}
 _PREFIX = re.compile(r".+?[._:/]")
 
 
 def holds_ticks(column: Column[str]) -> bool:
-    return all(text.casefold() in _ON | _OFF for text in column.compact().names)
+    return all(plain(text) in _ON | _OFF for text in column.compact().names)
 
 
 def tick_columns(columns: Mapping[str, Column[str]]) -> list[str]:
     """The headings of the columns of 0 and 1 that have a tick."""
     return [name for name, c in columns.items() if holds_ticks(c) and _is_ticked(c).any()]
+
+
+def check_stray_cells(table: Table, columns: Mapping[str, Column[str]]) -> None:
+    """Refuse a few other values in what would be one of several columns of 0 and 1."""
+    if not tick_columns(columns):
+        return
+    for name, column in columns.items():
+        is_stray = column.holds(text for text in column.names if plain(text) not in _ON | _OFF)
+        if 0 < is_stray.sum() < (~column.holds([""])).sum() / 20:
+            row = int(is_stray.argmax())
+            cell = shortened(column.names[column.codes[row]])
+            raise InputError(
+                f"{table.where(row)}: {name!r} holds {cell!r} among 0 and 1. If each class has "
+                "such a column, mend the cell. If one column holds the labels, name it with "
+                "--label-column.",
+                option="--label-column",
+            )
 
 
 def check_one_group(where: str, headings: Collection[str]) -> None:
@@ -77,4 +96,4 @@ def named_group(where: str, boxes: Mapping[str, Column[str]]) -> Column[str]:
 
 
 def _is_ticked(column: Column[str]) -> BoolArray:
-    return column.holds(text for text in column.names if text.casefold() in _ON)
+    return column.holds(text for text in column.names if plain(text) in _ON)

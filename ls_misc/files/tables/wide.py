@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -12,10 +12,17 @@ from ls_misc.collect.ledger import Ledger
 from ls_misc.collect.rows import DEFAULT_QUESTION, VoteRows
 from ls_misc.errors import InputError
 from ls_misc.files.tables import repeats, role_checks, ticks
+from ls_misc.files.tables.annotator_checks import to_number
 from ls_misc.files.tables.annotator_columns import AnnotatorColumns
 from ls_misc.files.tables.columns import joined, read_columns
 from ls_misc.files.tables.header import columns_for, missing_column
-from ls_misc.files.tables.headings import in_series, names_a_summary, names_an_id, option
+from ls_misc.files.tables.headings import (
+    in_series,
+    names_a_summary,
+    names_a_task,
+    names_an_id,
+    option,
+)
 from ls_misc.files.tables.labels import blanked
 from ls_misc.files.tables.nested import RESHAPE, cannot_hold, nested_columns
 from ls_misc.files.tables.table import Table
@@ -37,16 +44,15 @@ def wide_votes(table: Table, options: FileOptions, ledger: Ledger) -> VoteRows:
         if not column.holds(["", *options.no_votes]).all()
     ]
     columns, n_uses = dict(filled), Counter(name for name, _ in filled)
-    _check_last_row(table, tasks)
+    _check_last_row(table, tasks, columns)
 
     stated = [header.names[at] for at in header.label_columns if header.names[at] in columns]
     if not (stated if header.label_columns else columns):
         raise InputError(f"{table.name} has no votes: no annotator's column holds a label.")
     if header.layout == "personal" and not stated:
-        stated, columns = (
-            [DEFAULT_QUESTION],
-            {DEFAULT_QUESTION: _ticked(table, columns, options, ledger)},
-        )
+        _check_distinct(table, columns, n_uses)
+        columns = {DEFAULT_QUESTION: _ticked(table, columns, options, ledger)}
+        stated = [DEFAULT_QUESTION]
     guess = None if stated else AnnotatorColumns(columns, options)
     voting = [name for group in guess.groups for name in group] if guess else stated
 
@@ -65,8 +71,7 @@ def wide_votes(table: Table, options: FileOptions, ledger: Ledger) -> VoteRows:
         raise _repeated_task(table, tasks, questions, columns)
 
     names = guess.choose(table.name, asked_in) if guess else stated
-    if twice := [name for name in names if n_uses[name] > 1]:
-        raise InputError(f"{table.name} has several columns named {twice[0]!r}. Rename one.")
+    _check_distinct(table, names, n_uses)
     votes = _stacked(table, tasks, questions, {name: columns[name] for name in names})
     rest = {name: column for name, column in columns.items() if name not in names}
     if header.layout == "personal" and len(names) == 1:
@@ -93,6 +98,11 @@ def wide_votes(table: Table, options: FileOptions, ledger: Ledger) -> VoteRows:
     return votes
 
 
+def _check_distinct(table: Table, names: Iterable[str], n_uses: Counter[str]) -> None:
+    if twice := [name for name in names if n_uses[name] > 1]:
+        raise InputError(f"{table.name} has several columns named {twice[0]!r}. Rename one.")
+
+
 def _ticked(
     table: Table, columns: Mapping[str, Column[str]], options: FileOptions, ledger: Ledger
 ) -> Column[str]:
@@ -102,17 +112,23 @@ def _ticked(
         if boxes := {name: columns[name] for name in classes if name in columns}:
             return ticks.named_group(table.name, boxes)
         raise InputError(f"{table.name} has no votes: no class's column is filled in.")
-    nested = nested_columns(columns)
+    nested, n_rows = nested_columns(columns), len(next(iter(columns.values())).codes)
     boxes = {name: column for name, column in columns.items() if ticks.holds_ticks(column)}
     rest = [name for name in columns if name not in boxes and name not in nested]
-    likely = [name for name in rest if role_checks.recurs(columns[name])]
+    likely = [
+        name
+        for name in rest
+        if not names_a_task(name) and 1 < repeats.n_distinct(columns[name]) <= max(n_rows / 2, 5)
+    ]
     if len(boxes) > 1 and not (likely or nested):
         ticks.check_one_group(table.name, boxes)
         ledger.warn(ticks.one_choice_warning(table.name, boxes))
         return ticks.as_lists(boxes)
-    if nested and not (likely or boxes):
+    ticks.check_stray_cells(table, columns)
+    likely += [name for name, column in boxes.items() if repeats.n_distinct(column) > 1]
+    if nested and not likely:
         raise InputError(f"{table.name}: {cannot_hold(nested)}", hint=RESHAPE)
-    raise missing_column("label", header.names, options, table.name, [*(likely or rest), *boxes])
+    raise missing_column("label", header.names, options, table.name, likely or [*rest, *boxes])
 
 
 def _repeats_data(table: Table, tasks: Column[str], options: FileOptions) -> bool:
@@ -159,13 +175,25 @@ def _stacked(
     )
 
 
-def _check_last_row(table: Table, tasks: Column[str]) -> None:
-    """Refuse a total or a mean below numbered tasks, as spreadsheets often have."""
-    if words := [name for name in tasks.names if name[:1].isalpha()]:
-        is_alone = len(words) < sum(map(str.isdecimal, tasks.names))
-        if is_alone and all(map(names_a_summary, words)):
-            where = table.where(int(tasks.holds(words).argmax()))
-            raise InputError(f"{where}, {words[0]!r}, sums up the tasks above it. Remove it.")
+def _check_last_row(table: Table, tasks: Column[str], columns: Mapping[str, Column[str]]) -> None:
+    """Refuse a total or a mean below the tasks, as spreadsheets often have.
+
+    It is a word among numbered tasks, or a last row with a number that its column has only once.
+    """
+    words = [name for name in tasks.names if name[:1].isalpha()]
+    if not words:
+        return
+    if len(words) < sum(map(str.isdecimal, tasks.names)) and all(map(names_a_summary, words)):
+        row = int(tasks.holds(words).argmax())
+    else:
+        row = int(np.flatnonzero(~tasks.holds([""]))[-1])
+        last = tasks.names[tasks.codes[row]]
+        once = (c for c in columns.values() if (c.codes == c.codes[row]).sum() == 1)
+        numbers = (np.isfinite(to_number(c.names[c.codes[row]])) for c in once)
+        if not (last.isalpha() and names_a_summary(last) and any(numbers)):
+            return
+    name = tasks.names[tasks.codes[row]]
+    raise InputError(f"{table.where(row)}, {name!r}, sums up the tasks above it. Remove it.")
 
 
 def _check_one_person(
