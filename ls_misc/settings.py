@@ -261,6 +261,8 @@ class Watch:
         Where readers of the report reach Label Studio, if not where we do.
     poll
         Seconds between checks. ``None`` picks by whether our webhook is in place.
+    publish, min_confidence
+        Whether to keep the project's published copy current, and the limit for that copy.
     export
         The ``min_confidence`` and ``per_task`` that the file of options gives ``export``.
     """
@@ -274,6 +276,8 @@ class Watch:
     anonymise: bool = False
     poll: float | None = None
     state_dir: Path | None = None
+    publish: bool = False
+    min_confidence: float = 0.0
     export: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
 

@@ -5,5 +5,6 @@ Label Studio makes the annotator wait for its webhook. The other (``worker``) ha
 project (``watcher``), which runs the same sync as the command line does.
 
 After a sync, ``measurer`` works out the project's ``figures``. The ``overview``, the ``metrics``
-and the ``alerts`` are made from those figures and from the project's ``status``.
+and the ``alerts`` are made from those figures and from the project's ``status``. Beside it,
+``publisher`` keeps the published copy current.
 """

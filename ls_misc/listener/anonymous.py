@@ -30,5 +30,6 @@ def public_status(status: ProjectStatus, watch: Watch) -> ProjectStatus:
         status,
         detail=public_error(status.detail, watch),
         webhook_error=public_error(status.webhook_error, watch),
+        publish_error=public_error(status.publish_error, watch),
         last_error=public_error(status.last_error, watch),
     )

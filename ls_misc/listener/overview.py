@@ -66,7 +66,7 @@ class Card:
     @property
     def needs_attention(self) -> bool:
         problem = self.to_act_on or self.measuring_error or self.status.review_tab_warning
-        return self.status.state == "failing" or bool(problem)
+        return self.status.state == "failing" or bool(problem or self.status.publish_error)
 
 
 class Chart(NamedTuple):

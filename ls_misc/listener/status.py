@@ -22,6 +22,7 @@ class ProjectStatus:
     webhook: Literal["off", "active", "failing"] = "off"
     webhook_error: str | None = None
     review_tab_warning: str | None = None
+    publish_error: str | None = None
     lag_seconds: float = 0.0
     last_check: float | None = None
     last_run: float | None = None

@@ -13,6 +13,7 @@ from ls_misc.listener.anonymous import public_status
 from ls_misc.listener.figures import Figures
 from ls_misc.listener.hook import WebhookKeeper
 from ls_misc.listener.measurer import Measurer
+from ls_misc.listener.publisher import Publisher
 from ls_misc.listener.schedule import Schedule
 from ls_misc.listener.status import ProjectStatus, explain
 from ls_misc.settings import POLL_SECONDS, POLL_SECONDS_WITH_WEBHOOK, Watch
@@ -66,6 +67,7 @@ class Watcher(threading.Thread):
         self._applied, self._schedule, self._studio = watch, Schedule(), Studio(watch.server)
         self.syncer = Syncer(self._studio, watch.job, watch.state_dir, watch.target)
         self.measurer = Measurer(self.name, watch, self._on_figures)
+        self._publisher = Publisher(self.name, watch)
         self._webhooks = WebhookKeeper(
             self._studio,
             StateFolder(watch.state_dir),
@@ -95,7 +97,9 @@ class Watcher(threading.Thread):
     def status(self) -> ProjectStatus:
         with self._changed:
             lag = self._schedule.lag(time.monotonic())
-            return public_status(replace(self._status, lag_seconds=round(lag, 3)), self.watch)
+            trouble = None if self._status.state == "waiting" else self._publisher.trouble
+            status = replace(self._status, lag_seconds=round(lag, 3), publish_error=trouble)
+            return public_status(status, self.watch)
 
     @property
     def is_behind(self) -> bool:
@@ -126,13 +130,18 @@ class Watcher(threading.Thread):
                 self._apply(self.watch)
 
     def _keep_current(self) -> None:
-        with self._studio, self.measurer:
+        with self._studio, self.measurer, self._publisher:
             while self._wait_until_due():
+                is_current = False
                 try:
                     self._check()
+                    is_current = True
                 except Exception as error:  # The next check may succeed, whatever the error.
                     self._note_failure(error)
                 self.measurer.offer(self.syncer.analysis)
+                if self._applied.publish:
+                    # After a failed check, the analysis may be older than what the copy holds.
+                    self._publisher.offer(self.syncer.analysis if is_current else None)
             self._webhooks.remove_except(self._webhook_projects())
 
     @property

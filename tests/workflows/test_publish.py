@@ -6,6 +6,7 @@ import ls_misc
 from ls_misc.records.published import content_digest
 from ls_misc.studio import copy_tasks
 from tests.faults import forward, lose_reply
+from tests.listener.process import Listener, eventually
 from tests.live import OVERLAP_OF_2, PETS, choice
 
 COUNTS = ("created", "updated", "removed", "unchanged")
@@ -278,3 +279,26 @@ def test_two_runs_at_once_leave_one_copy_and_a_deleted_copy_is_made_again(live, 
     faults.inject("POST", "/import", [twice])
     copy = publish(live, project)["copy"]
     assert (copies_of(live, project), labels(live, copy)) == ([copy], ["cat", "dog"])
+
+
+def test_the_listener_keeps_the_copy_current(live, tmp_path):
+    project, tasks = live.pets("cat cat", "dog dog", "cat dog")
+    options = tmp_path / "options.toml"
+    options.write_text(
+        f"[project.{project}.listen]\npublish = true\n[publish]\nmin-confidence = 0.6\n"
+    )
+    with Listener(tmp_path, live.env) as listener:
+        listener.start("--config", options, "--method", "mv", "--poll", 0.5)
+        (copy,) = eventually(lambda: copies_of(live, project))
+        eventually(lambda: labels(live, copy) == ["cat", "dog"])
+        outvote(live, tasks[0], "bird")
+        eventually(lambda: labels(live, copy) == ["bird", "dog"])
+        live.api("PATCH", f"tasks/{tasks[1]}/", {"data": {"text": "Pet 1", "age": 3}})
+        eventually(lambda: "age" in exported(live, copy)[1]["data"])
+        assert listener.status(project)["publish_error"] is None
+
+        for one, title in ((copy, "Theirs"), (project, "New")):
+            config = PETS.replace("<View>", f'<View><Header value="{title}"/>')
+            live.api("PATCH", f"projects/{one}/", {"label_config": config})
+        assert "has edited" in eventually(lambda: listener.status(project)["publish_error"])
+        assert "published copy is not current" in listener.request("GET", "/").text

@@ -5,6 +5,8 @@ from typing import Any
 import click
 
 from ls_misc.cli.commands.export import command as export
+from ls_misc.cli.commands.publish import command as publish
+from ls_misc.cli.commands.publish import limit_option
 from ls_misc.cli.config.command import Invocation, is_typed
 from ls_misc.cli.config.keys import keys_of
 from ls_misc.cli.listen_options import address_options, notify_option, poll_option, projects_option
@@ -28,6 +30,14 @@ from ls_misc.settings import Listening, Watch
 @projects_option
 @unnamed_job_options
 @target_options
+@click.option(
+    "--publish",
+    is_flag=True,
+    envvar="LS_MISC_PUBLISH",
+    show_envvar=True,
+    help="Also keep the copy with the final labels current, as `ls-misc publish` does.",
+)
+@limit_option
 @address_options
 @poll_option
 @notify_option
@@ -90,6 +100,10 @@ def command(host: str, port: int, notify_urls: tuple[str, ...], **_: Any) -> Non
             for key, option in keys_of(export).items()
             if key in settings and key in ("min-confidence", "per-task")
         }
+        # The copy keeps the limit that the file gives `publish`, unless one is typed here.
+        limit = run.file.settings(publish, project).get("min-confidence") if run.file else None
+        if limit and not is_typed("min_confidence") and "min-confidence" not in run.unset:
+            values = {**values, "min_confidence": float(limit.value)}
         return replace(ctx.invoke(_watch, project=project, **values), export=kept)
 
     options = Reloader(run, watch)
