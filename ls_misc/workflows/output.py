@@ -68,7 +68,7 @@ class OutputSummary(Summary):
     def lines(self) -> Iterable[str]:
         yield from super().lines()
         if self.not_exported:
-            yield f"Not exported: {_reasons(self.not_exported)}"
+            yield f"Not exported: {describe_left_out(self.not_exported)}"
         if self.too_few_votes:
             yield (
                 f"The file lacks {plural(self.too_few_votes, 'task')} with fewer than "
@@ -155,7 +155,7 @@ def _check_not_empty(selection: Selection) -> None:
         needed = decision.polls.votes_needed.usual
         cause, option = f"No task has {needed} votes", "--min-votes"
     raise TooFewVotesError(
-        f"{cause}, so there is nothing to write: {_reasons(selection.left_out)}.",
+        f"{cause}, so there is nothing to write: {describe_left_out(selection.left_out)}.",
         hint="Lower that option, or collect more votes.",
         option=option,
     )
@@ -172,5 +172,5 @@ def _thinned_annotators(selection: Selection, names: Names) -> list[ThinnedAnnot
     return sorted(thinned, key=lambda one: (-one.left_out / one.total, -one.total, one.name))
 
 
-def _reasons(counts: Mapping[str, int]) -> str:
+def describe_left_out(counts: Mapping[str, int]) -> str:
     return "; ".join(f"{plural(n, 'answer')} {why}" for why, n in counts.items())

@@ -26,7 +26,7 @@ from ls_misc.studio.copy_project import Copy
 from ls_misc.studio.copy_tasks import CopyPlan, CopyWriter, plan_copy, read_copy
 from ls_misc.wording import listing, plural
 from ls_misc.workflows.analyse import analyse_project
-from ls_misc.workflows.output import _reasons as describe_left_out
+from ls_misc.workflows.output import describe_left_out
 from ls_misc.workflows.sync.steady import steadied
 from ls_misc.workflows.sync.summary import describe_refusals
 from ls_misc.workflows.withholding import is_open
