@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -35,11 +36,16 @@ def run_call(work: Callable[[], Any]) -> Run:
         return Run(result, time.process_time() - started)
 
 
-def run_python(*arguments: object) -> Run:
-    """Time a whole Python process, start-up included. Its result is what it printed."""
+def run_python(*arguments: object, cwd: Path | None = None) -> Run:
+    """Time a whole Python process, start-up included. Its result is what it printed.
+
+    The process imports ls-misc from ``cwd``, if that is a checkout.
+    """
     command = [sys.executable, *map(str, arguments)]
     environment = os.environ | ONE_THREAD
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, env=environment, cwd=cwd
+    ) as process:
         printed = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     if status:
