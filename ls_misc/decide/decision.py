@@ -17,6 +17,7 @@ from ls_misc.polls.fitter import Fit
 from ls_misc.polls.outcome import Outcome, ResultRow
 from ls_misc.polls.poll import Answer
 from ls_misc.questions.base import Question
+from ls_misc.questions.regions.per_region import with_asked_labels_first
 from ls_misc.records import Json, signature
 from ls_misc.records.review_notes import note_of
 from ls_misc.records.tasks import Proposal, TaskId
@@ -161,4 +162,5 @@ def _result(
     entries: Sequence[_NamedAnswer], omitted: str, questions: Mapping[str, Question]
 ) -> list[Json]:
     written = (questions[name].write(answer, part) for name, part, answer in entries)
-    return signature.sign([item for items in written for item in items], omitted)
+    result = with_asked_labels_first([item for items in written for item in items], questions)
+    return signature.sign(result, omitted)

@@ -6,7 +6,8 @@ from collections import Counter
 import pytest
 
 from ls_misc.questions.config.infer import infer_config
-from tests.questions.drawn import TEXT, labels, link, merged, on_text, said_of, span, spans_in
+from ls_misc.records.parse import parse_annotation
+from tests.questions.drawn import TEXT, labels, link, merged, on_text, said_of, span
 from tests.questions.helpers import aggregate, choices, left_out, task
 from tests.questions.shapes.samples import SAMPLES
 
@@ -73,7 +74,8 @@ def test_the_config_need_not_be_known():
     ]
 
 
-@pytest.mark.parametrize("name", SAMPLES)
+# The editor stores a video track as one item, with the labels of one control.
+@pytest.mark.parametrize("name", [name for name in SAMPLES if name != "track"])
 def test_every_shape_may_have_two_controls(name):
     sample = SAMPLES[name]
     control = re.search(f'<{sample.labeller} name="label".*</{sample.labeller}>', sample.config)[0]
@@ -87,15 +89,27 @@ def test_every_shape_may_have_two_controls(name):
     assert len({item["id"] for item in result}) == 1
 
 
-def test_a_sync_writes_one_region_on_the_right_words(live):
+def test_the_editor_takes_our_prediction_whole_and_shows_it_on_the_right_words(live, page):
+    live.skip_if_older("lays out its editor differently")
     project = live.project(CONFIG)
-    paris = with_role("Paris", "Place", "host")
+    paris = with_role("Paris", "Place", "guest")[::-1]
+    paris.append(said_of(paris[0], "sure", "choices", ["yes"]))
     for item in paris:  # An older editor counted the emoji before it as two.
         item["value"] |= {key: item["value"][key] + 1 for key in ("start", "end")}
     annotations = [live.annotation(number, paris) for number in (1, 2)]
     live.add_tasks(project, [{"data": {"text": TEXT}, "annotations": annotations}])
     live.run("sync", "--project", project)
-    (prediction,) = live.predictions(project)
-    assert regions_in(prediction["result"]) == [["Place", "host"]]
-    assert {words for words, _ in spans_in(prediction["result"])} == {"Paris"}
     assert live.json("sync", "--project", project)["unchanged"] == 1
+
+    pre_filled = {"model_version": "ls-misc", "show_collab_predictions": True}
+    live.api("PATCH", f"projects/{project}/", {**pre_filled, "maximum_annotations": 3})
+    page.goto(f"/projects/{project}/data?labeling=1")
+    page.wait_for_selector(".htx-highlight")
+    assert page.locator(".htx-highlight").all_inner_texts() == ["Paris"]
+    with page.expect_response(
+        lambda reply: reply.request.method == "POST" and "/annotations" in reply.url
+    ) as sent:
+        page.get_by_role("button", name="submit").first.click()
+    accepted = sent.value.json()
+    assert regions_in(accepted["result"]) == [["Place", "guest", "yes"]]
+    assert parse_annotation(accepted).unedited

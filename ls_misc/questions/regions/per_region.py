@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,7 +13,7 @@ from ls_misc.engine.data import BoolArray, Scale
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome, ResultRow
 from ls_misc.polls.poll import Answer, Item, Poll
-from ls_misc.questions.base import UnusableAnswerError, ValueQuestion
+from ls_misc.questions.base import Question, UnusableAnswerError, ValueQuestion
 from ls_misc.questions.options import as_path
 from ls_misc.questions.regions.answers import Naming, Region
 from ls_misc.questions.regions.on_regions import OnRegions
@@ -149,3 +150,25 @@ class PerRegion(OnRegions):
     def rows(self, outcome: Outcome, wanted: BoolArray) -> Iterator[ResultRow]:
         for row in self.asked.rows(outcome, wanted):
             yield row._replace(item=row.item.fields.get("item_index"), region=row.item.id)
+
+
+def with_asked_labels_first(items: Sequence[Json], questions: Mapping[str, Question]) -> list[Json]:
+    """The items of a result, with each region's labels in an order that keeps its answers.
+
+    The editor holds ``whenLabelValue`` against only the first item that labels a region, and drops
+    the answer if that one does not fit.
+    """
+    ordered = list(items)
+    labelling: dict[object, list[int]] = defaultdict(list)
+    for position, item in enumerate(items):
+        if item["type"].endswith("labels") and item["value"].get(item["type"]):
+            labelling[item["id"]].append(position)
+    for item in items:
+        question, positions = questions.get(item.get("from_name", "")), labelling[item.get("id")]
+        if len(positions) > 1 and isinstance(question, PerRegion) and question.when_labels:
+            wanted = question.when_labels
+            labels = [ordered[position] for position in positions]
+            labels.sort(key=lambda one: wanted.isdisjoint(one["value"][one["type"]]))
+            for position, one in zip(positions, labels, strict=True):
+                ordered[position] = one
+    return ordered
