@@ -158,6 +158,11 @@ def test_a_box_at_a_right_angle_is_upright(write, out):
         "0 0.4 0.35 0.2 0.3\n",
         "0 0.175 0.7 0.15 0.4\n",
     ]
+    shutil.rmtree(out)
+    write("yolo", (image("a.jpg"), [turned(50, 50, 179.6)]))
+    assert numbers(out / "labels/pets/a.txt") == [
+        pytest.approx([0, 0.4, 0.35, 0.2, 0.3], abs=0.003)
+    ]
 
 
 @pytest.mark.parametrize("rotation", [20, 45, 110, 200, 300])

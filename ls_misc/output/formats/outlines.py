@@ -8,8 +8,8 @@ from ls_misc.output.examples import LabelledRegion
 
 Outline = Sequence[tuple[float, float]]
 
-# In degrees. The editor stores a right angle with the errors of floating point.
-_ANGLE_TOLERANCE = 1e-3
+# In degrees. A box that is turned by hand never has an exact right angle.
+_ANGLE_TOLERANCE = 1
 
 
 class Bounds(NamedTuple):
