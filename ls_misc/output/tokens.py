@@ -11,8 +11,12 @@ from ls_misc.errors import InputError
 from ls_misc.output.examples import Example, has_spans
 from ls_misc.wording import listing
 
-# A word or a number with its inner punctuation, such as "don't" or "3,5", or else one character.
-_TOKEN = rf"{LETTER}+(?:(?:[-.'\u2019]|(?<=\d)[,:](?=\d)){LETTER}+)*|\X"
+# Endings such as "'s" are always cut off. If only a span's end did that, tokens would give it away.
+_CLITIC = r"(?i:n['\u2019]t|['\u2019](?:s|m|d|re|ve|ll))\b"
+_LETTERS = rf"(?:(?!{_CLITIC}){LETTER})+"
+_INNER_PUNCTUATION = rf"(?!{_CLITIC})[-./'\u2019]|(?<=\d)[,:](?=\d)"
+_WORD = rf"{_LETTERS}(?:(?:{_INNER_PUNCTUATION}){_LETTERS})*"
+_TOKEN = rf"https?://[!-~]*[A-Za-z0-9/]|{_CLITIC}|{_WORD}|\.+|--+|\X"
 
 
 class Tagged(NamedTuple):

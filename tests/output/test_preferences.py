@@ -213,3 +213,22 @@ def test_ratings_of_the_two_sides_are_pooled_by_model(command, names, objects, i
     if is_pooled:
         rows = [(*g["values"], g["tasks"], g["mean"]["value"]) for g in found[0]["groups"]["rows"]]
         assert rows == [("x", 3, 4), ("z", 1, 3), ("y", 2, 1.5)]
+
+
+def test_a_project_gives_preferences_and_a_page_with_both_results(live, tmp_path):
+    stars = {"stars_a": "one", "stars_b": "other"}
+    ratings = (f'<Rating name="{name}" toName="{on}"/>' for name, on in stars.items())
+    project = live.project(config(choices(A, TIE, B), *ratings))
+    rated = [
+        {"from_name": name, "to_name": on, "type": "rating", "value": {"rating": len(on)}}
+        for name, on in stars.items()
+    ]
+    annotations = [live.annotation(who, [*picked(B), *rated]) for who in (1, 2)]
+    live.add_tasks(project, [{"data": DATA, "annotations": annotations}])
+    rows = live.run("export", "--project", project, "--format", "preferences", "--output", "-")
+    assert texts([json.loads(rows.stdout)]) == [("Why?", "No.", "Because.")]
+    by = "--by", "model_a", "--by", "model_b"
+    said = live.run("report", "--project", project, *by, "--output", tmp_path / "a.html").stdout
+    assert "y: rating" in said
+    assert "y: mean 5.00" in said
+    assert "stars_a and stars_b are pooled" in (tmp_path / "a.html").read_text(encoding="utf-8")

@@ -283,8 +283,10 @@ def tagged(text, *spans):
 
 
 def test_tokens_keep_their_inner_punctuation_and_their_accents():
-    text = "Don't e-mail (U.S.) 3,5 a,b cafe\u0301 👍🏽!"
-    expected = "Don't e-mail ( U.S . ) 3,5 a , b cafe\u0301 👍🏽 !"
+    text = "Don't e-mail O'Neil's... (http://a.example/b). (U.S.) 3,5 a,b cafe\u0301 👍🏽!"
+    expected = (
+        "Do n't e-mail O'Neil 's ... ( http://a.example/b ) . ( U.S . ) 3,5 a , b cafe\u0301 👍🏽 !"
+    )
     assert " ".join(token for token, _ in tagged(text)) == expected
 
 

@@ -1,6 +1,7 @@
 """What the formats for images share: the names of the images' files, and fetching those files."""
 
 import base64
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -14,6 +15,9 @@ from ls_misc.output.formats.training import TrainingWriter
 from ls_misc.output.pictures import IMAGE_ENDINGS, ImageFile, embedded, trainable
 from ls_misc.records.tasks import TaskId
 from ls_misc.run import Run
+from ls_misc.wording import plural
+
+logger = logging.getLogger(__name__)
 
 _IN_QUERY = re.compile(r"[^?]*/(?:local-files|storage-data/uploaded)/?\?(?:d|filepath)=([^&#]*)")
 _IN_CLOUD = re.compile(r"[^?]*/(?:resolve|presign)/?\?fileuri=([^&#]*)")
@@ -39,6 +43,8 @@ class ImageWriter(TrainingWriter):
         """
         names, named = _UniqueNames(), []
         failed: dict[TaskId, str] = {}
+        if folder:
+            logger.info("Fetching %s", plural(len(examples), "image"))
         for example in examples:
             path = self.path_of(example)
             if folder is None:

@@ -58,7 +58,12 @@ class Yolo(ImageWriter):
                 labels = folder / _label_path(example)
                 labels.parent.mkdir(parents=True, exist_ok=True)
                 labels.write_text("".join(self._lines(example, classes, as_outlines)), "ascii")
-            _write_lists(folder, examples, classes)
+            split = _split(examples)
+            _write_lists(folder, examples, classes, split)
+        if split["train"] is split["val"]:
+            run.decision.polls.ledger.warn(
+                "Fewer than two images have a region, so the validation set is the training set."
+            )
         return examples
 
     def _needs_outlines(self, examples: Sequence[Example]) -> bool:
@@ -118,7 +123,12 @@ def _label_path(example: Example) -> str:
     return f"labels/{PurePosixPath(example.file_name).with_suffix('.txt')}"
 
 
-def _write_lists(folder: Path, examples: Sequence[Example], classes: Mapping[str, int]) -> None:
+def _write_lists(
+    folder: Path,
+    examples: Sequence[Example],
+    classes: Mapping[str, int],
+    split: Mapping[str, Sequence[Example]],
+) -> None:
     """Write the files that list the classes, the images and the split."""
 
     def write(name: str, lines: Iterable[str]) -> None:
@@ -131,7 +141,7 @@ def _write_lists(folder: Path, examples: Sequence[Example], classes: Mapping[str
     # Without a "path", the lists are found beside this file, wherever the folder is moved.
     entries = (f"  {number}: {to_json(name)}\n" for number, name in enumerate(names))
     write("data.yaml", ["train: train.txt\n", "val: val.txt\n", "names:\n", *entries])
-    for name, part in _split(examples).items():
+    for name, part in split.items():
         write(f"{name}.txt", (f"./images/{example.file_name}\n" for example in part))
     rows = ([str(e.task), e.content, _label_path(e), f"images/{e.file_name}"] for e in examples)
     write("images.csv", map(csv_line, [["task", "image", "labels", "file"], *rows]))
