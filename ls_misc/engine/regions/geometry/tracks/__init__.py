@@ -28,6 +28,8 @@ class Tracks(Geometry):
     """Two tracks are as similar as their mean IoU over the frames on which either shows."""
 
     max_overlaps = 500_000
+    # A short track is far more often a stray piece than an object that the others overlooked.
+    size_hides = False
 
     def pack(self, shapes: Sequence[Any]) -> Shapes:
         return np.fromiter(shapes, dtype=object, count=len(shapes))

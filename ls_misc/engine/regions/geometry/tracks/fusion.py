@@ -25,8 +25,9 @@ from ls_misc.engine.regions.runs import best
 _LEAST_IOU = 0.25
 # A box that is turned further from the most central one is stored from another of its corners.
 _MOST_DEGREES = 45
-# Dropping key frames moves no side of a box by more than this share of the box.
-_TOLERANCE = 0.04
+# Dropping key frames moves a box by no more than people's boxes usually differ from it, and
+# within these shares of its sides.
+_TOLERANCE = (0.02, 0.1)
 
 
 def fuse_tracks(tracks: Shapes, weights: FloatArray) -> Track | None:
@@ -45,9 +46,11 @@ def fuse_tracks(tracks: Shapes, weights: FloatArray) -> Track | None:
     if not kept.any():
         return None
     enabled = np.append(kept[1:], False)[kept]
-    frames, fused = frames[kept], _mean_boxes(boxes[:, kept], shows[:, kept], weights)
+    frames, boxes, shows = frames[kept], boxes[:, kept], shows[:, kept]
+    fused = _mean_boxes(boxes, shows, weights)
+    tolerance = np.clip(np.median(_distances(boxes, fused)[shows]), *_TOLERANCE)
     fused[:, ANGLE] = np.unwrap(fused[:, ANGLE], period=360)
-    needed = _needed(frames, fused, ends=~enabled | ~np.roll(enabled, 1))
+    needed = _needed(frames, fused, tolerance, ends=~enabled | ~np.roll(enabled, 1))
     return Track.of(np.column_stack([frames, enabled, fused])[needed])
 
 
@@ -63,24 +66,37 @@ def _mean_boxes(boxes: FloatArray, shows: BoolArray, weights: FloatArray) -> Flo
 
     support = np.array([weights @ ious_with(one) for one in boxes]) * shows
     central = boxes[support.round(6).argmax(axis=0), np.arange(shows.shape[1])]
-    offsets = boxes - central
-    offsets[..., ANGLE] = (offsets[..., ANGLE] + 180) % 360 - 180
+    offsets = _offsets(boxes, central)
     is_near = (ious_with(central) >= _LEAST_IOU) & (np.abs(offsets[..., ANGLE]) < _MOST_DEGREES)
     shares = weights[:, None] * support**2 * is_near
     mean: FloatArray = central + np.einsum("tf,tfc->fc", shares / shares.sum(axis=0), offsets)
     return mean
 
 
-def _needed(frames: IntArray, boxes: FloatArray, ends: BoolArray) -> BoolArray:
+def _offsets(boxes: FloatArray, others: FloatArray) -> FloatArray:
+    """How far boxes are from others, with the angle going the shorter way."""
+    offsets = boxes - others
+    offsets[..., ANGLE] -= 360 * np.round(offsets[..., ANGLE] / 360)
+    return offsets
+
+
+def _distances(boxes: FloatArray, others: FloatArray) -> FloatArray:
+    """The furthest that a side of each box is off, as a share of the other box."""
+    offsets = _offsets(boxes, others)
+    corners = offsets[..., CORNER]
+    sides = np.maximum(np.abs(corners), np.abs(corners + offsets[..., SIDES])) / others[:, SIDES]
+    distances: FloatArray = sides.max(axis=-1) + np.abs(np.radians(offsets[..., ANGLE]))
+    return distances
+
+
+def _needed(frames: IntArray, boxes: FloatArray, tolerance: float, ends: BoolArray) -> BoolArray:
     """Which key frames to keep besides the ``ends`` of stretches, by Ramer-Douglas-Peucker."""
     needed = ends.copy()
     while True:
         lines = [np.interp(frames, frames[needed], column[needed]) for column in boxes.T]
-        off = np.column_stack(lines) - boxes
-        moved = np.maximum(np.abs(off[:, CORNER]), np.abs(off[:, CORNER] + off[:, SIDES]))
-        errors = (moved / boxes[:, SIDES]).max(axis=1) + np.abs(np.radians(off[:, ANGLE]))
+        errors = _distances(np.column_stack(lines), boxes)
         worst = best(np.cumsum(needed), errors.round(9))
-        worst = worst[errors[worst] > _TOLERANCE]
+        worst = worst[errors[worst] > tolerance]
         if not len(worst):
             return needed
         needed[worst] = True

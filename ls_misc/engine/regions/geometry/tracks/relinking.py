@@ -30,7 +30,7 @@ from ls_misc.engine.regions.neighbours import meeting
 # Two tracks may be partners if they have this IoU on one of so many frames.
 _LEAST_IOU, _FRAMES_TRIED = 0.4, 32
 # A track is followed on its key frames and on this many more.
-_FRAMES_FOLLOWED = 128
+_FRAMES_FOLLOWED = 64
 # A change of partner must gain this many frames of full overlap, and this share of the track's.
 _CHANGE_FRAMES, _CHANGE_SHARE = 2.0, 0.01
 # The direction of a track is taken over this many frames.
@@ -118,21 +118,24 @@ def _partners(tracks: Shapes, views: Sequence[int], playback: Playback) -> _Part
 def _follow(track: int, others: list[int], tracks: Shapes, playback: Playback) -> list[_Stretch]:
     """Which of one annotator's tracks runs with this track, from its first frame to its last."""
     own = tracks[track]
-    if len(others) == 1:
-        return [_Stretch(others[0], own.first, own.last)]
-    _, spread = playback.sample(np.array([track]), _FRAMES_FOLLOWED)
-    ends = [(tracks[other].first, tracks[other].last + 1) for other in others]
-    wanted = np.concatenate([spread, own.key_frames[:, FRAME].astype(int), np.ravel(ends)])
-    frames = np.unique(wanted.clip(own.first, own.last))
-    edges = np.append(frames, own.last + 1)
-    rows, columns = np.repeat(others, len(frames)), np.tile(frames, len(others))
-    ious = np.nan_to_num(playback.iou(np.full(len(rows), track), rows, columns))
-    gains = ious.reshape(len(others), -1) * np.diff(edges)
-    cost = _CHANGE_FRAMES + _CHANGE_SHARE * float(gains.max(axis=0).sum())
-    return [
-        _Stretch(others[row], int(edges[start]), int(edges[stop]) - 1)
-        for row, start, stop in _best_path(gains, cost)
-    ]
+    # A few frames rule out the tracks that only pass by. The key frames then place each change.
+    for more in ([], own.key_frames[:, FRAME].astype(int).tolist()):
+        if len(others) == 1:
+            return [_Stretch(others[0], own.first, own.last)]
+        _, spread = playback.sample(np.array([track]), _FRAMES_FOLLOWED)
+        ends = [end for other in others for end in (tracks[other].first, tracks[other].last + 1)]
+        frames = np.unique(np.clip([own.first, *spread, *ends, *more], own.first, own.last))
+        edges = np.append(frames, own.last + 1)
+        rows, columns = np.repeat(others, len(frames)), np.tile(frames, len(others))
+        ious = np.nan_to_num(playback.iou(np.full(len(rows), track), rows, columns))
+        gains = ious.reshape(len(others), -1) * np.diff(edges)
+        cost = _CHANGE_FRAMES + _CHANGE_SHARE * float(gains.max(axis=0).sum())
+        stretches = [
+            _Stretch(others[row], int(edges[start]), int(edges[stop]) - 1)
+            for row, start, stop in _best_path(gains, cost)
+        ]
+        others = sorted({stretch.partner for stretch in stretches})
+    return stretches
 
 
 def _best_path(gains: FloatArray, cost: float) -> Iterator[tuple[int, int, int]]:
