@@ -10,6 +10,7 @@ SHAPE_KEYS = {
     "keypoint": ("x", "y", "width"),
     "polygon": ("points", "closed"),
     "brush": ("rle", "format"),
+    "bitmask": ("imageDataURL",),
     "text": ("start", "end", "text"),
     "hypertext": ("start", "end", "startOffset", "endOffset", "globalOffsets", "text"),
     "paragraphs": ("start", "end", "startOffset", "endOffset", "text"),
@@ -36,7 +37,7 @@ DIGEST_KEYS = (
     *("start", "end", "startOffset", "endOffset", "ranges"),
 )
 # The types of the items that some release has cached without their value, as it did not merge them.
-ADDED_TYPES = ("videorectangle",)
+ADDED_TYPES = ("videorectangle", "bitmask", "bitmasklabels")
 
 
 def key_frames(sequence: Any) -> Any:

@@ -20,7 +20,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ls_misc.records import Json
+from ls_misc.records import Json, png
 from ls_misc.records.items import UNSORTED, answer_key, is_answer, is_region, is_relation, is_text
 from ls_misc.records.places import DIGEST_KEYS, key_frames
 from ls_misc.records.rle import fingerprint
@@ -174,6 +174,8 @@ def _region(items: Sequence[Json]) -> str:
     place = [_in_steps(value.get(key, 0)) for key in keys]
     if isinstance(sequence := key_frames(value.get("sequence")), list):
         place.append([_key_frame(entry) for entry in sequence if isinstance(entry, dict)])
+    if isinstance(address := value.get("imageDataURL"), str):
+        place.append(png.fingerprint(address))
     answers = [_text([i.get("from_name"), answer]) for i in items if (answer := _answer(i))]
     return _text(
         [items[0].get("item_index"), place, fingerprint(value.get("rle")), sorted(answers)]

@@ -16,6 +16,7 @@ _SIZE = ("original_width", "original_height")
 # The first of these keys that a value has tells which tool drew it.
 _BARE_SHAPES = {
     "rle": "brush",
+    "imageDataURL": "bitmask",
     "points": "polygon",
     "radiusX": "ellipse",
     "height": "rectangle",

@@ -102,9 +102,25 @@ def keypoint(n):
     return on_image(x=30 + n / 4, y=60 - n / 4, width=0.5)
 
 
-def brush(n):
+def bitmask_fields(opacity):
+    """As the editor stores it: black, with this opacity from 0 to 255."""
+    pixels = np.zeros((*opacity.shape, 4), np.uint8)
+    pixels[..., 3] = opacity
+    Image.fromarray(pixels).save(file := io.BytesIO(), "png")
+    return on_image(imageDataURL=data_url("image/png", file.getvalue()))
+
+
+def disc(n):
     rows, columns = np.indices((HEIGHT, WIDTH))
-    return mask_fields(np.hypot(rows - 100, columns - 150 - 6 * n) < 50)
+    return np.hypot(rows - 100, columns - 150 - 6 * n) < 50
+
+
+def brush(n):
+    return mask_fields(disc(n))
+
+
+def bitmask(n):
+    return bitmask_fields(255 * disc(n))
 
 
 def text_span(n):
@@ -222,6 +238,7 @@ _DRAWN = {
     "Ellipse": ellipse,
     "KeyPoint": keypoint,
     "Brush": brush,
+    "Bitmask": bitmask,
 }
 _INLINE = {"valueType": "json", "timeColumn": "time", "overviewWidth": "100%"}
 SAMPLES = {

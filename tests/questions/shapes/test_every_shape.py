@@ -121,7 +121,7 @@ def test_a_damaged_item_is_refused_or_comes_out_valid(sample, seed):
 @pytest.mark.parametrize(
     ("control", "object_kind"),
     [
-        *(("labels", "image"), ("bitmasklabels", "image"), ("vectorlabels", "image")),
+        *(("labels", "image"), ("bitmasklabels", "video"), ("vectorlabels", "image")),
         *(("videorectangle", "image"), ("labels", "video"), ("choices", "text")),
         *(("taxonomy", "image"), ("rectanglelabels", "text"), ("labels", "table")),
     ],

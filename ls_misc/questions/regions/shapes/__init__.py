@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from ls_misc.questions.regions.shapes.audio import AudioSegment
 from ls_misc.questions.regions.shapes.base import Place, Shape
+from ls_misc.questions.regions.shapes.bitmask import Bitmask
 from ls_misc.questions.regions.shapes.brush import Brush
 from ls_misc.questions.regions.shapes.ellipse import Ellipse
 from ls_misc.questions.regions.shapes.hypertext import HyperTextSpan
@@ -20,7 +21,7 @@ from ls_misc.records import Json
 __all__ = ["Place", "Shape", "shape_for", "shape_of"]
 
 SHAPES: tuple[type[Shape], ...] = (
-    *(Rectangle, Polygon, Ellipse, KeyPoint, Brush),
+    *(Rectangle, Polygon, Ellipse, KeyPoint, Brush, Bitmask),
     *(TextSpan, HyperTextSpan, ParagraphSpan),
     *(AudioSegment, TimeRange, FrameRange, VideoRectangle),
 )

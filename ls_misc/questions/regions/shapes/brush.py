@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -27,13 +27,14 @@ from ls_misc.records.rle import (
 if TYPE_CHECKING:
     import shapely
 
+MISFIT = "mask that does not fit the size of its image"
 _TRACED_ROWS, _TRACED_COLUMNS = 40, 400
 
 
 @dataclass(frozen=True)
 class Brush(ImageShape):
     noun = "mask"
-    tools = ("brush", "brushlabels", "magicwand")
+    tools: ClassVar[tuple[str, ...]] = ("brush", "brushlabels", "magicwand")
     keys = SHAPE_KEYS["brush"]
 
     @property
@@ -58,7 +59,7 @@ class Brush(ImageShape):
     def write(self, shape: Mask, like: Place) -> Json:
         if shape == like.shape or not shape.area:
             return like.fields
-        return self._item((_encode(shape),), like.size)
+        return self._item(self._stored(shape), like.size)
 
     def show(self, place: Place) -> str:
         left, top, right, bottom = place.shape.bounds
@@ -89,7 +90,10 @@ class Brush(ImageShape):
 
     def _resized(self, place: Place, size: Size) -> Place:
         mask = place.shape.resized(*size)
-        return Place(self, mask, (_encode(mask),), size)
+        return Place(self, mask, self._stored(mask), size)
+
+    def _stored(self, mask: Mask) -> tuple[Any, ...]:
+        return (_encode(mask),)
 
     def _value(self, stored: tuple[Any, ...]) -> Json:
         return {"format": "rle", "rle": list(stored[0])}
@@ -99,7 +103,7 @@ class Brush(ImageShape):
 def _decode(rle: bytes, size: Size) -> Mask:
     width, height = size
     if n_pixels(rle) != width * height:
-        raise UnusableAnswerError("mask that does not fit the size of its image")
+        raise UnusableAnswerError(MISFIT)
     mask = Mask.of(decode(rle).reshape(height, width))
     if not mask.area:
         raise UnusableAnswerError(EMPTY)
