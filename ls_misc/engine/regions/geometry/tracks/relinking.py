@@ -119,7 +119,7 @@ def _follow(track: int, others: list[int], tracks: Shapes, playback: Playback) -
     """Which of one annotator's tracks runs with this track, from its first frame to its last."""
     own = tracks[track]
     # A few frames rule out the tracks that only pass by. The key frames then place each change.
-    for more in ([], own.key_frames[:, FRAME].astype(int).tolist()):
+    for more in (np.zeros(0, int), own.key_frames[:, FRAME].astype(int)):
         if len(others) == 1:
             return [_Stretch(others[0], own.first, own.last)]
         _, spread = playback.sample(np.array([track]), _FRAMES_FOLLOWED)
