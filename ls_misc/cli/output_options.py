@@ -1,5 +1,6 @@
 """The options of the commands that write a data set."""
 
+import re
 from typing import Any
 
 import click
@@ -13,10 +14,16 @@ def output_options(defaults: Defaults, **destination: Any) -> Decorator:
     """Add the options of an ``Output``. ``destination`` has click's settings for ``--output``."""
 
     def build(
-        output: str, file_format: str | None, per_task: bool, min_confidence: float, fields: str
+        output: str,
+        file_format: str | None,
+        per_task: bool,
+        min_confidence: float,
+        fields: str,
+        video_size: str | None,
     ) -> Output:
         named = [field.strip() for field in fields.split(",")] if fields else []
-        return Output(output, defaults, file_format, per_task, min_confidence, named)
+        size = _size(video_size) if video_size else None
+        return Output(output, defaults, file_format, per_task, min_confidence, named, size)
 
     return bundle(
         "output",
@@ -25,7 +32,7 @@ def output_options(defaults: Defaults, **destination: Any) -> Decorator:
             "--output",
             "-o",
             type=click.Path(allow_dash=True, readable=False),
-            help="The file to write, a new folder for YOLO, or - for standard output.",
+            help="The file to write, a new folder for YOLO and MOT, or - for standard output.",
             **destination,
         ),
         click.option(
@@ -34,7 +41,7 @@ def output_options(defaults: Defaults, **destination: Any) -> Decorator:
             type=click.Choice(list(FORMATS)),
             help="By default what the name of the output ends in, or else csv. Label Studio "
             "imports predictions into the same project through its API, and label-studio as new "
-            "tasks. The last four are for training on regions.",
+            "tasks. The last five are for training on regions.",
         ),
         click.option(
             "--per-task",
@@ -56,4 +63,15 @@ def output_options(defaults: Defaults, **destination: Any) -> Decorator:
             help="For --format preferences, the data fields of the prompt and of the two answers, "
             "where the labeling config leaves a doubt.",
         ),
+        click.option(
+            "--video-size",
+            metavar="WIDTHxHEIGHT",
+            help="For --format mot, the videos' size in pixels. Without it, boxes are in percent.",
+        ),
     )
+
+
+def _size(text: str) -> tuple[int, int]:
+    if not (found := re.fullmatch("([1-9][0-9]{0,5})x([1-9][0-9]{0,5})", text)):
+        raise click.BadParameter(f"{text!r} is no size like 1920x1080.", param_hint="--video-size")
+    return int(found[1]), int(found[2])

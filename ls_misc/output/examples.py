@@ -26,7 +26,11 @@ from ls_misc.records.tasks import TaskId
 from ls_misc.run import Run
 from ls_misc.wording import listing, plural
 
-_IMAGE = re.compile(r"data:image/|.*\.(jpe?g|png|gif|bmp|webp|tiff?|svg)($|[?#])", re.IGNORECASE)
+# The address of what a shape is drawn on, by the kind of its object tag.
+_ADDRESSES = {
+    "image": re.compile(r"data:image/|.*\.(jpe?g|png|gif|bmp|webp|tiff?|svg)($|[?#])", re.I),
+    "video": re.compile(r"data:video/|.*\.(mp4|m4v|mov|webm|ogv|mkv|avi)($|[?#])", re.I),
+}
 _CLASS_ID = re.compile(r"[0-9]{1,5}")
 
 
@@ -175,7 +179,7 @@ def _marked_field(
     question: Regions, data: Mapping[TaskId, Json], drawn: Mapping[TaskId, Mapping[_Object, _Drawn]]
 ) -> str:
     """Return the one data field that the regions can be on, for files without a config."""
-    is_text = question.shape.needs_source
+    is_text, address = question.shape.needs_source, _ADDRESSES.get(question.shape.objects[0])
     fields = sorted({name for values in data.values() for name in values})
     if len(fields) == 1 and not is_text:
         return fields[0]
@@ -186,7 +190,7 @@ def _marked_field(
                 fields = [
                     candidate
                     for candidate, content in contents
-                    if (has_spans(content, found.regions) if is_text else _IMAGE.match(content))
+                    if (address.match(content) if address else has_spans(content, found.regions))
                 ]
     fields = [question.to_name] if question.to_name in fields else fields
     if len(fields) != 1:
@@ -257,7 +261,7 @@ def _known_labels(run: Run, shapes: tuple[type[Shape], ...]) -> tuple[list[str],
 def _numbers(run: Run, shapes: tuple[type[Shape], ...], attribute: str) -> dict[str, int]:
     """Return the number that the labeling config gives to some labels, under this attribute."""
     tags = named_tags(run.label_config)
-    controls = (tags[n] for q in _questions(run, shapes) for n in q.labellers if n in tags)
+    controls = (tags[n] for q in _questions(run, shapes) for n in q.controls if n in tags)
     return {
         tag.get("alias") or tag.get("value"): int(tag.get(attribute))
         for control in controls

@@ -47,6 +47,7 @@ class Output:
     per_task: bool = False
     min_confidence: float = 0.0
     fields: Sequence[str] = ()
+    video_size: tuple[int, int] | None = None
     with_images: bool = False
 
     @property
@@ -83,6 +84,12 @@ class Output:
                 "--fields takes the prompt's field and those of two different answers.",
                 hint="Give them as PROMPT,A,B, or as ,A,B if there is no prompt.",
                 option="--fields",
+            )
+        if self.video_size and self.format.name != "mot":
+            raise InputError(
+                f"--video-size is for video tracks as MOT, which {self.format.name} is not.",
+                hint="Leave it out, or give --format mot.",
+                option="--video-size",
             )
         if self.with_images and not self.format.has_images:
             others = listing(name for name, row in FORMATS.items() if row.has_images)

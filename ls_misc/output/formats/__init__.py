@@ -61,6 +61,7 @@ FORMATS = {
         Format("coco", "coco:Coco", has_images=True),
         Format("yolo", "yolo:Yolo", is_folder=True, has_images=True),
         Format("yolo-obb", "yolo:OrientedYolo", is_folder=True, has_images=True),
+        Format("mot", "mot:Mot", is_folder=True),
         Format("conll", "conll:Conll", (".conll",)),
     )
 }

@@ -13,6 +13,7 @@ from ls_misc.engine.regions.geometry.masks import Mask
 from ls_misc.output.examples import Example, LabelledRegion
 from ls_misc.output.formats.outlines import Bounds, Outline, area_of, clipped_outlines
 from ls_misc.questions.regions.shapes.base import Size
+from ls_misc.questions.regions.shapes.bitmask import Bitmask
 from ls_misc.questions.regions.shapes.brush import Brush
 from ls_misc.questions.regions.shapes.keypoint import KeyPoint
 from ls_misc.records import Json
@@ -96,8 +97,9 @@ def objects_on(example: Example, whole: str) -> list[CocoObject]:
 
 def _area(region: LabelledRegion, size: Size) -> CocoObject | None:
     """Return a box, polygon or mask as an object, unless it lies wholly off the image."""
-    if "rle" in region.value:
-        return _mask(region, size)
+    for shape in (Brush(), Bitmask()):
+        if shape.keys[0] in region.value:
+            return _mask(shape.read(region.fields, None).shape, region, size)
     width, height = size
     pieces = [
         [(x * width / 100, y * height / 100) for x, y in piece]
@@ -114,9 +116,9 @@ def _outlined(
     return CocoObject(labels, segmentation, bounds, sum(map(area_of, pieces)), score, attributes)
 
 
-def _mask(region: LabelledRegion, size: Size) -> CocoObject:
+def _mask(mask: Mask, region: LabelledRegion, size: Size) -> CocoObject:
     """COCO's RLE has the lengths of the runs down each column, and begins outside the mask."""
-    (width, height), mask = size, Brush().read(region.fields, None).shape
+    width, height = size
     if region.size != size:
         mask = mask.resized(width, height)
     counts = np.diff(Mask.of(mask.pixels().T).edges, prepend=0, append=width * height)
