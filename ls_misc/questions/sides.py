@@ -7,6 +7,7 @@ from typing import Literal
 
 from ls_misc.questions.base import Question
 from ls_misc.questions.options import show_label
+from ls_misc.questions.variables import variables_in
 
 Side = Literal["A", "B", "tie"]
 
@@ -36,6 +37,8 @@ def sides_of(question: Question) -> dict[str, Side]:
     if not choices or choices.is_multiple or choices.nested or question.per_item:
         return {}
     stored = list(map(show_label, choices.options))
+    if choices.menu and (choices.menu.source or any(map(variables_in, stored))):
+        return {}  # Each task has classes of its own.
     for texts in [show_label(choices.titles.get(one, one)) for one in choices.options], stored:
         sides = [side for side in map(_preferred, texts) if side]
         is_scale = all(text.isdecimal() for text in texts)

@@ -155,7 +155,9 @@ def test_unclear_options_are_refused_with_a_fix_that_works(preferences):
         == expected
     )
     from_data = config(choices('value="$answer_a" alias="A"', 'value="$answer_b" alias="B"'))
-    assert texts(preferences(from_data, ["A"], ["B"])) == expected
+    votes = ["Because."], ["No."]
+    assert "aliases" in preferences(config(choices("$answer_a", "$answer_b")), *votes, ok=False)
+    assert texts(preferences(from_data, *votes)) == expected
 
 
 def results(command, markup, tasks, *fields):
