@@ -6,7 +6,7 @@ import secrets
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -15,6 +15,10 @@ from ls_misc.settings import STANDARD_STREAM
 
 # Label Studio stores half an emoji where a text was cut short, and UTF-8 has no form for that.
 _TEXT: dict[str, Any] = {"encoding": "utf-8", "errors": "backslashreplace", "newline": ""}
+_TEMPORARY = ".ls-misc-{}.tmp"
+_ANY_TEMPORARY = _TEMPORARY.format("[0-9a-f]" * 8)
+# Another run holds the lock, or the file system has no locks.
+_NO_LOCK = (OSError, NotImplementedError)
 
 
 def atomic_write(path: str | Path) -> AbstractContextManager[TextIO]:
@@ -76,20 +80,56 @@ def check_folder(path: str | Path) -> None:
 def atomic_folder(path: str | Path) -> Iterator[Path]:
     """Yield a folder to fill, which becomes ``path`` unless the block raises."""
     target = Path(path).resolve()
-    temporary = _temporary_path(target)
-    temporary.mkdir()
-    try:
+    with _temporary_path(target) as temporary:
+        temporary.mkdir()
         yield temporary
         if target.exists():
             shutil.copymode(target, temporary)
             target.rmdir()
         temporary.rename(target)
+
+
+@contextmanager
+def _temporary_path(target: Path) -> Iterator[Path]:
+    """Yield an unused path beside ``target``, and remove what is there in the end.
+
+    Its lock is held meanwhile. The system frees the lock of a run that is killed, which tells the
+    next run that it may remove what that run left.
+    """
+    temporary = target.with_name(_TEMPORARY.format(secrets.token_hex(4)))
+    with ExitStack() as cleanup:
+        # A temporary folder's own lock covers the files in it.
+        if target.parent.is_dir() and not any(
+            part.match(_ANY_TEMPORARY) for part in target.parents
+        ):
+            for abandoned in target.parent.glob(_ANY_TEMPORARY):
+                with suppress(*_NO_LOCK), _locked(abandoned):
+                    _remove(abandoned)
+            with suppress(*_NO_LOCK):
+                cleanup.enter_context(_locked(temporary))
+        cleanup.callback(_remove, temporary)
+        yield temporary
+
+
+@contextmanager
+def _locked(temporary: Path) -> Iterator[None]:
+    from filelock import FileLock  # Slow to import, and --help does not need it.
+
+    lock = FileLock(temporary.with_suffix(".lock"), timeout=0)
+    lock.acquire()
+    try:
+        yield
     finally:
-        shutil.rmtree(temporary, ignore_errors=True)
+        lock.release()
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
 
 
-def _temporary_path(target: Path) -> Path:
-    return target.with_name(f".ls-misc-{secrets.token_hex(4)}.tmp")
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def _is_same_file(target: Path, source: str | Path) -> bool:
@@ -106,21 +146,19 @@ def _is_same_file(target: Path, source: str | Path) -> bool:
 @contextmanager
 def _replacing(path: Path) -> Iterator[TextIO]:
     target = path.resolve()
-    temporary = _temporary_path(target)
-    try:
-        with temporary.open("x", **_TEXT) as stream:
-            if target.exists():
-                shutil.copymode(target, temporary)
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        temporary.replace(target)
-    except OSError as error:
-        if error.filename in (None, str(temporary)):
-            error.filename = str(path)
-        raise
-    finally:
-        temporary.unlink(missing_ok=True)
+    with _temporary_path(target) as temporary:
+        try:
+            with temporary.open("x", **_TEXT) as stream:
+                if target.exists():
+                    shutil.copymode(target, temporary)
+                yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+            temporary.replace(target)
+        except OSError as error:
+            if error.filename in (None, str(temporary)):
+                error.filename = str(path)
+            raise
 
 
 @contextmanager

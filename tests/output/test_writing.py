@@ -2,12 +2,14 @@ import csv
 import io
 import os
 import stat
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ls_misc.output.atomic import atomic_write
+from ls_misc.output.atomic import atomic_folder, atomic_write
 from ls_misc.output.serialise import csv_cell, csv_line
 
 
@@ -58,3 +60,31 @@ def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
         stream.write("new")
     assert (os.read(reader, 10), pipe.is_fifo()) == (b"new", True)
     os.close(reader)
+
+
+WRITER = """
+import sys
+from ls_misc.output import atomic
+with getattr(atomic, sys.argv[1])(sys.argv[2]) as opened:
+    if sys.argv[1] == "atomic_folder":
+        (opened / "part").write_text("half")
+    print(flush=True)
+    input()
+"""
+
+
+@pytest.mark.parametrize("opener", [atomic_write, atomic_folder])
+@pytest.mark.parametrize("is_killed", [True, False])
+def test_a_write_removes_what_a_killed_run_left_and_no_more(tmp_path, opener, is_killed):
+    (tmp_path / ".ls-misc-notes.tmp").touch()
+    command = [sys.executable, "-c", WRITER, opener.__name__, tmp_path / "first"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
+        run.stdout.readline()
+        if is_killed:
+            run.kill()
+            run.wait()
+        with opener(tmp_path / "second"):
+            pass
+        run.communicate(None if is_killed else b"\n")
+    finished = set() if is_killed else {"first"}
+    assert {path.name for path in tmp_path.iterdir()} == {".ls-misc-notes.tmp", "second", *finished}
