@@ -13,6 +13,7 @@ from ls_misc.files.exports.flat_export import ProjectHints
 from ls_misc.files.exports.json_export import is_task_record
 from ls_misc.files.exports.json_stream import json_objects
 from ls_misc.files.inputs import Input
+from ls_misc.files.pooling.lost_ids import check_ids
 from ls_misc.files.recognise import open_all
 from ls_misc.files.source import Source, open_source
 from ls_misc.files.tables.header import Header, columns_for, is_export, trimmed
@@ -43,6 +44,7 @@ def read_gold(path: str, questions: Sequence[Question], options: FileOptions) ->
             source = open_source(path, None, cleanup)
             warnings += source.encoding_warnings("save the file as UTF-8")
             if table := _table(source, options):
+                check_ids(table)
                 rows = list(_rows(table, questions, options, warnings))
             else:
                 rows = list(_tasks(source, questions))

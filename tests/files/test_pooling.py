@@ -1,6 +1,7 @@
 """A file, a project or an install for each annotator. All votes are simulated."""
 
 import json
+import re
 from datetime import datetime, timedelta
 
 import pytest
@@ -223,13 +224,64 @@ def test_a_later_export_of_one_project_is_the_same_people_and_tasks(pool):
     old, new = export("ann"), export("ann", said=["dog", "dog", "cat"], note="added")
     new[0]["annotations"][0]["updated_at"] = "2025-01-01T00:00:00Z"
     new[1]["data"]["text"] = "It barks, loudly."
+    new[2]["annotations"] += export("bob", user=2, number=10)[2]["annotations"]
     assert votes_in(pool({"old": old, "new": new})) == {
         ("pet", 1, 1, "dog"),
         ("pet", 2, 1, "dog"),
         ("pet", 3, 1, "cat"),
+        ("pet", 3, 2, "dog"),
     }
-    with pytest.raises(InputError, match="hold the same annotations"):
-        pool({"old": old, "new": new}, annotator_per_file=True)
+
+
+def test_an_untouched_copy_is_not_a_second_person(pool):
+    with pytest.raises(InputError, match="would count for two people"):
+        pool({"old": export("ann"), "new": export("ann")}, annotator_per_file=True)
+
+
+@pytest.mark.parametrize("editor", [None, 2])
+def test_an_edited_copy_is_refused_or_a_second_person(pool, editor):
+    files = {who: export("ann", said=labels.split()) for who, labels in SAID.items()}
+    for day, tasks in enumerate([files["bob"], files["cy"]], 1):
+        for task in tasks:
+            task["annotations"][0] |= {
+                "updated_at": f"2025-01-0{day}T00:00:00Z",
+                "updated_by": editor,
+            }
+    with pytest.raises(InputError, match=r"(?s)differ in 1 answer.*--annotator-per-file"):
+        pool(files)
+    polls = pool(files, annotator_per_file=True)
+    assert (votes_in(polls), polls.ledger.warnings) == (expected(), [])
+
+
+@pytest.mark.parametrize("later", [{}, {"user": 5, "number": 70}], ids=["install", "login"])
+def test_a_folder_that_may_be_one_person_is_refused_or_is_one(save, tmp_path, later):
+    files = {f"{who}/1.json": tasks for who, tasks in installs().items()}
+    second = export(
+        "dee", said=["cat"] * 3, first=7, project=4, texts="xyz", **{"number": 1} | later
+    )
+    save(files | {"bob/2.json": second})
+    with pytest.raises(InputError, match=r"(?s)may or may not be one.*--annotator-per-file"):
+        read_votes([tmp_path / "in"], Rules(), FileOptions())
+    ledger = read_votes([tmp_path / "in"], Rules(), FileOptions(annotator_per_file=True)).ledger
+    assert (ledger.annotators, ledger.votes) == (3, 12)
+
+
+@pytest.mark.parametrize(
+    ("table", "problem"),
+    [
+        ("task,annotator,label\n1,a,x\n#REF!,b,x\n", "row 3 has '#REF!' for its task"),
+        ("task,annotator,label\n1,a,x\n1,#N/A,x\n", "row 3 has '#N/A' for its annotator"),
+        ("task,r1,r2\n1,x,x\n#NAME?,y,y\n#NAME?,x,y\n", "row 3 has '#NAME?' for its task"),
+        ("task,annotator,label\n1.23457E+17,a,x\n", "row 2 has '1.23457E+17' for its task"),
+    ],
+)
+def test_an_id_that_a_spreadsheet_destroyed_is_refused(pool, table, problem):
+    with pytest.raises(InputError, match=re.escape(problem)):
+        pool({"votes": table})
+
+
+def test_a_hashtag_is_a_task(pool):
+    assert pool({"votes": "task,annotator,label\n#WOW!,a,x\n#1,a,y\n"}).ledger.tasks == 2
 
 
 def test_equal_ids_and_times_do_not_make_other_answers_copies(pool):
@@ -280,7 +332,9 @@ def test_folders_of_several_people_are_not_taken_for_one(save):
         for who in SAID
     }
     folders = sorted({path.parent for path in save(files)})
-    assert read_votes(folders, Rules(), FileOptions()).ledger.votes == 18
+    assert read_votes(folders[:1], Rules(), FileOptions()).ledger.votes == 9
+    with pytest.raises(InputError, match="Give each person a folder"):
+        read_votes(folders, Rules(), FileOptions())
     with pytest.raises(InputError, match="x has the votes of several annotators"):
         read_votes(folders, Rules(), FileOptions(annotator_per_file=True))
 

@@ -5,5 +5,5 @@ is one person until the files show that it cannot be.
 
 ``exports`` pools exports: ``export_index`` sums up each, ``pairing`` matches their tasks, and
 ``people`` names their annotators. ``tables`` pools tables, and ``task_names`` gives a table the
-ids of the exports that it is read with.
+ids of the exports that it is read with. ``lost_ids`` refuses those that a spreadsheet spoilt.
 """

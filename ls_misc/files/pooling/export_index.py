@@ -43,11 +43,16 @@ class _AnnotationRecord(NamedTuple):
     created_at: float
     updated_at: float
     answer: int
+    has_editor: bool
 
     def differs_from(self, other: _AnnotationRecord) -> bool:
         if self.unique_id and other.unique_id and self.unique_id != other.unique_id:
             return True
         times = int(self.created_at), int(other.created_at)
+        return all(times) and times[0] != times[1]
+
+    def is_resaved_as(self, other: _AnnotationRecord) -> bool:
+        times = int(self.updated_at), int(other.updated_at)
         return all(times) and times[0] != times[1]
 
     def is_surely(self, other: _AnnotationRecord) -> bool:
@@ -86,7 +91,9 @@ class ExportIndex:
         for one in task.annotations:
             unique_id = hash(as_text(next(listed, {}).get("unique_id")))
             answer = hash(repr(one.result))
-            record = _AnnotationRecord(task.id, unique_id, one.created_at, one.updated_at, answer)
+            record = _AnnotationRecord(
+                task.id, unique_id, one.created_at, one.updated_at, answer, one.editor is not None
+            )
             first = self.annotations.setdefault(one.id, record) if one.id else record
             if first.task == task.id and first.differs_from(record):
                 self._with_clashing_ids.add(task.id)
@@ -130,11 +137,20 @@ class ExportOverlap:
         Some annotations are in both, to all appearances.
     same_tasks
         The ids of the tasks that surely have an annotation in both.
+    n_changed
+        How many annotations that are in both have another answer in each.
+    is_resaved
+        Whether any of those that are in both was saved again in between.
+    has_editor
+        Whether somebody other than its author last saved one that changed.
     """
 
     other_install: bool = False
     has_copies: bool = False
     same_tasks: frozenset[TaskId] = frozenset()
+    n_changed: int = 0
+    is_resaved: bool = False
+    has_editor: bool = False
 
     @classmethod
     def of(cls, one: ExportIndex, other: ExportIndex) -> ExportOverlap:
@@ -145,13 +161,19 @@ class ExportOverlap:
         alike = [(a, b) for a, b in pairs if a.task == b.task and not a.differs_from(b)]
         clash = any(a.differs_from(b) for a, b in pairs)
         # An answer does not change without its time. Only one format always writes it alike.
-        if type(one.export) is type(other.export) and any(
+        is_one_format = type(one.export) is type(other.export)
+        if is_one_format and any(
             a.answer != b.answer and a.updated_at == b.updated_at and not a.unique_id
             for a, b in alike
         ):
             return cls(clash)
         sure = frozenset(a.task for a, b in alike if a.is_surely(b))
-        return cls(clash, bool(sure or (alike and not clash)), sure)
+        if not sure and (clash or not alike):
+            return cls(clash)
+        resaved = [(a, b) for a, b in alike if a.is_resaved_as(b)]
+        changed = [(a, b) for a, b in alike if a.answer != b.answer] if is_one_format else resaved
+        has_editor = any(a.has_editor or b.has_editor for a, b in changed)
+        return cls(clash, True, sure, len(changed), bool(resaved), has_editor)
 
 
 class Overlaps(dict[tuple[int, int], ExportOverlap]):

@@ -71,6 +71,7 @@ class PooledExports:
         per_file = options.annotator_per_file
         people = People(self._indexes, self._overlaps, self._ids, per_file=per_file)
         self._names, self.emails = people.names, people.emails
+        self._originals = people.originals
         self.warnings = [*pairing.warnings(), *people.warnings]
 
     @cached_property
@@ -97,16 +98,22 @@ class PooledExports:
 
         Exports that are copies of each other are passed on unjoined, so that neither is held whole.
         """
-        copies = {
-            at for pair, overlap in self._overlaps.items() if overlap.has_copies for at in pair
-        }
+        n_versions = Counter(self._originals)
+        copies = {at for at, original in enumerate(self._originals) if n_versions[original] > 1}
         n_left = Counter(
             task for at, ids in enumerate(self._ids) if at not in copies for task in ids
         )
         waiting: dict[TaskId, Task] = {}
+        flagged: dict[TaskId, dict[tuple[int, TaskId], int]] = defaultdict(dict)
         for at, (index, names) in enumerate(zip(self._indexes, self._names, strict=True)):
             for record, found in zip(index.export.tasks(data_fields), self._ids[at], strict=True):
                 own = tuple(_renamed(one, names) if names else one for one in record.annotations)
+                if any(one.ground_truth for one in own):
+                    # A flag is judged among the annotations of the task that it was set on.
+                    # Negative numbers tell those tasks apart, and are no real project's id.
+                    sources = flagged[found]
+                    source = sources.setdefault((self._originals[at], record.id), len(sources))
+                    own = tuple(one._replace(project=-source) for one in own)
                 task = record._replace(id=found, annotations=own)
                 if at in copies:
                     yield task

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import combinations
 
 from ls_misc.collect.matching import overlapping_pairs, shared_logins
 from ls_misc.errors import InputError
 from ls_misc.files.pooling.export_index import ExportIndex, Overlaps
 from ls_misc.records.tasks import AnnotatorId, TaskId
-from ls_misc.wording import listing
+from ls_misc.wording import listing, plural
 
 _Login = AnnotatorId | None
 # The positions of two exports, the lower first.
@@ -43,6 +44,8 @@ class People:
     ----------
     names
         For each export, the new name of each login that is not one person in all of them.
+    originals
+        For each export, the position of the first one that holds the same work of the same people.
     """
 
     def __init__(
@@ -64,11 +67,16 @@ class People:
         ]
         self.names: list[dict[_Login, str]] = [{} for _ in exports]
         self.warnings: list[str] = []
+        self.originals = list(range(len(exports)))
+        for (a, b), overlap in overlaps.items():
+            if overlap.has_copies and not (per_file and exports[a].owner != exports[b].owner):
+                self.originals[b] = min(self.originals[a], self.originals[b])
         if per_file:
             self._check_one_person_each()
             self.names = [dict.fromkeys(export.logins, export.owner) for export in exports]
             return
 
+        self._check_copies()
         positions: dict[_Login, list[int]] = defaultdict(list)
         for at, export in enumerate(exports):
             for login in export.logins:
@@ -83,6 +91,8 @@ class People:
             why = f"The files have different people under one login ({listing(split)})"
             named = [name for names in self.names for name in names.values()]
             self.warnings.append(one_person_each(named, why))
+        if any(self.names):
+            self._check_folders()
 
     @property
     def emails(self) -> dict[AnnotatorId, str]:
@@ -156,12 +166,56 @@ class People:
             names[at] = next(copied, self._exports[at].name if owners[at] in mixed else owners[at])
         return names
 
+    def _check_copies(self) -> None:
+        """Refuse two versions of an annotation, if a second person may have made the later one.
+
+        People who have logins of their own change only their own work, unless an editor is named.
+        With overlap, the exports are of a team's project, where the latest version stands.
+        """
+        for (a, b), overlap in self._overlaps.items():
+            one, other = self._exports[a], self._exports[b]
+            if not overlap.n_changed or one.has_overlap or other.has_overlap:
+                continue
+            if overlap.has_editor or len(one.logins | other.logins) == 1:
+                raise InputError(
+                    f"{one.name} and {other.name} hold the same annotations, and differ in "
+                    f"{plural(overlap.n_changed, 'answer')}.",
+                    hint="If a second person went over a copy of the first one's work, give each "
+                    "person a file or a folder, and pass --annotator-per-file\nIf one project was "
+                    "exported twice, pass only an export that has all of its latest work.",
+                    option="--annotator-per-file",
+                )
+
+    def _check_folders(self) -> None:
+        """Refuse folders with several annotators, unless work on the same tasks tells all apart.
+
+        Those who share no task may be one person, with another login or on another install.
+        """
+        folders: dict[str, dict[_Login, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for at, export in enumerate(self._exports):
+            if len(export.logins) == 1:
+                (login,) = export.logins
+                folders[export.owner][self.names[at].get(login, login)].append(at)
+        files = [own for people in folders.values() if len(people) > 1 for own in people.values()]
+        tasks = [{task for at in own for _, task in self._work[at]} for own in files]
+        for a, b in combinations(range(len(files)), 2):
+            one, other = files[a][0], files[b][0]
+            if (self.names[one] or self.names[other]) and tasks[a].isdisjoint(tasks[b]):
+                raise InputError(
+                    f"{self._exports[one].name} and {self._exports[other].name} may or may not be "
+                    "one person's, since a login stands for several people in these files.",
+                    hint="Give each person a folder, unless they have one, and pass "
+                    "--annotator-per-file",
+                    option="--annotator-per-file",
+                )
+
     def _check_one_person_each(self) -> None:
         """Refuse ``--annotator-per-file`` if two files are one person's, or one is several's."""
         for (a, b), overlap in self._overlaps.items():
             one, other = self._exports[a], self._exports[b]
             fewest = min(len({task for _, task in self._work[at]}) for at in (a, b))
-            if one.owner != other.owner and 2 * len(overlap.same_tasks) > fewest:
+            is_untouched = not (overlap.n_changed or overlap.is_resaved)
+            if one.owner != other.owner and is_untouched and 2 * len(overlap.same_tasks) > fewest:
                 raise InputError(
                     f"{one.name} and {other.name} hold the same annotations, which "
                     "--annotator-per-file would count for two people.",
@@ -170,7 +224,7 @@ class People:
                 )
         votes: dict[str, list[tuple[TaskId, tuple[int, _Login]]]] = defaultdict(list)
         for at, export in enumerate(self._exports):
-            original = next((a for a in range(at) if self._overlaps.of(a, at).has_copies), at)
+            original = self.originals[at]
             votes[export.owner] += [(task, (original, login)) for login, task in self._work[at]]
         for owner, own in votes.items():
             check_one_person(owner, own)
