@@ -205,12 +205,22 @@ def add_rows(
 
 
 def with_labels_of(config: LabelConfig, rows: SortedRows) -> LabelConfig:
-    """A config that was inferred from exports, with the labels that only the people's rows have."""
+    """A config that was inferred from exports, with the labels and lists that only rows have."""
     questions = list(config.questions)
     for at, question in enumerate(questions):
         if (choices := question.choices) and question.name in rows.by_question:
+            cells = list(_counted(rows.by_question[question.name].labels))
+            has_lists = any(isinstance(cell, tuple) for cell, _ in cells)
+            if has_lists and not (choices.is_multiple or choices.nested):
+                # Nobody in the exports happened to tick two options.
+                choices = questions[at] = MultipleChoice(
+                    name=choices.name,
+                    to_name=choices.to_name,
+                    per_item=choices.per_item,
+                    options=choices.options,
+                )
             unknown = Counter[str]()
-            for cell, count in _counted(rows.by_question[question.name].labels):
+            for cell, count in cells:
                 unknown.update(dict.fromkeys(_unknown_labels(choices, cell), count))
             known = {show_label(option): option for option in choices.options}
             standing = standing_labels({**dict.fromkeys(known, 0), **unknown}, known)

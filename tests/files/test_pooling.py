@@ -508,6 +508,13 @@ def test_a_vote_for_nothing_counts_beside_an_export_as_it_does_alone(pool, tmp_p
     assert (polls.ledger.votes, polls.ledger.annotations, polls.ledger.left_out) == (6, 6, {})
 
 
+def test_a_tables_lists_make_a_multiple_choice_of_an_exports_question(pool):
+    table = "task,annotator,label\n1,di,\n1,ed,dog;owl\n"
+    polls = pool({"ann": export("ann"), "more": table}, label_separator=";")
+    on_first = {vote[2:] for vote in votes_in(polls) if vote[1] == 1}
+    assert on_first == {(1, ("cat",)), ("di", ()), ("ed", ("dog", "owl"))}
+
+
 def test_the_rules_may_name_the_annotators_of_tables_and_of_exports(pool):
     table = "task,annotator,label\n1,lead,dog\n1,spam,dog\n1,gpt,cat\n2,gpt,dog\n"
     rules = Rules(reviewers=["lead"], exclude_annotators=["spam", "cy"], with_models=["gpt"])
