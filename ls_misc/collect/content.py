@@ -14,6 +14,7 @@ import numpy as np
 
 from ls_misc.collect.polls import Polls
 from ls_misc.engine.content.features import Value, key_of
+from ls_misc.engine.project_wide import project_wide
 from ls_misc.errors import InputError
 from ls_misc.polls.content import Content
 from ls_misc.questions.base import Question
@@ -188,7 +189,7 @@ def _of_one_kind(values: Mapping[TaskId, Value], field: str) -> dict[TaskId, Val
             option="--content-field",
         )
     sizes = {task: 0 if isinstance(value, str) else len(value) for task, value in values.items()}
-    ((usual, _),) = Counter(sizes.values()).most_common(1)
+    ((usual, _),) = project_wide(("size", field), Counter(sizes.values()).most_common(1))
     return {task: value for task, value in values.items() if sizes[task] == usual}
 
 

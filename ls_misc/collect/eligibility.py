@@ -14,6 +14,7 @@ from ls_misc.collect.annotations import NOBODY, AnnotationRows, AnnotationTable
 from ls_misc.collect.ledger import Ledger
 from ls_misc.collect.scope import choose_annotators, saved_too_late
 from ls_misc.engine.data import BoolArray, IntArray
+from ls_misc.engine.project_wide import project_wide
 from ls_misc.records.tasks import SAME_MOMENT
 from ls_misc.settings import Rules
 from ls_misc.wording import plural
@@ -126,4 +127,4 @@ def _set_on_purpose(rows: AnnotationRows, flagged: BoolArray) -> BoolArray:
     )
     n_annotated = np.count_nonzero(np.bincount(tasks))
     imported = flags.max() > 1 or (lone & ~by_hand).sum() > n_annotated / 2
-    return lone & by_hand if imported else lone
+    return lone & by_hand if project_wide("imported flags", imported) else lone

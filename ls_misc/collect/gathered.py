@@ -11,6 +11,7 @@ from ls_misc.collect.ledger import Ledger
 from ls_misc.collect.lost_votes import LostVote
 from ls_misc.collect.polls import Polls
 from ls_misc.collect.scope import without_notes
+from ls_misc.engine.project_wide import project_wide, project_wide_call, require
 from ls_misc.polls.poll import Poll
 from ls_misc.questions.base import Question
 from ls_misc.questions.form import Form
@@ -67,15 +68,19 @@ class Gathered:
         reviews: Mapping[TaskId, Sequence[Review]] | None = None,
     ) -> Polls:
         """The polls of the questions that are in use, with their votes entered in the ledger."""
-        questions = without_notes(questions, self.polls, ledger, self.n_annotations)
+        questions = project_wide_call(
+            "questions", without_notes, questions, self.polls, ledger, self.n_annotations
+        )
         found = {question.name: self.polls[question.name] for question in questions}
         models = {name: poll for name, poll in self.models.items() if name in found}
         for question in questions:
             ledger.note_lost_votes(question, found[question.name], self.lost[question.name])
         # Drop the poll of a drawing tool that nobody has used, if another question has votes.
         unused = {q.name for q in questions if _is_unused(q, found[q.name])}
-        if any(found[name] for name in found.keys() - unused):
-            found = {name: poll for name, poll in found.items() if name not in unused}
+        has_other = any(found[name] for name in found.keys() - unused)
+        dropped = project_wide("unused tools", unused if has_other else set())
+        require(dropped <= unused, "a drawing tool has its first region")
+        found = {name: poll for name, poll in found.items() if name not in dropped}
         polls = Polls.counted(questions, found, ledger, forms, reviews)
         polls = replace(polls, models=models, model_faults=self.model_faults)
         return choose_models(polls, with_models)

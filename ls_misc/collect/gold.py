@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -45,6 +45,14 @@ class GoldAnswers(NamedTuple):
     @property
     def tasks(self) -> set[TaskId]:
         return {item.task for answers in self.answers.values() for item in answers}
+
+    def on(self, tasks: Set[TaskId]) -> GoldAnswers:
+        """Only the answers on these tasks."""
+        answers = {
+            name: {item: answer for item, answer in own.items() if item.task in tasks}
+            for name, own in self.answers.items()
+        }
+        return self._replace(answers=answers)
 
 
 @dataclass(frozen=True)

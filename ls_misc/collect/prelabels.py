@@ -13,11 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ls_misc.engine.data import BoolArray, IntArray
+from ls_misc.engine.project_wide import project_wide
 from ls_misc.polls.columns import Column
 from ls_misc.questions.base import Question
 from ls_misc.records import Json, signature
 from ls_misc.records.items import CHANGED, UNTOUCHED
-from ls_misc.records.tasks import CACHED_RESULTS, Annotation, Result, Task
+from ls_misc.records.tasks import CACHED_RESULTS, Annotation, AnnotatorId, Result, Task
 
 # A control's name, which is ``None`` for relations, and the index of the image under ``perItem``.
 _Slot = tuple[str | None, int]
@@ -129,7 +130,11 @@ class Prelabels:
         return int(np.array([prelabel.is_guess for prelabel in self._numbers])[numbers].sum())
 
     def on_question(
-        self, question: Question, numbers: IntArray, indices: IntArray, annotators: IntArray
+        self,
+        question: Question,
+        numbers: IntArray,
+        indices: IntArray,
+        annotators: Column[AnnotatorId],
     ) -> tuple[Column[str | None] | None, BoolArray | None, BoolArray | None]:
         """Return a poll's ``prelabel``, ``accepted`` and ``edited`` columns.
 
@@ -137,7 +142,8 @@ class Prelabels:
         """
         prelabels, controls = list(self._numbers), set(question.controls)
         used = (prelabels[number] for number in np.flatnonzero(np.bincount(numbers)).tolist())
-        if not any(prelabel.is_seen and prelabel.filled & controls for prelabel in used):
+        is_used = any(prelabel.is_seen and prelabel.filled & controls for prelabel in used)
+        if not (project_wide(("pre-labelled", question.name), is_used) or is_used):
             return None, None, None
         cells, codes = np.unique(indices * len(prelabels) + numbers, return_inverse=True)
         cases = [
@@ -145,13 +151,17 @@ class Prelabels:
         ]
         kept = np.array([s.changed.isdisjoint((c, at) for c in controls) for s, at in cases])[codes]
         seen = np.array([prelabel.is_seen for prelabel, _ in cases])[codes]
+        linked: list[AnnotatorId] = []
         if kept[seen].all():
             # A script may link only accepted annotations to their prediction, so that everybody
             # seems to accept all. Count those people's other annotations as changed pre-labels,
             # except for somebody who also gave the model's answer without a link, and so unaided.
             offered = np.array([bool(prelabel.filled & controls) for prelabel, _ in cases])[codes]
-            linked = np.setdiff1d(annotators[seen], annotators[offered & kept & ~seen])
-            seen |= ~kept & np.isin(annotators, linked)
+            who = annotators.codes
+            linked = [
+                annotators.names[x] for x in np.setdiff1d(who[seen], who[offered & kept & ~seen])
+            ]
+        seen |= ~kept & annotators.holds(project_wide(("linked", question.name), linked))
         versions = Column.of([prelabel.version for prelabel in prelabels])
         # The editor itself adds to a prediction, such as the default of a number.
         edited = np.array([any(c in s.filled for c, _ in s.changed) for s in prelabels])[numbers]

@@ -23,6 +23,7 @@ from ls_misc.collect.scope import choose_annotators, choose_questions
 from ls_misc.collect.tabulation import Tabulation
 from ls_misc.collect.too_large import noting_too_many_controls, unfold_within_limits
 from ls_misc.engine.data import BoolArray, IntArray
+from ls_misc.engine.project_wide import project_wide, require
 from ls_misc.polls.columns import Column
 from ls_misc.polls.poll import Answer, Poll
 from ls_misc.questions.base import Question
@@ -56,6 +57,9 @@ def collect(
     if config.unfold:  # The tasks tell how many questions there are, so all are read first.
         tasks, kept = list(tasks), None
         config, too_large = unfold_within_limits(config, tasks, rules.questions)
+        whole = project_wide("config", config)
+        require(set(config.controls) <= set(whole.controls), "a Repeater has grown")
+        config = whole
     elif config.inferred:
         tasks = noting_too_many_controls(tasks, too_large)
     ledger = Ledger()
@@ -130,11 +134,11 @@ def _poll(
     is_ground_truth[is_ground_truth] = latest(
         rows[voted[is_ground_truth]], items.codes[is_ground_truth]
     )
-    who, prelabels = rows["annotator"][voted], rows["prelabel"][voted]
+    who, prelabels = Column(table.annotators, rows["annotator"][voted]), rows["prelabel"][voted]
     prelabel, accepted, edited = table.prelabels.on_question(question, prelabels, indices, who)
     return Poll.build(
         items,
-        Column(table.annotators, who),
+        who,
         answers,
         is_ground_truth=is_ground_truth,
         lead_time=rows["lead_time"][voted],

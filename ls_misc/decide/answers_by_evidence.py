@@ -10,6 +10,7 @@ import numpy as np
 
 from ls_misc.engine.data import BoolArray, Consensus, FloatArray, IntArray
 from ls_misc.engine.posterior import normalised
+from ls_misc.engine.project_wide import project_wide
 from ls_misc.polls.columns import Column
 from ls_misc.polls.fitter import Fit, Fitter, Problem
 from ls_misc.polls.outcome import Outcome
@@ -54,9 +55,9 @@ def likeliest(
     for fit, probabilities in zip(alone.fits, by_fit, strict=True):
         votes = fit.problem.votes
         is_disputed[votes.tasks[votes.labels != probabilities.argmax(axis=1)[votes.tasks]]] = True
+    common = np.argsort(-np.bincount(people.answers.codes), kind="stable")[:_COMMON_ANSWERS]
+    answers = project_wide("suggestions", [people.answers.names[code] for code in common])
     if len(items := np.flatnonzero(is_disputed)) and not people.offered:
-        common = np.argsort(-np.bincount(people.answers.codes), kind="stable")[:_COMMON_ANSWERS]
-        answers = [people.answers.names[code] for code in common]
         chances = np.zeros((len(items), len(answers)))
         for fit, probabilities in zip(alone.fits, by_fit, strict=True):
             classes = classes_of(question, fit.problem, answers)
@@ -87,6 +88,7 @@ def likeliest_given(
     and somebody gave it on another item. A bare branch is likelier than its leaf, but no better.
     The confidence is in the answer that stands, and so is low where evidence speaks for another.
     """
+    in_use = set(voters.with_known_answers().answers.names)
     if not (is_new := given_by_nobody(free, voters, differing(free, alone))).any():
         return free
     items, codes = voters.items.codes, voters.answers.codes
@@ -100,7 +102,6 @@ def likeliest_given(
     # Options are decided one by one, which may still combine them as nobody did.
     is_still_new = given_by_nobody(held, voters, is_new & differing(held, alone))
     if may_replace:
-        in_use = set(voters.answers.names)
         is_in_use = np.fromiter(map(in_use.__contains__, free.answers), bool, len(is_new))
         is_clear = free.confidence >= _CLEARLY_LIKELIER * share * held.confidence
         is_new &= ~(is_clear & is_in_use)

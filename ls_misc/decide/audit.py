@@ -14,13 +14,15 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ls_misc.collect.polls import Polls
 from ls_misc.decide.accuracy import Audit, Measure, Measured, uncertainty_of
 from ls_misc.decide.audit_regions import corrected_drawings
 from ls_misc.decide.decision import Decision
 from ls_misc.engine.audit import accuracy, sampling_hashes, usable
-from ls_misc.engine.data import NO_GOLD, IntArray
+from ls_misc.engine.data import NO_GOLD, FloatArray, IntArray
+from ls_misc.engine.project_wide import project_wide, project_wide_call, section
 from ls_misc.engine.uncertainty import Uncertainty
 from ls_misc.polls.columns import positions
 from ls_misc.polls.outcome import Outcome
@@ -59,6 +61,23 @@ class _Judged(NamedTuple):
     n_missing: int
 
 
+class _Measurement(NamedTuple):
+    """The audit's figures on a question, and what corrects its confidences.
+
+    Attributes
+    ----------
+    belief
+        About the hard share and the misled share, given the verdicts. Regions have none.
+    items, hits
+        The judged items that are shown, and how many right regions each has.
+    """
+
+    figures: Measured
+    belief: FloatArray | None
+    items: IntArray
+    hits: FloatArray
+
+
 def correct_by_audit(
     decision: Decision,
     sample: Sample,
@@ -84,13 +103,22 @@ def correct_by_audit(
         drawn
     )
     outcomes, measured = dict(decision.outcomes), []
-    blind = decide_again(_without_verdicts(polls, asked, reviewed)) if reviewed else ()
+    has_verdicts = project_wide("verdicts", bool(reviewed))
+    with section("without verdicts"):
+        blind = decide_again(_without_verdicts(polls, asked, reviewed)) if has_verdicts else ()
     for question, before in blind:
         after = outcomes[question.name]
         rows = positions(after.poll.items.names, before.poll.items.names)
-        if sampled := _judged_items(before, after, rows, drawn, reviewed):
-            figures, outcomes[question.name] = _corrected(question, before, after, rows, sampled)
-            measured.append(figures)
+        with section("audit", question.name):
+            sampled = project_wide_call(
+                "judged", _judged_items, before, after, rows, drawn, reviewed
+            )
+            if sampled:
+                found = project_wide_call(
+                    "measured", _measure, question, before, after, rows, sampled
+                )
+                outcomes[question.name] = _corrected(before, after, rows, found)
+                measured.append(found.figures)
     audit = Audit(
         tasks=len(drawn),
         reviewed=len(reviewed),
@@ -154,11 +182,15 @@ def _judged_items(
     return _Judged(np.concatenate(groups), numbers, size - len(groups))
 
 
-def _corrected(
+def _answers(outcome: Outcome) -> NDArray[np.object_]:
+    return np.fromiter(outcome.answers, object, len(outcome.answers))
+
+
+def _measure(
     question: Question, before: Outcome, after: Outcome, rows: IntArray, sampled: _Judged
-) -> tuple[Measured, Outcome]:
-    """The accuracy of the blind outcome, and ``after`` with its confidence corrected to match."""
-    given, final = (np.fromiter(o.answers, object, len(o.answers)) for o in (before, after))
+) -> _Measurement:
+    """Measure the accuracy of the blind outcome, ``before``."""
+    given, final = _answers(before), _answers(after)
     credit, shown = np.zeros(len(sampled.items)), after.visible[rows[sampled.items]]
     items = sampled.items[shown]
     similarity = question.compare(before, given[items].tolist(), final[rows[items]].tolist())
@@ -173,16 +205,24 @@ def _corrected(
     value, low, high, mean = (round(x, 4) for x in (*accuracy(by_task, sampled.n_missing), mean))
     measure: Measure = "f1" if is_drawn else "accuracy"
     figures = Measured(question.name, measure, value, low, high, mean, len(by_task))
-    if is_drawn:
+    belief = None
+    if not is_drawn:
+        belief = uncertainty_of(before).take(sampled.items).given(1 - stated, credit, weights)
+    return _Measurement(figures, belief, items, similarity.hits)
+
+
+def _corrected(before: Outcome, after: Outcome, rows: IntArray, found: _Measurement) -> Outcome:
+    """``after``, with its confidence corrected to match the accuracy of the blind outcome."""
+    if (belief := found.belief) is None:
         blind, drawn = as_region_outcome(before), as_region_outcome(after)
-        return figures, corrected_drawings(blind, drawn, rows, items, similarity.hits)
+        return corrected_drawings(blind, drawn, rows, found.items, found.hits)
     # The method has learned from the verdicts too, so its new confidence would be corrected twice.
     # It only limits that of an answer which they changed.
     uncertainty = uncertainty_of(before)
-    belief = uncertainty.take(sampled.items).given(1 - stated, credit, weights)
+    given, final = _answers(before), _answers(after)
     confidence, slopes = after.confidence.copy(), np.zeros(len(final))
     most = np.where(given != final[rows], confidence[rows], 1.0)
     confidence[rows] = np.minimum(1 - uncertainty.revised(1 - before.confidence, belief), most)
     slopes[rows] = uncertainty.slopes
     after = replace(after, is_checked=True, uncertainty=Uncertainty(slopes, belief))
-    return figures, after.with_confidence(np.where(after.poll.gold == NO_GOLD, confidence, 1.0))
+    return after.with_confidence(np.where(after.poll.gold == NO_GOLD, confidence, 1.0))

@@ -18,6 +18,7 @@ from ls_misc.engine.content.features import Features
 from ls_misc.engine.content.scores import out_of_fold_scores
 from ls_misc.engine.data import Consensus, FloatArray, IntArray, WarmStart
 from ls_misc.engine.posterior import clamp, vote_shares
+from ls_misc.engine.project_wide import project_wide_call
 from ls_misc.engine.sources import sums_by
 from ls_misc.polls.content import NO_CONTENT, Content
 from ls_misc.polls.fitter import Fitter, StoredFit
@@ -46,6 +47,20 @@ class Scores(NamedTuple):
 def scores_for(name: str, outcome: Outcome, content: Content, fitter: Fitter) -> Scores | None:
     """Score the items of a literal outcome, or return ``None`` if too few have content."""
     item_keys = content.keys_of(outcome.poll.tasks)
+    stored = project_wide_call("scores", _current, name, outcome, content, item_keys, fitter)
+    if stored is None:
+        return None
+    at = _positions(_part(stored, "keys"), item_keys)
+    found = np.where(at[:, None] < 0, np.nan, stored.consensus.probabilities[at])
+    widths = [len(fit.problem.classes) - 1 for fit in outcome.fits]
+    by_fit = np.split(found, np.cumsum(widths)[:-1], axis=1)
+    return Scores([np.c_[-own.sum(axis=1), own] for own in by_fit], stored.votes)
+
+
+def _current(
+    name: str, outcome: Outcome, content: Content, item_keys: IntArray, fitter: Fitter
+) -> StoredFit | None:
+    """The stored scores, or new ones if those are stale."""
     has_content = item_keys != NO_CONTENT
     keys, rows = np.unique(item_keys[has_content], return_inverse=True)
     if len(keys) < FEWEST_TASKS:
@@ -61,11 +76,7 @@ def scores_for(name: str, outcome: Outcome, content: Content, fitter: Fitter) ->
     if not stored or stored.settings != classes or _is_stale(stored, keys, tallies):
         stored = _learn(content, keys, tallies, classes)
     fitter.store(_STORED + name, stored)
-
-    at = _positions(_part(stored, "keys"), item_keys)
-    found = np.where(at[:, None] < 0, np.nan, stored.consensus.probabilities[at])
-    by_fit = np.split(found, np.cumsum([own.shape[1] for own in shares])[:-1], axis=1)
-    return Scores([np.c_[-own.sum(axis=1), own] for own in by_fit], stored.votes)
+    return stored
 
 
 def _learn(content: Content, keys: IntArray, tallies: FloatArray, classes: str) -> StoredFit:

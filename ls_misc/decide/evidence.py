@@ -39,6 +39,7 @@ from ls_misc.decide.model_votes import (
 from ls_misc.decide.same_content import conflicting_tasks
 from ls_misc.decide.weighing import WeighedFit, weigh
 from ls_misc.engine.data import NO_GOLD, BoolArray, FloatArray
+from ls_misc.engine.project_wide import project_wide, project_wide_call, require_same, section
 from ls_misc.engine.sources import NO_ANSWER
 from ls_misc.polls.content import Content
 from ls_misc.polls.evidence import ContentCheck, ContentEffect, ModelEffect
@@ -72,6 +73,7 @@ def add_models_and_content(
         models, why_not = _usable_models(question, alone, polls, decided)
         effect = ModelEffect(question.name, answers=len(alone.answers), why_not=why_not)
         alone = replace(alone, model_effect=effect)
+    require_same("sources of evidence", (bool(models), bool(content)))
     scores = None
     if content:
         scores, why_not = _scores(question, alone, content, fitter)
@@ -101,7 +103,9 @@ def _usable_models(
     if not usable.any():
         return None, _NONE_USABLE
     usable &= ~_were_prelabels(alone.cast, models)
-    return (models.take(np.flatnonzero(usable)), _NO_GAIN) if usable.any() else (None, _PRELABELS)
+    if not usable.any():
+        return None, _PRELABELS
+    return models.take(np.flatnonzero(usable)).with_known_annotators(), _NO_GAIN
 
 
 def _were_prelabels(people: Poll, models: Poll) -> BoolArray:
@@ -117,7 +121,7 @@ def _scores(
     question: Question, alone: Outcome, content: Content, fitter: Fitter
 ) -> tuple[Scores | None, str]:
     """The content's scores, and the reason to give if the content ends up unused."""
-    if len(alone.poll.answers.names) == 1:
+    if project_wide("different answers", len(alone.poll.answers.names)) == 1:
         return None, _ONE_ANSWER
     if not alone.is_literal:
         return None, _NOT_CLASSES
@@ -142,12 +146,13 @@ def _with_priors(
     by_fit = [one.probabilities for one in weighed]
     by_models = float(np.mean([one.models_in_votes for one in weighed]))
     may_correct = bool(by_content and content and content.may_correct)
-    models_may_outvote = by_models >= 1 and (people.votes_per_item > 1).sum() >= FEWEST_PAIRS
+    n_compared = project_wide("compared items", (people.votes_per_item > 1).sum())
+    models_may_outvote = by_models >= 1 and n_compared >= FEWEST_PAIRS
     found = free = likeliest(question, alone, by_fit, fitter)
     if by_content or not models_may_outvote:
         voters = people
         if models and models_may_outvote:
-            known = models.answers.holds(people.answers.names)
+            known = models.answers.holds(people.with_known_answers().answers.names)
             voters = with_best(people, models, np.where(known, weights[models.annotators.codes], 0))
         found = likeliest_given(
             question, alone, free, voters, by_fit, fitter, may_replace=may_correct
@@ -173,14 +178,15 @@ def _weigh_fits(
             cells = models.annotators.codes, items_in(people, models)
             predicted[cells] = classes[models.answers.codes]
         own, version = (scores.by_fit[at], scores.version) if scores else (None, "")
-        weighed.append(weigh(fit, predicted, own, version, independent_votes(people), fitter))
+        with section("weights", fit.problem.name):
+            weighed.append(weigh(fit, predicted, own, version, independent_votes(people), fitter))
     return weighed
 
 
 def _with_pooled_models(
     question: Question, alone: Outcome, models: Poll, fitter: Fitter
 ) -> Outcome:
-    scores = score_models(question, alone, models)
+    scores = project_wide_call("models", score_models, question, alone, models)
     if scores is None or not scores.any():
         why_not = _NO_OVERLAP if scores is None else _TOO_POOR
         effect = ModelEffect(question.name, answers=len(alone.answers), why_not=why_not)

@@ -14,6 +14,7 @@ import numpy as np
 from ls_misc.collect.polls import Polls
 from ls_misc.decide.decision import Decision
 from ls_misc.engine.data import BoolArray
+from ls_misc.engine.project_wide import project_wide, section
 from ls_misc.polls.columns import Column
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
@@ -44,12 +45,10 @@ def without_explanations(polls: Polls) -> Polls:
     voted = [(q, poll) for q in polls.questions if (poll := polls.by_question.get(q.name))]
     free = {question.name for question, poll in voted if is_freely_worded(question, poll)}
     n_answers = max((len(poll) for question, poll in voted if question.name not in free), default=0)
-    scored = {
-        name: poll
-        for name, poll in polls.by_question.items()
-        if name not in free or n_answers < _ACCOMPANIED * len(poll)
-    }
-    return replace(polls, by_question=scored) if free else polls
+    accompanied = {x for x in free if n_answers >= _ACCOMPANIED * len(polls.by_question[x])}
+    unscored = project_wide("explanations", accompanied)
+    scored = {name: poll for name, poll in polls.by_question.items() if name not in unscored}
+    return replace(polls, by_question=scored) if unscored else polls
 
 
 def add_explanations(decision: Decision, polls: Polls, fitter: Fitter) -> Decision:
@@ -64,7 +63,9 @@ def add_explanations(decision: Decision, polls: Polls, fitter: Fitter) -> Decisi
     for question in (question for question in polls.questions if question.name in names):
         poll = question.attach(polls.by_question[question.name], decision.outcomes)
         if poll and (is_usable := _explains_consensus(poll, stances)).any():
-            outcome = _most_typical(question, poll.setting_aside(~is_usable), fitter)
+            with section("explanation", question.name):
+                usable = poll.setting_aside(~is_usable).with_known_annotators()
+                outcome = _most_typical(question, usable, fitter)
             # An explanation is as doubtful as the answers that it explains.
             confidence = np.array([scores.get(task, 0.0) for task in outcome.poll.tasks])
             explanations[question.name] = outcome.with_confidence(confidence)

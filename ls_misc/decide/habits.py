@@ -19,6 +19,7 @@ from ls_misc.engine.data import BoolArray, FloatArray, IntArray
 from ls_misc.engine.habits import rubber_stamping
 from ls_misc.engine.habits.copying import DUPLICATED, NO_SIGN, RUSHED, Copying, find_copying
 from ls_misc.engine.habits.rushing import find_rushing, rushed
+from ls_misc.engine.project_wide import project_wide, project_wide_call
 from ls_misc.engine.quality.numeric import median_by
 from ls_misc.polls.columns import Column, join
 from ls_misc.polls.habits import AnnotatorHabit, Habits
@@ -63,10 +64,12 @@ def discount_rubber_stamps(habits: Habits, question: Question) -> Habits:
     unchecked = habits.is_independent & poll.accepted & found.suspected[annotators]
     habits = habits.capping(unchecked, limits)
 
-    stampers = []
-    for annotator in np.flatnonzero(found.named).tolist():
+    def stamper(annotator: int) -> AnnotatorHabit:
         accepted = poll.accepted[doubtful & (annotators == annotator)]
-        stampers.append(AnnotatorHabit("rubber-stamps", annotator, len(accepted), accepted.mean()))
+        return AnnotatorHabit("rubber-stamps", annotator, len(accepted), accepted.mean())
+
+    named = np.flatnonzero(found.named).tolist()
+    stampers = project_wide_call("stampers", lambda: list(map(stamper, named)))
     habits = habits.naming(stampers, suspect=doubtful & found.named[annotators])
     return replace(habits, is_independent=habits.is_independent & ~doubtful)
 
@@ -95,24 +98,33 @@ def _prelabels_in(poll: Poll, answers: IntArray) -> tuple[rubber_stamping.Prelab
         cases=cases[relevant],
         annotators=poll.annotators.codes[rows[relevant]],
         acts=acts[relevant],
-        models=np.unique(versions, return_inverse=True)[1],
+        models=Column(poll.prelabel.names, versions)
+        .compact()
+        .with_only_known_names("models")
+        .codes,
         known=known,
         n_annotators=len(poll.annotators.names),
-        chance=1 / max(answers.max(), 1),
+        chance=project_wide("chance", 1 / max(answers.max(), 1)),
     )
     return prelabels, rows[relevant]
 
 
 def _is_quick(poll: Poll) -> BoolArray:
     """Which votes took too little time for a check of the pre-label."""
-    annotators, n_annotators = poll.annotators.codes, len(poll.annotators.names)
     seconds = np.where(poll.lead_time > 0, poll.lead_time, np.nan)
+    usual = project_wide_call("edit seconds", _edit_seconds, poll, seconds)
+    quick: BoolArray = seconds < _QUICK * usual[poll.annotators.codes]
+    return quick | rushed(poll.lead_time)
+
+
+def _edit_seconds(poll: Poll, seconds: FloatArray) -> FloatArray:
+    """How long each annotator usually takes to edit a pre-label."""
+    annotators, n_annotators = poll.annotators.codes, len(poll.annotators.names)
     edits = poll.edited & (seconds > 0)
     team = np.median(seconds[edits]) if edits.sum() >= _FEWEST_EDITS else _EDIT_SECONDS
     own = median_by(annotators[edits], seconds[edits], n_annotators)
     has_own = np.bincount(annotators[edits], minlength=n_annotators) >= _FEWEST_EDITS
-    quick: BoolArray = seconds < _QUICK * np.where(has_own, own, team)[annotators]
-    return quick | rushed(poll.lead_time)
+    return np.where(has_own, own, team)
 
 
 def discount_copies(habits: Habits, question: Question) -> Habits:
@@ -125,7 +137,8 @@ def discount_copies(habits: Habits, question: Question) -> Habits:
     # To accept the same pre-label is not to copy.
     tested = habits.is_independent & ~poll.accepted
     columns = (column[tested] for column in (annotators, items, answers, signs))
-    pairs = find_copying(*columns, freehand=question.is_drawn and _is_freehand(poll))
+    freehand = question.is_drawn and _is_freehand(poll)
+    pairs = project_wide_call("copying", lambda: find_copying(*columns, freehand=freehand))
     if not pairs:
         return habits
 
@@ -172,9 +185,12 @@ def _copies_of(
         has_sign = signs[first] == pair.sign
         return first[has_sign], second[has_sign], [first_copies]
     lag = poll.cast_at[first] - poll.cast_at[second]
-    if np.mean(lag > SAME_MOMENT) > _FOLLOWS:
+    first_is_later, second_is_later = project_wide_call(
+        ("order", pair), lambda: (np.mean(lag > SAME_MOMENT), np.mean(lag < -SAME_MOMENT))
+    )
+    if first_is_later > _FOLLOWS:
         return first, second, [first_copies]
-    if np.mean(lag < -SAME_MOMENT) > _FOLLOWS:
+    if second_is_later > _FOLLOWS:
         return second, first, [second_copies]
     return first, second, [first_copies, second_copies]
 
@@ -196,7 +212,9 @@ def discount_rushed_guesses(habits: Habits, question: Question, outcome: Outcome
         sides = ([given.names[code] for code in given.codes[at]] for at in (one, other))
         return question.compare(outcome, *sides).credit
 
-    found = find_rushing(annotators[rows], poll.items.codes[rows], is_rushed[rows], likeness)
+    found = project_wide_call(
+        "rushing", find_rushing, annotators[rows], poll.items.codes[rows], is_rushed[rows], likeness
+    )
     if not found:
         return habits
     guessers = np.flatnonzero(found.guesses).tolist()
@@ -206,7 +224,7 @@ def discount_rushed_guesses(habits: Habits, question: Question, outcome: Outcome
     items = poll.items.codes
     has_other = np.bincount(items, habits.is_counted & ~guesses)[items] > 0
     habits = habits.setting_aside("rushes", guesses).capping(guesses & ~has_other, limits)
-    n_guesses = np.bincount(annotators[guesses]).tolist()
+    n_guesses = np.bincount(annotators[guesses], minlength=len(found.guesses)).tolist()
     named = [
         AnnotatorHabit("rushes", one, n_guesses[one], found.match[one], found.usual)
         for one in guessers

@@ -15,6 +15,7 @@ from itertools import chain
 import numpy as np
 
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray
+from ls_misc.engine.project_wide import section
 from ls_misc.polls.columns import join, positions
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
@@ -84,7 +85,8 @@ def with_best(people: Poll, models: Poll, scores: FloatArray) -> Poll:
 
 def decide_pooled(question: Question, alone: Outcome, voters: Poll, fitter: Fitter) -> Outcome:
     """Decide by all the ``voters``, but keep the answer where a model would outvote the people."""
-    found = question.decide(voters, fitter.scoped("pooled\n"))
+    with section("pooled"):
+        found = question.decide(voters.with_known_annotators(), fitter.scoped("pooled\n"))
     answers = alone.answers
     if question.is_drawn:
         found = _without_model_marks(as_region_outcome(found))

@@ -42,6 +42,7 @@ from ls_misc.decide.habits import discount_copies, discount_rubber_stamps, disco
 from ls_misc.decide.shared_regions import join_shared_regions
 from ls_misc.decide.span_evidence import add_span_evidence
 from ls_misc.engine.methods import AUTO, name_of
+from ls_misc.engine.project_wide import project_wide, require, section
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.habits import Habits
 from ls_misc.polls.outcome import Outcome
@@ -72,15 +73,19 @@ def decide(
     """
     with_explanations = without_too_large_tasks(polls)
     polls = without_explanations(with_explanations)
+    # What was settled on one question bears on the score even where another has no vote.
+    has_every_poll = project_wide("polls", polls.by_question.keys()) <= polls.by_question.keys()
+    require(has_every_poll or not (polls.reviews or polls.gold_tasks), "a settled task lacks votes")
     on_tasks = {
         question.name: decide_by_people(question, poll, fitter)
         for question in polls.questions
         if (poll := polls.by_question.get(question.name)) and not question.drawn_by
     }
     decision = Decision(polls, name_of(fitter.method), _complete(polls, on_tasks, fitter, (), {}))
-    if polls.with_models or polls.content:
+    if project_wide("evidence", bool(polls.with_models or polls.content)):
         again = fitter.scoped(_WITH_EVIDENCE)
-        outcomes = _complete(polls, on_tasks, again, EVIDENCE, decision.outcomes)
+        with section("with evidence"):
+            outcomes = _complete(polls, on_tasks, again, EVIDENCE, decision.outcomes)
         decision = replace(decision, outcomes=outcomes, without_evidence=decision.outcomes)
         if any(effect.why_not is None for effect in decision.content_effects):
             polls.ledger.withdraw("no-overlap")  # Lone votes can be compared with their content.
@@ -97,13 +102,22 @@ def decide(
 
 def decide_by_people(question: Question, poll: Poll, fitter: Fitter) -> Outcome:
     """Stages 1 to 3. Where no habit is found, the result is what the question itself decides."""
-    habits = Habits.none_in(poll, discounts=name_of(fitter.method) == AUTO)
-    habits = discount_rubber_stamps(habits, question)
-    habits = discount_copies(habits, question)
-    outcome = question.decide(habits.counted_votes(), fitter)
-    habits = discount_rushed_guesses(habits, question, outcome)
-    if habits.set_aside.get("rushes"):
-        outcome = question.decide(habits.counted_votes(), fitter.scoped(_WITHOUT_GUESSES))
+
+    def fit(habits: Habits, scope: str) -> Outcome:
+        with section("fit", scope):
+            counted = habits.counted_votes().with_known_annotators()
+            return question.decide(counted, fitter.scoped(scope))
+
+    with section("people", question.name):
+        poll = poll.with_known_annotators()
+        habits = Habits.none_in(poll, discounts=name_of(fitter.method) == AUTO)
+        habits = discount_rubber_stamps(habits, question)
+        habits = discount_copies(habits, question)
+        outcome = fit(habits, "")
+        habits = discount_rushed_guesses(habits, question, outcome)
+        n_guesses = habits.set_aside.get("rushes")
+        if project_wide("guesses", n_guesses) or n_guesses:
+            outcome = fit(habits, _WITHOUT_GUESSES)
     if habits.set_aside or habits.let_through:
         outcome = replace(outcome, habits=habits)
     return outcome.capped_for_habits().with_ground_truth()
@@ -127,7 +141,8 @@ def _complete(
 
     def add_evidence(question: Question, outcome: Outcome, decided: Outcomes) -> Outcome:
         for source in sources:
-            outcome = source(question, outcome, polls, decided, fitter)
+            with section(source, question.name):
+                outcome = source(question, outcome, polls, decided, fitter)
         return outcome
 
     outcomes = {

@@ -19,6 +19,7 @@ from ls_misc.decide.span_tagger import tagger_for
 from ls_misc.engine.content.suspect_spans import find_suspects
 from ls_misc.engine.content.tagger import FEWEST_TEXTS, MOST_LABELS
 from ls_misc.engine.data import NO_GOLD, BoolArray
+from ls_misc.engine.project_wide import project_wide, project_wide_call, require_same
 from ls_misc.polls.content import Content
 from ls_misc.polls.evidence import ContentEffect
 from ls_misc.polls.fitter import Fitter
@@ -47,6 +48,7 @@ def add_span_evidence(
     """Revise the outcome on spans in a text, and record what the text did."""
     content = polls.content.get(question.name)
     on_text = [one for one in drawn_among([question]) if "text" in one.shape.objects]
+    require_same("texts to tag", bool(content and on_text))
     if not (content and on_text):
         return alone
     effect = ContentEffect(question.name, content.fields, answers=len(alone.answers))
@@ -56,7 +58,8 @@ def add_span_evidence(
 
     outcome = as_region_outcome(alone)
     # Spans that were merged with the models' answers stay as they are.
-    if (alone.poll.votes_per_item > 1).any() and alone.changed_by_evidence is None:
+    has_overlap = project_wide("overlap", (alone.poll.votes_per_item > 1).any())
+    if has_overlap and alone.changed_by_evidence is None:
         poll: Poll[Any] = alone.poll
         outcome = on_text[0].decide(poll, fitter, tagged)
         changed = _differing(alone, outcome)
@@ -77,13 +80,17 @@ def _tag(name: str, outcome: Outcome, content: Content, fitter: Fitter) -> Tagge
     """Tag the text of each task that has a vote, or return the reason why not."""
     by_task = dict(zip(outcome.poll.tasks, drawings_in(outcome), strict=True))
     tasks = [task for task in by_task if task in content.values]
-    if len({content.keys[task] for task in tasks if by_task[task]}) < FEWEST_TEXTS:
+    n_texts = len({content.keys[task] for task in tasks if by_task[task]})
+    if project_wide("texts with spans", n_texts) < FEWEST_TEXTS:
         return _TOO_FEW
     texts, drawings = [str(content.values[t]) for t in tasks], [by_task[t] for t in tasks]
     counts = Counter(region.label for drawing in drawings for region in drawing)
     labels = sorted((label for label, _ in counts.most_common(MOST_LABELS)), key=repr)
+    labels = project_wide("tagged labels", labels)
     spans = spans_in(drawings, labels)
-    tagger = tagger_for(name, texts, content.keys_of(tasks), spans, labels, fitter)
+    tagger = project_wide_call(
+        "tagger", tagger_for, name, texts, content.keys_of(tasks), spans, labels, fitter
+    )
     if tagger is None:
         return _NOT_EARNED
     tags = tagger.tag(texts, fitter.memo(f"tags\n{name}"))

@@ -8,8 +8,10 @@ import numpy as np
 
 from ls_misc.engine.data import BoolArray, Consensus, Explanation, FloatArray, IntArray, WarmStart
 from ls_misc.engine.evidence import Weights, add_evidence, learn_weights
+from ls_misc.engine.project_wide import is_recording, project_wide, project_wide_call
 from ls_misc.engine.sources import ContentScores, ModelAnswers, Source
 from ls_misc.engine.uncertainty import HARD_SHARES
+from ls_misc.polls.columns import positions
 from ls_misc.polls.fitter import Fit, Fitter, Problem, StoredFit, align
 
 # Go before the problem's name in the names of stored fits. State files hold these values.
@@ -44,14 +46,21 @@ def weigh(
     for array in (before, predicted, scores, independent):
         digest.update(array.tobytes())
     result, learnt = fitter.stored(_RESULT + name), fitter.stored(_WEIGHTS + name)
-    if not (result and learnt and result.votes == digest.hexdigest()):
+    if is_recording() or not (result and learnt and result.votes == digest.hexdigest()):
         sources: Sequence[Source] = [ModelAnswers(predicted, before), ContentScores(scores, votes)]
         holds_for = "" if len(predicted) else version
-        if learnt and holds_for and learnt.settings == holds_for:
-            weights = _weights_for(fit.problem, learnt)
-        else:
+
+        def current(stored: StoredFit | None) -> tuple[Weights, StoredFit]:
+            if stored and holds_for and stored.settings == holds_for:
+                return _weights_for(fit.problem, stored), stored
             weights = learn_weights(votes, before, sources, independent)
-            learnt = _as_stored(weights, fit.problem, holds_for, fitter)
+            return weights, _as_stored(weights, fit.problem, holds_for, fitter)
+
+        weights, learnt = project_wide_call("weights", current, learnt)
+        tasks = project_wide("tasks", fit.problem.tasks)
+        if weights.trust and tasks is not fit.problem.tasks:
+            rows = positions(tasks, fit.problem.tasks)
+            weights = weights._replace(beliefs=_beliefs_at(weights.beliefs, rows))
         after, in_votes = add_evidence(votes, before, sources, weights, _hard_share(fit))
         # Where the evidence has no weight, the probabilities are the fit's and need no copy.
         worth = Explanation("", {"in_votes": list(in_votes)})
@@ -99,5 +108,10 @@ def _weights_for(problem: Problem, stored: StoredFit) -> Weights:
     if not details["trust"]:
         return Weights(by_source)
     _, rows = align(stored, problem.tasks)
-    beliefs = np.where(rows[:, None] < 0, np.nan, stored.consensus.probabilities[rows])
+    beliefs = _beliefs_at(stored.consensus.probabilities, rows)
     return Weights(by_source, details["trust"], beliefs, np.array(details["log_prior"]))
+
+
+def _beliefs_at(beliefs: FloatArray, rows: IntArray) -> FloatArray:
+    """These rows of the beliefs, with NaN for the row -1 of a task that came later."""
+    return np.where(rows[:, None] < 0, np.nan, beliefs[rows])

@@ -262,7 +262,10 @@ class Consensus:
 
 
 class Aggregator(Protocol):
-    """Infers the true classes. Settings go in the constructor, and no state is kept."""
+    """Infers the true classes. Settings go in the constructor, and no state is kept.
+
+    A class whose estimates all pass through ``project_wide`` sets ``decides_subsets = True``.
+    """
 
     def aggregate(self, votes: Votes) -> Consensus: ...
 

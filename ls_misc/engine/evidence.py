@@ -18,7 +18,8 @@ import numpy as np
 import scipy
 
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray, Votes
-from ls_misc.engine.posterior import clamp, normalised, softmax
+from ls_misc.engine.posterior import clamp, normalised, softmax, without_own
+from ls_misc.engine.project_wide import project_wide
 from ls_misc.engine.sources import Source, sums_by
 
 # An annotator's accuracy starts as the crowd's, with the weight of this many votes.
@@ -138,6 +139,7 @@ def add_evidence(
         weights.trust * people.information(own[source.covered]) / one_vote if own.any() else 0.0
         for source, own in zip(sources, shifts, strict=True)
     ]
+    in_votes = project_wide("in votes", in_votes)
 
     ours = softmax(people.scores + shift)
     ours = _mix(ours, people.opinions(ours, shift), _OPINION * max(hard_share, 0))
@@ -209,19 +211,24 @@ class _VoteModel:
         cells, same = who * n_classes + labels, np.eye(n_classes)
         # The axes are annotator, voted class and true class.
         counts = sums_by(cells, own, n_annotators * n_classes).reshape(-1, n_classes, n_classes)
+        counts = project_wide("confusions", counts)
         crowd = counts.sum(axis=0) + same + 1 / n_classes
         crowd /= crowd.sum(axis=0)
 
         counted = own.sum(axis=1)
         misses = counted - own[np.arange(len(votes)), labels]
-        usual = (misses.sum() + 0.5) / (counted.sum() + 1)
-        rates = np.bincount(who, misses)[who] - misses + _SKILL_VOTES * usual
-        rates /= np.bincount(who, counted)[who] - counted + _SKILL_VOTES
+        usual = project_wide("misses", (misses.sum() + 0.5) / (counted.sum() + 1))
+        n_misses, n_counted = project_wide(
+            "misses by annotator", [np.bincount(who, x, n_annotators) for x in (misses, counted)]
+        )
+        n_other_misses = without_own(n_misses[who], misses)
+        rates = n_other_misses + _SKILL_VOTES * usual
+        rates /= np.maximum(n_counted[who] - counted, n_other_misses) + _SKILL_VOTES
         odds = (rates / (1 - rates) * (1 - usual) / usual)[:, None]
         expected = crowd[labels] * _mix(odds, 1, same[labels]) / _mix(odds, 1, np.diag(crowd))
 
-        chances = counts[who, labels] - own + _ROW_VOTES * expected
-        chances /= counts.sum(axis=1)[who] - own + _ROW_VOTES
+        chances = without_own(counts[who, labels], own) + _ROW_VOTES * expected
+        chances /= without_own(counts.sum(axis=1)[who], own) + _ROW_VOTES
         scores = log_prior + sums_by(votes.tasks, np.log(chances), votes.n_tasks)
         return cls(votes, beliefs, log_prior, chances, scores)
 
@@ -232,11 +239,11 @@ class _VoteModel:
         concentrated as makes two votes agree as often as they would by the ``beliefs``.
         """
         counts, prior = self.votes.counts, softmax(self.log_prior + shift)
-        called = normalised(beliefs.T @ counts + _TINY)
+        called = project_wide("votes by belief", normalised(beliefs.T @ counts + _TINY))
         predicted = prior @ called
         agreement, by_chance = (prior @ called**2).sum(), (predicted**2).sum()
         kappa = max((agreement - by_chance) / (len(counts) - by_chance + _TINY), _LEAST_KAPPA)
-        return normalised(counts + (1 / kappa - 1) * predicted + _TINY)
+        return normalised(counts + project_wide("concentration", 1 / kappa - 1) * predicted + _TINY)
 
     def information(self, evidence: FloatArray) -> float:
         """How far a row of this evidence moves the prior, on average and in nats."""
@@ -276,7 +283,7 @@ def _hedged(votes: Votes, probabilities: FloatArray, pull: float) -> FloatArray:
     Learnt classes drift from their names. On a scale, "4" may come to hold tasks that most people
     give 5, and a close call would go to it.
     """
-    called = normalised(probabilities.T @ votes.counts + _TINY)
+    called = project_wide("votes by class", normalised(probabilities.T @ votes.counts + _TINY))
     doubt = np.minimum(2 * (1 - probabilities.max(axis=1, keepdims=True)), 1)
     return _mix(probabilities, probabilities @ called, pull * doubt)
 

@@ -16,6 +16,7 @@ import numpy as np
 import scipy  # Its submodules load on first use, which spares a run with no numeric question.
 
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray
+from ls_misc.engine.project_wide import project_wide, project_wide_call
 from ls_misc.engine.uncertainty import HARD_SHARES, Uncertainty, prior
 
 _DEGREES_OF_FREEDOM = 4.0
@@ -78,7 +79,7 @@ def estimate(
     # Working from the medians keeps a unanimous task exact, however large its value.
     centres = np.where(is_ground_truth, known, medians)
     offsets = values - centres[tasks]
-    spread = _spread(values)
+    spread = project_wide("spread", _spread(values))
     # The variance of rounding to the resolution is the least that anyone can have.
     shifts, variances = _fit(
         annotators, tasks, offsets, is_ground_truth, spread, resolution**2 / 12
@@ -115,16 +116,15 @@ def _fit(
     """How far each task's value is from its centre, and each annotator's variance."""
     compared = np.bincount(tasks)[tasks] > 1
     start = _spread(offsets[compared]) if compared.any() else spread
-    variances: FloatArray = np.full(annotators.max() + 1, max(start**2, floor))
+    variances = project_wide("variances", np.full(annotators.max() + 1, max(start**2, floor)))
     shifts: FloatArray = np.zeros(len(is_ground_truth))
-    for _ in range(_ROUNDS if compared.any() else 0):
+    for turn in range(project_wide("rounds", _ROUNDS if compared.any() else 0)):
         weights = student_weights((offsets - shifts[tasks]) ** 2, variances[annotators])
         means = np.bincount(tasks, weights * offsets) / np.bincount(tasks, weights)
         shifts = np.where(is_ground_truth, 0.0, means)
         errors, estimate_variances = _held_out(tasks, offsets, weights, is_ground_truth)
-        learned = _variances(
-            annotators[compared], errors[compared], estimate_variances[compared], variances
-        )
+        seen = annotators[compared], errors[compared], estimate_variances[compared]
+        learned = project_wide_call(("variances", turn), _variances, *seen, variances)
         variances = np.maximum(learned, floor)
     return shifts, variances
 

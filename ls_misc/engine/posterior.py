@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from ls_misc.engine.data import Consensus, FloatArray, Votes, WarmStart
+from ls_misc.engine.data import Consensus, FloatArray, IntArray, Votes, WarmStart
 from ls_misc.engine.memory import blocks
 
 ClassPrior = Literal["uniform", "learned"]
@@ -29,6 +29,12 @@ def normalised(counts: FloatArray) -> FloatArray:
     """Each row as shares of its sum."""
     shares: FloatArray = counts / counts.sum(axis=-1, keepdims=True)
     return shares
+
+
+def without_own(totals: FloatArray | IntArray, own: FloatArray) -> FloatArray:
+    """The totals less each entry's own part, but never negative: kept totals lack a later vote."""
+    others: FloatArray = np.maximum(totals - own, 0)
+    return others
 
 
 def clamp(votes: Votes, probabilities: FloatArray) -> FloatArray:

@@ -10,7 +10,8 @@ from typing import ClassVar, Protocol
 import numpy as np
 
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray, Votes
-from ls_misc.engine.posterior import normalised
+from ls_misc.engine.posterior import normalised, without_own
+from ls_misc.engine.project_wide import project_wide
 
 NO_ANSWER = -1
 
@@ -77,15 +78,16 @@ class ModelAnswers:
         n_classes, own = self.beliefs.shape[1], self.beliefs[tasks]
         # The last two rows are for another answer, and for none.
         named = np.eye(n_classes + 2, n_classes)
-        for predicted in self.predicted:
+        for model, predicted in enumerate(self.predicted):
             answers, answered = predicted[tasks], predicted[tasks, None] != NO_ANSWER
             table = sums_by(predicted % len(named), self.beliefs, len(named))
             table[NO_ANSWER] = 0
+            table = project_wide(("classes by answer", model), table)
             base_rates = table.sum(axis=1) @ named / (table.sum() + _TINY)
             yield answered * (named[answers] - base_rates)
             # A task is left out of the counts, so that its own votes do not predict themselves.
-            usual = normalised(table.sum(axis=0) - answered * own + 1)
-            after = normalised(table[answers] - answered * own + _PRIOR_TASKS * usual)
+            usual = normalised(without_own(table.sum(axis=0), answered * own) + 1)
+            after = normalised(without_own(table[answers], answered * own) + _PRIOR_TASKS * usual)
             yield answered * np.log(after / usual)
 
     @staticmethod
@@ -126,10 +128,11 @@ class ContentScores:
     def _features(self) -> list[FloatArray]:
         votes, scores = self.votes, np.nan_to_num(self.scores).astype(float)
         variance = (scores**2).sum() / (self.covered.sum() * votes.n_classes + 1)
-        scores *= _SPREAD / np.sqrt(variance + _TINY)
+        scores *= _SPREAD / np.sqrt(project_wide("variance", variance) + _TINY)
         own = scores[votes.tasks]
-        others = sums_by(votes.annotators, own, votes.n_annotators)[votes.annotators] - own
-        means = others / (votes.per_annotator[votes.annotators, None] + _PRIOR_TASKS)
+        totals = project_wide("scores", sums_by(votes.annotators, own, votes.n_annotators))
+        n_votes = project_wide("votes", votes.per_annotator)
+        means = (totals[votes.annotators] - own) / (n_votes[votes.annotators, None] + _PRIOR_TASKS)
         batches = sums_by(votes.tasks, means, votes.n_tasks) / votes.per_task.clip(1)[:, None]
         features = [scores, batches * self.covered[:, None]]
         if votes.ordered and votes.n_classes > 2:

@@ -12,6 +12,7 @@ import numpy as np
 
 from ls_misc.engine.data import Consensus, FloatArray, Votes
 from ls_misc.engine.posterior import clamp, iterate, softmax, vote_shares
+from ls_misc.engine.project_wide import project_wide_call
 
 # Counts of right and wrong votes that keep the crowd's rates positive for an unused state.
 _RIGHT, _WRONG = 4.0, 1.0
@@ -50,8 +51,12 @@ def fit_states(
     votes: Votes, learn: Learner, n_subtypes: int, *, max_iter: int, tol: float
 ) -> Consensus:
     """Alternate between rates and states, from the vote. The result's columns are states."""
+
+    def update(states: FloatArray) -> FloatArray:
+        return project_wide_call("rates", learn, states).states(votes)
+
     start = _with_gold(votes, _split(vote_shares(votes), n_subtypes))
-    return iterate(lambda states: learn(states).states(votes), start, max_iter=max_iter, tol=tol)
+    return iterate(update, start, max_iter=max_iter, tol=tol)
 
 
 def _split(shares: FloatArray, n_subtypes: int) -> FloatArray:

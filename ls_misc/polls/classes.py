@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ls_misc.engine.data import NO_GOLD, BoolArray, Consensus, FloatArray, IntArray, Votes
+from ls_misc.engine.project_wide import project_wide
 from ls_misc.polls.columns import Column
 from ls_misc.polls.fitter import Fit, Fitter, Problem
 from ls_misc.polls.outcome import IMPOSSIBLE, Outcome, Probabilities
@@ -100,7 +101,7 @@ def decide_classes(
     codes = beliefs.answers[np.arange(len(classes)), classes]
     return Outcome(
         poll,
-        answers=[poll.answers.names[code] for code in codes.tolist()],
+        answers=[beliefs.poll.answers.names[code] for code in codes.tolist()],
         confidence=ranking.confidence,
         tied=ranking.tied,
         probabilities=beliefs.by_answer().shown(show),
@@ -133,6 +134,7 @@ def weigh_classes(
     labels
         The options that an answer consists of, all of which a task must offer.
     """
+    poll = poll.with_known_answers()
     voted = poll.answers.names
     if len(voted) > (_MOST_CLASSES_FROM_TASKS if poll.offered else _MOST_CLASSES):
         return _weigh_many(name, poll, fitter, show)
@@ -176,11 +178,12 @@ def _weigh_many(name: str, poll: Poll, fitter: Fitter, show: Show) -> Beliefs:
     items, codes = np.divmod(pairs, len(voted))
     spread = np.bincount(codes)
     commonest = np.argsort(-spread, kind="stable")[:_COMMON_CLASSES]
-    common = np.sort(commonest[spread[commonest] >= _COMMON_ITEMS])
+    common = project_wide("common answers", np.sort(commonest[spread[commonest] >= _COMMON_ITEMS]))
 
     rare = ~np.isin(codes, common)
     turns = np.arange(rare.sum()) - items[rare].searchsorted(items[rare])
     n_spare = int(turns.max(initial=0)) + 2
+    n_spare = max(n_spare, project_wide("spare classes", n_spare))
     # Each item starts at a spare class of its own choosing, so that none is favoured.
     first = np.array([zlib.crc32(ascii(item).encode()) for item in names])
     classes = common.searchsorted(codes)

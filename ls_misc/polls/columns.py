@@ -11,6 +11,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from ls_misc.engine.data import BoolArray, IntArray
+from ls_misc.engine.project_wide import project_wide, require_same
 
 T = TypeVar("T", bound=Hashable)
 T_co = TypeVar("T_co", bound=Hashable, covariant=True)
@@ -77,6 +78,20 @@ class Column(Generic[T_co]):
     def followed_by(self, other: Column[T]) -> Column[T_co | T]:
         both: Column[T_co | T] = Column.of([*self.names, *other.names])
         return both.take(np.r_[self.codes, len(self.names) + other.codes])
+
+    def with_known_names(self, name: str) -> Column[T_co]:
+        """The same values. In a subset, they have the whole project's codes, and new names follow.
+
+        ``name`` is that under which the whole project's names are kept, as by ``project_wide``.
+        """
+        known = project_wide(name, self.names)
+        return self if known is self.names else Column(known, self.codes[:0]).followed_by(self)
+
+    def with_only_known_names(self, name: str) -> Column[T_co]:
+        """Like :meth:`with_known_names`, but a new name raises ``NeedsWholeFitError``."""
+        column = self.with_known_names(name)
+        require_same(f"numbers of {name}", len(column.names))
+        return column
 
     def holds(self, names: Iterable[object]) -> BoolArray:
         """Which entries are one of ``names``."""

@@ -9,7 +9,16 @@ from functools import cached_property
 
 import numpy as np
 
-from ls_misc.engine.data import Aggregator, Consensus, FloatArray, IntArray, Resumable, Votes
+from ls_misc.engine.data import (
+    Aggregator,
+    Consensus,
+    FloatArray,
+    IntArray,
+    Resumable,
+    Votes,
+    WarmStart,
+)
+from ls_misc.engine.project_wide import is_recording, is_reusing, require, require_same, section
 from ls_misc.polls.columns import positions
 from ls_misc.polls.poll import GOLD
 from ls_misc.records.tasks import AnnotatorId
@@ -124,15 +133,30 @@ class Fitter:
         return replace(self, scope=self.scope + prefix)
 
     def fit(self, problem: Problem) -> Fit:
+        """Solve the problem: from the start, from an earlier fit, or by the kept estimates."""
+        with section("fit", problem.name):
+            require(self._decides_subsets, "the method needs all tasks")
+            require_same("annotators or classes", (problem.annotators, problem.classes))
+            return Fit(problem, self._solve(problem))
+
+    @property
+    def _decides_subsets(self) -> bool:
+        return getattr(self.method, "decides_subsets", False)
+
+    def _solve(self, problem: Problem) -> Consensus:
+        if is_reusing() and isinstance(self.method, Resumable):
+            return self.method.resume(problem.cast, WarmStart())
         if self.earlier is None:
-            return Fit(problem, self.method.aggregate(problem.cast))
+            return self.method.aggregate(problem.cast)
         stored = self.earlier.get(self.scope + problem.name)
         if stored and stored.settings != self.settings:
             stored = None
         if stored is None or stored.votes != problem.digest:
             stored = self._fit_again(problem, stored)
+        elif is_recording() and self._decides_subsets:
+            self._fit_again(problem, stored)  # For its estimates. The stored result stands.
         self.latest[self.scope + problem.name] = stored
-        return Fit(problem, stored.consensus)
+        return stored.consensus
 
     def stored(self, name: str) -> StoredFit | None:
         """What the last run stored under this name, for results that no method fits."""

@@ -173,6 +173,16 @@ class Poll(Generic[A_co]):
         """The poll that only these votes would make."""
         return Poll.build(**self._at(rows), offered=self.offered)
 
+    def with_known_annotators(self) -> Poll[A_co]:
+        """The same poll. In a subset its annotators have their codes in the whole project."""
+        annotators = self.annotators.with_only_known_names("annotators")
+        return self if annotators is self.annotators else replace(self, annotators=annotators)
+
+    def with_known_answers(self) -> Poll[A_co]:
+        """The same poll. In a subset it has all the whole project's answers, to choose from."""
+        answers = self.answers.with_known_names("answers")
+        return self if answers is self.answers else replace(self, answers=answers)
+
     def __len__(self) -> int:
         return len(self.items.codes)
 

@@ -10,6 +10,7 @@ import numpy as np
 import scipy
 
 from ls_misc.engine.data import NO_GOLD, FloatArray, IntArray, Votes
+from ls_misc.engine.project_wide import project_wide
 from ls_misc.polls.columns import Column, join
 from ls_misc.polls.fitter import Fit, Fitter, Problem
 from ls_misc.polls.outcome import Probabilities
@@ -74,7 +75,8 @@ def weigh_ticks(name: str, poll: Poll, fitter: Fitter, labels_of: _LabelsOf) -> 
 
 def _tick_table(poll: Poll, labels_of: _LabelsOf) -> _TickTable:
     ticked = [labels_of(answer) for answer in poll.answers.names]
-    labels = sorted({label for answer in ticked for label in answer}, key=as_path)
+    used = {label for answer in ticked for label in answer}
+    labels = sorted(used | project_wide("options", used), key=as_path)
     index = {label: option for option, label in enumerate(labels)}
     columns = np.array([index[label] for answer in ticked for label in answer], np.int64)
     starts, width = np.cumsum([0, *map(len, ticked)]), len(labels) + 1

@@ -16,6 +16,7 @@ from ls_misc.collect.tasks import collect
 from ls_misc.collect.votes_needed import VotesNeeded
 from ls_misc.decide.audit import Sample, displaced
 from ls_misc.decide.pipeline import decide
+from ls_misc.engine.project_wide import project_wide_call
 from ls_misc.errors import InputError
 from ls_misc.polls.fitter import Fitter
 from ls_misc.questions.config.label_config import LabelConfig
@@ -197,7 +198,10 @@ class CheckedJob:
             polls = with_content(polls, origins, task_data, mode, content_cache)
         if self.gold_file:
             gold = self.gold_file.read(polls.questions)
-            polls = with_gold(polls, gold.answers(polls.questions, task_data(), duplicates))
+            found = project_wide_call(
+                "gold", gold.answers, polls.questions, task_data(), duplicates
+            )
+            polls = with_gold(polls, found.on({task.id for task in tasks}))
         polls.ledger.warn(*warnings, *overwritten(tasks, polls.reviews))
         logger.info("Aggregating %s", plural(polls.ledger.votes, "vote"))
         own_tasks = tasks_by_project[self.project.id]

@@ -15,6 +15,7 @@ import numpy as np
 from ls_misc.engine.data import Consensus, FloatArray, Votes, WarmStart
 from ls_misc.engine.memory import require_memory, vote_floats
 from ls_misc.engine.posterior import clamp, iterate, starting_point
+from ls_misc.engine.project_wide import project_wide
 
 # Without a single disagreement the noise would be zero, and every weight infinite.
 _LEAST_NOISE = 1e-6
@@ -23,6 +24,8 @@ _LEAST_NOISE = 1e-6
 @dataclass(frozen=True, kw_only=True)
 class BWA:
     """``strength`` is the weight of the prior on an annotator's precision, in votes (``a_v``)."""
+
+    decides_subsets = True
 
     strength: float = 15.0
     max_iter: int = 100
@@ -44,9 +47,9 @@ class BWA:
             # (vote - truth)^2 is truth^2, plus 1 - 2 truth for the class that was voted.
             own = np.bincount(tallies.indices, 1 - 2 * truth.ravel()[cells], tallies.shape[1])
             error = presence.T @ truth**2 + own.reshape(-1, votes.n_classes)
-            weights = seen / (prior_error + error)
+            weights = project_wide("weights", seen / (prior_error + error))
             support = np.bincount(cells, weights.ravel()[tallies.indices], truth.size)
-            mean = voted @ truth / voted.sum()
+            mean = project_wide("mean", voted @ truth / voted.sum())
             return clamp(votes, (mean + support.reshape(truth.shape)) / (1 + presence @ weights))
 
         start = starting_point(votes, warm_start)

@@ -17,11 +17,14 @@ from ls_misc.engine.confusion import confusion_counts, log_confusion, posterior
 from ls_misc.engine.data import Consensus, FloatArray, Votes, WarmStart
 from ls_misc.engine.memory import confusion_floats, require_memory
 from ls_misc.engine.posterior import ClassPrior, iterate, log_class_prior, starting_point
+from ls_misc.engine.project_wide import project_wide
 
 
 @dataclass(frozen=True, kw_only=True)
 class ConfusionModel(ABC):
     """Alternates between the confusion matrices and the truth, starting from the vote."""
+
+    decides_subsets = True
 
     class_prior: ClassPrior = "uniform"
     max_iter: int = 100
@@ -36,7 +39,7 @@ class ConfusionModel(ABC):
         def update(probabilities: FloatArray) -> FloatArray:
             log_rates = self._log_rates(confusion_counts(votes, probabilities))
             log_prior = log_class_prior(votes, probabilities, self.class_prior)
-            return posterior(votes, log_rates, log_prior)
+            return posterior(votes, *project_wide("rates", (log_rates, log_prior)))
 
         start = starting_point(votes, warm_start)
         return iterate(update, start, max_iter=self.max_iter, tol=self.tol)

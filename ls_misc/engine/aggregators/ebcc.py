@@ -31,6 +31,8 @@ from ls_misc.engine.subtypes import (
 class EBCC:
     """Dirichlet priors: ``right`` and ``wrong`` on the votes, ``mixing`` on the subtypes."""
 
+    decides_subsets = True
+
     n_subtypes: int = 3
     right: float = 4.0
     wrong: float = 1.0

@@ -11,6 +11,8 @@ from ls_misc.engine.posterior import vote_shares
 class MajorityVote:
     """Each class is as probable as its share of the task's votes. Gold plays no part."""
 
+    decides_subsets = True
+
     def aggregate(self, votes: Votes) -> Consensus:
         require_memory(vote_floats(votes), "mv", votes)
         return Consensus(vote_shares(votes))

@@ -13,6 +13,7 @@ from ls_misc.engine.auto.vote import accuracy_by_majority, count, dissent, log_o
 from ls_misc.engine.auto.weighted_vote import WeightedVote
 from ls_misc.engine.data import FloatArray, Votes
 from ls_misc.engine.posterior import clamp
+from ls_misc.engine.project_wide import project_wide_call
 from ls_misc.engine.subtypes import Rates, merge
 
 VOTE, WEIGHTED_VOTE, GOLD_VOTE, TUCKER = "vote", "weighted-vote", "gold-vote", "tucker"
@@ -43,12 +44,12 @@ class Candidates:
     @classmethod
     def gather(cls, votes: Votes, rates: Mapping[Model, Rates], tuning: Tuning) -> Candidates:
         """Run the vote and one round of each model, and learn the weighted vote from them."""
-        accuracy = accuracy_by_majority(votes, tuning)
+        accuracy = project_wide_call("accuracy", accuracy_by_majority, votes, tuning)
         vote = count(votes, log_odds(votes, accuracy, tuning))
         states = {model.name: model.last_round(votes, own) for model, own in rates.items()}
         modelled = _mean(votes, states) if states else vote
         consensus = clamp(votes, _first_consensus(votes, modelled, tuning))
-        by_skill = WeightedVote.learn(votes, consensus, tuning)
+        by_skill = project_wide_call(WEIGHTED_VOTE, WeightedVote.learn, votes, consensus, tuning)
         return cls(votes, accuracy, vote, states, consensus, by_skill)
 
     def blend(

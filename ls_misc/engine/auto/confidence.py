@@ -19,6 +19,7 @@ from ls_misc.engine.auto.tuning import Tuning
 from ls_misc.engine.auto.vote import checked, tallies
 from ls_misc.engine.data import Consensus, FloatArray, IntArray, Votes
 from ls_misc.engine.posterior import clamp
+from ls_misc.engine.project_wide import project_wide, project_wide_call
 from ls_misc.engine.uncertainty import HARD_SHARES, MISLED_SHARES, Uncertainty
 
 # A label keeps at least this share of its lead over every other class, so that it never changes.
@@ -57,15 +58,17 @@ def opinions(votes: Votes, blended: FloatArray, tuning: Tuning) -> FloatArray:
     The prior of a task's opinions has the classes' shares as its mean. Its concentration is the one
     at which two votes agree as often as this team's do: their kappa is 1 / (1 + concentration).
     """
-    shares = (blended.sum(axis=0) + 1) / (votes.n_tasks + votes.n_classes)
-    weights = _weights(votes, clamp(votes, blended.copy()), shares, tuning)
+    shares = project_wide("shares", (blended.sum(axis=0) + 1) / (votes.n_tasks + votes.n_classes))
+    weights = project_wide_call(
+        "skill", _weights, votes, clamp(votes, blended.copy()), shares, tuning
+    )
     counts = tallies(votes, weights).toarray()
     totals, squares = counts.sum(axis=1), votes.per_annotator @ weights**2
     differing = totals @ totals - np.vdot(counts, counts)
     by_chance = (1 - shares @ shares) * (totals @ totals - squares)
     # The rule of succession keeps a few unanimous tasks from passing for a perfect team.
     kappa = max(1 - (differing + 1) / (by_chance + 2), tuning.negligible)
-    concentration = 1 / kappa - 1
+    concentration = project_wide("concentration", 1 / kappa - 1)
     counts += concentration * shares
     counts /= (totals + concentration)[:, None]
     opinion: FloatArray = counts

@@ -14,6 +14,7 @@ from ls_misc.engine.auto.tuning import Tuning
 from ls_misc.engine.data import Consensus, FloatArray, Votes, WarmStart
 from ls_misc.engine.memory import require_memory, vote_floats
 from ls_misc.engine.posterior import clamp
+from ls_misc.engine.project_wide import project_wide, project_wide_call
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Auto:
     The candidates stop after set numbers of rounds by design, so the result always counts as
     converged. Its ``n_iter`` is the rounds of the slowest one, and 1 after a warm fit.
     """
+
+    decides_subsets = True
 
     tuning: Tuning = field(default_factory=Tuning)
 
@@ -41,13 +44,14 @@ class Auto:
         explanation = explain(votes, blend)
         blended = candidates.blend(blend.weights, blend.annotator_weights)
         correction = lone_correction(votes, sample, blended, self.tuning)
-        learned = Learned(rates, blend, explanation, correction)
+        learned = project_wide("learned", Learned(rates, blend, explanation, correction))
         n_iter = 1 + max((n_iter for _, n_iter in fits.values()), default=0)
         return self._consensus(votes, blended, learned, n_iter, learned.save(votes))
 
     def resume(self, votes: Votes, warm_start: WarmStart) -> Consensus:
         """A warm fit: repeat the cold fit's last round, or fit cold if ``warm_start`` is stale."""
-        learned = Learned.load(warm_start, votes, models_for(votes, self.tuning))
+        models = models_for(votes, self.tuning)
+        learned = project_wide_call("learned", Learned.load, warm_start, votes, models)
         if learned is None:
             return self.aggregate(votes)
         candidates = Candidates.gather(votes, learned.rates, self.tuning)

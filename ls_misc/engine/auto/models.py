@@ -15,6 +15,7 @@ from ls_misc.engine.aggregators.ebcc import EBCC
 from ls_misc.engine.auto.tuning import Tuning
 from ls_misc.engine.confusion import log_confusion
 from ls_misc.engine.data import FloatArray, Votes
+from ls_misc.engine.project_wide import project_wide_call
 from ls_misc.engine.subtypes import Learner, Rates, fit_states, shrink, state_counter, state_sizes
 
 _TOL = 1e-3
@@ -53,7 +54,8 @@ class Model:
 
     def last_round(self, votes: Votes, rates: Rates) -> FloatArray:
         """The states after one more round, which is all that a warm fit repeats."""
-        return self.learner(votes)(rates.states(votes)).states(votes)
+        last = project_wide_call(self.name, lambda: self.learner(votes)(rates.states(votes)))
+        return last.states(votes)
 
 
 def shrunk(counts: FloatArray, strength: float) -> FloatArray:

@@ -9,6 +9,7 @@ import numpy as np
 from ls_misc.engine.content.tagger import UNKNOWN, Tags
 from ls_misc.engine.content.tokens import TextSpans, mean_between
 from ls_misc.engine.data import FloatArray, IntArray
+from ls_misc.engine.project_wide import project_wide_call
 from ls_misc.engine.regions.runs import is_first, ranges
 
 Kind = Literal["missed", "stray", "mislabelled"]
@@ -66,7 +67,8 @@ def find_suspects(
 def _among_marked(tags: Tags, spans: TextSpans, n_marks: IntArray) -> list[Suspect]:
     first, stop = tags.tokens.within(spans)
     # A stray mark falls on any token alike, so its tokens are compared with the average one.
-    ratios = _odds(tags.inside.mean(dtype=float)) / _odds(mean_between(tags.inside, first, stop))
+    usual = project_wide_call("tokens in spans", lambda: tags.inside.mean(dtype=float))
+    ratios = _odds(usual) / _odds(mean_between(tags.inside, first, stop))
     stray = _mistake_odds("stray", ratios, n_marks) * (stop > first)
 
     chances = tags.label_chances(spans).clip(_TINY)

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ls_misc.engine.fusion.method import Fused, WeightedAnswers, chance, plurality
+from ls_misc.engine.project_wide import project_wide
 
 # Any two dates that differ are at least this far apart, since a near miss is still a miss.
 _MISS = 0.9
@@ -27,7 +28,8 @@ class Dates:
     @classmethod
     def at(cls, moments: Mapping[str, float]) -> Dates:
         times = moments.values()
-        return cls(moments, max(times, default=0) - min(times, default=0) or 1.0)
+        span = max(times, default=0) - min(times, default=0)
+        return cls(moments, max(span, project_wide("span", span)) or 1.0)
 
     def distance(self, one: str, other: str) -> float:
         if one == other:

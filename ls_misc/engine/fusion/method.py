@@ -17,6 +17,7 @@ import scipy
 
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray
 from ls_misc.engine.fusion.comparison import Comparison
+from ls_misc.engine.project_wide import project_wide, section
 
 T = TypeVar("T")
 
@@ -93,7 +94,8 @@ def merge(
     strength = np.ones(len(tasks)) if strength is None else strength
     compared, is_full_vote = Comparison.of(tasks, answers, space.distance), strength == 1
     errors = np.where(is_full_vote, compared.own_errors, np.nan)
-    fused = _fuse_all(space, answers, compared, annotators, errors, strength)
+    with section("first pass"):
+        fused = _fuse_all(space, answers, compared, annotators, errors, strength)
 
     truths = [found.answer for found in fused]
     for row in np.flatnonzero(is_ground_truth).tolist():
@@ -103,7 +105,7 @@ def merge(
         np.bincount(tasks, is_ground_truth) > 0
     )
     rows = np.flatnonzero(is_checkable[tasks] & is_full_vote)
-    if not len(rows):
+    if not project_wide("checkable votes", len(rows)):
         return fused
     errors[rows] = [space.distance(answers[row], truths[tasks[row]]) for row in rows.tolist()]
     errors[is_ground_truth] = np.nan
@@ -116,7 +118,7 @@ def _annotator_errors(annotators: IntArray, errors: FloatArray) -> FloatArray:
     common = (errors[seen].sum() + _PRIOR_ERROR) / (seen.sum() + 1)
     made = np.bincount(annotators, np.where(seen, errors, 0)) + _PRIOR_TASKS * common
     usual: FloatArray = made / (np.bincount(annotators, seen) + _PRIOR_TASKS)
-    return usual[annotators]
+    return project_wide("errors", usual)[annotators]
 
 
 def _fuse_all(

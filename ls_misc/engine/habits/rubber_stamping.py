@@ -19,6 +19,7 @@ import scipy
 
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray
 from ls_misc.engine.posterior import normalised
+from ls_misc.engine.project_wide import project_wide_call
 from ls_misc.engine.quality.intervals import Estimates, share
 
 # What a vote does with a pre-label. The first three agree with it, the last without seeing it.
@@ -122,18 +123,44 @@ class RubberStamping(NamedTuple):
     named: BoolArray
 
 
+class _Model(NamedTuple):
+    """The log chance of each annotator's acts, and the log prior of each model's pre-labels.
+
+    The first axis of both is whether the pre-label is right or wrong.
+    """
+
+    log_acts: FloatArray
+    log_prior: FloatArray
+
+    def posterior(self, patterns: _Patterns) -> tuple[FloatArray, FloatArray]:
+        """The chance that each pattern's pre-label is right, and the pattern's log likelihood."""
+        ruled_out = np.where([patterns.known == 0, patterns.known == 1], -np.inf, 0.0)
+        joint = np.stack([patterns.table @ own.ravel() for own in self.log_acts]) + ruled_out
+        joint += self.log_prior[:, patterns.models]
+        evidence = np.logaddexp(*joint)
+        return np.exp(joint[0] - evidence), evidence
+
+
 class _Fit(NamedTuple):
+    model: _Model
     right: FloatArray
     skip_rate: FloatArray
     log_posterior: float
 
 
 def find_rubber_stamping(cases: Prelabels) -> RubberStamping:
-    """Find who rubber-stamps, by backward elimination.
+    """Find who rubber-stamps, and judge each pre-label with that in mind."""
+    patterns, codes = _Patterns.of(cases)
+    model, found = project_wide_call("rubber stamps", _eliminate, cases, patterns)
+    right, _ = model.posterior(patterns)
+    return found._replace(right=right[codes])
+
+
+def _eliminate(cases: Prelabels, patterns: _Patterns) -> tuple[_Model, RubberStamping]:
+    """Fit by backward elimination. The result's ``right`` is that of the patterns.
 
     At first everybody may skip checks. Whoever is not needed to explain the votes is ruled out.
     """
-    patterns, codes = _Patterns.of(cases)
     acts = patterns.counts()
     # If nobody finds fault and nobody hurries, the model may simply be right.
     n_faults = acts[:, DIFFERS].sum() + np.count_nonzero(cases.known == 0)
@@ -161,7 +188,7 @@ def find_rubber_stamping(cases: Prelabels) -> RubberStamping:
             log_ratio = fit.log_posterior - _fit(patterns, suspects & ~tested).log_posterior
             if log_ratio < _LOG_RATIO_TO_DISCOUNT + per_wrong * passed.n[tested].max():
                 discounted &= ~tested
-    return RubberStamping(fit.right[codes], passed, suspects, discounted, named & discounted)
+    return fit.model, RubberStamping(fit.right, passed, suspects, discounted, named & discounted)
 
 
 def _is_hasty(acts: FloatArray) -> BoolArray:
@@ -186,17 +213,14 @@ def _fit(patterns: _Patterns, may_skip: BoolArray) -> _Fit:
     by_skip = normalised(acts * (skip_acts > 0) + skip_acts)
     n_cases = np.bincount(patterns.models, patterns.times)
     accuracy = np.full(len(n_cases), _MODEL_RIGHT / (_MODEL_RIGHT + _MODEL_WRONG))
-    ruled_out = np.where([patterns.known == 0, patterns.known == 1], -np.inf, 0.0)
     best = -np.inf
     for _ in range(_MAX_ITER):
         # The first axis is whether the pre-label is right or wrong.
         agrees = np.stack([1 - slips, slips * patterns.chance])
         skipped = skip_rate * by_skip
         rates = skipped + (1 - skip_rate) * np.concatenate([agrees * by_check, 1 - agrees], axis=2)
-        joint = np.stack([patterns.table @ np.log(own).ravel() for own in rates]) + ruled_out
-        joint += np.log([accuracy, 1 - accuracy])[:, patterns.models]
-        evidence = np.logaddexp(*joint)
-        right = np.exp(joint[0] - evidence)
+        model = _Model(np.log(rates), np.log([accuracy, 1 - accuracy]))
+        right, evidence = model.posterior(patterns)
 
         usual, outlier = (
             (1 - _OUTLIER_SHARE) * _beta(slips, _CORRECT),
@@ -225,7 +249,7 @@ def _fit(patterns: _Patterns, may_skip: BoolArray) -> _Fit:
         by_skip = normalised(unchecked.sum(axis=0) + skip_acts)
         hits = np.bincount(patterns.models, right * patterns.times)
         accuracy = (hits + _MODEL_RIGHT) / (n_cases + _MODEL_RIGHT + _MODEL_WRONG)
-    return _Fit(right, skip_rate[:, 0], float(score))
+    return _Fit(model, right, skip_rate[:, 0], float(score))
 
 
 def _beta(slips: FloatArray, correct: float) -> FloatArray:

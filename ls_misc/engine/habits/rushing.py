@@ -11,6 +11,7 @@ import numpy as np
 import scipy
 
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray
+from ls_misc.engine.project_wide import project_wide
 from ls_misc.engine.quality.intervals import mean_by
 
 # A vote is rushed if it takes under this share of the upper quartile, which is the pace of those
@@ -41,7 +42,7 @@ def rushed(seconds: FloatArray) -> BoolArray:
     """Which votes took a fraction of the usual time. A time of zero was not measured."""
     timed = seconds > 0
     pace = np.quantile(seconds[timed], _PACE) if timed.any() else 0.0
-    return timed & (seconds < _RUSHED * pace)
+    return timed & (seconds < _RUSHED * project_wide("pace", pace))
 
 
 def find_rushing(

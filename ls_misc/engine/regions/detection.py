@@ -26,6 +26,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ls_misc.engine.data import FloatArray, IntArray
+from ls_misc.engine.project_wide import project_wide, project_wide_call
 from ls_misc.engine.regions.marks import Views
 from ls_misc.engine.regions.runs import sums
 
@@ -76,7 +77,8 @@ def detect(
     ``views`` and ``objects`` are the marks'. ``scenes`` and the classes of size are the objects'.
     """
     sizes = np.zeros_like(scenes) if sizes is None else sizes
-    n_scenes, n_annotators = len(seen.n_views), seen.annotators.max(initial=0) + 1
+    n_scenes = len(seen.n_views)
+    n_annotators = project_wide("viewers", seen.annotators.max(initial=0) + 1)
     viewers = np.where(seen.is_ground_truth, n_annotators, seen.annotators)
     markers = viewers[views]
     # Only scenes with several views are learned from. A lone view would confirm any belief.
@@ -84,16 +86,17 @@ def detect(
     counts = np.bincount(scenes, minlength=n_scenes)
     scene_scale = np.ones(n_scenes)
     size_shares = (np.bincount(sizes, minlength=1) + 1e-9) / (len(sizes) + 1e-9)
+    size_shares = project_wide("sizes", size_shares)
     mix = _mix(np.zeros((len(_NOTICED), len(size_shares))))
     annotator_rates = _AnnotatorRates.usual(n_annotators)
 
-    for _ in range(_ROUNDS):
+    for turn in range(_ROUNDS):
         rates = annotator_rates.rates()
         log_unmarked = sums(seen.scenes, np.log1p(-rates).take(viewers, axis=1), n=n_scenes)
         visible = -np.expm1(log_unmarked)
         exposure = (scene_scale * is_shared * visible).sum(axis=1, keepdims=True)
         exposure += visible.mean(axis=1, keepdims=True)
-        size_density = mix * (counts @ is_shared + 1) / exposure
+        size_density = project_wide(("density", turn), mix * (counts @ is_shared + 1) / exposure)
         density = size_density @ size_shares[:, None]
         scene_scale = (counts + 1) / ((density * visible).sum(axis=0) + 1)
 
@@ -107,7 +110,9 @@ def detect(
         present = sums(scenes, shared_grades, n=n_scenes) + unseen * is_shared
         hits = sums(markers, shared_grades.take(objects, axis=1), n=n_annotators + 1)
         chances = sums(viewers, present.take(seen.scenes, axis=1), n=n_annotators + 1)
-        annotator_rates = annotator_rates.refitted(hits, chances)
+        annotator_rates = project_wide_call(
+            ("rates", turn), annotator_rates.refitted, hits, chances
+        )
         mix = _mix(sums(sizes, shared_grades, n=len(size_shares)))
 
     # The marks of a typical annotator. A spammer's strays say nothing about the others' marks.
@@ -115,7 +120,7 @@ def detect(
     stray_rate = density[-1, 0] * _USUAL_SLIPS / (recall * (density * _NOTICED).sum())
     # It takes a third view to tell stray marks from misses.
     told_apart = counts @ (seen.n_views > 2) / (counts @ is_shared + _PRIOR_OBJECTS)
-    mistake_odds = float(_SHARED_MISTAKES * told_apart * stray_rate**2)
+    mistake_odds = project_wide("mistakes", float(_SHARED_MISTAKES * told_apart * stray_rate**2))
     return Detection(
         real=(annotator_rates.gold * grades).sum(axis=0),
         missed=(annotator_rates.gold * unseen).sum(axis=0),

@@ -13,8 +13,11 @@ import numpy as np
 import scipy
 
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray
+from ls_misc.engine.posterior import without_own
+from ls_misc.engine.project_wide import project_wide, project_wide_call
 from ls_misc.engine.regions.detection import detect
 from ls_misc.engine.regions.marks import Views
+from ls_misc.engine.regions.runs import sums
 
 # A project starts from this F1, and is never taken to be below the least.
 _USUAL_F1, _LEAST_F1 = 0.85, 0.5
@@ -87,14 +90,15 @@ def judge(
 
     detection = detect(seen, views, objects, scenes, sizes)
     real = np.where(known, in_gold, detection.real)
-    kind_log_odds = sum(_kind_log_odds(kind, real, ~alone) for kind in kinds)
+    kind_log_odds = sum(_kind_log_odds(way, kind, real, ~alone) for way, kind in enumerate(kinds))
     # Rounded, so that the order of a sum never decides between equals.
     real = scipy.special.expit(scipy.special.logit(detection.real) + kind_log_odds).round(9)
     # A region in slightly the wrong place is still of some use, so its shape counts by half.
     usefulness = real * np.sqrt(placed)
     decided = ~known & ~alone
     expected = real[decided].sum() + detection.missed[~seen.has_gold & (seen.n_views > 1)].sum()
-    kept = (usefulness > _best_f1(usefulness[decided], expected) / 2) | (real > _SURE)
+    best_f1 = project_wide_call("best F1", _best_f1, usefulness[decided], expected)
+    kept = (usefulness > best_f1 / 2) | (real > _SURE)
     if rivals is not None:
         real, kept = _resolve_rivals(rivals, real, placed, kept)
 
@@ -107,12 +111,18 @@ def judge(
     )
 
 
-def _kind_log_odds(kinds: IntArray, real: FloatArray, is_shared: BoolArray) -> FloatArray:
-    """The log odds that the other objects of each one's kind are real, over those of any object."""
+def _kind_log_odds(way: int, kinds: IntArray, real: FloatArray, is_shared: BoolArray) -> FloatArray:
+    """The log odds that the other objects of each one's kind are real, over those of any object.
+
+    ``way`` is the number of this way to sort the objects.
+    """
     counted = is_shared & (kinds >= 0)
-    usual = (real @ counted + 1) / (counted.sum() + 2)
-    codes = np.unique(kinds, return_inverse=True)[1]
-    others, real_ones = (np.bincount(codes, x)[codes] - x for x in (1.0 * counted, real * counted))
+    usual = project_wide(("real", way), (real @ counted + 1) / (counted.sum() + 2))
+    codes, own = kinds + 1, np.array([counted, real * counted], float)
+    totals = project_wide(("real by kind", way), sums(codes, own, n=1))
+    # The code 0 has no objects counted, and so stands for a kind that the totals lack too.
+    others, real_ones = without_own(totals[:, np.where(codes < totals.shape[1], codes, 0)], own)
+    others = np.maximum(others, real_ones)
     share = (real_ones + _PRIOR_OBJECTS * usual) / (others + _PRIOR_OBJECTS)
     kind_log_odds: FloatArray = scipy.special.logit(share) - scipy.special.logit(usual)
     return kind_log_odds

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ls_misc.engine.data import BoolArray, IntArray
+from ls_misc.engine.project_wide import project_wide, project_wide_call
 from ls_misc.engine.regions.existence import Existence, judge
 from ls_misc.engine.regions.geometry.base import Geometry
 from ls_misc.engine.regions.marks import Groups, Marks, Shapes
@@ -44,7 +45,7 @@ class Merged(Existence):
 
 def merge(geometry: Geometry, marks: Marks, memo: Memo | None = None) -> Merged:
     """Infer the true regions. For ``memo``, see ``match``."""
-    geometry = geometry.fitted(marks)
+    geometry = project_wide_call("geometry", geometry.fitted, marks)
     if not (mended := geometry.mended(marks)):
         return _merge(geometry, marks, memo)
     shapes, is_mended = marks.shapes.copy(), np.zeros(len(marks.views), bool)
@@ -131,5 +132,7 @@ def _size_classes(geometry: Geometry, shapes: Shapes) -> IntArray:
     """A class for each doubling of length or area."""
     low, high = geometry.bounds(shapes)
     doublings = np.frexp((high - low).prod(axis=1))[1]
-    classes: IntArray = doublings - doublings.min(initial=0)
+    smallest = project_wide("smallest", doublings.min(initial=0))
+    largest = project_wide("largest", doublings.max(initial=smallest))
+    classes: IntArray = doublings.clip(smallest, largest) - smallest
     return classes

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray
+from ls_misc.engine.project_wide import project_wide
 from ls_misc.engine.regions.geometry.base import Geometry
 from ls_misc.engine.regions.marks import Shapes
 from ls_misc.engine.regions.runs import best, ranges
@@ -78,7 +79,7 @@ def place(
     tightness = (np.bincount(annotators, compared) + _PRIOR_MARKS) / (
         np.bincount(annotators, looseness) / common + _PRIOR_MARKS
     )
-    weights = tightness[annotators]
+    weights = project_wide("tightness", tightness)[annotators]
     centrality = (alike_weight(weights, likeness) + expected).round(9)
     anchors = best(objects, np.where(is_ground_truth, np.inf, centrality))
 
@@ -86,7 +87,7 @@ def place(
     # grow by its inverse with each mark that supports it, from 1 for a shape that nobody drew.
     agreement = ((compared - disagreement).sum() + 1) / (compared.sum() + 1.1)
     support = alike_weight(weights, agree) + expected
-    log_odds = -np.log1p(-np.sqrt(agreement)) * support
+    log_odds = -np.log1p(-np.sqrt(project_wide("agreement", agreement))) * support
     # Relative to the anchor's, and limited, since a crowd's odds would overflow.
     odds = np.exp(np.minimum(log_odds - log_odds[anchors][objects], _MOST_LOG_ODDS))
     shares = (weights + expected * is_new) / support

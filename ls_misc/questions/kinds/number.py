@@ -11,6 +11,7 @@ import numpy as np
 
 from ls_misc.engine.data import NO_GOLD, Scale
 from ls_misc.engine.numeric import estimate
+from ls_misc.engine.project_wide import project_wide
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
@@ -107,7 +108,8 @@ class Number(ValueQuestion[float]):
         """The origin and step of possible answers. Without a step, counts still stay whole."""
         if self.step and self.step >= 10.0**-_MOST_DECIMALS:
             return self.lowest or 0.0, self.step
-        return 0.0, float(f"1e-{max(map(_decimals, votes))}")
+        decimals = max(map(_decimals, votes))
+        return 0.0, float(f"1e-{max(decimals, project_wide('decimals', decimals))}")
 
     def write_value(self, answer: float) -> float:
         return int(answer) if answer.is_integer() else answer

@@ -11,6 +11,7 @@ import numpy as np
 
 from ls_misc.engine.data import BoolArray, FloatArray
 from ls_misc.engine.fusion.rankings import Rankings
+from ls_misc.engine.project_wide import project_wide
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
 from ls_misc.questions.base import MALFORMED, UnusableAnswerError
@@ -141,7 +142,8 @@ class Ranker(FusedQuestion[Ranking]):
     def vote_weights(self, poll: Poll[Ranking]) -> FloatArray:
         """Give untouched rankings little weight, and least from one who seldom moves any."""
         untouched, who = untouched_votes(poll), poll.annotators.codes
-        share_untouched = (np.bincount(who, untouched) / np.bincount(who))[who]
+        shares = np.bincount(who, untouched) / np.bincount(who).clip(1)
+        share_untouched = project_wide("untouched", shares)[who]
         return np.where(
             untouched, np.maximum(_MOST_WEIGHT * (1 - share_untouched), _LEAST_WEIGHT), 1.0
         )

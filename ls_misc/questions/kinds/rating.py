@@ -55,6 +55,7 @@ class Rating(ValueQuestion[int]):
         return NumericScale(1.0, max(highest, *values.values()), values)
 
     def decide(self, poll: Poll[int], fitter: Fitter) -> Outcome[int]:
+        poll = poll.with_known_answers()
         # A poll keeps whole numbers in rising order.
         return decide_classes(self.name, poll, fitter, order=poll.answers.names)
 

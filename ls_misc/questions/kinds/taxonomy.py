@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ls_misc.engine.data import TIE_TOLERANCE
+from ls_misc.engine.project_wide import project_wide
 from ls_misc.polls.classes import weigh_classes
 from ls_misc.polls.fitter import Fit, Fitter
 from ls_misc.polls.outcome import Outcome, Probabilities
@@ -77,9 +78,11 @@ class Taxonomy(OptionSetQuestion[Paths]):
         """Fit whole answers as classes or, where several paths are usual, node by node."""
         items = range(len(poll.items.names))
         several = np.array([len(answer) > 1 for answer in nodes])
-        if several[poll.answers.codes].mean() >= _SEVERAL_PATHS:
+        if project_wide("several paths", several[poll.answers.codes].mean()) >= _SEVERAL_PATHS:
             ticks = weigh_ticks(self.name, poll, fitter, nodes.__getitem__)
             return list(map(ticks.by_option().on_item, items)), ticks.fits
+        poll = poll.with_known_answers()
+        nodes = {answer: _nodes_on(answer) for answer in poll.answers.names}
         beliefs = weigh_classes(self.name, poll, fitter, show=self.show, labels=self.labels)
 
         def through_nodes(answers: Mapping[Paths, float]) -> _Nodes:

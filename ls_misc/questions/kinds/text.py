@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
+from ls_misc.engine.project_wide import project_wide_call
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
 from ls_misc.questions.base import MALFORMED, UnusableAnswerError
@@ -64,7 +65,9 @@ class Text(FusedQuestion[str]):
     def space(self, poll: Poll, points: Sequence[Words]) -> Texts:
         from ls_misc.engine.fusion.text import Texts
 
-        return Texts.judged_by(poll.items.codes, points)
+        if not points:
+            return Texts.judged_by(poll.items.codes, points)
+        return project_wide_call("texts", Texts.judged_by, poll.items.codes, points)
 
     def answer_at(self, point: Words, votes: Sequence[str]) -> str:
         return point.text

@@ -12,6 +12,7 @@ import numpy as np
 
 from ls_misc.engine.auto import Auto
 from ls_misc.engine.data import NO_GOLD, TIE_TOLERANCE, IntArray
+from ls_misc.engine.project_wide import project_wide_call, section
 from ls_misc.engine.regions.geometry.base import Geometry
 from ls_misc.engine.regions.marks import Marks
 from ls_misc.engine.regions.matching import crowded_scenes, safe_marks
@@ -81,7 +82,8 @@ def decide_drawings(
     for number, item in enumerate(items[merged.kept].tolist()):
         by_item[item].append(number)
     unlabelled = [[kept[number] for number in own] for own in by_item]
-    labels = _decide_labels(name, poll, fitter, unlabelled, show, tagged)
+    with section("labels"):
+        labels = _decide_labels(name, poll, fitter, unlabelled, show, tagged)
     if labels:
         kept = _labelled(kept, labels)
     drawings = [Drawing(kept[number] for number in own) for own in by_item]
@@ -95,7 +97,7 @@ def decide_drawings(
         np.bincount(items[tied], minlength=len(drawings)) > 0,
         fits=labels.fits if labels else (),
         split_votes=np.zeros(len(drawings), bool),  # Only a single region's label can be split.
-        geometry=shape.geometry.fitted(scenes.marks),
+        geometry=project_wide_call("geometry", shape.geometry.fitted, scenes.marks),
         marks=scenes.marks,
         merged=merged,
         view_rows=scenes.rows,
@@ -160,7 +162,7 @@ def _scenes(poll: Poll[Drawing[Mark]], shape: Shape) -> _Scenes:
                 sources.append(one if place is one.place else one._replace(place=place))
             rows += range(first, end)
             sizes.append(end - first)
-    words = Column.of([mark.place.words for mark in sources]).sorted()
+    words = Column.of([mark.place.words for mark in sources]).sorted().with_known_names("words")
     marks = Marks(
         scenes=np.repeat(np.arange(len(sizes)), sizes),
         annotators=poll.annotators.codes[rows],
@@ -211,6 +213,7 @@ def _decide_labels(
     ]
     if (asked := poll.on_parts(votes)) is None:
         return None
+    asked = asked.with_known_annotators().with_known_answers()
     if len(asked.answers.names) == 1:  # With one label in the whole project, nothing is in doubt.
         n_items = len(asked.items.names)
         sure, tied = np.ones(n_items), np.zeros(n_items, bool)

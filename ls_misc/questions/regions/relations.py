@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ls_misc.engine.data import BoolArray
+from ls_misc.engine.project_wide import section
 from ls_misc.polls.classes import decide_classes
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome, ResultRow
@@ -130,8 +131,9 @@ class Relations(OnRegions[Any, Links]):
             is_ground_truth=poll.is_ground_truth,
         )
         found = judge(views, rows, items.codes[rows])
-        linked = poll.take(rows)
-        how = decide_classes(self.name, linked, fitter, show=self.show, among_votes=True)
+        with section("links"):
+            linked = poll.take(rows).with_known_annotators()
+            how = decide_classes(self.name, linked, fitter, show=self.show, among_votes=True)
         pairs = poll.parts(Pair)
         return Outcome(
             poll,

@@ -11,6 +11,7 @@ import numpy as np
 
 from ls_misc.engine.data import FloatArray
 from ls_misc.engine.numeric import student_weights
+from ls_misc.engine.project_wide import project_wide, require
 from ls_misc.engine.regions.marks import Groups
 from ls_misc.engine.regions.runs import sums
 
@@ -46,13 +47,17 @@ def _centres(groups: Groups, values: FloatArray) -> FloatArray:
     n_objects)``.
     """
     objects, annotators, human = groups.objects, groups.annotators, ~groups.is_ground_truth
-    counts = np.bincount(annotators, human)
+    n_annotators = project_wide("drawers", annotators.max() + 1)
+    require(annotators.max() < n_annotators, "an annotator's bias is unknown")
+    counts = np.bincount(annotators, human, n_annotators)
     centres = sums(objects, values, groups.weights) / np.bincount(objects, groups.weights)
     residuals = values - centres.take(objects, axis=1)
     floor = 1e-9 * _squares(residuals).mean() + 1e-30
-    variances = np.full(len(counts), _squares(residuals).mean() + floor)
-    biases: FloatArray = np.zeros((len(values), len(counts)))
-    for _ in range(_ROUNDS):
+    variances: FloatArray = np.full(
+        n_annotators, project_wide("noise", _squares(residuals).mean() + floor)
+    )
+    biases: FloatArray = np.zeros((len(values), n_annotators))
+    for turn in range(_ROUNDS):
         own = variances[annotators]
         weights = student_weights(_squares(residuals), own)
         weights[groups.is_ground_truth] *= _GOLD_WEIGHT
@@ -68,15 +73,18 @@ def _centres(groups: Groups, values: FloatArray) -> FloatArray:
         trust = (
             student_weights(squares, own + estimate_variances) * (own + estimate_variances) * human
         )
-        steps = sums(annotators, residuals, trust * share * stretch) - _PRIOR_MARKS * biases
-        steps /= np.bincount(annotators, trust) + _PRIOR_MARKS
+        pulls = sums(annotators, residuals, trust * share * stretch, n=n_annotators)
+        steps = pulls - _PRIOR_MARKS * biases
+        steps /= np.bincount(annotators, trust, n_annotators) + _PRIOR_MARKS
+        steps = project_wide(("bias", turn), steps)
         biases += steps
         residuals -= steps.take(annotators, axis=1) * human
         spread = np.bincount(
-            annotators, share * (share * squares * trust + estimate_variances * human)
+            annotators, share * (share * squares * trust + estimate_variances * human), n_annotators
         )
         common = spread.sum() / counts.sum() + floor
-        variances = (spread + _PRIOR_MARKS * common) / (counts + _PRIOR_MARKS)
+        shrunk = (spread + _PRIOR_MARKS * common) / (counts + _PRIOR_MARKS)
+        variances = project_wide(("noise", turn), shrunk)
     return centres
 
 
