@@ -24,6 +24,7 @@ class ProjectStatus:
     review_tab_warning: str | None = None
     publish_error: str | None = None
     lag_seconds: float = 0.0
+    awaits_fit: bool = False
     last_check: float | None = None
     last_run: float | None = None
     last_run_seconds: float | None = None

@@ -14,13 +14,14 @@ from ls_misc.listener.figures import Figures
 from ls_misc.listener.hook import WebhookKeeper
 from ls_misc.listener.measurer import Measurer
 from ls_misc.listener.publisher import Publisher
+from ls_misc.listener.refitter import Refitter
 from ls_misc.listener.schedule import Schedule
 from ls_misc.listener.status import ProjectStatus, explain
 from ls_misc.settings import POLL_SECONDS, POLL_SECONDS_WITH_WEBHOOK, Watch
 from ls_misc.state.folder import StateFolder
 from ls_misc.studio.client import Project, Studio
 from ls_misc.wording import plural
-from ls_misc.workflows.sync.run import Syncer
+from ls_misc.workflows.sync.live import LiveSyncer
 from ls_misc.workflows.sync.summary import SyncSummary, describe_refusals
 
 logger = logging.getLogger(__name__)
@@ -65,7 +66,8 @@ class Watcher(threading.Thread):
 
     def _apply(self, watch: Watch) -> None:
         self._applied, self._schedule, self._studio = watch, Schedule(), Studio(watch.server)
-        self.syncer = Syncer(self._studio, watch.job, watch.state_dir, watch.target)
+        self.syncer = LiveSyncer(self._studio, watch.job, watch.state_dir, watch.target)
+        self._refitter = Refitter(self.name, self.syncer.refit, self.notify)
         self.measurer = Measurer(self.name, watch, self._on_figures)
         self._publisher = Publisher(self.name, watch)
         self._webhooks = WebhookKeeper(
@@ -109,9 +111,9 @@ class Watcher(threading.Thread):
 
     @property
     def has_old_figures(self) -> bool:
-        """Whether the latest run is still to be measured."""
-        analysis = self.syncer.analysis
-        return analysis is None or not self.measurer.has_measured(analysis)
+        """Whether the latest votes are still to be fitted or measured."""
+        awaits_fit, analysis = self.syncer.awaits_fit, self.syncer.analysis
+        return awaits_fit or analysis is None or not self.measurer.has_measured(analysis)
 
     @property
     def project(self) -> Project | None:
@@ -130,7 +132,7 @@ class Watcher(threading.Thread):
                 self._apply(self.watch)
 
     def _keep_current(self) -> None:
-        with self._studio, self.measurer, self._publisher:
+        with self._studio, self.measurer, self._publisher, self._refitter:
             while self._wait_until_due():
                 is_current = False
                 try:
@@ -166,6 +168,8 @@ class Watcher(threading.Thread):
         try:
             if summary := self.syncer.run_if_changed(self._should_interrupt):
                 self._note_run(summary, time.monotonic() - started)
+                if self.syncer.awaits_fit:
+                    self._refitter.note_change()
         except TooFewVotesError as reason:
             if self._status.state != "waiting":
                 logger.info("Waiting for votes. %s", reason)
@@ -196,6 +200,7 @@ class Watcher(threading.Thread):
             state="failing" if refusals else "lost-votes" if losses else "ok",
             detail=" ".join(filter(None, [*losses, refusals])) or None,
             refused=sorted(refused),
+            awaits_fit=self.syncer.awaits_fit,
             last_run=time.time(),
             last_run_seconds=round(seconds, 3),
             runs=before.runs + 1,
@@ -212,7 +217,9 @@ class Watcher(threading.Thread):
             for warning in summary.warnings:
                 if warning not in self._warnings:
                     logger.warning("Warning: %s", warning)
-            logger.info("%s, in %.1f s", _one_line_summary(summary), seconds)
+            logger.info(
+                "%s, in %.1f s", _one_line_summary(summary, self.syncer.awaits_fit), seconds
+            )
             if refused.difference(before.refused):
                 logger.error("%s", refusals)
         self._warnings = summary.warnings
@@ -241,14 +248,15 @@ class Watcher(threading.Thread):
         self._status = replace(self._status, **fields)
 
 
-def _one_line_summary(summary: SyncSummary) -> str:
+def _one_line_summary(summary: SyncSummary, awaits_fit: bool) -> str:
+    decided = "Changed tasks" if awaits_fit else plural(summary.votes, "vote")
     text = (
-        f"{plural(summary.votes, 'vote')}: {summary.created:,} created, {summary.updated:,} "
-        f"updated, {summary.removed:,} removed"
+        f"{decided}: {summary.created:,} created, {summary.updated:,} updated, "
+        f"{summary.removed:,} removed"
     )
     if summary.more_votes and summary.more_votes.raised:
         text += f", {len(summary.more_votes.raised):,} sent back for another vote"
-    if summary.waiting:
+    if summary.waiting and not awaits_fit:
         text += f", {summary.waiting:,} waiting until finished"
     if summary.refused:
         text += f", {len(summary.refused):,} refused"

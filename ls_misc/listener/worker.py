@@ -10,6 +10,7 @@ import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -136,6 +137,8 @@ def _set_up_worker() -> None:
     atexit.register(os._exit, 0)
     # Collect garbage seldom, since each pass visits every task that a run has just listed.
     gc.set_threshold(50_000)
+    # An event needs the interpreter's lock after every read from a socket, also during a fit.
+    sys.setswitchinterval(0.001)
     if hasattr(os, "nice"):
         os.nice(_NICENESS)
 

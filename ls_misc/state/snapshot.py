@@ -98,12 +98,13 @@ class Snapshot:
         _, predicted = self.tasks.prediction_count()
         return replace(self, clock=self.clock.having_seen(max(latest, predicted), now))
 
-    def says_the_same_as(self, other: Snapshot) -> bool:
-        """Whether only time stamps differ, as they do once our own writes have come back."""
-        return self.source == other.source and all(
-            ours and theirs and ours._replace(updated_at=theirs.updated_at) == theirs
-            for _, ours, theirs in self.tasks.differences(other.tasks)
-        )
+    def changed_since(self, old: Snapshot) -> set[int]:
+        """The tasks that differ by more than their time stamp, which our own writes move too."""
+        return {
+            key
+            for key, new, was in self.tasks.differences(old.tasks)
+            if not (new and was and new._replace(updated_at=was.updated_at) == was)
+        }
 
 
 def _with_former_results(task: Task, old: Task) -> Task:

@@ -28,6 +28,12 @@ class Plan:
         updated = (prediction for prediction, _ in self.relabel + self.rescore)
         return {*self.create, *(prediction.task for prediction in (*updated, *self.remove))}
 
+    @property
+    def stored(self) -> list[Prediction]:
+        """The predictions that the plan has looked at."""
+        updated = (prediction for prediction, _ in self.relabel + self.rescore)
+        return [*self.remove, *self.unchanged, *self.deferred, *updated]
+
     def defer_scores_after(self, count: int) -> None:
         """Keep the first ``count`` changes of score, and leave the others for a later run."""
         self.deferred += [prediction for prediction, _ in self.rescore[count:]]

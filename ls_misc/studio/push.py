@@ -71,12 +71,14 @@ def push(
     n_tasks: int,
     give_way: Callable[[], bool] | None = None,
     refusals: Refusals | None = None,
+    n_predictions: int = 0,
 ) -> Pushed:
     """Apply ``plan``, changed answers first and changed scores last.
 
     ``give_way`` and ``refusals`` are for a caller that will push again. Once ``give_way`` says that
     newer votes are waiting, the scores that are left are deferred. The tasks in ``refusals`` go
-    after all others, and only when their backoff is over.
+    after all others, and only when their backoff is over. ``n_predictions`` is how many of ours the
+    project has, if the plan leaves some tasks out.
     """
     _record_what_would_be_lost(studio, project, plan)
     refusals = refusals or Refusals(studio.clock)
@@ -87,7 +89,7 @@ def push(
         writer.apply(failed_before, tries=1)
     else:
         writer.done.refused |= {task: refusals.reasons[task] for task in sorted(failed_before)}
-    writer.remove_duplicates()
+    writer.remove_duplicates(max(n_predictions - len(plan.stored), 0))
     refusals.note(writer.done.refused, retried=retrying)
     return writer.done
 
@@ -140,9 +142,7 @@ class _Writer:
         self._max_tries = TRIES
         # The errors since the last write that succeeded.
         self._failures: list[str] = []
-        updated = (prediction for prediction, _ in (*plan.relabel, *plan.rescore))
-        stored = (*plan.remove, *plan.unchanged, *plan.deferred, *updated)
-        self.done = Pushed(predictions={prediction.task: prediction for prediction in stored})
+        self.done = Pushed(predictions={prediction.task: prediction for prediction in plan.stored})
 
     def apply(self, tasks: Collection[int], tries: int) -> None:
         """Make the plan's writes on ``tasks``."""
@@ -160,15 +160,18 @@ class _Writer:
             plan.rescore.sort(key=lambda update: update[0].task in deferred)
             plan.defer_scores_after(len(plan.rescore) - len(deferred))
 
-    def remove_duplicates(self) -> None:
-        """Remove the duplicates from a late write, or from a run that shares no lock with us."""
+    def remove_duplicates(self, n_elsewhere: int) -> None:
+        """Remove the duplicates from a late write, or from a run that shares no lock with us.
+
+        ``n_elsewhere`` predictions are on tasks that the plan leaves out.
+        """
         if not self._give_way:  # A caller that comes back finds late duplicates then.
             self._unanswered.wait()
             self.done.unconfirmed = sorted(self._unanswered.tasks)
         if not self.done.created:
             return
         n_stored, _ = self._studio.versions(self._project).ours
-        if n_stored > len(self.done.predictions):
+        if n_stored > len(self.done.predictions) + n_elsewhere:
             stored = sorted(self._studio.predictions(self._project))
             oldest = self.done.predictions = {found.task: found for found in reversed(stored)}
             self._remove_all(found for found in stored if found is not oldest[found.task])

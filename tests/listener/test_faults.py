@@ -11,7 +11,7 @@ from ls_misc.state.file import StateFile
 from ls_misc.state.folder import StateFolder
 from ls_misc.studio.client import Studio
 from ls_misc.workflows.analyse import analyse_project
-from ls_misc.workflows.sync.run import Syncer
+from ls_misc.workflows.sync.live import LiveSyncer
 from tests.fake_studio import serving
 from tests.listener.chaos import FaultyProxy, Post, Team
 from tests.listener.process import Listener, eventually
@@ -50,7 +50,7 @@ class Mortal:
         self.deaths, self.death_rate = 0, 0.01
         self._studio, self._job, self._random = Studio(server), job, random.Random(seed)
         self._send, self._studio.send = self._studio.send, self._send_and_maybe_die
-        self._syncer, self._monkeypatch = Syncer(self._studio, job), monkeypatch
+        self._syncer, self._monkeypatch = LiveSyncer(self._studio, job), monkeypatch
 
     def _send_and_maybe_die(self, method, *arguments, **options):
         reply = self._send(method, *arguments, **options)
@@ -67,7 +67,7 @@ class Mortal:
                 return not self._syncer.has_backlog
             except Killed:
                 self.deaths += 1
-                self._syncer = Syncer(self._studio, self._job)
+                self._syncer = LiveSyncer(self._studio, self._job)
         return False
 
 

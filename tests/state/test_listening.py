@@ -8,6 +8,7 @@ from ls_misc.collect.readings import Readings
 from ls_misc.settings import Job, Method, Rules
 from ls_misc.studio.client import Studio
 from ls_misc.workflows.analyse import analyse_project
+from ls_misc.workflows.sync.live import LiveSyncer
 from ls_misc.workflows.sync.run import Syncer
 from tests.live import choice
 from tests.questions.helpers import choices, view
@@ -121,7 +122,7 @@ def test_after_any_changes_it_agrees_with_a_plain_sync(fake, seed, method, role)
     rules = Rules(**{role: [fake.annotator(6)]})
     job = Job(project=team.project, method=Method(method), rules=rules)
     with Studio(fake.server) as studio:
-        listener = Syncer(studio, job)
+        listener = LiveSyncer(studio, job)
         listen(listener)
         for _ in range(8):
             for _ in range(2):
@@ -142,7 +143,7 @@ def test_after_any_changes_it_agrees_with_a_plain_sync(fake, seed, method, role)
 def test_votes_elsewhere_can_change_a_tasks_score_and_label(fake):
     project, tasks = fake.pets("cat cat dog", "dog dog dog", *["cat - - cat", "dog - - dog"] * 20)
     with Studio(fake.server) as studio:
-        listener, seen = Syncer(studio, Job(project=project)), []
+        listener, seen = LiveSyncer(studio, Job(project=project)), []
         for number, task in enumerate(tasks[2:], 2):
             fake.annotate(task, 2, "cat")
             fake.annotate(task, 3, "dog" if number % 2 else "cat")
@@ -160,7 +161,7 @@ def test_one_vote_has_only_its_task_read_again_and_the_summary_counts_all(fake, 
 
     project, tasks = fake.pets(*["cat cat dog"] * 40)
     with Studio(fake.server) as studio:
-        listener, read = Syncer(studio, Job(project=project, method=Method("mv"))), set()
+        listener, read = LiveSyncer(studio, Job(project=project, method=Method("mv"))), set()
         for _ in range(2):
             listener.run()
         monkeypatch.setattr(Readings, "of_task", noting)

@@ -9,7 +9,7 @@ import requests
 from ls_misc.settings import Job, Method
 from ls_misc.studio.client import Studio
 from ls_misc.studio.setbacks import FIRST_WAIT, LANDING_SECONDS
-from ls_misc.workflows.sync.run import Syncer
+from ls_misc.workflows.sync.live import LiveSyncer
 from tests.faults import SERVER_ERROR, Clock, forward
 
 SINGLE, BULK = 3, 12
@@ -110,7 +110,7 @@ def test_a_listener_backs_off_from_a_bad_task_and_serves_the_rest_at_once(fake):
     block(fake, bad := {stuck})
     clock = Clock()
     with Studio(clock.drive(fake.server)) as studio:
-        syncer = Syncer(studio, Job(project=project, method=Method("mv")))
+        syncer = LiveSyncer(studio, Job(project=project, method=Method("mv")))
         check()
         fake.edit(other, 1, "dog")
         assert (check(), fake.labels(project)) == (1, {other: "dog"})
@@ -129,7 +129,7 @@ def test_refused_scores_do_not_keep_a_listener_busy(fake):
     block(fake, set(tasks))
     fake.backend.sent.clear()
     with Studio(fake.server) as studio:
-        syncer = Syncer(studio, Job(project=project, method=Method("mv")))
+        syncer = LiveSyncer(studio, Job(project=project, method=Method("mv")))
         for _ in range(4):
             syncer.run_if_changed(give_way=lambda: False)
     assert not syncer.has_backlog

@@ -6,7 +6,7 @@ import pytest
 
 from ls_misc.settings import Job, Rules
 from ls_misc.studio.client import Studio
-from ls_misc.workflows.sync.run import Syncer
+from ls_misc.workflows.sync.live import LiveSyncer
 from tests.live import OVERLAP_OF_2
 from tests.workflows.test_review import listed, review
 
@@ -43,7 +43,7 @@ def test_an_audit_is_drawn_judged_and_known_everywhere(live, faults, tmp_path):
     labels = live.labels(project)
     job = Job(project=project, rules=Rules(reviewers=[live.annotator(REVIEWER)]))
     with Studio(live.server) as studio:
-        listener = Syncer(studio, job)
+        listener = LiveSyncer(studio, job)
         before = listener.run_if_changed(lambda: False)
         assert (before.audit.tasks, before.audit.reviewed) == (10, 0)
         # The draw follows the server's ids. Whatever it holds, unanimous tasks are overruled first.

@@ -7,7 +7,7 @@ import pytest
 
 from ls_misc.settings import Job, Method
 from ls_misc.studio.client import Studio
-from ls_misc.workflows.sync.run import Syncer
+from ls_misc.workflows.sync.live import LiveSyncer
 from tests.live import choice, run
 from tests.questions.helpers import choices, ticks, view
 from tests.workflows.label_stream import overlaps
@@ -123,7 +123,7 @@ def test_a_listener_follows_a_task_that_a_skip_finishes(live):
         "cat", "dog dog", maximum_annotations=2, skip_queue="IGNORE_SKIPPED"
     )
     with Studio(live.server) as studio:
-        syncer = Syncer(studio, Job(project=project, method=Method("mv")))
+        syncer = LiveSyncer(studio, Job(project=project, method=Method("mv")))
         syncer.run_if_changed(bool)
         skip = live.annotate(task, 2, [], was_cancelled=True)
         assert syncer.run_if_changed(bool).created == 1

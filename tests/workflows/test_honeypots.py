@@ -5,7 +5,7 @@ import json
 from ls_misc.records.tasks import HONEYPOT_OVERLAP
 from ls_misc.settings import Job, Method, Rules
 from ls_misc.studio.client import Studio
-from ls_misc.workflows.sync.run import Syncer
+from ls_misc.workflows.sync.live import LiveSyncer
 from tests.workflows.label_stream import Member, overlaps
 from tests.workflows.test_setup import check, setup
 
@@ -101,7 +101,7 @@ def test_a_listener_notices_an_edited_file(live, tmp_path):
     project, (task,) = live.pets("cat cat")
     rules = Rules(gold=gold_file(tmp_path, {task: "dog"}))
     with Studio(live.server) as studio:
-        syncer = Syncer(studio, Job(project=project, method=Method("mv"), rules=rules))
+        syncer = LiveSyncer(studio, Job(project=project, method=Method("mv"), rules=rules))
         assert syncer.run_if_changed(bool).created == 1
         assert syncer.run_if_changed(bool) is None
         gold_file(tmp_path, {task: "bird"})

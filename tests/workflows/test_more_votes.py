@@ -29,7 +29,7 @@ def team(live):
 
 
 def request_more_votes(studio, analysis, target, *, dry_run=False):
-    due, counts = plan_more_votes(analysis, target, dry_run=dry_run)
+    due, counts = plan_more_votes(analysis, target, analysis.decision, dry_run=dry_run)
     reopen(studio, analysis.project, due, counts)
     return counts
 

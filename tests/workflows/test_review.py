@@ -9,7 +9,7 @@ import pytest
 from ls_misc.settings import Job, Method
 from ls_misc.studio.client import Studio
 from ls_misc.workflows.review import STEPS
-from ls_misc.workflows.sync.run import Syncer
+from ls_misc.workflows.sync.live import LiveSyncer
 from tests.live import choice
 from tests.questions.helpers import answers, choices, ticks, view
 from tests.workflows.test_reviewer import ADMIN_REVIEWS, COLOURS, SPAN, SPANS, project_of
@@ -103,7 +103,7 @@ def test_the_tab_and_the_report_list_the_same_tasks(live, tmp_path):
     # A listener holds 0.86 for 0.87, until the limit comes to lie between them.
     live.annotate(tasks[0], 15, "cat")
     with Studio(live.server) as studio:
-        listener = Syncer(studio, Job(project=project, method=Method("mv")))
+        listener = LiveSyncer(studio, Job(project=project, method=Method("mv")))
         assert listener.run_if_changed(lambda: False).updated == 0
         assert "next sync" in review(live, project, "--max-confidence", 0.86)["warnings"][0]
         assert listener.run_if_changed(lambda: False).updated == 1

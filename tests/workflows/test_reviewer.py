@@ -8,7 +8,7 @@ import pytest
 from ls_misc.records.tasks import SAME_MOMENT
 from ls_misc.settings import Job, Method
 from ls_misc.studio.client import Studio
-from ls_misc.workflows.sync.run import Syncer
+from ls_misc.workflows.sync.live import LiveSyncer
 from tests.fake_studio import fake  # noqa: F401
 from tests.live import choice, run
 from tests.questions.helpers import answers, choices, ticks, view
@@ -212,7 +212,7 @@ def test_without_the_list_of_users_ids_work_and_so_do_emails_seen_before(fake, n
 def test_a_listener_that_is_not_told_keeps_a_review_and_sees_it_end(fake, tmp_path):  # noqa: F811
     project, tasks = fake.pets(*["cat cat cat"] * 9)
     with Studio(fake.server) as studio:
-        listener = Syncer(studio, Job(project=project, method=Method("mv")), tmp_path)
+        listener = LiveSyncer(studio, Job(project=project, method=Method("mv")), tmp_path)
 
         def label_after_a_run():
             listener.run_if_changed(lambda: False)

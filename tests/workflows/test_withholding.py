@@ -6,7 +6,7 @@ import pytest
 
 from ls_misc.settings import Job, Method
 from ls_misc.studio.client import Studio
-from ls_misc.workflows.sync.run import Syncer
+from ls_misc.workflows.sync.live import LiveSyncer
 from tests.live import choice
 from tests.workflows.label_stream import Member, overlaps
 
@@ -97,7 +97,7 @@ def test_an_import_that_reopens_tasks_under_an_overlap_share_is_noticed(live):
 def test_a_listener_follows_the_switch_for_prelabelling(live):
     project, (early, done) = live.pets("cat cat", "dog dog dog", maximum_annotations=3)
     with Studio(live.server) as studio:
-        syncer = Syncer(studio, Job(project=project, method=Method("mv")))
+        syncer = LiveSyncer(studio, Job(project=project, method=Method("mv")))
         for is_on in (True, False, True):
             set_prelabelling(live, project, is_on)
             assert syncer.run_if_changed(bool).waiting == is_on

@@ -60,12 +60,15 @@ class MoreVotes:
 
 
 def plan_more_votes(
-    analysis: ProjectRun, target: StoppingRule, *, dry_run: bool = False
+    analysis: ProjectRun, target: StoppingRule, whole: Decision, *, dry_run: bool = False
 ) -> tuple[list[Task], MoreVotes]:
-    """Return the finished tasks to reopen, the least certain first, and counts of the others."""
+    """Return the finished tasks to reopen, the least certain first, and counts of the others.
+
+    The decision on the ``whole`` project tells who its annotators are.
+    """
     counts = MoreVotes(target.confidence, target.max_votes, dry_run)
     doubts = _doubts(analysis, target)
-    team = _team(analysis.decision)
+    team = _team(whole)
     due = []
     for task in sorted((t for t in analysis.tasks if t.id in doubts), key=lambda t: doubts[t.id]):
         if places_taken(task, count_skips=analysis.project.skips_take_places) < task.overlap:

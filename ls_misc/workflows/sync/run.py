@@ -7,12 +7,14 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
+from typing import NamedTuple
 
 from ls_misc.collect.content import ContentCache
 from ls_misc.collect.tabulation import Tabulation
 from ls_misc.errors import TooFewVotesError
-from ls_misc.polls.fitter import Fitter
-from ls_misc.records.tasks import Prediction, Proposal, Task
+from ls_misc.polls.fitter import Fitter, StoredFit
+from ls_misc.records.review_notes import Review
+from ls_misc.records.tasks import Prediction, Proposal, Task, TaskId
 from ls_misc.run import ProjectRun
 from ls_misc.settings import DOUBTFUL, Job, StoppingRule
 from ls_misc.state.file import StateFile
@@ -38,6 +40,33 @@ from ls_misc.workflows.sync.summary import SyncSummary, summarise, why_no_predic
 
 # A run that can be interrupted writes at most this many scores, and then looks for new votes.
 SCORES_PER_RUN = 40
+
+# Tells whether newer votes are waiting. A caller that will not run again has none.
+GiveWay = Callable[[], bool] | None
+
+
+class Written(NamedTuple):
+    """What writing a decision did.
+
+    Attributes
+    ----------
+    analysis
+        The decision, in which the tasks that were reopened are withheld too.
+    has_backlog
+        Whether writes are left for another run, as when newer votes interrupted this one.
+    is_empty
+        Whether no task has a prediction, or waits for one.
+    """
+
+    analysis: ProjectRun
+    summary: SyncSummary
+    has_backlog: bool
+    is_empty: bool
+
+    def summary_or_error(self) -> SyncSummary:
+        if self.is_empty:
+            raise TooFewVotesError(why_no_predictions(self.analysis))
+        return self.summary
 
 
 def sync(
@@ -65,8 +94,6 @@ class Syncer:
         What the latest run decided.
     checked
         The job, as of the latest look at the project.
-    has_backlog
-        Whether the latest run left writes for the next, as when newer votes interrupted it.
     """
 
     def __init__(
@@ -80,7 +107,6 @@ class Syncer:
     ) -> None:
         self.analysis: ProjectRun | None = None
         self.checked: CheckedJob | None = None
-        self.has_backlog = False
         self._studio, self._job, self._target, self._dry_run = studio, job, target, dry_run
         self._method = job.method.build()
         self._folder = StateFolder(state_dir)
@@ -94,33 +120,20 @@ class Syncer:
         self._cache_key: object = None
         # The tasks whose predictions the server has shown us during this run.
         self._confirmed: set[int] = set()
-        # What the projects looked like when a run last left nothing to do.
-        self._idle_snapshots: Mapping[int, Snapshot] = {}
+        self._reviews: Mapping[TaskId, Sequence[Review]] = {}
 
     def run(self, *, full: bool = False) -> SyncSummary:
         with self._up_to_date(full) as checked:
-            return self._decide_and_write(checked, None)
+            self._protect_reviews(checked)
+            self.analysis = self._analyse_and_keep_fits(checked)
+            written = self._write(checked, self.analysis, self._plan_cache, None)
+            self.analysis = written.analysis
+            return written.summary_or_error()
 
     def analyse(self) -> ProjectRun:
         """Read what has changed and decide, without planning any write."""
         with self._up_to_date(full=False) as checked:
-            return self._analyse(checked)
-
-    def run_if_changed(self, give_way: Callable[[], bool]) -> SyncSummary | None:
-        """Run, unless the last call ended well and nothing has changed since.
-
-        Scores that are still to be written wait for the next call when ``give_way`` says so.
-        A write that failed counts as a change, once it is due for another try.
-        """
-        idle = {} if self._refusals.due else self._idle_snapshots
-        self._idle_snapshots = {}
-        with self._up_to_date(full=False) as checked:
-            snapshots = self._state.snapshots
-            idle = idle if checked.cache_key == self._cache_key else {}
-            if idle and all(new.says_the_same_as(idle[p]) for p, new in snapshots.items()):
-                self._idle_snapshots = snapshots
-                return None
-            return self._decide_and_write(checked, give_way)
+            return self._analyse_and_keep_fits(checked)
 
     @contextmanager
     def _up_to_date(self, full: bool) -> Iterator[CheckedJob]:
@@ -146,44 +159,65 @@ class Syncer:
                     self._file.save(self._state)
                     save_members(self._folder.members_of(self._studio.url), checked.members)
 
-    def _decide_and_write(
-        self, checked: CheckedJob, give_way: Callable[[], bool] | None
-    ) -> SyncSummary:
-        studio, dry_run = self._studio, self._dry_run
+    def _protect_reviews(self, checked: CheckedJob) -> None:
         protect_reviews(self._state.options, checked.rules, self._snapshot.tasks.values())
-        analysis = self._analyse(checked)
+
+    def _write(
+        self,
+        checked: CheckedJob,
+        analysis: ProjectRun,
+        plan_cache: PlanCache,
+        give_way: GiveWay,
+        covers: Callable[[TaskId], bool] = lambda task: True,
+    ) -> Written:
+        """Bring the tasks that it ``covers`` in line with the analysis, and leave all others."""
+        studio, dry_run = self._studio, self._dry_run
         due: list[Task] = []
         more: MoreVotes | None = None
         if self._target:
-            due, more = plan_more_votes(analysis, self._target, dry_run=dry_run)
+            whole = self.analysis or analysis
+            due, more = plan_more_votes(analysis, self._target, whole.decision, dry_run=dry_run)
+            due = [task for task in due if covers(task.id)]
         # Remove their answers before reopening them, so that a killed run exposes nothing.
         reopened = {task.id for task in due}
         if not checked.project.prefills:
             reopened &= analysis.decision.polls.votes_needed.finished_with_one
         if reopened:
             analysis = replace(analysis, withheld=analysis.withheld | reopened)
-        self.analysis = analysis
-        tasks = set(
-            filter(self._snapshot.tasks.__contains__, self._plan_cache.stale_tasks(analysis))
-        )
+        stale = plan_cache.stale_tasks(analysis)
+        tasks = {task for task in stale if covers(task) and task in self._snapshot.tasks}
         proposals = _proposals(analysis, tasks)
         # Scores that the server refuses must not take every place in a run, time after time.
         max_scores = SCORES_PER_RUN if give_way and not self._refusals.reasons else None
         plan = self._confirmed_plan(analysis, tasks, proposals, max_scores)
-        self._plan_cache.complete(plan)
+        plan_cache.complete(plan)
         options = options_of(replace(self._job, rules=checked.rules))
         last = comparable(self._state.options, options)
         warnings = announce_change(last, options, plan, dry_run=dry_run)
         analysis.decision.polls.ledger.warn(*warnings)
         pushed, outdated = None, False
         if not dry_run:
-            n_tasks = len(analysis.tasks)
-            pushed = push(studio, checked.project.id, plan, n_tasks, give_way, self._refusals)
-            tasks |= self._plan_cache.changed_by_others(pushed.predictions)
+            known = self._snapshot.tasks
+            n_predictions, _ = known.prediction_count()
+            pushed = push(
+                studio,
+                checked.project.id,
+                plan,
+                len(known),
+                give_way,
+                self._refusals,
+                n_predictions,
+            )
+            replaced = plan_cache.changed_by_others(pushed.predictions)
+            tasks |= {task for task in replaced if covers(task)}
             stored = [pushed.predictions[task] for task in tasks if task in pushed.predictions]
             self._update_predictions(stored, tasks)
             reviews = analysis.decision.polls.reviews
-            record_reviews(studio, checked, reviews, plan, self._snapshot.tasks)
+            self._reviews = {
+                **{t: kept for t, kept in self._reviews.items() if t in known and not covers(t)},
+                **{t: found for t, found in reviews.items() if covers(t)},
+            }
+            record_reviews(studio, checked, self._reviews, plan, self._snapshot.tasks)
             self._state = replace(self._state, options=as_stored(options))
             if pushed.created:
                 # If another run wrote to the same task, its older prediction stayed.
@@ -195,26 +229,28 @@ class Syncer:
             reopen(studio, checked.project, due, more)
             if not dry_run:
                 self._set_snapshot(self._snapshot.with_overlaps(more.raised))
-        self.has_backlog = outdated or bool(plan.deferred)
-        self._idle_snapshots = {} if self.has_backlog else self._state.snapshots
         summary = summarise(studio.url, analysis, plan, pushed, more)
-        if plan == Plan() and not (summary.waiting or (more and (more.raised or more.waiting))):
-            raise TooFewVotesError(why_no_predictions(analysis))
         if checked.review_tab_warning:
             summary.warnings.append(checked.review_tab_warning)
-        return summary
+        will_come = summary.waiting or (more and (more.raised or more.waiting))
+        is_empty = plan == Plan() and not will_come
+        return Written(analysis, summary, outdated or bool(plan.deferred), is_empty)
 
-    def _analyse(self, checked: CheckedJob) -> ProjectRun:
+    def _analyse_and_keep_fits(self, checked: CheckedJob) -> ProjectRun:
+        analysis, fits = self._analyse(checked, self._state)
+        self._state = replace(self._state, fits=fits)
+        return analysis
+
+    def _analyse(
+        self, checked: CheckedJob, state: State
+    ) -> tuple[ProjectRun, Mapping[str, StoredFit]]:
+        """Decide all tasks of the state, from its fits, and return the new fits too."""
         if (key := checked.cache_key) != self._cache_key:
             self._tabulation, self._plan_cache, self._cache_key = Tabulation(), PlanCache(), key
         settings = fit_settings(self._job.method, checked.rules)
-        fitter = Fitter(
-            self._method, settings=settings, earlier=self._state.fits, matches=self._matches
-        )
-        pulled = {p: snapshot.tasks.as_list() for p, snapshot in self._state.snapshots.items()}
-        analysis = checked.analyse(pulled, fitter, self._tabulation, self._content)
-        self._state = replace(self._state, fits=fitter.latest)
-        return analysis
+        fitter = Fitter(self._method, settings=settings, earlier=state.fits, matches=self._matches)
+        pulled = {p: snapshot.tasks.as_list() for p, snapshot in state.snapshots.items()}
+        return checked.analyse(pulled, fitter, self._tabulation, self._content), fitter.latest
 
     def _confirmed_plan(
         self,
