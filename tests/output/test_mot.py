@@ -15,7 +15,7 @@ DATA = {"thing": "s3://bucket/../street.mp4", "camera": "north"}
 WITH_A_GAP = track_fields(
     key_frame(2, 10), key_frame(4, 20, enabled=False), key_frame(7, 50), n_frames=8
 )
-TURNED = track_fields(key_frame(1, 50, rotation=90, enabled=False))
+TURNED = track_fields(key_frame(1, 50, rotation=90, enabled=False), n_frames=8)
 
 
 @pytest.fixture

@@ -229,3 +229,12 @@ def test_a_damaged_secret_is_replaced(folder):
     state.secret()
     state.secret_path.write_bytes(b"\xff\x00")
     assert len(state.secret()) >= 32
+
+
+@pytest.mark.parametrize("kind", ["videorectangle", "bitmasklabels", "bitmask", "vector"])
+def test_regions_that_were_cached_without_their_place_force_a_full_read(tmp_path, kind):
+    names_only = {"from_name": "thing", "to_name": "picture", "type": kind}
+    task = TASK._replace(annotations=(CAT._replace(result=(*CAT.result, names_only)),))
+    StateFile(tmp_path / "file").save(State({3: replace(SNAPSHOT, tasks=TaskMap([task]))}))
+    read_at = StateFile(tmp_path / "file").load().snapshots[3].read_in_full_at
+    assert read_at == (SNAPSHOT.read_in_full_at if kind == "vector" else 0)
