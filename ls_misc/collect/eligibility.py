@@ -6,21 +6,26 @@ hand, only one annotation of a task can be flagged: setting the flag clears it o
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ls_misc.collect.annotations import NOBODY, AnnotationRows, AnnotationTable
 from ls_misc.collect.ledger import Ledger
+from ls_misc.collect.readings import Readings
 from ls_misc.collect.scope import choose_annotators, saved_too_late
 from ls_misc.engine.data import BoolArray, IntArray
 from ls_misc.engine.project_wide import project_wide
-from ls_misc.records.tasks import SAME_MOMENT
+from ls_misc.records.tasks import SAME_MOMENT, TaskId
 from ls_misc.settings import Rules
-from ls_misc.wording import plural
+from ls_misc.wording import listing, plural
 
 
-def eligible(table: AnnotationTable, rules: Rules, ledger: Ledger) -> AnnotationTable:
+def eligible(
+    table: AnnotationTable, readings: Readings, rules: Rules, ledger: Ledger
+) -> AnnotationTable:
     """Keep the annotations that vote: one for each annotator and task, and every review.
 
     Every review is ground truth, as a later one may leave out a question that an earlier settled.
@@ -48,6 +53,8 @@ def eligible(table: AnnotationTable, rules: Rules, ledger: Ledger) -> Annotation
     rows = without(rows, rows["rejected"], "rejected in review")
     rows = without(rows, rows["annotator"] == NOBODY, "no annotator")
     rows = without(rows, excluded[rows["annotator"]], "excluded annotator")
+    if rules.ground_truth == "auto":
+        rows["ground_truth"] &= ~_contested(rows, table.tasks, readings, ledger)
     settles = rows["ground_truth"] | rows["review"]
     rows["ground_truth"][settles] = rows["review"][settles] | latest(
         rows[settles], rows["task"][settles]
@@ -114,9 +121,32 @@ def _counted_flags(rows: AnnotationRows, rules: Rules, ledger: Ledger) -> BoolAr
     return counted
 
 
+def _contested(
+    rows: AnnotationRows, tasks: Sequence[TaskId], readings: Readings, ledger: Ledger
+) -> BoolArray:
+    """Which rows are on a task whose ground truths, each from its own project, disagree."""
+    flagged = rows[rows["ground_truth"]]
+    flagged = flagged[np.bincount(flagged["task"])[flagged["task"]] > 1]
+    if not len(flagged):
+        return np.zeros(len(rows), bool)
+    answers: dict[int, set[Hashable]] = defaultdict(set)
+    for task, own in zip(
+        flagged["task"].tolist(), readings.answers(flagged["reading"]), strict=True
+    ):
+        answers[task].add(own)
+    if contested := [task for task, own in answers.items() if len(own) > 1]:
+        ledger.warn(
+            f"The projects' ground truths differ on {plural(len(contested), 'task')}, and are "
+            f"ordinary votes there: {listing(tasks[at] for at in contested)}. Correct them."
+        )
+    return np.isin(rows["task"], contested)
+
+
 def _set_on_purpose(rows: AnnotationRows, flagged: BoolArray) -> BoolArray:
     """Which of the flags were set by a person, and not by an import."""
     tasks, created = rows["task"], rows["created_at"]
+    if rows["project"].any():  # A pooled task may have been flagged in each of its projects.
+        tasks = np.unique(rows[["task", "project"]], return_inverse=True)[1]
     flags = np.bincount(tasks, flagged)
     lone: BoolArray = flagged & (flags[tasks] == 1)
     # An import would have flagged the siblings that came with it, and a later edit is a person's.

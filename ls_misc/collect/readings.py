@@ -153,6 +153,15 @@ class Readings:
         if not votes and not faults:
             self.blank.append(reading)
 
+    def answers(self, cast: IntArray) -> list[frozenset[tuple[str, int, int]]]:
+        """For each of these readings, a value that is equal where all their answers are."""
+        found: list[set[tuple[str, int, int]]] = [set() for _ in cast]
+        for question in self._votes:
+            positions, items, answers = self.votes(question, cast)
+            for at, item, answer in np.column_stack([positions, items, answers.codes]).tolist():
+                found[at].add((question, item, answer))
+        return list(map(frozenset, found))
+
     def votes(self, question: str, cast: IntArray) -> tuple[IntArray, IntArray, Column[Answer]]:
         """The votes on a question: each one's position in ``cast``, item index and answer.
 

@@ -73,7 +73,7 @@ def collect(
     if rows:
         table = _with_annotators(table, rows, ledger)
     choose_annotators(table.annotators, reviewers.unverified, "--reviewer", ledger)
-    table = eligible(table, rules, ledger)
+    table = eligible(table, readings, rules, ledger)
     if too_large:  # Their reviews stay, so that a sync keeps the notes of those.
         is_kept = np.array([task not in too_large for task in table.tasks])
         table = replace(table, rows=table.rows[is_kept[table.rows["task"]]])

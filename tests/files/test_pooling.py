@@ -266,6 +266,33 @@ def test_a_folder_that_may_be_one_person_is_refused_or_is_one(save, tmp_path, la
     assert (ledger.annotators, ledger.votes) == (3, 12)
 
 
+def team(n, texts, said):
+    """A project in which two people of its own did every task."""
+    tasks = export("ann", user=n, first=10 * n, project=n, texts=texts, said=said)
+    others = export("ann", user=n + 5, number=100 * n, texts=texts, said=["owl"] * len(texts))
+    for task, other in zip(tasks, others, strict=True):
+        task["annotations"][0]["ground_truth"] = True
+        task["annotations"] += other["annotations"]
+    return tasks
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+def test_teams_are_paired_on_the_one_task_that_they_share(pool, form):
+    files = {"east": team(1, "abcd", ["cat"] * 4), "west": team(2, "wxya", ["cat"] * 4)}
+    ledger = pool(files, form).ledger
+    assert (ledger.tasks, ledger.votes, ledger.annotators) == (7, 16, 4)
+
+
+@pytest.mark.parametrize("match_on", [None, "text"])
+def test_ground_truths_of_two_projects_count_if_they_agree(pool, match_on):
+    files = {"east": team(1, "abc", ["cat"] * 3), "west": team(2, "abz", ["cat", "dog", "dog"])}
+    polls = pool(files, match_on=match_on)
+    poll = polls.by_question["pet"]
+    assert {poll.tasks[item] for item in poll.items.codes[poll.is_ground_truth]} == {10, 12, 22}
+    assert "ground truths differ on 1 task, and are ordinary votes there: 11" in warnings_of(polls)
+    assert "Ignored" not in warnings_of(polls)
+
+
 @pytest.mark.parametrize(
     ("table", "problem"),
     [

@@ -12,7 +12,7 @@ from ls_misc.errors import InputError
 from ls_misc.files.exports.flat_export import FlatExport
 from ls_misc.files.pooling.export_index import ExportIndex, Overlaps, TaskRecord
 from ls_misc.files.tables.headings import option
-from ls_misc.records.tasks import TaskId
+from ls_misc.records.tasks import AnnotatorId, TaskId
 from ls_misc.wording import listing, plural
 
 
@@ -102,20 +102,25 @@ class TaskPairing:
         return len({*one.values()} & {*other.values()} - in_place - {None})
 
     def _hold_same_tasks(self, a: int, b: int) -> bool:
-        """Whether equal data is the same task given out twice, and not a text that recurs."""
+        """Whether equal data is the same task given out twice, and not a text that recurs.
+
+        It always is in two projects. Parts of one project keep its tasks apart, as the whole would.
+        """
         one, other = self._exports[a], self._exports[b]
         if self._overlaps.of(a, b).same_tasks:
             return False
+        if self._is_other_project(a, b):
+            return True
         fewest = min(len(self._keys_by_id[a]), len(self._keys_by_id[b]))
         is_most = 2 * self._n_renumbered(a, b) > fewest
-        # A team without overlap within a project gets its overlap from a second project.
-        needs_another = not (one.has_overlap and other.has_overlap)
-        if self._is_other_project(a, b):
-            return is_most or needs_another
         if one.projects and other.projects:
             return is_most and not (one.has_overlap or other.has_overlap)
-        is_one_each = len(one.logins) == len(other.logins) == 1
-        return is_most or (is_one_each and one.logins.keys() != other.logins.keys())
+        # A flat export does not name its project. Pairing loses no vote if nobody did both tasks.
+        return is_most or self._work(one).isdisjoint(self._work(other))
+
+    def _work(self, export: ExportIndex) -> set[tuple[AnnotatorId | None, int | None]]:
+        """The author of each annotation, with the key of its task's data."""
+        return {(author, self._key(one)) for one in export.records for author in one.authors}
 
     def _place(self, at: int) -> list[TaskId]:
         """The pooled id of each record of an export."""
