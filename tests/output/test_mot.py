@@ -61,6 +61,13 @@ def test_without_a_size_boxes_are_in_percent_and_turned_ones_are_left_out(write,
     assert "1 task with a rotated box (2)" in said
 
 
+def test_a_track_without_a_label_has_no_class(write, tmp_path):
+    (bare,) = TRACK.items(TURNED, id="bare")
+    result = [*TRACK.items(WITH_A_GAP), {**bare, **TURNED}]
+    write(result, options=("--format", "mot", "--video-size", "400x200"))
+    assert {(track, kind) for _, track, *_, kind, _ in lines(tmp_path)} == {(1, -1), (2, 1)}
+
+
 @pytest.mark.parametrize(
     ("sample", "options", "advice"),
     [

@@ -18,6 +18,7 @@ from ls_misc.run import Run
 
 # The picture on which a pixel is a percent.
 _PERCENT = (100, 100)
+_NO_CLASS = -1
 _FRAMES_AT_ONCE = 50_000
 
 
@@ -27,6 +28,7 @@ class Mot(TrainingWriter):
     title = "MOT"
     holds = "video tracks"
     shapes = (VideoRectangle,)
+    needs_labels = False
 
     def why_unfit(self, example: Example) -> str | None:
         return None if example.content else "no video in its data"
@@ -65,7 +67,8 @@ def _write_video(folder: Path, example: Example, classes: Mapping[str, int], siz
     (folder / "gt").mkdir(parents=True)
     with (folder / "gt" / "gt.txt").open("w", encoding="ascii", newline="") as file:
         for number, (region, place) in enumerate(zip(example.regions, places, strict=True), 1):
-            file.writelines(_lines(place.shape, number, classes[region.labels[0]], size))
+            class_id = classes[region.labels[0]] if region.labels else _NO_CLASS
+            file.writelines(_lines(place.shape, number, class_id, size))
     facts = {"name": folder.name, "imWidth": size[0], "imHeight": size[1]}
     # Only a track tells a video's length.
     if places:

@@ -30,11 +30,14 @@ class TrainingWriter(Writer):
         The format's name in messages.
     shapes, holds
         The shapes that the format can hold, as classes and in words.
+    needs_labels
+        Whether it has no way to write a region without a label.
     """
 
     title: ClassVar[str]
     holds: ClassVar[str]
     shapes: ClassVar[tuple[type[Shape], ...]]
+    needs_labels: ClassVar[bool] = True
 
     @abstractmethod
     def why_unfit(self, example: Example) -> str | None:
@@ -69,7 +72,7 @@ class TrainingWriter(Writer):
         examples = examples_of(selection, questions, data, run.label_config)
         unfit: dict[TaskId, str] = {}
         for example in examples:
-            if not all(region.labels for region in example.regions):
+            if self.needs_labels and not all(region.labels for region in example.regions):
                 unfit.setdefault(example.task, "a region that has no label")
             elif why := self.why_unfit(example):
                 unfit.setdefault(example.task, why)

@@ -23,7 +23,9 @@ from ls_misc.engine.regions.runs import best
 
 # A box that overlaps the most central one by less is on something else.
 _LEAST_IOU = 0.25
-# A box that is turned further from the most central one is stored from another of its corners.
+# A box counts by half if it differs from the most central one by this many times the usual.
+_OUTLYING = 2
+# A box that is turned further from another is stored from a different corner.
 _MOST_DEGREES = 45
 # Dropping key frames moves a box by no more than people's boxes usually differ from it, and
 # within these shares of its sides.
@@ -62,13 +64,17 @@ def _mean_boxes(boxes: FloatArray, shows: BoolArray, weights: FloatArray) -> Flo
 
     def ious_with(one: FloatArray) -> FloatArray:
         ious = box_iou(np.tile(one, (len(boxes), 1)), np.concatenate(boxes))
-        return ious.reshape(shows.shape) * shows
+        is_parallel = np.abs(_offsets(boxes, one)[..., ANGLE]) < _MOST_DEGREES
+        return np.where(shows & is_parallel, ious.reshape(shows.shape), 0)
 
     support = np.array([weights @ ious_with(one) for one in boxes]) * shows
     central = boxes[support.round(6).argmax(axis=0), np.arange(shows.shape[1])]
-    offsets = _offsets(boxes, central)
-    is_near = (ious_with(central) >= _LEAST_IOU) & (np.abs(offsets[..., ANGLE]) < _MOST_DEGREES)
-    shares = weights[:, None] * support**2 * is_near
+    offsets, ious = _offsets(boxes, central), ious_with(central)
+    is_near, misfits = ious >= _LEAST_IOU, (1 - ious).round(9)
+    usual = misfits[is_near & (misfits > 0)]
+    # Whoever set too few key frames is far off between them, and counts little there.
+    outlying = misfits / (_OUTLYING * np.median(usual)) if len(usual) else 0
+    shares = weights[:, None] * is_near / (1 + outlying**4)
     mean: FloatArray = central + np.einsum("tf,tfc->fc", shares / shares.sum(axis=0), offsets)
     return mean
 
