@@ -8,15 +8,18 @@ from collections.abc import Callable, Collection, Hashable, Mapping
 from ls_misc.wording import listing, shortened
 
 _NUMBER = re.compile(r"([-+]?)(?=\.?[0-9])([0-9]*)(?:\.([0-9]*))?")
+_FULL_STOP = re.compile(r"(?<=\w)\.$")
+# East Asian keyboards type ASCII's characters in full width.
+_NARROW = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 _FLOAT_ID = re.compile(r"(-?[0-9]+)\.0+")
 _FRACTION = re.compile(r"[0-9]+\.[0-9]*[1-9][0-9]*")
 
 
 def plain(label: str) -> str:
     """What all spellings of a label have in common: its words in lower case, or its number."""
-    text = " ".join(_tidy(label).casefold().split())
+    text = " ".join(_tidy(label).translate(_NARROW).casefold().split())
     if not (number := _NUMBER.fullmatch(text)):
-        return text
+        return _FULL_STOP.sub("", text)
     sign, whole, fraction = number.groups("")
     digits = f"{whole.lstrip('0') or '0'}.{fraction}".rstrip("0").removesuffix(".")
     return f"-{digits}" if sign == "-" and digits != "0" else digits

@@ -299,6 +299,7 @@ def test_ground_truths_of_two_projects_count_if_they_agree(pool, match_on):
         ("task,annotator,label\n1,a,x\n#REF!,b,x\n", "row 3 has '#REF!' for its task"),
         ("task,annotator,label\n1,a,x\n1,#N/A,x\n", "row 3 has '#N/A' for its annotator"),
         ("task,r1,r2\n1,x,x\n#NAME?,y,y\n#NAME?,x,y\n", "row 3 has '#NAME?' for its task"),
+        ("task,annotator,label\n1.0,a,x\nnan,a,x\n", "row 3 has 'nan' for its task"),
         ("task,annotator,label\n1.23457E+17,a,x\n", "row 2 has '1.23457E+17' for its task"),
     ],
 )
@@ -307,8 +308,8 @@ def test_an_id_that_a_spreadsheet_destroyed_is_refused(pool, table, problem):
         pool({"votes": table})
 
 
-def test_a_hashtag_is_a_task(pool):
-    assert pool({"votes": "task,annotator,label\n#WOW!,a,x\n#1,a,y\n"}).ledger.tasks == 2
+def test_a_hashtag_and_a_country_code_are_tasks(pool):
+    assert pool({"votes": "task,annotator,label\n#WOW!,a,x\n#1,a,y\nNA,a,y\n"}).ledger.tasks == 3
 
 
 def test_equal_ids_and_times_do_not_make_other_answers_copies(pool):

@@ -39,7 +39,12 @@ def labels_in(polls):
 
 @pytest.mark.parametrize(
     "group",
-    [("Not  Sure ", "not sure"), ("0", "0.0", "-0.0", "00"), ("10", "10.00"), (".5", "0.50")],
+    [
+        ("Not  Sure ", "not sure.", "\N{FULLWIDTH LATIN SMALL LETTER N}ot sure"),
+        ("0", "0.0", "-0.0", "00"),
+        ("10", "10.00"),
+        (".5", "0.50"),
+    ],
 )
 def test_spellings_have_one_plain_form(group):
     assert len(set(map(plain, group))) == 1

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 from ls_misc.errors import InputError
 from ls_misc.files.tables.columns import read_columns
+from ls_misc.files.tables.labels import MISSING_MARKS
 from ls_misc.files.tables.table import Table
+from ls_misc.questions.spelling import whole_id
 
 _LOST = re.compile(
     r"""
@@ -17,10 +19,15 @@ _LOST = re.compile(
 )
 
 
-def has_lost_id(names: Sequence[str]) -> bool:
-    """Whether any of these is a formula's error or a rounded number."""
+def lost_ids(names: Sequence[str]) -> list[str]:
+    """Those of a column's ids that are errors, rounded numbers, or marks for a missing number."""
+    marks = MISSING_MARKS.intersection(names)
+    numbers = [whole_id(name) for name in names if name and name not in marks] if marks else []
+    lost = sorted(marks - {"-99", "-999"}) if numbers and all(map(str.isdecimal, numbers)) else []
     text = "".join(names)
-    return any(mark in text for mark in ("#", "Err:", "E+")) and any(map(_LOST.fullmatch, names))
+    if any(part in text for part in ("#", "Err:", "E+")):
+        lost += [name for name in names if _LOST.fullmatch(name)]
+    return lost
 
 
 def check_ids(table: Table) -> None:
@@ -29,7 +36,7 @@ def check_ids(table: Table) -> None:
     annotator = header.annotator if header.layout == "long" else None
     columns = read_columns(table, [header.task, annotator, header.question])
     for role, column in zip(("task", "annotator", "question"), columns, strict=True):
-        if (is_lost := column.holds(x for x in column.names if _LOST.fullmatch(x))).any():
+        if (is_lost := column.holds(lost_ids(column.names))).any():
             row = int(is_lost.argmax())
             raise InputError(
                 f"{table.where(row)} has {column.names[column.codes[row]]!r} for its {role}, which "
