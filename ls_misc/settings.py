@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
-from datetime import datetime, timezone
+from datetime import date, datetime, timezone
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
@@ -89,6 +89,8 @@ class Rules:
         Ids or emails.
     exclude_since
         Pairs such as ``"ana@example.com=2026-03-01"``: what she has saved since then is left out.
+    guideline_changed
+        A date such as ``"2026-03-01"``. On a task with votes saved since then, only those count.
     gold
         A table or an export with the known answers to some tasks.
     ground_truth
@@ -114,6 +116,7 @@ class Rules:
     questions: Sequence[str] = ()
     exclude_annotators: Sequence[str] = ()
     exclude_since: Sequence[str] = ()
+    guideline_changed: str | date | None = None
     gold: str | Path | None = None
     ground_truth: Literal["auto", "trust", "ignore"] = "auto"
     class_order: Sequence[str] = ()
@@ -139,6 +142,9 @@ class Rules:
         object.__setattr__(self, "gold", str(Path(self.gold).absolute()) if self.gold else None)
         pairs = (f"{name}={moment.isoformat()}" for name, moment in self.cutoffs)
         object.__setattr__(self, "exclude_since", tuple(pairs))
+        if self.guideline_changed is not None:
+            changed = _guideline_date(self.guideline_changed)
+            object.__setattr__(self, "guideline_changed", changed.isoformat())
 
     def content_under(self, method: str) -> ContentMode:
         """What the content may do under the method of this name."""
@@ -148,6 +154,13 @@ class Rules:
     def cutoffs(self) -> list[tuple[str, datetime]]:
         """Each annotator of ``exclude_since``, with their moment."""
         return list(map(_cutoff, self.exclude_since))
+
+    @property
+    def guideline_changed_at(self) -> float | None:
+        """The Unix time of ``guideline_changed``."""
+        if self.guideline_changed is None:
+            return None
+        return _guideline_date(self.guideline_changed).timestamp()
 
     @property
     def users(self) -> dict[str, str]:
@@ -174,12 +187,29 @@ class Rules:
         return replace(self, exclude_annotators=excluded, exclude_since=since, reviewers=reviewers)
 
 
-def _cutoff(pair: str) -> tuple[str, datetime]:
-    """A time without a zone is UTC, so that a rule means the same on every machine."""
-    if found := re.fullmatch(r"\s*(\S.*?)\s*=\s*(\d{4}-\d\d-\d\d([T ]\S+)?)\s*", pair):
+def _moment(text: str) -> datetime | None:
+    """Read a date. One without a zone is UTC, so that a rule means the same on every machine."""
+    if re.fullmatch(r"\d{4}-\d\d-\d\d([T ]\S+)?", text := text.strip()):
         with suppress(ValueError):
-            moment = datetime.fromisoformat(found[2].replace("Z", "+00:00"))
-            return found[1], moment.replace(tzinfo=moment.tzinfo or timezone.utc)
+            moment = datetime.fromisoformat(text.replace("Z", "+00:00"))
+            return moment.replace(tzinfo=moment.tzinfo or timezone.utc)
+    return None
+
+
+def _guideline_date(given: object) -> datetime:
+    if moment := _moment(str(given)):
+        return moment
+    raise InputError(
+        f"--guideline-changed takes a date, not {given!r}. Write it as 2026-03-01, which is UTC, "
+        "or as 2026-03-01T14:00+01:00.",
+        option="--guideline-changed",
+    )
+
+
+def _cutoff(pair: str) -> tuple[str, datetime]:
+    name, _, text = pair.rpartition("=")
+    if name.strip() and (moment := _moment(text)):
+        return name.strip(), moment
     raise InputError(
         f"--exclude-since takes an annotator and a date, not {pair!r}. Write it as "
         "ana@example.com=2026-03-01, which is UTC, or as 7=2026-03-01T14:00+01:00.",

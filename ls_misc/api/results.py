@@ -147,8 +147,9 @@ class Analysis:
 class TaskResult:
     """One task's label, and how sure it is.
 
-    ``status`` is ``consensus``, ``split``, ``tie``, ``single-vote``, ``corrected`` or
-    ``ground-truth``. ``suggested`` is the label that the task's content makes likelier, if any.
+    ``status`` is ``consensus``, ``split``, ``tie``, ``single-vote``, ``corrected``,
+    ``ground-truth`` or ``outdated``. ``suggested`` is the label that the task's content makes
+    likelier, if any.
     """
 
     label: Any

@@ -12,6 +12,7 @@ _SECTIONS = {
         "--question",
         "--exclude-annotator",
         "--exclude-since",
+        "--guideline-changed",
         "--map-label",
         "--class-order",
         "--merge-project",

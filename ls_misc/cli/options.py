@@ -205,6 +205,12 @@ rule_options = bundle(
         "(UTC) or 7=2026-03-01T14:00+01:00. Repeatable.",
     ),
     click.option(
+        "--guideline-changed",
+        metavar="DATE",
+        help="On a task with votes saved from this date on, only those count. The other tasks "
+        "come up for review.",
+    ),
+    click.option(
         "--reviewer",
         "reviewers",
         type=_Name(),

@@ -11,4 +11,5 @@ Start at ``tasks.collect`` for a project or an export:
 The rows of a table go through ``rows`` in place of steps 2 and 3. Either way the result is
 ``polls.Polls``, whose ``Ledger`` has what was left out and why. The caller pools projects
 beforehand (``merge``), and adds ``gold`` and the tasks' ``content`` afterwards.
+``guideline`` then sets aside the votes that a change of guideline has superseded.
 """

@@ -63,15 +63,30 @@ def eligible(
         rows, rows["our_prediction"] & ~rows["ground_truth"], "our own prediction, unchanged"
     )
     if _has_successor(rows, "task", "annotator").any():
+        rows["ground_truth"] &= ~_redone_by_author(rows, rules.guideline_changed_at)
         rows = _sorted(rows, "ground_truth", "updated_at")
     replaced = _has_successor(rows, "task", "annotator") & ~rows["ground_truth"]
     rows = without(rows, replaced, "replaced by the annotator's later annotation")
     return replace(table, rows=rows)
 
 
+def _redone_by_author(rows: AnnotationRows, changed_at: float | None) -> BoolArray:
+    """Which rows are from before a change of guideline, where their author has a later one."""
+    if changed_at is None:
+        return np.zeros(len(rows), bool)
+    cells, is_later = _cells(rows), rows["updated_at"] >= changed_at
+    return ~is_later & np.isin(cells, cells[is_later])
+
+
+def _cells(rows: AnnotationRows) -> IntArray:
+    """A number for each row, which sorts by task and then by annotator."""
+    cells: IntArray = rows["task"].astype(np.int64) << 32 | rows["annotator"]
+    return cells
+
+
 def _sorted(rows: AnnotationRows, *ties: str) -> AnnotationRows:
     """A copy, by task and annotator. Few rows share both, and only those are sorted by ``ties``."""
-    cells = rows["task"].astype(np.int64) << 32 | rows["annotator"]
+    cells = _cells(rows)
     order = np.argsort(cells, kind="stable")
     shared = np.flatnonzero(np.diff(cells[order]) == 0)
     tied = np.union1d(shared, shared + 1)

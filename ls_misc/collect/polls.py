@@ -44,6 +44,7 @@ class Polls:
     ``may_be_empty`` are the config's questions, chosen or not, that "nothing" is an answer to.
     ``always_shown`` are the chosen questions that no condition or Repeater takes off a task.
     ``votes_needed`` says which answers get a prediction, a row in a data set and a score.
+    ``superseded`` has the votes from before ``guideline_changed_at`` on tasks with later ones.
     """
 
     questions: Sequence[Question]
@@ -61,6 +62,17 @@ class Polls:
     may_be_empty: Set[str] = frozenset()
     always_shown: Set[str] = frozenset()
     votes_needed: VotesNeeded = field(default_factory=lambda: VotesNeeded(min_votes=1))
+    guideline_changed_at: float | None = None
+    superseded: Mapping[str, Poll] = field(default_factory=dict)
+
+    def content_by_guideline(self, name: str) -> list[Content]:
+        """A question's content in two parts to learn from, the current and the outdated."""
+        content, poll = self.content.get(name), self.by_question.get(name)
+        if not (content and poll) or self.guideline_changed_at is None:
+            return [content] if content else []
+        earlier = poll.items.codes[poll.saved_at < self.guideline_changed_at]
+        outdated = {poll.tasks[item] for item in earlier.tolist()}
+        return [content.on(content.keys.keys() - outdated), content.on(outdated)]
 
     def with_duplicates(self, duplicates: Mapping[TaskId, Sequence[TaskId]]) -> Polls:
         """Record the duplicates, and stop counting them as tasks without annotations."""

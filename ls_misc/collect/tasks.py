@@ -143,6 +143,7 @@ def _poll(
         is_ground_truth=is_ground_truth,
         lead_time=rows["lead_time"][voted],
         cast_at=np.where(cast_at > 0, cast_at, np.nan),
+        saved_at=np.where(rows["updated_at"] > 0, rows["updated_at"], np.nan)[voted],
         prelabel=prelabel,
         accepted=accepted,
         edited=edited,

@@ -26,7 +26,7 @@ class VotesNeeded:
     min_votes
         What the user asked for, or ``None`` for the default.
     finished_with_one
-        The tasks on which the default accepts a lone vote.
+        The tasks on which a lone vote is enough: by default, or as it supersedes enough others.
     """
 
     min_votes: int | None = None

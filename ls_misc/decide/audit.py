@@ -16,6 +16,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ls_misc.collect.guideline import after_guideline_change
+from ls_misc.collect.ledger import Ledger
 from ls_misc.collect.polls import Polls
 from ls_misc.decide.accuracy import Audit, Measure, Measured, uncertainty_of
 from ls_misc.decide.audit_regions import corrected_drawings
@@ -99,9 +101,8 @@ def correct_by_audit(
             names_people=False,
         )
     asked = {q.name: polls.by_question[q.name] for q, _ in decision if not q.drawn_by}
-    reviewed = {task for poll in asked.values() for task in _with_ground_truth(poll)}.intersection(
-        drawn
-    )
+    reviewed = {task for poll in asked.values() for task in _with_ground_truth(polls, poll)}
+    reviewed &= set(drawn)
     outcomes, measured = dict(decision.outcomes), []
     has_verdicts = project_wide("verdicts", bool(reviewed))
     with section("without verdicts"):
@@ -148,17 +149,22 @@ def displaced(tasks: Iterable[Task], polls: Polls, sample: Sample) -> list[str]:
     return [warning] if found else []
 
 
-def _with_ground_truth(poll: Poll) -> list[TaskId]:
-    return [poll.tasks[item] for item in poll.items.codes[poll.is_ground_truth].tolist()]
+def _with_ground_truth(polls: Polls, poll: Poll) -> list[TaskId]:
+    """The tasks with a verdict. One from before a change of guideline does not count."""
+    is_verdict = poll.is_ground_truth & ~(poll.saved_at < (polls.guideline_changed_at or 0))
+    return [poll.tasks[item] for item in poll.items.codes[is_verdict].tolist()]
 
 
 def _without_verdicts(polls: Polls, asked: Mapping[str, Poll], tasks: Set[TaskId]) -> Polls:
     left = {}
     for name, poll in asked.items():
+        if earlier := polls.superseded.get(name):  # Some were superseded by a verdict alone.
+            poll = earlier.followed_by(poll)
         unseen = polls.verdicts_in(poll, tasks) & poll.on_tasks(tasks)[poll.items.codes]
         if not unseen.all():
             left[name] = poll.take(np.flatnonzero(~unseen))
-    return replace(polls, by_question=left)
+    blind = replace(polls, by_question=left, ledger=Ledger())
+    return replace(after_guideline_change(blind, polls.guideline_changed_at), ledger=polls.ledger)
 
 
 def _judged_items(
@@ -225,4 +231,4 @@ def _corrected(before: Outcome, after: Outcome, rows: IntArray, found: _Measurem
     confidence[rows] = np.minimum(1 - uncertainty.revised(1 - before.confidence, belief), most)
     slopes[rows] = uncertainty.slopes
     after = replace(after, is_checked=True, uncertainty=Uncertainty(slopes, belief))
-    return after.with_confidence(np.where(after.poll.gold == NO_GOLD, confidence, 1.0))
+    return after.with_confidence(np.where(after.poll.gold == NO_GOLD, confidence, after.confidence))

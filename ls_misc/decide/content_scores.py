@@ -43,6 +43,12 @@ class Scores(NamedTuple):
     by_fit: Sequence[FloatArray]
     version: str
 
+    def filled_from(self, other: Scores) -> Scores:
+        """These scores, and the other's on the items that have none."""
+        pairs = zip(self.by_fit, other.by_fit, strict=True)
+        by_fit = [np.where(np.isnan(own), theirs, own) for own, theirs in pairs]
+        return Scores(by_fit, self.version + other.version)
+
 
 def scores_for(name: str, outcome: Outcome, content: Content, fitter: Fitter) -> Scores | None:
     """Score the items of a literal outcome, or return ``None`` if too few have content."""

@@ -23,6 +23,8 @@ from ls_misc.records.review_notes import note_of
 from ls_misc.records.tasks import Proposal, TaskId
 
 SCORE_DECIMALS = 4
+# The highest score of a task with an outdated answer, which is under any limit that review chooses.
+_OUTDATED_SCORE = 0.75
 # A question's name, the part of the task that it is about, and the answer.
 _NamedAnswer = tuple[str, Any, Answer]
 
@@ -106,6 +108,7 @@ class Decision:
         scores: dict[TaskId, float] = {}
         for (question, outcome), items in zip(self, wanted, strict=True):
             found = question.scores(outcome, items)
+            found |= {t: found[t] * x for t, x in _outdated_factors(outcome, items).items()}
             found |= {task: min(found[task], scores[task]) for task in found.keys() & scores.keys()}
             scores = scores | found if scores else found
         # Even a question that has too few votes left to be answered leaves its task in doubt.
@@ -156,6 +159,16 @@ class Decision:
             if task in omitted:
                 omitted[task] = signature.encode_omitted({*not_chosen, *names})
         return omitted
+
+
+def _outdated_factors(outcome: Outcome, wanted: BoolArray) -> dict[TaskId, float]:
+    """The factor on each outdated task's score, which is lowest where the change touches it."""
+    if not outcome.outdated:
+        return {}
+    items, touched = np.flatnonzero(wanted & outcome.outdated.items), outcome.outdated.touched
+    # A task's most touched item comes last, and so stands.
+    items = items[np.argsort(touched[items])].tolist()
+    return {outcome.poll.tasks[at]: _OUTDATED_SCORE * (1 - float(touched[at])) for at in items}
 
 
 def _result(

@@ -1,6 +1,7 @@
 """The tasks that need a second look, by the score that their predictions carry."""
 
 from collections.abc import Iterable
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -27,10 +28,13 @@ def limit_for(decision: Decision) -> float:
     """Return the score below which a decision's tasks are in doubt, unless the user sets one.
 
     Where no vote can be compared, every lone drawing has a middling score that tells nothing of it.
-    If the text then disputes some spans, the limit lies just above the scores of their tasks.
+    If some tasks then have a suspect span or an outdated answer, the limit lies just above those.
     """
     scores = decision.scores()
     suspects = {span.task for _, outcome in decision for span in outcome.suspect_spans}
+    for _, outcome in decision:
+        if outcome.outdated:
+            suspects.update(compress(outcome.poll.tasks, outcome.outdated.items.tolist()))
     disputed = [scores[task] for task in suspects if task in scores]
     if disputed and not any(outcome.is_compared for _, outcome in decision):
         return round(max(disputed) + 0.01, 2)

@@ -52,6 +52,9 @@ from ls_misc.questions.regions.answers import drawings_in
 # The fields of an outcome that evidence may change. Only one with regions has ``labels``.
 _REVISED = ("answers", "confidence", "tied", "probabilities", "labels")
 
+# Goes before the question's name in the names of stored fits. State files hold this value.
+_OUTDATED = "outdated\n"
+
 _NONE_USABLE = "they have no usable answer where people have one"
 _PRELABELS = "people began from their answers, which must not count twice"
 _NO_GAIN = "they do not help to predict people's own votes, or there are too few of those to tell"
@@ -76,12 +79,13 @@ def add_models_and_content(
     require_same("sources of evidence", (bool(models), bool(content)))
     scores = None
     if content:
-        scores, why_not = _scores(question, alone, content, fitter)
+        parts = polls.content_by_guideline(question.name)
+        scores, why_not = _scores(question, alone, parts, fitter)
         said = ContentEffect(
             question.name,
             content.fields,
             answers=len(alone.answers),
-            conflicts=conflicting_tasks(alone, content),
+            conflicts=conflicting_tasks(alone, parts[0]),
             why_not=why_not,
         )
         alone = replace(alone, content_effect=said)
@@ -100,6 +104,8 @@ def _usable_models(
     if models is None:
         return None, _NONE_USABLE
     usable = models.annotators.holds(polls.with_models) & (items_in(alone.poll, models) >= 0)
+    if superseded := polls.superseded.get(question.name):  # A model must not undo a redo.
+        usable &= ~models.on_tasks(set(superseded.tasks))[models.items.codes]
     if not usable.any():
         return None, _NONE_USABLE
     usable &= ~_were_prelabels(alone.cast, models)
@@ -118,14 +124,19 @@ def _were_prelabels(people: Poll, models: Poll) -> BoolArray:
 
 
 def _scores(
-    question: Question, alone: Outcome, content: Content, fitter: Fitter
+    question: Question, alone: Outcome, parts: Sequence[Content], fitter: Fitter
 ) -> tuple[Scores | None, str]:
     """The content's scores, and the reason to give if the content ends up unused."""
     if project_wide("different answers", len(alone.poll.answers.names)) == 1:
         return None, _ONE_ANSWER
     if not alone.is_literal:
         return None, _NOT_CLASSES
-    scores = scores_for(question.name, alone, content, fitter)
+    current, *outdated = parts
+    scores = scores_for(question.name, alone, current, fitter)
+    for content in outdated:
+        with section(_OUTDATED):
+            earlier = scores_for(_OUTDATED + question.name, alone, content, fitter)
+        scores = scores.filled_from(earlier) if scores and earlier else scores or earlier
     return scores, _NOT_EARNED if scores else _TOO_FEW
 
 

@@ -18,14 +18,15 @@ Then for the project (:func:`_complete`):
 
 And last (:func:`decide`):
 
-8. Correct the confidence by the audit, within the caps of stage 7.
-9. Add explanations: take the free wordings of those who gave the consensus.
+8. Lower the confidence of the answers from before a change of guideline.
+9. Correct the confidence by the audit, within the caps of stage 7.
+10. Add explanations: take the free wordings of those who gave the consensus.
 
 Only ``auto`` sets votes aside or caps for a habit. With any other method, habits are only reported.
 Once a question's ``decide`` has returned, nothing but these stages changes an answer's confidence.
 A task's score is that of its least certain question. ``Decision.scores`` lowers it where a question
 has no answer: for lost votes, as stage 7 does, and for too few votes (``coverage.py``).
-A question on spans lowers it for a suspect span too.
+A question on spans lowers it for a suspect span too, and any question for an outdated answer.
 """
 
 from collections.abc import Callable, Mapping, Sequence, Set
@@ -39,6 +40,7 @@ from ls_misc.decide.decision import Decision
 from ls_misc.decide.evidence import add_models_and_content
 from ls_misc.decide.explanations import add_explanations, without_explanations
 from ls_misc.decide.habits import discount_copies, discount_rubber_stamps, discount_rushed_guesses
+from ls_misc.decide.outdated import discount_outdated
 from ls_misc.decide.shared_regions import join_shared_regions
 from ls_misc.decide.span_evidence import add_span_evidence
 from ls_misc.engine.methods import AUTO, name_of
@@ -89,6 +91,7 @@ def decide(
         decision = replace(decision, outcomes=outcomes, without_evidence=decision.outcomes)
         if any(effect.why_not is None for effect in decision.content_effects):
             polls.ledger.withdraw("no-overlap")  # Lone votes can be compared with their content.
+    decision = discount_outdated(decision)
     if sample:
         decision = correct_by_audit(
             decision,

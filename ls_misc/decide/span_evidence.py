@@ -52,7 +52,8 @@ def add_span_evidence(
     if not (content and on_text):
         return alone
     effect = ContentEffect(question.name, content.fields, answers=len(alone.answers))
-    tagged = _tag(question.name, alone, content, fitter)
+    current, *_ = polls.content_by_guideline(question.name)
+    tagged = _tag(question.name, alone, content, current, fitter)
     if isinstance(tagged, str):
         return replace(alone, content_effect=replace(effect, why_not=tagged))
 
@@ -76,10 +77,15 @@ def add_span_evidence(
     return replace(outcome, content_effect=effect).capped_for_habits().with_ground_truth()
 
 
-def _tag(name: str, outcome: Outcome, content: Content, fitter: Fitter) -> TaggedTexts | str:
-    """Tag the text of each task that has a vote, or return the reason why not."""
+def _tag(
+    name: str, outcome: Outcome, content: Content, current: Content, fitter: Fitter
+) -> TaggedTexts | str:
+    """Tag the text of each task that has a vote, or return the reason why not.
+
+    The tagger learns from the ``current`` texts alone, so that it follows a new guideline.
+    """
     by_task = dict(zip(outcome.poll.tasks, drawings_in(outcome), strict=True))
-    tasks = [task for task in by_task if task in content.values]
+    tasks = [task for task in by_task if task in current.values]
     n_texts = len({content.keys[task] for task in tasks if by_task[task]})
     if project_wide("texts with spans", n_texts) < FEWEST_TEXTS:
         return _TOO_FEW
@@ -93,7 +99,8 @@ def _tag(name: str, outcome: Outcome, content: Content, fitter: Fitter) -> Tagge
     )
     if tagger is None:
         return _NOT_EARNED
-    tags = tagger.tag(texts, fitter.memo(f"tags\n{name}"))
+    tasks = [task for task in by_task if task in content.values]
+    tags = tagger.tag([str(content.values[task]) for task in tasks], fitter.memo(f"tags\n{name}"))
     return TaggedTexts(tags, {task: number for number, task in enumerate(tasks)}, labels)
 
 

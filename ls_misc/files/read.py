@@ -45,6 +45,7 @@ from ls_misc.files.tables.content import cells_by_task, content_heading
 from ls_misc.files.tables.labels import with_lists
 from ls_misc.files.tables.nested import is_nested
 from ls_misc.files.tables.table import Table
+from ls_misc.files.tables.times import with_times
 from ls_misc.polls.columns import Column
 from ls_misc.questions.config.infer import infer_config
 from ls_misc.questions.config.label_config import LabelConfig
@@ -103,6 +104,10 @@ class VoteFiles:
         voted = (task for poll in polls.by_question.values() for task in poll.tasks)
         tasks = chain(self.all_task_data(), zip(voted, repeat({})))
         return with_gold(polls, gold.answers(polls.questions, tasks))
+
+    def with_times(self, polls: Polls, changed_at: float | None) -> Polls:
+        """After :meth:`votes`: the polls with the times in the tables' rows."""
+        return with_times(polls, self._tables, changed_at)
 
     def with_content(self, polls: Polls, rules: Rules, mode: ContentMode) -> Polls:
         """After :meth:`votes`: the polls with what their tasks hold, in the exports or a column."""

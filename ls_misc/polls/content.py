@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, replace
 from itertools import repeat
 
 import numpy as np
@@ -39,6 +39,11 @@ class Content:
     keys: Mapping[TaskId, int]
     is_all: bool = True
     may_correct: bool = False
+
+    def on(self, tasks: Set[TaskId]) -> Content:
+        """The content of only these tasks."""
+        keys = {task: key for task, key in self.keys.items() if task in tasks}
+        return replace(self, keys=keys, values={task: self.values[task] for task in keys})
 
     def keys_of(self, tasks: Sequence[TaskId]) -> IntArray:
         """Each task's key, or ``NO_CONTENT``."""

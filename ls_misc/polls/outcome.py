@@ -21,7 +21,15 @@ from ls_misc.records import Json
 from ls_misc.records.tasks import TaskId
 
 Status = Literal[
-    "consensus", "split", "tie", "single-vote", "corrected", "ground-truth", "lost-votes", "hidden"
+    "consensus",
+    "split",
+    "tie",
+    "single-vote",
+    "corrected",
+    "ground-truth",
+    "outdated",
+    "lost-votes",
+    "hidden",
 ]
 
 IMPOSSIBLE = -1
@@ -51,6 +59,13 @@ class ResultRow(NamedTuple):
     region: str | None = None
     marks: int | None = None
     place: Json | None = None
+
+
+class Outdated(NamedTuple):
+    """Which ``items`` have no vote since the guideline changed, and the chance that it matters."""
+
+    items: BoolArray
+    touched: FloatArray
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,6 +145,8 @@ class Outcome(Generic[A_co]):
         Whether an audit or other evidence has measured how often lone votes are right.
     uncertainty
         How far the confidences may be off, if that does not follow from the fits.
+    outdated
+        The answers from before a change of guideline, if there are any.
     """
 
     poll: Poll
@@ -150,6 +167,7 @@ class Outcome(Generic[A_co]):
     changed_by_evidence: BoolArray | None = None
     is_checked: bool = False
     uncertainty: Uncertainty | None = None
+    outdated: Outdated | None = None
 
     @property
     def cast(self) -> Poll:
@@ -196,6 +214,7 @@ class Outcome(Generic[A_co]):
         cases: dict[Status, BoolArray] = {
             "hidden": ~self.visible,
             "lost-votes": np.zeros_like(self.visible) if self.counted is None else self.counted < 1,
+            "outdated": self.outdated.items if self.outdated else np.zeros_like(self.visible),
             "ground-truth": self.poll.gold != NO_GOLD,
             "corrected": check.corrected if check else np.zeros_like(self.visible),
             "single-vote": self.poll.n_cast == 1,

@@ -26,7 +26,7 @@ A_co = TypeVar("A_co", bound=Answer, covariant=True, default=Answer)
 GOLD = "(gold)"
 
 _VOTE_COLUMNS = (
-    *("items", "annotators", "answers", "is_ground_truth", "lead_time", "cast_at"),
+    *("items", "annotators", "answers", "is_ground_truth", "lead_time", "cast_at", "saved_at"),
     *("score", "prelabel", "accepted", "edited", "duplicated", "is_model", "n_set_aside"),
 )
 
@@ -58,6 +58,8 @@ class Poll(Generic[A_co]):
         Whether the vote is its item's ground truth.
     lead_time, cast_at
         Seconds spent and Unix time, NaN where unknown.
+    saved_at
+        When the vote was last saved, which an edit makes later than ``cast_at``.
     score
         How sure a model says that it is, NaN for a person and where it does not say.
     prelabel
@@ -84,6 +86,7 @@ class Poll(Generic[A_co]):
     is_ground_truth: BoolArray
     lead_time: FloatArray
     cast_at: FloatArray
+    saved_at: FloatArray
     score: FloatArray
     prelabel: Column[str | None]
     accepted: BoolArray
@@ -102,6 +105,7 @@ class Poll(Generic[A_co]):
         is_ground_truth: BoolArray | None = None,
         lead_time: FloatArray | None = None,
         cast_at: FloatArray | None = None,
+        saved_at: FloatArray | None = None,
         score: FloatArray | None = None,
         prelabel: Column[str | None] | None = None,
         accepted: BoolArray | None = None,
@@ -129,6 +133,7 @@ class Poll(Generic[A_co]):
             np.zeros(len(rows), bool) if is_ground_truth is None else is_ground_truth[rows],
             unknown if lead_time is None else lead_time[rows],
             unknown if cast_at is None else cast_at[rows],
+            unknown if saved_at is None else saved_at[rows],
             unknown if score is None else score[rows],
             Column([None], zeros) if prelabel is None else prelabel.take(rows),
             never if accepted is None else accepted[rows],

@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 Fault = Literal["misses", "invents", "mislabels", "loose"]
 Pattern = Literal["constant", "swapped", "random", "biased", "below-team", "untouched"]
-FlagKind = Pattern | Fault | Habit | Literal["guessing", "at-odds", "declining"]
+FlagKind = Pattern | Fault | Habit | Literal["guessing", "at-odds", "declining", "old-rule"]
 # What is counted, and which of an annotator's figures are filled in.
 Unit = Literal["task", "item", "region", "pair"]
 Measure = Literal["accuracy", "gap", "faults"]

@@ -19,6 +19,11 @@ _ENOUGH_MIX_UPS = 10
 
 # For each flag: what several annotators do, in words, and what to do about it.
 _FLAGS: dict[FlagKind, tuple[str, str]] = {
+    "old-rule": (
+        "keep to an old rule",
+        "The others label these differently since then. Tell them of the change, and have them "
+        "update what they have saved since.",
+    ),
     "guessing": (
         "may have turned to guessing",
         "Look at a few of those tasks, and ask what changed. If they are guesses, leave them out.",
@@ -113,6 +118,7 @@ def findings(
         replace(finding, question=question.name)
         for question in questions
         for finding in (
+            *_on_outdated(question, project),
             *_on_agreement(question, project),
             *_on_content(question, project),
             *_on_annotators(question, can_exclude=bool(project) and not names.is_anonymous),
@@ -138,6 +144,19 @@ def findings(
 
 def _command(project: int | None, text: str) -> str | None:
     return None if project is None else "ls-misc " + text.format(project=f"--project {project}")
+
+
+def _on_outdated(question: QuestionReport, project: int | None) -> Iterator[Finding]:
+    if n_outdated := question.statuses.get("outdated", 0):
+        yield Finding(
+            "act",
+            f"{plural(n_outdated, question.unit)} {'has' if n_outdated == 1 else 'have'} no vote "
+            "since the guideline changed",
+            "Have them reviewed or redone. Those that the change most likely touches come first.",
+            _command(project, "review {project}"),
+            section="doubtful",
+            kind="outdated",
+        )
 
 
 def _on_agreement(question: QuestionReport, project: int | None) -> Iterator[Finding]:

@@ -25,6 +25,7 @@ from ls_misc.report.attention import findings
 from ls_misc.report.classes import distribution
 from ls_misc.report.figures import DoubtfulTask, QuestionReport, Report, TaskContent
 from ls_misc.report.grouping import Grouping
+from ls_misc.report.guideline import guideline_changes, with_changes, with_keepers
 from ls_misc.report.habits import acceptance_rates
 from ls_misc.report.measures import Measures
 from ls_misc.report.models.scoring import report_on_models
@@ -77,6 +78,10 @@ def build_report(
         _question(question, outcome, decision.method, content.get(question.name), names, *limits)
         for question, outcome in decision
     ]
+    changes = {
+        q.name: list(guideline_changes(q, one, decision.polls, names)) for q, one in decision
+    }
+    measured = [(with_keepers(one, changes[one.name]), quality) for one, quality in measured]
     questions = [question for question, _ in measured]
     default_limit = limit_for(decision)
     limit = run.max_confidence or default_limit
@@ -106,6 +111,7 @@ def build_report(
         project, work = None, Work.from_polls(decision.polls)
     now = datetime.now(timezone.utc)
     attention = findings(questions, summary, names, project, len(unsure), limit, default_limit)
+    attention = with_changes(attention, changes)
     suspect_spans = list_suspect_spans(run, names, _TASK_ROWS)
     return Report(
         title=names.project(run.title, project),

@@ -91,6 +91,7 @@ class Work:
     def from_polls(cls, polls: Polls) -> Work:
         """Infer the annotations from the votes, for files, which record nothing else."""
         found = [poll.without_gold() for poll in polls.by_question.values()]
+        found += polls.superseded.values()
         tasks = _joined([Column(poll.tasks, poll.items.codes) for poll in found])
         people = _joined([poll.annotators for poll in found])
         rows = np.unique(tasks.codes * len(people.names) + people.codes, return_index=True)[1]

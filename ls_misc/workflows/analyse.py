@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 
 from ls_misc.collect.content import ContentCache, origins_in, with_content
 from ls_misc.collect.gold import with_gold
+from ls_misc.collect.guideline import after_guideline_change, votes_needed
 from ls_misc.collect.merge import merge_tasks
 from ls_misc.collect.notices import Notice
 from ls_misc.collect.reviews import overwritten
 from ls_misc.collect.tabulation import Tabulation
 from ls_misc.collect.tasks import collect
-from ls_misc.collect.votes_needed import VotesNeeded
 from ls_misc.decide.audit import Sample, displaced
 from ls_misc.decide.pipeline import decide
 from ls_misc.engine.project_wide import project_wide_call
@@ -202,6 +202,7 @@ class CheckedJob:
                 "gold", gold.answers, polls.questions, task_data(), duplicates
             )
             polls = with_gold(polls, found.on({task.id for task in tasks}))
+        polls = after_guideline_change(polls, self.rules.guideline_changed_at)
         polls.ledger.warn(*warnings, *overwritten(tasks, polls.reviews))
         logger.info("Aggregating %s", plural(polls.ledger.votes, "vote"))
         own_tasks = tasks_by_project[self.project.id]
@@ -209,8 +210,8 @@ class CheckedJob:
         accepted: Set[TaskId] = frozenset()
         if job.min_votes is None:
             accepted = finished_among(with_one, self.project, own_tasks, duplicates)
-        polls = replace(polls, votes_needed=VotesNeeded(job.min_votes, accepted))
-        if with_one and not with_more and not polls.gold_tasks:
+        polls = replace(polls, votes_needed=votes_needed(polls, job.min_votes, accepted))
+        if with_one and not (with_more or polls.gold_tasks or polls.superseded):
             polls.ledger.withdraw("no-overlap")
             advice = no_overlap_advice(self.project)
             polls.ledger.notices.append(Notice(advice, kind="no-overlap", names_people=False))

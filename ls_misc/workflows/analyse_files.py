@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from ls_misc.collect.guideline import after_guideline_change, votes_needed
 from ls_misc.collect.polls import Polls
 from ls_misc.collect.votes_needed import VotesNeeded
 from ls_misc.decide.pipeline import decide
@@ -26,11 +27,19 @@ def analyse_files(
     rules: Rules,
     options: FileOptions,
     min_votes: int | None = None,
+    *,
+    with_times: bool = False,
 ) -> Iterator[Run]:
-    """Decide the votes in files. The run can read its task data until the block ends."""
+    """Decide the votes in files. The run can read its task data until the block ends.
+
+    The times in tables are slow to read, so they are read only for a rule, or ``with_times``.
+    """
     fitter = Fitter(method.build())
     with VoteFiles(paths, options) as files:
         polls = files.votes(rules, ordinal=method.needs_order)
+        if rules.guideline_changed or with_times:
+            polls = files.with_times(polls, rules.guideline_changed_at)
+        polls = after_guideline_change(polls, rules.guideline_changed_at)
         polls = replace(polls, votes_needed=_votes_needed(polls, min_votes))
         if (mode := rules.content_under(method.name)) != "off":
             polls = files.with_content(polls, rules, mode)
@@ -52,4 +61,4 @@ def _votes_needed(polls: Polls, min_votes: int | None) -> VotesNeeded:
     """
     if min_votes is None and not polls.split_by_overlap()[1]:
         return VotesNeeded(min_votes=1)
-    return VotesNeeded(min_votes)
+    return votes_needed(polls, min_votes)

@@ -21,7 +21,7 @@ def report_on_files(
     *,
     stand_ins: StandIns | None = None,
 ) -> Report:
-    with analyse_files(paths, method, rules, options, min_votes) as run:
+    with analyse_files(paths, method, rules, options, min_votes, with_times=True) as run:
         grouping = Grouping.of(by, run.task_data()) if by else None
         report = build_report(run, stand_ins=stand_ins, grouping=grouping)
     if stand_ins:
