@@ -60,6 +60,12 @@ class CopyPlan:
     def has_writes(self) -> bool:
         return bool(self.create or self.update or self.remove)
 
+    @property
+    def last_kept_id(self) -> int:
+        """Every new task gets a higher id than this. On SQLite it may get that of a removed one."""
+        kept = [*self.unchanged, *self.edited, *(old for old, _ in self.update)]
+        return max((task.id for task in kept), default=0)
+
 
 def plan_copy(
     wanted: Mapping[int, FinalTask], stored: Iterable[CopiedTask], left_alone: Collection[object]
@@ -110,8 +116,8 @@ class CopyWriter:
         """Delete tasks. Our tasks own no uploaded file, so the source's files stay."""
         params = {"id": "delete_tasks", "project": self._copy}
         for start in range(0, len(tasks), IDS_PER_REQUEST):
-            ids = [task.id for task in tasks[start : start + IDS_PER_REQUEST]]
-            self._write("POST", "api/dm/actions/", _selection(ids), ids, params=params)
+            batch = tasks[start : start + IDS_PER_REQUEST]
+            self._write("POST", "api/dm/actions/", _selection(batch), batch, params=params)
 
     def update(self, updates: Sequence[tuple[CopiedTask, FinalTask]]) -> None:
         """Rewrite tasks in place, so that they keep their ids and a storage keeps one file each."""
@@ -126,23 +132,26 @@ class CopyWriter:
     def _update(self, old: CopiedTask, new: FinalTask) -> None:
         if old.data_digest != content_digest(new.data):
             task = {"data": new.data, "meta": {**old.meta, **new.meta}}
-            self._write("PATCH", f"api/tasks/{old.id}/", task, [old.id])
+            self._write("PATCH", f"api/tasks/{old.id}/", task, [old])
         # An annotation is saved even if only the data changed, as that is what a storage follows.
         if old.annotation is not None:
-            self._write("PATCH", f"api/annotations/{old.annotation}/", new.annotation, [old.id])
+            self._write("PATCH", f"api/annotations/{old.annotation}/", new.annotation, [old])
             return
         # The server takes each unique id once, so no retry or other run can add a second.
         unique_id = uuid.uuid5(uuid.NAMESPACE_OID, f"ls-misc {old.id} {old.created_at}")
         body = {**new.annotation, "unique_id": str(unique_id)}
-        self._write("POST", f"api/tasks/{old.id}/annotations/", body, [old.id])
+        self._write("POST", f"api/tasks/{old.id}/annotations/", body, [old])
 
-    def _write(self, method: str, path: str, body: Json, ids: list[int], **parts: Any) -> None:
-        """Send a write, unless one of the tasks that it touches is edited or gone by now."""
+    def _write(
+        self, method: str, path: str, body: Json, tasks: Sequence[CopiedTask], **parts: Any
+    ) -> None:
+        """Send a write, unless one of the tasks that it touches is edited or replaced by now."""
 
         def is_unsafe() -> bool:
             no_draft = condition("draft_exists", "equal", False)
-            listed = self._studio.list_tasks(self._copy, _FIELDS, _selection(ids), [no_draft])
-            return sum(not CopiedTask.parse(raw).is_edited for raw in listed) < len(ids)
+            listed = self._studio.list_tasks(self._copy, _FIELDS, _selection(tasks), [no_draft])
+            unedited = [task for task in map(CopiedTask.parse, listed) if not task.is_edited]
+            return _identities(unedited) != _identities(tasks)
 
         def send() -> None:
             try:
@@ -153,8 +162,9 @@ class CopyWriter:
 
         self._studio.persist(send)
 
-    def create(self, tasks: Sequence[FinalTask], last_id: int, *, annotated: bool) -> None:
-        """Import tasks, with or without their annotations, into a copy read up to ``last_id``."""
+    def create(self, plan: CopyPlan, *, annotated: bool) -> None:
+        """Import a plan's new tasks, with or without their annotations."""
+        tasks, last_id = plan.create, plan.last_kept_id
         arrived: set[int | None] = set()
 
         def any_arrived(batch: Sequence[FinalTask]) -> bool:
@@ -206,8 +216,13 @@ class CopyWriter:
         self.refused[task.source] = str(error)
 
 
-def _selection(ids: list[int]) -> Json:
-    return {"selectedItems": {"all": False, "included": ids}}
+def _identities(tasks: Iterable[CopiedTask]) -> set[object]:
+    """Tell tasks apart by more than their ids, which a server on SQLite gives out again."""
+    return {(task.id, task.created_at, task.annotation) for task in tasks}
+
+
+def _selection(tasks: Iterable[CopiedTask]) -> Json:
+    return {"selectedItems": {"all": False, "included": [task.id for task in tasks]}}
 
 
 def _importable(task: FinalTask, annotated: bool) -> Json:

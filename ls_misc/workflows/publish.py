@@ -131,15 +131,15 @@ def publish_run(
     selection = Selection.whole(run.decision).limited(min_confidence, whole_tasks=True)
     with nullcontext() if dry_run else folder.lock(source.id, "copy"):
         copies = copy_project.find_copies(studio, source)
-        data = _finished_data(studio, run, copies[0] if copies else None)
+        copy = copies[0] if copies else None
+        data = _finished_data(studio, run, copy)
         proposals = _proposals(run, selection)
         final = {task: proposals[task] for task in data if task in proposals}
         # The copy is emptied only if every task is known to be open again, never for lack of votes.
-        if not final and (data or not copies or not run.decision.outcomes):
+        if not final and (data or not copy or not run.decision.outcomes):
             raise TooFewVotesError(_why_nothing(run, selection))
         if not dry_run:
-            copies = _only_copy(studio, run, copies or copy_project.create_copy(studio, source))
-        copy = copies[0] if copies else None
+            copy = _only_copy(studio, run, copies or copy_project.create_copy(studio, source))
         publisher = _Publisher(studio, run, copy, data, final)
         plan = publisher.plan()
         if copy and not dry_run:
@@ -209,7 +209,7 @@ def _why_nothing(run: ProjectRun, selection: Selection) -> str:
     )
 
 
-def _only_copy(studio: Studio, run: ProjectRun, copies: Sequence[Copy]) -> list[Copy]:
+def _only_copy(studio: Studio, run: ProjectRun, copies: Sequence[Copy]) -> Copy:
     """Settle on the first copy, and delete those that other runs made at the same time."""
     first, *spare = copies
     kept = copy_project.confirm(studio, first)
@@ -222,7 +222,7 @@ def _only_copy(studio: Studio, run: ProjectRun, copies: Sequence[Copy]) -> list[
             )
         else:
             copy_project.delete_copy(studio, copy)
-    return [kept]
+    return kept
 
 
 class _Publisher:
@@ -237,7 +237,7 @@ class _Publisher:
         final: Mapping[int, Proposal],
     ) -> None:
         self._studio, self._run, self._copy = studio, run, copy
-        self._data, self._final, self._last_id = data, final, 0
+        self._data, self._final = data, final
         self.refused: dict[int, str] = {}
         self.changes_config = False
         self.config_problem: str | None = None
@@ -258,7 +258,6 @@ class _Publisher:
     def plan(self) -> CopyPlan:
         """Read the copy, and plan the writes that it needs now."""
         stored = read_copy(self._studio, self._copy.id) if self._copy else []
-        self._last_id = stored[-1].id if stored else 0
         results = self._results(stored)
         wanted = {task: FinalTask(task, self._data[task], results[task]) for task in results}
         return plan_copy(wanted, stored, {*self._run.decision.polls.too_large, *self.refused})
@@ -288,7 +287,7 @@ class _Publisher:
             if plan.create:
                 # Storages and webhooks miss imported annotations, so the next round posts them.
                 annotated = not copy_project.is_connected(self._studio, copy)
-                writer.create(plan.create, self._last_id, annotated=annotated)
+                writer.create(plan, annotated=annotated)
             if plan.has_writes:
                 plan = self.plan()
             if not plan.has_writes:

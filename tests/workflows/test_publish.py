@@ -79,6 +79,53 @@ def test_a_rerun_writes_only_what_changed_and_never_to_the_source(live, faults):
     assert (summary.removed, summary.unchanged, summary.edited) == (2, 2, [])
 
 
+def test_a_new_task_may_take_the_place_of_the_newest(live):
+    project, tasks = live.pets("cat cat", "", "dog dog")
+    copy = publish(live, project)["copy"]
+    live.api("DELETE", f"tasks/{tasks[2]}/")
+    outvote(live, tasks[1], "bird")
+    assert counts(publish(live, project)) == (1, 0, 1, 1)
+    assert labels(live, copy) == ["cat", "bird"]
+
+
+def test_boxes_on_uploaded_pictures_which_stay_with_the_source(live):
+    project = live.project(
+        '<View><Image name="image" value="$text"/><RectangleLabels name="box" toName="image">'
+        '<Label value="cat"/></RectangleLabels></View>'
+    )
+    for name in "ab":
+        upload = {"file": (f"{name}.png", b"picture")}
+        headers = {"X-CSRFToken": live.session.cookies["csrftoken"]}
+        live.session.post(
+            f"{live.url}/api/projects/{project}/import", files=upload, headers=headers
+        )
+    drawn, empty = exported(live, project)
+
+    def box(x):
+        value = {"x": x, "y": 10, "width": 50, "height": 50, "rectanglelabels": ["cat"]}
+        return [{"from_name": "box", "to_name": "image", "type": "rectanglelabels", "value": value}]
+
+    for annotator in (1, 2):
+        live.annotate(drawn["id"], annotator, box(10 + annotator / 10))
+        live.annotate(empty["id"], annotator, [])
+    copy = publish(live, project)["copy"]
+    copied = exported(live, copy)
+    assert [task["data"] for task in copied] == [drawn["data"], empty["data"]]
+    assert [len(task["annotations"][0]["result"]) for task in copied] == [1, 0]
+
+    live.annotate(drawn["id"], 3, box(10.3))
+    live.api("PATCH", f"tasks/{empty['id']}/", {"overlap": 3})
+    assert counts(publish(live, project)) == (0, 0, 1, 1)
+    assert live.session.get(live.url + empty["data"]["text"]).content == b"picture"
+
+
+def test_duplicates_share_their_answer(live):
+    project, tasks = live.pets("cat", "dog dog", "- cat")
+    live.api("PATCH", f"tasks/{tasks[2]}/", {"data": {"text": "Pet 0"}})
+    summary = publish(live, project, "--match-on", "text", "--min-votes", 2)
+    assert labels(live, summary["copy"]) == ["cat", "cat", "dog"]
+
+
 def test_a_digest_outlasts_what_a_database_does_to_json():
     assert content_digest({"a": 1e22, "b": [-0.0, 2.0]}) == content_digest(
         {"b": [0, 2], "a": 10**22}
