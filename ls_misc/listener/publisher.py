@@ -20,10 +20,10 @@ _LONGEST_REST = 120.0
 class Publisher(Follower):
     """Publishes whenever the analysis, a task of the source or a task of the copy has changed.
 
-    Each pass reads both projects, so its rests keep it to a fifth of the server's time.
+    Each pass reads both projects, so its rests keep it to a third of the time.
     """
 
-    verb, rest_factor, longest_rest = "publish", 4, _LONGEST_REST
+    verb, rest_factor, longest_rest = "publish", 2, _LONGEST_REST
 
     def __init__(self, name: str, watch: Watch) -> None:
         super().__init__(name, watch)

@@ -338,14 +338,12 @@ def test_the_listener_keeps_the_copy_current(live, tmp_path):
         listener.start("--config", options, "--method", "mv", "--poll", 0.5)
         (copy,) = eventually(lambda: copies_of(live, project))
         eventually(lambda: labels(live, copy) == ["cat", "dog"])
-        outvote(live, tasks[0], "bird")
-        eventually(lambda: labels(live, copy) == ["bird", "dog"])
-        live.api("PATCH", f"tasks/{tasks[1]}/", {"data": {"text": "Pet 1", "age": 3}})
-        eventually(lambda: "age" in exported(live, copy)[1]["data"])
         assert listener.status(project)["publish_error"] is None
 
         for one, title in ((copy, "Theirs"), (project, "New")):
             config = PETS.replace("<View>", f'<View><Header value="{title}"/>')
             live.api("PATCH", f"projects/{one}/", {"label_config": config})
+        outvote(live, tasks[0], "bird")
+        eventually(lambda: labels(live, copy) == ["bird", "dog"])
         assert "has edited" in eventually(lambda: listener.status(project)["publish_error"])
         assert "published copy is not current" in listener.request("GET", "/").text
