@@ -336,14 +336,16 @@ def test_the_listener_keeps_the_copy_current(live, tmp_path):
     )
     with Listener(tmp_path, live.env) as listener:
         listener.start("--config", options, "--method", "mv", "--poll", 0.5)
-        (copy,) = eventually(lambda: copies_of(live, project))
-        eventually(lambda: labels(live, copy) == ["cat", "dog"])
+        eventually(lambda: "2 tasks created" in listener.log)
+        (copy,) = copies_of(live, project)
+        assert labels(live, copy) == ["cat", "dog"]
         assert listener.status(project)["publish_error"] is None
 
         for one, title in ((copy, "Theirs"), (project, "New")):
             config = PETS.replace("<View>", f'<View><Header value="{title}"/>')
             live.api("PATCH", f"projects/{one}/", {"label_config": config})
         outvote(live, tasks[0], "bird")
-        eventually(lambda: labels(live, copy) == ["bird", "dog"])
+        eventually(lambda: "0 tasks created, 1 updated" in listener.log)
+        assert labels(live, copy) == ["bird", "dog"]
         assert "has edited" in eventually(lambda: listener.status(project)["publish_error"])
         assert "published copy is not current" in listener.request("GET", "/").text
