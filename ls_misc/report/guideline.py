@@ -43,7 +43,7 @@ _EXPLAINED = ("below-team", "declining", "at-odds", "guessing")
 
 @dataclass(frozen=True)
 class GuidelineChange:
-    """A step on one question. ``what`` names the share that rose, as in ``the share of "Cat"``.
+    """A step on one question. ``what`` names the share that moved, as in ``the share of "Cat"``.
 
     It ``is_sure`` if a new batch of tasks does not explain it. ``keepers`` has the share of each
     person who has not followed it.
@@ -75,7 +75,7 @@ class GuidelineChange:
         return Finding(
             "act" if self.is_sure else "note",
             f"The team labels differently since {self.since:%Y-%m-%d %H:%M} UTC",
-            f"Since then, {self.what} is {percent(self.after)}, up from {percent(self.before)}. "
+            f"That is when {self.what} went from {percent(self.before)} to {percent(self.after)}. "
             f"{advice}",
             f"--guideline-changed {self.since.isoformat(timespec='seconds')}",
             question,
@@ -171,6 +171,8 @@ def _compare_tasks(
     times, shares = (
         np.bincount(items, x) / n for x in (overall.times, overall.labels == step.label)
     )
+    if step.after < step.before:
+        shares = 1 - shares
     tasks = reader.poll.tasks
     known = np.array([item for item in np.unique(items) if tasks[item] in content.values], int)
     known = known[np.argsort(times[known], kind="stable")]

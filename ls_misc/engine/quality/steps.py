@@ -50,13 +50,17 @@ class Cases(NamedTuple):
         return Cases._make(column[rows] for column in self)
 
     @property
+    def have_one_context(self) -> bool:
+        return bool((self.contexts == self.contexts[0]).all())
+
+    @property
     def keys(self) -> IntArray:
         """A number for each case, which is equal where the context and the label are."""
         return self.contexts * _STRIDE + self.labels
 
 
 class Step(NamedTuple):
-    """From the time ``since``, the ``label`` has a higher share in some ``contexts``.
+    """From the time ``since``, the ``label`` has another share in some ``contexts``.
 
     Attributes
     ----------
@@ -100,7 +104,7 @@ class _Shares(NamedTuple):
             return sums.reshape(-1, periods).cumsum(axis=1)
 
         keys, first, pairs = np.unique(cases.keys, return_index=True, return_inverse=True)
-        names, contexts = np.unique(cases.contexts, return_inverse=True)
+        _, contexts = np.unique(cases.contexts, return_inverse=True)
         hits, n = running(pairs), running(contexts)[contexts[first]]
         varies = (n[:, -1] >= _FEWEST_CASES) & (hits[:, -1] < n[:, -1] - 1e-6)
         hits, n = hits[varies], n[varies]
@@ -108,7 +112,8 @@ class _Shares(NamedTuple):
         log_factor = sum(_log_marginal(*side) for side in sides)
         log_factor -= _log_marginal(hits[:, -1:], n[:, -1:])
         before, after = (x / size.clip(1e-6) for x, size in sides)
-        is_large = np.abs(after - before) >= (_LEAST_SHIFT if len(names) == 1 else _LEAST_FLIP)
+        least = _LEAST_SHIFT if cases.have_one_context else _LEAST_FLIP
+        is_large = np.abs(after - before) >= least
         prior = min(_MOVING_CONTEXTS / max(len(hits), 1), _HIGHEST_PRIOR)
         log_odds = np.where(is_large, log_factor + special.logit(prior), -np.inf)
         return cls(keys[varies], before, after, log_odds)
@@ -121,7 +126,7 @@ def moved_shares(cases: Cases, changed_at: float) -> dict[int, float]:
     keys, *columns = _Shares.around(cases, np.array([changed_at]))
     before, after, log_odds = (column[:, 0] for column in columns)
     chances = special.expit(log_odds) * (log_odds > 0)
-    if (cases.contexts == cases.contexts[0]).all():
+    if cases.have_one_context:
         # Something is known to have changed, so weak signs count too, unless the items are few.
         n_later = len(np.unique(cases.items[cases.times >= changed_at]))
         chances = special.expit(log_odds - special.logit(_HIGHEST_PRIOR))
@@ -138,7 +143,9 @@ def find_step(cases: Cases, changed_at: float | None = None) -> Step | None:
     times = np.unique(np.quantile(cases.times, np.arange(1, _N_PERIODS) / _N_PERIODS))
     shares = _Shares.around(cases, times if changed_at is None else np.array([changed_at]))
     contexts, labels = np.divmod(shares.keys, _STRIDE)
-    log_odds = np.where(shares.after > shares.before, shares.log_odds, -np.inf)
+    # Contexts are pooled by the label that they gain. Alone, a label's loss may be the clearer.
+    rose = shares.after > shares.before
+    log_odds = np.where(rose | cases.have_one_context, shares.log_odds, -np.inf)
     pooled = np.zeros((cases.labels.max() + 1, log_odds.shape[1]))
     np.add.at(pooled, labels, np.logaddexp(0, log_odds))
     label, period = map(int, np.unravel_index(pooled.argmax(), pooled.shape))
@@ -149,7 +156,8 @@ def find_step(cases: Cases, changed_at: float | None = None) -> Step | None:
     moved = contexts[rows[np.argsort(-log_odds[rows, period])]]
     own = cases.select(np.isin(cases.contexts, moved))
     own = own.select(np.argsort(own.times, kind="stable"))
-    has_label, weights = own.labels == label, _once_each(own.items)
+    rises = rose[rows[0], period]  # If not, what is tested below is the lack of the label.
+    has_label, weights = (own.labels == label) == rises, _once_each(own.items)
     since = _likeliest_time(own.times, has_label, weights) if changed_at is None else changed_at
     is_later = own.times >= since
     hits, n = _totals(is_later, has_label, weights, 2)
@@ -162,6 +170,9 @@ def find_step(cases: Cases, changed_at: float | None = None) -> Step | None:
         return None
     keepers = people.keepers(own, has_label, is_later)
     on_same_items = _on_same_items(own.items, has_label, is_later, after - before)
+    if not rises:
+        before, after = 1 - before, 1 - after
+        keepers = {code: 1 - share for code, share in keepers.items()}
     return Step(since, label, moved, before, after, evidence, keepers, on_same_items)
 
 
