@@ -146,13 +146,15 @@ class Listener:
     def status(self) -> dict[str, Any]:
         return self._http.get("/status").json()["projects"][0]
 
-    def wait_until(self, condition: Callable[[dict[str, Any]], Any]) -> dict[str, Any]:
+    def wait_until(
+        self, condition: Callable[[dict[str, Any]], Any], pause: float = 0.1
+    ) -> dict[str, Any]:
         deadline = time.monotonic() + 600
         while time.monotonic() < deadline and self._process.poll() is None:
             with suppress(httpx.ConnectError):
                 if condition(status := self.status()):
                     return status
-            time.sleep(0.1)
+            time.sleep(pause)
         raise RuntimeError("The listener did not get there. See listener.log in --data-dir.")
 
     def announce(self) -> None:
@@ -160,10 +162,11 @@ class Listener:
         event = {"action": "ANNOTATION_CREATED", "project": {"id": self.project}}
         self._http.post("/webhook", json=event).raise_for_status()
 
-    def wait_until_idle(self) -> None:
-        before = None
-        while before != (before := self.cpu_seconds()):
-            time.sleep(0.5)
+    def wait_until_up_to_date(self) -> None:
+        """Wait for the overview to say so. It is asked seldom, since that costs CPU time too."""
+        self.wait_until(lambda status: status["runs"] and not status["lag_seconds"])
+        while "Up to date" not in self._http.get("/").text:
+            time.sleep(3)
 
     def _processes(self) -> list[psutil.Process]:
         parent = psutil.Process(self._process.pid)

@@ -1,6 +1,6 @@
 """Sync and the listener on a real Label Studio, which this starts.
 
-python -m benchmarks listener [--tasks 5000] [--data-dir FOLDER]
+python -m benchmarks listener [--tasks 5000] [--data-dir FOLDER] [--latency]
 
 Everything runs on loopback, on one machine, and the votes are simulated.
 """
@@ -130,7 +130,7 @@ def submits(project: LiveProject, listener: Listener) -> Iterator[Row]:
             delays += filter(None, run(vote)[:1])
     p50, p95 = np.percentile(delays, [50, 95])
     measured = f"p95 {p95:.2f} s, median {p50:.2f} s"
-    yield row(f"Submit to updated prediction ({len(delays)})", measured, "1 s at p95", p95 <= 1)
+    yield row(f"Submit to updated prediction ({len(delays)})", measured, "0.7 s at p95", p95 <= 0.7)
 
 
 def send_events(listener: Listener, count: int) -> list[float]:
@@ -206,13 +206,21 @@ def measure(project: LiveProject) -> Iterator[Row]:
     yield row("Annotators' submits that failed", failed, "0", not project.failed_submits)
 
 
+def latency(project: LiveProject) -> Iterator[Row]:
+    with Listener(project.id, project.environment, project.folder) as listener:
+        listener.wait_until_up_to_date()
+        yield from submits(project, listener)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--tasks", type=int, default=5000)
     parser.add_argument("--data-dir", type=Path, help="keep the server's data and the logs here")
+    parser.add_argument("--latency", action="store_true", help="only time the submits")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.data_dir or Path(scratch)
         with local_server(folder / "label-studio") as server:
-            rows = list(measure(LiveProject(server, folder, arguments.tasks)))
+            project = LiveProject(server, folder, arguments.tasks)
+            rows = list((latency if arguments.latency else measure)(project))
     print_table(["Figure", "Measured", "Target", "Met"], rows)

@@ -1,17 +1,19 @@
 """Weigh the evidence on one fit, and keep the result for as long as nothing changes."""
 
 import hashlib
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ls_misc.engine.data import BoolArray, Consensus, Explanation, FloatArray, IntArray, WarmStart
 from ls_misc.engine.evidence import Weights, add_evidence, learn_weights
-from ls_misc.engine.project_wide import is_recording, project_wide, project_wide_call
+from ls_misc.engine.project_wide import is_recording, is_reusing, project_wide, project_wide_call
 from ls_misc.engine.sources import ContentScores, ModelAnswers, Source
 from ls_misc.engine.uncertainty import HARD_SHARES
-from ls_misc.polls.columns import positions
+from ls_misc.polls.columns import natural_key
 from ls_misc.polls.fitter import Fit, Fitter, Problem, StoredFit, align
 
 # Go before the problem's name in the names of stored fits. State files hold these values.
@@ -57,9 +59,9 @@ def weigh(
             return weights, _as_stored(weights, fit.problem, holds_for, fitter)
 
         weights, learnt = project_wide_call("weights", current, learnt)
-        tasks = project_wide("tasks", fit.problem.tasks)
-        if weights.trust and tasks is not fit.problem.tasks:
-            rows = positions(tasks, fit.problem.tasks)
+        items = project_wide("items", fit.problem.tasks)
+        if weights.trust and is_reusing():
+            rows = np.array([_position(items, item) for item in fit.problem.tasks])
             weights = weights._replace(beliefs=_beliefs_at(weights.beliefs, rows))
         after, in_votes = add_evidence(votes, before, sources, weights, _hard_share(fit))
         # Where the evidence has no weight, the probabilities are the fit's and need no copy.
@@ -110,6 +112,13 @@ def _weights_for(problem: Problem, stored: StoredFit) -> Weights:
     _, rows = align(stored, problem.tasks)
     beliefs = _beliefs_at(stored.consensus.probabilities, rows)
     return Weights(by_source, details["trust"], beliefs, np.array(details["log_prior"]))
+
+
+def _position(items: Sequence[Any], item: Any) -> int:
+    """Where an item is among a poll's, or -1. To index them all would cost more than deciding."""
+    start = bisect_left(items, natural_key(item.task), key=lambda one: natural_key(one.task))
+    on_task = takewhile(lambda at: items[at].task == item.task, range(start, len(items)))
+    return next((at for at in on_task if items[at] == item), -1)
 
 
 def _beliefs_at(beliefs: FloatArray, rows: IntArray) -> FloatArray:

@@ -168,8 +168,8 @@ class Watcher(threading.Thread):
         try:
             if summary := self.syncer.run_if_changed(self._should_interrupt):
                 self._note_run(summary, time.monotonic() - started)
-                if self.syncer.awaits_fit:
-                    self._refitter.note_change()
+                if not self.syncer.is_final:
+                    self._refitter.note_change(is_fitted=not self.syncer.awaits_fit)
         except TooFewVotesError as reason:
             if self._status.state != "waiting":
                 logger.info("Waiting for votes. %s", reason)

@@ -20,6 +20,7 @@ from ls_misc.settings import Rules
 from tests.decide import prelabelled
 from tests.questions import drawn, every_kind, written
 from tests.questions.helpers import PETS, annotation, choices, item, task, ticks, view
+from tests.questions.shapes.samples import SAMPLES
 
 N_TASKS = 150
 # The chance that each simulated annotator errs.
@@ -174,6 +175,14 @@ KINDS = {
 def test_every_kind_of_question(kind):
     config, *how = KINDS[kind]
     Project(config, simulated(*how)).check(n_tasks=9 if kind == "form" else 30)
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_every_shape(name):
+    sample = SAMPLES[name]
+    data = {"thing": sample.content() if sample.object != "Video" else "film.mp4"}
+    tasks = simulated(lambda _, slip: sample.result(slip())[: 9 * (slip() < 2)], lambda _: data)
+    Project(sample.config, tasks[:20]).check(n_tasks=6)
 
 
 @pytest.mark.parametrize("method", ["mv", "ds-em", "ds-mf", "ds-shrunk", "bwa", "ebcc"])

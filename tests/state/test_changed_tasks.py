@@ -53,9 +53,9 @@ class Listening:
 
     def settle(self):
         """Let the whole fit follow, and see that a run from nothing would write no more."""
-        self.syncer.refit()
+        self.syncer.refit(cold=True)
         summary = self.check()
-        assert not self.syncer.awaits_fit
+        assert self.syncer.is_final
         assert writes(sync(self.studio, self.job, full=True, dry_run=True)) == (0, 0, 0)
         return summary
 
@@ -142,6 +142,7 @@ def test_a_gold_answer_stays_hidden_while_its_task_is_open(fake, listening, tmp_
     fake.annotate(listener.tasks[0], 3, "cat")
     listener.check_quickly()
     assert listener.label() == "dog"
+    listener.settle()
 
 
 def test_a_task_in_doubt_is_reopened_for_somebody_who_has_not_seen_it(fake, listening):

@@ -23,7 +23,7 @@ from ls_misc.state.tables import State
 from ls_misc.studio.client import Studio
 from ls_misc.workflows.analyse import CheckedJob
 from ls_misc.workflows.sync.plan_cache import PlanCache
-from ls_misc.workflows.sync.run import GiveWay, Syncer, Written
+from ls_misc.workflows.sync.run import GiveWay, Syncer, Written, proposals_for
 from ls_misc.workflows.sync.summary import SyncSummary
 
 logger = logging.getLogger(__name__)
@@ -33,12 +33,17 @@ MOST_CHANGED = 0.01
 
 
 class _WholeFit(NamedTuple):
-    """A decision on all tasks, with what was learnt, and the ``snapshot`` that it was made from."""
+    """A decision on all tasks, with what was learnt, and the ``snapshot`` that it was made from.
+
+    One that ``is_cold`` began from no earlier fit, as that of ``sync --full`` does.
+    """
 
     analysis: ProjectRun
     fits: Mapping[str, StoredFit]
     estimates: Estimates
     snapshot: Snapshot
+    plan_cache: PlanCache
+    is_cold: bool
 
 
 class LiveSyncer(Syncer):
@@ -78,6 +83,11 @@ class LiveSyncer(Syncer):
         """Whether some tasks were decided by a fit that had not seen their latest votes."""
         return bool(self._unfitted)
 
+    @property
+    def is_final(self) -> bool:
+        """Whether the latest votes have had a cold fit, so that no later fit would differ."""
+        return bool(self._fit and self._fit.is_cold and not self._unfitted)
+
     def run_if_changed(self, give_way: Callable[[], bool]) -> SyncSummary | None:
         """Run, unless the last call ended well and nothing has changed since.
 
@@ -93,22 +103,31 @@ class LiveSyncer(Syncer):
                 logger.debug("Fitting the whole project, as %s", reason)
                 done = [self._fit_and_write(checked, give_way)]
             self._seen = self._state.snapshots
-            self._to_refit = (checked, self._state) if self._unfitted else None
+            self._to_refit = checked, self._state
         if not (done and self._written):
             return None
         return _with_writes(self._written.summary_or_error(), [one.summary for one in done])
 
-    def refit(self) -> None:
-        """Fit the whole project as of the last check, if that is due. The next check writes it."""
+    def refit(self, cold: bool = False) -> None:
+        """Fit and plan the whole project as of the last check. The next check writes the result."""
         with self._fitting:
             if self._refitted or not (due := self._to_refit):
                 return
-            refitted = Future[_WholeFit]()
+            (checked, state), refitted = due, Future[_WholeFit]()
             try:
-                refitted.set_result(self._whole_fit(*due))
+                fit = self._whole_fit(checked, replace(state, fits={}) if cold else state)
+                refitted.set_result(fit._replace(plan_cache=self._planned_ahead(fit)))
             except Exception as error:  # The next check raises it.
                 refitted.set_exception(error)
             self._refitted = refitted
+
+    def _planned_ahead(self, fit: _WholeFit) -> PlanCache:
+        """Find the predictions that a fit leaves as they are, so that no event waits for that."""
+        cache = PlanCache()
+        tasks = cache.stale_tasks(fit.analysis)
+        stored = fit.snapshot.predictions_on(tasks)
+        cache.complete(self._plan(fit.analysis, proposals_for(fit.analysis, tasks), stored))
+        return cache
 
     def _changed_since(self, seen: Mapping[int, Snapshot], checked: CheckedJob) -> set[int]:
         """Return the changed tasks. Raises ``NeedsWholeFitError`` if anything else has changed."""
@@ -135,8 +154,8 @@ class LiveSyncer(Syncer):
             self._unfitted |= changed
         if self._refitted:
             self._adopt(self._refitted.result())
-            tasks, writes_whole = tasks | self._unfitted, True
             self._unfitted |= changed
+            tasks, writes_whole = tasks | self._unfitted, True
         done = []
         if tasks:
             done.append(self._decide_subset(checked, tasks, self._fit.estimates, give_way))
@@ -180,10 +199,11 @@ class LiveSyncer(Syncer):
         estimates = Estimates()
         with estimates.recording():
             analysis, fits = self._analyse(checked, state)
-        return _WholeFit(analysis, fits, estimates, state.snapshots[self._job.project])
+        snapshot = state.snapshots[self._job.project]
+        return _WholeFit(analysis, fits, estimates, snapshot, self._plan_cache, not state.fits)
 
     def _adopt(self, fit: _WholeFit) -> None:
-        self._fit, self.analysis = fit, fit.analysis
+        self._fit, self.analysis, self._plan_cache = fit, fit.analysis, fit.plan_cache
         self._state = replace(self._state, fits=fit.fits)
         self._unfitted = self._snapshot.changed_since(fit.snapshot)
         # In this order, or the other thread could fit the same votes again.

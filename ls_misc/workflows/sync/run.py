@@ -186,7 +186,7 @@ class Syncer:
             analysis = replace(analysis, withheld=analysis.withheld | reopened)
         stale = plan_cache.stale_tasks(analysis)
         tasks = {task for task in stale if covers(task) and task in self._snapshot.tasks}
-        proposals = _proposals(analysis, tasks)
+        proposals = proposals_for(analysis, tasks)
         # Scores that the server refuses must not take every place in a run, time after time.
         max_scores = SCORES_PER_RUN if give_way and not self._refusals.reasons else None
         plan = self._confirmed_plan(analysis, tasks, proposals, max_scores)
@@ -305,6 +305,7 @@ class Syncer:
         self._state = replace(self._state, snapshots=snapshots)
 
 
-def _proposals(analysis: ProjectRun, tasks: Set[int]) -> dict[int, Proposal]:
+def proposals_for(analysis: ProjectRun, tasks: Set[int]) -> dict[int, Proposal]:
+    """Return the predictions that these tasks should have."""
     proposals = analysis.decision.proposals(among=tasks - analysis.withheld)
     return {int(task): proposal for task, proposal in proposals.items()}
