@@ -42,12 +42,13 @@ def answer_key(kind: object) -> str:
 
 def is_answer(item: Json) -> bool:
     """Whether the item answers a question on the task, or on one of its images."""
-    return _has_answer(item) and not _has(item, _ANY_REGION_KEYS)
+    return _has_answer(item) and _ANY_REGION_KEYS.isdisjoint(item["value"])
 
 
 def is_region(item: Json) -> bool:
     """Whether the item draws a region that can be merged, or labels one, or answers for one."""
-    return _has(item, REGION_KEYS)
+    value = item.get("value")
+    return isinstance(value, dict) and not REGION_KEYS.isdisjoint(value)
 
 
 def is_relation(item: Json) -> bool:
@@ -66,16 +67,23 @@ def is_called_a_note(name: object) -> bool:
 
 def essentials(item: Json) -> Json:
     """Keep the keys that votes are read from. An item of any other kind keeps its names only."""
-    keys: tuple[str, ...] = _HEAD
+    kept = {}
+    for key in (keys := _essential_keys(item)):
+        if key in item:
+            kept[key] = item[key]
+    if keys is _OF_REGION:
+        kept["value"] = as_drawn(item["value"])
+    elif keys is _HEAD and _has_answer(item):
+        kept["region"] = True
+    return kept
+
+
+def _essential_keys(item: Json) -> tuple[str, ...]:
     if is_answer(item):
-        keys = _OF_ANSWER
-    elif is_region(item):
-        keys = _OF_REGION
-        item = {**item, "value": as_drawn(item["value"])}
-    elif is_relation(item):
-        keys = _OF_RELATION
-    kept = {key: item[key] for key in keys if key in item}
-    return {**kept, "region": True} if keys is _HEAD and _has_answer(item) else kept
+        return _OF_ANSWER
+    if is_region(item):
+        return _OF_REGION
+    return _OF_RELATION if is_relation(item) else _HEAD
 
 
 def as_drawn(value: Json) -> Json:
@@ -85,19 +93,16 @@ def as_drawn(value: Json) -> Json:
 
 def origins(items: Sequence[Json]) -> str:
     """A letter for the origin of each item, or nothing if none came from a prediction."""
-    letters = "".join([_ORIGINS.get(str(item.get("origin")), _MANUAL) for item in items])
+    letters = ""
+    for item in items:
+        letters += _ORIGINS.get(str(item.get("origin")), _MANUAL)
     return letters if letters.strip(_MANUAL) else ""
 
 
 def item_ids(items: Sequence[Json]) -> str:
     """The ids of the items that have no origin, which would say more, between spaces."""
-    return " ".join([str(i["id"]) for i in items if i.get("id") and "origin" not in i])
+    return " ".join([str(i["id"]) for i in items if "origin" not in i and i.get("id")])
 
 
 def _has_answer(item: Json) -> bool:
     return str(item.get("type")) in ANSWER_KEYS and isinstance(item.get("value"), dict)
-
-
-def _has(item: Json, keys: frozenset[str]) -> bool:
-    value = item.get("value")
-    return isinstance(value, dict) and not keys.isdisjoint(value)

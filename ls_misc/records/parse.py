@@ -6,8 +6,9 @@ The parsers take only the fields that we use, and take them in every form that L
 from __future__ import annotations
 
 import json
+import marshal
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from datetime import datetime, timezone
 from functools import lru_cache
 from itertools import compress
@@ -31,28 +32,43 @@ from ls_misc.records.tasks import (
 
 _LONGEST_SHARED = 8192
 _VERDICTS = ("accepted", "fixed_and_accepted", "rejected")
+# The results that were read last, by their content.
+_results: dict[bytes, Result] = {}
 
 
 def parse_task(raw: Json, data_fields: Collection[str] | None = None) -> Task:
     """Read a task, keeping only ``data_fields`` of its data (all of it when ``None``)."""
-    if not isinstance(raw.get("id"), int | str):
+    task, annotations, data = raw.get("id"), raw.get("annotations"), raw.get("data")
+    if not isinstance(task, (int, str)):
         raise InputError("A task has no id. Export the project again, as JSON.")
-    if not isinstance(raw.get("annotations"), list):
+    if not isinstance(annotations, list):
         raise InputError(
-            f"Task {raw['id']} came without its list of annotations, so its votes are unknown. "
+            f"Task {task} came without its list of annotations, so its votes are unknown. "
             "Export the project as JSON, or list its tasks with fields=all."
         )
-    data = raw["data"] if isinstance(raw.get("data"), dict) else {}
+    if not isinstance(data, dict):
+        data = {}
+    elif data_fields is not None:
+        data = {field: data[field] for field in data_fields if field in data}
+    predictions = raw.get("predictions")
     return Task(
-        id=raw["id"],
-        annotations=tuple(map(parse_annotation, _objects(raw["annotations"]))),
-        data=data if data_fields is None else {k: data[k] for k in data_fields if k in data},
-        predictions=parse_own_predictions(raw.get("predictions"), raw["id"]),
-        updated_at=parse_time(raw.get("updated_at")),
-        overlap=_integer(raw.get("overlap")) or 1,
-        n_drafts=len(_objects(raw.get("drafts"))),
-        model_predictions=_model_predictions(raw),
+        task,
+        tuple(map(parse_annotation, _objects(annotations))),
+        data,
+        parse_own_predictions(predictions, raw["id"]) if predictions else (),
+        parse_time(raw.get("updated_at")),
+        _integer(raw.get("overlap")) or 1,
+        len(_objects(raw.get("drafts"))),
+        _model_predictions(raw) if predictions else (),
     )
+
+
+def parse_authors(task: Json) -> list[tuple[int, AnnotatorId | None]]:
+    """The id and the annotator of each of a task's annotations, without reading the rest."""
+    return [
+        (_integer(raw.get("id")) or 0, _annotator(raw.get("completed_by")))
+        for raw in _objects(task.get("annotations"))
+    ]
 
 
 def _model_predictions(task: Json) -> tuple[ModelPrediction, ...]:
@@ -61,14 +77,14 @@ def _model_predictions(task: Json) -> tuple[ModelPrediction, ...]:
     An export lists only their ids, but copies the selected model's into each annotation.
     """
     found = _objects(task.get("predictions"))
-    if not found and task.get("predictions"):
+    if not found:
         copies = _objects([one.get("prediction") for one in _objects(task["annotations"])])
         found = list({_integer(copy.get("id")): copy for copy in copies if copy}.values())
     return tuple(
         ModelPrediction(
             id=_integer(raw.get("id")) or 0,
             version=str(raw.get("model_version") or ""),
-            result=_shared(map(essentials, _objects(raw.get("result")))),
+            result=_shared(tuple(map(essentials, _objects(raw.get("result"))))),
             score=parse_number(raw.get("score")),
             created_at=parse_time(raw.get("created_at")),
             item_ids=item_ids(_objects(raw.get("result"))),
@@ -79,37 +95,45 @@ def _model_predictions(task: Json) -> tuple[ModelPrediction, ...]:
 
 
 def parse_annotation(raw: Json) -> Annotation:
-    stored = _objects(raw.get("result"))
-    items = [item for item in stored if not signature.is_placeholder(item)]
-    signed = signature.is_signed(items)
-    kept, unedited = list(map(essentials, items)), False
-    if signed and (added := signature.additions(items)):
+    items = stored = _objects(raw.get("result"))
+    signed = had_regions = unedited = False
+    added, omitted = None, ""
+    if signature.has_our_items(stored):
+        items = [item for item in stored if not signature.is_placeholder(item)]
+        if signed := signature.is_signed(items):
+            had_regions, omitted = signature.had_regions(items), signature.omitted_in(stored)
+            added = signature.additions(items)
+    kept = tuple(map(essentials, items))
+    if added:
         unedited = all(map(is_text, compress(items, added)))
         # Only the labeling config can tell whether these are answers.
-        kept = [{**i, ADDED: True} if new else i for i, new in zip(kept, added, strict=True)]
-    annotator, saved_by = _annotator(raw.get("completed_by")), _annotator(raw.get("updated_by"))
+        kept = tuple({**i, ADDED: True} if new else i for i, new in zip(kept, added, strict=True))
+    annotator, verdict = _annotator(raw.get("completed_by")), raw.get("last_action")
     created_at, updated_at = parse_time(raw.get("created_at")), parse_time(raw.get("updated_at"))
     # Whoever imports or posts an annotation for another is named as having updated it.
-    was_edited = saved_by != annotator and updated_at > created_at + SAME_MOMENT
+    saved_by = _annotator(raw.get("updated_by")) if updated_at > created_at + SAME_MOMENT else None
+    # By position, because passing twenty keywords takes longer than decoding the annotation.
     return Annotation(
-        id=_integer(raw.get("id")) or 0,
-        annotator=annotator,
-        result=_shared(kept),
-        cancelled=bool(raw.get("was_cancelled")),
-        ground_truth=bool(raw.get("ground_truth")),
-        created_at=created_at,
-        updated_at=updated_at,
-        lead_time=parse_number(raw.get("lead_time")),
-        parent_prediction=_integer(raw.get("parent_prediction")),
-        signed=signed,
-        had_regions=signed and signature.had_regions(items),
-        unedited=unedited,
-        parent_annotation=_integer(raw.get("parent_annotation")),
-        editor=saved_by if was_edited else None,
-        verdict=raw["last_action"] if raw.get("last_action") in _VERDICTS else "",
-        origins=origins(items),
-        item_ids=item_ids(items),
-        omitted=signature.omitted_in(stored) if signed else "",
+        _integer(raw.get("id")) or 0,
+        annotator,
+        _shared(kept),
+        bool(raw.get("was_cancelled")),
+        bool(raw.get("ground_truth")),
+        created_at,
+        updated_at,
+        parse_number(raw.get("lead_time")),
+        _integer(raw.get("parent_prediction")),
+        signed,
+        unedited,
+        _integer(raw.get("parent_annotation")),
+        None if saved_by == annotator else saved_by,  # editor
+        "",  # former
+        verdict if verdict in _VERDICTS else "",
+        0,  # project
+        had_regions,
+        origins(items),
+        item_ids(items),
+        omitted,
     )
 
 
@@ -141,11 +165,21 @@ def parse_time(text: object) -> float:
         moment = datetime.fromisoformat(str(text).replace("Z", "+00:00"))
     except ValueError:
         return 0.0
-    return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
+    return (moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)).timestamp()
 
 
-def _shared(items: Iterable[Json]) -> Result:
-    return shared_result(json.dumps(list(items), default=float))
+def _shared(result: Result) -> Result:
+    """Return an equal result that was read lately, or else this one."""
+    try:
+        # Unlike later versions, 2 writes equal values alike whether or not they are one object.
+        content = marshal.dumps(result, 2)  # type: ignore[arg-type]
+    except ValueError:
+        raise RecursionError from None
+    if len(content) > _LONGEST_SHARED:
+        return result
+    if len(_results) >= CACHED_RESULTS:
+        _results.clear()
+    return _results.setdefault(content, result)
 
 
 def shared_result(text: str) -> Result:
@@ -155,15 +189,15 @@ def shared_result(text: str) -> Result:
 
 @lru_cache(maxsize=CACHED_RESULTS)
 def _cached_result(text: str) -> Result:
-    return tuple(json.loads(text))
+    return _shared(tuple(json.loads(text)))
 
 
 def _annotator(raw: object) -> AnnotatorId | None:
     if isinstance(raw, dict):
         raw = raw.get("id") or raw.get("email")
-    if isinstance(raw, str) and raw.isdecimal() and len(raw) < 19:
-        return int(raw)
-    return (raw or None) if isinstance(raw, str) else _integer(raw)
+    if not isinstance(raw, str):
+        return _integer(raw)
+    return int(raw) if raw.isdecimal() and len(raw) < 19 else raw or None
 
 
 def _objects(raw: object) -> list[Json]:

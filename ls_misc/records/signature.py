@@ -110,6 +110,14 @@ def is_signed(items: Iterable[Json]) -> bool:
     return any(str(item.get("id")).startswith(_PREFIX) for item in items)
 
 
+def has_our_items(items: Iterable[Json]) -> bool:
+    """Whether any item is signed or is a placeholder. Every annotation is asked this."""
+    for item in items:
+        if str(item.get("id")).startswith(_PREFIX) or item.get("type") == _PLACEHOLDER:
+            return True
+    return False
+
+
 def had_regions(items: Iterable[Json]) -> bool:
     """Whether any item began as part of one of our predictions that had regions."""
     return any(str(item.get("id")).startswith(_PREFIX + _WITH_REGIONS) for item in items)

@@ -206,6 +206,29 @@ def test_json_is_read_alike_wherever_a_block_ends(tmp_path):
         assert list(json_stream.json_objects(source)) == [{"v": values}, {}]
 
 
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize(
+    "odd",
+    [10**30, float("inf"), "\ud83d", "😀", "{{{", "}}}", '"},{"', "x" * 100_000],
+    ids=range(8),
+)
+def test_a_long_list_is_read_as_the_standard_decoder_reads_it(tmp_path, odd, indent):
+    objects = [{"id": n, "in": [{"v": odd if n % 900 == 1 else n / 7}]} for n in range(4000)]
+    source = Source("", tmp_path / "in", "json", "utf-8")
+    source.path.write_text(json.dumps(objects, indent=indent) * 2)
+    assert list(json_stream.json_objects(source)) == objects * 2
+
+
+@pytest.mark.parametrize("broken", ['{"id": 1,}', "7", '{"id": 1} {"id": 2}'])
+def test_a_fault_far_into_a_list_is_given_its_line(tmp_path, broken):
+    lines = ['{"id": 0, "data": {}}'] * 9000
+    lines[6999] = broken
+    source = Source("in", tmp_path / "in", "json", "utf-8")
+    source.path.write_text("[" + ",\n".join(lines) + "]")
+    with pytest.raises(InputError, match=r"line 7,000 \(record 7,00[01]\)"):
+        list(json_stream.json_objects(source))
+
+
 def test_a_task_past_the_size_limit_is_refused(read):
     with pytest.raises(TooLargeError, match="record 1 is larger than the limit"):
         read(b'[{"data": "' + b"x" * (MAX_RECORD_CHARACTERS + MB) + b'"}]')

@@ -170,6 +170,11 @@ class FlatExport:
                 seen.add(key)
                 yield Task(row.task, (parse_annotation({"result": self._result(row)}),), {})
 
+    def authors(self) -> Iterator[tuple[object, Sequence[tuple[int, AnnotatorId | None]]]]:
+        """Each task's id, and the id and annotator of its annotations."""
+        for task in self.tasks(()):
+            yield task.id, [(one.id, one.annotator) for one in task.annotations]
+
     def task_ids(self) -> Iterator[object]:
         """The task id of each row."""
         return self._profile.n_rows.elements()

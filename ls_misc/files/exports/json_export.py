@@ -13,7 +13,7 @@ from ls_misc.errors import InputError
 from ls_misc.files.exports.json_stream import json_objects
 from ls_misc.files.source import Source
 from ls_misc.records import Json
-from ls_misc.records.parse import parse_task
+from ls_misc.records.parse import parse_authors, parse_task
 from ls_misc.records.tasks import AnnotatorId, Task, TaskId
 
 logger = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ _ANNOTATION_KEYS = {"annotations", "completions", "total_annotations"}
 
 
 class JsonExport:
-    """A JSON export. Every pass reads the file again, so that no more than one task is held."""
+    """A JSON export. Every pass reads the file again, so that only a few tasks are held."""
 
     def __init__(self, name: str, owner: str, sources: Sequence[Source]) -> None:
         self.name, self.owner = name, owner
@@ -50,6 +50,10 @@ class JsonExport:
             if hashes and len(seen) < _HASHES_KEPT:
                 seen |= hashes
 
+    def authors(self) -> Iterator[tuple[object, Sequence[tuple[int, AnnotatorId | None]]]]:
+        """Each task's id, and the id and annotator of its annotations, without parsing the rest."""
+        return ((raw.get("id"), parse_authors(raw)) for raw in self._raw_tasks())
+
     def task_ids(self) -> Iterator[object]:
         """The id of each record, without parsing the rest."""
         return (raw.get("id") for raw in self._raw_tasks())
@@ -64,16 +68,17 @@ class JsonExport:
             task = parse_task(raw, data_fields)
         except InputError as error:
             raise InputError(f"{self.name}, record {number:,}: {error}") from None
-        listed = raw.get("predictions")
-        self.lacks_predictions |= isinstance(listed, list) and int in map(type, listed)
+        if isinstance(listed := raw.get("predictions"), list) and int in map(type, listed):
+            self.lacks_predictions = True
         for annotation in raw["annotations"]:
-            self._note_email(annotation)
+            if isinstance(annotation, dict) and isinstance(annotation.get("completed_by"), dict):
+                self._note_email(annotation["completed_by"])
         return task
 
-    def _note_email(self, annotation: object) -> None:
-        match annotation:
-            case {"completed_by": {"id": int(user), "email": str(email)}}:
-                self.emails[user] = email
+    def _note_email(self, user: Json) -> None:
+        match user:
+            case {"id": int(number), "email": str(email)}:
+                self.emails[number] = email
 
     def _numbered(self) -> Iterator[tuple[int, Json]]:
         for number, raw in enumerate(self._raw_tasks(), 1):

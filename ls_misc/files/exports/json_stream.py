@@ -1,13 +1,16 @@
-"""Read the objects in a JSON file one at a time, so that its size does not matter.
+"""Read the objects in a JSON file a few at a time, so that its size does not matter.
 
-The standard decoder does the parsing. Unlike the streaming parsers built on YAJL, it takes all
-that Label Studio can write (integers past 64 bits, half an emoji) and refuses deep nesting at once.
+msgspec decodes the objects of a list in batches. It refuses some of what Label Studio can write
+(NaN, half an emoji) and does not say on which line a file is broken, so the standard decoder takes
+every batch that msgspec refuses. Both give the same values, also for integers past 64 bits.
 """
 
 import json
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from typing import Any, TextIO
+
+import msgspec
 
 from ls_misc.errors import InputError, TooLargeError
 from ls_misc.files.limits import MAX_RECORD_CHARACTERS, MB
@@ -15,10 +18,13 @@ from ls_misc.files.source import Source
 from ls_misc.records import Json
 
 _BLOCK = MB
+# The objects of this many characters still fit the processor's cache.
+_BATCH = 2**15
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")
 # The longest token that fails where it starts when cut short: an escaped surrogate pair.
 _LONGEST_TOKEN = 12
 _decode = json.JSONDecoder().raw_decode
+_decode_list = msgspec.json.Decoder(list[dict[str, Any]]).decode
 
 
 def json_objects(source: Source) -> Generator[Json, None, None]:
@@ -35,7 +41,7 @@ def json_objects(source: Source) -> Generator[Json, None, None]:
 def _list(cursor: "_Cursor") -> Iterator[Json]:
     cursor.skip()
     while cursor.peek() != "]":
-        yield cursor.take_object()
+        yield from cursor.take_batch() or [cursor.take_object()]
         if cursor.peek() == ",":
             cursor.skip()
         elif cursor.peek() != "]":
@@ -50,6 +56,7 @@ class _Cursor:
         self._stream, self._name = stream, name
         self._text, self._at = "", 0
         self._lines_before = self._n_objects = 0
+        self._refused_until = 0
 
     def peek(self) -> str:
         """Move to the next character that is not a space, and return it. Empty at the end."""
@@ -62,6 +69,35 @@ class _Cursor:
 
     def skip(self) -> None:
         self._at += 1
+
+    def take_batch(self) -> Sequence[Json]:
+        """Take the next objects of a list, or none if they need the standard decoder."""
+        if self._at < self._refused_until:
+            return []
+        if len(self._text) - self._at < _BLOCK:
+            self._read_more()
+        end = self._end_of_batch()
+        try:
+            objects = _decode_list(f"[{self._text[self._at : end]}]")
+        except (msgspec.DecodeError, RecursionError):
+            self._refused_until = end
+            return []
+        self._at = end
+        self._n_objects += len(objects)
+        return objects
+
+    def _end_of_batch(self) -> int:
+        """Where the braces next balance after ``_BATCH`` characters, or else the window's end.
+
+        Braces in strings can mislead this, but a batch that ends within an object never decodes.
+        """
+        text, start = self._text, self._at
+        end = text.find("}", start + _BATCH) + 1
+        depth = text.count("{", start, end) - text.count("}", start, end)
+        while end and depth > 0:
+            start, end = end, text.find("}", end) + 1
+            depth += text.count("{", start, end) - 1
+        return end or len(text)
 
     def take_object(self) -> Any:
         if self.peek() != "{":
@@ -106,4 +142,5 @@ class _Cursor:
         if more:
             self._lines_before += self._text.count("\n", 0, self._at)
             self._text, self._at = self._text[self._at :] + more, 0
+            self._refused_until = 0
         return bool(more)

@@ -30,11 +30,11 @@ def is_ordinary(export: Export) -> bool:
     Its first annotated tasks tell, if each comes once and some have two annotators. Without such
     overlap, it may hold each person's copy of the tasks, and all the ids have to be read.
     """
-    tasks = list(islice((task for task in export.tasks(()) if task.annotations), _SAMPLE_TASKS))
-    annotations = [(task.id, one.id) for task in tasks for one in task.annotations if one.id]
-    if _has_repeats([str(task.id) for task in tasks]) or _has_repeats(annotations):
+    tasks = list(islice(((task, own) for task, own in export.authors() if own), _SAMPLE_TASKS))
+    annotations = [(str(task), number) for task, own in tasks for number, _ in own if number]
+    if _has_repeats([str(task) for task, _ in tasks]) or _has_repeats(annotations):
         return False
-    authors = [{one.annotator for one in task.annotations} for task in tasks]
+    authors = [{annotator for _, annotator in own} for _, own in tasks]
     if any(len(own) > 1 for own in authors):
         return True
     ids = list(map(str, export.task_ids()))
