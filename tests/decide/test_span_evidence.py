@@ -70,7 +70,9 @@ def test_text_that_tells_nothing_leaves_the_votes_alone(on_file, n_tasks, why):
     tasks, draw = lone_tasks(simulate_texts(n_tasks, spaced=False)), random.Random(0)
     for task in tasks:
         text = task["data"]["text"]
-        task["data"]["text"] = "".join(draw.sample(text, len(text)))
+        text = task["data"]["text"] = "".join(draw.sample(text, len(text)))
+        for span in (item["value"] for item in task["annotations"][0]["result"]):
+            span["text"] = text[span["start"] : span["end"]]
     checked, said = on_file("aggregate", tasks)
     assert f"not used, as {why}" in said
     assert checked == on_file("aggregate", tasks, "--content", "off")[0]
