@@ -7,6 +7,8 @@ MB = 2**20
 MAX_FILE_BYTES = 16_384 * MB
 # The encoding is detected from this much of a file, which has to be held in memory at once.
 MAX_DETECTED_BYTES = 32 * MB
+# Up to this much of an export's task data is kept in memory. With more, the file is read again.
+MAX_KEPT_DATA_BYTES = 32 * MB
 # A workbook is a zip archive, so its size on disk says little about the work.
 MAX_UNPACKED_WORKBOOK_BYTES = 1024 * MB
 MAX_SHEET_ROWS = 2**20

@@ -17,6 +17,7 @@ from ls_misc.collect.content import (
     with_content,
 )
 from ls_misc.collect.gold import with_gold
+from ls_misc.collect.inferring import collect_while_inferring
 from ls_misc.collect.ledger import Ledger
 from ls_misc.collect.lookalikes import lookalike_warnings
 from ls_misc.collect.polls import Polls
@@ -33,6 +34,7 @@ from ls_misc.collect.scope import is_named, undated
 from ls_misc.collect.tasks import collect
 from ls_misc.errors import InputError
 from ls_misc.files.exports.flat_export import FlatExport, ProjectHints
+from ls_misc.files.exports.json_export import JsonExport
 from ls_misc.files.gold import read_gold
 from ls_misc.files.inputs import Input, open_inputs, passed_over
 from ls_misc.files.pooling.export_index import Export
@@ -69,10 +71,15 @@ def read_votes(
 
 
 class VoteFiles:
-    """Files of votes, held open so that their task data can be fetched after their votes."""
+    """Files of votes, held open so that their task data can be fetched after their votes.
 
-    def __init__(self, paths: Sequence[str | Path], options: FileOptions) -> None:
-        self._paths, self._options = paths, options
+    ``needs_data`` says that it will be, so that a JSON export keeps it from the votes' pass.
+    """
+
+    def __init__(
+        self, paths: Sequence[str | Path], options: FileOptions, *, needs_data: bool = False
+    ) -> None:
+        self._paths, self._options, self._needs_data = paths, options, needs_data
         self._cleanup = ExitStack()
         self._exports: Sequence[Export] = ()
         self._tables: Sequence[Table] = ()
@@ -176,6 +183,9 @@ class VoteFiles:
         config = parse_config(markup) if markup else None
         hints = ProjectHints(config, set(map(field_of, variables_in(markup))), rules.questions)
         self._exports, tables = open_all(self._without(rules.gold), self._options, hints)
+        for export in self._exports:
+            if isinstance(export, JsonExport):
+                export.keeps_data = self._needs_data or bool(rules.gold)
         self._tables, ledger = tables, Ledger()
         parts = read_tables(tables, self._options, ledger)
         if self._exports:
@@ -209,7 +219,13 @@ class VoteFiles:
     ) -> Polls:
         """The polls of exports and any tables. ``ledger`` takes the remarks on pooling them."""
         exports, options = self._exports, self._options
-        if config is None or rules.names_emails:
+        is_alone = len(exports) == 1 and not (tables or options.match_on)
+        is_plain = is_alone and not options.annotator_per_file and is_ordinary(exports[0])
+        polls = None
+        if is_plain and isinstance(exports[0], JsonExport) and not (config or rules.names_emails):
+            whole_tasks = partial(ordinary_tasks, exports[0], None)
+            config, polls = collect_while_inferring(whole_tasks, rules, ordinal=ordinal)
+        elif config is None or rules.names_emails:
             # A first pass, for the questions and for the emails.
             inferred = infer_config(chain.from_iterable(export.examples() for export in exports))
             config = config or inferred
@@ -220,8 +236,7 @@ class VoteFiles:
             return Polls([], {}, Ledger())
 
         rows = None
-        is_alone = len(exports) == 1 and not (tables or options.match_on)
-        if is_alone and not options.annotator_per_file and is_ordinary(exports[0]):
+        if is_plain:
             tasks = partial(ordinary_tasks, exports[0], config.data_fields)
             rules = rules.with_ids(self.emails)
         else:
@@ -232,7 +247,7 @@ class VoteFiles:
                 rows = self._rows_for(self._pool, tables, config, rules, ledger)
                 config = with_labels_of(config, rows) if config.inferred else config
             tasks = partial(self._pool.tasks, config.data_fields)
-        polls = collect(tasks(), config, rules, ordinal=ordinal, rows=rows)
+        polls = polls or collect(tasks(), config, rules, ordinal=ordinal, rows=rows)
         # Counting the spellings takes another pass, which few exports need.
         if has_spellings(config) if config.inferred else polls.ledger.shares:
             config, respelled = respelled_config(config, tasks(), rules)

@@ -168,13 +168,18 @@ def parse_time(text: object) -> float:
     return (moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)).timestamp()
 
 
+def packed(value: Any) -> bytes:
+    """Decoded JSON as bytes for ``marshal.loads``, which are the same for the same JSON."""
+    try:
+        # Later versions write a value differently if it holds one object twice.
+        return marshal.dumps(value, 2)
+    except ValueError:  # The value is nested too deeply.
+        raise RecursionError from None
+
+
 def _shared(result: Result) -> Result:
     """Return an equal result that was read lately, or else this one."""
-    try:
-        # Unlike later versions, 2 writes equal values alike whether or not they are one object.
-        content = marshal.dumps(result, 2)  # type: ignore[arg-type]
-    except ValueError:
-        raise RecursionError from None
+    content = packed(result)
     if len(content) > _LONGEST_SHARED:
         return result
     if len(_results) >= CACHED_RESULTS:

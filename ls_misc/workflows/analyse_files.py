@@ -29,19 +29,22 @@ def analyse_files(
     min_votes: int | None = None,
     *,
     with_times: bool = False,
+    needs_data: bool = True,
 ) -> Iterator[Run]:
     """Decide the votes in files. The run can read its task data until the block ends.
 
     The times in tables are slow to read, so they are read only for a rule, or ``with_times``.
+    ``needs_data`` says whether the caller will read the task data.
     """
     fitter = Fitter(method.build())
-    with VoteFiles(paths, options) as files:
+    mode = rules.content_under(method.name)
+    with VoteFiles(paths, options, needs_data=needs_data or mode != "off") as files:
         polls = files.votes(rules, ordinal=method.needs_order)
         if rules.guideline_changed or with_times:
             polls = files.with_times(polls, rules.guideline_changed_at)
         polls = after_guideline_change(polls, rules.guideline_changed_at)
         polls = replace(polls, votes_needed=_votes_needed(polls, min_votes))
-        if (mode := rules.content_under(method.name)) != "off":
+        if mode != "off":
             polls = files.with_content(polls, rules, mode)
         logger.info("Aggregating %s", plural(polls.ledger.votes, "vote"))
         yield Run(

@@ -229,6 +229,49 @@ def test_a_fault_far_into_a_list_is_given_its_line(tmp_path, broken):
         list(json_stream.json_objects(source))
 
 
+def export_with_a_last_task(result):
+    tasks = [{**TASKS[0], "id": n, "annotations": []} for n in range(1, 502)]
+    for task in tasks:
+        for user in (1, 2):
+            items = result if task is tasks[-1] else [ticked("pet", "cat")]
+            task["annotations"].append({"completed_by": user, "result": items})
+    return json.dumps(tasks)
+
+
+def ticked(control, *labels):
+    return {"from_name": control, "to_name": "t", "type": "choices", "value": {"choices": labels}}
+
+
+def test_what_only_the_last_task_has_is_inferred(read):
+    late = [ticked("pet", "cat", "emu"), ticked("size", "big")]
+    polls = read(export_with_a_last_task(late))
+    assert polls.by_question["pet"].votes()[-1] == ("cat", "emu")
+    assert polls.by_question["size"].votes() == ["big", "big"]
+    assert not polls.ledger.left_out
+    named = read(export_with_a_last_task(late), rules=Rules(questions=["size"]))
+    assert list(named.by_question) == ["size"]
+
+
+@pytest.mark.parametrize(("limit", "n_passes"), [(MB, 1), (100, 2)])
+def test_an_export_gives_its_config_votes_and_data_in_one_pass(
+    tmp_path, monkeypatch, limit, n_passes
+):
+    whole_passes = []
+
+    def counted(source):
+        yield from json_stream.json_objects(source)
+        whole_passes.append(source)
+
+    monkeypatch.setattr("ls_misc.files.exports.json_export.json_objects", counted)
+    monkeypatch.setattr("ls_misc.files.exports.json_export.MAX_KEPT_DATA_BYTES", limit)
+    monkeypatch.setattr("ls_misc.files.pooling.exports._SAMPLE_TASKS", 10)
+    (tmp_path / "export").write_text(export_with_a_last_task([ticked("pet", "cat")]))
+    with VoteFiles([tmp_path / "export"], FileOptions(), needs_data=True) as files:
+        assert files.votes(Rules()).ledger.votes == 1002
+        assert dict(files.all_task_data()) == dict.fromkeys(range(1, 502), TASKS[0]["data"])
+    assert len(whole_passes) == n_passes
+
+
 def test_a_task_past_the_size_limit_is_refused(read):
     with pytest.raises(TooLargeError, match="record 1 is larger than the limit"):
         read(b'[{"data": "' + b"x" * (MAX_RECORD_CHARACTERS + MB) + b'"}]')

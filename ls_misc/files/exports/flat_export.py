@@ -132,8 +132,8 @@ class FlatExport:
             lost = {q.name: _PER_REGION for q in asked if q.inner.parents & lost.keys()} | lost
         return lost
 
-    def tasks(self, data_fields: Collection[str]) -> Iterator[Task]:
-        """Each task once, as soon as its last row has come."""
+    def tasks(self, data_fields: Collection[str] | None) -> Iterator[Task]:
+        """Each task once, as soon as its last row has come. ``None`` keeps all its data."""
         waiting: dict[TaskId, list[Annotation]] = defaultdict(list)
         n_left, altered = self._profile.n_rows.copy(), []
         for row in self._rows():
@@ -147,7 +147,8 @@ class FlatExport:
                 data = self._data(row)
                 if fields := self._altered_texts(annotations, data):
                     altered.append(row.task)
-                kept = (name for name in data_fields if name in data and name not in fields)
+                wanted = data if data_fields is None else data_fields
+                kept = (name for name in wanted if name in data and name not in fields)
                 yield Task(row.task, annotations, {name: data[name] for name in kept})
         if altered:
             self.warnings.append(
@@ -158,8 +159,7 @@ class FlatExport:
 
     def records(self) -> Iterator[tuple[Task, Json]]:
         """Each task with all its data, as a ``JsonExport`` gives it, but without a raw record."""
-        fields = {name for _, data in self.data() for name in data}
-        return ((task, {}) for task in self.tasks(fields))
+        return ((task, {}) for task in self.tasks(None))
 
     def examples(self) -> Iterator[Task]:
         """A task for each different answer, which is all that inferring the questions needs."""

@@ -5,15 +5,17 @@ versions before 1.0 are read as such tasks.
 """
 
 import logging
+import marshal
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, timezone
 from itertools import chain
 
 from ls_misc.errors import InputError
 from ls_misc.files.exports.json_stream import json_objects
+from ls_misc.files.limits import MAX_KEPT_DATA_BYTES
 from ls_misc.files.source import Source
 from ls_misc.records import Json
-from ls_misc.records.parse import parse_authors, parse_task
+from ls_misc.records.parse import packed, parse_authors, parse_task
 from ls_misc.records.tasks import AnnotatorId, Task, TaskId
 
 logger = logging.getLogger(__name__)
@@ -24,16 +26,20 @@ _ANNOTATION_KEYS = {"annotations", "completions", "total_annotations"}
 
 
 class JsonExport:
-    """A JSON export. Every pass reads the file again, so that only a few tasks are held."""
+    """A JSON export. Every pass reads the file again, so that only a few tasks are held.
+
+    With ``keeps_data``, the first whole pass keeps the tasks' data, unless there is too much.
+    """
 
     def __init__(self, name: str, owner: str, sources: Sequence[Source]) -> None:
         self.name, self.owner = name, owner
         self._sources = sources
         # Filled as tasks are read. Only a snapshot made with expanded users has any.
         self.emails: dict[AnnotatorId, str] = {}
-        self.lacks_predictions = False
+        self.lacks_predictions = self.keeps_data = False
+        self._kept_data: list[bytes] | None = None
 
-    def tasks(self, data_fields: Collection[str]) -> Iterator[Task]:
+    def tasks(self, data_fields: Collection[str] | None) -> Iterator[Task]:
         return (self._parse(number, raw, data_fields) for number, raw in self._numbered())
 
     def records(self) -> Iterator[tuple[Task, Json]]:
@@ -59,9 +65,15 @@ class JsonExport:
         return (raw.get("id") for raw in self._raw_tasks())
 
     def data(self) -> Iterator[tuple[TaskId, Json]]:
-        for raw in self._raw_tasks():
-            if isinstance(raw.get("id"), int | str) and isinstance(raw.get("data"), dict):
-                yield raw["id"], raw["data"]
+        for task, data in self.raw_data():
+            if isinstance(task, int | str) and isinstance(data, dict):
+                yield task, data
+
+    def raw_data(self) -> Iterator[tuple[object, object]]:
+        """The id and the data of each record, as they stand."""
+        if self._kept_data is None:
+            return ((raw.get("id"), raw.get("data")) for raw in self._raw_tasks())
+        return map(marshal.loads, self._kept_data)
 
     def _parse(self, number: int, raw: Json, data_fields: Collection[str] | None) -> Task:
         try:
@@ -81,10 +93,25 @@ class JsonExport:
                 self.emails[number] = email
 
     def _numbered(self) -> Iterator[tuple[int, Json]]:
-        for number, raw in enumerate(self._raw_tasks(), 1):
+        raw_tasks = self._raw_tasks()
+        if self.keeps_data and self._kept_data is None:
+            raw_tasks = self._keeping_data(raw_tasks)
+        for number, raw in enumerate(raw_tasks, 1):
             if number % _PROGRESS_TASKS == 0:
                 logger.info("%s: at task %s", self.name, f"{number:,}")
             yield number, raw
+
+    def _keeping_data(self, raw_tasks: Iterator[Json]) -> Iterator[Json]:
+        kept, n_bytes = [], 0
+        for raw in raw_tasks:
+            yield raw
+            kept.append(packed((raw.get("id"), raw.get("data"))))
+            n_bytes += len(kept[-1])
+            if n_bytes > MAX_KEPT_DATA_BYTES:
+                kept, self.keeps_data = [], False
+                yield from raw_tasks
+                return
+        self._kept_data = kept
 
     def _raw_tasks(self) -> Iterator[Json]:
         for record in chain.from_iterable(map(json_objects, self._sources)):
@@ -137,7 +164,7 @@ def _hashes(raw: Json) -> set[int] | None:
     """A hash of each annotator and of each result without its ids. ``None`` for an odd task."""
     try:
         return {
-            hash(repr(part))
+            hash(packed(part))
             for annotation in raw["annotations"]
             for part in (
                 annotation["completed_by"],

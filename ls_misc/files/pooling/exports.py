@@ -45,7 +45,7 @@ def _has_repeats(values: Sequence[object]) -> bool:
     return len(set(values)) < len(values)
 
 
-def ordinary_tasks(export: Export, data_fields: Collection[str]) -> Iterator[Task]:
+def ordinary_tasks(export: Export, data_fields: Collection[str] | None) -> Iterator[Task]:
     """The tasks of an ordinary export. Raises ``InputError`` if one comes again after all."""
     seen: set[TaskId] = set()
     for task in export.tasks(data_fields):
@@ -128,8 +128,9 @@ class PooledExports:
         for index, ids in zip(self._indexes, self._ids, strict=True):
             export = index.export
             if isinstance(export, JsonExport):
-                records = zip(ids, export.records(), strict=True)
-                yield from ((found, task.data) for found, (task, raw) in records if "data" in raw)
+                for found, (_, data) in zip(ids, export.raw_data(), strict=True):
+                    if isinstance(data, dict):
+                        yield found, data
             else:
                 own = {record.id: found for record, found in zip(index.records, ids, strict=True)}
                 yield from ((own[task], data) for task, data in export.data())

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -45,6 +45,7 @@ class _Control:
     paths: set[Path] = field(default_factory=set)
     shapes: set[Shape] = field(default_factory=set)
     buckets: dict[str, None] = field(default_factory=dict)
+    labels_seen: set[str] = field(default_factory=set)
     per_item: bool = False
     per_region: bool = False
     nested: bool = False
@@ -61,10 +62,11 @@ class _Control:
         self.kinds.add(kind)
         self.to_names.add(str(item.get("to_name", "")))
         self.per_item |= item.get("item_index") is not None
-        self.per_region |= "region" in item or is_region(item)
+        is_placed = is_region(item)
+        self.per_region |= is_placed or "region" in item
         # A taxonomy may draw its region, or be asked of one that another control drew.
         if (
-            is_region(item)
+            is_placed
             and not is_text(item)
             and (draws or kind != "taxonomy")
             and (shape := shape_of(item))
@@ -95,6 +97,10 @@ class _Control:
         return f"${fitting[0]}" if len(fitting) == 1 else ""
 
     def _see_labels(self, raw: Any) -> None:
+        if (text := repr(raw)) in self.labels_seen:
+            return
+        if len(self.labels_seen) < CACHED_RESULTS:
+            self.labels_seen.add(text)
         try:
             paths = [as_path(label) for label in parse_labels(raw, nested=True)]
         except UnusableAnswerError:
@@ -186,33 +192,52 @@ def answers_too_many_controls(result: Result) -> bool:
     )
 
 
+class Inference:
+    """Infers a config from the tasks that pass through it."""
+
+    def __init__(self) -> None:
+        self._controls: dict[str, _Control] = defaultdict(_Control)
+        # Equal results are one object. Holding on to it keeps its id from being used again.
+        self._seen: dict[int, Result] = {}
+
+    def watch(self, tasks: Iterable[Task]) -> Iterator[Task]:
+        """Yield each task, after noting what its annotations show of their controls."""
+        for task in tasks:
+            for annotation in task.annotations:
+                if not (annotation.cancelled or id(annotation.result) in self._seen):
+                    self._see(annotation.result, task.data)
+            yield task
+
+    def _see(self, result: Result, data: Json) -> None:
+        if answers_too_many_controls(result):
+            return
+        if len(self._seen) >= CACHED_RESULTS:
+            self._seen.clear()
+        self._seen[id(result)] = result
+        for group in by_region(result).values():
+            for item in group:
+                if isinstance(name := item.get("from_name"), str):
+                    self._controls[name].see(item, draws=item is group[0])
+                    self._controls[name].see_span(item, data)
+        if len(self._controls) > MAX_CONTROLS:
+            raise TooLargeError(
+                f"The annotations answer more than {MAX_CONTROLS:,} controls, which is the "
+                "limit. Check that the files are of one project."
+            )
+
+    def config_after(self, tasks: Iterable[Task] = ()) -> LabelConfig:
+        """The config that these tasks and all earlier ones imply."""
+        deque(self.watch(tasks), maxlen=0)
+        controls = dict(sorted(self._controls.items()))
+        questions = _questions(controls)
+        read = LabelConfig(questions).controls
+        others = {name: control.title for name, control in controls.items() if name not in read}
+        return LabelConfig(with_roles(questions, others), others, inferred=True)
+
+
 def infer_config(tasks: Iterable[Task]) -> LabelConfig:
     """The config that the annotations imply, with its questions in order of name.
 
     A choice is multiple if anyone ticked several options. Conditions cannot be inferred.
     """
-    controls: dict[str, _Control] = defaultdict(_Control)
-    seen: dict[int, Result] = {}
-    for task in tasks:
-        for annotation in task.annotations:
-            result = annotation.result
-            if annotation.cancelled or id(result) in seen or answers_too_many_controls(result):
-                continue
-            if len(seen) >= CACHED_RESULTS:
-                seen.clear()
-            seen[id(result)] = result
-            for group in by_region(result).values():
-                for item in group:
-                    if isinstance(name := item.get("from_name"), str):
-                        controls[name].see(item, draws=item is group[0])
-                        controls[name].see_span(item, task.data)
-            if len(controls) > MAX_CONTROLS:
-                raise TooLargeError(
-                    f"The annotations answer more than {MAX_CONTROLS:,} controls, which is the "
-                    "limit. Check that the files are of one project."
-                )
-    controls = dict(sorted(controls.items()))
-    questions = _questions(controls)
-    read = LabelConfig(questions).controls
-    others = {name: control.title for name, control in controls.items() if name not in read}
-    return LabelConfig(with_roles(questions, others), others, inferred=True)
+    return Inference().config_after(tasks)
