@@ -4,8 +4,8 @@ python -m benchmarks listener-cost [BASELINE] [--tasks 5000 50000] [--kind spans
 
 `ls-misc listen` watches a project of simulated votes on a mock server. It first hears of a few
 annotations, each of which is followed by its second look and by nothing else. Then it hears of one
-a second for a minute, and works until its overview says "Up to date". The CPU time is that of all
-its processes. BASELINE is any other checkout. Two listeners are measured at a time.
+a second for a minute, during which it fits the whole project once. The CPU time is that of all its
+processes. BASELINE is any other checkout. Two listeners are measured at a time.
 """
 
 import argparse
@@ -78,6 +78,9 @@ class MockProject(Backend):
             {"task": task + 1, "completed_by": user + 1, "result": result}
             for task, user, result in cast
         ]
+        # The vote that is held back is anybody's, and not always that of the last annotator.
+        rows = rng.permuted(np.arange(len(annotations)).reshape(-1, size), axis=1)
+        annotations = [annotations[row] for row in rows.ravel().tolist()]
         lone = set(rng.choice(n_tasks, N_LONE, replace=False).tolist())
         others = [task for task in rng.permutation(n_tasks).tolist() if task not in lone]
         order = [
@@ -135,10 +138,9 @@ def measure(checkout: Path, n_tasks: int, arguments: argparse.Namespace) -> list
             submit(1, SECOND_LOOK + 1)  # The first event also loads what it needs.
             before = submit(arguments.submits, SECOND_LOOK + 0.5)
             alone = (listener.cpu_seconds() - before) / arguments.submits
-            # The stream ends just before a second whole fit would be due.
-            n_streamed = int(LONGEST_WAIT - (arguments.submits + 2) * (SECOND_LOOK + 0.5))
+            # The stream outlasts the whole fit that falls due in it, and that fit's figures.
+            n_streamed = int(LONGEST_WAIT + 10 - (arguments.submits + 1) * (SECOND_LOOK + 0.5))
             submit(n_streamed, 1.0)
-            listener.wait_until_up_to_date()
             n_submits = arguments.submits + n_streamed
             in_all = (listener.cpu_seconds() - before) / n_submits
             n_rewritten = sum(count > 1 for count in project.written.values())
@@ -150,8 +152,9 @@ def measure(checkout: Path, n_tasks: int, arguments: argparse.Namespace) -> list
                 f"{len(project.written)}, {n_rewritten} twice",
             ]
             if arguments.full:
-                before, runs = listener.cpu_seconds(), listener.status()["runs"]
-                time.sleep(IDLE)
+                before = listener.cpu_seconds()
+                time.sleep(IDLE - 2)
+                runs = listener.status()["runs"]
                 if checkout == ROOT.parent:
                     listener.wait_until(lambda status: status["runs"] > runs, pause=2)
                     listener.wait_until_up_to_date()
