@@ -3,24 +3,32 @@
 python -m benchmarks kinds BASELINE [--kinds masks spans] [--ways aggregate] [--scales 0.1 1]
 
 BASELINE is any other checkout. Every figure is a whole process's CPU time on a simulated export,
-which has 10,000 tasks at scale 1, or 1,000 with masks.
+which has 10,000 tasks at scale 1, or 1,000 with masks. `sync` is a first one, from a mock server.
+`event` is the median cost of a new annotation to a listener that is up to date.
 """
 
 import argparse
 import compileall
 import json
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 from benchmarks import ROOT
 from benchmarks.common.measure import Run, print_table, race, run_python
+from benchmarks.common.mock_server import PROJECT, TOKEN, MockServer
 from benchmarks.common.peer_jobs import PEERS
-from benchmarks.common.simulate_exports import KINDS
+from benchmarks.common.simulate_exports import KINDS, VOTES_PER_TASK
+from ls_misc.listener.schedule import SECOND_LOOK
+from tests.fake_studio import serving
 
 THIS = ROOT.parent
+N_EVENTS = 3
 LOAD = "import json, sys; json.load(open(sys.argv[1]))"
 READ = "import json, sys, ls_misc; ls_misc.read(sys.argv[1], **json.loads(sys.argv[2])).to_frame()"
 
@@ -48,14 +56,13 @@ class Export:
         return self.path.with_suffix(".xml")
 
 
-def has_content(checkout: Path) -> bool:
-    """Whether the checkout learns from the tasks' text, which is timed in `content-speed`."""
-    return (checkout / "ls_misc" / "engine" / "content").is_dir()
+def without_content(checkout: Path) -> tuple[str, ...]:
+    """The option not to learn from the tasks' text, if there is one. `content-speed` times that."""
+    return ("--content", "off") if (checkout / "ls_misc" / "engine" / "content").is_dir() else ()
 
 
 def command(checkout: Path, *arguments: object) -> Run:
-    without_content = ("--content", "off") if has_content(checkout) else ()
-    return run_python("-m", "ls_misc", *arguments, *without_content, cwd=checkout)
+    return run_python("-m", "ls_misc", *arguments, *without_content(checkout), cwd=checkout)
 
 
 def aggregate(export: Export, scratch: Path, checkout: Path) -> Run:
@@ -74,9 +81,55 @@ def report(export: Export, scratch: Path, checkout: Path) -> Run:
 
 def read(export: Export, scratch: Path, checkout: Path) -> Run:
     options = {"label_config": str(export.config)}
-    if has_content(checkout):
+    if without_content(checkout):
         options["content"] = "off"
     return run_python("-c", READ, export.path, json.dumps(options), cwd=checkout)
+
+
+def _served(export: Export) -> tuple[MockServer, list[dict]]:
+    """Return a server with tasks of the export's kind, and one more annotation for each task."""
+    kind = KINDS[export.kind]
+    server, spare = MockServer(kind.config, export.n_tasks), []
+    for task in kind.tasks(export.n_tasks, export.seed, VOTES_PER_TASK + 1):
+        spare.append(task["annotations"].pop())
+        server.add_task(task["data"], task["annotations"], VOTES_PER_TASK + 1)
+    return server, spare
+
+
+def _first_sync(export: Export, checkout: Path) -> float:
+    server, _ = _served(export)
+    with serving(server.app()) as url, tempfile.TemporaryDirectory() as state:
+        job = ("--project", PROJECT, "--url", url, "--api-key", TOKEN, "--state-dir", state)
+        return command(checkout, "sync", *job).seconds
+
+
+def _one_event(export: Export, checkout: Path) -> float:
+    from benchmarks.common.live_project import Listener
+
+    server, spare = _served(export)
+    options = ("--poll", "3600", *without_content(checkout))
+    with serving(server.app()) as url, tempfile.TemporaryDirectory() as folder:
+        settings = {"LABEL_STUDIO_URL": url, "LABEL_STUDIO_API_KEY": TOKEN}
+        with Listener(PROJECT, settings, Path(folder), *options, checkout=checkout) as listener:
+
+            def cost_of_next() -> float:
+                before, runs = listener.cpu_seconds(), listener.status()["runs"]
+                server.submit(spare.pop())
+                listener.announce()
+                time.sleep(SECOND_LOOK + 0.5)
+                listener.wait_until(lambda status: status["runs"] > runs)
+                return listener.cpu_seconds() - before
+
+            listener.wait_until_up_to_date()
+            return median(cost_of_next() for _ in range(N_EVENTS))
+
+
+def with_server(
+    work: Callable[[Export, Path], float], export: Export, scratch: Path, checkout: Path
+) -> Run:
+    """Hold the server in a process of its own, as a child's peak memory includes its parent's."""
+    with ProcessPoolExecutor(1) as process:
+        return Run(None, process.submit(work, export, checkout).result())
 
 
 WAYS = {
@@ -84,7 +137,14 @@ WAYS = {
     "no-config": aggregate_without_config,
     "report": report,
     "read": read,
+    "sync": partial(with_server, _first_sync),
+    "event": partial(with_server, _one_event),
 }
+
+
+def _cost(run: Run) -> str:
+    memory = f", {run.peak_mib:,.0f} MiB" if run.peak_mib else ""
+    return f"{run.seconds:.3g} s{memory}"
 
 
 def beside_baseline(
@@ -97,7 +157,7 @@ def beside_baseline(
             ours, old = race(partial(work, THIS), partial(work, options.baseline), options.repeats)
             yield [
                 *(export.kind, f"{export.n_tasks:,}", way),
-                *(f"{run.seconds:.3g} s, {run.peak_mib:,.0f} MiB" for run in (ours, old)),
+                *map(_cost, (ours, old)),
                 f"{old.seconds / ours.seconds:.1f}",
                 f"{ours.seconds / load.seconds:.1f}",
             ]
