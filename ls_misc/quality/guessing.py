@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from datetime import datetime, timezone
 
-from ls_misc.engine.fusion.comparison import Comparison
+from ls_misc.engine.fusion.comparison import Comparison, Distance
 from ls_misc.engine.quality.guessing import GuessingSpell, find_guessing
-from ls_misc.engine.quality.references import Distance, TimedVotes
+from ls_misc.engine.quality.references import TimedVotes
 from ls_misc.polls.columns import Column
 from ls_misc.polls.poll import Poll
 from ls_misc.quality.figures import Flag

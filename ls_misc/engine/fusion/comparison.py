@@ -12,6 +12,8 @@ import numpy as np
 from ls_misc.engine.data import FloatArray, IntArray
 
 T = TypeVar("T")
+# Given two arrays of votes, how far apart each pair is.
+Distance = Callable[[IntArray, IntArray], FloatArray]
 
 # A vote is compared with this many on either side, so that cost is linear in a task's votes.
 _REACH = 12
@@ -56,6 +58,23 @@ class Comparison:
     ) -> Comparison:
         left, right = pairs_within(tasks)
         return cls(tasks, left, right, between(answers, left, right, distance))
+
+    def look_up(self, left: IntArray, right: IntArray, distance: Distance) -> FloatArray:
+        """The distances of any pairs of votes. Only those not yet known are measured, each once.
+
+        A sample from a few votes repeats its pairs, and one pair of long texts can take a second.
+        """
+        n_known, n_votes = len(self.left), len(self.tasks)
+        lower, higher = np.sort([np.r_[self.left, left], np.r_[self.right, right]], axis=0)
+        _, firsts, pairs = np.unique(
+            lower * n_votes + higher, return_index=True, return_inverse=True
+        )
+        found = np.r_[self.distances, np.zeros(len(left))]
+        new = firsts[(firsts >= n_known) & (lower[firsts] != higher[firsts])]
+        if len(new):
+            found[new] = distance(left[new - n_known], right[new - n_known])
+        wanted: FloatArray = found[firsts[pairs[n_known:]]]
+        return wanted
 
     def totals(self, values: FloatArray, weights: FloatArray) -> FloatArray:
         """For each vote, the sum of its pairs' ``values``, each weighed by the other vote."""

@@ -6,14 +6,14 @@ with one vote take no part.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray, Scale, Votes
-from ls_misc.engine.fusion.comparison import Comparison
+from ls_misc.engine.fusion.comparison import Comparison, Distance
 
 _PAIRS_SAMPLED = 2000
 
@@ -76,9 +76,7 @@ def alpha_of(sums: Sequence[Disagreement], paired: BoolArray) -> Alpha:
     return Alpha(1 - gap, min(max(1 - high, -1), 1 - gap), 1 - low)
 
 
-def alpha_by_distance(
-    compared: Comparison, distances: Callable[[IntArray, IntArray], FloatArray]
-) -> Alpha:
+def alpha_by_distance(compared: Comparison, distance: Distance) -> Alpha:
     """Alpha under a distance that has no closed form. Chance is taken from a sample of pairs."""
     tasks, ones = compared.tasks, np.ones(len(compared.tasks))
     sizes, partner_weight = np.bincount(tasks), compared.partner_weight(ones)
@@ -88,7 +86,9 @@ def alpha_by_distance(
     # In a shuffled row, each vote meets the next few: all others, if there are few.
     n_steps = min(len(rows) - 1, max(_PAIRS_SAMPLED // len(rows), 1))
     mixed, steps = np.random.default_rng(0).permutation(rows), range(1, n_steps + 1)
-    to_any = np.mean([distances(mixed, np.roll(mixed, step)) for step in steps], axis=0)
+    partners = np.concatenate([np.roll(mixed, step) for step in steps])
+    sampled = compared.look_up(np.tile(mixed, n_steps), partners, distance)
+    to_any = sampled.reshape(n_steps, -1).mean(axis=0)
     if not (expected := float(to_any.sum())):
         return Alpha()
     apart = compared.totals(compared.distances, ones) / np.maximum(partner_weight, 1)

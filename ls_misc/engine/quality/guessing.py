@@ -20,11 +20,10 @@ import numpy as np
 from scipy import special
 
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray
-from ls_misc.engine.fusion.comparison import Comparison
+from ls_misc.engine.fusion.comparison import Comparison, Distance
 from ls_misc.engine.quality.references import (
     FEWEST_MISSES,
     MOST_MISSES,
-    Distance,
     References,
     TimedVotes,
     log_likelihood,
@@ -78,7 +77,8 @@ def find_guessing(
 
     Somebody who has only stopped agreeing with a known guesser is left out.
     """
-    if not len(compared.left):
+    most_votes = np.bincount(votes.annotators).max()
+    if not len(compared.left) or most_votes < _SHORTEST_RECORD + _SHORTEST_STRETCH:
         return []
     detector = _Detector(votes, References(votes, compared, distance))
     found = {spell.annotator: spell for spell in detector.spells()}

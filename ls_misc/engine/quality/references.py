@@ -5,16 +5,12 @@ support most. The vote *misses* if their distance is past a cut. The cut is chos
 team's pairs of votes from pairs on unrelated tasks.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray
-from ls_misc.engine.fusion.comparison import Comparison
-
-# Given two arrays of votes, how far apart each pair is.
-Distance = Callable[[IntArray, IntArray], FloatArray]
+from ls_misc.engine.fusion.comparison import Comparison, Distance
 
 # Bounds on any rate of misses. Slips come in bursts, so nobody is expected to make fewer.
 FEWEST_MISSES, MOST_MISSES = 0.1, 0.9
@@ -62,8 +58,8 @@ class References:
 
     def __init__(self, votes: TimedVotes, pairs: Comparison, distance: Distance) -> None:
         self.items, size = pairs.tasks, len(pairs.tasks)
-        drawn = (np.random.default_rng(0).random((2, _CHANCE_PAIRS)) * size).astype(np.int64)
-        cut, self.chance = _best_cut(pairs.distances, distance(*drawn))
+        left, right = (np.random.default_rng(0).random((2, _CHANCE_PAIRS)) * size).astype(np.int64)
+        cut, self.chance = _best_cut(pairs.distances, pairs.look_up(left, right, distance))
         self.one = one = np.r_[pairs.left, pairs.right]
         self.other = other = np.r_[pairs.right, pairs.left]
         self.apart = apart = np.tile(pairs.distances > cut, 2).astype(float)
