@@ -67,7 +67,7 @@ def speed(folder: Path) -> None:
     )
 
     def ours() -> object:
-        texts, codes = list(map(Words.of, votes.text)), votes.task.to_numpy()
+        texts, codes = list(map(Words, votes.text)), votes.task.to_numpy()
         return merge(Texts.judged_by(codes, texts), votes.worker.to_numpy(), codes, texts)
 
     words = runpy.run_path(str(folder / "score_text.py"))["words"]
@@ -103,7 +103,7 @@ def _long_transcripts(hours: float) -> list[str]:
         config.write_text(BOX)
         run = aggregate(export, config)
     (merged,) = json.loads(run.result)[0]["predictions"][0]["result"][0]["value"]["text"]
-    error = Texts(True).distance(Words.of(merged), Words.of(" ".join(truth)))
+    error = Texts(True).distance(Words(merged), Words(" ".join(truth)))
     return [f"{hours:g} h", f"{run.seconds:.1f}", f"{run.peak_mib:.0f}", f"{100 * error:.2f}"]
 
 

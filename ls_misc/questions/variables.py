@@ -51,6 +51,8 @@ def fill_in(text: str, data: Json) -> str:
 
 def as_in_editor(value: object) -> str:
     """A value of a task's data as JavaScript writes it: ``1`` for ``1.0``, and ``true``."""
+    if isinstance(value, str):
+        return value
     if value is None:
         return "null"
     if isinstance(value, bool):

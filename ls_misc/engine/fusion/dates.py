@@ -6,12 +6,13 @@ median. A date is mostly copied from a source, so the mean of two dates would ma
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ls_misc.engine.fusion.method import Fused, WeightedAnswers, chance, plurality
+from ls_misc.engine.fusion.method import Fused, WeightedAnswers, fused_from
+from ls_misc.engine.fusion.tally import Tally
 from ls_misc.engine.project_wide import project_wide
 
 # Any two dates that differ are at least this far apart, since a near miss is still a miss.
@@ -38,13 +39,19 @@ class Dates:
             return 1.0
         return _MISS + (1 - _MISS) * abs(self.moments[one] - self.moments[other]) / self.span
 
-    def fuse(self, votes: WeightedAnswers[str]) -> Fused[str]:
-        dates, found = votes.answers, plurality(votes.answers, votes, is_open=True)
-        all_differ_and_are_valid = len(dates) == len(self.moments.keys() & set(dates))
-        if len(dates) <= 2 or not all_differ_and_are_valid:
-            return found
-        order = np.argsort([self.moments[date] for date in dates])
-        cumulative = np.cumsum(np.take(votes.weights, order))
-        middle = int(order[cumulative.searchsorted(cumulative[-1] / 2)])
-        rivals = [odds for at, odds in enumerate(votes.evidence) if at != middle]
-        return Fused(dates[middle], chance(votes.evidence[middle], rivals))
+    def line_up(self, answers: Sequence[str]) -> Sequence[str]:
+        return answers
+
+    def size(self, lineup: Sequence[str]) -> int:
+        return 1
+
+    def fuse(self, votes: WeightedAnswers[Sequence[str]]) -> list[Fused[str]]:
+        tally = Tally(np.array(votes.lineups, object).T, votes.weights)
+        times = np.array([[self.moments.get(d, np.nan) for d in own] for own in votes.lineups]).T
+        order = np.argsort(times, axis=0, kind="stable")
+        cumulative = np.take_along_axis(votes.weights, order, axis=0).cumsum(axis=0)
+        medians = order[(cumulative >= cumulative[-1] / 2).argmax(axis=0), tally.parts]
+        all_differ = ((tally.counts == 1) & ~np.isnan(times)).all(axis=0) & (len(times) > 2)
+        winners = np.where(all_differ, medians, tally.unless_outvoted(tally.leaders()))
+        chances = tally.chances(winners, votes.evidence)
+        return fused_from(tally.of(winners).tolist(), chances, tally.tied(winners) & ~all_differ)

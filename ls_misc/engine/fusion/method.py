@@ -6,20 +6,21 @@ that those give. It stops there: each further round would flatter two who copy e
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any, Generic, Protocol, TypeVar
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, Protocol
 
 import numpy as np
-import scipy
+from typing_extensions import TypeVar
 
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray
 from ls_misc.engine.fusion.comparison import Comparison
 from ls_misc.engine.project_wide import project_wide, section
+from ls_misc.engine.regions.runs import batches
 
 T = TypeVar("T")
+# What a space makes of one task's answers before it knows their weights.
+L = TypeVar("L", default=Any)
 
 # Each annotator starts as an average one, with the weight of this many tasks.
 _PRIOR_TASKS = 2.0
@@ -32,26 +33,31 @@ _LEAST_ERROR = 0.03
 # A weight is the expected error to the power of minus this. Independent errors would call for its
 # logarithm, but weak annotators tend to go wrong together.
 _STEEPNESS = 1.5
-# People seldom make the very same mistake, so votes that agree count for more than their sum: by
-# this power of their number.
-AGREEMENT = 0.5
 # Beyond this many votes on a task, each adds less evidence, since what misleads one misleads many.
 _INDEPENDENT_VOTES = 3
-# A consensus counts as right if no more than one of this many of its parts is wrong.
-TOLERANCE = 20
-_TIE = 1e-9
+# Votes on parts of answers: enough to hide Python's overhead, and few enough to stay in the cache.
+_VOTES_AT_ONCE = 2**15
 
 
-@dataclass(frozen=True, slots=True)
-class WeightedAnswers(Generic[T]):
-    """The votes on one task, the most central first.
+@dataclass(frozen=True, eq=False)
+class WeightedAnswers(Generic[L]):
+    """The votes on some tasks that have equally many, the most central vote first.
 
-    ``evidence`` is the log of the odds that a vote is right about any one part of the answer.
+    Attributes
+    ----------
+    lineups
+        Each task's answers, as :meth:`Space.line_up` returned them.
+    weights, evidence : array, shape (n_voters, n_tasks)
+        The evidence is the log of the odds that a vote is right about any one part of the answer.
     """
 
-    answers: Sequence[T]
-    weights: Sequence[float]
-    evidence: Sequence[float]
+    lineups: Sequence[L]
+    weights: FloatArray
+    evidence: FloatArray
+
+    def take(self, tasks: IntArray) -> WeightedAnswers[L]:
+        lineups = [self.lineups[task] for task in tasks.tolist()]
+        return WeightedAnswers(lineups, self.weights[:, tasks], self.evidence[:, tasks])
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,17 +69,28 @@ class Fused(Generic[T]):
     tied: bool = False
 
 
-class Space(Protocol[T]):
+def fused_from(answers: Sequence[T], confidence: FloatArray, tied: BoolArray) -> list[Fused[T]]:
+    return list(map(Fused, answers, confidence.tolist(), tied.tolist()))
+
+
+class Space(Protocol[T, L]):
     """A kind of answer, with a distance and a way to fuse."""
 
     def distance(self, one: T, other: T) -> float:
         """From 0 for answers that say the same, to 1."""
 
-    def fuse(self, votes: WeightedAnswers[T]) -> Fused[T]: ...
+    def line_up(self, answers: Sequence[T]) -> L:
+        """Match the parts of one task's answers, of which the most central comes first."""
+
+    def size(self, lineup: L) -> int:
+        """The number of parts to vote on."""
+
+    def fuse(self, votes: WeightedAnswers[L]) -> list[Fused[T]]:
+        """The consensus on each task."""
 
 
 def merge(
-    space: Space[T],
+    space: Space[T, L],
     annotators: IntArray,
     tasks: IntArray,
     answers: Sequence[T],
@@ -94,8 +111,9 @@ def merge(
     strength = np.ones(len(tasks)) if strength is None else strength
     compared, is_full_vote = Comparison.of(tasks, answers, space.distance), strength == 1
     errors = np.where(is_full_vote, compared.own_errors, np.nan)
+    fusion = _Fusion(space, answers, compared, annotators, strength)
     with section("first pass"):
-        fused = _fuse_all(space, answers, compared, annotators, errors, strength)
+        fused = fusion.weighted_by(errors)
 
     truths = [found.answer for found in fused]
     for row in np.flatnonzero(is_ground_truth).tolist():
@@ -107,9 +125,11 @@ def merge(
     rows = np.flatnonzero(is_checkable[tasks] & is_full_vote)
     if not project_wide("checkable votes", len(rows)):
         return fused
-    errors[rows] = [space.distance(answers[row], truths[tasks[row]]) for row in rows.tolist()]
+    on_tasks = zip(rows.tolist(), tasks[rows].tolist(), strict=True)
+    errors[rows] = [space.distance(answers[row], truths[task]) for row, task in on_tasks]
     errors[is_ground_truth] = np.nan
-    return _fuse_all(space, answers, compared, annotators, errors, strength)
+    del fused, truths
+    return fusion.weighted_by(errors)
 
 
 def _annotator_errors(annotators: IntArray, errors: FloatArray) -> FloatArray:
@@ -121,77 +141,46 @@ def _annotator_errors(annotators: IntArray, errors: FloatArray) -> FloatArray:
     return project_wide("errors", usual)[annotators]
 
 
-def _fuse_all(
-    space: Space[T],
-    answers: Sequence[T],
-    compared: Comparison,
-    annotators: IntArray,
-    errors: FloatArray,
-    strength: FloatArray,
-) -> list[Fused[T]]:
-    """Weigh each vote by its expected error, and fuse each task's votes."""
-    usual = _annotator_errors(annotators, errors)
-    expected = usual + _OWN_SHARE * np.nan_to_num(errors - usual) + _LEAST_ERROR
-    tasks, weights = compared.tasks, strength * expected**-_STEEPNESS
-    order = np.lexsort((compared.mean_distance(weights).round(9), tasks))
-    # There are many ways to be wrong, so even a poor annotator's answer is some evidence. It is
-    # taken from their record, or the vote that wins would be evidence for itself.
-    evidence = -strength * np.log(np.minimum(usual + _LEAST_ERROR, 0.9))
-    evidence *= np.minimum(_INDEPENDENT_VOTES / np.bincount(tasks)[tasks], 1) ** 0.5
-    sorted_answers = [answers[row] for row in order]
-    sorted_weights, sorted_evidence = weights[order].tolist(), evidence[order].tolist()
-    bounds = pairwise([0, *np.bincount(tasks).cumsum().tolist()])
-    return [
-        space.fuse(WeightedAnswers(sorted_answers[a:b], sorted_weights[a:b], sorted_evidence[a:b]))
-        for a, b in bounds
-    ]
+@dataclass(frozen=True, eq=False)
+class _Fusion(Generic[T, L]):
+    """Fuses the same votes with any weights. A task is lined up again only in a new order."""
+
+    space: Space[T, L]
+    answers: Sequence[T]
+    compared: Comparison
+    annotators: IntArray
+    strength: FloatArray
+    _lineups: dict[tuple[int, ...], L] = field(default_factory=dict)
+
+    def weighted_by(self, errors: FloatArray) -> list[Fused[T]]:
+        """Weigh each vote by its expected error, and fuse each task's votes."""
+        usual = _annotator_errors(self.annotators, errors)
+        expected = usual + _OWN_SHARE * np.nan_to_num(errors - usual) + _LEAST_ERROR
+        tasks, weights = self.compared.tasks, self.strength * expected**-_STEEPNESS
+        order = np.lexsort((self.compared.mean_distance(weights).round(9), tasks))
+        # There are many ways to be wrong, so even a poor annotator's answer is some evidence. It is
+        # taken from their record, or the vote that wins would be evidence for itself.
+        evidence = -self.strength * np.log(np.minimum(usual + _LEAST_ERROR, 0.9))
+        n_votes = np.bincount(tasks)
+        evidence *= np.minimum(_INDEPENDENT_VOTES / n_votes[tasks], 1) ** 0.5
+        starts, fused = np.cumsum(n_votes) - n_votes, dict[int, Fused[T]]()
+        for n_voters, group in groups_of(n_votes):
+            rows = order[starts[group] + np.arange(n_voters)[:, None]]
+            lineups = list(map(self._lineup, zip(*rows.tolist(), strict=True)))
+            sizes = np.array(list(map(self.space.size, lineups)))
+            for part in batches(n_voters * sizes, _VOTES_AT_ONCE):
+                own = rows[:, part]
+                found = self.space.fuse(WeightedAnswers(lineups[part], weights[own], evidence[own]))
+                fused.update(zip(group[part].tolist(), found, strict=True))
+        return [fused[task] for task in range(len(n_votes))]
+
+    def _lineup(self, rows: tuple[int, ...]) -> L:
+        if rows not in self._lineups:
+            self._lineups[rows] = self.space.line_up([self.answers[row] for row in rows])
+        return self._lineups[rows]
 
 
-def chance(evidence: float, rivals: Sequence[float]) -> float:
-    """The chance that an option is right, given the log odds for it and for each rival.
-
-    All of the options may be wrong.
-    """
-    top = max([evidence, *rivals])
-    return math.exp(evidence - top) / sum(math.exp(e - top) for e in (evidence, *rivals, 0.0))
-
-
-def within_tolerance(chances: Sequence[float], n_parts: int) -> float:
-    """The chance that at most one in ``TOLERANCE`` parts is wrong, given each part's chance."""
-    hazard = -sum(math.log(max(one, _TIE)) for one in chances)
-    return float(scipy.special.pdtr(n_parts // TOLERANCE, hazard))
-
-
-def is_tie(first: float, second: float) -> bool:
-    return math.isclose(first, second, rel_tol=_TIE)
-
-
-def unless_outvoted(winner: str, options: Sequence[str]) -> str:
-    """``winner``, unless it has only one vote and a majority agrees on another option.
-
-    Where there are many ways to be wrong, votes seldom agree on a wrong one.
-    """
-    if options.count(winner) > 1:
-        return winner
-    return next(
-        (option for option in options if option and 2 * options.count(option) > len(options)),
-        winner,
-    )
-
-
-def plurality(
-    options: Sequence[str], votes: WeightedAnswers[Any], *, is_open: bool = False
-) -> Fused[str]:
-    """The option with the most weight, of one part of the answer. Ties go to the central vote.
-
-    ``is_open`` says that there are many ways to be wrong.
-    """
-    support, evidence = dict.fromkeys(options, 0.0), dict.fromkeys(options, 0.0)
-    for option, weight, odds in zip(options, votes.weights, votes.evidence, strict=True):
-        support[option] += weight * options.count(option) ** AGREEMENT
-        evidence[option] += odds
-    winner = max(support, key=support.__getitem__)
-    winner = unless_outvoted(winner, options) if is_open else winner
-    most, odds = support.pop(winner), evidence.pop(winner)
-    tied = any(is_tie(most, rival) for rival in support.values())
-    return Fused(winner, chance(odds, list(evidence.values())), tied)
+def groups_of(sizes: IntArray) -> Iterator[tuple[int, IntArray]]:
+    """Each size, and the positions that have it."""
+    for size in np.unique(sizes).tolist():
+        yield size, np.flatnonzero(sizes == size)

@@ -7,33 +7,20 @@ the consensus is the answer that comes nearest to it.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import combinations, pairwise
 from statistics import median, median_low
 from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from ls_misc.engine.data import IntArray
-from ls_misc.engine.fusion.method import (
-    AGREEMENT,
-    Fused,
-    WeightedAnswers,
-    chance,
-    is_tie,
-    unless_outvoted,
-    within_tolerance,
-)
-from ls_misc.engine.fusion.words import (
-    NOTHING,
-    Words,
-    align,
-    letter_distance,
-    likeness,
-    with_compounds,
-)
+from ls_misc.engine.data import FloatArray, IntArray
+from ls_misc.engine.fusion.method import Fused, WeightedAnswers, fused_from
+from ls_misc.engine.fusion.splicing import Columns
+from ls_misc.engine.fusion.tally import hazards, within_tolerance
+from ls_misc.engine.fusion.words import Words, align, letter_distance, with_compounds
 
 # Copies of one original usually differ in a smaller share of their letters than this.
 _NEARLY_EQUAL = 0.3
@@ -42,19 +29,18 @@ _UNRELATED = 0.5
 _TASKS_SAMPLED, _ANSWERS_SAMPLED = 200, 7
 # The least central of any more answers to one task could not change a word.
 _MOST_VOTERS = 50
-# A vote for a word also counts this much for one that is spelt alike.
-_SIMILAR_WORD_SHARE = 0.2
-# People mishear a word as a simpler one more often than the reverse.
-_LENGTH_POWER = 0.3
 
 
-class _Choice(NamedTuple):
-    """The word that wins a column, or none, and those who voted for it."""
+class _Lineup(NamedTuple):
+    """A task's answers, and the ``voters`` among them with their compound words joined.
 
-    key: str
-    voters: Sequence[int]
-    chance: float
-    tied: bool = False
+    ``positions`` are the rows of :func:`align`. There are no voters if all wrote the very same.
+    """
+
+    answers: Sequence[Words]
+    voters: Sequence[Words]
+    positions: IntArray
+    may_splice: bool
 
 
 @dataclass(frozen=True)
@@ -78,33 +64,60 @@ class Texts:
 
     def distance(self, one: Words, other: Words) -> float:
         """The share of the longer text's words that must change to turn one into the other."""
-        return Levenshtein.normalized_distance(one.keys, other.keys)
+        return Levenshtein.normalized_distance(one.keys, other.keys, score_hint=0.05)
 
-    def fuse(self, votes: WeightedAnswers[Words]) -> Fused[Words]:
-        if len(votes.answers) > 1 and len(set(votes.answers)) == 1:
-            return Fused(votes.answers[0], chance(sum(votes.evidence), ()))
-        answers = with_compounds(votes.answers[:_MOST_VOTERS])
-        lined_up = WeightedAnswers(answers, votes.weights, votes.evidence)
-        columns = align(answers)
-        choices = _vote(columns, lined_up)
-        keys = tuple(choice.key for choice in choices if choice.key)
-        confidence = within_tolerance([choice.chance for choice in choices], len(keys))
-        tied = any(choice.tied for choice in choices)
-        if self.are_copies and keys and _are_related(answers):
-            return Fused(Words.of(_spell(columns, choices, lined_up)), confidence, tied)
-        edits = [Levenshtein.distance(answer.keys, keys) for answer in answers]
-        nearest = votes.answers[edits.index(min(edits))]
-        if self.are_copies:
-            return Fused(nearest, confidence, tied)
-        return Fused(nearest, self._mean_similarity(nearest, votes), tied and len(answers) == 2)
+    def line_up(self, answers: Sequence[Words]) -> _Lineup:
+        if len(answers) > 1 and len({answer.text for answer in answers}) == 1:
+            return _Lineup(answers, (), np.empty(0, np.int32), may_splice=False)
+        voters = with_compounds(answers[:_MOST_VOTERS])
+        may_splice = self.are_copies and _are_related(voters)
+        return _Lineup(answers, voters, np.array(align(voters), np.int32), may_splice)
 
-    def _mean_similarity(self, wording: Words, votes: WeightedAnswers[Words]) -> float:
+    def size(self, lineup: _Lineup) -> int:
+        return lineup.positions.shape[-1]
+
+    def fuse(self, votes: WeightedAnswers[_Lineup]) -> list[Fused[Words]]:
+        if_agreed = 1 / (1 + np.exp(-votes.evidence.sum(axis=0)))
+        firsts = [lineup.answers[0] for lineup in votes.lineups]
+        fused = fused_from(firsts, if_agreed, np.zeros(len(firsts), bool))
+        disputed = np.flatnonzero([bool(lineup.voters) for lineup in votes.lineups])
+        if len(disputed):
+            for task, found in zip(disputed, self._vote(votes.take(disputed)), strict=True):
+                fused[task] = found
+        return fused
+
+    def _vote(self, votes: WeightedAnswers[_Lineup]) -> list[Fused[Words]]:
+        """Vote on each column. Splice the winning words, or take the answer nearest to them."""
+        lineups, n_tasks = votes.lineups, len(votes.lineups)
+        columns = Columns(
+            [lineup.voters for lineup in lineups],
+            [lineup.positions for lineup in lineups],
+            votes.weights[:_MOST_VOTERS],
+        )
+        tally, winners, tasks = columns.tally, columns.winners, columns.tasks
+        chances = tally.chances(winners, votes.evidence[:_MOST_VOTERS, tasks])
+        hazard = np.bincount(tasks, hazards(chances), n_tasks).astype(float)
+        confidence = within_tolerance(hazard, columns.n_words)
+        tied = np.bincount(tasks, tally.tied(winners), n_tasks) > 0
+        answers = list(map(Words, columns.spell()))
+        for task, lineup in enumerate(lineups):
+            if lineup.may_splice and answers[task].text:
+                continue
+            keys = columns.keys_on(task)
+            edits = [Levenshtein.distance(voter.keys, keys) for voter in lineup.voters]
+            answers[task] = nearest = lineup.answers[edits.index(min(edits))]
+            if not self.are_copies:
+                confidence[task] = self._similarity(nearest, lineup.answers, votes.weights[:, task])
+                tied[task] &= len(lineup.answers) == 2
+        return fused_from(answers, confidence, tied)
+
+    def _similarity(self, wording: Words, answers: Sequence[Words], weights: FloatArray) -> float:
         """The weighted mean similarity of the answers to ``wording``.
 
         This serves as the confidence where no one wording is the right one.
         """
-        shared = (1 - self.distance(wording, answer) for answer in votes.answers)
-        return float(np.average(list(shared), weights=votes.weights))
+        shared = [1 - self.distance(wording, answer) for answer in answers]
+        return float((weights * shared).sum() / weights.sum())
 
 
 def nearly_equal(one: str, other: str) -> bool:
@@ -119,94 +132,14 @@ def nearly_equal(one: str, other: str) -> bool:
 
 def _spread(answers: Sequence[Words]) -> float:
     """How far the most central answer typically is from the others."""
-    return min(
-        median(letter_distance(one, other) for j, other in enumerate(answers) if j != i)
-        for i, one in enumerate(answers)
-    )
+    apart: list[list[float]] = [[] for _ in answers]
+    for i, j in combinations(range(len(answers)), 2):
+        apart[i].append(distance := letter_distance(answers[i], answers[j]))
+        apart[j].append(distance)
+    return min(map(median, apart))
 
 
 def _are_related(answers: Sequence[Words]) -> bool:
     """Whether at least half of the other answers are near enough to the first to be spliced."""
     central, *others = answers
     return median_low([letter_distance(central, o) for o in others] or [0]) <= _UNRELATED
-
-
-def _vote(columns: Sequence[Sequence[int]], votes: WeightedAnswers[Words]) -> list[_Choice]:
-    """The winner of each column."""
-    # The position NOTHING picks the empty word at the end.
-    keys = [(*answer.keys, "") for answer in votes.answers]
-    everybody, agreed = range(len(keys)), chance(sum(votes.evidence), ())
-    return [
-        _Choice(options[0], everybody, agreed)
-        if len(set(options)) == 1
-        else _choose(options, votes)
-        for options in (list(map(tuple.__getitem__, keys, column)) for column in columns)
-    ]
-
-
-def _choose(options: Sequence[str], votes: WeightedAnswers[Words]) -> _Choice:
-    """The winner of a column in which the votes differ. An empty option stands for no word."""
-    voters: dict[str, list[int]] = {}
-    for voter, key in enumerate(options):
-        voters.setdefault(key, []).append(voter)
-    weights, evidence = votes.weights.__getitem__, votes.evidence.__getitem__
-    support = {key: sum(map(weights, own)) * len(own) ** AGREEMENT for key, own in voters.items()}
-    words = {key: weight for key, weight in support.items() if key}
-    # Those who differ on a word still agree that there is one.
-    if support.get("", 0) > sum(words.values()):
-        winner = ""
-    else:
-        winner = max(words, key=lambda word: _word_score(word, words))
-    winner = unless_outvoted(winner, options)
-    rivals = [key for key in voters if key != winner]
-    odds = chance(
-        sum(map(evidence, voters[winner])), [sum(map(evidence, voters[k])) for k in rivals]
-    )
-    tied = any(is_tie(support[key], support[winner]) for key in rivals)
-    return _Choice(winner, voters[winner], odds, tied)
-
-
-def _word_score(word: str, support: dict[str, float]) -> float:
-    """The weight for ``word`` and for words spelt like it, with a bonus for its length."""
-    from_similar = sum(
-        weight * likeness(word, other) for other, weight in support.items() if other != word
-    )
-    return float((support[word] + _SIMILAR_WORD_SHARE * from_similar) * len(word) ** _LENGTH_POWER)
-
-
-def _spell(
-    columns: Sequence[Sequence[int]], choices: Sequence[_Choice], votes: WeightedAnswers[Words]
-) -> str:
-    """The text of the winning words, each spelt as most of its voters wrote it.
-
-    The spaces and punctuation between two words come from the answers that have both words.
-    """
-    texts, weights = [answer.pieces for answer in votes.answers], votes.weights
-
-    def commonest(places: Mapping[int, int]) -> str:
-        """The piece with the most weight, given the position of a piece in each voter's text."""
-        forms = [texts[voter][at] for voter, at in places.items()]
-        if len(set(forms)) == 1:
-            return forms[0]
-        support = dict.fromkeys(forms, 0.0)
-        for voter, form in zip(places, forms, strict=True):
-            support[form] += weights[voter] * forms.count(form) ** AGREEMENT
-        return max(support, key=support.__getitem__, default=" ")
-
-    kept = [(column, choice) for column, choice in zip(columns, choices, strict=True) if choice.key]
-    # Where each column's words are among the pieces of their texts.
-    words = [{v: 2 * at + 1 for v, at in enumerate(column) if at != NOTHING} for column, _ in kept]
-    spelt = [
-        commonest({voter: word[voter] for voter in choice.voters})
-        for word, (_, choice) in zip(words, kept, strict=True)
-    ]
-    pieces = [commonest({v: 0 for v, at in words[0].items() if at == 1} or {0: 0})]
-    for (word, following), form in zip(pairwise(words), spelt, strict=False):
-        gaps = (
-            {v: at - 1 for v, at in following.items() if word.get(v) == at - 2}
-            or {v: at - 1 for v, at in following.items() if at > 1}
-            or {v: at + 1 for v, at in word.items() if at + 2 < len(texts[v])}
-        )
-        pieces += form, commonest(gaps)
-    ends = {v: -1 for v, at in words[-1].items() if at + 2 == len(texts[v])}
-    return "".join([*pieces, spelt[-1], commonest(ends or {0: -1})])

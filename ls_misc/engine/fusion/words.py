@@ -5,9 +5,8 @@ from __future__ import annotations
 import sys
 import unicodedata
 from collections.abc import Iterator, Sequence, Set
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from operator import add
-from typing import NamedTuple
 
 import regex
 from rapidfuzz.distance import Indel, Levenshtein
@@ -16,10 +15,9 @@ from rapidfuzz.distance import Indel, Levenshtein
 _ALONE = r"[\p{Ideographic}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}\p{Symbol}]"
 _LETTERS = rf"[\w--{_ALONE}]++"
 # An apostrophe does not end a word, and a number keeps its sign and its separators.
-_WORD = regex.compile(
-    rf"((?:(?<!\w)-(?=\d))?{_LETTERS}(?:(?:['\u2019]|(?<=\d)[.,:](?=\d)){_LETTERS})*+|(?={_ALONE})\X)",
-    regex.VERSION1,
-)
+_SPELT = rf"(?:(?<!\w)-(?=\d))?{_LETTERS}(?:(?:['\u2019]|(?<=\d)[.,:](?=\d)){_LETTERS})*+"
+# Looking up a character's properties is slow, and neither a space nor a plain word needs it.
+_WORD = regex.compile(rf"(?! )([a-zA-Z]++(?= )|{_SPELT}|(?={_ALONE})\X)", regex.VERSION1)
 # Longer stretches in which no word is the same are not worth matching by spelling.
 _MOST_CELLS = 100
 # Two words that have no letter in common still share a column rather than take one each.
@@ -27,28 +25,25 @@ _PAIRING = 0.3
 NOTHING = -1
 
 
-class Words(NamedTuple):
-    """A text, cut so that nothing of it is lost.
+class Words:
+    """A text, cut on first use so that nothing of it is lost."""
 
-    Attributes
-    ----------
-    keys
-        The words, without regard to case or to the way in which a character was typed.
-    pieces
-        What stands before the first word, that word as it was written, what follows it, and so on.
-    """
-
-    keys: tuple[str, ...]
-    pieces: tuple[str, ...]
+    def __init__(self, text: str) -> None:
+        self.text = text
 
     @classmethod
     def of(cls, text: str) -> Words:
-        pieces = tuple(map(sys.intern, _WORD.split(text)))
-        return cls(tuple(map(_key, pieces[1::2])), pieces)
+        return cls(text)
 
-    @property
-    def text(self) -> str:
-        return "".join(self.pieces)
+    @cached_property
+    def pieces(self) -> tuple[str, ...]:
+        """What stands before the first word, that word as written, what follows it, and so on."""
+        return tuple(map(sys.intern, _WORD.split(self.text)))
+
+    @cached_property
+    def keys(self) -> tuple[str, ...]:
+        """The words, without regard to case or to the way in which a character was typed."""
+        return tuple(map(_key, self.pieces[1::2]))
 
 
 @lru_cache(maxsize=1 << 16)
@@ -70,7 +65,7 @@ def likeness(word: str, other: str) -> float:
 
 def with_compounds(texts: Sequence[Words]) -> list[Words]:
     """The texts, in which two words are one wherever another text has them as one."""
-    known = {key for text in texts for key in text.keys}
+    known = set[str]().union(*(text.keys for text in texts))
     return [text if known.isdisjoint(_joins(text)) else _joined(text, known) for text in texts]
 
 
@@ -86,48 +81,50 @@ def _joined(text: Words, known: Set[str]) -> Words:
         if (compound := keys[at] + keys[at + 1]) in known:
             keys[at : at + 2] = [compound]
             pieces[2 * at + 1 : 2 * at + 4] = ["".join(pieces[2 * at + 1 : 2 * at + 4])]
-    return Words(tuple(keys), tuple(pieces))
+    joined = Words(text.text)
+    joined.keys, joined.pieces = tuple(keys), tuple(pieces)
+    return joined
 
 
 def align(texts: Sequence[Words]) -> list[list[int]]:
-    """Columns, each with the position of a word in each text, or ``NOTHING``.
+    """A row for each text, with the position of its word in each column, or ``NOTHING``.
 
     Each text is lined up with the columns of those before it, so the best should come first.
     """
-    columns: list[list[int]] = []
-    heads: list[str] = []
-    for row, text in enumerate(texts):
-        keys, added = text.keys, []
-        column = position = 0
+    heads = list(texts[0].keys)
+    rows = [list(range(len(heads)))]
+    for text in texts[1:]:
+        keys, row, position = text.keys, [NOTHING] * len(heads), 0
+        added: list[tuple[int, int]] = []
         for at, own, length in _matches(heads, keys):
-            added += [(at, unmatched) for unmatched in range(position, own)]
-            column, position = at + length, own + length
-            for cells, matched in zip(columns[at:column], range(own, position), strict=True):
-                cells[row] = matched
+            if position < own:
+                added += [(at, unmatched) for unmatched in range(position, own)]
+            position = own + length
+            row[at : at + length] = range(own, position)
         for at, own in reversed(added):
-            columns.insert(at, [NOTHING] * len(texts))
-            columns[at][row] = own
+            for earlier in rows:
+                earlier.insert(at, NOTHING)
+            row.insert(at, own)
             heads.insert(at, keys[own])
-    for row, text in enumerate(texts):
-        if len(text.keys) < len(columns):
-            _close_up(columns, heads, row, text.keys)
-    return columns
+        rows.append(row)
+    for row, text in zip(rows, texts, strict=True):
+        if len(text.keys) < len(heads):
+            _close_up(row, heads, text.keys)
+    return rows
 
 
-def _close_up(
-    columns: list[list[int]], heads: Sequence[str], row: int, keys: Sequence[str]
-) -> None:
-    """Move the words of text ``row`` to the earliest columns that they match, in place.
+def _close_up(row: list[int], heads: Sequence[str], keys: Sequence[str]) -> None:
+    """Move the words of a row to the earliest columns that they match, in place.
 
     Where words repeat, a text fits in several ways. All texts must take the same way for their
     votes to fall in one column.
     """
-    free = 0
-    for at, cells in enumerate(columns):
-        if (position := cells[row]) == NOTHING:
+    free = row.index(NOTHING)
+    for at, position in enumerate(row[free:], free):
+        if position == NOTHING:
             continue
         if free < at and heads[free] == keys[position]:
-            columns[free][row], cells[row] = position, NOTHING
+            row[free], row[at] = position, NOTHING
             free += 1
         else:
             free = at + 1

@@ -5,12 +5,14 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from ls_misc.engine.data import FloatArray
-from ls_misc.engine.fusion.method import TOLERANCE, Space, merge
+from ls_misc.engine.fusion.method import Space, merge
+from ls_misc.engine.fusion.tally import TOLERANCE
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
@@ -54,8 +56,8 @@ class FusedQuestion(ValueQuestion[V]):
         fused = merge(
             space, who, items, points, is_ground_truth=poll.is_ground_truth, strength=strength
         )
-        codes = np.split(poll.answers.codes, poll.votes_per_item.cumsum()[:-1])
-        votes = ([poll.answers.names[code] for code in own] for own in codes)
+        given, bounds = poll.votes(), pairwise([0, *poll.votes_per_item.cumsum().tolist()])
+        votes = (given[start:end] for start, end in bounds)
         return Outcome(
             poll,
             [self.answer_at(found.answer, own) for found, own in zip(fused, votes, strict=True)],

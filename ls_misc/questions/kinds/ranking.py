@@ -82,15 +82,15 @@ class Ranker(FusedQuestion[Ranking]):
         if not isinstance(raw, dict) or not all(map(_is_list_of_ids, raw.values())):
             raise UnusableAnswerError(MALFORMED)
         given = {name: tuple(map(as_in_editor, ids)) for name, ids in raw.items() if ids}
-        entries = [entry for ids in given.values() for entry in ids]
-        if len(entries) > MAX_ENTRIES:
+        entries, n_entries = set[str]().union(*given.values()), sum(map(len, given.values()))
+        if n_entries > MAX_ENTRIES:
             raise UnusableAnswerError(f"ranking of more than {MAX_ENTRIES:,} entries")
-        if len(set(entries)) < len(entries):
+        if len(entries) < n_entries:
             raise UnusableAnswerError(MALFORMED)
-        if not given.keys() <= {*self._columns, UNSORTED}:
+        if not given.keys() <= {*self.buckets, self._start, UNSORTED}:
             raise UnusableAnswerError("bucket not in the labeling config")
         # The editor cannot show a ranking with an entry that the task lacks.
-        if self.listed and (unlisted := set(entries) - set(self.listed)):
+        if self.listed and (unlisted := entries.difference(self.listed)):
             known = {name: [e for e in ids if e not in unlisted] for name, ids in given.items()}
             reason = "ranked entry that the task does not list"
             raise UnusableAnswerError(reason, remainder=self.read_value(known))
@@ -180,4 +180,4 @@ def _array_index(key: str) -> int:
 
 
 def _is_list_of_ids(raw: object) -> bool:
-    return isinstance(raw, list) and all(type(e) in (str, int, float) and e != "" for e in raw)
+    return isinstance(raw, list) and set(map(type, raw)) <= {str, int, float} and "" not in raw

@@ -60,7 +60,7 @@ class Text(FusedQuestion[str]):
     def point(self, answer: str) -> Words:
         from ls_misc.engine.fusion.words import Words
 
-        return Words.of(answer)
+        return Words(answer)
 
     def space(self, poll: Poll, points: Sequence[Words]) -> Texts:
         from ls_misc.engine.fusion.text import Texts

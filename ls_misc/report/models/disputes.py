@@ -3,7 +3,7 @@
 import numpy as np
 
 from ls_misc.engine.data import NO_GOLD, FloatArray, IntArray
-from ls_misc.engine.fusion.method import TOLERANCE
+from ls_misc.engine.fusion.tally import TOLERANCE
 from ls_misc.polls.poll import Poll
 from ls_misc.quality.figures import Listing
 from ls_misc.quality.names import Names

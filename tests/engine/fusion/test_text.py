@@ -20,7 +20,7 @@ SCRAPS = st.text("ab c.'-1,\n日ก🙂", max_size=20)
 def fuse(*tasks, **options):
     """Each task is a list of texts, the n-th by annotator n."""
     codes, who = np.array([(t, n) for t, own in enumerate(tasks) for n in range(len(own))]).T
-    texts = [Words.of(text) for own in tasks for text in own]
+    texts = [Words(text) for own in tasks for text in own]
     return merge(Texts.judged_by(codes, texts), who, codes, texts, **options)
 
 
@@ -98,9 +98,9 @@ def test_a_crowd_on_one_task_is_compared_in_linear_time():
 @settings(max_examples=150, derandomize=True, deadline=None)
 @given(st.lists(SCRAPS, min_size=1, max_size=4))
 def test_nothing_is_lost_and_a_majority_is_kept(texts):
-    cut = list(map(Words.of, texts))
+    cut = list(map(Words, texts))
     assert [words.text for words in cut] == texts
-    for words, *positions in zip(cut, *align(cut), strict=True):
+    for words, positions in zip(cut, align(cut), strict=True):
         assert [at for at in positions if at != NOTHING] == list(range(len(words.keys)))
     assert 0 <= fuse(texts)[0].confidence <= 1
     assert fuse([*texts, *[texts[0]] * 4])[0].answer.text == texts[0]
