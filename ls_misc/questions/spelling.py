@@ -4,10 +4,13 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Mapping
+from decimal import Decimal
 
 from ls_misc.wording import listing, shortened
 
-_NUMBER = re.compile(r"([-+]?)(?=\.?[0-9])([0-9]*)(?:\.([0-9]*))?")
+# An exponent needs its sign, since a code may be written 1E1.
+_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+][0-9]{1,2})?")
+_SECTION = re.compile(r"([0-9]+)\.([1-9][0-9]?)")
 _FULL_STOP = re.compile(r"(?<=\w)\.$")
 # East Asian keyboards type ASCII's characters in full width.
 _NARROW = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
@@ -18,11 +21,12 @@ _FRACTION = re.compile(r"[0-9]+\.[0-9]*[1-9][0-9]*")
 def plain(label: str) -> str:
     """What all spellings of a label have in common: its words in lower case, or its number."""
     text = " ".join(_tidy(label).translate(_NARROW).casefold().split())
-    if not (number := _NUMBER.fullmatch(text)):
+    if not _NUMBER.fullmatch(text):
         return _FULL_STOP.sub("", text)
-    sign, whole, fraction = number.groups("")
-    digits = f"{whole.lstrip('0') or '0'}.{fraction}".rstrip("0").removesuffix(".")
-    return f"-{digits}" if sign == "-" and digits != "0" else digits
+    digits = f"{Decimal(text):f}"
+    if "." in digits:
+        digits = digits.rstrip("0").removesuffix(".")
+    return "0" if digits == "-0" else digits
 
 
 def _tidy(label: str) -> str:
@@ -52,6 +56,7 @@ def standing_labels(counts: Mapping[str, int], named: Mapping[str, Hashable]) ->
 
     If there would be nothing left to choose between, the spellings are the labels.
     """
+    named = {**{label: label for label in _sections(counts)}, **named}
     listed = Spellings(named)
     commonest: dict[str, str] = {}
     standing = set()
@@ -59,6 +64,22 @@ def standing_labels(counts: Mapping[str, int], named: Mapping[str, Hashable]) ->
         name = text if text in named else listed.find(text)
         standing.add(commonest.setdefault(plain(text), text) if name is None else name)
     return standing if len(standing) > 1 or standing <= named.keys() else set(counts)
+
+
+def _sections(labels: Collection[str]) -> list[str]:
+    """The labels that number the parts of an outline, where ``1.10`` comes after ``1.9``.
+
+    A program that wrote ``1.1`` as ``1.10`` would also have written ``1.2`` as ``1.20``.
+    """
+    parts = defaultdict(set)
+    for section in filter(None, map(_SECTION.fullmatch, labels)):
+        parts[section[1]].add(int(section[2]))
+    return [
+        f"{chapter}.{part}"
+        for chapter, own in parts.items()
+        if 10 in own and any(part in own and 10 * part not in own for part in range(2, 10))
+        for part in own
+    ]
 
 
 def whole_id(name: str) -> str:

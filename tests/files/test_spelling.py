@@ -42,8 +42,8 @@ def labels_in(polls):
     [
         ("Not  Sure ", "not sure.", "\N{FULLWIDTH LATIN SMALL LETTER N}ot sure"),
         ("0", "0.0", "-0.0", "00"),
-        ("10", "10.00"),
-        (".5", "0.50"),
+        ("10", "10.00", "1.0E+01"),
+        (".5", "0.50", "5.000e-01"),
     ],
 )
 def test_spellings_have_one_plain_form(group):
@@ -72,6 +72,11 @@ class TestTablesAndExports:
     def test_spellings_that_the_config_lists_stay_apart(self, read, form):
         config = PETS.replace('value="dog"', 'value="Cat"')
         assert labels_in(read(form("Cat", "cat", "CAT"), config=config)) == {"Cat": 1, "cat": 1}
+
+    def test_the_parts_of_an_outline_stay_apart(self, read, form):
+        parts = ["3.1", "3.2", "3.7", "3.10", "3.20"]
+        assert labels_in(read(form(*parts))) == Counter(parts)
+        assert labels_in(read(form("3.1", "3.2", "3.10", "3.20"))) == {"3.1": 2, "3.2": 2}
 
     def test_the_only_labels_stay_apart(self, read, form):
         assert labels_in(read(form("01", "1", "1"))) == {"01": 1, "1": 2}
