@@ -253,6 +253,16 @@ def test_an_edited_copy_is_refused_or_a_second_person(pool, editor):
     assert (votes_in(polls), polls.ledger.warnings) == (expected(), [])
 
 
+def test_a_reviewers_edit_in_a_later_export_of_a_team_stands(pool):
+    old, new = export("ann"), export("ann")
+    for tasks in (old, new):
+        tasks[1]["annotations"][0]["completed_by"] = 2
+    owl = export("ann", said=["owl"] * 3)[0]["annotations"][0]["result"]
+    edit = {"result": owl, "updated_at": "2025-01-01T00:00:00Z", "updated_by": 3}
+    new[0]["annotations"][0] |= edit
+    assert ("pet", 1, 1, "owl") in votes_in(pool({"old": old, "new": new}))
+
+
 @pytest.mark.parametrize("later", [{}, {"user": 5, "number": 70}], ids=["install", "login"])
 def test_a_folder_that_may_be_one_person_is_refused_or_is_one(save, tmp_path, later):
     files = {f"{who}/1.json": tasks for who, tasks in installs().items()}

@@ -169,12 +169,13 @@ class People:
     def _check_copies(self) -> None:
         """Refuse two versions of an annotation, if a second person may have made the later one.
 
-        People who have logins of their own change only their own work, unless an editor is named.
-        With overlap, the exports are of a team's project, where the latest version stands.
+        The earlier one is then in a file of one login's work, and the later one has the same login
+        or names an editor. Otherwise the exports are of a team's project, and the latest stands.
         """
         for (a, b), overlap in self._overlaps.items():
             one, other = self._exports[a], self._exports[b]
-            if not overlap.n_changed or one.has_overlap or other.has_overlap:
+            n_logins = len(one.logins), len(other.logins)
+            if not overlap.n_changed or min(n_logins) > 1 or one.has_overlap or other.has_overlap:
                 continue
             if overlap.has_editor or len(one.logins | other.logins) == 1:
                 raise InputError(
