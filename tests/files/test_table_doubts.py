@@ -70,6 +70,28 @@ def test_task_data_beside_the_annotators_needs_no_option(read):
     assert annotators(polls) == {"ana", "ben", "chen"}
 
 
+@pytest.mark.parametrize("classes", [["cat", "dog", "fox"], [1, 2, 3, 4, 5]])
+def test_columns_that_are_unrelated_to_the_votes_need_no_option(read, classes):
+    votes = simulated(classes, n_tasks=80, accuracy=0.85)
+    data = [[["PT", "SE", "NG"][task % 3], 2001 + task % 7, 20 + task] for task in range(80)]
+    polls = read(side_by_side("id,country,year,length,ana,ben,chen", data, votes))
+    assert annotators(polls) == {"ana", "ben", "chen"}
+
+
+@pytest.mark.parametrize("recode", [lambda star, task: "vwxyz"[star - 1], lambda s, t: 100 * s + t])
+def test_a_long_column_that_follows_the_votes_is_not_left_out(read, recode):
+    votes = simulated([1, 2, 3, 4, 5], n_tasks=80, accuracy=0.85)
+    rows = [[a, b, recode(c, task)] for task, (a, b, c) in enumerate(votes)]
+    assert "'chen' has other labels" in refusal(read, side_by_side("id,ana,ben,chen", rows))
+
+
+def test_numbered_places_for_votes_are_not_taken_for_people(read):
+    rows = [[f"u{t % 5}", PETS[t][0], f"u{(t + 2) % 5}", PETS[t][1]] for t in range(24)]
+    message = refusal(read, side_by_side("task,worker_1,label_1,worker_2,label_2", rows))
+    assert "seem to say who voted" in message
+    assert advice(message) == []
+
+
 def test_without_ids_each_row_is_a_task(read):
     texts = ["Hi", "Hi (2)", *(f"Post {task}" for task in range(21)), "Hi"]
     content = table("text,r1,r2,r3", ([text, *row] for text, row in zip(texts, PETS, strict=True)))
@@ -172,10 +194,13 @@ def test_a_status_is_not_taken_for_the_votes(read, is_split, n_skipped):
         for task, who in CELLS
     ]
     files = [lines(records[who::3]) for who in range(3)] if is_split else [lines(records)]
-    with pytest.raises(InputError, match=r"in 'answer' (is|are) the same") as error:
+    with pytest.raises(InputError, match=r"in 'answer' (is the same|look like a status)") as error:
         read(*files)
     (options,) = advice(str(error.value))
-    assert cast(read(*files, **options)) == {(t, who, (pet,)) for t, who, pet in PET_VOTES}
+    skipped = {(str(one["id"]), one["user"]) for one in records if one["answer"] == "skip"}
+    polls = read(*files, **options)
+    assert cast(polls) == {(t, who, (pet,)) for t, who, pet in PET_VOTES if (t, who) not in skipped}
+    assert polls.ledger.left_out["skipped"] == len(skipped)
     assert "done" in {vote[2] for vote in cast(read(*files, label_column="answer"))}
 
 
@@ -189,6 +214,38 @@ def test_the_label_that_was_judged_is_not_taken_for_the_votes(read):
 def test_a_rare_class_beside_other_columns_is_read(read):
     rows = [(t, who, "bad" if t == who else "ok", FLAGS[t][who]) for t, who in CELLS]
     assert read(table("task,worker,answer,sure", rows)).ledger.votes == 72
+
+
+def test_a_rare_class_beside_lists_is_read(read):
+    records = (
+        {"id": t, "user": who, "answer": "bad" if t == who else "ok", "tags": PETS[t][: who + 1]}
+        for t, who in CELLS
+    )
+    assert read(lines(records)).ledger.votes == 72
+
+
+@pytest.mark.parametrize("heading", ["confidence", "seconds", "created_at", "comment"])
+@pytest.mark.parametrize("labels", [["ok"], ["ok", "bad"]])
+def test_votes_that_all_agree_are_read_beside_bookkeeping(read, heading, labels):
+    rows = [(t, who, labels[t % len(labels)], FLAGS[t][who]) for t, who in CELLS]
+    assert read(table(f"task,worker,label,{heading}", rows)).ledger.votes == 72
+
+
+def test_a_day_that_annotators_share_is_no_task(read):
+    rows = [(t, f"u{t % 3}", PETS[t][0], f"May {t // 3}") for t in range(24)]
+    assert read(table("id,worker,label,date", rows)).ledger.tasks == 24
+
+
+def test_the_times_of_a_correction_place_no_region(read):
+    content = "task,worker,label,start,end\n1,a,cat,9:00,9:01\n1,a,dog,9:30,9:31\n"
+    assert cast(read(content)) == {("1", "a", "dog")}
+
+
+@pytest.mark.parametrize(("n_files", "options"), [(1, {}), (2, {}), (2, {"annotator_per_file": 1})])
+def test_regions_in_cells_are_refused_at_once(read, n_files, options):
+    rows = [(f"{t // 2}.jpg", t % 2, json.dumps({"cx": t, "cy": 3, "r": 1})) for t in range(8)]
+    with pytest.raises(InputError, match="'shape' are nested"):
+        read(*[quoted("filename,region,shape", rows)] * n_files, **options)
 
 
 def test_only_a_column_that_may_hold_votes_is_offered(read):

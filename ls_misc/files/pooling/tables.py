@@ -18,6 +18,7 @@ from ls_misc.files.tables.headings import names_a_person, option
 from ls_misc.files.tables.labels import mark_warnings
 from ls_misc.files.tables.long import long_votes
 from ls_misc.files.tables.repeats import n_distinct
+from ls_misc.files.tables.role_checks import check_no_region_cells
 from ls_misc.files.tables.table import Table
 from ls_misc.files.tables.wide import wide_votes
 from ls_misc.polls.columns import Column
@@ -28,6 +29,8 @@ from ls_misc.settings import FileOptions
 def read_tables(tables: Sequence[Table], options: FileOptions, ledger: Ledger) -> list[VoteRows]:
     """The votes of each table."""
     if not (options.layout or options.annotator_columns):
+        for table in tables:
+            check_no_region_cells(table)
         _check_different_columns([table for table in tables if table.header.layout == "wide"])
     parts = with_whole_ids([_read(table, options, ledger) for table in tables], ledger)
     personal = [at for at, table in enumerate(tables) if table.header.layout == "personal"]

@@ -10,6 +10,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations, islice
+from math import comb
 from statistics import fmean
 
 import numpy as np
@@ -38,6 +39,10 @@ def to_number(text: str) -> float:
         return float(text.replace(",", ".").removesuffix("%"))
     except ValueError:
         return np.nan
+
+
+def are_numbers(texts: Iterable[str]) -> bool:
+    return all(np.isfinite(to_number(text)) for text in texts)
 
 
 class _Sample:
@@ -72,6 +77,64 @@ class _Sample:
             if (room := len(one) ** 2 - chance) > 0:
                 kappas.append((len(one) * (one == other).sum() - chance) / room)
         return fmean(kappas or [0])
+
+    def association(self, pairs: Iterable[Sequence[str]]) -> float:
+        """The mean over pairs of columns of how well one tells the other, whatever their words.
+
+        That is the adjusted Rand index, or for numbers the squared correlation if it is higher.
+        """
+        scores = []
+        for pair in islice(pairs, _MAX_PAIRS):
+            codes = self.codes(pair)
+            rows = codes.min(0) >= 0
+            if rows.sum() > 1:
+                score, numbers = _adjusted_rand(*codes[:, rows]), self.numbers(pair)
+                if numbers is not None and np.ptp(numbers[:, rows], axis=1).all():
+                    score = max(score, np.corrcoef(numbers[:, rows])[0, 1] ** 2)
+                scores.append(score)
+        return fmean(scores or [0])
+
+
+def _adjusted_rand(one: IntArray, other: IntArray) -> float:
+    """How far two columns put the same rows together: 1 if they always do, and 0 by chance."""
+
+    def n_equal_pairs(codes: IntArray) -> int:
+        sizes = np.unique(codes, return_counts=True)[1]
+        return int(sizes @ (sizes - 1)) // 2
+
+    in_one, in_other = n_equal_pairs(one), n_equal_pairs(other)
+    in_both = n_equal_pairs(one * (other.max() + 1) + other)
+    chance = in_one * in_other / comb(len(one), 2)
+    room = (in_one + in_other) / 2 - chance
+    return (in_both - chance) / room if room else 0
+
+
+def is_unrelated(columns: Mapping[str, Column[str]], name: str, group: Sequence[str]) -> bool:
+    """Whether a column tells clearly less about the votes than annotators do of each other."""
+    sample = _Sample({heading: columns[heading] for heading in (name, *group)})
+    n_compared = ((sample.codes(group) >= 0).any(0) & (sample.codes([name])[0] >= 0)).sum()
+    # On few rows, even an annotator's column may seem unrelated.
+    margin = 3 / max(n_compared, 1)
+    own = sample.association((name, other) for other in group)
+    return bool(max(own, 0) + margin < sample.association(combinations(group, 2)) / 3)
+
+
+def check_no_slots(where: str, series: Mapping[str, Column[str]]) -> None:
+    """Refuse columns such as worker_1 and worker_2 that say who voted, and so never agree."""
+    if not all(map(names_a_person, series)):
+        return
+    codes = np.sort(_Sample(series).codes(series), axis=0)
+    if ((codes[1:] == codes[:-1]) & (codes[1:] >= 0)).any():
+        return
+    names = codes[:, (codes >= 0).sum(0) > 1]
+    names = names[names >= 0]
+    # Unlike texts and measurements, people recur. If each keeps to one column, nothing is lost.
+    if len(series) < len(np.unique(names)) < len(names) / 2:
+        raise InputError(
+            f"{where}: the columns {listing(map(repr, series))} never agree, so they seem to say "
+            f"who voted, and no column is one person's. {RESHAPE} Only if they do hold the votes, "
+            "name them with --annotator-columns."
+        )
 
 
 def check_one_question(where: str, columns: Mapping[str, Column[str]]) -> None:
@@ -129,7 +192,7 @@ def check_annotators(where: str, columns: Mapping[str, Column[str]], options: Fi
         rest = [other for other in names if other != name]
         if _is_computed(sample, name, series or rest):
             raise unclear_columns(where, [name], "could be computed from the others", rest)
-        if series and not options.layout and _is_unrelated(sample, name, series):
+        if series and not options.layout and _agrees_less(sample, name, series):
             raise unclear_columns(where, [name], "agrees with the others only by chance", rest)
     # Classes are numbered as annotators are, but then each has a column of 0 and 1.
     are_numbered = in_series(names) and not all(map(holds_ticks, columns.values()))
@@ -205,7 +268,7 @@ def _is_computed(sample: _Sample, name: str, others: Sequence[str]) -> bool:
     return any(np.allclose(value, summary(terms, axis=0), atol=0.051) for summary in summaries)
 
 
-def _is_unrelated(sample: _Sample, name: str, series: Sequence[str]) -> bool:
+def _agrees_less(sample: _Sample, name: str, series: Sequence[str]) -> bool:
     """Whether a column agrees much less than the series does, as a batch number or a flag would."""
     n_compared = ((sample.codes(series) >= 0).any(0) & (sample.codes([name])[0] >= 0)).sum()
     if names_a_person(name) or n_compared < 20:

@@ -10,10 +10,12 @@ import numpy as np
 
 from ls_misc.errors import InputError
 from ls_misc.files.tables.annotator_checks import (
+    are_numbers,
     check_annotators,
+    check_no_slots,
     check_one_question,
+    is_unrelated,
     several_questions,
-    to_number,
     unclear_columns,
 )
 from ls_misc.files.tables.headings import (
@@ -60,6 +62,9 @@ class AnnotatorColumns:
         """
         if self._nested and max(map(len, self.groups), default=0) < 2:
             raise InputError(f"{where}: {cannot_hold(self._nested)}", hint=RESHAPE)
+        if len(all_series := _series(list(self._counts))) > 1:
+            for series in all_series:
+                check_no_slots(where, {n: c for n, c in self._columns.items() if n in series})
         if not self.groups:
             raise InputError(
                 f"{where}: no two of the columns {listing(map(repr, self._columns))} look like "
@@ -86,20 +91,30 @@ class AnnotatorColumns:
     def _could_vote(self, name: str, group: Sequence[str], labels: Set[str]) -> bool:
         """Whether a column may be an annotator who has words of their own for the ``labels``.
 
-        It is none if its heading says so, or if it holds no classes at all: prose, a value for
-        each task, or one value for all tasks.
+        It is none if its heading says so, if it holds no classes at all, or if its classes have
+        nothing to do with the ``group``'s votes.
         """
         counts, n_rows = self._counts[name], len(self._columns[name].codes)
         if _share(counts, labels) >= _DOUBTFUL_SHARE:
             return True
         if not counts or (names_a_detail(name) and not any(map(names_a_detail, group))):
             return False
-        if names_a_person(name) or all(np.isfinite(to_number(x)) for x in (*counts, *labels)):
+        if names_a_person(name):
             return True
-        is_longer = min(map(len, counts)) > max(map(len, labels), default=0)
-        is_prose = is_longer and fmean(map(len, counts)) >= _PROSE_CHARACTERS
-        is_distinct = len(counts) > 0.75 * n_rows and (is_longer or len(counts) > 2 * len(labels))
-        return not (is_prose or is_distinct or list(counts.values()) == [n_rows])
+        if not are_numbers([*counts, *labels]):
+            if not _holds_classes(counts, n_rows, labels):
+                return False
+            if labels & counts.keys():
+                return True
+        return not is_unrelated(self._columns, name, group)
+
+
+def _holds_classes(counts: Counter[str], n_rows: int, labels: Set[str]) -> bool:
+    """Whether a column holds neither prose, nor a value for each task, nor one for all tasks."""
+    is_longer = min(map(len, counts)) > max(map(len, labels), default=0)
+    is_prose = is_longer and fmean(map(len, counts)) >= _PROSE_CHARACTERS
+    is_distinct = len(counts) > 0.75 * n_rows and (is_longer or len(counts) > 2 * len(labels))
+    return not (is_prose or is_distinct or list(counts.values()) == [n_rows])
 
 
 def _label_counts(column: Column[str]) -> Counter[str]:
@@ -137,8 +152,8 @@ def _label_groups(counts: Mapping[str, Counter[str]]) -> list[list[str]]:
     # A series such as r1, r2, r3 stays together, since one annotator may agree with nobody.
     for series in _series(list(counts)):
         touched = [group for group in groups if group & series]
-        numbers = (to_number(label) for name in series for label in counts[name])
-        if touched or all(map(names_a_person, series)) or all(map(np.isfinite, numbers)):
+        labels_used = (label for name in series for label in counts[name])
+        if touched or all(map(names_a_person, series)) or are_numbers(labels_used):
             groups = [*(group for group in groups if group not in touched), series.union(*touched)]
     groups = [group for group in groups if len(group) > 1]
     if len(groups) == 1:

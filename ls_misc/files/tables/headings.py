@@ -18,8 +18,11 @@ _TASK = re.compile(
     "|tweet|picture|photo|jpe?g|png|wav"
 )
 _DETAIL = re.compile(
-    "source|dataset|split|batch|round|date|time|timestamp|duration|language|lang|topic|domain|genre"
-    "|category|model|system|title|prompt|context|index|unnamed|notes?|comments?|remarks?|reason"
+    "source|dataset|language|lang|topic|domain|genre|category|model|system|title|prompt|context"
+)
+_BOOKKEEPING = re.compile(
+    "split|batch|round|session|index|unnamed|date|day|time|timestamp|created|updated|submitted"
+    "|duration|seconds|secs?|ms|confidence|certainty|sure|notes?|comments?|remarks?|reason"
 )
 _SUMMARY = re.compile(
     "gold|truth|consensus|majority|final|adjudicated|resolved|agreed|agreement|mean|average|avg"
@@ -64,7 +67,12 @@ def names_a_task(heading: str) -> bool:
 
 def names_a_detail(heading: str) -> bool:
     """Whether it heads a task's data, or something about the task such as its source."""
-    return names_a_task(heading) or _has(_DETAIL, heading)
+    return names_a_task(heading) or _has(_DETAIL, heading) or names_bookkeeping(heading)
+
+
+def names_bookkeeping(heading: str) -> bool:
+    """Whether it heads a note, or says when, how fast or how surely the work was done."""
+    return _has(_BOOKKEEPING, heading)
 
 
 def names_an_id(heading: str) -> bool:

@@ -17,6 +17,7 @@ from ls_misc.files.tables.header import missing_column
 from ls_misc.files.tables.headings import fold, names_a_task, option
 from ls_misc.files.tables.labels import blanked
 from ls_misc.files.tables.nested import RESHAPE, cannot_hold, nested_columns
+from ls_misc.files.tables.statuses import void_rows
 from ls_misc.files.tables.table import Table
 from ls_misc.polls.columns import Column
 from ls_misc.settings import FileOptions
@@ -43,15 +44,14 @@ def long_votes(table: Table, options: FileOptions, ledger: Ledger) -> VoteRows:
     no_task = votes.tasks.holds([""])
     table.check_tasks(no_task & ~votes.labels.holds([""]))
 
-    rejected = _rejected(table, len(no_task)) & ~no_task
-    ledger.leave_out("rejected work", int(rejected.sum()))
+    is_void = void_rows(table, ~no_task, ledger)
     # With its annotator, an empty label could be a vote for none of a multiple choice.
     no_vote = votes.labels.holds([*options.no_votes, *([""] if table.has_nulls else [])])
     votes = votes._replace(
         annotators=emptied(votes.annotators, no_vote), labels=emptied(votes.labels, no_vote)
     )
 
-    is_vote = ~(no_task | rejected | votes.labels.holds([""]) | votes.annotators.holds([""]))
+    is_vote = ~(no_task | is_void | votes.labels.holds([""]) | votes.annotators.holds([""]))
     voted = votes.select(is_vote)
     _check_one_vote_each(table, voted)
     if options.layout != "long":
@@ -67,7 +67,7 @@ def long_votes(table: Table, options: FileOptions, ledger: Ledger) -> VoteRows:
     elif header.label is not None:
         heading = header.names[header.label]
         role_checks.check_labels(table, heading, voted, partial(rest.on, is_vote), options)
-    return votes.select(~(no_task | rejected))
+    return votes.select(~(no_task | is_void))
 
 
 class _OtherColumns:
@@ -85,18 +85,6 @@ class _OtherColumns:
 
     def on(self, rows: BoolArray) -> dict[str, Column[str]]:
         return {name: c.take(np.flatnonzero(rows)) for name, c in self.columns.items()}
-
-
-def _rejected(table: Table, n_rows: int) -> BoolArray:
-    """The assignments of a crowd platform's batch that were rejected, or are marked for it."""
-    names = [fold(name) for name in table.header.names]
-    if "assignmentstatus" not in names:
-        return np.zeros(n_rows, bool)
-    reject = names.index("reject") if "reject" in names else None
-    status, reason = read_columns(table, [names.index("assignmentstatus"), reject])
-    is_open = status.holds(name for name in status.names if fold(name) == "submitted")
-    refused = status.holds(name for name in status.names if fold(name) == "rejected")
-    return refused | (is_open & ~reason.holds([""]))
 
 
 def _guess_labels(

@@ -13,12 +13,17 @@ RESHAPE = "Reshape it to a row for each vote, with the columns task,annotator,la
 
 # As JSON or as Python prints it.
 _NESTED = re.compile(r"""(\[\s*)*\{\s*(\}|["'].*?["']\s*:)|\[\s*\[\s*[-\d"'\[\]]""")
+_COORDINATE = re.compile(r"""["'](c?x|xmin|all_points_x|points|bbox|left|start)["']\s*:""")
 # Enough to judge a column by.
 _MAX_CELLS = 100
 
 
 def is_nested(cell: str) -> bool:
     return bool(_NESTED.match(cell))
+
+
+def is_region(cell: str) -> bool:
+    return is_nested(cell) and bool(_COORDINATE.search(cell))
 
 
 def nested_columns(columns: Mapping[str, Column[str]]) -> list[str]:

@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-
-import numpy as np
+from contextlib import closing
 
 from ls_misc.collect.rows import VoteRows
 from ls_misc.errors import InputError
+from ls_misc.files.tables.annotator_checks import are_numbers
 from ls_misc.files.tables.header import columns_for
-from ls_misc.files.tables.headings import fold, option
-from ls_misc.files.tables.nested import cannot_hold, nested_columns
+from ls_misc.files.tables.headings import (
+    fold,
+    names_a_detail,
+    names_a_person,
+    names_bookkeeping,
+    option,
+)
+from ls_misc.files.tables.nested import cannot_hold, is_region, nested_columns
 from ls_misc.files.tables.repeats import distinguishing_columns, n_distinct, varies_within
+from ls_misc.files.tables.statuses import is_status
 from ls_misc.files.tables.table import Table
 from ls_misc.polls.columns import Column
 from ls_misc.settings import FileOptions
@@ -22,8 +29,6 @@ Others = Callable[[], Mapping[str, Column[str]]]
 
 # Fewer votes than this may well all be the same.
 _MIN_VOTES = 6
-# A label with this share of the votes may be a status, such as "accept".
-_STATUS_SHARE = 0.75
 _COORDINATES = (("x", "y"), ("xmin", "xmax"), ("x1", "x2"), ("left", "top"), ("start", "end"))
 
 
@@ -45,6 +50,7 @@ def check_tasks(table: Table, votes: VoteRows, others: Others) -> None:
         name
         for name in distinguishing_columns(columns, votes.annotators, votes.questions)
         if n_distinct(columns[name], votes.questions) <= 0.75 * n_rows
+        and not names_bookkeeping(name)
     ]
     if shared:
         nested = nested_columns(columns)
@@ -63,67 +69,91 @@ def check_labels(
     table: Table, heading: str, votes: VoteRows, others: Others, options: FileOptions
 ) -> None:
     """Refuse labels that are a status or the right answer, beside a column that may be votes."""
-    n_votes = len(votes.labels.codes)
-    if n_votes < _MIN_VOTES:
+    labels, tasks = votes.labels, votes.tasks
+    if len(labels.codes) < _MIN_VOTES:
         return
-    share = np.bincount(votes.labels.codes).max() / n_votes
-    is_constant = share == 1
-    may_be_status = share >= _STATUS_SHARE and fold(heading) != "label"
+    is_constant = n_distinct(labels) == 1
     if options.label_column and not is_constant:
         return
-    if not may_be_status and varies_within(votes.labels, votes.tasks):
-        return
-    has_overlap = varies_within(votes.annotators, votes.tasks)
-    is_unanimous = has_overlap and not varies_within(votes.labels, votes.tasks)
-    if not (is_constant or is_unanimous or may_be_status):
-        return
-
-    # What is fixed by the task or by the annotator is not an answer.
-    differing = {
-        name: column.compact()
-        for name, column in others().items()
-        if varies_within(column, votes.annotators)
-        and (not has_overlap or varies_within(column, votes.tasks))
-    }
-    nested = nested_columns(differing)
-    plain = [
-        name
-        for name, column in differing.items()
-        if name not in nested and _recurs(column) and column.holds([""]).mean() < 0.5
-    ]
-    if options.label_column:
-        # The option stands, unless another column is headed as labels too.
-        plain = [
-            name for name in plain if has_overlap and columns_for("label", [name], FileOptions())
-        ]
-        nested = []
-    elif not is_constant:
-        # Times and the like come in objects, and answers in lists.
-        lists = [n for n, c in differing.items() if any(x.startswith("[") for x in c.names[:10])]
-        nested = [name for name in nested if name in lists]
-        plain = [name for name in plain if is_unanimous or name in lists]
-    elif has_overlap and not (plain or nested):
-        plain = list(differing)
-    if not (plain or nested):
-        return
-
     if is_constant:
         problem = f"every label in {heading!r} is the same"
-    elif is_unanimous:
+        rivals = _differing(votes, others())
+    elif is_status(labels):
+        problem = f"the labels in {heading!r} look like a status"
+        rivals = {n: c for n, c in _differing(votes, others()).items() if _holds_lists(c)}
+    elif not varies_within(labels, tasks) and varies_within(votes.annotators, tasks):
         problem = f"the labels in {heading!r} never differ within a task"
+        rivals = {n: c for n, c in _differing(votes, others()).items() if _holds_answers(c)}
     else:
-        problem = f"most labels in {heading!r} are the same"
-    hints = [f"If {n!r} holds the votes, pass {option('label-column', n)}" for n in plain[:5]]
-    if not plain:
-        hints.append(cannot_hold(nested))
-    if not options.label_column:
-        hints.append(f"Only if {heading!r} does hold the votes, name it with --label-column.")
-    raise InputError(
-        f"{table.name}: {problem}, and the values in {listing(map(repr, plain or nested), 5)} "
-        "differ.",
+        return
+    if options.label_column:
+        # The option stands, unless another column is headed as labels too.
+        rivals = {n: c for n, c in rivals.items() if columns_for("label", [n], FileOptions())}
+    if rivals:
+        raise _rivals_error(table, problem, rivals, None if options.label_column else heading)
+
+
+def _differing(votes: VoteRows, columns: Mapping[str, Column[str]]) -> dict[str, Column[str]]:
+    """The columns that may hold votes, as neither the task nor the annotator fixes their values."""
+    has_overlap = varies_within(votes.annotators, votes.tasks)
+    found = {}
+    for name, column in columns.items():
+        if has_overlap:
+            is_task_data = not varies_within(column, votes.tasks)
+        else:
+            is_task_data = names_a_detail(name) or not _holds_answers(column)
+        if not (is_task_data or names_bookkeeping(name)) and varies_within(
+            column, votes.annotators
+        ):
+            found[name] = column
+    return found
+
+
+def _holds_lists(column: Column[str]) -> bool:
+    return any(cell.startswith("[") for cell in column.compact().names[:10])
+
+
+def _holds_answers(column: Column[str]) -> bool:
+    """Whether a column holds lists, or has a value that recurs on most rows."""
+    return _holds_lists(column) or (_recurs(column) and column.holds([""]).mean() < 0.5)
+
+
+def _rivals_error(
+    table: Table, problem: str, rivals: Mapping[str, Column[str]], guessed: str | None
+) -> InputError:
+    """The error that offers the likeliest ``rivals``, and the column that was ``guessed``."""
+    nested = nested_columns(rivals)
+    flat = [name for name in rivals if name not in nested]
+    likely = [name for name in flat if _holds_answers(rivals[name])]
+    shown = likely or nested or flat
+    if shown is nested:
+        hints = [cannot_hold(nested)]
+    else:
+        hints = [f"If {n!r} holds the votes, pass {option('label-column', n)}" for n in shown[:5]]
+    if guessed:
+        hints.append(f"Only if {guessed!r} does hold the votes, name it with --label-column.")
+    return InputError(
+        f"{table.name}: {problem}, and the values in {listing(map(repr, shown), 5)} differ.",
         hint="\n".join(hints),
         option="--label-column",
     )
+
+
+def check_no_region_cells(table: Table) -> None:
+    """Refuse a table that names no annotator and no labels, and has a region in a cell."""
+    header = table.header
+    if header.layout == "long" or header.label_columns or header.class_columns:
+        return
+    if table.has_nulls or any(map(names_a_person, header.names)):
+        return
+    with closing(table.chunks()) as chunks:
+        rows = next(chunks, [])
+    cells = (pair for row in rows for pair in zip(header.names, row, strict=True))
+    if name := next((name for name, cell in cells if is_region(cell)), None):
+        raise InputError(
+            f"{table.name}: {cannot_hold([name])} Only if those are task data, name the columns "
+            "of votes with --annotator-columns or --label-column."
+        )
 
 
 def check_no_regions(table: Table, votes: VoteRows, others: Others) -> None:
@@ -134,7 +164,8 @@ def check_no_regions(table: Table, votes: VoteRows, others: Others) -> None:
         if headings.keys() >= set(pair) and n_distinct(*keys) < len(votes.tasks.codes):
             columns = others()
             places = [columns[headings[name]] for name in pair if headings[name] in columns]
-            if n_distinct(*keys, *places) > n_distinct(*keys):
+            cells = (cell for place in places for cell in place.compact().names if cell)
+            if are_numbers(cells) and n_distinct(*keys, *places) > n_distinct(*keys):
                 raise InputError(
                     f"{table.name} has a row for each region, placed by "
                     f"{listing(repr(headings[name]) for name in pair)}. A table cannot hold "

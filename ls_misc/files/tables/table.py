@@ -83,7 +83,7 @@ class Table:
                 option="--task-column",
             )
 
-    def chunks(self, min_cells: int = 0) -> Iterator[list[Row]]:
+    def chunks(self, min_cells: int = 0) -> Generator[list[Row], None, None]:
         """Every row below the header, as wide as the header. Empty rows keep their place."""
         width, n_done = len(self.header.names), 0
         with closing(self._rows()) as rows:

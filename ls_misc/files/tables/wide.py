@@ -14,7 +14,7 @@ from ls_misc.errors import InputError
 from ls_misc.files.tables import repeats, role_checks, ticks
 from ls_misc.files.tables.annotator_checks import to_number
 from ls_misc.files.tables.annotator_columns import AnnotatorColumns
-from ls_misc.files.tables.columns import joined, read_columns
+from ls_misc.files.tables.columns import emptied, joined, read_columns
 from ls_misc.files.tables.header import columns_for, missing_column
 from ls_misc.files.tables.headings import (
     in_series,
@@ -25,6 +25,7 @@ from ls_misc.files.tables.headings import (
 )
 from ls_misc.files.tables.labels import blanked
 from ls_misc.files.tables.nested import RESHAPE, cannot_hold, nested_columns
+from ls_misc.files.tables.statuses import void_rows
 from ls_misc.files.tables.table import Table
 from ls_misc.polls.columns import Column
 from ls_misc.settings import FileOptions
@@ -38,6 +39,9 @@ def wide_votes(table: Table, options: FileOptions, ledger: Ledger) -> VoteRows:
     header = table.header
     others = [at for at in range(len(header.names)) if at not in (header.task, header.question)]
     tasks, questions, *cells = read_columns(table, [header.task, header.question, *others])
+    if header.layout == "personal":
+        is_void = void_rows(table, ~tasks.holds([""]), ledger)
+        cells = [emptied(column, is_void) for column in cells]
     filled = [
         (header.names[at], blanked(column, options.no_votes))
         for at, column in zip(others, cells, strict=True)
