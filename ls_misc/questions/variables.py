@@ -49,6 +49,18 @@ def fill_in(text: str, data: Json) -> str:
     return _VARIABLE.sub(value_of, text)
 
 
+def shown_value(value: str, data: Json) -> Any:
+    """What a tag with this ``value`` shows: a field as it is, or a text made up around fields.
+
+    It is ``None`` if the task lacks one of them.
+    """
+    variables = variables_in(value)
+    found = [look_up(variable, data) for variable in variables]
+    if not found or None in found:
+        return None
+    return found[0] if variables == [value] else fill_in(value, data)
+
+
 def as_in_editor(value: object) -> str:
     """A value of a task's data as JavaScript writes it: ``1`` for ``1.0``, and ``true``."""
     if isinstance(value, str):

@@ -227,3 +227,14 @@ def test_an_export_without_its_config_has_its_spans_checked_too(read):
     places = [row.place for row in rows_of(polls)]
     assert sorted(TEXT[place["start"] : place["end"]] for place in places) == ["Grace", "Paris"]
     assert polls.ledger.left_out == {"span whose saved text is not at its offsets": 1}
+
+
+def test_spans_in_a_text_that_is_made_up_around_a_field_are_checked(read):
+    shown = f"Post 7: {TEXT}"
+    paris, ada = shown.index("Paris"), shown.index("Ada")
+    shifted = {"start": paris + 1, "end": paris + 6, "text": "Paris", "labels": ["Place"]}
+    wrong = {"start": ada, "end": ada + 3, "text": "Eve", "labels": ["Person"]}
+    row = {"text": TEXT, "n": 7, "entity": [shifted, wrong]}
+    polls = read(as_csv(row, row), config=on_text().replace('"$text"', '"Post $n: $text"'))
+    assert [found.place["start"] for found in rows_of(polls)] == [paris]
+    assert polls.ledger.left_out == {"span whose saved text is not at its offsets": 2}

@@ -31,7 +31,6 @@ from ls_misc.questions.options import Menu, Option, as_path
 from ls_misc.questions.regions.per_region import PerRegion
 from ls_misc.questions.regions.question import Labeller, Regions
 from ls_misc.questions.regions.shapes import shape_for
-from ls_misc.questions.variables import variables_in
 from ls_misc.records.items import answer_key
 from ls_misc.records.parse import parse_number
 
@@ -165,13 +164,8 @@ def _regions(tag: Tag, named: Mapping[str, _Located], controls: Iterable[Tag]) -
         result_type=tag.kind,
         labellers={c.get("name"): Labeller(c.kind, _labels(c)) for c in labellers},
         tools=tools,
-        source_variable=shown.get("value") if shape.needs_source and _is_variable(shown) else "",
+        source_variable=shown.get("value") if shape.needs_source else "",
     )
-
-
-def _is_variable(shown: Tag) -> bool:
-    """Whether an object shows one field of the task, and not a text made up around it."""
-    return variables_in(shown.get("value")) == [shown.get("value")]
 
 
 def _labels(tag: Tag) -> OptionQuestion:

@@ -32,7 +32,7 @@ from ls_misc.questions.similarity import (
     added_and_missed,
     swapped,
 )
-from ls_misc.questions.variables import look_up
+from ls_misc.questions.variables import shown_value, variables_in
 from ls_misc.records import Json
 from ls_misc.records.tasks import TaskId
 
@@ -68,7 +68,7 @@ class Regions(Question[Drawing[Mark], Drawing[Region]]):
     tools
         Other, bare controls that draw the same shape. Their regions are written as this one's.
     source_variable, source
-        The variable that holds the text, if the shape can use it, and its value on one task.
+        The object's ``value``, such as ``$text``, if the shape can use it, and that on one task.
     """
 
     is_drawn = is_detection = True
@@ -91,14 +91,14 @@ class Regions(Question[Drawing[Mark], Drawing[Region]]):
     @property
     def variables(self) -> Sequence[str]:
         listed = (variable for options in self.label_sets for variable in options.variables)
-        return [*filter(None, [self.source_variable]), *listed]
+        return [*variables_in(self.source_variable), *listed]
 
     def on_task(self, data: Json) -> Regions:
         labellers = {
             name: Labeller(labeller.type, labeller.options.on_task(data))
             for name, labeller in self.labellers.items()
         }
-        return replace(self, labellers=labellers, source=look_up(self.source_variable, data))
+        return replace(self, labellers=labellers, source=shown_value(self.source_variable, data))
 
     def read(self, items: Sequence[Json]) -> Drawing[Mark]:
         regions: dict[object, Mark] = {}
