@@ -59,6 +59,29 @@ def pairs_among(names: Iterable[str]) -> list[tuple[str, str]]:
     return [(found["A"], found["B"]) for found in by_stem.values() if len(found) == 2]
 
 
+def rated_pairs(questions: Sequence[Question]) -> list[tuple[Question, Question]]:
+    """Return the questions that ask the same of side A and of side B.
+
+    They are told by their names, or else by being the only ones on the objects of the two sides.
+    """
+    by_name = {question.name: question for question in questions if not sides_of(question)}
+    objects = pairs_among(question.to_name for question in by_name.values())
+    named = [(by_name[a], by_name[b]) for a, b in pairs_among(by_name)]
+    pairs = []
+    for a, b in named:
+        is_crossed = (b.to_name, a.to_name) in objects
+        # On one object, "q1" and "q2" are two different questions, unlike "stars_a" and "stars_b".
+        only_numbered = a.to_name == b.to_name and "1" in _words(a.name) and "2" in _words(b.name)
+        if not (is_crossed or only_numbered):
+            pairs.append((a, b))
+    has_twin = {question.name for pair in named for question in pair}
+    for pair in objects:
+        on_a, on_b = ([q for q in by_name.values() if q.to_name == name] for name in pair)
+        if len(on_a) == len(on_b) == 1 and has_twin.isdisjoint([on_a[0].name, on_b[0].name]):
+            pairs.append((on_a[0], on_b[0]))
+    return [(a, b) for a, b in pairs if (a.result_type, a.scale) == (b.result_type, b.scale)]
+
+
 def _preferred(option: str) -> Side | None:
     words = _words(_ARTICLE.sub("", option))
     sides = [_MARKERS[word] for word in words if word in _MARKERS]

@@ -20,7 +20,7 @@ from ls_misc.quality.figures import Listing
 from ls_misc.quality.names import Names
 from ls_misc.questions.base import Question
 from ls_misc.questions.options import show_label
-from ls_misc.questions.sides import pairs_among, sides_of
+from ls_misc.questions.sides import pairs_among, rated_pairs, sides_of
 from ls_misc.report.figures import Group, Result
 from ls_misc.report.grouping import MAX_VALUES, Grouping
 from ls_misc.report.ranking import rank
@@ -35,7 +35,7 @@ def results_by(grouping: Grouping, decision: Decision, names: Names) -> list[Res
     """Return a result for each question that can have one. Refuse if votes give none at all."""
     questions = [question for question, _ in decision if question.result_type in _RESULT_TYPES]
     contestants = _contestant_columns(grouping)
-    pairs = _rated_pairs(questions) if contestants else []
+    pairs = rated_pairs(questions) if contestants else []
     pair_of = {question.name: pair for pair in pairs for question in pair}
     tables, every_field = list[_GroupedAnswers](), range(len(grouping.fields))
     for question in questions:
@@ -74,28 +74,6 @@ def _contestant_columns(grouping: Grouping) -> list[int]:
         return list(map(grouping.fields.index, pairs[0]))
     first, second = ({values[at] for values in grouping.values.values()} for at in (0, 1))
     return [0, 1] if first & second else []
-
-
-def _rated_pairs(questions: Sequence[Question]) -> list[tuple[Question, Question]]:
-    """Return the questions that ask the same of side A and of side B.
-
-    They are told by their names, or else by being the only ones on the objects of the two sides.
-    """
-    by_name = {question.name: question for question in questions if not sides_of(question)}
-    objects = pairs_among(question.to_name for question in by_name.values())
-    named = [(by_name[a], by_name[b]) for a, b in pairs_among(by_name)]
-    # On one object, "q1" and "q2" are two different questions.
-    pairs = [
-        (a, b)
-        for a, b in named
-        if (b.to_name, a.to_name) not in objects and (a.to_name != b.to_name or "1" not in a.name)
-    ]
-    told = {question.name for pair in named for question in pair}
-    for pair in objects:
-        on_a, on_b = ([q for q in by_name.values() if q.to_name == name] for name in pair)
-        if len(on_a) == len(on_b) == 1 and told.isdisjoint([on_a[0].name, on_b[0].name]):
-            pairs.append((on_a[0], on_b[0]))
-    return [(a, b) for a, b in pairs if (a.result_type, a.scale) == (b.result_type, b.scale)]
 
 
 class _Answer(NamedTuple):

@@ -79,20 +79,32 @@ def _measured(run: Run, examples: Sequence[Example]) -> list[Example]:
     return [e._replace(size=e.size or sizes.get(e.content)) for e in examples]
 
 
-def _write(path: str | Path, run: Run, examples: Sequence[Example]) -> None:
-    classes, keypoints = class_ids(run, _AREAS, first=1), offered_labels(run, (KeyPoint,))
-    whole = ""
+def _objects(
+    run: Run, examples: Sequence[Example], keypoints: Sequence[str]
+) -> tuple[list[tuple[Example, CocoObject]], dict[str, int]]:
+    """Return each object with its image, and the id of each category."""
+    classes = class_ids(run, _AREAS, first=1)
     if not classes and len(keypoints) > 1 and all(map(shows_one_object, examples)):
+        # There are only keypoints, and each image's are one object, named after the question.
         whole = next(question.name for question, _ in run.decision if question.is_drawn)
-    found = [(example, one) for example in examples for one in objects_on(example, whole)]
+        return [(e, one) for e in examples for one in objects_on(e, whole)], {whole: 1}
+
+    found = [(e, one) for e in examples for one in objects_on(e, whole="")]
     n_loose = sum(one.is_loose_point for _, one in found)
     if n_loose and any(not is_point(region) for e in examples for region in e.regions):
         run.decision.polls.ledger.warn(
             f"Written as objects of their own: {plural(n_loose, 'keypoint')} in no region or in "
             "several, or beside another with the same label."
         )
-    for name in [whole] if whole else keypoints if n_loose or not classes else ():
-        classes.setdefault(name, max(classes.values(), default=0) + 1)
+    if n_loose or not classes:
+        for label in keypoints:
+            classes.setdefault(label, max(classes.values(), default=0) + 1)
+    return found, classes
+
+
+def _write(path: str | Path, run: Run, examples: Sequence[Example]) -> None:
+    keypoints = offered_labels(run, (KeyPoint,))
+    found, classes = _objects(run, examples, keypoints)
     skeleton: Json = {"keypoints": keypoints, "skeleton": []} if keypoints else {}
     annotations = (
         _annotation(example, one, label, classes, keypoints)
