@@ -36,7 +36,7 @@ ONLY_IN = {
     "click": ("cli/",),
     "flask": ("listener/",),
     "httpx": ("studio/", "demo/server.py", "listener/alerts/receivers.py"),
-    "label_studio_sdk": ("studio/connection.py", "records/rle.py"),
+    "label_studio_sdk": (),
     "sqlite3": ("state/",),
 }
 

@@ -6,11 +6,11 @@ import json
 
 import numpy as np
 import pytest
+from label_studio_sdk.converter.brush import mask2rle
 from PIL import Image
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from ls_misc.records.rle import encode
 from tests.questions.drawn import BOXES, SIZE, TEXT, box, labels, on_image, on_text, said_of, span
 
 # pycocotools is built in a way that NumPy 2 warns of.
@@ -63,7 +63,7 @@ def test_pycocotools_evaluates_boxes_beside_polygons_and_masks(write, out):
         f'<PolygonLabels name="polygon" toName="image">{labels("cat")}</PolygonLabels>',
         f'<BrushLabels name="brush" toName="image">{labels("sky")}</BrushLabels>',
     )
-    mask = region("brush", "sky", format="rle", rle=list(encode(painted)))
+    mask = region("brush", "sky", format="rle", rle=mask2rle(painted.astype(np.uint8) * 255))
     triangle = region("polygon", "cat", points=[[50, 50], [90, 50], [70, 90]])
     tasks = (PHOTO, [box(10, 10, "dog"), triangle, mask]), ({"image": "b.jpg"}, [])
     write("coco", *tasks, config=config)

@@ -121,7 +121,7 @@ def _mask(mask: Mask, region: LabelledRegion, size: Size) -> CocoObject:
     width, height = size
     if region.size != size:
         mask = mask.resized(width, height)
-    counts = np.diff(Mask.of(mask.pixels().T).edges, prepend=0, append=width * height)
+    counts = np.diff(mask.transposed().edges, prepend=0, append=width * height)
     rle = {"size": [height, width], "counts": np.trim_zeros(counts, "b").tolist()}
     bounds = Bounds(*mask.bounds)
     return CocoObject(region.labels, rle, bounds, mask.area, region.score, region.attributes)

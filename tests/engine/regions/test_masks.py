@@ -63,3 +63,14 @@ def test_a_4k_mask_takes_a_few_bytes_a_row():
     mask = Mask.of((rows - 1080) ** 2 + (columns - 1900) ** 2 < 1000**2)
     assert len(mask.runs) <= 8 * 2000
     assert mask.area == pytest.approx(np.pi * 1000**2, rel=1e-3)
+
+
+def test_resizing_and_transposing_the_runs_gives_the_same_as_on_pixels():
+    rng = np.random.default_rng(0)
+    for share in np.linspace(0, 1, 60):
+        height, width, new_height, new_width = rng.integers(1, 12, 4).tolist()
+        pixels = rng.random((height, width)) < share
+        rows = ((np.arange(new_height) + 0.5) * height // new_height).astype(int)
+        columns = ((np.arange(new_width) + 0.5) * width // new_width).astype(int)
+        assert Mask.of(pixels).resized(new_width, new_height) == Mask.of(pixels[rows][:, columns])
+        assert Mask.of(pixels).transposed() == Mask.of(pixels.T)

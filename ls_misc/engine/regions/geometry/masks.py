@@ -17,6 +17,7 @@ import numpy as np
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray
 from ls_misc.engine.regions.geometry.base import Geometry, overlap_share
 from ls_misc.engine.regions.marks import Groups, Shapes
+from ls_misc.engine.regions.runs import ranges
 
 _EDGE = np.dtype("<i4")
 
@@ -33,6 +34,10 @@ class Mask:
     def of(cls, pixels: BoolArray) -> Mask:
         height, width = pixels.shape
         edges = np.flatnonzero(np.diff(pixels.ravel(), prepend=False, append=False))
+        return cls.from_edges(width, height, edges)
+
+    @classmethod
+    def from_edges(cls, width: int, height: int, edges: IntArray) -> Mask:
         return cls(width, height, edges.astype(_EDGE).tobytes())
 
     @property
@@ -41,18 +46,20 @@ class Mask:
 
     @cached_property
     def area(self) -> int:
-        return int(np.diff(self.edges)[::2].sum())
+        edges = self.edges
+        return int((edges[1::2] - edges[::2]).sum())
 
     @cached_property
     def bounds(self) -> tuple[int, int, int, int]:
         """Left, top, right and bottom. The last two lie just outside."""
         if not self.runs:
             return 0, 0, 0, 0
-        first_rows, lefts = np.divmod(self.edges[::2], self.width)
-        last_rows, rights = np.divmod(self.edges[1::2] - 1, self.width)
-        wraps = (first_rows != last_rows).any()
-        left, right = (0, self.width) if wraps else (int(lefts.min()), int(rights.max()) + 1)
-        return left, int(first_rows[0]), right, int(last_rows[-1]) + 1
+        edges, width = self.edges, self.width
+        lefts = edges[::2] % width
+        left, right = int(lefts.min()), int((lefts + edges[1::2] - edges[::2]).max())
+        if right > width:  # A run goes on in the next row.
+            left, right = 0, width
+        return left, int(edges[0]) // width, right, (int(edges[-1]) - 1) // width + 1
 
     def pixels(self) -> BoolArray:
         lengths = np.diff(self.edges, prepend=0, append=self.width * self.height)
@@ -62,7 +69,20 @@ class Mask:
     def resized(self, width: int, height: int) -> Mask:
         rows = (2 * np.arange(height) + 1) * self.height // (2 * height)
         columns = (2 * np.arange(width) + 1) * self.width // (2 * width)
-        return Mask.of(self.pixels()[rows][:, columns])
+        starts, ends = self.edges.reshape(-1, 2).T
+        first = ends.searchsorted(rows * self.width, side="right")
+        new_rows, runs = ranges(first, starts.searchsorted((rows + 1) * self.width) - first)
+        old_columns = np.array([starts[runs], ends[runs]]) - rows[new_rows] * self.width
+        edges = new_rows * width + columns.searchsorted(old_columns)
+        return Mask.from_edges(width, height, _unpaired(edges))
+
+    def transposed(self) -> Mask:
+        """The mask with rows and columns swapped, whose runs therefore go down the columns."""
+        edges = self.edges
+        # The runs of the pixels that differ from the one above, down to a row below the image.
+        starts, ends = _unpaired(np.append(edges, edges + self.width)).reshape(-1, 2).T
+        rows, columns = np.divmod(ranges(starts, ends - starts)[1], self.width)
+        return Mask.from_edges(self.height, self.width, _unpaired(columns * self.height + rows))
 
 
 class Masks(Geometry):
@@ -94,23 +114,34 @@ class Masks(Geometry):
         return np.array(rows, dtype=float).reshape(-1, 2)
 
 
+def _unpaired(edges: IntArray) -> IntArray:
+    """The edges in order, without the pairs of equal ones, which cancel each other."""
+    distinct, counts = np.unique(edges, return_counts=True)
+    unpaired: IntArray = distinct[counts % 2 == 1]
+    return unpaired
+
+
 def _shared(first: Mask, second: Mask) -> float:
     """How many pixels the two masks have in common."""
     if not first.runs:
         return 0.0
     edges = first.edges
-    lengths = np.diff(edges, prepend=0)
-    lengths[::2] = 0
+    lengths = np.zeros(len(edges))
+    lengths[1::2] = edges[1::2] - edges[::2]
     # How many of the first mask's pixels come before each edge of the second.
-    before = np.interp(second.edges, edges, np.cumsum(lengths))
-    return float(np.diff(before)[::2].sum())
+    before = np.interp(second.edges, edges, lengths.cumsum())
+    return float((before[1::2] - before[::2]).sum())
 
 
 def _majority(masks: Shapes, weights: FloatArray) -> Mask:
     """The pixels that have at least half of the weight."""
-    edges, which = np.unique(np.concatenate([mask.edges for mask in masks]), return_inverse=True)
-    shares = np.repeat(weights / weights.sum(), [len(mask.edges) for mask in masks])
+    each = [mask.edges for mask in masks]
+    shares = (weights / weights.sum()).repeat(list(map(len, each)))
     shares[1::2] *= -1
-    inside = np.cumsum(np.bincount(which, shares)) > 0.5 - 1e-9
-    changes = edges[np.diff(inside, prepend=False)]
-    return Mask(masks[0].width, masks[0].height, changes.astype(_EDGE).tobytes())
+    edges = np.concatenate(each)
+    order = edges.argsort(kind="stable")
+    edges, inside = edges[order], shares[order].cumsum() > 0.5 - 1e-9
+    # Of equal edges, the last has the weight of the pixel.
+    is_last = edges != np.append(edges[1:], -1)
+    edges, inside = edges[is_last], np.append(False, inside[is_last])
+    return Mask.from_edges(masks[0].width, masks[0].height, edges[inside[1:] != inside[:-1]])

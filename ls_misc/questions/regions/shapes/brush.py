@@ -104,7 +104,7 @@ def _decode(rle: bytes, size: Size) -> Mask:
     width, height = size
     if n_pixels(rle) != width * height:
         raise UnusableAnswerError(MISFIT)
-    mask = Mask.of(decode(rle).reshape(height, width))
+    mask = Mask.from_edges(width, height, decode(rle))
     if not mask.area:
         raise UnusableAnswerError(EMPTY)
     return mask
@@ -112,4 +112,4 @@ def _decode(rle: bytes, size: Size) -> Mask:
 
 @lru_cache(maxsize=CACHED_MASKS)
 def _encode(mask: Mask) -> bytes:
-    return encode(mask.pixels())
+    return encode(mask.edges, mask.width * mask.height)
