@@ -32,6 +32,8 @@ TEAMS = {
     "Five": (*TEAM, *TEAM[1:]),
 }
 N_FRAMES, HOUR = 750, 3600 * simulated.RATE
+# The best of those tried from 0.3 to 0.8. The default is 0.55.
+FUSION_IOU = 0.65
 # A linked track may go unseen for this many frames.
 PATIENCE = 30
 
@@ -74,7 +76,7 @@ def fused_frames(people: Sequence[np.ndarray]) -> Iterator[np.ndarray]:
         shown = (tracks[np.isfinite(tracks[:, frame, 0]), frame] for tracks in people)
         corners = [np.hstack([b[:, :2], b[:, :2] + b[:, 2:]]).clip(0, 100) / 100 for b in shown]
         ones = [np.ones(len(each)) for each in corners]
-        boxes, scores, _ = weighted_boxes_fusion(corners, ones, ones, iou_thr=0.4)
+        boxes, scores, _ = weighted_boxes_fusion(corners, ones, ones, iou_thr=FUSION_IOU)
         boxes = 100 * boxes[scores >= 0.5]
         yield np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
 

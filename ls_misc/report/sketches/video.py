@@ -1,4 +1,4 @@
-"""Tracks as their ways across the picture, with a bar beneath it for the frames of each."""
+"""Tracks as their paths across the picture, with a bar beneath it for the frames of each."""
 
 from collections.abc import Sequence
 
@@ -9,6 +9,7 @@ from ls_misc.engine.regions.geometry.tracks.playback import (
     USUAL_PICTURE,
     Playback,
     Track,
+    bounds_of,
     box_iou,
     corners_of,
 )
@@ -16,10 +17,11 @@ from ls_misc.quality.figures import Outline, Sketch
 from ls_misc.quality.scene import Scene, Stroke
 
 # In the units of the paths.
-_WIDTH, _LANE, _GAP = 400, 16, 8
+_WIDTH, _LANE, _GAP, _LABEL_ROOM = 400, 26, 6, 90
 _HEIGHT = _WIDTH * USUAL_PICTURE[1] // USUAL_PICTURE[0]
 _SCALE = np.array([_WIDTH, _HEIGHT]) / 100
 _MOST_TRACKS, _MOST_BARS, _POINTS = 3, 20, 24
+_MARGIN, _LEAST_ZOOM, _MOST_ZOOM = 1.1, 1.3, 4
 
 
 def sketch_video(scene: Scene) -> Sketch:
@@ -29,24 +31,31 @@ def sketch_video(scene: Scene) -> Sketch:
     first = min(stroke.shape.first for stroke in scene.strokes)
     last = max(stroke.shape.last for stroke in scene.strokes)
     moment = _most_disputed_frame(scene)
+    corner, zoom = _view([stroke.shape for stroke in scene.strokes])
+
+    def placed(percents: FloatArray) -> FloatArray:
+        return (percents.clip(0, 100) - corner) * zoom * _SCALE
 
     def draw(stroke: Stroke) -> Outline:
         track, top = stroke.shape, _HEIGHT + _GAP + ranks.index(stroke.rank) * (_LANE + _GAP)
         ends = (track.stretches + np.array([0, 1]) - first) * _WIDTH / (last + 1 - first)
-        paths = [_way(track), *(_bar(left, right, top) for left, right in _joined(ends))]
-        # Where the track does not show, its label goes to the place that is nearest in time.
-        (box,), (shows,) = track.at(np.clip([moment], track.first, track.last))
-        corners = corners_of(box[None])[0] * _SCALE
-        if shows and track.first <= moment <= track.last:
-            paths.append(_path(corners))
-        x, y = corners.min(axis=0).clip(0, _WIDTH).round().astype(int).tolist()
-        return Outline(stroke.standing, scene.label(stroke), "".join(paths), x, y, False)
+        paths = [
+            _path(placed(_way(track))),
+            *(_bar(left, right, top) for left, right in _joined(ends)),
+        ]
+        boxes, (shows,) = track.at(np.array([moment]))
+        if shows:
+            paths.append(_path(placed(corners_of(boxes)[0])))
+        # The label goes on the bar, as the boxes of tracks that meet would hide each other's.
+        x = min(round(ends[0, 0]) + 4, _WIDTH - _LABEL_ROOM)
+        return Outline(stroke.standing, scene.label(stroke), "".join(paths), x, top + _LANE, False)
 
     def outlines(strokes: Sequence[Stroke]) -> list[Outline]:
         return list(map(draw, strokes))
 
     caption = scene.caption(
-        f"A line is a track's way, and a box its place on frame {moment:,}.",
+        f"A close-up, enlarged {zoom:.2g} times." if zoom > 1 else "",
+        f"A line is a track's path, and a box its place on frame {moment:,}.",
         f"The bars show when it is visible, from frame {first:,} to {last:,}.",
     )
     height = _HEIGHT + _GAP + len(ranks) * (_LANE + _GAP)
@@ -78,12 +87,21 @@ def _most_disputed_frame(scene: Scene) -> int:
     return int(least[len(least) // 2])
 
 
-def _way(track: Track) -> str:
+def _view(tracks: Sequence[Track]) -> tuple[FloatArray, float]:
+    """The top left corner of the part of the picture to show, and how much it is enlarged."""
+    low, high = (ends[:, 1:].clip(0, 100) for ends in bounds_of(tracks))
+    low, high = low.min(axis=0), high.max(axis=0)
+    zoom = 100 / max(_MARGIN * float((high - low).max()), 100 / _MOST_ZOOM)
+    zoom = zoom if zoom >= _LEAST_ZOOM else 1
+    return np.clip((low + high - 100 / zoom) / 2, 0, 100 - 100 / zoom), zoom
+
+
+def _way(track: Track) -> FloatArray:
     """The path of the box's centre. It goes there and back, so that it encloses nothing to fill."""
     _, frames = Playback([track]).sample(np.array([0]), _POINTS)
     frames = np.unique([track.first, *frames, track.last])
-    centres = corners_of(track.at(frames)[0]).mean(axis=1).clip(0, 100) * _SCALE
-    return _path(np.vstack([centres, centres[-2:0:-1]]))
+    centres = corners_of(track.at(frames)[0]).mean(axis=1)
+    return np.vstack([centres, centres[-2:0:-1]])
 
 
 def _joined(ends: FloatArray) -> FloatArray:

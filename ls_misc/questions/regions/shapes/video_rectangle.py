@@ -67,8 +67,6 @@ class VideoRectangle(Shape):
     takes_labels = True
     match = "overlap by at least half, on average over the frames on which either shows"
     keys = SHAPE_KEYS["videorectangle"]
-    # A slight change in the weights can change which key frames are kept.
-    unmoved = 0.95
 
     @property
     def geometry(self) -> Tracks:

@@ -49,15 +49,23 @@ def fuse_tracks(tracks: Shapes, weights: FloatArray) -> Track | None:
         return None
     enabled = np.append(kept[1:], False)[kept]
     frames, boxes, shows = frames[kept], boxes[:, kept], shows[:, kept]
-    fused = _mean_boxes(boxes, shows, weights)
-    tolerance = np.clip(np.median(_distances(boxes, fused)[shows]), *_TOLERANCE)
-    fused[:, ANGLE] = np.unwrap(fused[:, ANGLE], period=360)
-    needed = _needed(frames, fused, tolerance, ends=~enabled | ~np.roll(enabled, 1))
+    central, shares = _central_boxes(boxes, shows, weights)
+    offsets = _offsets(boxes, central)
+    # Every vote in the project shifts the weights. Key frames are chosen without them, to stay put.
+    plain, fused = (
+        central + np.einsum("tf,tfc->fc", each / each.sum(axis=0), offsets)
+        for each in (shares, shares * weights[:, None])
+    )
+    tolerance = np.clip(np.median(_distances(boxes, plain)[shows]), *_TOLERANCE)
+    plain[:, ANGLE] = np.unwrap(plain[:, ANGLE], period=360)
+    needed = _needed(frames, plain, tolerance, ends=~enabled | ~np.roll(enabled, 1))
     return Track.of(np.column_stack([frames, enabled, fused])[needed])
 
 
-def _mean_boxes(boxes: FloatArray, shows: BoolArray, weights: FloatArray) -> FloatArray:
-    """On each frame, the weighted mean of the boxes that are near the most central one.
+def _central_boxes(
+    boxes: FloatArray, shows: BoolArray, weights: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """The most central box on each frame, and how much each track's box counts beside it.
 
     ``boxes`` has the shape ``(n_tracks, n_frames, 5)``, and ``shows`` lacks its last axis.
     """
@@ -67,16 +75,16 @@ def _mean_boxes(boxes: FloatArray, shows: BoolArray, weights: FloatArray) -> Flo
         is_parallel = np.abs(_offsets(boxes, one)[..., ANGLE]) < _MOST_DEGREES
         return np.where(shows & is_parallel, ious.reshape(shows.shape), 0)
 
-    support = np.array([weights @ ious_with(one) for one in boxes]) * shows
-    central = boxes[support.round(6).argmax(axis=0), np.arange(shows.shape[1])]
-    offsets, ious = _offsets(boxes, central), ious_with(central)
+    support = np.array([ious_with(one).sum(axis=0) for one in boxes]) * shows
+    # Two boxes support each other equally, and then the weightier annotator's is taken.
+    is_top = support > support.max(axis=0) - 1e-9
+    central = boxes[(is_top * weights[:, None]).round(6).argmax(axis=0), np.arange(shows.shape[1])]
+    ious = ious_with(central)
     is_near, misfits = ious >= _LEAST_IOU, (1 - ious).round(9)
     usual = misfits[is_near & (misfits > 0)]
     # Whoever set too few key frames is far off between them, and counts little there.
     outlying = misfits / (_OUTLYING * np.median(usual)) if len(usual) else 0
-    shares = weights[:, None] * is_near / (1 + outlying**4)
-    mean: FloatArray = central + np.einsum("tf,tfc->fc", shares / shares.sum(axis=0), offsets)
-    return mean
+    return central, is_near / (1 + outlying**4)
 
 
 def _offsets(boxes: FloatArray, others: FloatArray) -> FloatArray:
