@@ -32,8 +32,8 @@ TEAMS = {
     "Five": (*TEAM, *TEAM[1:]),
 }
 N_FRAMES, HOUR = 750, 3600 * simulated.RATE
-# The best of those tried from 0.3 to 0.8. The default is 0.55.
-FUSION_IOU = 0.65
+# The fusion's default threshold, and a stricter one, which keeps crossing objects apart.
+FUSION_IOUS = (0.55, 0.65)
 # A linked track may go unseen for this many frames.
 PATIENCE = 30
 
@@ -68,7 +68,7 @@ def id_counts(found: np.ndarray, true: np.ndarray) -> tuple[int, int]:
     return 2 * hits[linear_sum_assignment(hits, maximize=True)].sum(), n_boxes(found, true)
 
 
-def fused_frames(people: Sequence[np.ndarray]) -> Iterator[np.ndarray]:
+def fused_frames(people: Sequence[np.ndarray], threshold: float) -> Iterator[np.ndarray]:
     """Each frame's boxes by weighted boxes fusion, as far as half of the people drew them."""
     from ensemble_boxes import weighted_boxes_fusion
 
@@ -76,7 +76,7 @@ def fused_frames(people: Sequence[np.ndarray]) -> Iterator[np.ndarray]:
         shown = (tracks[np.isfinite(tracks[:, frame, 0]), frame] for tracks in people)
         corners = [np.hstack([b[:, :2], b[:, :2] + b[:, 2:]]).clip(0, 100) / 100 for b in shown]
         ones = [np.ones(len(each)) for each in corners]
-        boxes, scores, _ = weighted_boxes_fusion(corners, ones, ones, iou_thr=FUSION_IOU)
+        boxes, scores, _ = weighted_boxes_fusion(corners, ones, ones, iou_thr=threshold)
         boxes = 100 * boxes[scores >= 0.5]
         yield np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
 
@@ -125,12 +125,12 @@ def accuracy(name: str, team: tuple[Person, ...], n_videos: int) -> list[str]:
     merged, counts = aggregate(tasks)[0], []
     for task, ours, objects in zip(tasks, merged, truth, strict=True):
         people, true = [played(one["result"]) for one in task["annotations"]], true_boxes(objects)
-        frames = list(fused_frames(people))
-        found = [played(ours), linked(frames), *people]
-        counts.append([best_counts(frames, true), *(id_counts(each, true) for each in found)])
-    bound, ours, peer, *alone = 100 * np.divide(*np.sum(counts, axis=0).T)
+        usual, strict = (list(fused_frames(people, threshold)) for threshold in FUSION_IOUS)
+        found = [played(ours), linked(usual), linked(strict), *people]
+        counts.append([best_counts(usual, true), *(id_counts(each, true) for each in found)])
+    bound, ours, peer, strict_peer, *alone = 100 * np.divide(*np.sum(counts, axis=0).T)
     drawn = n_key_frames([one["result"] for task in tasks for one in task["annotations"]])
-    scores = (f"{score:.1f}" for score in (ours, max(alone), peer, bound))
+    scores = (f"{score:.1f}" for score in (ours, max(alone), peer, strict_peer, bound))
     return [name, *scores, f"{n_key_frames(merged) / (drawn / len(team)):.2f}"]
 
 
@@ -149,8 +149,8 @@ def main() -> None:
     parser.add_argument("--only", choices=["accuracy", "speed"])
     options = parser.parse_args()
     if options.only != "speed":
-        header = ["Simulated people", "ls-misc", "Best person", "Fusion, linked"]
-        header += ["Fusion, true identities", "Key frames for each of a person's"]
+        header = ["Simulated people", "ls-misc", "Best person", "Fusion", "Fusion, stricter"]
+        header += ["Fusion, given the true identities", "Key frames, relative"]
         print_table(header, (accuracy(*team, options.videos) for team in TEAMS.items()))
     if options.only != "accuracy":
         cases = [("30 seconds", 750, 15), ("An hour", HOUR, 250)]

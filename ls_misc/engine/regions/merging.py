@@ -19,6 +19,9 @@ from ls_misc.engine.regions.runs import is_first, sorted_rows
 # Objects whose expected chances lie between the same two of these are of one kind. They are
 # evenly spaced in log odds.
 _CHANCE_EDGES = 1 / (1 + np.exp(-np.arange(-6, 3, 1.5)))
+# Mended marks agree because they were made to. An object with no other marks loses this share of
+# its probability.
+_MENDING_DOUBT = 0.2
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -57,12 +60,14 @@ def merge(geometry: Geometry, marks: Marks, memo: Memo | None = None) -> Merged:
     # A mark that has become part of another is an object of its own, which is never kept.
     objects = np.empty(len(shapes), int)
     objects[left], objects[gone] = merged.objects, len(merged.kept) + np.arange(len(gone))
+    mended_share = np.bincount(merged.objects, is_mended[left]) / np.bincount(merged.objects)
+    probability = merged.probability * (1 - _MENDING_DOUBT * mended_share)
     return replace(
         merged,
         objects=objects,
         is_mended=is_mended,
         scenes=np.append(merged.scenes, marks.scenes[marks.views[gone]]),
-        probability=np.append(merged.probability, np.zeros(len(gone))),
+        probability=np.append(probability, np.zeros(len(gone))),
         kept=np.append(merged.kept, np.zeros(len(gone), bool)),
         shapes=np.concatenate([merged.shapes, marks.shapes[gone]]),
         anchors=np.append(left[merged.anchors], gone),
