@@ -34,7 +34,8 @@ def sketch_video(scene: Scene) -> Sketch:
     corner, zoom = _view([stroke.shape for stroke in scene.strokes])
 
     def placed(percents: FloatArray) -> FloatArray:
-        return (percents.clip(0, 100) - corner) * zoom * _SCALE
+        points: FloatArray = (percents.clip(0, 100) - corner) * zoom * _SCALE
+        return points
 
     def draw(stroke: Stroke) -> Outline:
         track, top = stroke.shape, _HEIGHT + _GAP + ranks.index(stroke.rank) * (_LANE + _GAP)
