@@ -6,8 +6,10 @@ import json
 
 import pyarrow as pa
 import pytest
+from click.testing import CliRunner
 from pyarrow import parquet
 
+from ls_misc.cli import main
 from ls_misc.errors import InputError, TooLargeError
 from ls_misc.files.limits import MAX_RECORD_CHARACTERS, MAX_TITLE_ROWS, MB
 from ls_misc.files.tables import workbook
@@ -100,6 +102,13 @@ def test_without_ids_each_row_is_a_task(read):
         assert (polls.ledger.tasks, polls.ledger.votes) == (24, 72)
         assert ("Hi (3)", "r1", PETS[-1][0]) in cast(polls)
         assert "each row is a task" in warnings_of(polls)
+
+
+def test_the_column_of_tasks_may_be_their_content_too(tmp_path):
+    path = tmp_path / "votes.csv"
+    path.write_text(table("text,r1,r2,r3", ([f"Post {t}", *row] for t, row in enumerate(PETS))))
+    result = CliRunner().invoke(main, ["aggregate", str(path)])
+    assert (result.exit_code, result.stdout.count("\nPost ")) == (0, 24)
 
 
 def test_a_repeated_id_is_a_correction_only_by_an_option(read):

@@ -24,7 +24,7 @@ def read_columns(
     table: Table, positions: Sequence[int | None], min_cells: int = 0
 ) -> list[Column[str]]:
     """The columns at these positions, without stray spaces. ``None`` gives an empty column."""
-    present = [at for at in positions if at is not None]
+    present = list(dict.fromkeys(at for at in positions if at is not None))
     if table.source.kind == "parquet":
         columns = parquet_columns(table.source, present)
     else:
