@@ -6,6 +6,7 @@ from ls_misc.records import signature
 from ls_misc.records.parse import parse_annotation, parse_own_predictions
 from ls_misc.records.places import PLACE_KEYS
 from ls_misc.records.tasks import MODEL_VERSION
+from tests.questions.shapes.samples import bitmask, track
 
 ITEMS = [
     {
@@ -42,7 +43,8 @@ def test_a_released_prediction_is_still_known_as_ours():
 @pytest.mark.parametrize("key", sorted({*PLACE_KEYS} - {"rle", "channel"}))
 def test_moving_a_region_of_any_shape_changes_its_digest(key):
     def digest(number):
-        value = {"x": 1, "height": 1, key: [number]}
+        nested = track(number)["value"] | bitmask(number)["value"]
+        value = {"x": 1, "height": 1, key: nested.get(key, [number])}
         return signature.digest([{"id": "a", "from_name": "tool", "type": "any", "value": value}])
 
     assert digest(1) != digest(2)
