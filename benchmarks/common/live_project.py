@@ -20,7 +20,6 @@ import psutil
 from benchmarks.common.measure import ONE_THREAD
 from benchmarks.common.simulate import simulate, write_votes
 from ls_misc.demo.project import load_votes
-from ls_misc.demo.server import LocalServer
 from ls_misc.files import read_votes
 from ls_misc.settings import FileOptions, Rules, Server
 from ls_misc.studio.client import Studio
@@ -38,9 +37,9 @@ class Vote:
 class LiveProject:
     """``spare`` holds one more vote for each task, by the same annotators, in a seeded order."""
 
-    def __init__(self, server: LocalServer, folder: Path, n_tasks: int) -> None:
-        self.server, self.folder = Server(server.url, server.token), folder
-        headers = {"Authorization": f"Token {server.token}"}
+    def __init__(self, server: Server, folder: Path, n_tasks: int) -> None:
+        self.server, self.folder = server, folder
+        headers = {"Authorization": f"Token {server.api_key}"}
         self.http = httpx.Client(
             base_url=f"{server.url}/api/", headers=headers, timeout=300, trust_env=False
         )

@@ -1,6 +1,6 @@
 """Sync and the listener on a real Label Studio, which this starts.
 
-python -m benchmarks listener [--tasks 5000] [--data-dir FOLDER] [--latency]
+python -m benchmarks listener [--tasks 5000] [--data-dir FOLDER] [--latency] [--url URL]
 
 Everything runs on loopback, on one machine, and the votes are simulated.
 """
@@ -8,12 +8,14 @@ Everything runs on loopback, on one machine, and the votes are simulated.
 import argparse
 import gc
 import http.client
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +25,8 @@ from label_studio_sdk import LabelStudio
 from benchmarks.common.live_project import Listener, LiveProject
 from benchmarks.common.measure import print_table
 from ls_misc.demo.server import local_server
-from ls_misc.settings import Job
+from ls_misc.settings import Job, Server
+from ls_misc.state.snapshot import COMMIT_SECONDS
 from ls_misc.studio.client import Studio
 from ls_misc.studio.webhooks import SECRET_HEADER
 from ls_misc.workflows.sync.run import sync
@@ -207,7 +210,12 @@ def measure(project: LiveProject) -> Iterator[Row]:
 
 
 def latency(project: LiveProject) -> Iterator[Row]:
+    loaded = time.monotonic()
     with Listener(project.id, project.environment, project.folder) as listener:
+        listener.wait_until_up_to_date()
+        # Until then, every check looks back at all the tasks that were just imported.
+        time.sleep(max(loaded + COMMIT_SECONDS - time.monotonic(), 0))
+        listener.announce()
         listener.wait_until_up_to_date()
         yield from submits(project, listener)
 
@@ -217,10 +225,17 @@ def main() -> None:
     parser.add_argument("--tasks", type=int, default=5000)
     parser.add_argument("--data-dir", type=Path, help="keep the server's data and the logs here")
     parser.add_argument("--latency", action="store_true", help="only time the submits")
+    parser.add_argument("--url", help="a throw-away server, with its token in LS_MISC_TEST_TOKEN")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as running:
         folder = arguments.data_dir or Path(scratch)
-        with local_server(folder / "label-studio") as server:
-            project = LiveProject(server, folder, arguments.tasks)
-            rows = list((latency if arguments.latency else measure)(project))
+        if arguments.url:
+            server = Server(arguments.url, os.environ["LS_MISC_TEST_TOKEN"])
+        else:
+            local = running.enter_context(local_server(folder / "label-studio"))
+            server = Server(local.url, local.token)
+        project = LiveProject(server, folder, arguments.tasks)
+        if arguments.url:
+            running.callback(project.http.delete, f"projects/{project.id}/")
+        rows = list((latency if arguments.latency else measure)(project))
     print_table(["Figure", "Measured", "Target", "Met"], rows)
