@@ -12,6 +12,7 @@ _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
 _HARMLESS = re.compile(r"[+-](\d+([.,]\d*)?|\.\d+)([eE][+-]?\d+)?%?|[+-][+\-/]*|[=@]")
 # Spreadsheets also split at semicolons and tabs, depending on the locale.
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def csv_line(cells: Iterable[str]) -> str:
@@ -52,5 +53,5 @@ def as_text(value: object) -> str:
 
 def to_json(value: object) -> str:
     # Python's splitlines, among others, would end a line at these three.
-    text = json.dumps(value, ensure_ascii=False)
+    text = _encode(value)
     return text.replace("\x85", r"\u0085").replace("\u2028", r"\u2028").replace("\u2029", r"\u2029")

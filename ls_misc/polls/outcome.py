@@ -87,7 +87,7 @@ class Probabilities:
         return cls(np.cumsum([0, *map(len, items)]), labels, values)
 
     def on_item(self, item: int) -> dict[Any, float]:
-        rows, names = slice(*self.starts[item : item + 2]), self.labels.names
+        rows, names = slice(self.starts[item], self.starts[item + 1]), self.labels.names
         pairs = zip(self.labels.codes[rows].tolist(), self.values[rows].tolist(), strict=True)
         return {names[code]: value for code, value in pairs if code != IMPOSSIBLE}
 

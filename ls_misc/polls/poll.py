@@ -124,7 +124,8 @@ class Poll(Generic[A_co]):
         annotators = annotators.sorted()
         cells = items.codes * len(annotators.names) + annotators.codes
         by_cell = np.argsort(cells, kind="stable")
-        rows = np.maximum.reduceat(by_cell, np.flatnonzero(np.diff(cells[by_cell], prepend=-1)))
+        is_last = np.diff(cells[by_cell], append=-1) != 0
+        rows = by_cell[is_last]
         unknown, never, zeros = (np.broadcast_to(x, len(rows)) for x in (np.nan, False, 0))
         return Poll(
             items.take(rows),

@@ -11,7 +11,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, sparse, special
+import scipy
+from scipy import sparse, special
 
 from ls_misc.engine.data import FloatArray, IntArray
 from ls_misc.engine.quality.intervals import Z_95, Estimates, ratio
@@ -154,7 +155,7 @@ class BradleyTerry:
             return precision * values @ values / 2 - likelihood, precision * values - gradient
 
         start, options = np.zeros(self.size + 1), {"ftol": 1e-14}
-        values = optimize.minimize(cost, start, jac=True, method="L-BFGS-B", options=options).x
+        values = scipy.optimize.minimize(cost, start, jac=True, method="L-BFGS-B", options=options).x
         seen, derivative = chances(values)
         information = (
             design.T @ sparse.diags_array(met * derivative**2 / (seen * (1 - seen))) @ design

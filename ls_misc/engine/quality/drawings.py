@@ -12,8 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import maximum_bipartite_matching
+import scipy
 
 from ls_misc.engine.data import FloatArray, IntArray
 from ls_misc.engine.quality.alpha import Alpha, Disagreement, alpha_of
@@ -77,8 +76,8 @@ class Drawings:
         comparable = (slots[one] != slots[other]) & (kinds[one] == kinds[other])
         one, other = one[comparable], other[comparable]
         close = geometry.compare(shapes, one, other) >= geometry.tolerance
-        graph = sparse.csr_array((close[close], (one[close], other[close])), (len(slots),) * 2)
-        partners = maximum_bipartite_matching(graph, perm_type="column")
+        graph = scipy.sparse.csr_array((close[close], (one[close], other[close])), (len(slots),) * 2)
+        partners = scipy.sparse.csgraph.maximum_bipartite_matching(graph, perm_type="column")
         return np.array([np.flatnonzero(partners >= 0), partners[partners >= 0]])
 
     def alpha(self, first: IntArray, second: IntArray, hits: IntArray) -> Alpha:

@@ -1,7 +1,8 @@
 """The answers as a table with a row for each answer."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import compress, repeat
 from typing import Any, NamedTuple, TextIO
 
@@ -18,6 +19,7 @@ from ls_misc.records.tasks import TaskId
 from ls_misc.run import Run
 
 DECIMALS = 4
+_CACHED_CELLS = 1024
 _OF_REGIONS = ("region", "marks", "place")
 
 
@@ -66,9 +68,7 @@ def write_csv(stream: TextIO, selection: Selection) -> None:
     columns = _columns(selection.decision)
     stream.write(csv_line(columns))
     if "region" in columns:
-        for row in map(as_json, selection.rows()):
-            row["confidence"] = f"{row['confidence']:.{DECIMALS}f}"
-            stream.write(csv_line([as_text(row.get(column)) for column in columns]))
+        stream.writelines(_region_lines(selection.rows(), has_items="item" in columns))
         return
     for question, outcome, kept in selection.written:
         items = outcome.poll.items.names
@@ -85,6 +85,19 @@ def write_csv(stream: TextIO, selection: Selection) -> None:
             cells.append("" if item.part is None else str(item.part) for item in items)
         lines = compress(map(",".join, zip(*cells, strict=False)), kept.tolist())
         stream.write("\n".join([*lines, ""]))
+
+
+def _region_lines(rows: Iterable[ResultRow], *, has_items: bool) -> Iterator[str]:
+    """Yield a line for each row, in a table that has the columns of regions."""
+    cell = lru_cache(_CACHED_CELLS, typed=True)(lambda value: csv_cell(as_text(value)))
+    for row in rows:
+        confidence = f"{row.confidence:.{DECIMALS}f}"
+        cells = [cell(row.task), cell(row.question), cell(row.label), confidence]
+        cells += [cell(row.votes), row.status]
+        if has_items:
+            cells.append(cell(row.item))
+        cells += [cell(row.region), cell(row.marks), csv_cell(as_text(row.place))]
+        yield ",".join(cells) + "\n"
 
 
 def write_csv_with_data(stream: TextIO, run: Run, selection: Selection) -> None:
