@@ -31,6 +31,8 @@ from ls_misc.records.tasks import (
 )
 
 _LONGEST_SHARED = 8192
+# A cache of results of any length keeps only this many.
+_RECENT_RESULTS = 64
 _VERDICTS = ("accepted", "fixed_and_accepted", "rejected")
 # The results that were read last, by their content.
 _results: dict[bytes, Result] = {}
@@ -140,19 +142,32 @@ def parse_annotation(raw: Json) -> Annotation:
 def parse_own_predictions(raw: object, task: int = 0) -> tuple[Prediction, ...]:
     """Read our predictions from a list. Skip other models', and an export's bare ids."""
     return tuple(
-        Prediction(
-            id=_integer(prediction.get("id")) or 0,
-            task=_integer(prediction.get("task")) or task,
-            digest=signature.digest(_objects(prediction.get("result"))),
-            score=parse_number(prediction.get("score")),
-            updated_at=parse_time(prediction.get("updated_at")),
-            result=_json_if_drawn(_objects(prediction.get("result"))),
-            review_note=review_notes.read_note(_objects(prediction.get("result"))),
-            omitted=signature.omitted_in(_objects(prediction.get("result"))),
-        )
+        _own_prediction(prediction, task)
         for prediction in _objects(raw)
         if prediction.get("model_version") == MODEL_VERSION
     )
+
+
+def _own_prediction(raw: Json, task: int) -> Prediction:
+    digest, result, review_note, omitted = _facts_of(packed(_objects(raw.get("result"))))
+    return Prediction(
+        id=_integer(raw.get("id")) or 0,
+        task=_integer(raw.get("task")) or task,
+        digest=digest,
+        score=parse_number(raw.get("score")),
+        updated_at=parse_time(raw.get("updated_at")),
+        result=result,
+        review_note=review_note,
+        omitted=omitted,
+    )
+
+
+@lru_cache(maxsize=_RECENT_RESULTS)
+def _facts_of(content: bytes) -> tuple[str, str, str, str]:
+    """The digest, JSON, review note and omissions of the packed result of a prediction of ours."""
+    items = marshal.loads(content)
+    note, omitted = review_notes.read_note(items), signature.omitted_in(items)
+    return signature.digest(items), _json_if_drawn(items), note, omitted
 
 
 def _json_if_drawn(items: list[Json]) -> str:
@@ -185,6 +200,16 @@ def _shared(result: Result) -> Result:
     if len(_results) >= CACHED_RESULTS:
         _results.clear()
     return _results.setdefault(content, result)
+
+
+def result_text(result: Result) -> str:
+    """A result as JSON, for :func:`shared_result` to parse."""
+    return _text_of(packed(result))
+
+
+@lru_cache(maxsize=_RECENT_RESULTS)
+def _text_of(content: bytes) -> str:
+    return json.dumps(marshal.loads(content))
 
 
 def shared_result(text: str) -> Result:

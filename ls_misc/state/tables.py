@@ -14,7 +14,7 @@ from sqlite3 import Connection
 from typing import Any
 
 from ls_misc.polls.fitter import StoredFit
-from ls_misc.records.parse import shared_result
+from ls_misc.records.parse import result_text, shared_result
 from ls_misc.records.places import ADDED_TYPES
 from ls_misc.records.tasks import Annotation, ModelPrediction, Prediction, Task
 from ls_misc.state.fits import pack_fit, unpack_fit
@@ -27,6 +27,8 @@ APPLICATION_ID = int.from_bytes(b"MiSC", "big")
 FIELDS = tuple(" ".join(record._fields) for record in (Task, Annotation, Prediction))
 # The present name of each field that a released file holds under another.
 _RENAMED = {"mark": "review_note"}
+_RESULT = Annotation._fields.index("result")
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 SCHEMA = (
     "CREATE TABLE revision (token TEXT, task TEXT, annotation TEXT, prediction TEXT)",
@@ -54,7 +56,7 @@ class State:
 
 def _packed(record: object) -> bytes:
     """Return a record as compressed JSON, whose checksum finds damage that SQLite would miss."""
-    return zlib.compress(json.dumps(record, separators=(",", ":")).encode(), 1)
+    return zlib.compress(_encode(record).encode(), 1)
 
 
 def read(
@@ -118,7 +120,7 @@ def _maker(kind: Any, names: Sequence[str]) -> Callable[[list[Any]], Any]:
 
 
 def write(db: Connection, stored: State, state: State) -> None:
-    """Write what differs. Records never change in place, so the same object is the same row."""
+    """Write what differs. After a full read, most records are new objects but no different."""
     for project in stored.snapshots.keys() - state.snapshots.keys():
         db.execute("DELETE FROM projects WHERE id = ?", [project])
         db.execute("DELETE FROM tasks WHERE project = ?", [project])
@@ -126,10 +128,10 @@ def write(db: Connection, stored: State, state: State) -> None:
         record = _packed([new.source, new.clock, new.read_in_full_at])
         db.execute("REPLACE INTO projects VALUES (?, ?)", [project, record])
         old = stored.snapshots[project].tasks if project in stored.snapshots else TaskMap()
-        changes = sorted(new.tasks.differences(old))
-        gone = [(project, key) for key, task, _ in changes if not task]
+        changes = sorted((key, a) for key, a, b in new.tasks.differences(old) if a != b)
+        gone = [(project, key) for key, task in changes if not task]
         db.executemany("DELETE FROM tasks WHERE project = ? AND id = ?", gone)
-        rows = ((project, key, _record(task)) for key, task, _ in changes if task)
+        rows = ((project, key, _record(task)) for key, task in changes if task)
         db.executemany("REPLACE INTO tasks VALUES (?, ?, ?)", rows)
     for name in stored.fits.keys() - state.fits.keys():
         db.execute("DELETE FROM fits WHERE problem = ?", [json.dumps(name)])
@@ -142,6 +144,8 @@ def write(db: Connection, stored: State, state: State) -> None:
 
 def _record(task: Any) -> bytes:
     """Pack a task with its results. Each is JSON text, so that equal ones are parsed once."""
-    annotations = [a._replace(result=json.dumps(a.result)) for a in task.annotations]
-    others = [{**p._asdict(), "result": json.dumps(p.result)} for p in task.model_predictions]
+    annotations = list(map(list, task.annotations))
+    for values in annotations:
+        values[_RESULT] = result_text(values[_RESULT])
+    others = [{**p._asdict(), "result": result_text(p.result)} for p in task.model_predictions]
     return _packed(task._replace(annotations=annotations, model_predictions=others))

@@ -155,7 +155,9 @@ class BradleyTerry:
             return precision * values @ values / 2 - likelihood, precision * values - gradient
 
         start, options = np.zeros(self.size + 1), {"ftol": 1e-14}
-        values = scipy.optimize.minimize(cost, start, jac=True, method="L-BFGS-B", options=options).x
+        values = scipy.optimize.minimize(
+            cost, start, jac=True, method="L-BFGS-B", options=options
+        ).x
         seen, derivative = chances(values)
         information = (
             design.T @ sparse.diags_array(met * derivative**2 / (seen * (1 - seen))) @ design

@@ -76,7 +76,9 @@ class Drawings:
         comparable = (slots[one] != slots[other]) & (kinds[one] == kinds[other])
         one, other = one[comparable], other[comparable]
         close = geometry.compare(shapes, one, other) >= geometry.tolerance
-        graph = scipy.sparse.csr_array((close[close], (one[close], other[close])), (len(slots),) * 2)
+        graph = scipy.sparse.csr_array(
+            (close[close], (one[close], other[close])), (len(slots),) * 2
+        )
         partners = scipy.sparse.csgraph.maximum_bipartite_matching(graph, perm_type="column")
         return np.array([np.flatnonzero(partners >= 0), partners[partners >= 0]])
 
