@@ -17,13 +17,16 @@ def output_options(defaults: Defaults, **destination: Any) -> Decorator:
         output: str,
         file_format: str | None,
         per_task: bool,
+        per_vote: bool,
         min_confidence: float,
         fields: str,
         video_size: str | None,
     ) -> Output:
         named = [field.strip() for field in fields.split(",")] if fields else []
         size = _size(video_size) if video_size else None
-        return Output(output, defaults, file_format, per_task, min_confidence, named, size)
+        return Output(
+            output, defaults, file_format, per_task, min_confidence, named, size, per_vote=per_vote
+        )
 
     return bundle(
         "output",
@@ -47,7 +50,12 @@ def output_options(defaults: Defaults, **destination: Any) -> Decorator:
             "--per-task",
             is_flag=True,
             help="Write a row for each task, with its data, typed answers and soft labels. "
-            "Parquet always has these rows.",
+            "Parquet has these rows by default.",
+        ),
+        click.option(
+            "--per-vote",
+            is_flag=True,
+            help="Write a row for each vote, with its annotator and time, beside the consensus.",
         ),
         click.option(
             "--min-confidence",

@@ -20,7 +20,7 @@ class Defaults:
     Attributes
     ----------
     json_format
-        The format that the ending ``.json`` chooses without ``--per-task``.
+        The format that the ending ``.json`` chooses without ``--per-task`` or ``--per-vote``.
     rows_have_data
         A row for each answer has its task's data too, and in CSV the probabilities.
     all_tasks
@@ -49,13 +49,14 @@ class Output:
     fields: Sequence[str] = ()
     video_size: tuple[int, int] | None = None
     with_images: bool = False
+    per_vote: bool = False
 
     @property
     def format(self) -> Format:
         if self.format_name:
             return FORMATS[self.format_name]
         ending = Path(self.path).suffix.lower()
-        if ending == ".json" and not self.per_task:
+        if ending == ".json" and not self.rows_option:
             return FORMATS[self.defaults.json_format]
         by_ending = {known: row for row in FORMATS.values() for known in row.endings}
         if ending in _REFUSED_ENDINGS:
@@ -68,16 +69,26 @@ class Output:
         return by_ending.get(ending, FORMATS["csv"])
 
     @property
-    def has_row_per_answer(self) -> bool:
-        return self.format.is_table and not (self.per_task or self.format.always_per_task)
+    def rows_option(self) -> str | None:
+        """The option that asks for other rows than one for each answer, if it was given."""
+        if self.per_vote:
+            return "--per-vote"
+        return "--per-task" if self.per_task else None
+
+    @property
+    def has_row_per_answer_or_vote(self) -> bool:
+        is_per_task = self.per_task or self.format.always_per_task
+        return self.per_vote or (self.format.is_table and not is_per_task)
 
     def check(self, inputs: Iterable[str | Path] = ()) -> None:
         """Refuse, before the work starts, options that clash or a path that cannot be written."""
-        if self.per_task and not self.format.is_table:
+        if self.per_task and self.per_vote:
+            raise InputError("Give either --per-task or --per-vote.", option="--per-task")
+        if self.rows_option and not self.format.is_table:
             raise InputError(
-                f"--per-task makes a table, which {self.format.name} is not.",
+                f"{self.rows_option} makes a table, which {self.format.name} is not.",
                 hint=f"Leave it out, or give --format one of {listing(TABLE_FORMATS)}.",
-                option="--per-task",
+                option=self.rows_option,
             )
         if self.fields and (len(self.fields) != 3 or len({"", *self.fields[1:]}) != 3):
             raise InputError(

@@ -20,9 +20,10 @@ def aggregate_files(
 ) -> OutputSummary:
     """Read the votes in ``paths``, decide every question, and write the answers to ``output``.
 
-    A table with a row for each answer lists them all, unless a limit is given.
+    A table with a row for each answer or vote lists them all, unless a limit is given.
     """
     output.check([*paths, *filter(None, [options.label_config, rules.gold])])
-    lists_all = min_votes is None and output.has_row_per_answer
-    with analyse_files(paths, method, rules, options, 1 if lists_all else min_votes) as run:
+    lists_all = min_votes is None and output.has_row_per_answer_or_vote
+    needed = 1 if lists_all else min_votes
+    with analyse_files(paths, method, rules, options, needed, with_times=output.per_vote) as run:
         return write_output(output, run, unlimited=lists_all and not output.min_confidence)

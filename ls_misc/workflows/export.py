@@ -27,7 +27,7 @@ def export(studio: Studio, job: Job, output: Output, media: Media | None = None)
         raise TooFewVotesError(
             f"Project {job.project} has no votes yet, so there is nothing to export."
         )
-    if output.min_confidence:
+    if output.min_confidence or output.per_vote:
         from ls_misc.workflows.report_project import with_names_and_links  # Slow to import.
 
         run = with_names_and_links(studio, run)

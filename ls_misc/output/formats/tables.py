@@ -1,4 +1,4 @@
-"""CSV, JSON, JSON Lines and Parquet, with a row for each answer or for each task."""
+"""CSV, JSON, JSON Lines and Parquet, with a row for each answer, each task or each vote."""
 
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ from ls_misc.output.atomic import atomic_write
 from ls_misc.output.dataset import Dataset
 from ls_misc.output.formats import per_answer
 from ls_misc.output.formats.base import Writer
+from ls_misc.output.formats.per_vote import vote_columns
 from ls_misc.output.options import Output
 from ls_misc.output.selection import Selection
 from ls_misc.records import Json
@@ -28,8 +29,8 @@ class _Table(Writer):
 
 class Csv(_Table):
     def _write_rows(self, stream: TextIO, output: Output, run: Run, selection: Selection) -> None:
-        if output.per_task:
-            columns = _dataset(run, selection).with_a_column_for_each_class()
+        if output.rows_option:
+            columns = _dataset(output, run, selection).with_a_column_for_each_class()
             stream.write(serialise.csv_line(columns))
             for row in zip(*columns.values(), strict=True):
                 stream.write(serialise.csv_line(map(serialise.as_text, row)))
@@ -55,10 +56,12 @@ class Parquet(_Table):
 
         from ls_misc.output.formats.arrow import to_arrow
 
-        pq.write_table(to_arrow(_dataset(run, selection)), stream.buffer)
+        pq.write_table(to_arrow(_dataset(output, run, selection)), stream.buffer)
 
 
-def _dataset(run: Run, selection: Selection) -> Dataset:
+def _dataset(output: Output, run: Run, selection: Selection) -> Dataset:
+    if output.per_vote:
+        return Dataset(vote_columns(run, selection), soft_labels=(), warnings=())
     dataset = Dataset.of(selection, dict(run.task_data()), run.label_config)
     run.decision.polls.ledger.warn(*dataset.warnings)
     return dataset
@@ -66,11 +69,11 @@ def _dataset(run: Run, selection: Selection) -> Dataset:
 
 def _objects(output: Output, run: Run, selection: Selection) -> Iterator[Json]:
     """Return the rows as JSON objects. Data is read first, so that an error precedes any output."""
-    if output.per_task:
+    if output.rows_option:
         from ls_misc.output.formats.arrow import to_arrow
 
         # Arrow gives every row the same keys and types.
-        batches = to_arrow(_dataset(run, selection)).to_batches(max_chunksize=1000)
+        batches = to_arrow(_dataset(output, run, selection)).to_batches(max_chunksize=1000)
         return (row for batch in batches for row in batch.to_pylist())
     if output.defaults.rows_have_data:
         tasks = per_answer.answered_tasks(run, selection)
