@@ -149,7 +149,7 @@ def _read_project(server: Server, job: Job) -> Analysis:
             raise InputError(
                 f"Project {job.project} has no votes yet, so there is nothing to read."
             )
-        return Analysis(_in_memory(with_names_and_links(studio, run)), server=server)
+        return Analysis(_in_memory(with_names_and_links(studio, run)), server=server, job=job)
 
 
 def _in_memory(run: Run) -> Run:

@@ -14,7 +14,7 @@ from ls_misc.output.dataset import Dataset
 from ls_misc.output.selection import Selection
 from ls_misc.polls.outcome import Status
 from ls_misc.run import Run
-from ls_misc.settings import Server
+from ls_misc.settings import Job, Server
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -27,7 +27,7 @@ class Analysis:
     """The consensus on every question, with the figures on annotators and agreement.
 
     :func:`ls_misc.read` makes one. ``inputs`` are the files that a report must not overwrite, and
-    ``server`` is where the report's pictures are.
+    ``server`` is where the report's pictures are, and the project of the ``job``.
     """
 
     summary: Summary
@@ -38,9 +38,10 @@ class Analysis:
         *,
         inputs: Sequence[str | Path] = (),
         server: Server | None = None,
+        job: Job | None = None,
     ) -> None:
         self.summary = Summary.of(run.decision)
-        self._run, self._inputs, self._server = run, inputs, server
+        self._run, self._inputs, self._server, self._job = run, inputs, server, job
 
     def __repr__(self) -> str:
         return "\n".join(self.summary.lines())
@@ -119,20 +120,37 @@ class Analysis:
         )
 
     def write_report(
-        self, path: str | Path, *, images: bool = True, anonymise: bool = False
+        self,
+        path: str | Path,
+        *,
+        images: bool = True,
+        anonymise: bool = False,
+        annotator: int | str | None = None,
     ) -> dict[str, str] | None:
         """Write the page of ``ls-misc report``, or its JSON if the name ends in ``.json``.
 
         With ``images``, the listed tasks' pictures are fetched from the server and embedded.
         With ``anonymise``, the report holds no name, free text or picture, and the call returns
-        who each annotator's stand-in is.
+        who each annotator's stand-in is. With ``annotator``, it is feedback for that person. A
+        project is read again for that, to see which tasks can still be handed out.
         """
         from ls_misc.report import build_report
-        from ls_misc.workflows import report
+        from ls_misc.workflows import feedback, report
         from ls_misc.workflows.pictures import PictureLoader
 
         report.check_destination(path, self._inputs)
         pictures = PictureLoader(self._server) if images else None
+        if annotator is not None:
+            if anonymise:
+                raise InputError("Give either anonymise or annotator: feedback names no colleague.")
+            if self._server and self._job:
+                from ls_misc.workflows.feedback_project import feedback_on_project
+
+                page = feedback_on_project(self._server, self._job, str(annotator))
+            else:
+                page = feedback.feedback_on_run(self._run, str(annotator))
+            feedback.write_feedback(page, path, pictures)
+            return None
         if not anonymise:
             report.write_report(self._report, path, pictures)
             return None

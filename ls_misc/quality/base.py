@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -23,11 +24,13 @@ from ls_misc.engine.fusion.comparison import Comparison, pairs_within
 from ls_misc.engine.quality.accuracy import MIN_JUDGED
 from ls_misc.engine.quality.intervals import Estimates, mean_by
 from ls_misc.engine.quality.numeric import median_by
+from ls_misc.polls.columns import Column
 from ls_misc.polls.content import Content
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import GOLD, Answer, Poll
 from ls_misc.quality.bias import with_biases
 from ls_misc.quality.class_names import ClassNames
+from ls_misc.quality.differences import Checked, Difference, is_settled
 from ls_misc.quality.figures import (
     Agreement,
     Annotator,
@@ -110,6 +113,35 @@ class Quality(ABC):
     def scene(self, row: Dispute) -> Scene | None:
         """Everybody's marks on a disputed item, if the question is answered by drawing."""
         return None
+
+    def check(self, votes: IntArray) -> Checked:
+        """Hold one person's votes, which are rows of ``outcome.cast``, against settled answers."""
+        outcome, poll, own = self.outcome, self.poll, self.outcome.cast.take(votes)
+        items, n_items = outcome.cast.items.codes[votes], len(outcome.answers)
+        is_other = np.isin(poll.items.codes, items) & ~poll.annotators.holds(own.annotators.names)
+        shared, right = poll.items.codes[is_other], Column.of(outcome.answers)
+        given = own.answers.followed_by(poll.answers.take(np.flatnonzero(is_other)))
+        found = compare_columns(self.question, outcome, given, right.take(np.r_[items, shared]))
+        n_others, has_truth = np.bincount(shared, minlength=n_items), poll.gold[items] != NO_GOLD
+        settled, is_right = np.zeros((2, len(items)), bool)
+        # A text or a ranking need only be near, unless the others agree on every word or place.
+        for agrees in (found.credit == 1, found.hits >= found.trials):
+            n_for = np.bincount(shared[agrees[len(items) :]], minlength=n_items)
+            settles = has_truth | is_settled(n_for, n_others, outcome.confidence)[items]
+            settled, is_right = settled | settles, np.where(settles, agrees[: len(items)], is_right)
+        wrong = compress(zip(items.tolist(), own.votes(), strict=True), settled & ~is_right)
+        differences = [
+            difference
+            for item, answer in wrong
+            for difference in self.differences(item, answer, outcome.answers[item])
+        ]
+        return Checked(items[settled], is_right[settled], differences)
+
+    def differences(self, item: int, given: Any, right: Any) -> Iterator[Difference]:
+        """Each kind of mistake in an answer that is not right."""
+        own, true = (self.classes.title(self.show(answer)) for answer in (given, right))
+        kinds = self.question.mistakes(self.outcome, [given], [right], self.classes.title)
+        return (Difference(item, kind, own, true) for kind in dict.fromkeys(kinds))
 
     def show(self, answer: Any) -> str:
         """Return an answer as the figures give it."""

@@ -1,7 +1,8 @@
 """The figures on answers that are near or far: texts, rankings and dates."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import Any, ClassVar, cast
 
 import numpy as np
@@ -14,6 +15,7 @@ from ls_misc.engine.quality.alpha import alpha_by_distance
 from ls_misc.engine.quality.intervals import Estimates, mean_by, share_by_task
 from ls_misc.polls.poll import Poll
 from ls_misc.quality.base import Quality, estimate_of
+from ls_misc.quality.differences import Difference
 from ls_misc.quality.figures import Agreement, Distances, Estimate, Flag, figure
 from ls_misc.quality.flags import below_team
 from ls_misc.questions.kinds.fused import FusedQuestion
@@ -118,6 +120,10 @@ class RankingQuality(DistanceQuality):
         idle = np.flatnonzero((left.value > 0.5) & (left.n > 2)).tolist()
         flags = {code: Flag("untouched", text.format(percent(left.value[code]))) for code in idle}
         return super()._flags(accuracy) | flags
+
+    def differences(self, item: int, given: Ranking, right: Ranking) -> Iterator[Difference]:
+        """Only the first entry that is out of place, since that one moves the others."""
+        return islice(super().differences(item, given, right), 1)
 
     def _describe_vote(self, row: int) -> tuple[int, str]:
         code, text = super()._describe_vote(row)

@@ -1,23 +1,30 @@
 """The figures on regions, and each disputed task's marks beside the consensus."""
 
-from collections.abc import Sequence
-from functools import cached_property
-from typing import get_args
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, get_args
 
 import numpy as np
 
-from ls_misc.engine.data import BoolArray, IntArray
+from ls_misc.engine.data import NO_GOLD, BoolArray, FloatArray, IntArray
+from ls_misc.engine.methods import build_method
 from ls_misc.engine.quality.drawings import Drawings
 from ls_misc.engine.quality.region_errors import MatchedMarks, Trials
 from ls_misc.polls.columns import Column
 from ls_misc.polls.content import Content
+from ls_misc.polls.fitter import Fitter
+from ls_misc.polls.poll import GOLD, Item, Poll
 from ls_misc.quality.detections import DetectionQuality
+from ls_misc.quality.differences import OWN, RIGHT, Checked, Difference, is_settled
 from ls_misc.quality.figures import Agreement, Dispute, Estimate, Fault, Listing, Standing
 from ls_misc.quality.scene import Layer, Scene, Stroke
-from ls_misc.questions.regions.answers import Drawing, RegionOutcome
+from ls_misc.questions.regions.answers import Drawing, Mark, Region, RegionOutcome, drawings_in
 from ls_misc.questions.regions.question import Regions, show_naming
-from ls_misc.records.tasks import TaskId
-from ls_misc.wording import plural
+from ls_misc.questions.regions.shapes import Place
+from ls_misc.questions.similarity import swapped
+from ls_misc.records.tasks import AnnotatorId, TaskId
+from ls_misc.wording import plural, quoted
 
 _STANDINGS: Sequence[Standing] = get_args(Standing)
 _AGREED, _SHIFTED, _RELABELLED, _EXTRA, _MISSED = range(len(_STANDINGS))
@@ -30,6 +37,7 @@ _DIFFERENCES = {
 # A sketch takes the room of this many plain rows.
 _ROWS_FOR_A_SKETCH = 5
 _ANNOTATORS_SKETCHED = 7
+_NO_MARK = -1
 
 
 class RegionQuality(DetectionQuality):
@@ -142,13 +150,28 @@ class RegionQuality(DetectionQuality):
     def scene(self, row: Dispute) -> Scene:
         """An item's marks. Of several layers, only the one with the most disputed object."""
         item = self._items[row.task, row.item]
-        outcome, merged, rows = self.outcome, self.outcome.merged, self._rows_of(item)
+        merged, rows = self.outcome.merged, self._rows_of(item)
         marks = np.flatnonzero((self._rows >= rows.start) & (self._rows < rows.stop))
         objects, own = np.unique(merged.objects[marks], return_inverse=True)
         agreeing = np.bincount(own, self._standings[marks] == _AGREED)
         against = np.where(merged.kept[objects], len(rows) - agreeing, np.bincount(own))
-        objects = objects[np.argsort(-against, kind="stable")]
-        total = len(objects)
+        people = {
+            vote: (self.people[self.poll.annotators.codes[vote]], self._describe_vote(vote)[1])
+            for vote in rows[:_ANNOTATORS_SKETCHED]
+        }
+        heading = "Consensus", plural(len(self.outcome.answers[item] or ()), self.noun)
+        scene = self._scene(objects[np.argsort(-against, kind="stable")], marks, heading, people)
+        return replace(scene, layers=Listing(len(rows) + 1, scene.layers.rows))
+
+    def _scene(
+        self,
+        objects: IntArray,
+        marks: IntArray,
+        heading: tuple[str, str],
+        people: Mapping[int, tuple[str, str]],
+    ) -> Scene:
+        """Some marks of these objects. The consensus and each vote come with a name and summary."""
+        outcome, merged, total = self.outcome, self.outcome.merged, len(objects)
         objects = objects[merged.scenes[objects] == merged.scenes[objects[0]]]
         marks = marks[np.isin(merged.objects[marks], objects)]
         ranks = {found: rank for rank, found in enumerate(objects.tolist())}
@@ -159,9 +182,8 @@ class RegionQuality(DetectionQuality):
             for found, rank in ranks.items()
             if merged.kept[found]
         ]
-        drawing = outcome.answers[item] or ()
-        layers = [Layer("Consensus", plural(len(drawing), self.noun), consensus)]
-        for vote in rows[:_ANNOTATORS_SKETCHED]:
+        layers = [Layer(*heading, consensus)]
+        for vote, (name, summary) in people.items():
             drawn = [
                 Stroke(
                     ranks[merged.objects[mark]],
@@ -173,12 +195,112 @@ class RegionQuality(DetectionQuality):
             ]
             found = {stroke.rank for stroke in drawn}
             missed = [one._replace(standing="missed") for one in consensus if one.rank not in found]
-            name = self.people[self.poll.annotators.codes[vote]]
-            layers.append(Layer(name, self._describe_vote(vote)[1], missed + drawn))
+            layers.append(Layer(name, summary, missed + drawn))
         return Scene(
-            layers=Listing(len(rows) + 1, layers),
+            layers=Listing(len(layers), layers),
             places=[outcome.source_marks[mark].place for mark in marks.tolist()],
             bounds=outcome.geometry.bounds(merged.shapes[objects]),
             n_objects=total,
             is_labelled=len(labels.names) > 1,
         )
+
+    def check(self, votes: IntArray) -> Checked:
+        """Judge region by region, so that a doubtful region hides no plain mistake beside it.
+
+        The drawings are matched again, with the consensus as ground truth, because a vote that was
+        set aside has not been matched, and other evidence may have revised the consensus.
+        """
+        outcome, own = self.outcome, self.outcome.cast.take(votes)
+        items, drawings = outcome.cast.items.codes[votes], drawings_in(outcome)
+        poll = self.poll.take(np.flatnonzero(np.isin(self.poll.items.codes, items)))
+        doubts = 1 - outcome.merged.probability[outcome.merged.objects]
+        confidence = dict(zip(self._mark_keys, doubts.tolist(), strict=True))
+        consensus: dict[Item, Drawing[Mark]] = {}
+        has_truth = self.poll.gold[items] != NO_GOLD
+        for at in items[~has_truth].tolist():
+            item, regions = self.poll.items.names[at], drawings[at]
+            consensus[item] = Drawing(Mark(one.id, place_of(one), one.label) for one in regions)
+            confidence |= {(item, GOLD, one.id): one.confidence for one in regions}
+        poll = poll.followed_by(own)
+        both: Poll[Any] = poll.with_gold(consensus) if consensus else poll
+        matched = self.question.decide(both, Fitter(build_method("mv")))
+        again = replace(self, outcome=replace(matched, geometry=outcome.geometry))
+        sure = np.array([confidence.get(key, 1.0) for key in again._mark_keys])
+        is_own = both.annotators.holds(own.annotators.names)
+        return again._check_marks(np.flatnonzero(is_own), items, has_truth, sure)
+
+    @property
+    def _mark_keys(self) -> list[tuple[Item, AnnotatorId, str]]:
+        """The item, the annotator and the id of each mark."""
+        items, people = self.poll.items, self.poll.annotators
+        return [
+            (items.names[items.codes[row]], people.names[people.codes[row]], mark.id)
+            for row, mark in zip(self._rows.tolist(), self.outcome.source_marks, strict=True)
+        ]
+
+    def _check_marks(
+        self, votes: IntArray, items: IntArray, has_truth: BoolArray, confidence: FloatArray
+    ) -> Checked:
+        """Hold one person's ``votes``, one on each item, against the poll's ground truth.
+
+        ``items`` are the items' indices in the whole poll, and ``has_truth`` says which have ground
+        truth there. On the rest, the consensus stands in for it. ``confidence`` is, for each mark,
+        the chance that the consensus was right to have it, or to leave it out.
+        """
+        objects, kept, rows = self.outcome.merged.objects, self.outcome.merged.kept, self._rows
+        is_own, is_truth = np.isin(rows, votes), self.poll.is_ground_truth[rows]
+        own, true = np.full((2, len(kept)), _NO_MARK)
+        own[objects[is_own]] = np.flatnonzero(is_own)
+        true[objects[is_truth]] = np.flatnonzero(is_truth)
+        on_item = np.zeros(len(kept), np.int64)
+        on_item[objects] = self.poll.items.codes[rows]
+
+        is_other = ~is_own & ~is_truth
+        n_others = self.poll.votes_per_item[on_item] - 2  # The person and the ground truth.
+        n_marked = np.bincount(objects[is_other], minlength=len(kept))
+        agrees = is_other & (self._standings == _AGREED)
+        n_agreed = np.bincount(objects[agrees], minlength=len(kept))
+        n_for = np.where(kept, n_agreed, n_others - n_marked)
+        settled = is_settled(n_for, n_others, confidence[np.where(kept, true, own)])
+        checked = np.flatnonzero((settled | has_truth[on_item]) & (kept | (own != _NO_MARK)))
+        standings = np.where(own == _NO_MARK, _MISSED, self._standings[own])
+
+        def scene(first: int) -> Scene:
+            rest = checked[(on_item[checked] == on_item[first]) & (checked != first)]
+            person = {int(votes[on_item[first]]): (OWN, "")}
+            return self._scene(np.r_[first, rest], np.flatnonzero(~is_other), (RIGHT, ""), person)
+
+        differences = [
+            Difference(
+                int(items[on_item[at]]),
+                self._kind(standings[at], own[at], true[at]),
+                self._show_mark(own[at]),
+                self._show_mark(true[at]),
+                scene=partial(scene, at),
+            )
+            for at in checked[standings[checked] != _AGREED].tolist()
+        ]
+        return Checked(items[on_item[checked]], standings[checked] == _AGREED, differences)
+
+    def _kind(self, standing: int, own: int, true: int) -> str:
+        """The mistake in words, given the person's mark and the true one."""
+        labels = (self._labels.names[self._labels.codes[mark]] for mark in (own, true))
+        given, right = (self.classes.title(label) or self.noun for label in labels)
+        return {
+            _MISSED: f"misses {quoted(right)}",
+            _EXTRA: f"adds {quoted(given)}",
+            _RELABELLED: swapped(given, right),
+            _SHIFTED: f"places {quoted(right)} differently",
+        }[standing]
+
+    def _show_mark(self, mark: int) -> str:
+        if mark == _NO_MARK:
+            return ""
+        return self.question.show_region(self.outcome.source_marks[mark])
+
+
+def place_of(region: Region) -> Place:
+    """A region's place. That of a mark which lies just there has also been read in its text."""
+    places = [mark.place for mark in (*region.marks.values(), *region.by_models.values())]
+    exact = (place for place in places if place.fields["value"] == region.fields["value"])
+    return next(exact, None) or places[0].kind.read(region.fields, None)

@@ -8,6 +8,7 @@ from itertools import islice
 from rapidfuzz.distance import Levenshtein
 
 from ls_misc.engine.fusion.words import Words
+from ls_misc.quality.differences import OWN, RIGHT, Difference
 from ls_misc.quality.distances import DistanceQuality
 from ls_misc.quality.figures import Dispute, Line, Listing, Piece, Sketch, Standing
 from ls_misc.wording import shortened
@@ -18,6 +19,7 @@ _LONGEST_PIECE, _MOST_PIECES, _LONGEST_TEXT = 160, 50, 400
 _GAP = " … "
 _STANDINGS: dict[str, Standing] = {"insert": "extra", "delete": "missed", "replace": "relabelled"}
 _WORDING = {"relabelled": "different", "extra": "extra", "missed": "missed"}
+_KINDS = {"insert": "adds words", "delete": "misses words", "replace": "has other words"}
 
 
 class TextQuality(DistanceQuality):
@@ -27,6 +29,14 @@ class TextQuality(DistanceQuality):
         code, text = super()._describe_vote(row)
         return code, shortened(text, _LONGEST_TEXT)
 
+    def differences(self, item: int, given: str, right: str) -> Iterator[Difference]:
+        """The kinds of edit, since few words are mistaken more than once."""
+        own, true, label = Words.of(given), Words.of(right), shortened(right, _LONGEST_TEXT)
+        lines = [Line(RIGHT, "", [Piece(label)]), _line(OWN, true, own)]
+        sketch = Sketch("words", Listing(len(lines), lines), "")
+        for edit in dict.fromkeys(edit.tag for edit in Levenshtein.editops(true.keys, own.keys)):
+            yield Difference(item, _KINDS[edit], given, right, sketch)
+
     def _dispute(self, item: int) -> Dispute:
         dispute, rows = super()._dispute(item), self._rows_of(item)
         if self.names.is_anonymous:
@@ -35,13 +45,16 @@ class TextQuality(DistanceQuality):
         lines = [Line("Consensus", "", [Piece(label)])]
         for row in rows[:_LINES]:
             own = Words.of(self.show(self.poll.answers.names[self.poll.answers.codes[row]]))
-            name = self.people[self.poll.annotators.codes[row]]
-            pieces = list(islice(_pieces(consensus, own), _MOST_PIECES + 1))
-            if len(pieces) > _MOST_PIECES:
-                pieces[-1] = Piece(_GAP)
-            lines.append(Line(name, _summary(consensus, own), pieces))
+            lines.append(_line(self.people[self.poll.annotators.codes[row]], consensus, own))
         sketch = Sketch("words", Listing(len(rows) + 1, lines), dispute.about or "")
         return replace(dispute, label=label, sketch=sketch)
+
+
+def _line(name: str, consensus: Words, own: Words) -> Line:
+    pieces = list(islice(_pieces(consensus, own), _MOST_PIECES + 1))
+    if len(pieces) > _MOST_PIECES:
+        pieces[-1] = Piece(_GAP)
+    return Line(name, _summary(consensus, own), pieces)
 
 
 def _summary(consensus: Words, own: Words) -> str:

@@ -1,12 +1,13 @@
 """What needs a person's attention, in plain words and most pressing first."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 from ls_misc.decide.summary import Summary
 from ls_misc.engine.quality.accuracy import MIN_JUDGED
-from ls_misc.quality.figures import FlagKind, MarkAgreement
+from ls_misc.quality.figures import Annotator, FlagKind, MarkAgreement
 from ls_misc.quality.names import Names
 from ls_misc.report.figures import Finding, QuestionReport
 from ls_misc.wording import decimal, listing, percent, plural, quoted
@@ -16,6 +17,8 @@ RELIABLE, TENTATIVE = 0.8, 0.667
 _NAMED_ONE_BY_ONE = 2
 _OFTEN_CONFUSED = 0.1
 _ENOUGH_MIX_UPS = 10
+# The flags whose advice is to go over tasks with the person.
+_NEED_FEEDBACK = {"random", "below-team", "misses", "mislabels", "loose"}
 
 # For each flag: what several annotators do, in words, and what to do about it.
 _FLAGS: dict[FlagKind, tuple[str, str]] = {
@@ -121,7 +124,7 @@ def findings(
             *_on_outdated(question, project),
             *_on_agreement(question, project),
             *_on_content(question, project),
-            *_on_annotators(question, can_exclude=bool(project) and not names.is_anonymous),
+            *_on_annotators(question, project, shows_ids=not names.is_anonymous),
             *_on_classes(question),
         )
     ]
@@ -258,8 +261,18 @@ def _cause_of_disagreement(question: QuestionReport) -> str:
     return "No annotator is flagged, so look at the instructions first."
 
 
-def _on_annotators(question: QuestionReport, *, can_exclude: bool) -> Iterator[Finding]:
-    """Yield a finding for each flag. ``can_exclude`` offers an option that holds the user's id."""
+def _on_annotators(
+    question: QuestionReport, project: int | None, *, shows_ids: bool
+) -> Iterator[Finding]:
+    """Yield a finding for each flag. With ``shows_ids``, its command may hold the user's id."""
+
+    def feedback(kind: FlagKind, who: Annotator | None) -> str | None:
+        if kind not in _NEED_FEEDBACK:
+            return None
+        source = "FILES" if project is None else f"--project {project}"
+        name = shlex.quote(str(who.id)) if who and shows_ids else "WHO"
+        return f"ls-misc report {source} --annotator {name}"
+
     for kind, (habit, advice) in _FLAGS.items():
         flagged = [(a, f) for a in question.annotators for f in a.flags if f.kind == kind]
         if kind == "rushes":  # The finding on guessing covers this, and says since when.
@@ -271,14 +284,14 @@ def _on_annotators(question: QuestionReport, *, can_exclude: bool) -> Iterator[F
             yield finding(f"{who.name} {flag.text}", advice, annotators=everybody)
         elif len(flagged) <= _NAMED_ONE_BY_ONE:
             for who, flag in flagged:
-                option = (
-                    f"--exclude-since {who.id}={flag.since}" if flag.since and can_exclude else None
-                )
-                yield finding(f"{who.name} {flag.text}", advice, option, annotators=[who.id])
+                command = feedback(kind, who)
+                if flag.since and project and shows_ids:
+                    command = f"--exclude-since {who.id}={flag.since}"
+                yield finding(f"{who.name} {flag.text}", advice, command, annotators=[who.id])
         else:
             names = listing((who.name for who, _ in flagged), 3)
             title = f"{len(flagged):,} annotators {habit}"
-            yield finding(title, f"{names}. {advice}", annotators=everybody)
+            yield finding(title, f"{names}. {advice}", feedback(kind, None), annotators=everybody)
 
 
 def _on_tasks(count: int, summary: Summary, limit: float, command: str | None) -> Finding:

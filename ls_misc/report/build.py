@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime, timezone
 from itertools import chain
@@ -35,7 +35,7 @@ from ls_misc.report.progress import Work
 from ls_misc.report.results import results_by
 from ls_misc.report.sketches import sketch
 from ls_misc.report.suspect_spans import list_suspect_spans, suspect_span_findings
-from ls_misc.report.tasks.content import contents_of, listed_rows
+from ls_misc.report.tasks.content import contents_of, listed_rows, texts_of
 from ls_misc.report.titles import TaskData, class_names
 from ls_misc.run import ProjectRun, Run
 
@@ -98,7 +98,7 @@ def build_report(
         tasks = {str(task): TaskContent(Listing(0, []), run.url_of(task)) for task in ids}
     else:
         summary = Summary.of(decision)
-        data = {**_texts_of(ids, content.values()), **task_data(ids)} if ids else {}
+        data = {**texts_of(ids, content.values()), **task_data(ids)} if ids else {}
         questions = [_with_sketches(question, quality, data) for question, quality in measured]
         asked = {question.name: question for question in decision.polls.questions}
         qualities = {question.name: quality for question, quality in measured}
@@ -144,16 +144,6 @@ def _names(run: Run, stand_ins: StandIns | None, task_data: TaskData) -> Names:
     for question, outcome in decision:
         classes[question.name].add(question, chain(outcome.cast.answers.names, outcome.answers))
     return Names(run.names, stand_ins, classes)
-
-
-def _texts_of(tasks: Collection[TaskId], contents: Iterable[Content]) -> dict[TaskId, Json]:
-    """Return these tasks' texts as their data. A table of votes has no other."""
-    return {
-        task: {content.fields[0]: text}
-        for content in contents
-        for task in tasks
-        if isinstance(text := content.values.get(task), str)
-    }
 
 
 def _rows_per_question(n_rows: int, n_questions: int) -> int:

@@ -42,16 +42,17 @@ def render_page(
     name: str,
     own_style: str,
     may_fetch: str = "'none'",
+    script_file: str | None = None,
     **values: object,
 ) -> str:
-    """Render ``name``.html with ``name``.js inlined, under a policy that blocks any other code."""
+    """Render ``name``.html with its script inlined, under a policy that blocks any other code."""
 
     def asset(file: str) -> str:
         assert environment.loader
         return environment.loader.get_source(environment, file)[0]
 
     style = "".join(map(asset, ["theme.css", "report.css", own_style]))
-    script = asset(f"{name}.js")
+    script = asset(script_file or f"{name}.js")
     policy = (
         f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; "
         f"img-src data:; connect-src {may_fetch}; base-uri 'none'; form-action 'none'"

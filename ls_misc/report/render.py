@@ -8,6 +8,7 @@ import jinja2
 
 from ls_misc.engine.quality.accuracy import MIN_JUDGED
 from ls_misc.polls.habits import HABITS
+from ls_misc.report.feedback import Feedback
 from ls_misc.report.figures import PAGE_ONLY, Report
 from ls_misc.report.models.text import ANSWERS, NAMELESS, model_headline, prelabel_caveat
 from ls_misc.report.page import render_page, templates
@@ -15,7 +16,7 @@ from ls_misc.report.result_text import amount, interval, points
 from ls_misc.settings import DOUBTFUL
 
 
-def render_json(report: Report) -> str:
+def render_json(report: Report | Feedback) -> str:
     return json.dumps(report, default=_plain, allow_nan=False, indent=1) + "\n"
 
 
@@ -29,6 +30,12 @@ def _plain(value: object) -> object:
 def render_html(report: Report, notice: str | None = None) -> str:
     """Return the page, which needs no network. A ``notice`` is shown at its top."""
     return render_page(_templates(), "report", "previews.css", report=report, notice=notice)
+
+
+def render_feedback(feedback: Feedback) -> str:
+    return render_page(
+        _templates(), "feedback", "previews.css", script_file="report.js", feedback=feedback
+    )
 
 
 @cache

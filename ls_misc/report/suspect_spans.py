@@ -23,7 +23,7 @@ def list_suspect_spans(run: Run, names: Names, n_rows: int) -> Listing[SuspectSp
             url=run.url_of(task),
             question=question,
             kind=span.kind,
-            excerpt=None if names.is_anonymous else _excerpt(text, span),
+            excerpt=None if names.is_anonymous else excerpt_of(text, span),
             given=span.given and label(span.given),
             suggested=span.suggested and label(span.suggested),
             score=span.score,
@@ -34,7 +34,7 @@ def list_suspect_spans(run: Run, names: Names, n_rows: int) -> Listing[SuspectSp
     return Listing(len(found), [row(*pair) for pair in found[:n_rows]])
 
 
-def _excerpt(text: str, span: SuspectSpan) -> Excerpt:
+def excerpt_of(text: str, span: SuspectSpan) -> Excerpt:
     first, stop = max(span.start - _CHARACTERS_AROUND, 0), span.end + _CHARACTERS_AROUND
     return Excerpt(
         start=span.start,

@@ -9,10 +9,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from ls_misc.errors import InputError, LsMiscError, UnavailableError
 from ls_misc.quality.figures import Listing, Window
+from ls_misc.report.feedback import Feedback
 from ls_misc.report.figures import Report, TaskContent
 from ls_misc.report.tasks.panels import Panel, Picture
 from ls_misc.settings import Server
@@ -29,6 +30,7 @@ _FULL = "the page has all the pictures that it has room for"
 
 # A file's thumbnails, or the reason why there are none.
 _Thumbnails = Mapping[Window, Picture] | str
+_Page = TypeVar("_Page", Report, Feedback)
 
 
 class _File(NamedTuple):
@@ -50,7 +52,7 @@ class PictureLoader:
         default_factory=dict, compare=False, repr=False
     )
 
-    def embed(self, report: Report) -> Report:
+    def embed(self, report: _Page) -> _Page:
         wanted = defaultdict(set)
         for content in report.tasks.values():
             for panel in (panel for shown in content.panels.values() for panel in shown.rows):

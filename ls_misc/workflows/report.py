@@ -21,7 +21,7 @@ from ls_misc.workflows.pictures import PictureLoader
 
 logger = logging.getLogger(__name__)
 
-_RENDERERS = {"": render_html, ".html": render_html, ".htm": render_html, ".json": render_json}
+_ENDINGS = ("", ".html", ".htm", ".json")
 _FINDINGS_SHOWN = 8
 
 
@@ -67,7 +67,7 @@ def log_omitted_warnings(run: Run) -> None:
 
 def check_destination(output: str | Path, inputs: Iterable[str | Path] = ()) -> None:
     """Refuse, before the work starts, an output that :func:`write_report` could not write."""
-    if Path(output).suffix.lower() not in _RENDERERS:
+    if Path(output).suffix.lower() not in _ENDINGS:
         raise InputError(
             f"Cannot write {output}: end the name in .html or .json. For a PDF, print the page.",
             option="--output",
@@ -82,8 +82,10 @@ def write_report(
     gate: Gate | None = None,
 ) -> ReportSummary:
     """Write the page, with any ``pictures`` embedded, or JSON if the name ends in ``.json``."""
-    render = _RENDERERS[Path(output).suffix.lower()]
-    text = render(pictures.embed(report) if pictures and render is render_html else report)
+    if Path(output).suffix.lower() == ".json":
+        text = render_json(report)
+    else:
+        text = render_html(pictures.embed(report) if pictures else report)
     with atomic_write(output) as stream:
         stream.write(text)
     return ReportSummary(

@@ -1,19 +1,19 @@
 """Report on a project. The server is only read."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
 from ls_misc.quality.stand_ins import StandIns
 from ls_misc.questions.variables import field_of, variables_in
-from ls_misc.records import Json
-from ls_misc.records.tasks import AnnotatorId, TaskId
+from ls_misc.records.tasks import AnnotatorId
 from ls_misc.report import Report, build_report
 from ls_misc.report.grouping import Grouping, top_fields
+from ls_misc.report.titles import TaskData
 from ls_misc.run import ProjectRun
 from ls_misc.settings import Job
-from ls_misc.studio.client import PAGE_SIZE, Studio, User
+from ls_misc.studio.client import PAGE_SIZE, Project, Studio, User
 from ls_misc.studio.views import data_fields
 from ls_misc.workflows.analyse import analyse_project
 from ls_misc.workflows.report import log_omitted_warnings
@@ -42,25 +42,22 @@ def report_on_project(
     Links lead to ``url``, for when readers reach Label Studio by another address than we do.
     Without ``with_tasks`` the figures are the same, but nothing of any task is fetched.
     """
-    project = analysis.project
-    # Only what annotators were shown: other fields may hold what a reader should not see.
-    fields = list(dict.fromkeys(map(field_of, variables_in(project.label_config))))
-
-    def task_data(ids: Collection[TaskId]) -> dict[TaskId, Json]:
-        if not with_tasks:
-            return {}
-        return {task.id: task.data for task in studio.tasks(project.id, fields, ids=map(int, ids))}
-
     report = build_report(
         with_names_and_links(studio, analysis, url),
         stand_ins=stand_ins,
         grouping=Grouping.of(by, analysis.task_data()) if by else None,
-        task_data=task_data,
+        task_data=shown_data(studio, analysis.project) if with_tasks else lambda _: {},
         is_brief=not with_tasks,
     )
     if stand_ins and with_tasks:
         log_omitted_warnings(analysis)
     return report
+
+
+def shown_data(studio: Studio, project: Project) -> TaskData:
+    """Fetch only what annotators were shown: other fields may hold what a reader should not see."""
+    fields = list(dict.fromkeys(map(field_of, variables_in(project.label_config))))
+    return lambda ids: {t.id: t.data for t in studio.tasks(project.id, fields, ids=map(int, ids))}
 
 
 def with_names_and_links(studio: Studio, run: ProjectRun, url: str | None = None) -> ProjectRun:

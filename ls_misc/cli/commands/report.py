@@ -30,6 +30,12 @@ from ls_misc.settings import FileOptions, Job, Method, Rules, Server
     help="The .html or .json file to write, or - for the page on standard output.",
 )
 @click.option(
+    "--annotator",
+    metavar="WHO",
+    help="Write feedback to hand to this person, given by id, email or a table's name. It names "
+    "no colleague, and goes to feedback-WHO.html unless you give --output.",
+)
+@click.option(
     "--by",
     multiple=True,
     metavar="FIELD",
@@ -63,6 +69,7 @@ def command(
     files: tuple[str, ...],
     project: int | None,
     output: str,
+    annotator: str | None,
     by: tuple[str, ...],
     min_agreement: float | None,
     max_error: float | None,
@@ -86,6 +93,7 @@ def command(
     Examples:
       ls-misc report --project 3 --output report.html
       ls-misc report export.json --output figures.json
+      ls-misc report --project 3 --annotator ann@example.com
       ls-misc report --project 3 --by model_a --by model_b
     """
     if bool(files) == (project is not None):
@@ -94,25 +102,25 @@ def command(
         raise click.UsageError("--merge-project needs --project. Name each project's export.")
     if len(by) > 2 or len(set(by)) < len(by):
         raise click.UsageError("Give --by one field, or two different ones.")
+    if project and is_typed(*vars(file_options).keys() - {"match_on"}):
+        raise click.UsageError("The options for reading a file do not apply to --project.")
+    if annotator is not None and is_typed("by", "min_agreement", "max_error", "anonymise"):
+        raise click.UsageError(
+            "--by, --min-agreement, --max-error and --anonymise are for the team's report. Leave "
+            "them out with --annotator, whose page names no colleague."
+        )
 
     from ls_misc.report.gate import Gate
+    from ls_misc.workflows import feedback
     from ls_misc.workflows.pictures import PictureLoader
     from ls_misc.workflows.report import check_destination, load_stand_ins, write_report
 
+    if annotator is not None and not is_typed("output"):  # A saved --output is the team's report.
+        output = feedback.default_output(annotator)
     check_destination(output, [*files, *filter(None, [rules.gold])])
-    stand_ins = load_stand_ins() if anonymise else None
-    if project is None:
-        from ls_misc.workflows.report_files import report_on_files
-
-        report = report_on_files(
-            files, method, rules, file_options, min_votes, by, stand_ins=stand_ins
-        )
-    elif is_typed(*vars(file_options).keys() - {"match_on"}):
-        raise click.UsageError("The options for reading a file do not apply to --project.")
-    else:
-        from ls_misc.studio.client import Studio
-        from ls_misc.workflows.report_project import analyse_by, report_on_project
-
+    pictures = None if no_images else PictureLoader(server, link_url)
+    job = None
+    if project is not None:
         job = Job(
             project=project,
             method=method,
@@ -121,10 +129,32 @@ def command(
             merge_projects=merge_projects,
             match_on=file_options.match_on,
         )
+    if annotator is not None:
+        if job:
+            from ls_misc.workflows.feedback_project import feedback_on_project
+
+            page = feedback_on_project(server, job, annotator, link_url)
+        else:
+            page = feedback.feedback_on_files(
+                files, method, rules, file_options, min_votes, annotator
+            )
+        show(feedback.write_feedback(page, output, pictures), as_json, err=output == "-")
+        return
+
+    stand_ins = load_stand_ins() if anonymise else None
+    if job is None:
+        from ls_misc.workflows.report_files import report_on_files
+
+        report = report_on_files(
+            files, method, rules, file_options, min_votes, by, stand_ins=stand_ins
+        )
+    else:
+        from ls_misc.studio.client import Studio
+        from ls_misc.workflows.report_project import analyse_by, report_on_project
+
         with Studio(server) as studio:
             analysis = analyse_by(studio, job, by)
             report = report_on_project(studio, analysis, url=link_url, by=by, stand_ins=stand_ins)
-    pictures = None if no_images else PictureLoader(server, link_url)
     gate = Gate(min_agreement, max_error, rules.questions)
     summary = write_report(report, output, pictures, gate)
     show(summary, as_json, err=output == "-")

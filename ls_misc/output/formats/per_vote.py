@@ -57,7 +57,7 @@ def _rows(run: Run, question: Question, outcome: Outcome, kept: BoolArray) -> It
     for vote in np.flatnonzero(is_wanted).tolist():
         item, annotator = items[vote], poll.annotators.names[people[vote]]
         (task, part), agreed = poll.items.names[item], outcome.answers[item]
-        where = question.part_fields(part)
+        where = dict(question.part_fields(part))
         yield VoteRow(
             task=task,
             question=question.name,

@@ -3,13 +3,15 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
+from ls_misc.polls.content import Content
 from ls_misc.quality.base import Quality
 from ls_misc.quality.figures import Listing, Sketch
 from ls_misc.quality.names import Names
+from ls_misc.quality.regions import place_of
 from ls_misc.quality.scene import Layer, Scene, Stroke
 from ls_misc.questions.base import Question
 from ls_misc.questions.regions.question import show_naming
@@ -124,14 +126,24 @@ def contents_of(
     return {str(task): content(task, found) for task, found in by_task.items()}
 
 
+def texts_of(tasks: Collection[TaskId], contents: Iterable[Content]) -> dict[TaskId, Json]:
+    """Return these tasks' texts as their data. A table of votes has no other."""
+    return {
+        task: {content.fields[0]: text}
+        for content in contents
+        for task in tasks
+        if isinstance(text := content.values.get(task), str)
+    }
+
+
 def _text(value: object) -> str:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
     return shortened(_BYTES.sub(r"\1…", text), LONGEST_TEXT)
 
 
 def _sketched(regions: Sequence[Any], data: Json, names: Names) -> Sketch:
-    """Sketch regions of the consensus, each as one of its annotators drew it."""
-    places = [next(iter(region.marks.values())).place for region in regions]
+    """Sketch regions of the consensus."""
+    places = [place_of(region) for region in regions]
     kind = places[0].kind
     shapes = kind.geometry.pack([place.shape for place in places])
     strokes = [
