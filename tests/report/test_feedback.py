@@ -144,7 +144,7 @@ def test_a_ranking_has_one_mistake_and_a_date_a_direction(tmp_path):
 
 def test_content_disputes_a_lone_vote_without_counting_it(tmp_path):
     words = {"cat": "purrs and meows", "dog": "barks and fetches"}
-    pets, slips = ["cat", "dog"] * 200, range(0, 400, 15)
+    pets, slips = ["cat", "dog"] * 201, range(0, 400, 7)
     rows = [f"{n},ann,{pets[n + (n in slips)]},it {words[pets[n]]} {n}" for n in range(400)]
     (tmp_path / "votes.csv").write_text("\n".join(["task,annotator,label,text", *rows]))
     found = feedback("votes.csv", who="ann")

@@ -12,11 +12,10 @@ import click
 
 from ls_misc.errors import InputError
 
-# These choose the file, its section, and what becomes of it. A saved annotator would turn every
-# report into one person's feedback. The last two are secrets.
-_NOT_KEYS = {"config", "unset", "save", "project", "annotator", "api-key", "notify-url"}
+# These choose the file, its section, and what becomes of it. The last two are secrets.
+_NOT_KEYS = {"config", "unset", "save", "project", "api-key", "notify-url"}
 # Like switches, these mean something else in each command, so they need the command's section.
-_NOT_SHARED = {"output", "format", "overlap", "overlap-share", "demo port"}
+_NOT_SHARED = {"output", "annotator", "format", "overlap", "overlap-share", "demo port"}
 _WHAT_A_KEY_IS = "The keys are the flags that --help lists, without their dashes."
 SECRET = re.compile(r"api.?key|token|secret|password|notify", re.IGNORECASE)
 
