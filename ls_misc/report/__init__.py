@@ -2,7 +2,8 @@
 
 Start at ``build``, which turns a run into a ``figures.Report``. ``measures`` takes each question's
 figures from the ``quality`` package, and ``attention`` draws the findings from them. ``render``
-writes the report as JSON, or through ``templates`` as a page.
+writes the report as JSON, or through ``templates`` as a page. ``feedback`` builds the page for one
+annotator.
 """
 
 from ls_misc.report.build import build_report
