@@ -13,7 +13,7 @@ from ls_misc.engine.data import BoolArray
 from ls_misc.errors import InputError
 from ls_misc.output.examples import examples_of, tasks_by_reason
 from ls_misc.output.selection import Selection
-from ls_misc.output.tokens import check_tags, tagged, why_untaggable
+from ls_misc.output.tokens import Tagged, check_tags, tagged, why_untaggable
 from ls_misc.polls.classes import MAX_CLASSES
 from ls_misc.polls.columns import natural_key, natural_order
 from ls_misc.polls.outcome import Outcome
@@ -167,13 +167,11 @@ def _tag_columns(
         warnings.append(f"The rows have no BIO tags. {error}")
         return {}
     unfit = {example.task: why for example in examples if (why := why_untaggable(example))}
-    warnings += [f"The BIO tags are null on {reason}." for reason in tasks_by_reason(unfit)]
+    warnings += [f"The BIO tags are empty on {reason}." for reason in tasks_by_reason(unfit)]
     found = {example.task: tagged(example) for example in examples if example.task not in unfit}
-    rows = list(map(found.get, tasks))
-    return {
-        "tokens": [row.tokens if row else None for row in rows],
-        "ner_tags": [row.tags if row else None for row in rows],
-    }
+    # A tokeniser fails on a null, and a trainer learns nothing from an empty list.
+    rows = [found.get(task, Tagged([], [])) for task in tasks]
+    return {"tokens": [row.tokens for row in rows], "ner_tags": [row.tags for row in rows]}
 
 
 def _every_vote(question: Question, outcome: Outcome) -> Iterator[list[Any]]:

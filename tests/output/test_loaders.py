@@ -162,9 +162,10 @@ def test_hugging_face_loads_tokens_and_tags(write, out, form, config):
     assert marked["tokens"] == empty["tokens"] == TEXT.replace(".", " .").split()
     tags = ["B-Person", "O", "O", "O", "B-Place", "I-Place", "I-Place", *"OOOOOO"]
     assert (marked["ner_tags"], set(empty["ner_tags"])) == (tags, {"O"})
-    assert (overlapping["ner_tags"], len(overlapping["entity"])) == (None, 3)
+    assert (overlapping["tokens"], overlapping["ner_tags"]) == ([], [])
+    assert len(overlapping["entity"]) == 3
     assert marked["data.tokens"] == 9
-    assert "null on 1 task with spans that overlap (2)" in summary
+    assert "empty on 1 task with spans that overlap (2)" in summary
 
 
 def test_each_of_several_texts_has_its_own_tags(write, out):
