@@ -159,6 +159,12 @@ def test_a_total_below_texts_is_no_task(read):
     assert read(content + "Total,1,1,0\n").ledger.tasks == 25
 
 
+def test_the_error_of_a_formula_is_no_label(read):
+    content = side_by_side("id,ana,ben,chen", PETS) + "25,cat,#REF!,cat\n"
+    (options,) = advice(refusal(read, content))
+    assert read(content, **options).ledger.votes == 74
+
+
 def test_class_columns_need_different_headings(read):
     assert "Rename one" in refusal(read, "task,rater,c1,c1\n1,a,0,1\n", label_column="c*")
 

@@ -1,22 +1,25 @@
-"""Refuse an id that a spreadsheet has destroyed, since all rows with it would count as one."""
+"""Refuse an id or a label that a spreadsheet has destroyed. All rows with it would be alike."""
 
 import re
 from collections.abc import Sequence
 
 from ls_misc.errors import InputError
 from ls_misc.files.tables.columns import read_columns
+from ls_misc.files.tables.headings import option
 from ls_misc.files.tables.labels import MISSING_MARKS
 from ls_misc.files.tables.table import Table
+from ls_misc.polls.columns import Column
 from ls_misc.questions.spelling import whole_id
 
-_LOST = re.compile(
+_ERROR = re.compile(
     r"""
         \#(?:DIV/0|REF|VALUE|NUM|NULL|SPILL|CALC|ERROR|WERT|BEZUG|ZAHL|VALEUR|¡[A-Z/0]+)!
-        | \#(?:¿?NOMBRE|NAME|NOM)\? | \#N/[AD] | \#NV | \#{3,} | Err:[0-9]{3}
-        | [0-9][.,][0-9]{1,5}E\+[0-9]{2}  # A long number, rounded for display.
+        | \#(?:¿?NOMBRE|NAME|NOM)\? | Err:[0-9]{3}
     """,
     re.VERBOSE,
 )
+# No value, or a number that is too long to display. Any of these could be a label.
+_NO_ID = re.compile(r"#N/[AD]|#NV|#{3,}|[0-9][.,][0-9]{1,5}E\+[0-9]{2}")
 
 
 def lost_ids(names: Sequence[str]) -> list[str]:
@@ -26,8 +29,18 @@ def lost_ids(names: Sequence[str]) -> list[str]:
     lost = sorted(marks - {"-99", "-999"}) if numbers and all(map(str.isdecimal, numbers)) else []
     text = "".join(names)
     if any(part in text for part in ("#", "Err:", "E+")):
-        lost += [name for name in names if _LOST.fullmatch(name)]
+        lost += [name for name in names if _ERROR.fullmatch(name) or _NO_ID.fullmatch(name)]
     return lost
+
+
+def check_no_errors(where: str, labels: Column[str]) -> None:
+    """Raise ``InputError`` if a label is a formula's error."""
+    if error := next(filter(_ERROR.fullmatch, labels.compact().names), None):
+        raise InputError(
+            f"{where} has {error!r} for a label, which is the error of a formula.",
+            hint=f"Put the label back, or pass {option('no-vote', error)}",
+            option="--no-vote",
+        )
 
 
 def check_ids(table: Table) -> None:

@@ -11,7 +11,7 @@ from ls_misc.collect.ledger import Ledger
 from ls_misc.collect.matching import TaskIndex, comparable, shared_logins
 from ls_misc.collect.rows import VoteRows, with_whole_ids
 from ls_misc.errors import InputError
-from ls_misc.files.pooling.lost_ids import check_ids, lost_ids
+from ls_misc.files.pooling.lost_ids import check_ids, check_no_errors, lost_ids
 from ls_misc.files.pooling.people import check_one_person, one_person_each
 from ls_misc.files.tables.columns import joined, read_columns
 from ls_misc.files.tables.headings import names_a_person, option
@@ -90,6 +90,7 @@ def _read(table: Table, options: FileOptions, ledger: Ledger) -> VoteRows:
         raise
     if any(lost_ids(column.names) for column in (rows.tasks, rows.annotators, rows.questions)):
         check_ids(table)
+    check_no_errors(table.name, rows.labels)
     ledger.warn(*mark_warnings(table.name, rows.labels))
     if table.header.layout == "personal" or options.match_on:
         tasks = Column.of(list(map(comparable, rows.tasks.names)))
