@@ -168,12 +168,28 @@ def test_a_question_that_a_lost_choice_shows_is_lost_too(read):
     assert {"mood", "why"} < read(as_csv(row, row), config=config).ledger.not_aggregated.keys()
 
 
-@pytest.mark.parametrize(("saved", "warned"), [("  Ada met", False), ("Ada met", True)])
-def test_offsets_count_the_white_space_before_a_text(read, saved, warned):
+def test_offsets_count_the_white_space_before_a_text(read):
     ada = {"start": 2, "end": 5, "text": "Ada", "labels": ["Person"]}
-    polls = read(as_csv(*[{"text": saved, "entity": [ada]}] * 2), config=on_text())
+    polls = read(as_csv(*[{"text": "  Ada met", "entity": [ada]}] * 2), config=on_text())
     assert [row.place for row in rows_of(polls)] == [{"start": 2, "end": 5, "text": "Ada"}]
-    assert any("does not match its spans" in text for text in polls.ledger.warnings) == warned
+    with pytest.raises(InputError, match=r"saved text is not at its offsets \(2\)"):
+        read(as_csv(*[{"text": "Ada met", "entity": [ada]}] * 2), config=on_text())
+
+
+@pytest.mark.parametrize("config", [on_text(), None])
+@pytest.mark.parametrize("is_json", [False, True])
+def test_no_span_of_a_flat_export_lands_on_other_characters(read, config, is_json):
+    start = TEXT.index("Paris")
+    shifted = {"start": start + 1, "end": start + 6, "text": "Paris", "labels": ["Place"]}
+    wrong = [{"start": at, "end": at + 3, "text": "Eve", "labels": ["Person"]} for at in (0, 4)]
+    task = {"id": 1, "text": TEXT}
+    records = [
+        {**task, "entity": [shifted, *wrong[:who]], "annotator": who, "annotation_id": who}
+        for who in (1, 2)
+    ]
+    polls = read(json.dumps(records) if is_json else as_csv(*records), config=config)
+    assert [found.place["start"] for found in rows_of(polls)] == [start]
+    assert polls.ledger.left_out == {"span whose saved text is not at its offsets": 3}
 
 
 @pytest.mark.parametrize("config", [on_text(), None])
@@ -238,3 +254,10 @@ def test_spans_in_a_text_that_is_made_up_around_a_field_are_checked(read):
     polls = read(as_csv(row, row), config=on_text().replace('"$text"', '"Post $n: $text"'))
     assert [found.place["start"] for found in rows_of(polls)] == [paris]
     assert polls.ledger.left_out == {"span whose saved text is not at its offsets": 2}
+
+
+def test_the_title_of_a_linked_text_is_not_taken_for_the_text(read):
+    result = [span("Ada", "Person"), span("Grace", "Person"), span("Paris", "Place")]
+    data = {"title": "Ada", "text": "s3://posts/1.txt"}
+    polls = read(json.dumps([{"id": 1, "data": data, "annotations": [annotation(1, result)]}]))
+    assert len(rows_of(polls)) == 3

@@ -21,12 +21,11 @@ from ls_misc.questions.base import Question
 from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.kinds.option_question import OptionQuestion
 from ls_misc.questions.regions.question import drawn_among
-from ls_misc.questions.regions.shapes.span import contradicts
-from ls_misc.questions.variables import field_of, look_up
+from ls_misc.questions.variables import field_of
 from ls_misc.records import Json
 from ls_misc.records.parse import parse_annotation
 from ls_misc.records.tasks import Annotation, AnnotatorId, Task, TaskId
-from ls_misc.wording import listing, plural
+from ls_misc.wording import listing
 
 # CSV renames a data field that has the name of a control.
 _DATA_PREFIX = "_data_"
@@ -101,8 +100,6 @@ class FlatExport:
         self.warnings = [
             f"{name}: {_JSON_MIN_LOSES if is_json else _CSV_LOSES} A JSON export keeps all."
         ]
-        questions = hints.config.questions if hints.config and not is_json else ()
-        self._texts = {q.name: q.source_variable for q in drawn_among(questions)}
         self.prose: set[str] = set()
         if hints.config:
             config = hints.config.repeated_for(self._profile.columns)
@@ -135,7 +132,7 @@ class FlatExport:
     def tasks(self, data_fields: Collection[str] | None) -> Iterator[Task]:
         """Each task once, as soon as its last row has come. ``None`` keeps all its data."""
         waiting: dict[TaskId, list[Annotation]] = defaultdict(list)
-        n_left, altered = self._profile.n_rows.copy(), []
+        n_left = self._profile.n_rows.copy()
         for row in self._rows():
             if row.annotation is not None:
                 result = self._result(row)
@@ -145,17 +142,9 @@ class FlatExport:
                 annotations = tuple(waiting.pop(row.task, ()))
                 self._check_is_one_task(row, annotations)
                 data = self._data(row)
-                if fields := self._altered_texts(annotations, data):
-                    altered.append(row.task)
-                wanted = data if data_fields is None else data_fields
-                kept = (name for name in wanted if name in data and name not in fields)
-                yield Task(row.task, annotations, {name: data[name] for name in kept})
-        if altered:
-            self.warnings.append(
-                f"{self.name}: the text of {plural(len(altered), 'task')} ({listing(altered, 3)}) "
-                "does not match its spans, which were taken as they are. Saving a CSV file again "
-                "can change its spaces and line breaks."
-            )
+                if data_fields is not None:
+                    data = {name: data[name] for name in data_fields if name in data}
+                yield Task(row.task, annotations, data)
 
     def records(self) -> Iterator[tuple[Task, Json]]:
         """Each task with all its data, as a ``JsonExport`` gives it, but without a raw record."""
@@ -168,7 +157,8 @@ class FlatExport:
             answers = {name: row.cells[name] for name in self._controls if name in row.cells}
             if row.annotation is not None and (key := hash(repr(answers))) not in seen:
                 seen.add(key)
-                yield Task(row.task, (parse_annotation({"result": self._result(row)}),), {})
+                annotation = parse_annotation({"result": self._result(row)})
+                yield Task(row.task, (annotation,), self._data(row))
 
     def authors(self) -> Iterator[tuple[object, Sequence[tuple[int, AnnotatorId | None]]]]:
         """Each task's id, and the id and annotator of its annotations."""
@@ -208,17 +198,6 @@ class FlatExport:
         fields = (pair for pair in row.cells.items() if pair[0] not in self._controls)
         return {
             name.removeprefix(_DATA_PREFIX): row.padded.get(name, cell) for name, cell in fields
-        }
-
-    def _altered_texts(self, annotations: Sequence[Annotation], data: Json) -> set[str]:
-        """The fields whose text is not the one that the spans were marked in."""
-        return {
-            field_of(variable)
-            for name, variable in self._texts.items()
-            if isinstance(text := look_up(variable, data), str)
-            for annotation in annotations
-            for item in annotation.result
-            if item.get("from_name") == name and contradicts(item, text, may_move=True)
         }
 
     def _check_against(self, hints: ProjectHints) -> None:

@@ -52,6 +52,7 @@ class _Control:
     multiple: bool = False
     n_spans: int = 0
     n_spans_in: Counter[str] = field(default_factory=Counter)
+    n_spans_past: Counter[str] = field(default_factory=Counter)
 
     def see(self, item: Json, *, draws: bool) -> None:
         """Note what an item shows of its control.
@@ -83,18 +84,26 @@ class _Control:
             return
         if text_of(item["value"]) and isinstance(item["value"].get("start"), int):
             self.n_spans += 1
-            texts = {name: text for name, text in data.items() if isinstance(text, str)}
-            self.n_spans_in.update(
-                name for name, text in texts.items() if not contradicts(item, text, may_move=True)
-            )
+            for name, text in data.items():
+                if isinstance(text, str):
+                    self.n_spans_in[name] += not contradicts(item, text, may_move=True)
+                    self.n_spans_past[name] += item["value"]["start"] >= len(text)
 
     @property
     def source_variable(self) -> str:
-        """The variable of the field that most spans fit, unless that leaves a doubt."""
-        fitting = [name for name, count in self.n_spans_in.items() if 2 * count > self.n_spans]
-        if self.to_name in fitting:
+        """The variable of the field that the most spans fit, unless that leaves a doubt.
+
+        A field that ends before most spans begin is at best the start of the text, as a title is.
+        """
+        n_fitting = {
+            name: count
+            for name, count in self.n_spans_in.items()
+            if count and 2 * self.n_spans_past[name] <= self.n_spans
+        }
+        best = [name for name, count in n_fitting.items() if count == max(n_fitting.values())]
+        if self.to_name in best:
             return f"${self.to_name}"
-        return f"${fitting[0]}" if len(fitting) == 1 else ""
+        return f"${best[0]}" if len(best) == 1 else ""
 
     def _see_labels(self, raw: Any) -> None:
         if (text := repr(raw)) in self.labels_seen:
