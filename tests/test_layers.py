@@ -8,7 +8,7 @@ import pytest
 
 from ls_misc.questions.base import Question
 from ls_misc.questions.regions.answers import Drawing, RegionOutcome
-from ls_misc.questions.regions.shapes import Shape
+from ls_misc.questions.regions.shapes import SHAPES, Shape, shape_class
 
 PACKAGE = Path(__file__).parent.parent / "ls_misc"
 # A module may import from its own package and from the layers below it.
@@ -89,8 +89,9 @@ def class_tests(tree):
 
 
 def test_only_questions_test_the_class_of_a_question():
-    import_module("ls_misc.questions.config.parse")  # It imports every kind and every shape.
-    kinds = set().union(*map(subclasses, (Question, Shape, RegionOutcome, Drawing)))
+    import_module("ls_misc.questions.config.parse")  # It imports every kind.
+    bases = Question, *map(shape_class, SHAPES), Shape, RegionOutcome, Drawing
+    kinds = set().union(*map(subclasses, bases))
     assert {"Ranker", "Relations", "Brush"} <= kinds
     found = [
         f"{where}:{node.lineno} tests for {node.id}"

@@ -79,7 +79,7 @@ def tucker(votes: Votes, ranks: Ranks, repeats: int) -> list[str]:
     return row(work, "TensorLy", runs, "relative error {:.6f} and {:.6f}".format(*errors))
 
 
-def whole_process(votes: Votes, truth: np.ndarray, repeats: int) -> list[str]:
+def whole_process(votes: Votes, truth: np.ndarray, method: str, repeats: int) -> list[str]:
     import pandas as pd
 
     # An installed package has its bytecode compiled, as the peer's is. A checkout may not.
@@ -87,16 +87,7 @@ def whole_process(votes: Votes, truth: np.ndarray, repeats: int) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
         source, *outputs = (Path(folder, f"{name}.csv") for name in ("votes", "ours", "peer"))
         write_votes(votes, source)
-        command = (
-            "-m",
-            "ls_misc",
-            "aggregate",
-            source,
-            "--output",
-            outputs[0],
-            "--method",
-            "ds-em",
-        )
+        command = "-m", "ls_misc", "aggregate", source, "--output", outputs[0], "--method", method
         runs = race(
             partial(run_python, *command),
             partial(run_python, "-c", PEER_SCRIPT, source, outputs[1]),
@@ -105,7 +96,7 @@ def whole_process(votes: Votes, truth: np.ndarray, repeats: int) -> list[str]:
         tables = [pd.read_csv(output) for output in outputs]
     errors = [np.mean(table.label - 1 != truth[table.task - 1]) for table in tables]
     check = "error {:.2%} and {:.2%}".format(*errors)
-    work = f"`ls-misc aggregate --method ds-em`, {len(votes):,} votes, whole process"
+    work = f"`ls-misc aggregate --method {method}`, {len(votes):,} votes, whole process"
     return row(work, "pandas and crowd-kit", runs, check)
 
 
@@ -114,7 +105,8 @@ def rows(folder: Path, n_tasks: int, repeats: int) -> Iterator[list[str]]:
     yield dawid_skene(crowd.votes, repeats)
     yield tucker(web.votes, (8, 40, 5), repeats)
     yield tucker(web.votes, (8, 20, 5), repeats)
-    yield whole_process(crowd.votes, crowd.truth, repeats)
+    for method in ("ds-em", "auto"):
+        yield whole_process(crowd.votes, crowd.truth, method, repeats)
 
 
 def main() -> None:

@@ -1,4 +1,7 @@
-"""Read files and folders into polls: tables as rows, and exports as tasks."""
+"""Read files and folders into polls: tables as rows, and exports as tasks.
+
+The readers of gold and of a table's votes are imported on use, so that an export starts sooner.
+"""
 
 from __future__ import annotations
 
@@ -16,7 +19,6 @@ from ls_misc.collect.content import (
     takes_content,
     with_content,
 )
-from ls_misc.collect.gold import with_gold
 from ls_misc.collect.inferring import collect_while_inferring
 from ls_misc.collect.ledger import Ledger
 from ls_misc.collect.lookalikes import lookalike_warnings
@@ -35,12 +37,9 @@ from ls_misc.collect.tasks import collect
 from ls_misc.errors import InputError
 from ls_misc.files.exports.flat_export import FlatExport, ProjectHints
 from ls_misc.files.exports.json_export import JsonExport
-from ls_misc.files.gold import read_gold
 from ls_misc.files.inputs import Input, open_inputs, passed_over
 from ls_misc.files.pooling.export_index import Export
 from ls_misc.files.pooling.exports import PooledExports, is_ordinary, ordinary_tasks
-from ls_misc.files.pooling.tables import pool_rows, read_tables
-from ls_misc.files.pooling.task_names import with_export_ids
 from ls_misc.files.recognise import open_all
 from ls_misc.files.source import open_source
 from ls_misc.files.tables.content import cells_by_task, content_heading
@@ -106,6 +105,9 @@ class VoteFiles:
         self._check_models(polls)
         if not rules.gold:
             return polls
+        from ls_misc.collect.gold import with_gold
+        from ls_misc.files.gold import read_gold
+
         gold = read_gold(str(rules.gold), polls.questions, self._options)
         # A table's tasks have no data, and are known only by their votes.
         voted = (task for poll in polls.by_question.values() for task in poll.tasks)
@@ -187,13 +189,14 @@ class VoteFiles:
             if isinstance(export, JsonExport):
                 export.keeps_data = self._needs_data or bool(rules.gold)
         self._tables, ledger = tables, Ledger()
+        if not tables:
+            return self._collect_exports(config, rules, ordinal, [], ledger)
+        from ls_misc.files.pooling.tables import pool_rows, read_tables
+
         parts = read_tables(tables, self._options, ledger)
         if self._exports:
             table_rows = list(zip(tables, parts, strict=True))
-            polls = self._collect_exports(config, rules, ordinal, table_rows, ledger)
-            polls.ledger.notices += ledger.notices
-            polls.ledger.left_out += ledger.left_out
-            return polls
+            return self._collect_exports(config, rules, ordinal, table_rows, ledger)
         if rules.cutoffs:
             raise undated(rules.cutoffs[0][0])
         rows, config, drawn = _without_regions(pool_rows(parts), config, ledger)
@@ -233,7 +236,7 @@ class VoteFiles:
         for export in flat:
             config = config.without(export.lost_questions(config))
         if config.inferred and not (config.questions or config.not_aggregated):
-            return Polls([], {}, Ledger())
+            return Polls([], {}, ledger)
 
         rows = None
         if is_plain:
@@ -260,6 +263,8 @@ class VoteFiles:
             if config.inferred and question.choices:
                 labels = map(show_label, question.choices.options)
                 polls.ledger.warn(*lookalike_warnings("labels", labels))
+        polls.ledger.notices += ledger.notices
+        polls.ledger.left_out += ledger.left_out
         return polls
 
     def _rows_for(
@@ -271,6 +276,8 @@ class VoteFiles:
         ledger: Ledger,
     ) -> SortedRows:
         """The rows of all the tables, under the task ids and the users of the exports."""
+        from ls_misc.files.pooling.task_names import with_export_ids
+
         options, parts = self._options, []
         for table, rows in tables:
             with_ids = with_export_ids(table, rows, pool, options.match_on, ledger)

@@ -14,7 +14,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray
 
@@ -115,7 +115,7 @@ class _Shares(NamedTuple):
         least = _LEAST_SHIFT if cases.have_one_context else _LEAST_FLIP
         is_large = np.abs(after - before) >= least
         prior = min(_MOVING_CONTEXTS / max(len(hits), 1), _HIGHEST_PRIOR)
-        log_odds = np.where(is_large, log_factor + special.logit(prior), -np.inf)
+        log_odds = np.where(is_large, log_factor + scipy.special.logit(prior), -np.inf)
         return cls(keys[varies], before, after, log_odds)
 
 
@@ -125,11 +125,11 @@ def moved_shares(cases: Cases, changed_at: float) -> dict[int, float]:
         return {}
     keys, *columns = _Shares.around(cases, np.array([changed_at]))
     before, after, log_odds = (column[:, 0] for column in columns)
-    chances = special.expit(log_odds) * (log_odds > 0)
+    chances = scipy.special.expit(log_odds) * (log_odds > 0)
     if cases.have_one_context:
         # Something is known to have changed, so weak signs count too, unless the items are few.
         n_later = len(np.unique(cases.items[cases.times >= changed_at]))
-        chances = special.expit(log_odds - special.logit(_HIGHEST_PRIOR))
+        chances = scipy.special.expit(log_odds - scipy.special.logit(_HIGHEST_PRIOR))
         chances *= n_later / (n_later + _TEAM_WEIGHT)
     fell = (after < before) & (chances > 0)
     shares = (1 - after[fell] / before[fell]) * chances[fell]
@@ -274,7 +274,7 @@ def _once_each(groups: IntArray, contexts: IntArray | int = 0) -> FloatArray:
 
 def _log_marginal(hits: FloatArray, n: FloatArray) -> FloatArray:
     """The log likelihood of the cases, averaged over all rates by Jeffreys' prior."""
-    found: FloatArray = special.betaln(hits + 0.5, n - hits + 0.5) - np.log(np.pi)
+    found: FloatArray = scipy.special.betaln(hits + 0.5, n - hits + 0.5) - np.log(np.pi)
     return found
 
 

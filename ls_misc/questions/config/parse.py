@@ -138,7 +138,8 @@ def _title(tag: Tag) -> str:
 def _regions(tag: Tag, named: Mapping[str, _Located], controls: Iterable[Tag]) -> Regions | None:
     """The question of a control that draws regions of a shape that we merge."""
     to_name = tag.get("toname")
-    if to_name not in named or (tag.kind == "taxonomy" and not tag.is_set("labeling")):
+    draws = tag.is_set("labeling") if tag.kind == "taxonomy" else tag.kind not in _VALUE_TAGS
+    if to_name not in named or not draws:
         return None
     shown = named[to_name].tag
     if (shape := shape_for(tag.kind, shown.kind, shown.attributes)) is None:

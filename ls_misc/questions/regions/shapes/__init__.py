@@ -1,30 +1,28 @@
 """How Label Studio stores each kind of region, and which kind a control draws."""
 
+import pkgutil
 from collections.abc import Mapping
+from functools import cache
 
-from ls_misc.questions.regions.shapes.audio import AudioSegment
 from ls_misc.questions.regions.shapes.base import Place, Shape
-from ls_misc.questions.regions.shapes.bitmask import Bitmask
-from ls_misc.questions.regions.shapes.brush import Brush
-from ls_misc.questions.regions.shapes.ellipse import Ellipse
-from ls_misc.questions.regions.shapes.hypertext import HyperTextSpan
-from ls_misc.questions.regions.shapes.keypoint import KeyPoint
-from ls_misc.questions.regions.shapes.paragraphs import ParagraphSpan
-from ls_misc.questions.regions.shapes.polygon import Polygon
-from ls_misc.questions.regions.shapes.rectangle import Rectangle
-from ls_misc.questions.regions.shapes.text import TextSpan
-from ls_misc.questions.regions.shapes.timeline import FrameRange
-from ls_misc.questions.regions.shapes.timeseries import TimeRange
-from ls_misc.questions.regions.shapes.video_rectangle import VideoRectangle
 from ls_misc.records import Json
 
 __all__ = ["Place", "Shape", "shape_for", "shape_of"]
 
-SHAPES: tuple[type[Shape], ...] = (
-    *(Rectangle, Polygon, Ellipse, KeyPoint, Brush, Bitmask),
-    *(TextSpan, HyperTextSpan, ParagraphSpan),
-    *(AudioSegment, TimeRange, FrameRange, VideoRectangle),
+# Each is ``module:Class`` in this package. A search imports no more than it reaches.
+SHAPES = (
+    *("text:TextSpan", "rectangle:Rectangle", "polygon:Polygon", "brush:Brush", "bitmask:Bitmask"),
+    *("ellipse:Ellipse", "keypoint:KeyPoint", "hypertext:HyperTextSpan"),
+    *("paragraphs:ParagraphSpan", "audio:AudioSegment", "timeseries:TimeRange"),
+    *("timeline:FrameRange", "video_rectangle:VideoRectangle"),
 )
+
+
+@cache
+def shape_class(name: str) -> type[Shape]:
+    """The class of an entry of ``SHAPES``."""
+    found: type[Shape] = pkgutil.resolve_name(f"{__name__}.{name}")
+    return found
 
 
 def shape_for(control: str, object_kind: str, attributes: Mapping[str, str]) -> Shape | None:
@@ -33,7 +31,7 @@ def shape_for(control: str, object_kind: str, attributes: Mapping[str, str]) -> 
     The names of the tags, and those of the object's ``attributes``, are in lower case. A Taxonomy
     is taken to be a labelling one. ``Labels`` on an image only names what another control draws.
     """
-    for shape in SHAPES:
+    for shape in map(shape_class, SHAPES):
         if object_kind in shape.objects and control in (*shape.tools, *shape.label_tools):
             return shape.on_object(attributes)
     return None
@@ -47,7 +45,8 @@ def shape_of(item: Json) -> Shape | None:
     control = control.lower()
     if control in ("labels", "taxonomy"):
         return shape_for(control, _object_under(item, value), {})
-    return next((shape.on_object({}) for shape in SHAPES if control in shape.tools), None)
+    shapes = map(shape_class, SHAPES)
+    return next((shape.on_object({}) for shape in shapes if control in shape.tools), None)
 
 
 def _object_under(item: Json, value: Json) -> str:
