@@ -76,7 +76,7 @@ def test_task_data_beside_the_annotators_needs_no_option(read):
 def test_columns_that_are_unrelated_to_the_votes_need_no_option(read, classes):
     votes = simulated(classes, n_tasks=80, accuracy=0.85)
     data = [[["PT", "SE", "NG"][task % 3], 2001 + task % 7, 20 + task] for task in range(80)]
-    polls = read(side_by_side("id,country,year,length,ana,ben,chen", data, votes))
+    polls = read(side_by_side("id,shop,season,likes,ana,ben,chen", data, votes))
     assert annotators(polls) == {"ana", "ben", "chen"}
 
 
@@ -217,6 +217,31 @@ def test_a_status_is_not_taken_for_the_votes(read, is_split, n_skipped):
     assert cast(polls) == {(t, who, (pet,)) for t, who, pet in PET_VOTES if (t, who) not in skipped}
     assert polls.ledger.left_out["skipped"] == len(skipped)
     assert "done" in {vote[2] for vote in cast(read(*files, label_column="answer"))}
+
+
+def test_a_status_with_skips_is_not_taken_for_the_votes_beside_plain_labels(read):
+    rows = [(t, who, PETS[t][who], "skipped" if t == who else "submitted") for t, who in CELLS]
+    (options,) = advice(refusal(read, table("id,user,pet,response", rows)))
+    assert options == {"label_column": "pet"}
+
+
+def test_a_status_on_each_persons_sheet_is_not_taken_for_what_they_typed(read):
+    sheet = table("id,typed,answer", ((task, f"Words {task}", "accept") for task in range(9)))
+    with pytest.raises(InputError, match="pass --label-column typed"):
+        read(sheet, sheet)
+
+
+def test_a_rejected_choice_is_no_vote(read):
+    rows = [(t, who, PETS[t][who], "reject" if t == who else "accept") for t, who in CELLS]
+    ledger = read(table("id,user,accept,answer", rows), label_column="accept").ledger
+    assert (ledger.votes, ledger.left_out) == (69, {"rejected work": 3})
+
+
+def test_the_label_that_each_task_shows_is_not_taken_for_the_votes(read):
+    rows = [(task, who, PETS[task][0], FLAGS[task][who]) for task, who in CELLS]
+    content = table("task,worker,label,answer", rows)
+    assert advice(refusal(read, content, label_column="label")) == [{"label_column": "answer"}]
+    assert read(content.replace("answer", "rating"), label_column="label").ledger.votes == 72
 
 
 def test_the_label_that_was_judged_is_not_taken_for_the_votes(read):

@@ -19,6 +19,7 @@ _TASK = re.compile(
 )
 _DETAIL = re.compile(
     "source|dataset|language|lang|topic|domain|genre|category|model|system|title|prompt|context"
+    "|author|platform|country|year|age|gender|sex|length|difficulty"
 )
 _BOOKKEEPING = re.compile(
     "split|batch|round|session|index|unnamed|date|day|time|timestamp|created|updated|submitted"

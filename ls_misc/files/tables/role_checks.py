@@ -18,7 +18,7 @@ from ls_misc.files.tables.headings import (
 )
 from ls_misc.files.tables.nested import cannot_hold, is_region, nested_columns
 from ls_misc.files.tables.repeats import distinguishing_columns, n_distinct, varies_within
-from ls_misc.files.tables.statuses import is_status
+from ls_misc.files.tables.statuses import has_skips, is_status
 from ls_misc.files.tables.table import Table
 from ls_misc.polls.columns import Column
 from ls_misc.settings import FileOptions
@@ -72,41 +72,46 @@ def check_labels(
     labels, tasks = votes.labels, votes.tasks
     if len(labels.codes) < _MIN_VOTES:
         return
-    is_constant = n_distinct(labels) == 1
-    if options.label_column and not is_constant:
-        return
-    if is_constant:
+    if n_distinct(labels) == 1:
         problem = f"every label in {heading!r} is the same"
         rivals = _differing(votes, others())
-    elif is_status(labels):
+    elif is_status(labels) and not options.label_column:
         problem = f"the labels in {heading!r} look like a status"
-        rivals = {n: c for n, c in _differing(votes, others()).items() if _holds_lists(c)}
+        rivals = _differing(votes, others())
+        # Without a skip, "accept" and "reject" may well be the votes.
+        rivals = {n: c for n, c in rivals.items() if has_skips(labels) or _holds_lists(c)}
     elif not varies_within(labels, tasks) and varies_within(votes.annotators, tasks):
         problem = f"the labels in {heading!r} never differ within a task"
         rivals = {n: c for n, c in _differing(votes, others()).items() if _holds_answers(c)}
     else:
         return
     if options.label_column:
-        # The option stands, unless another column is headed as labels too.
-        rivals = {n: c for n, c in rivals.items() if columns_for("label", [n], FileOptions())}
+        # The option stands, unless it only chose between equally likely headings.
+        names = table.header.names
+        likeliest = {names[at] for at in columns_for("label", names, FileOptions())}
+        rivals = {n: c for n, c in rivals.items() if {n, heading} <= likeliest}
+        otherwise = f"Only if {heading!r} does hold the votes, rename the other column."
+    else:
+        otherwise = f"Only if {heading!r} does hold the votes, name it with --label-column."
     if rivals:
-        raise _rivals_error(table, problem, rivals, None if options.label_column else heading)
+        raise _rivals_error(f"{table.name}: {problem}", rivals, otherwise)
 
 
 def _differing(votes: VoteRows, columns: Mapping[str, Column[str]]) -> dict[str, Column[str]]:
     """The columns that may hold votes, as neither the task nor the annotator fixes their values."""
     has_overlap = varies_within(votes.annotators, votes.tasks)
-    found = {}
-    for name, column in columns.items():
+
+    def may_hold_votes(name: str, column: Column[str]) -> bool:
+        if names_bookkeeping(name) or not varies_within(column, votes.annotators):
+            return False
         if has_overlap:
-            is_task_data = not varies_within(column, votes.tasks)
-        else:
-            is_task_data = names_a_detail(name) or not _holds_answers(column)
-        if not (is_task_data or names_bookkeeping(name)) and varies_within(
-            column, votes.annotators
-        ):
-            found[name] = column
-    return found
+            return varies_within(column, votes.tasks)
+        # With one vote for each task, only its heading or its kind of values shows task data.
+        if names_a_detail(name) and not columns_for("label", [name], FileOptions()):
+            return False
+        return _holds_answers(column) or is_status(votes.labels)
+
+    return {name: column for name, column in columns.items() if may_hold_votes(name, column)}
 
 
 def _holds_lists(column: Column[str]) -> bool:
@@ -118,10 +123,8 @@ def _holds_answers(column: Column[str]) -> bool:
     return _holds_lists(column) or (_recurs(column) and column.holds([""]).mean() < 0.5)
 
 
-def _rivals_error(
-    table: Table, problem: str, rivals: Mapping[str, Column[str]], guessed: str | None
-) -> InputError:
-    """The error that offers the likeliest ``rivals``, and the column that was ``guessed``."""
+def _rivals_error(problem: str, rivals: Mapping[str, Column[str]], otherwise: str) -> InputError:
+    """The error that offers the likeliest of the ``rivals``, and ends with ``otherwise``."""
     nested = nested_columns(rivals)
     flat = [name for name in rivals if name not in nested]
     likely = [name for name in flat if _holds_answers(rivals[name])]
@@ -130,11 +133,9 @@ def _rivals_error(
         hints = [cannot_hold(nested)]
     else:
         hints = [f"If {n!r} holds the votes, pass {option('label-column', n)}" for n in shown[:5]]
-    if guessed:
-        hints.append(f"Only if {guessed!r} does hold the votes, name it with --label-column.")
     return InputError(
-        f"{table.name}: {problem}, and the values in {listing(map(repr, shown), 5)} differ.",
-        hint="\n".join(hints),
+        f"{problem}, and the values in {listing(map(repr, shown), 5)} differ.",
+        hint="\n".join([*hints, otherwise]),
         option="--label-column",
     )
 

@@ -18,6 +18,10 @@ def is_status(labels: Column[str]) -> bool:
     return fold(labels.names[int(np.bincount(labels.codes).argmax())]) in _DONE
 
 
+def has_skips(statuses: Column[str]) -> bool:
+    return bool(_says(statuses, _SKIPPED).any())
+
+
 def void_rows(table: Table, has_task: BoolArray, ledger: Ledger) -> BoolArray:
     """Return the rows that are no votes by their status, and count them in the ledger."""
     rejected, skipped = _rejected(table) & has_task, _skipped(table) & has_task
@@ -27,8 +31,11 @@ def void_rows(table: Table, has_task: BoolArray, ledger: Ledger) -> BoolArray:
 
 
 def _rejected(table: Table) -> BoolArray | bool:
-    """The assignments of Mechanical Turk's batch that were rejected, or are marked for it."""
+    """The work that was rejected in Prodigy or on a crowd platform, or is marked for it."""
     names = [fold(name) for name in table.header.names]
+    if {"accept", "answer"} <= set(names) and not _holds_labels(table, names.index("answer")):
+        (answer,) = read_columns(table, [names.index("answer")])
+        return _says(answer, {"reject"})
     if "assignmentstatus" not in names:
         return False
     reject = names.index("reject") if "reject" in names else None
@@ -41,13 +48,16 @@ def _skipped(table: Table) -> BoolArray | bool:
 
     Prodigy heads that column ``answer``.
     """
-    header = table.header
-    for at, name in enumerate(header.names):
-        if fold(name) in ("status", "answer") and at not in (header.label, *header.label_columns):
+    for at, name in enumerate(table.header.names):
+        if fold(name) in ("status", "answer") and not _holds_labels(table, at):
             (status,) = read_columns(table, [at])
             if _says(status, _DONE).any():
                 return _says(status, _SKIPPED)
     return False
+
+
+def _holds_labels(table: Table, position: int) -> bool:
+    return position in (table.header.label, *table.header.label_columns)
 
 
 def _says(column: Column[str], words: set[str]) -> BoolArray:
