@@ -17,7 +17,7 @@ from ls_misc.polls.poll import GOLD, Poll
 from ls_misc.questions.base import Question
 from ls_misc.questions.form import Form, with_parents
 from ls_misc.records.review_notes import Review
-from ls_misc.records.tasks import TaskId
+from ls_misc.records.tasks import AnnotatorId, TaskId
 from ls_misc.wording import listing
 
 _NO_OVERLAP = Notice(
@@ -45,6 +45,7 @@ class Polls:
     ``always_shown`` are the chosen questions that no condition or Repeater takes off a task.
     ``votes_needed`` says which answers get a prediction, a row in a data set and a score.
     ``superseded`` has the votes from before ``guideline_changed_at`` on tasks with later ones.
+    ``edited`` has the annotator and task of each ordinary vote that somebody else saved last.
     """
 
     questions: Sequence[Question]
@@ -64,6 +65,7 @@ class Polls:
     votes_needed: VotesNeeded = field(default_factory=lambda: VotesNeeded(min_votes=1))
     guideline_changed_at: float | None = None
     superseded: Mapping[str, Poll] = field(default_factory=dict)
+    edited: Sequence[tuple[AnnotatorId, TaskId]] = ()
 
     def content_by_guideline(self, name: str) -> list[Content]:
         """A question's content in two parts to learn from, the current and the outdated."""

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from ls_misc.collect.annotations import AnnotationTable, tabulate
+from ls_misc.collect.annotations import NOBODY, AnnotationTable, tabulate
 from ls_misc.collect.chosen_models import check_not_ours
 from ls_misc.collect.eligibility import eligible, latest
 from ls_misc.collect.gathered import Gathered
@@ -90,9 +90,14 @@ def collect(
     models += rows.versions if rows else ()
     polls = votes.count(questions, models, ledger, readings.forms, table.reviews)
     shown = (q for q in polls.questions if not (q.parents or q.name in config.entries))
+    edited = table.rows[(table.rows["editor"] != NOBODY) & ~table.rows["ground_truth"]]
     return replace(
         polls,
         too_large=too_large,
+        edited=[
+            (table.annotators[who], table.tasks[task])
+            for who, task in edited[["annotator", "task"]].tolist()
+        ],
         may_be_empty={q.name for q in config.questions if q.read(()) == ()},
         always_shown={question.name for question in shown},
     )

@@ -34,8 +34,9 @@ from ls_misc.wording import quoted
 
 _MOST_KINDS, _EXAMPLES, _FEWEST_EXAMPLES = 60, 300, 3
 _MOST_PERIODS, _ANSWERS_PER_PERIOD = 6, 10
-# A task whose id is taken in another export has its file's name after the id.
-_IN_FILE = re.compile(r"(?<=\d) in .*")
+# A task whose id is taken in another export has its file's name after the id, and that may
+# be a colleague's.
+_IN_FILE = re.compile(r"(?<=\d) in .*", re.DOTALL)
 
 _Source = Literal["ground-truth", "consensus", "content"]
 
@@ -117,12 +118,13 @@ class _Kind(NamedTuple):
 
 
 def build_feedback(
-    run: Run, annotator: AnnotatorId, task_data: TaskData, edited: Collection[TaskId] = ()
+    run: Run, annotator: AnnotatorId, task_data: TaskData, corrected: Collection[TaskId] = ()
 ) -> Feedback:
     """Compare an annotator's votes with the settled answers, on all but the withheld tasks.
 
-    On the ``edited`` tasks, their own answer is no longer known.
+    On the ``corrected`` tasks, a review has replaced their vote.
     """
+    edited = [*corrected, *(task for who, task in run.decision.polls.edited if who == annotator)]
     names = Names(run.names, classes=class_names(run.decision, task_data))
     changed_at = run.decision.polls.guideline_changed_at
     min_votes, left_out = run.decision.polls.votes_needed.min_votes or 1, {*run.withheld, *edited}
@@ -146,7 +148,7 @@ def build_feedback(
         suspects += _by_kind(quality, [*_suspects(run, quality, unchecked)], times, is_suspect=True)
 
     contents: dict[str, TaskContent] = {}
-    shown = [task for task in edited if task not in run.withheld]
+    shown = [task for task in dict.fromkeys(edited) if task not in run.withheld]
     return Feedback(
         annotator=names.person(annotator),
         project=run.project.id if isinstance(run, ProjectRun) else None,
@@ -154,7 +156,9 @@ def build_feedback(
         records=records,
         mistakes=_listed(run, mistakes, task_data, contents),
         suspects=_listed(run, suspects, task_data, contents),
-        edited=Listing(len(shown), [(task, run.url_of(task)) for task in shown[:_EXAMPLES]]),
+        edited=Listing(
+            len(shown), [(_task_name(task), run.url_of(task)) for task in shown[:_EXAMPLES]]
+        ),
         guideline_changed=_iso(changed_at) if changed_at else None,
         tasks=contents,
     )
@@ -169,6 +173,10 @@ def _periods(times: FloatArray, is_right: BoolArray) -> Iterator[Period]:
     for period in np.unique(periods):
         own, matches = times[periods == period], is_right[periods == period]
         yield Period(_iso(own.min()), _iso(own.max()), len(own), int(matches.sum()))
+
+
+def _task_name(task: TaskId) -> TaskId:
+    return _IN_FILE.sub("", task) if isinstance(task, str) else task
 
 
 def _iso(time: float) -> str:
@@ -275,7 +283,7 @@ def _examples(
         contents[key := str(len(contents))] = found[str(row.task)]
         settled: _Source = "consensus" if quality.poll.gold[one.item] == NO_GOLD else "ground-truth"
         yield Example(
-            task=_IN_FILE.sub("", row.task) if isinstance(row.task, str) else row.task,
+            task=_task_name(row.task),
             url=run.url_of(row.task),
             item=row.item,
             about=parts and parts.describe(quality.poll.items.names[one.item].part, quality.names),

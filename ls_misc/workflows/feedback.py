@@ -107,6 +107,7 @@ def _likely_honeypots(run: Run) -> Set[TaskId]:
             team = len(np.unique(poll.annotators.codes[~poll.is_ground_truth]))
             is_spread |= bool(n_people[is_gold].max() > min(usual, team - 1))
     if not is_spread:
+        logger.info("Files record no honeypots or open tasks. If there are any, use --project.")
         return frozenset()
     logger.info(
         "Left out the gold tasks, which may be honeypots, since they went to more people than the "

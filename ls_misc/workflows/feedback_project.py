@@ -36,11 +36,11 @@ def feedback_on_project(server: Server, job: Job, who: str, url: str | None = No
         run = checked.analyse(tasks, Fitter(job.method.build()))
         run = replace(with_names_and_links(studio, run, url), withheld=_withheld(run, exposed))
         log_warnings(run)
-        edited = _edited(run)
+        corrected = _corrected(run)
         emails: dict[AnnotatorId, str] = {u.id: u.email for u in studio.users() if not u.is_removed}
-        annotator = find_annotator(run, who, emails, edited)
+        annotator = find_annotator(run, who, emails, corrected)
         task_data = shown_data(studio, checked.project)
-        return build_feedback(run, annotator, task_data, edited.get(annotator, ()))
+        return build_feedback(run, annotator, task_data, corrected.get(annotator, ()))
 
 
 def _with_former_votes(task: Task, reviewers: Set[int]) -> Task:
@@ -60,18 +60,17 @@ def _with_former_votes(task: Task, reviewers: Set[int]) -> Task:
     return task._replace(annotations=(*task.annotations, *former)) if former else task
 
 
-def _edited(run: ProjectRun) -> dict[AnnotatorId, list[TaskId]]:
-    """Return, by author, the tasks on which their answer is lost to somebody else's edit."""
-    edited = defaultdict(list)
+def _corrected(run: ProjectRun) -> dict[AnnotatorId, list[TaskId]]:
+    """Return, by author, the tasks on which a review has replaced a vote that we never saw."""
+    corrected = defaultdict(list)
     for task in run.tasks:
-        ids = {one.id for one in task.annotations}
         reviews = run.decision.polls.reviews.get(task.id, ())
-        unchanged = {review.annotation for review in reviews if not review.decides}
+        reviewers = {review.annotation: review.reviewer for review in reviews if review.decides}
+        known = {one.annotator for one in task.annotations if one.id not in reviewers}
         for one in task.annotations:
-            is_known = -one.id in ids or one.id in unchanged
-            if one.annotator and one.editor and not (is_known or one.cancelled):
-                edited[one.annotator].append(task.id)
-    return edited
+            if one.annotator and one.annotator not in {*known, reviewers.get(one.id)}:
+                corrected[one.annotator].append(task.id)
+    return corrected
 
 
 def _can_be_handed_out(project: Project, tasks: Sequence[Task], folder: StateFolder) -> list[Task]:

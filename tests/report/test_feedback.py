@@ -90,6 +90,39 @@ def test_a_vote_from_before_the_guideline_changed_is_no_mistake(tmp_path):
     assert kinds(found) == {"gives “bird” for “dog”": [32]}
 
 
+def test_an_answer_that_a_colleague_saved_over_is_not_held_against_its_author(tmp_path):
+    edited = annotation(1, "cat", edited=60, updated_by=2)
+    found = feedback(*export(tmp_path, PETS, [[edited, "dog", "dog"], *AGREED]))
+    assert (kinds(found), found["edited"]["rows"]) == ({}, [[1, None]])
+
+
+def test_a_rubber_stamp_that_was_set_aside_is_still_a_mistake(tmp_path):
+    pets = ["cat", "dog", "bird"] * 40
+    tasks = [
+        {
+            "id": number,
+            "data": {},
+            "predictions": [{"id": number, "model_version": "m", "result": choice(stamped)}],
+            "annotations": [
+                annotation(who, answer, parent_prediction=number, lead_time=seconds)
+                for who, answer, seconds in [
+                    (1, stamped, 1),
+                    (2, pet, 20),
+                    (3, pet, 21),
+                    (4, pet, 22),
+                ]
+            ],
+        }
+        for number, pet in enumerate(pets, 1)
+        for stamped in ["cat" if number % 4 == 0 else pet]
+    ]
+    (tmp_path / "export.json").write_text(json.dumps(tasks))
+    assert "rubber" in run("report", "export.json").stdout
+    found = feedback("export.json")
+    assert [one["count"] for one in found["mistakes"]["rows"]] == [10, 10]
+    assert "rubber" not in json.dumps(found)
+
+
 def test_regions_are_judged_one_by_one(tmp_path):
     right = [span("Ada Byron"), span("Alan Turing"), span("Bell Labs", "ORG")]
     own = [span("Dr Ada Byron"), span("Bell Labs"), span("May")]
