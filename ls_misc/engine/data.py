@@ -160,6 +160,20 @@ class Votes:
             ordered=self.ordered,
         )
 
+    def on_tasks(self, keep: BoolArray) -> Votes:
+        """The votes and gold of the tasks marked in ``keep``, which are numbered anew from 0."""
+        if keep.all():
+            return self
+        rows = np.flatnonzero(keep[self.tasks])
+        return Votes(
+            self.annotators[rows],
+            (np.cumsum(keep) - 1)[self.tasks[rows]],
+            self.labels[rows],
+            shape=(self.n_annotators, np.count_nonzero(keep), self.n_classes),
+            gold=self.gold[keep],
+            ordered=self.ordered,
+        )
+
 
 def _indicator_matrix(per_row: IntArray, columns: IntArray, width: int) -> scipy.sparse.csr_array:
     """A sparse matrix of ones, with the next ``per_row[i]`` of ``columns`` in row ``i``."""

@@ -12,7 +12,6 @@ ClassPrior = Literal["uniform", "learned"]
 
 # exp() is several times slower where its result underflows, and e^-200 is as good as zero.
 _SAFE_LOG = 200.0
-_SHORT_ROW = 32
 # A log of zero that is still safe in sums and products.
 _RULED_OUT = -1e9
 _CACHED_FLOATS = 2**15
@@ -49,15 +48,14 @@ def softmax(scores: FloatArray, log_prior: FloatArray | None = None) -> FloatArr
     """Turn each row of log scores, plus ``log_prior``, into probabilities in place."""
     n_classes = scores.shape[1]
     offsets = np.zeros(n_classes) if log_prior is None else log_prior
-    # NumPy is slow along short rows. Where exp() is safe as it stands, one matrix product finds
-    # every divisor. Elsewhere, the block is transposed to take out each row's maximum.
-    direct = n_classes <= _SHORT_ROW and _within(offsets, _SAFE_LOG / 4)
-    to_divisors = np.exp(offsets[:, None] - offsets) if direct else None
+    # NumPy is slow along short rows. Where exp() is safe as it stands, matrix products find every
+    # divisor. Elsewhere, the block is transposed to take out each row's maximum.
+    prior = np.exp(offsets)[:, None] if _within(offsets, _SAFE_LOG / 4) else None
     for rows in _cached_rows(scores):
         block = scores[rows]
-        if to_divisors is not None and _within(block, _SAFE_LOG):
+        if prior is not None and _within(block, _SAFE_LOG):
             np.exp(block, out=block)
-            block /= block @ to_divisors
+            block *= np.dot(1 / (block @ prior), prior.T)
         else:
             block[:] = _column_softmax(np.add(block.T, offsets[:, None], order="C")).T
     return scores
@@ -92,30 +90,41 @@ def log_class_prior(votes: Votes, probabilities: FloatArray, kind: ClassPrior) -
 
 
 def iterate(
-    update: Callable[[FloatArray], FloatArray], start: FloatArray, *, max_iter: int, tol: float
+    update: Callable[[FloatArray], FloatArray],
+    start: FloatArray,
+    *,
+    max_iter: int,
+    tol: float,
+    repeats: FloatArray | None = None,
 ) -> Consensus:
-    """Apply ``update`` until the probabilities have settled to within ``tol``."""
+    """Apply ``update`` until the probabilities have settled to within ``tol``.
+
+    ``repeats`` is the number of tasks that each row stands for, if not one.
+    """
+    repeats = np.ones(len(start)) if repeats is None else repeats
     current, n_iter, converged = start, 0, False
     while n_iter < max_iter and not converged:
         previous, current = current, update(current)
-        converged = _has_converged(previous, current, tol)
+        converged = _has_converged(previous, current, repeats, tol)
         n_iter += 1
     warm_start = WarmStart(by_task={"probabilities": current})
     return Consensus(current, n_iter, converged, warm_start=warm_start)
 
 
-def _has_converged(previous: FloatArray, current: FloatArray, tol: float) -> bool:
+def _has_converged(
+    previous: FloatArray, current: FloatArray, repeats: FloatArray, tol: float
+) -> bool:
     """Whether no probability moved by ``tol``, or the mean task by a hundredth of that.
 
     Among a million tasks a few are always drifting, so by the first rule alone the number of rounds
     would grow with the project.
     """
-    largest = total = 0.0
+    largest, total, n_tasks = 0.0, 0.0, repeats.sum()
     for rows in _cached_rows(current):
         moves = np.abs(current[rows] - previous[rows])
         # What one class gains another loses, so the sum counts every move twice.
-        largest, total = max(largest, moves.max()), total + moves.sum() / 2
-        if largest >= tol and total >= tol / 100 * len(current):
+        largest, total = max(largest, moves.max()), total + (repeats[rows] @ moves).sum() / 2
+        if largest >= tol and total >= tol / 100 * n_tasks:
             return False
     return True
 

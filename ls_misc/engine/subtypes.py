@@ -11,6 +11,7 @@ from math import comb
 import numpy as np
 
 from ls_misc.engine.data import Consensus, FloatArray, Votes
+from ls_misc.engine.patterns import Patterns
 from ls_misc.engine.posterior import clamp, iterate, softmax, vote_shares
 from ls_misc.engine.project_wide import project_wide_call
 
@@ -48,15 +49,16 @@ Learner = Callable[[FloatArray], Rates]
 
 
 def fit_states(
-    votes: Votes, learn: Learner, n_subtypes: int, *, max_iter: int, tol: float
+    patterns: Patterns, learn: Learner, n_subtypes: int, *, max_iter: int, tol: float
 ) -> Consensus:
-    """Alternate between rates and states, from the vote. The result's columns are states."""
+    """Alternate between rates and states, from the vote. The result has each pattern's states."""
+    votes = patterns.votes
 
     def update(states: FloatArray) -> FloatArray:
         return project_wide_call("rates", learn, states).states(votes)
 
     start = _with_gold(votes, _split(vote_shares(votes), n_subtypes))
-    return iterate(update, start, max_iter=max_iter, tol=tol)
+    return iterate(update, start, max_iter=max_iter, tol=tol, repeats=patterns.repeats)
 
 
 def _split(shares: FloatArray, n_subtypes: int) -> FloatArray:
@@ -72,17 +74,12 @@ def merge(states: FloatArray, n_classes: int) -> FloatArray:
     return (states.reshape(-1, n_subtypes) @ np.ones(n_subtypes)).reshape(-1, n_classes)
 
 
-def state_counter(votes: Votes) -> Callable[[FloatArray], FloatArray]:
+def state_counter(patterns: Patterns) -> Callable[[FloatArray], FloatArray]:
     """Counts each annotator's votes in each state: ``(n_annotators, n_classes, n_states)``."""
     # On a small project, transposing in every round would cost more than the product.
-    transposed = votes.unfolded.T
+    votes, transposed = patterns.votes, patterns.votes.unfolded.T
+    transposed.data = patterns.repeats[votes.tasks]
     return lambda states: (transposed @ states).reshape(votes.n_annotators, votes.n_classes, -1)
-
-
-def state_sizes(votes: Votes, states: FloatArray) -> FloatArray:
-    """The expected number of voted tasks in each state."""
-    sizes: FloatArray = (votes.per_task > 0).astype(float) @ states
-    return sizes
 
 
 def vote_prior(n_classes: int, n_states: int, right: float, wrong: float) -> FloatArray:

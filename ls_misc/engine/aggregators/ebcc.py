@@ -15,6 +15,7 @@ import scipy
 
 from ls_misc.engine.data import Consensus, FloatArray, Votes
 from ls_misc.engine.memory import confusion_floats, require_memory
+from ls_misc.engine.patterns import Patterns
 from ls_misc.engine.posterior import clamp, vote_shares
 from ls_misc.engine.subtypes import (
     Learner,
@@ -22,7 +23,6 @@ from ls_misc.engine.subtypes import (
     fit_states,
     merge,
     state_counter,
-    state_sizes,
     vote_prior,
 )
 
@@ -42,22 +42,23 @@ class EBCC:
 
     def aggregate(self, votes: Votes) -> Consensus:
         require_memory(self.n_subtypes * confusion_floats(votes), "ebcc", votes)
-        learn = self.learner(votes)
-        fit = fit_states(votes, learn, self.n_subtypes, max_iter=self.max_iter, tol=self.tol)
+        patterns = Patterns.one_for_each_task(votes)
+        learn = self.learner(patterns)
+        fit = fit_states(patterns, learn, self.n_subtypes, max_iter=self.max_iter, tol=self.tol)
         probabilities = clamp(votes, merge(fit.probabilities, votes.n_classes))
         return Consensus(probabilities, fit.n_iter, fit.converged)
 
-    def learner(self, votes: Votes) -> Learner:
+    def learner(self, patterns: Patterns) -> Learner:
         """The mean-field update of the rates, given the states."""
-        n_classes, count = votes.n_classes, state_counter(votes)
+        n_classes, count = patterns.votes.n_classes, state_counter(patterns)
         vote_pseudocounts = vote_prior(
             n_classes, n_classes * self.n_subtypes, self.right, self.wrong
         )
         # As in the paper, the prior on the class sizes is the vote's own count of them.
-        class_pseudocounts = state_sizes(votes, vote_shares(votes)) + 1
+        class_pseudocounts = patterns.sizes(vote_shares(patterns.votes)) + 1
 
         def learn(states: FloatArray) -> Rates:
-            sizes = state_sizes(votes, states).reshape(n_classes, self.n_subtypes)
+            sizes = patterns.sizes(states).reshape(n_classes, self.n_subtypes)
             log_prior = _expected_logs(sizes + self.mixing)
             log_prior += scipy.special.digamma(class_pseudocounts + sizes.sum(axis=1))[:, None]
             return Rates(_expected_logs(count(states) + vote_pseudocounts), log_prior.ravel())

@@ -30,6 +30,7 @@ from ls_misc.engine.auto.scoring import score_states, score_weights
 from ls_misc.engine.auto.tuning import Tuning
 from ls_misc.engine.auto.vote import checked, dissent, gold_vote
 from ls_misc.engine.data import Consensus, FloatArray, Votes
+from ls_misc.engine.patterns import Patterns
 from ls_misc.engine.posterior import softmax
 from ls_misc.engine.uncertainty import prior, updated
 
@@ -63,11 +64,11 @@ class Blend:
     error_clustering: float = 0.0
 
 
-def choose(candidates: Candidates, tuning: Tuning) -> Blend:
+def choose(candidates: Candidates, patterns: Patterns, tuning: Tuning) -> Blend:
     """Find the weights and the belief from the votes, then correct both by the gold."""
     votes = candidates.votes
     if candidates.states:
-        blend, on_gold = _by_scores(candidates, tuning)
+        blend, on_gold = _by_scores(candidates, patterns, tuning)
     else:
         blend = Blend({WEIGHTED_VOTE: 1.0})
         on_gold = {WEIGHTED_VOTE: candidates.by_skill.probabilities(votes)[votes.gold_tasks]}
@@ -78,13 +79,15 @@ def choose(candidates: Candidates, tuning: Tuning) -> Blend:
     return blend
 
 
-def _by_scores(candidates: Candidates, tuning: Tuning) -> tuple[Blend, dict[str, FloatArray]]:
+def _by_scores(
+    candidates: Candidates, patterns: Patterns, tuning: Tuning
+) -> tuple[Blend, dict[str, FloatArray]]:
     """The blend by score, and each candidate's held-out probabilities on the gold tasks."""
     votes, by_skill = candidates.votes, candidates.by_skill
     ranks = tucker_votes(votes, candidates.consensus, by_skill, tuning)
-    scored = {name: score_states(votes, own, tuning) for name, own in candidates.states.items()}
+    scored = {name: score_states(patterns, own, tuning) for name, own in candidates.states.items()}
     scored[WEIGHTED_VOTE], *by_rank = score_weights(
-        votes, candidates.consensus, by_skill, list(ranks.values()), tuning
+        patterns, candidates.consensus, by_skill, list(ranks.values()), tuning
     )
     scores = {name: score.gain for name, score in scored.items()}
     on_gold = {name: score.on_gold for name, score in scored.items()}

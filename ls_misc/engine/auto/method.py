@@ -13,6 +13,7 @@ from ls_misc.engine.auto.sample import training_sample
 from ls_misc.engine.auto.tuning import Tuning
 from ls_misc.engine.data import Consensus, FloatArray, Votes, WarmStart
 from ls_misc.engine.memory import require_memory, vote_floats
+from ls_misc.engine.patterns import Patterns
 from ls_misc.engine.posterior import clamp
 from ls_misc.engine.project_wide import project_wide, project_wide_call
 
@@ -35,10 +36,11 @@ class Auto:
         floats = 3 * vote_floats(votes) + sum(model.peak_floats(votes) for model in models)
         require_memory(floats, "auto", votes)
         sample = training_sample(votes)
-        fits = {model: model.fit(sample) for model in models}
+        patterns = Patterns.of(sample)
+        fits = {model: model.fit(patterns) for model in models}
         rates = {model: own for model, (own, _) in fits.items()}
         candidates = Candidates.gather(sample, rates, self.tuning)
-        blend = choose(candidates, self.tuning)
+        blend = choose(candidates, patterns, self.tuning)
         if sample is not votes:
             candidates = Candidates.gather(votes, rates, self.tuning)
         explanation = explain(votes, blend)

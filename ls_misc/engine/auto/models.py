@@ -15,8 +15,9 @@ from ls_misc.engine.aggregators.ebcc import EBCC
 from ls_misc.engine.auto.tuning import Tuning
 from ls_misc.engine.confusion import log_confusion
 from ls_misc.engine.data import FloatArray, Votes
+from ls_misc.engine.patterns import Patterns
 from ls_misc.engine.project_wide import project_wide_call
-from ls_misc.engine.subtypes import Learner, Rates, fit_states, shrink, state_counter, state_sizes
+from ls_misc.engine.subtypes import Learner, Rates, fit_states, shrink, state_counter
 
 _TOL = 1e-3
 # A model whose tables or states would outgrow these many floats is left out. Its tables would then
@@ -30,7 +31,7 @@ class Model:
     """A way to learn rates from states, and for how many rounds to alternate between the two."""
 
     name: str
-    learner: Callable[[Votes], Learner]
+    learner: Callable[[Patterns], Learner]
     n_subtypes: int
     max_iter: int
 
@@ -46,15 +47,16 @@ class Model:
         n_annotators, n_classes, n_states = self.rates_shape(votes)
         return 3 * (n_annotators * n_classes + votes.n_tasks) * n_states
 
-    def fit(self, votes: Votes) -> tuple[Rates, int]:
+    def fit(self, patterns: Patterns) -> tuple[Rates, int]:
         """The rates, and the rounds that it took to learn them."""
-        learn = self.learner(votes)
-        fit = fit_states(votes, learn, self.n_subtypes, max_iter=self.max_iter, tol=_TOL)
+        learn = self.learner(patterns)
+        fit = fit_states(patterns, learn, self.n_subtypes, max_iter=self.max_iter, tol=_TOL)
         return learn(fit.probabilities), fit.n_iter
 
     def last_round(self, votes: Votes, rates: Rates) -> FloatArray:
         """The states after one more round, which is all that a warm fit repeats."""
-        last = project_wide_call(self.name, lambda: self.learner(votes)(rates.states(votes)))
+        patterns = Patterns.one_for_each_task(votes)
+        last = project_wide_call(self.name, lambda: self.learner(patterns)(rates.states(votes)))
         return last.states(votes)
 
 
@@ -67,13 +69,13 @@ def shrunk(counts: FloatArray, strength: float) -> FloatArray:
     return shrink(counts, strength, wrong=1 / max(counts.shape[1] - 1, 1))
 
 
-def shrunk_learner(strength: float, votes: Votes) -> Learner:
+def shrunk_learner(strength: float, patterns: Patterns) -> Learner:
     """The EM update of Dawid-Skene, with each annotator pulled toward the crowd."""
-    count = state_counter(votes)
+    count = state_counter(patterns)
 
     def learn(states: FloatArray) -> Rates:
         counts = shrunk(count(states), strength)
-        sizes = state_sizes(votes, states) + 1
+        sizes = patterns.sizes(states) + 1
         return Rates(log_confusion(counts), np.log(sizes / sizes.sum()))
 
     return learn

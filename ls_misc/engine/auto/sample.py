@@ -24,10 +24,4 @@ def training_sample(votes: Votes) -> Votes:
     kept_votes = keep[votes.tasks]
     if kept_votes.all() or not kept_votes.any():
         return votes
-    return Votes(
-        votes.annotators[kept_votes],
-        (np.cumsum(keep) - 1)[votes.tasks[kept_votes]],
-        votes.labels[kept_votes],
-        shape=(votes.n_annotators, np.count_nonzero(keep), votes.n_classes),
-        gold=votes.gold[keep],
-    )
+    return votes.on_tasks(keep)

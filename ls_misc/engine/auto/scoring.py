@@ -19,10 +19,11 @@ import scipy
 from ls_misc.engine.auto.models import shrunk
 from ls_misc.engine.auto.tuning import Tuning
 from ls_misc.engine.auto.weighted_vote import WeightedVote
-from ls_misc.engine.data import FloatArray, IntArray, Votes
+from ls_misc.engine.data import FloatArray, IntArray
 from ls_misc.engine.memory import blocks
+from ls_misc.engine.patterns import Patterns
 from ls_misc.engine.posterior import softmax
-from ls_misc.engine.subtypes import merge, state_counter, state_sizes
+from ls_misc.engine.subtypes import merge, state_counter
 
 _BLOCK_FLOATS = 2**16
 
@@ -43,24 +44,27 @@ class Score:
     on_gold: FloatArray
 
 
-def score_states(votes: Votes, states: FloatArray, tuning: Tuning) -> Score:
-    """The score of the confusion rates that these states imply."""
-    log_prior = np.log(state_sizes(votes, states) + 1)
-    total, scores = 0.0, np.zeros_like(states)
-    for tasks, rows, rates in _rates_of_votes(votes, states, tuning.prior_votes):
-        evidence = np.log(rates)
-        scores[tasks] = _task_sums(votes.per_task[tasks], evidence) + log_prior
-        total += _log_likelihood(softmax(scores[votes.tasks[rows]] - evidence), rates)
-    on_gold = merge(softmax(scores[votes.gold_tasks]), votes.n_classes)
-    gain = total / len(votes) - _baseline_score(votes, tuning.prior_votes)
+def score_states(patterns: Patterns, states: FloatArray, tuning: Tuning) -> Score:
+    """The score of the confusion rates that every task's ``states`` imply."""
+    votes, states = patterns.votes, states[patterns.tasks]
+    log_prior, repeats = np.log(patterns.sizes(states) + 1), patterns.repeats[votes.tasks]
+    total, n_votes, given_all = 0.0, repeats.sum(), np.zeros_like(states)
+    given_all[votes.per_task == 0] = softmax(log_prior[None].copy())
+    for tasks, rows, rates in _rates_of_votes(patterns, states, tuning.prior_votes):
+        given_all[tasks] = softmax(_task_sums(votes.per_task[tasks], np.log(rates)), log_prior)
+        # A vote's chance given the others is the harmonic mean of its rates, given all.
+        inverse_chances = np.einsum("vs,vs->v", given_all[votes.tasks[rows]], 1 / rates)
+        total -= repeats[rows] @ np.log(inverse_chances)
+    on_gold = merge(given_all[votes.gold_tasks], votes.n_classes)
+    gain = total / n_votes - _baseline_score(patterns, tuning.prior_votes)
     # A task left out of the counts has still shaped the other tasks' states. That flatters a model
     # the more, the fewer votes it has for each row of its tables.
     n_table_rows = np.count_nonzero(votes.per_annotator) * votes.n_classes
-    return Score(float(gain - abs(gain) * n_table_rows / (n_table_rows + len(votes))), on_gold)
+    return Score(float(gain - abs(gain) * n_table_rows / (n_table_rows + n_votes)), on_gold)
 
 
 def score_weights(
-    votes: Votes,
+    patterns: Patterns,
     consensus: FloatArray,
     by_skill: WeightedVote,
     others: Sequence[WeightedVote],
@@ -71,18 +75,19 @@ def score_weights(
     Each predicts votes in the better of two ways: through a confusion matrix for each annotator,
     or through the one that all share, which does better where annotators have few votes.
     """
+    votes, repeats = patterns.votes, patterns.repeats[patterns.votes.tasks]
     candidates, shared = [by_skill, *others], by_skill.annotator_rates()
     scores = [candidate.scores(votes) for candidate in candidates]
     totals = np.zeros((len(candidates), 2))
-    for _, rows, own in _rates_of_votes(votes, consensus, tuning.prior_votes):
+    for _, rows, own in _rates_of_votes(patterns, consensus[patterns.tasks], tuning.prior_votes):
         annotators, labels = votes.annotators[rows], votes.labels[rows]
         predictors = own, shared[annotators, labels]
         log_rates = by_skill.log_rates[labels]
         for candidate, full, total in zip(candidates, scores, totals, strict=True):
             evidence = candidate.weights[annotators, None] * log_rates
             rest = softmax(full[votes.tasks[rows]] - evidence)
-            total += [_log_likelihood(rest, rates) for rates in predictors]
-    gains = totals.max(axis=1) / len(votes) - _baseline_score(votes, tuning.prior_votes)
+            total += [repeats[rows] @ _log_chances(rest, rates) for rates in predictors]
+    gains = totals.max(axis=1) / repeats.sum() - _baseline_score(patterns, tuning.prior_votes)
     return [
         Score(float(gain), softmax(by_skill.sharpness * full[votes.gold_tasks]))
         for gain, full in zip(gains, scores, strict=True)
@@ -90,14 +95,14 @@ def score_weights(
 
 
 def _rates_of_votes(
-    votes: Votes, states: FloatArray, strength: float
+    patterns: Patterns, states: FloatArray, strength: float
 ) -> Iterator[tuple[slice, slice, FloatArray]]:
     """Yield blocks of tasks, the slice of their votes, and those votes' rates.
 
     The rates, ``(n_votes_in_block, n_states)``, are each vote's chance in each state, with its task
     left out of the counts.
     """
-    counts = shrunk(state_counter(votes)(states), strength)
+    votes, counts = patterns.votes, shrunk(state_counter(patterns)(states), strength)
     totals, starts = counts.sum(axis=1), votes.unfolded.indptr
     counts = counts.reshape(-1, states.shape[1])
     floats_per_task = states.shape[1] * len(votes) // votes.n_tasks
@@ -116,15 +121,19 @@ def _task_sums(per_task: IntArray, rows: FloatArray) -> FloatArray:
     return sums
 
 
-def _log_likelihood(states: FloatArray, rates: FloatArray) -> float:
-    """The log likelihood of some votes. Both arrays are ``(n_votes, n_states)``."""
-    return float(np.log(np.einsum("vs,vs->v", states, rates)).sum())
+def _log_chances(states: FloatArray, rates: FloatArray) -> FloatArray:
+    """The log chance of each vote. Both arrays are ``(n_votes, n_states)``."""
+    logs: FloatArray = np.log(np.einsum("vs,vs->v", states, rates))
+    return logs
 
 
-def _baseline_score(votes: Votes, strength: float) -> float:
+def _baseline_score(patterns: Patterns, strength: float) -> float:
     """The mean log chance of a vote, knowing only what its annotator voted elsewhere."""
-    cells = votes.unfolded.indices
-    used = np.bincount(cells, minlength=votes.unfolded.shape[1]).reshape(-1, votes.n_classes)
+    votes = patterns.votes
+    used = (patterns.repeats @ votes.unfolded).reshape(-1, votes.n_classes)
     crowd = used.sum(axis=0) + 1
-    same_label = (used + strength * crowd / crowd.sum()).ravel()[cells] - 1
-    return float(np.log(same_label / (votes.per_annotator[votes.annotators] + strength - 1)).mean())
+    annotators, labels = np.nonzero(used)
+    counts = used[annotators, labels]
+    same_label = counts + strength * crowd[labels] / crowd.sum() - 1
+    chances = same_label / (used.sum(axis=1)[annotators] + strength - 1)
+    return float(np.average(np.log(chances), weights=counts))

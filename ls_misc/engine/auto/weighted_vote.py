@@ -15,7 +15,6 @@ from ls_misc.engine.auto.vote import tallies
 from ls_misc.engine.confusion import log_confusion
 from ls_misc.engine.data import FloatArray, Votes
 from ls_misc.engine.posterior import softmax
-from ls_misc.engine.subtypes import state_sizes
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +37,7 @@ class WeightedVote:
     @classmethod
     def learn(cls, votes: Votes, consensus: FloatArray, tuning: Tuning) -> WeightedVote:
         """Weigh annotators by their skill against ``consensus``."""
-        sizes = state_sizes(votes, consensus) + 1
+        sizes = (votes.per_task > 0).astype(float) @ consensus + 1
         shares = sizes / sizes.sum()
         pooled = tallies(votes, np.ones(votes.n_annotators)).T @ consensus
         # Counting a mistake both ways keeps one class from swallowing its neighbour.

@@ -20,6 +20,8 @@ from ls_misc.questions.spelling import Spellings
 from ls_misc.records import Json
 
 L = TypeVar("L", bound=tuple[Label, ...])
+# Imports sometimes hold the label "3" as a number.
+_STEP_TYPES = frozenset({str, int})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -160,10 +162,12 @@ class OptionQuestion(ValueQuestion[V]):
     def _read_labels(self, raw: object) -> tuple[Label, ...]:
         """The ticked options, sorted."""
         labels = parse_labels([] if raw is None else raw, nested=self.nested)
-        stored = {label: self.stored_form(label) for label in labels}
-        known = tuple(sorted({form for form in stored.values() if form is not None}, key=as_path))
-        if unknown := [self._unknown_part(label) for label, form in stored.items() if form is None]:
-            raise UnusableAnswerError.not_offered(unknown, remainder=known or None)
+        forms = list(map(self.stored_form, labels))
+        known = tuple(sorted({form for form in forms if form is not None}, key=as_path))
+        if None in forms:
+            unknown = (label for label in dict.fromkeys(labels) if self.stored_form(label) is None)
+            parts = list(map(self._unknown_part, unknown))
+            raise UnusableAnswerError.not_offered(parts, remainder=known or None)
         return known
 
     def _unknown_part(self, label: Label) -> str:
@@ -195,10 +199,11 @@ def parse_labels(raw: object, *, nested: bool) -> list[Label]:
     """The labels in a result's list: all as paths if ``nested``, else as names where they fit."""
     if not isinstance(raw, list):
         raise UnusableAnswerError(MALFORMED)
-    paths = [entry if isinstance(entry, list) else [entry] for entry in raw]
-    if any(len(path) > MAX_DEPTH for path in paths):
+    return [_parse_label(entry, nested=nested) for entry in raw]
+
+
+def _parse_label(entry: object, *, nested: bool) -> Label:
+    path = entry if isinstance(entry, list) else [entry]
+    if not (0 < len(path) <= MAX_DEPTH and _STEP_TYPES.issuperset(map(type, path))):
         raise UnusableAnswerError(MALFORMED)
-    # Imports sometimes hold the label "3" as a number.
-    if not all(path and all(type(step) in (str, int) for step in path) for path in paths):
-        raise UnusableAnswerError(MALFORMED)
-    return [tuple(map(str, path)) if nested or len(path) > 1 else str(path[0]) for path in paths]
+    return tuple(map(str, path)) if nested or len(path) > 1 else str(path[0])
