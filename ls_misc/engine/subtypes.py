@@ -63,9 +63,13 @@ def fit_states(
 
 def _split(shares: FloatArray, n_subtypes: int) -> FloatArray:
     """The starting states: each class's share, spread over subtypes from contested to unanimous."""
-    ease, top = 0.05 + 0.9 * shares, n_subtypes - 1
-    parts = [comb(top, n) * ease**n * (1 - ease) ** (top - n) * shares for n in range(n_subtypes)]
-    return np.stack(parts, axis=2).reshape(len(shares), -1)
+    cells = np.flatnonzero(shares)
+    voted = shares.ravel()[cells]
+    ease, top = 0.05 + 0.9 * voted, n_subtypes - 1
+    states = np.zeros((shares.size, n_subtypes))
+    for n in range(n_subtypes):
+        states[cells, n] = comb(top, n) * ease**n * (1 - ease) ** (top - n) * voted
+    return states.reshape(len(shares), -1)
 
 
 def merge(states: FloatArray, n_classes: int) -> FloatArray:

@@ -80,12 +80,6 @@ class Probabilities:
     labels: Column[Any]
     values: FloatArray
 
-    @classmethod
-    def of(cls, items: Sequence[Mapping[Any, float]]) -> Probabilities:
-        labels = Column.of([label for item in items for label in item])
-        values = np.array([value for item in items for value in item.values()])
-        return cls(np.cumsum([0, *map(len, items)]), labels, values)
-
     def on_item(self, item: int) -> dict[Any, float]:
         rows, names = slice(self.starts[item], self.starts[item + 1]), self.labels.names
         pairs = zip(self.labels.codes[rows].tolist(), self.values[rows].tolist(), strict=True)

@@ -22,8 +22,6 @@ _MOST_SEPARATE_FITS = 30
 # Two classes are always a scale, so ordinal methods can fit them too.
 _CLASSES = ("no", "yes")
 
-_LabelsOf = Callable[[Any], Sequence[Label]]
-
 
 @dataclass(frozen=True, eq=False)
 class Ticks:
@@ -49,31 +47,33 @@ class Ticks:
         return Probabilities(starts, Column(self.labels, self.options), self.probabilities)
 
 
-class _TickTable(NamedTuple):
+class TickTable(NamedTuple):
     """What was ticked.
 
     Attributes
     ----------
     table : sparse array, shape (n_answers, n_labels + 1)
         What each answer ticks. The last column is empty, and stands for all other options.
-    pairs
-        Each item and option that a vote ticks, as ``item * (n_labels + 1) + option``, sorted.
+    pairs, n_votes
+        Each item and option that is ticked, as ``item * (n_labels + 1) + option``, sorted, and how
+        many votes tick it.
     """
 
     labels: Sequence[Label]
     table: scipy.sparse.csr_array
     pairs: IntArray
+    n_votes: IntArray
 
 
-def weigh_ticks(name: str, poll: Poll, fitter: Fitter, labels_of: _LabelsOf) -> Ticks:
-    """Fit each option as a yes-or-no question. ``labels_of`` gives what an answer ticks."""
-    ticks = _tick_table(poll, labels_of)
+def weigh_ticks(name: str, poll: Poll, fitter: Fitter, ticks: TickTable) -> Ticks:
+    """Fit each option as a yes-or-no question."""
     if len(ticks.labels) <= _MOST_SEPARATE_FITS and not poll.offered:
         return _weigh_separately(name, poll, fitter, ticks)
     return _weigh_together(name, poll, fitter, ticks)
 
 
-def _tick_table(poll: Poll, labels_of: _LabelsOf) -> _TickTable:
+def tick_table(poll: Poll, labels_of: Callable[[Any], Sequence[Label]]) -> TickTable:
+    """What the poll's votes tick. ``labels_of`` gives that for an answer."""
     ticked = [labels_of(answer) for answer in poll.answers.names]
     used = {label for answer in ticked for label in answer}
     labels = sorted(used | project_wide("options", used), key=as_path)
@@ -83,12 +83,13 @@ def _tick_table(poll: Poll, labels_of: _LabelsOf) -> _TickTable:
     ones = np.ones(len(columns), np.int8)
     table = scipy.sparse.csr_array((ones, columns, starts), (len(ticked), width))
     votes, options = table[poll.answers.codes].nonzero()
-    return _TickTable(labels, table, np.unique(poll.items.codes[votes] * width + options))
+    pairs, n_votes = np.unique(poll.items.codes[votes] * width + options, return_counts=True)
+    return TickTable(labels, table, pairs, n_votes)
 
 
-def _weigh_separately(name: str, poll: Poll, fitter: Fitter, ticks: _TickTable) -> Ticks:
+def _weigh_separately(name: str, poll: Poll, fitter: Fitter, ticks: TickTable) -> Ticks:
     """Make a fit for each option, since an annotator may be good at one and miss another."""
-    labels, table, pairs = ticks
+    labels, table, pairs, _ = ticks
     names, fits = poll.items.names, []
     yes = np.empty((len(names), len(labels)))
     for option, label in enumerate(labels):
@@ -111,9 +112,9 @@ def _weigh_separately(name: str, poll: Poll, fitter: Fitter, ticks: _TickTable) 
     return Ticks(labels, items, options, yes[items, options], no.prod(axis=1), fits)
 
 
-def _weigh_together(name: str, poll: Poll, fitter: Fitter, ticks: _TickTable) -> Ticks:
+def _weigh_together(name: str, poll: Poll, fitter: Fitter, ticks: TickTable) -> Ticks:
     """Make one fit, whose tasks are the pairs of an item and an option ticked on it."""
-    labels, table, pairs = ticks
+    labels, table, pairs, _ = ticks
     names, width = poll.items.names, table.shape[1]
     # Each item also gets a task for the rest, where all say no. Without those, annotators would
     # never be seen to agree on a no.

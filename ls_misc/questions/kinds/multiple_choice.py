@@ -11,7 +11,7 @@ from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
 from ls_misc.questions.kinds.option_question import OptionSetQuestion
 from ls_misc.questions.options import Label, show_label
-from ls_misc.questions.ticks import weigh_ticks
+from ls_misc.questions.ticks import tick_table, weigh_ticks
 
 Labels = tuple[Label, ...]
 
@@ -34,7 +34,7 @@ class MultipleChoice(OptionSetQuestion[Labels]):
         return dict.fromkeys(map(show_label, answer), 1.0)
 
     def decide(self, poll: Poll[Labels], fitter: Fitter) -> Outcome[Labels]:
-        ticks = weigh_ticks(self.name, poll, fitter, self.labels)
+        ticks = weigh_ticks(self.name, poll, fitter, tick_table(poll, self.labels))
         n_items = len(poll.items.names)
         chosen = ticks.probabilities > 0.5 + TIE_TOLERANCE
         even = np.abs(ticks.probabilities - 0.5) <= TIE_TOLERANCE

@@ -2,35 +2,41 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
-from ls_misc.engine.data import TIE_TOLERANCE
+from ls_misc.engine.data import FloatArray
 from ls_misc.engine.project_wide import project_wide
-from ls_misc.polls.classes import weigh_classes
+from ls_misc.engine.trees import VotedNodes
+from ls_misc.polls.classes import Beliefs, weigh_classes
+from ls_misc.polls.columns import Column
 from ls_misc.polls.fitter import Fit, Fitter
-from ls_misc.polls.outcome import Outcome, Probabilities
+from ls_misc.polls.outcome import IMPOSSIBLE, Outcome, Probabilities
 from ls_misc.polls.poll import Poll
 from ls_misc.questions.kinds.option_question import OptionSetQuestion
 from ls_misc.questions.options import Path, as_path, show_label
-from ls_misc.questions.ticks import weigh_ticks
+from ls_misc.questions.ticks import TickTable, tick_table, weigh_ticks
 
 # Once this share of votes holds several paths, whole answers differ too often to be compared.
 _SEVERAL_PATHS = 0.1
 
-# The probability, for each node, that the true answer has a path through it.
 Paths = tuple[Path, ...]
-_Nodes = Mapping[Path, float]
 
 
-class _Agreed(NamedTuple):
-    paths: tuple[Path, ...]
-    confidence: float
-    tied: bool
+class _Weighed(NamedTuple):
+    """The probability that the true answer has a path through a node.
+
+    ``voted`` has it for each of the pairs of ``ticks``, and ``by_node`` for every possible node.
+    """
+
+    ticks: TickTable
+    voted: FloatArray
+    by_node: Probabilities
+    fits: Sequence[Fit]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,84 +61,46 @@ class Taxonomy(OptionSetQuestion[Paths]):
         return dict.fromkeys(map(show_label, _nodes_on(answer)), 1.0)
 
     def decide(self, poll: Poll[Paths], fitter: Fitter) -> Outcome[Paths]:
-        answers = poll.answers.names
-        nodes = {answer: _nodes_on(answer) for answer in answers}
-        weighed, fits = self._weigh(poll, fitter, nodes)
-        votes = np.split(poll.answers.codes, np.cumsum(poll.votes_per_item)[:-1])
-        found, split, n_people = [], [], (poll.votes_per_item - poll.models_per_item).tolist()
-        for probability, codes, n_votes in zip(weighed, votes, n_people, strict=True):
-            support = Counter(node for code in codes.tolist() for node in nodes[answers[code]])
-            found.append(self._back_off(probability, support, n_votes))
-            split.append(_has_rival(_nodes_on(found[-1].paths), support))
-        paths, confidence, tied = zip(*found, strict=True)
-        by_node = Probabilities.of([dict(sorted(item.items())) for item in weighed])
-        capped = np.minimum(confidence, 1.0)
+        ticks, probabilities, by_node, fits = self._weigh(poll, fitter)
+        paths = list(map(as_path, ticks.labels))
+        codes = {path: code for code, path in enumerate(paths)}
+        parents = np.array([codes.get(path[:-1], -1) for path in paths])
+        items, nodes = np.divmod(ticks.pairs, ticks.table.shape[1])
+        voted = VotedNodes(items, nodes, parents[nodes], ticks.n_votes, probabilities)
+        agreed = voted.back_off(poll.votes_per_item - poll.models_per_item, self.max_paths)
+        answers: list[Paths] = [()] * len(poll.items.names)
+        for item, node in np.column_stack([items, nodes])[agreed.is_chosen].tolist():
+            answers[item] += (paths[node],)
         shown = by_node.shown(show_label)
         return Outcome(
-            poll, paths, capped, np.array(tied), shown, fits, split_votes=np.array(split)
+            poll, answers, agreed.confidence, agreed.tied, shown, fits, split_votes=agreed.split
         )
 
-    def _weigh(
-        self, poll: Poll[Paths], fitter: Fitter, nodes: Mapping[Paths, Sequence[Path]]
-    ) -> tuple[list[_Nodes], Sequence[Fit]]:
+    def _weigh(self, poll: Poll[Paths], fitter: Fitter) -> _Weighed:
         """Fit whole answers as classes or, where several paths are usual, node by node."""
-        items = range(len(poll.items.names))
-        several = np.array([len(answer) > 1 for answer in nodes])
+        several = np.array([len(answer) > 1 for answer in poll.answers.names])
         if project_wide("several paths", several[poll.answers.codes].mean()) >= _SEVERAL_PATHS:
-            ticks = weigh_ticks(self.name, poll, fitter, nodes.__getitem__)
-            return list(map(ticks.by_option().on_item, items)), ticks.fits
-        poll = poll.with_known_answers()
-        nodes = {answer: _nodes_on(answer) for answer in poll.answers.names}
+            ticks = tick_table(poll, _nodes_on)
+            found = weigh_ticks(self.name, poll, fitter, ticks)
+            return _Weighed(ticks, found.probabilities, found.by_option(), found.fits)
         beliefs = weigh_classes(self.name, poll, fitter, show=self.show, labels=self.labels)
-
-        def through_nodes(answers: Mapping[Paths, float]) -> _Nodes:
-            through: dict[Path, float] = defaultdict(float)
-            for answer, probability in answers.items():
-                for node in nodes[answer]:
-                    through[node] += probability
-            return through
-
-        return list(map(through_nodes, map(beliefs.by_answer().on_item, items))), [beliefs.fit]
-
-    def _back_off(self, probability: _Nodes, support: Mapping[Path, int], n_votes: int) -> _Agreed:
-        """The deepest nodes that are agreed: probable, and on the paths of at least two votes."""
-        agreed: set[Path] = set()
-        for node in sorted(support, key=len):
-            backed = support[node] >= min(2, n_votes) and probability[node] > 0.5 + TIE_TOLERANCE
-            if backed and (len(node) == 1 or node[:-1] in agreed):
-                agreed.add(node)
-        if not agreed:
-            return _best_guess({node: probability[node] for node in support})
-        paths = sorted(_tips(agreed), key=lambda path: (-probability[path], path))[: self.max_paths]
-        confidence = float(np.prod([probability[path] for path in paths]))
-        undecided = [n for n in support if len(n) == 1 and _equal(probability[n], 0.5)]
-        return _Agreed(tuple(sorted(paths)), confidence, tied=bool(undecided))
+        return _through_nodes(beliefs)
 
 
-def _best_guess(probability: Mapping[Path, float]) -> _Agreed:
-    """Where nothing is agreed: the likeliest top node, down to where most of its weight goes."""
-    best = max(p for node, p in probability.items() if len(node) == 1)
-    leaders = _tips([node for node, p in probability.items() if p > best / 2 + TIE_TOLERANCE])
-    tops = [node for node, p in probability.items() if len(node) == 1 and _equal(p, best)]
-    top = min(tops)
-    path = min((node for node in leaders if node[:1] == top), default=top)
-    return _Agreed((path,), probability[path], tied=len(tops) > 1)
-
-
-def _has_rival(chosen: Collection[Path], support: Mapping[Path, int]) -> bool:
-    """Whether a node that was passed over has as many votes as a sibling that was chosen."""
-    rivals = {(node[:-1], votes) for node, votes in support.items() if node not in chosen}
-    return any((node[:-1], support[node]) in rivals for node in chosen)
+def _through_nodes(beliefs: Beliefs) -> _Weighed:
+    """Give each node the summed probability of the answers that pass through it."""
+    ticks, is_possible = tick_table(beliefs.poll, _nodes_on), beliefs.answers != IMPOSSIBLE
+    starts = np.append(0, is_possible.sum(axis=1).cumsum())
+    # A sparse product drops zeros. The imaginary part keeps a possible node of no probability.
+    entries = beliefs.probabilities[is_possible] + 1j, beliefs.answers[is_possible], starts
+    shape = len(is_possible), ticks.table.shape[0]
+    through = scipy.sparse.csr_array(entries, shape) @ ticks.table
+    through.sort_indices()
+    through = through.real
+    voted = through[np.divmod(ticks.pairs, ticks.table.shape[1])]
+    by_node = Probabilities(through.indptr, Column(ticks.labels, through.indices), through.data)
+    return _Weighed(ticks, voted, by_node, [beliefs.fit])
 
 
 def _nodes_on(paths: Iterable[Path]) -> list[Path]:
     return sorted({path[: depth + 1] for path in paths for depth in range(len(path))})
-
-
-def _tips(nodes: Collection[Path]) -> set[Path]:
-    """The nodes that have no child among them."""
-    return set(nodes) - {node[:-1] for node in nodes}
-
-
-def _equal(a: float, b: float) -> bool:
-    return abs(a - b) <= TIE_TOLERANCE
