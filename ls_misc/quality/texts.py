@@ -31,7 +31,7 @@ class TextQuality(DistanceQuality):
 
     def differences(self, item: int, given: str, right: str) -> Iterator[Difference]:
         """The kinds of edit, since few words are mistaken more than once."""
-        own, true, label = Words.of(given), Words.of(right), shortened(right, _LONGEST_TEXT)
+        own, true, label = Words(given), Words(right), shortened(right, _LONGEST_TEXT)
         lines = [Line(RIGHT, "", [Piece(label)]), _line(OWN, true, own)]
         sketch = Sketch("words", Listing(len(lines), lines), "")
         for edit in dict.fromkeys(edit.tag for edit in Levenshtein.editops(true.keys, own.keys)):
@@ -41,10 +41,10 @@ class TextQuality(DistanceQuality):
         dispute, rows = super()._dispute(item), self._rows_of(item)
         if self.names.is_anonymous:
             return dispute
-        consensus, label = Words.of(dispute.label), shortened(dispute.label, _LONGEST_TEXT)
+        consensus, label = Words(dispute.label), shortened(dispute.label, _LONGEST_TEXT)
         lines = [Line("Consensus", "", [Piece(label)])]
         for row in rows[:_LINES]:
-            own = Words.of(self.show(self.poll.answers.names[self.poll.answers.codes[row]]))
+            own = Words(self.show(self.poll.answers.names[self.poll.answers.codes[row]]))
             lines.append(_line(self.people[self.poll.annotators.codes[row]], consensus, own))
         sketch = Sketch("words", Listing(len(rows) + 1, lines), dispute.about or "")
         return replace(dispute, label=label, sketch=sketch)

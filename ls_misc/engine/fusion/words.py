@@ -31,10 +31,6 @@ class Words:
     def __init__(self, text: str) -> None:
         self.text = text
 
-    @classmethod
-    def of(cls, text: str) -> Words:
-        return cls(text)
-
     @cached_property
     def pieces(self) -> tuple[str, ...]:
         """What stands before the first word, that word as written, what follows it, and so on."""
