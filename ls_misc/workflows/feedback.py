@@ -11,17 +11,17 @@ import numpy as np
 from ls_misc.collect.scope import is_named
 from ls_misc.decide.summary import Summary
 from ls_misc.errors import InputError
-from ls_misc.output.atomic import atomic_write
 from ls_misc.polls.columns import natural_key
 from ls_misc.polls.poll import GOLD
 from ls_misc.records.tasks import AnnotatorId, TaskId
 from ls_misc.report.feedback import Feedback, build_feedback
-from ls_misc.report.render import render_feedback, render_json
+from ls_misc.report.render import render_feedback
 from ls_misc.run import ProjectRun, Run
 from ls_misc.settings import STANDARD_STREAM, FileOptions, Method, Rules
 from ls_misc.wording import listing, plural
 from ls_misc.workflows.analyse_files import analyse_files
 from ls_misc.workflows.pictures import PictureLoader
+from ls_misc.workflows.report import write_page
 
 logger = logging.getLogger(__name__)
 
@@ -58,13 +58,7 @@ def default_output(who: str) -> str:
 def write_feedback(
     feedback: Feedback, output: str | Path, pictures: PictureLoader | None = None
 ) -> FeedbackSummary:
-    """Write the page, with any ``pictures`` embedded, or JSON if the name ends in ``.json``."""
-    if Path(output).suffix.lower() == ".json":
-        text = render_json(feedback)
-    else:
-        text = render_feedback(pictures.embed(feedback) if pictures else feedback)
-    with atomic_write(output) as stream:
-        stream.write(text)
+    write_page(feedback, render_feedback, output, pictures)
     return FeedbackSummary(
         annotator=feedback.annotator,
         checked=sum(record.checked for record in feedback.records),

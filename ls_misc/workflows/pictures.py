@@ -30,7 +30,7 @@ _FULL = "the page has all the pictures that it has room for"
 
 # A file's thumbnails, or the reason why there are none.
 _Thumbnails = Mapping[Window, Picture] | str
-_Page = TypeVar("_Page", Report, Feedback)
+Page = TypeVar("Page", Report, Feedback)
 
 
 class _File(NamedTuple):
@@ -52,7 +52,7 @@ class PictureLoader:
         default_factory=dict, compare=False, repr=False
     )
 
-    def embed(self, report: _Page) -> _Page:
+    def embed(self, report: Page) -> Page:
         wanted = defaultdict(set)
         for content in report.tasks.values():
             for panel in (panel for shown in content.panels.values() for panel in shown.rows):

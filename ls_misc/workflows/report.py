@@ -1,7 +1,7 @@
 """What reports on projects and on files share: stand-ins for names, and writing the report."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from ls_misc.report.models.text import model_lines
 from ls_misc.report.result_text import result_lines
 from ls_misc.run import Run
 from ls_misc.state.folder import StateFolder
-from ls_misc.workflows.pictures import PictureLoader
+from ls_misc.workflows.pictures import Page, PictureLoader
 
 logger = logging.getLogger(__name__)
 
@@ -75,19 +75,25 @@ def check_destination(output: str | Path, inputs: Iterable[str | Path] = ()) -> 
     check_output(output, inputs)
 
 
+def write_page(
+    page: Page, render: Callable[[Page], str], output: str | Path, pictures: PictureLoader | None
+) -> None:
+    """Write the page, with any ``pictures`` embedded, or JSON if the name ends in ``.json``."""
+    if Path(output).suffix.lower() == ".json":
+        text = render_json(page)
+    else:
+        text = render(pictures.embed(page) if pictures else page)
+    with atomic_write(output) as stream:
+        stream.write(text)
+
+
 def write_report(
     report: Report,
     output: str | Path,
     pictures: PictureLoader | None = None,
     gate: Gate | None = None,
 ) -> ReportSummary:
-    """Write the page, with any ``pictures`` embedded, or JSON if the name ends in ``.json``."""
-    if Path(output).suffix.lower() == ".json":
-        text = render_json(report)
-    else:
-        text = render_html(pictures.embed(report) if pictures else report)
-    with atomic_write(output) as stream:
-        stream.write(text)
+    write_page(report, render_html, output, pictures)
     return ReportSummary(
         **vars(report.summary),
         attention=report.attention,
