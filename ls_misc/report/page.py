@@ -18,6 +18,7 @@ def templates(*packages: str) -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # Folding constants takes longer than it saves in one rendering.
     )
     environment.filters.update(
         thousands="{:,}".format,

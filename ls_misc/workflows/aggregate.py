@@ -25,5 +25,13 @@ def aggregate_files(
     output.check([*paths, *filter(None, [options.label_config, rules.gold])])
     lists_all = min_votes is None and output.has_row_per_answer_or_vote
     needed = 1 if lists_all else min_votes
-    with analyse_files(paths, method, rules, options, needed, with_times=output.per_vote) as run:
+    with analyse_files(
+        paths,
+        method,
+        rules,
+        options,
+        needed,
+        with_times=output.per_vote,
+        needs_data=not output.has_row_per_answer_or_vote,
+    ) as run:
         return write_output(output, run, unlimited=lists_all and not output.min_confidence)

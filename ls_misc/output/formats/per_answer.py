@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import compress, repeat
+from itertools import chain, compress, islice, repeat
 from typing import Any, NamedTuple, TextIO
 
 import numpy as np
@@ -19,7 +19,7 @@ from ls_misc.records.tasks import TaskId
 from ls_misc.run import Run
 
 DECIMALS = 4
-_CACHED_CELLS = 1024
+_CACHED_CELLS = _LINES_AT_ONCE = 1024
 _OF_REGIONS = ("region", "marks", "place")
 
 
@@ -74,7 +74,7 @@ def write_csv(stream: TextIO, selection: Selection) -> None:
         items = outcome.poll.items.names
         label = {a: "" if a is None else csv_cell(question.show(a)) for a in set(outcome.answers)}
         cells: list[Iterable[str]] = [
-            csv_column([str(item[0]) for item in items]),
+            chain.from_iterable(map(csv_column, _blocks(map(str, outcome.poll.tasks)))),
             repeat(csv_cell(question.name)),
             map(label.__getitem__, outcome.answers),
             _formatted(outcome.confidence.round(DECIMALS), f".{DECIMALS}f"),
@@ -84,7 +84,13 @@ def write_csv(stream: TextIO, selection: Selection) -> None:
         if "item" in columns:
             cells.append("" if item.part is None else str(item.part) for item in items)
         lines = compress(map(",".join, zip(*cells, strict=False)), kept.tolist())
-        stream.write("\n".join([*lines, ""]))
+        for block in _blocks(lines):
+            stream.write("\n".join([*block, ""]))
+
+
+def _blocks(texts: Iterator[str]) -> Iterator[list[str]]:
+    while block := list(islice(texts, _LINES_AT_ONCE)):
+        yield block
 
 
 def _region_lines(rows: Iterable[ResultRow], *, has_items: bool) -> Iterator[str]:
