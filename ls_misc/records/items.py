@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from ls_misc.records import Json
-from ls_misc.records.places import REGION_KEYS, UNMERGED_KEYS, key_frames
+from ls_misc.records.places import REGION_KEYS, STORAGE, UNMERGED_KEYS
 
 # The type of an answer -> the key of its value.
 ANSWER_KEYS = {
@@ -18,7 +18,10 @@ ANSWER_KEYS = {
     "textarea": "text",
 }
 # The same for any item. One that is not listed has its labels, if it has any, under its type.
-_VALUE_KEYS = {**ANSWER_KEYS, "videorectangle": "labels"}
+_VALUE_KEYS = ANSWER_KEYS | {
+    shape: stored.labels_key for shape, stored in STORAGE.items() if stored.labels_key
+}
+_AS_DRAWN = {stored.keys[0]: stored.as_drawn for stored in STORAGE.values() if stored.as_drawn}
 # The key under which a ranking keeps the entries that are in no bucket.
 UNSORTED = "_"
 # An item's ``origin``, as one letter.
@@ -88,7 +91,10 @@ def _essential_keys(item: Json) -> tuple[str, ...]:
 
 def as_drawn(value: Json) -> Json:
     """A region's value without what an export has added to it."""
-    return {**value, "sequence": key_frames(value["sequence"])} if "sequence" in value else value
+    for key, cleaned in _AS_DRAWN.items():
+        if key in value:
+            return {**value, key: cleaned(value[key])}
+    return value
 
 
 def origins(items: Sequence[Json]) -> str:

@@ -14,15 +14,13 @@ Ids and digests are stored on users' servers: their form must never change.
 
 import hashlib
 import json
-import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
 
-from ls_misc.records import Json, png
+from ls_misc.records import Json
 from ls_misc.records.items import UNSORTED, answer_key, is_answer, is_region, is_relation, is_text
-from ls_misc.records.places import DIGEST_KEYS, key_frames
+from ls_misc.records.places import DIGEST_KEYS, STORAGE, in_steps
 from ls_misc.records.rle import fingerprint
 
 _PREFIX = "lsmisc-"
@@ -33,9 +31,7 @@ _OMISSIONS = re.compile(rf"{_PREFIX}.*-(not(?:_[0-9a-f]{{6}})+)-\d+")
 # The type of the item that stands in for an empty result. The editor skips it.
 _PLACEHOLDER = "ls-misc"
 _MAY_BE_UNASKED = ("number", "ranker", "textarea")
-# The editor gives coordinates back with the error of floats. They are counted in steps, whose
-# edges lie where no round number does.
-_STEPS, _OFF_CENTRE = 1000, 1 / math.pi
+_DIGESTED = {stored.keys[0]: stored.digested for stored in STORAGE.values() if stored.digested}
 
 
 def digest(items: Sequence[Json]) -> str:
@@ -179,30 +175,14 @@ def _region(items: Sequence[Json]) -> str:
     value = items[0]["value"]
     # Without a height, the width is only the size at which a keypoint is shown.
     keys = (key for key in DIGEST_KEYS if key != "width" or "height" in value)
-    place = [_in_steps(value.get(key, 0)) for key in keys]
-    if isinstance(sequence := key_frames(value.get("sequence")), list):
-        place.append([_key_frame(entry) for entry in sequence if isinstance(entry, dict)])
-    if isinstance(address := value.get("imageDataURL"), str):
-        place.append(png.fingerprint(address))
+    place = [in_steps(value.get(key, 0)) for key in keys]
+    for key, digested in _DIGESTED.items():
+        if key in value and (more := digested(value[key])) is not None:
+            place.append(more)
     answers = [_text([i.get("from_name"), answer]) for i in items if (answer := _answer(i))]
     return _text(
         [items[0].get("item_index"), place, fingerprint(value.get("rle")), sorted(answers)]
     )
-
-
-def _key_frame(entry: Json) -> object:
-    """All but its time, which the editor computes anew."""
-    numbers = (entry.get(key) or 0 for key in ("frame", "x", "y", "width", "height", "rotation"))
-    return [bool(entry.get("enabled")), *map(_in_steps, numbers)]
-
-
-def _in_steps(value: Any, depth: int = 2) -> object:
-    if isinstance(value, list | dict) and depth:
-        parts = value if isinstance(value, list) else [value.get("start"), value.get("end")]
-        return [_in_steps(part, depth - 1) for part in parts]
-    if type(value) in (int, float) and abs(value) < 1e100:
-        return math.floor(float(value) * _STEPS + _OFF_CENTRE)
-    return value
 
 
 def _relation(item: Json, regions: dict[object, str]) -> str:

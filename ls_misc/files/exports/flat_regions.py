@@ -10,18 +10,12 @@ from typing import Any, NamedTuple
 
 from ls_misc.records import Json
 from ls_misc.records.items import ANSWER_KEYS, as_drawn, is_region
-from ls_misc.records.places import PLACE_KEYS
+from ls_misc.records.places import PLACE_KEYS, STORAGE
 
 _SIZE = ("original_width", "original_height")
 # The first of these keys that a value has tells which tool drew it.
-_BARE_SHAPES = {
-    "rle": "brush",
-    "imageDataURL": "bitmask",
-    "points": "polygon",
-    "radiusX": "ellipse",
-    "height": "rectangle",
-    "x": "keypoint",
-}
+_TOLD_BY = {stored.told_by: shape for shape, stored in STORAGE.items() if stored.told_by}
+_IMAGE_SHAPES = {shape for shape, stored in STORAGE.items() if stored.is_on_image}
 
 
 class RegionControl(NamedTuple):
@@ -47,26 +41,27 @@ def _type_of(value: Json) -> str | None:
     types = [key for key in ANSWER_KEYS if key in value]
     if isinstance(value.get("text"), list):
         types.append("textarea")
-    if "sequence" in value:
-        types.append("videorectangle")
+    shapes = [shape for key, shape in _TOLD_BY.items() if key in value]
+    # The key of the labels names the type, unless the shape holds its labels itself.
+    types += [shape for shape in shapes if STORAGE[shape].labels_key]
     types += [key for key in value if key.endswith("labels")]
-    types += [shape for key, shape in _BARE_SHAPES.items() if key in value]
+    types += shapes
     return next(iter(types), None)
 
 
 def column_type(types: Collection[str]) -> str:
     """The type of a whole column, in which some values may lack their label or their answer."""
-    return min(types, key=lambda t: (t in _BARE_SHAPES.values(), t.endswith("labels"), t))
+    return min(types, key=lambda t: (t in _IMAGE_SHAPES, t.endswith("labels"), t))
 
 
 def is_on_image(kind: str) -> bool:
-    return kind.removesuffix("labels") in _BARE_SHAPES.values()
+    return kind.removesuffix("labels") in _IMAGE_SHAPES
 
 
 def drawing_types(types: Collection[str]) -> set[str]:
     """Which of a file's types draw regions. ``Labels`` and ``Taxonomy`` may only name another's."""
     drawing = set(types) - ANSWER_KEYS.keys() - {"textarea"}
-    if not drawing.isdisjoint(_BARE_SHAPES.values()):
+    if not drawing.isdisjoint(_IMAGE_SHAPES):
         drawing.discard("labels")
     return drawing or {"taxonomy"}
 

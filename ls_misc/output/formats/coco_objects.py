@@ -12,14 +12,15 @@ from ls_misc.decide.decision import SCORE_DECIMALS
 from ls_misc.engine.regions.geometry.masks import Mask
 from ls_misc.output.examples import Example, LabelledRegion
 from ls_misc.output.formats.outlines import Bounds, Outline, area_of, clipped_outlines
+from ls_misc.questions.regions.shapes import shape_for
 from ls_misc.questions.regions.shapes.base import Size
-from ls_misc.questions.regions.shapes.bitmask import Bitmask
-from ls_misc.questions.regions.shapes.brush import Brush
 from ls_misc.questions.regions.shapes.keypoint import KeyPoint
 from ls_misc.records import Json
+from ls_misc.records.places import STORAGE
 
 # The third number of a keypoint.
 _UNLABELLED, _VISIBLE = 0, 2
+_MASKS = [shape_for(name, "image", {}) for name, stored in STORAGE.items() if stored.is_mask]
 
 
 class _Point(NamedTuple):
@@ -97,8 +98,8 @@ def objects_on(example: Example, whole: str) -> list[CocoObject]:
 
 def _area(region: LabelledRegion, size: Size) -> CocoObject | None:
     """Return a box, polygon or mask as an object, unless it lies wholly off the image."""
-    for shape in (Brush(), Bitmask()):
-        if shape.keys[0] in region.value:
+    for shape in _MASKS:
+        if shape and shape.keys[0] in region.value:
             return _mask(shape.read(region.fields, None).shape, region, size)
     width, height = size
     pieces = [
