@@ -74,7 +74,7 @@ def output_options(defaults: Defaults, **destination: Any) -> Decorator:
         click.option(
             "--video-size",
             metavar="WIDTHxHEIGHT",
-            help="For --format mot, the videos' size in pixels. Without it, boxes are in percent.",
+            help="The videos' size in pixels, which --format mot needs.",
         ),
     )
 

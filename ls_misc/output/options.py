@@ -96,6 +96,12 @@ class Output:
                 hint="Give them as PROMPT,A,B, or as ,A,B if there is no prompt.",
                 option="--fields",
             )
+        if self.format.name == "mot" and not self.video_size:
+            raise InputError(
+                "MOT is in pixels, and Label Studio does not store the size of a video.",
+                hint="Give it as --video-size WIDTHxHEIGHT.",
+                option="--video-size",
+            )
         if self.video_size and self.format.name != "mot":
             raise InputError(
                 f"--video-size is for video tracks as MOT, which {self.format.name} is not.",

@@ -12,6 +12,7 @@ from tests.questions.shapes.samples import SAMPLES, key_frame, track_fields
 
 TRACK = SAMPLES["track"]
 DATA = {"thing": "s3://bucket/../street.mp4", "camera": "north"}
+MOT = ("--format", "mot", "--video-size", "400x200")
 WITH_A_GAP = track_fields(
     key_frame(2, 10), key_frame(4, 20, enabled=False), key_frame(7, 50), n_frames=8
 )
@@ -20,7 +21,7 @@ TURNED = track_fields(key_frame(1, 50, rotation=90, enabled=False), n_frames=8)
 
 @pytest.fixture
 def write(tmp_path):
-    def write(*results, options=("--format", "mot"), ok=True):
+    def write(*results, options=MOT, ok=True):
         tasks = [
             {"id": number, "data": DATA, "annotations": [annotation(1, result)]}
             for number, result in enumerate(results, 1)
@@ -37,7 +38,7 @@ def lines(tmp_path, video="0001-street"):
 
 def test_each_frame_that_shows_a_track_has_a_line_in_pixels(write, tmp_path):
     result = TRACK.items(WITH_A_GAP, "Dog") + TRACK.items(TURNED, "Cat", "other")
-    write(result, options=("--format", "mot", "--video-size", "400x200"))
+    write(result)
     lefts = {2: 40, 3: 60, 4: 80, 7: 200, 8: 200}
     assert lines(tmp_path) == [
         [1, 1, 120, 40, 80, 120, 1, 1, 1],
@@ -54,17 +55,10 @@ def test_each_frame_that_shows_a_track_has_a_line_in_pixels(write, tmp_path):
     assert DATA["thing"] in (tmp_path / "out/videos.csv").read_text()
 
 
-def test_without_a_size_boxes_are_in_percent_and_turned_ones_are_left_out(write, tmp_path):
-    said = write(TRACK.items(WITH_A_GAP), TRACK.items(TURNED))
-    assert lines(tmp_path)[0] == [2, 1, 10, 20, 30, 40, 1, 1, 1]
-    assert "in percent" in said
-    assert "1 task with a rotated box (2)" in said
-
-
 def test_a_track_without_a_label_has_no_class(write, tmp_path):
     (bare,) = TRACK.items(TURNED, id="bare")
     result = [*TRACK.items(WITH_A_GAP), {**bare, **TURNED}]
-    write(result, options=("--format", "mot", "--video-size", "400x200"))
+    write(result)
     assert {(track, kind) for _, track, *_, kind, _ in lines(tmp_path)} == {(1, -1), (2, 1)}
 
 
@@ -72,7 +66,8 @@ def test_a_track_without_a_label_has_no_class(write, tmp_path):
     ("sample", "options", "advice"),
     [
         ("track", ("--format", "coco"), "--format label-studio"),
-        ("rectangle", ("--format", "mot"), "MOT holds video tracks"),
+        ("track", ("--format", "mot"), "Give it as --video-size"),
+        ("rectangle", MOT, "MOT holds video tracks"),
         ("track", ("--format", "mot", "--video-size", "0x9"), "like 1920x1080"),
         ("track", ("--video-size", "16x9"), "give --format mot"),
     ],

@@ -16,15 +16,11 @@ from ls_misc.questions.regions.shapes.base import Size, brief
 from ls_misc.questions.regions.shapes.video_rectangle import Video, VideoRectangle
 from ls_misc.run import Run
 
-# The picture on which a pixel is a percent.
-_PERCENT = (100, 100)
 _NO_CLASS = -1
 _FRAMES_AT_ONCE = 50_000
 
 
 class Mot(TrainingWriter):
-    """Label Studio does not store a video's size, so pixels need ``--video-size``."""
-
     title = "MOT"
     holds = "video tracks"
     shapes = (VideoRectangle,)
@@ -36,13 +32,7 @@ class Mot(TrainingWriter):
     def write_examples(
         self, output: Output, run: Run, examples: Sequence[Example]
     ) -> Sequence[Example]:
-        if not output.video_size:
-            turned = {one.task: "a rotated box" for one in examples if _has_turned_box(one)}
-            examples = self.without_tasks(run, examples, turned, "Pass --video-size.")
-            run.decision.polls.ledger.warn(
-                "The boxes are in percent, as Label Studio does not store the size of a video. "
-                "For pixels, and for rotated boxes, pass --video-size."
-            )
+        assert output.video_size, "Output.check asks for it"
         classes = class_ids(run, self.shapes, first=1)
         by_id = {number: " ".join(name.split()) for name, number in classes.items()}
         labels = [by_id.get(n, f"unused-{n}") + "\n" for n in range(1, max(by_id, default=0) + 1)]
@@ -50,16 +40,12 @@ class Mot(TrainingWriter):
             rows = [["task", "video", "folder"]]
             for example in examples:
                 name = f"{example.number:04}-{plain_path(example).stem}"
-                _write_video(folder / name, example, classes, output.video_size or _PERCENT)
+                _write_video(folder / name, example, classes, output.video_size)
                 (folder / name / "gt" / "labels.txt").write_text("".join(labels), "utf-8")
                 rows.append([str(example.task), example.content, name])
             with atomic_write(folder / "videos.csv") as stream:
                 stream.writelines(map(csv_line, rows))
         return examples
-
-
-def _has_turned_box(example: Example) -> bool:
-    return any(key["rotation"] for region in example.regions for key in region.value["sequence"])
 
 
 def _write_video(folder: Path, example: Example, classes: Mapping[str, int], size: Size) -> None:
