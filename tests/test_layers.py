@@ -29,7 +29,7 @@ LAYERS = [
     {"polls"},
     {"settings"},
     {"engine", "records"},
-    {"errors", "wording"},
+    {"errors", "progress", "wording"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 ONLY_IN = {

@@ -3,12 +3,16 @@
 import json
 import logging
 import re
+import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from typing import Any, ClassVar, Protocol
 
 import click
+
+from ls_misc.cli.status_line import StatusLine
+from ls_misc.progress import shown_on
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -35,20 +39,28 @@ def printable(text: str) -> str:
 
 
 class _ProgressHandler(logging.Handler):
+    def __init__(self, status: StatusLine) -> None:
+        super().__init__()
+        self._status = status
+
     def emit(self, record: logging.LogRecord) -> None:
-        click.echo(printable(self.format(record)), err=True)
+        with self._status.erased():
+            click.echo(printable(self.format(record)), err=True)
 
 
 @contextmanager
 def show_progress() -> Iterator[None]:
-    """Send the library's log to standard error."""
-    logger, handler = logging.getLogger("ls_misc"), _ProgressHandler()
+    """Send the library's log to standard error, and on a terminal its steps too."""
+    status = StatusLine()
+    logger, handler = logging.getLogger("ls_misc"), _ProgressHandler(status)
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
-    try:
+    with ExitStack() as stack:
+        stack.callback(logger.removeHandler, handler)
+        if sys.stderr.isatty():
+            stack.enter_context(status)
+            stack.enter_context(shown_on(status.show))
         yield
-    finally:
-        logger.removeHandler(handler)
 
 
 def only_errors() -> None:

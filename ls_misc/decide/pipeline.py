@@ -49,6 +49,7 @@ from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.habits import Habits
 from ls_misc.polls.outcome import Outcome
 from ls_misc.polls.poll import Poll
+from ls_misc.progress import step
 from ls_misc.questions.base import Question
 from ls_misc.records.tasks import TaskId
 
@@ -62,6 +63,7 @@ EVIDENCE: Sequence[EvidenceSource] = (add_models_and_content, add_span_evidence)
 _WITHOUT_GUESSES, _WITH_EVIDENCE, _WITHOUT_VERDICTS = "calm\n", "with models\n", "audit\n"
 
 
+@step("Deciding")
 def decide(
     polls: Polls,
     fitter: Fitter,
@@ -111,7 +113,7 @@ def decide_by_people(question: Question, poll: Poll, fitter: Fitter) -> Outcome:
             counted = habits.counted_votes().with_known_annotators()
             return question.decide(counted, fitter.scoped(scope))
 
-    with section("people", question.name):
+    with section("people", question.name), step(f"Deciding {question.name}"):
         poll = poll.with_known_annotators()
         habits = Habits.none_in(poll, discounts=name_of(fitter.method) == AUTO)
         habits = discount_rubber_stamps(habits, question)
@@ -144,7 +146,7 @@ def _complete(
 
     def add_evidence(question: Question, outcome: Outcome, decided: Outcomes) -> Outcome:
         for source in sources:
-            with section(source, question.name):
+            with section(source, question.name), step(f"Weighing evidence on {question.name}"):
                 outcome = source(question, outcome, polls, decided, fitter)
         return outcome
 

@@ -48,6 +48,7 @@ from ls_misc.files.tables.nested import is_nested
 from ls_misc.files.tables.table import Table
 from ls_misc.files.tables.times import with_times
 from ls_misc.polls.columns import Column
+from ls_misc.progress import step
 from ls_misc.questions.config.infer import infer_config
 from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.config.markup import MAX_CHARACTERS
@@ -90,6 +91,7 @@ class VoteFiles:
     def __exit__(self, *exception: object) -> None:
         self._cleanup.close()
 
+    @step("Reading the votes")
     def votes(self, rules: Rules, *, ordinal: bool = False) -> Polls:
         """The polls. Raises ``InputError`` if a file cannot be read, or if no vote is left."""
         try:
@@ -118,6 +120,7 @@ class VoteFiles:
         """After :meth:`votes`: the polls with the times in the tables' rows."""
         return with_times(polls, self._tables, changed_at)
 
+    @step("Reading the tasks' content")
     def with_content(self, polls: Polls, rules: Rules, mode: ContentMode) -> Polls:
         """After :meth:`votes`: the polls with what their tasks hold, in the exports or a column."""
         if not self._exports:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from ls_misc.errors import InputError
+from ls_misc.progress import step
 from ls_misc.settings import STANDARD_STREAM
 
 # Label Studio stores half an emoji where a text was cut short, and UTF-8 has no form for that.
@@ -80,7 +81,7 @@ def check_folder(path: str | Path) -> None:
 def atomic_folder(path: str | Path) -> Iterator[Path]:
     """Yield a folder to fill, which becomes ``path`` unless the block raises."""
     target = Path(path).resolve()
-    with _temporary_path(target) as temporary:
+    with step(f"Writing {path}"), _temporary_path(target) as temporary:
         temporary.mkdir()
         yield temporary
         if target.exists():
@@ -146,7 +147,7 @@ def _is_same_file(target: Path, source: str | Path) -> bool:
 @contextmanager
 def _replacing(path: Path) -> Iterator[TextIO]:
     target = path.resolve()
-    with _temporary_path(target) as temporary:
+    with step(f"Writing {path}"), _temporary_path(target) as temporary:
         try:
             with temporary.open("x", **_TEXT) as stream:
                 if target.exists():

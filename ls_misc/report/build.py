@@ -13,6 +13,7 @@ from ls_misc.decide.doubts import doubts, limit_for
 from ls_misc.decide.summary import Summary
 from ls_misc.polls.content import Content
 from ls_misc.polls.outcome import Outcome
+from ls_misc.progress import step
 from ls_misc.quality.base import Quality
 from ls_misc.quality.figures import Listing
 from ls_misc.quality.names import Names
@@ -45,6 +46,7 @@ logger = logging.getLogger(__name__)
 _TASK_ROWS, _ANNOTATOR_ROWS, _GROUP_ROWS, _FEWEST_ROWS = 500, 200, 100, 20
 
 
+@step("Making the report")
 def build_report(
     run: Run,
     *,

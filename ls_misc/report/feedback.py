@@ -15,6 +15,7 @@ import numpy as np
 
 from ls_misc.engine.data import NO_GOLD, BoolArray, FloatArray, IntArray
 from ls_misc.polls.suspect_spans import SuspectSpan
+from ls_misc.progress import step
 from ls_misc.quality.base import Quality
 from ls_misc.quality.differences import OWN, Difference
 from ls_misc.quality.figures import Line, Listing, Piece, Sketch, Standing
@@ -117,6 +118,7 @@ class _Kind(NamedTuple):
     is_suspect: bool
 
 
+@step("Making the feedback")
 def build_feedback(
     run: Run, annotator: AnnotatorId, task_data: TaskData, corrected: Collection[TaskId] = ()
 ) -> Feedback:

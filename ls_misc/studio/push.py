@@ -14,6 +14,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ls_misc.errors import AuthError, NotFoundError, ServerError
+from ls_misc.progress import step
 from ls_misc.records.project_record import ProjectRecord
 from ls_misc.records.review_notes import reviews_in
 from ls_misc.records.signature import EMPTY_DIGEST
@@ -64,6 +65,7 @@ class Pushed:
     unconfirmed: list[int] = field(default_factory=list)
 
 
+@step("Writing predictions")
 def push(
     studio: Studio,
     project: int,

@@ -19,6 +19,7 @@ from ls_misc.decide.pipeline import decide
 from ls_misc.engine.project_wide import project_wide_call
 from ls_misc.errors import InputError
 from ls_misc.polls.fitter import Fitter
+from ls_misc.progress import step
 from ls_misc.questions.config.label_config import LabelConfig
 from ls_misc.questions.config.parse import parse_config
 from ls_misc.questions.variables import field_of, variables_in
@@ -163,6 +164,7 @@ class CheckedJob:
         own = replace(self.records[self.project.id], reviewers=self.reviewers)
         return {0: own} | {source.id: self.records[source.id] for source in self.sources}
 
+    @step("Collecting the votes")
     def analyse(
         self,
         tasks_by_project: Mapping[int, Sequence[Task]],

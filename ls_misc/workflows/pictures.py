@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from ls_misc.errors import InputError, LsMiscError, UnavailableError
+from ls_misc.progress import step
 from ls_misc.quality.figures import Listing, Window
 from ls_misc.report.feedback import Feedback
 from ls_misc.report.figures import Report, TaskContent
@@ -52,6 +53,7 @@ class PictureLoader:
         default_factory=dict, compare=False, repr=False
     )
 
+    @step("Fetching pictures")
     def embed(self, report: Page) -> Page:
         wanted = defaultdict(set)
         for content in report.tasks.values():

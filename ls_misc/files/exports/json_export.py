@@ -4,7 +4,6 @@ A target storage's files, which are annotations with their task inside, and the 
 versions before 1.0 are read as such tasks.
 """
 
-import logging
 import marshal
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, timezone
@@ -14,13 +13,12 @@ from ls_misc.errors import InputError
 from ls_misc.files.exports.json_stream import json_objects
 from ls_misc.files.limits import MAX_KEPT_DATA_BYTES
 from ls_misc.files.source import Source
+from ls_misc.progress import advance
 from ls_misc.records import Json
 from ls_misc.records.parse import packed, parse_authors, parse_task
 from ls_misc.records.tasks import AnnotatorId, Task, TaskId
 
-logger = logging.getLogger(__name__)
-
-_PROGRESS_TASKS = 100_000
+_PROGRESS_TASKS = 100
 _HASHES_KEPT = 100_000
 _ANNOTATION_KEYS = {"annotations", "completions", "total_annotations"}
 
@@ -98,7 +96,7 @@ class JsonExport:
             raw_tasks = self._keeping_data(raw_tasks)
         for number, raw in enumerate(raw_tasks, 1):
             if number % _PROGRESS_TASKS == 0:
-                logger.info("%s: at task %s", self.name, f"{number:,}")
+                advance(f"task {number:,} in {self.name}")
             yield number, raw
 
     def _keeping_data(self, raw_tasks: Iterator[Json]) -> Iterator[Json]:

@@ -13,6 +13,7 @@ from ls_misc.errors import InputError
 from ls_misc.output.examples import Example
 from ls_misc.output.formats.training import TrainingWriter
 from ls_misc.output.pictures import IMAGE_ENDINGS, ImageFile, embedded, trainable
+from ls_misc.progress import advance
 from ls_misc.records.tasks import TaskId
 from ls_misc.run import Run
 from ls_misc.wording import plural
@@ -45,7 +46,8 @@ class ImageWriter(TrainingWriter):
         failed: dict[TaskId, str] = {}
         if folder:
             logger.info("Fetching %s", plural(len(examples), "image"))
-        for example in examples:
+        for number, example in enumerate(examples, 1):
+            advance(f"image {number:,} of {len(examples):,}")
             path = self.path_of(example)
             if folder is None:
                 named.append(example._replace(file_name=names.take(path)))

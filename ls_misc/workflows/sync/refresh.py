@@ -15,6 +15,7 @@ from dataclasses import replace
 from itertools import islice, takewhile
 from typing import NamedTuple
 
+from ls_misc.progress import step
 from ls_misc.records.tasks import Task
 from ls_misc.state.snapshot import Clock, Snapshot
 from ls_misc.state.task_map import TaskMap
@@ -39,6 +40,7 @@ class Refreshed(NamedTuple):
     confirmed: Collection[int]
 
 
+@step("Reading what has changed")
 def refresh(
     studio: Studio, project: Project, data_fields: Collection[str], old: Snapshot | None
 ) -> Refreshed:
@@ -60,6 +62,7 @@ def refresh(
     return Refreshed(snapshot.following(old) if old else snapshot, snapshot.tasks)
 
 
+@step("Reading the project")
 def read_in_full(studio: Studio, project: Project, data_fields: Collection[str] | None) -> Snapshot:
     """Read every task of a project, with its annotations and predictions."""
     logger.info("Reading project %d (%s)", project.id, project.title)
