@@ -11,7 +11,7 @@ processes. BASELINE is any other checkout. Two listeners are measured at a time.
 import argparse
 import tempfile
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -22,6 +22,7 @@ from benchmarks import ROOT
 from benchmarks.common import simulate_spans
 from benchmarks.common.live_project import N_ANNOTATORS, Listener
 from benchmarks.common.measure import print_table
+from benchmarks.common.mock_server import PROJECT, TOKEN, MockServer
 from benchmarks.common.simulate import simulate
 from benchmarks.common.simulate_texts import texts_of
 from ls_misc.listener.refitter import IDLE, LONGEST_WAIT
@@ -29,14 +30,12 @@ from ls_misc.listener.schedule import SECOND_LOOK
 from ls_misc.settings import Job, Server
 from ls_misc.studio.client import Studio
 from ls_misc.workflows.sync.run import sync
-from tests.fake_studio import Backend, serving
+from tests.fake_studio import serving
 from tests.live import PETS, choice
 
 LABELS = ("cat", "dog", "bird")
 VOTES_PER_TASK = 3
 N_LONE = 300
-PROJECT = 1
-TOKEN = "made-up-token"
 
 
 def choices(truth, tasks, labels, rng):
@@ -57,22 +56,20 @@ def spans(truth, tasks, labels, rng):
 KINDS = {"choices": choices, "spans": spans}
 
 
-class MockProject(Backend):
-    """The tests' stand-in for Label Studio, with an index so that it can hold a large project.
+class MockProject(MockServer):
+    """A project of simulated votes, which counts the writes to each task.
 
     ``spare`` holds the annotations to come, in a seeded order. One in three is a task's second,
     which gives it a prediction.
     """
 
     def __init__(self, n_tasks: int, kind: str = "choices") -> None:
-        super().__init__()
-        self._on_task = defaultdict(list)
         self.written = Counter()
         size, rng = VOTES_PER_TASK + 1, np.random.default_rng(0)
         simulated = simulate(n_tasks, N_ANNOTATORS, len(LABELS), votes_per_task=size)
         votes = simulated.votes
         config, texts, results = KINDS[kind](simulated.truth, votes.tasks, votes.labels, rng)
-        self.add("projects", {"title": "A simulation", "label_config": config})
+        super().__init__(config, n_tasks)
         cast = zip(votes.tasks.tolist(), votes.annotators.tolist(), results, strict=True)
         annotations = [
             {"task": task + 1, "completed_by": user + 1, "result": result}
@@ -90,31 +87,14 @@ class MockProject(Backend):
         ]
         self.spare = [annotations[(task + 1) * size - 1] for task in order]
         for task in range(n_tasks):
-            # The work so far is spread over the last weeks, as on a real project.
-            self.skew = 60.0 * (task - n_tasks)
-            self.add("tasks", {"project": PROJECT, "data": {"text": texts[task]}, "overlap": size})
-            for row in range(task * size, task * size + (1 if task in lone else VOTES_PER_TASK)):
-                self.add("annotations", annotations[row])
-        self.skew = 0.0
-
-    def add(self, table, fields):
-        row = super().add(table, fields)
-        self._on_task[table, row.get("task")].append(row)
-        return row
-
-    def where(self, table, **wanted):
-        if "task" in wanted:
-            return self._on_task[table, wanted["task"]]
-        return list(self.rows[table].values())
+            n_cast = 1 if task in lone else VOTES_PER_TASK
+            cast_so_far = annotations[task * size : task * size + n_cast]
+            self.add_task({"text": texts[task]}, cast_so_far, size)
 
     def answer(self, method, path, args, body):
         if method in ("POST", "PATCH") and path.startswith("predictions"):
             self.written[body["task"]] += 1
         return super().answer(method, path, args, body)
-
-    def submit(self, annotation) -> None:
-        with self._lock:
-            self.touch(self.add("annotations", annotation))
 
 
 def measure(checkout: Path, n_tasks: int, arguments: argparse.Namespace) -> list[str]:
