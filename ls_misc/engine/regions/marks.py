@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray
+from ls_misc.engine.regions.runs import ranges
 
 # A shape in each row: floats, or objects such as polygons.
 Shapes = NDArray[Any]
@@ -98,3 +99,15 @@ class Groups:
     def starts(self) -> IntArray:
         """The index of each object's first mark."""
         return np.cumsum(self.sizes) - self.sizes
+
+    def take(self, objects: IntArray) -> Groups:
+        """These objects alone, numbered anew."""
+        owners, rows = ranges(self.starts[objects], self.sizes[objects])
+        return Groups(
+            objects=owners,
+            shapes=self.shapes[rows],
+            annotators=self.annotators[rows],
+            is_ground_truth=self.is_ground_truth[rows],
+            weights=self.weights[rows],
+            anchors=rows.searchsorted(self.anchors[objects]),
+        )

@@ -96,3 +96,25 @@ def test_simulated_outlines_fuse_into_a_better_one_that_can_be_edited():
         )
         gains.append(iou(mean, truth) - np.mean([iou(mark, truth) for mark in marks]))
     assert np.mean(gains) > 0.02
+
+
+def test_similarity_is_that_of_an_overlay_also_where_sides_and_corners_coincide():
+    rings = np.random.default_rng(0).integers(0, 6, (600, 6, 2))
+    first, second = POLYGONS.pack(rings).reshape(2, -1)
+    expected = shapely.area(first & second) / shapely.area(first | second)
+    assert POLYGONS.similarity(first, second) == pytest.approx(expected, abs=1e-9)
+    assert set(POLYGONS.similarity(first, first)) <= {0, 1}
+
+
+@pytest.mark.parametrize("n_marks", [3, 5, 9])
+def test_a_part_belongs_to_the_object_if_most_people_drew_it(n_marks):
+    arm, stray = shapely.box(0, -4, 60, 4), shapely.box(-60, -4, 0, 4)
+    bodies = [shapely.Polygon(circle(20, 40 + n)) for n in range(n_marks)]
+    fused = fuse(bodies[0] | stray, *(body | arm for body in bodies[1:]))
+    assert iou(fused, bodies[0] | arm) > 0.95
+
+
+def test_marks_without_a_majority_or_an_area_give_the_most_central():
+    apart = [circle(5, 8 + n, x=20 * n) for n in range(3)]
+    assert iou(fuse(*apart), apart[0]) > 0.8
+    assert iou(fuse(apart[0], [(0, 0), (1, 1), (2, 2)]), apart[0]) == 1

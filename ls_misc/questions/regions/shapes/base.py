@@ -181,6 +181,14 @@ def number(raw: Any) -> float:
     raise UnusableAnswerError(MALFORMED)
 
 
+def numbers(raw: Sequence[Any]) -> list[float]:
+    """Many coordinates, each as ``number`` has it."""
+    found = [x + 0.0 for x in raw if type(x) in (float, int) and -_LARGEST < x < _LARGEST]
+    if len(found) < len(raw):
+        raise UnusableAnswerError(MALFORMED)
+    return found
+
+
 def index(raw: Any) -> int:
     """An offset or a frame: a whole number from zero, which a table may have made a float."""
     if type(raw) in (int, float) and 0 <= raw < 2**40 and raw == int(raw):

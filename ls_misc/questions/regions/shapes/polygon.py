@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ls_misc.questions.base import UnusableAnswerError
 from ls_misc.questions.regions.shapes.base import (
+    DECIMALS,
     EMPTY,
     MALFORMED,
     Place,
     Size,
     brief,
-    number,
+    numbers,
     value_of,
 )
 from ls_misc.questions.regions.shapes.image import (
@@ -62,17 +64,29 @@ class Polygon(ImageShape):
             raise UnusableAnswerError(MALFORMED)
         if len(points) > MAX_VERTICES:
             raise UnusableAnswerError(f"polygon of more than {MAX_VERTICES:,} points")
-        if not all(isinstance(point, list) and len(point) == 2 for point in points):
-            raise UnusableAnswerError(MALFORMED)
-        ring = tuple((number(x), number(y)) for x, y in points)
-        return self._place(_repaired(ring), size_of(item))
+        return self._storable(_ring(points), size_of(item))
 
     def write(self, shape: shapely.Polygon, like: Place) -> Json:
-        if shape == like.shape:
+        import shapely
+
+        if shapely.equals_exact(shape, like.shape):
             return like.fields
-        across, down = scale_of(like.size)
-        stored = tuple(rounded(x / across, y / down) for x, y in shape.exterior.coords[:-1])
-        return self._cleaned(self._item(stored, like.size), like)
+        points = (shapely.get_coordinates(shape)[:-1] / scale_of(like.size)).round(DECIMALS)
+        return self._cleaned(self._item(points.tolist(), like.size), like)
+
+    def _storable(self, ring: _Ring, size: Size | None) -> Place:
+        """The ring's place, repaired if it crosses itself or lies where none can be stored."""
+        if len(set(ring)) < 3:
+            raise UnusableAnswerError(EMPTY)
+        xs, ys = zip(*ring, strict=True)
+        left, top, right, bottom = min(xs), min(ys), max(xs), max(ys)
+        if max(left, top) >= 100 or min(right, bottom) <= 0:
+            raise UnusableAnswerError(OUTSIDE)
+        place, (across, down) = self._place(ring, size), scale_of(size)
+        is_inside = min(left, top) >= _LOWEST and max(right, bottom) <= 100
+        if is_inside and place.shape.is_valid and place.shape.area > THINNEST**2 * across * down:
+            return place
+        return self._place(_repaired(ring), size)
 
     def show(self, place: Place) -> str:
         xs, ys = zip(*place.stored, strict=True)
@@ -85,28 +99,27 @@ class Polygon(ImageShape):
     def _place(self, stored: tuple[Any, ...], size: Size | None) -> Place:
         import shapely
 
-        return Place(self, shapely.polygons(np.multiply(stored, scale_of(size))), stored, size)
+        points = np.fromiter(chain.from_iterable(stored), float).reshape(-1, 2) * scale_of(size)
+        return Place(self, shapely.polygons(shapely.linearrings(points)), stored, size)
 
     def _value(self, stored: tuple[Any, ...]) -> Json:
-        return {"points": [list(point) for point in stored], "closed": True}
+        return {"points": list(map(list, stored)), "closed": True}
+
+
+def _ring(points: list[Any]) -> _Ring:
+    if set(map(type, points)) - {list} or set(map(len, points)) - {2}:
+        raise UnusableAnswerError(MALFORMED)
+    coordinates = numbers(list(chain.from_iterable(points)))
+    return tuple(zip(coordinates[::2], coordinates[1::2], strict=True))
 
 
 def _repaired(ring: _Ring) -> _Ring:
-    """The ring itself, or its repair if it crosses itself or lies where none can be stored."""
+    """One ring within the image, around what this ring surrounds there."""
     import shapely
 
     from ls_misc.engine.regions.geometry.rings import crosses_more_than, enclosed, one_ring
 
-    if len(set(ring)) < 3:
-        raise UnusableAnswerError(EMPTY)
-    xs, ys = zip(*ring, strict=True)
-    left, top, right, bottom = min(xs), min(ys), max(xs), max(ys)
-    if max(left, top) >= 100 or min(right, bottom) <= 0:
-        raise UnusableAnswerError(OUTSIDE)
     polygon = shapely.polygons(np.array(ring))
-    storable = min(left, top) >= _LOWEST and max(right, bottom) <= 100
-    if storable and polygon.is_valid and polygon.area > THINNEST**2:
-        return ring
     if crosses_more_than(polygon, MAX_CROSSINGS):
         raise UnusableAnswerError(f"polygon that crosses itself more than {MAX_CROSSINGS:,} times")
     image = shapely.box(0, 0, 100, 100)
