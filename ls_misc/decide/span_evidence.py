@@ -10,7 +10,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -24,7 +23,6 @@ from ls_misc.polls.content import Content
 from ls_misc.polls.evidence import ContentEffect
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome
-from ls_misc.polls.poll import Poll
 from ls_misc.polls.suspect_spans import SuspectSpan
 from ls_misc.questions.base import Question
 from ls_misc.questions.regions.answers import (
@@ -61,8 +59,7 @@ def add_span_evidence(
     # Spans that were merged with the models' answers stay as they are.
     has_overlap = project_wide("overlap", (alone.poll.votes_per_item > 1).any())
     if has_overlap and alone.changed_by_evidence is None:
-        poll: Poll[Any] = alone.poll
-        outcome = on_text[0].decide(poll, fitter, tagged)
+        outcome = on_text[0].revise(outcome, fitter, tagged)
         changed = _differing(alone, outcome)
         outcome = replace(
             outcome,

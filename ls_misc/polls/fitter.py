@@ -132,6 +132,14 @@ class Fitter:
         """A fitter for other votes on the same questions, whose fits are stored apart."""
         return replace(self, scope=self.scope + prefix)
 
+    def expecting_hard_share(self, share: float) -> Fitter:
+        """A fitter whose method, if it allows for hard tasks, expects this share of them."""
+        from ls_misc.engine.auto import Auto
+
+        if not isinstance(self.method, Auto):
+            return self
+        return replace(self, method=Auto(replace(self.method.tuning, usual_hard_share=share)))
+
     def fit(self, problem: Problem) -> Fit:
         """Solve the problem: from the start, from an earlier fit, or by the kept estimates."""
         with section("fit", problem.name):

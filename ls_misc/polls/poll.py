@@ -153,12 +153,12 @@ class Poll(Generic[A_co]):
         if not votes:
             return None
         items, rows, answers = zip(*votes, strict=True)
-        on_parts: dict[str, Any] = {
-            "items": Column.of(items),
-            "answers": Column.of(answers),
-            "n_set_aside": None,
-        }
-        return Poll.build(**self._at(np.array(rows)) | on_parts)
+        return self.on_items(Column.of(items), rows, answers)
+
+    def on_items(self, items: Column[Item], rows: Sequence[int], answers: Sequence[A]) -> Poll[A]:
+        """A poll on other items, whose votes were cast with these rows of this poll."""
+        new: dict[str, Any] = {"items": items, "answers": Column.of(answers), "n_set_aside": None}
+        return Poll.build(**self._at(np.array(rows)) | new)
 
     def _each_vote(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _VOTE_COLUMNS}

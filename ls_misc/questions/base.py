@@ -263,6 +263,10 @@ class Question(ABC, Generic[V, A]):
             odds = outcome.probabilities_on(index, self.certainty)
             yield ResultRow(task, self.name, label, confidence[index], votes, status, part, odds)
 
+    def n_rows(self, outcome: Outcome, wanted: BoolArray) -> int:
+        """How many :meth:`rows` there are."""
+        return int(wanted.sum())
+
     def scores(self, outcome: Outcome, wanted: BoolArray) -> dict[TaskId, float]:
         """Each task's confidence in its ``wanted`` items, which is that of the least certain."""
         tasks = list(compress(outcome.poll.tasks, wanted.tolist()))

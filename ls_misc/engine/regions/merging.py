@@ -50,13 +50,13 @@ def merge(geometry: Geometry, marks: Marks, memo: Memo | None = None) -> Merged:
     """Infer the true regions. For ``memo``, see ``match``."""
     geometry = project_wide_call("geometry", geometry.fitted, marks)
     if not (mended := geometry.mended(marks)):
-        return _merge(geometry, marks, memo)
+        return merge_objects(geometry, marks, match(geometry, marks, memo))
     shapes, is_mended = marks.shapes.copy(), np.zeros(len(marks.views), bool)
     shapes[list(mended)], is_mended[list(mended)] = list(mended.values()), True
     gone = np.array([mark for mark, shape in mended.items() if shape is None], int)
     left = np.setdiff1d(np.arange(len(shapes)), gone)
     rest = replace(marks, views=marks.views[left], labels=marks.labels[left], shapes=shapes[left])
-    merged = _merge(geometry, rest, memo)
+    merged = merge_objects(geometry, rest, match(geometry, rest, memo))
     # A mark that has become part of another is an object of its own, which is never kept.
     objects = np.empty(len(shapes), int)
     objects[left], objects[gone] = merged.objects, len(merged.kept) + np.arange(len(gone))
@@ -74,8 +74,8 @@ def merge(geometry: Geometry, marks: Marks, memo: Memo | None = None) -> Merged:
     )
 
 
-def _merge(geometry: Geometry, marks: Marks, memo: Memo | None) -> Merged:
-    objects = match(geometry, marks, memo)
+def merge_objects(geometry: Geometry, marks: Marks, objects: IntArray) -> Merged:
+    """Judge and fuse the objects, given that of each mark."""
     keys = geometry.keys(marks.shapes)
     order = sorted_rows(objects, np.column_stack([keys, marks.labels]))
     owners, drawn, views = objects[order], marks.shapes[order], marks.views[order]

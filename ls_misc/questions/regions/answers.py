@@ -79,6 +79,11 @@ class Region:
         """The key by which stored fits know a region, and by which a poll sorts its items."""
         return f"{self.question}-{self.number:06}"
 
+    def with_label(self, label: Naming, chance: float) -> Region:
+        """The region with a label that is right with this chance."""
+        drawn = self.question, self.number, self.fields, self.marks, self.support
+        return Region(*drawn, self.confidence * chance, label, self.by_models, self.identity)
+
     def item(self, control: str, to_name: str, kind: str, answer: Json) -> Json:
         """A result item in which a control draws, labels or answers for this region."""
         head = {"id": self.id, "from_name": control, "to_name": to_name, "type": kind}

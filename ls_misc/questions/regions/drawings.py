@@ -5,18 +5,17 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, compress, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ls_misc.engine.auto import Auto
 from ls_misc.engine.data import NO_GOLD, TIE_TOLERANCE, IntArray
 from ls_misc.engine.project_wide import project_wide_call, section
 from ls_misc.engine.regions.geometry.base import Geometry
 from ls_misc.engine.regions.marks import Marks
 from ls_misc.engine.regions.matching import crowded_scenes, safe_marks
-from ls_misc.engine.regions.merging import Merged, merge
+from ls_misc.engine.regions.merging import Merged, merge, merge_objects
 from ls_misc.polls.classes import decide_classes
 from ls_misc.polls.columns import Column
 from ls_misc.polls.fitter import Fitter
@@ -64,15 +63,41 @@ def decide_drawings(
     fitter: Fitter,
     shape: Shape,
     show: Callable[[Naming], str],
-    tagged: TaggedTexts | None = None,
 ) -> RegionOutcome:
     """Merge the marks into regions, and then decide the label of each."""
     scenes = _scenes(poll, shape)
-    if tagged:
-        tasks = [poll.tasks[item] for item in poll.items.codes[scenes.rows[scenes.marks.views]]]
-        expected = tagged.span_chances(tasks, scenes.marks.shapes)
-        scenes = scenes._replace(marks=replace(scenes.marks, expected=expected))
     merged = merge(shape.geometry, scenes.marks, fitter.memo(name))
+    return _outcome(name, poll, fitter, shape, show, scenes, merged, None)
+
+
+def revise_drawings(
+    name: str,
+    outcome: RegionOutcome,
+    fitter: Fitter,
+    shape: Shape,
+    show: Callable[[Naming], str],
+    tagged: TaggedTexts,
+) -> RegionOutcome:
+    """Judge the spans again with what the tagger expects. The marks stay matched as they are."""
+    poll, marks, rows = outcome.poll, outcome.marks, outcome.view_rows
+    tasks = list(map(poll.tasks.__getitem__, poll.items.codes[rows[marks.views]].tolist()))
+    marks = replace(marks, expected=tagged.span_chances(tasks, marks.shapes))
+    merged = merge_objects(outcome.geometry, marks, outcome.merged.objects)
+    scenes = _Scenes(marks, rows, outcome.source_marks)
+    return _outcome(name, poll, fitter, shape, show, scenes, merged, tagged)
+
+
+def _outcome(
+    name: str,
+    poll: Poll,
+    fitter: Fitter,
+    shape: Shape,
+    show: Callable[[Naming], str],
+    scenes: _Scenes,
+    merged: Merged,
+    tagged: TaggedTexts | None,
+) -> RegionOutcome:
+    """Make a region of each object that the merge has kept, and decide its label."""
     scene_items = np.zeros(len(merged.n_real), np.int64)
     scene_items[scenes.marks.scenes] = poll.items.codes[scenes.rows]
     items = scene_items[merged.scenes]
@@ -153,12 +178,15 @@ def _scenes(poll: Poll[Drawing[Mark]], shape: Shape) -> _Scenes:
     rows: list[int] = []
     sizes, views, sources = [], [], []
     for first, end in pairwise([0, *np.cumsum(poll.votes_per_item).tolist()]):
-        drawn = [(seat, one) for seat, vote in enumerate(drawings[first:end]) for one in vote]
-        for layer in sorted({one.place.layer for _, one in drawn}, key=repr) or [None]:
-            found = [(seat, one) for seat, one in drawn if one.place.layer == layer]
-            places = shape.common_frame([one.place for _, one in found])
-            for (seat, one), place in zip(found, places, strict=True):
-                views.append(len(rows) + seat)
+        drawn = list(chain.from_iterable(drawings[first:end]))
+        seats = [seat for seat, vote in enumerate(drawings[first:end]) for _ in vote]
+        layers = [one.place.layer for one in drawn]
+        for layer in sorted(set(layers), key=repr) or [None]:
+            is_on = [own == layer for own in layers]
+            found = list(compress(drawn, is_on))
+            places = shape.common_frame([one.place for one in found])
+            views += [len(rows) + seat for seat in compress(seats, is_on)]
+            for one, place in zip(found, places, strict=True):
                 sources.append(one if place is one.place else one._replace(place=place))
             rows += range(first, end)
             sizes.append(end - first)
@@ -186,11 +214,11 @@ def _fused(
             members[found][row] = mark
     support = np.where(poll.gold == NO_GOLD, poll.n_cast, np.inf)[items].tolist()
     item_of, anchors, real = items.tolist(), merged.anchors.tolist(), merged.probability.tolist()
-    numbers = Counter[object]()
+    numbers, shapes = Counter[object](), merged.shapes.tolist()
     for found, marks in members.items():
         task, index = poll.items.names[item_of[found]]
         numbers[task] += 1
-        fields = shape.write(merged.shapes[found], scenes.sources[anchors[found]].place)
+        fields = shape.write(shapes[found], scenes.sources[anchors[found]].place)
         fields = fields if index is None else {**fields, "item_index": index}
         yield Region(name, numbers[task], fields, marks, support[found], real[found])
 
@@ -204,25 +232,24 @@ def _decide_labels(
     tagged: TaggedTexts | None,
 ) -> Outcome[Naming] | None:
     """Decide the label of each region, by the votes of those who marked it."""
-    votes = [
-        (Item(item.task, region), row, mark.label)
-        for item, drawing in zip(poll.items.names, drawings, strict=True)
-        for region in drawing
-        for row, mark in region.marks.items()
-        if mark.label is not None
-    ]
-    if (asked := poll.on_parts(votes)) is None:
+    items, votes = list[Item](), []
+    for item, drawing in zip(poll.items.names, drawings, strict=True):
+        for region in drawing:
+            for row, mark in region.marks.items():
+                if mark.label is not None:
+                    votes.append((len(items), row, mark.label))
+            items.append(Item(item.task, region))
+    if not votes:
         return None
-    asked = asked.with_known_annotators().with_known_answers()
+    codes, rows, answers = zip(*votes, strict=True)
+    asked = poll.on_items(Column(items, np.array(codes)), rows, answers)
     if len(asked.answers.names) == 1:  # With one label in the whole project, nothing is in doubt.
         n_items = len(asked.items.names)
         sure, tied = np.ones(n_items), np.zeros(n_items, bool)
         outcome = Outcome(asked, [asked.answers.names[0]] * n_items, sure, tied)
     else:
         chances = tagged.label_chances(asked) if tagged else None
-        if isinstance(fitter.method, Auto):
-            tuning = replace(fitter.method.tuning, usual_hard_share=_HARD_SHARE_OF_LABELS)
-            fitter = replace(fitter, method=Auto(tuning))
+        fitter = fitter.expecting_hard_share(_HARD_SHARE_OF_LABELS)
         # Where most regions have one vote, a method can settle on the commonest label for all.
         outcome = decide_classes(name, asked, fitter, show=show, among_votes=True, chances=chances)
         outcome = outcome.with_ground_truth()
@@ -235,7 +262,6 @@ def _labelled(regions: Sequence[Region], labels: Outcome[Naming]) -> list[Region
         labels.poll.parts(Region), labels.answers, labels.confidence.tolist(), strict=True
     )
     labelled = {
-        region: replace(region, label=label or (), confidence=region.confidence * sure)
-        for region, label, sure in decided
+        region.identity: region.with_label(label or (), sure) for region, label, sure in decided
     }
-    return [labelled.get(region, region) for region in regions]
+    return [labelled.get(region.identity, region) for region in regions]

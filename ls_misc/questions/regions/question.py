@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from functools import cache
+from itertools import chain, compress
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -16,7 +17,7 @@ from ls_misc.polls.poll import Poll
 from ls_misc.polls.suspect_spans import by_task
 from ls_misc.questions.base import Question, UnusableAnswerError
 from ls_misc.questions.kinds.option_question import OptionQuestion
-from ls_misc.questions.options import as_path, show_label
+from ls_misc.questions.options import Label, as_path, show_label
 from ls_misc.questions.regions.answers import (
     Drawing,
     Mark,
@@ -24,6 +25,7 @@ from ls_misc.questions.regions.answers import (
     Region,
     RegionOutcome,
     as_region_outcome,
+    drawings_in,
 )
 from ls_misc.questions.regions.shapes import Shape
 from ls_misc.questions.similarity import (
@@ -53,6 +55,21 @@ class Labeller:
 
     type: str
     options: OptionQuestion
+    # Most marks repeat one of a few labels, so each stored value is read once.
+    _namings: dict[object, Naming] = field(default_factory=dict, init=False, compare=False)
+
+    def on_task(self, data: Json) -> Labeller:
+        options = self.options.on_task(data)
+        return self if options is self.options else Labeller(self.type, options)
+
+    def read(self, item: Json) -> Naming:
+        """The labels in one of this control's items."""
+        value = item.get("value")
+        raw = value.get(self.type) if isinstance(value, dict) else None
+        if (key := (item["from_name"], repr(raw))) not in self._namings:
+            labels = self.options.read_value(raw) or ()
+            self._namings[key] = _naming((item["from_name"], label) for label in labels)
+        return self._namings[key]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,26 +111,28 @@ class Regions(Question[Drawing[Mark], Drawing[Region]]):
         return [*variables_in(self.source_variable), *listed]
 
     def on_task(self, data: Json) -> Regions:
-        labellers = {
-            name: Labeller(labeller.type, labeller.options.on_task(data))
-            for name, labeller in self.labellers.items()
-        }
+        labellers = {name: one.on_task(data) for name, one in self.labellers.items()}
         return replace(self, labellers=labellers, source=shown_value(self.source_variable, data))
 
     def read(self, items: Sequence[Json]) -> Drawing[Mark]:
         regions: dict[object, Mark] = {}
         errors, drawing = [], {self.name, *self.tools}
         for key, group in by_region(items).items():
-            if drawn := next((item for item in group if item["from_name"] in drawing), None):
-                try:
-                    place = self.shape.read(drawn, self.source)
-                except UnusableAnswerError as error:
-                    errors.append(error)
-                    continue
-                label = self._read_label(group, errors)
-                # A double click draws the same region twice.
-                if regions.setdefault((place, label), Mark(key, place, label)).id != key:
-                    errors.append(UnusableAnswerError("repeated region"))
+            for drawn in group:
+                if drawn["from_name"] in drawing:
+                    break
+            else:
+                continue
+            try:
+                place = self.shape.read(drawn, self.source)
+            except UnusableAnswerError as error:
+                errors.append(error)
+                continue
+            label = self._read_label(group, errors)
+            # A double click draws the same region twice.
+            spelling = place.stored, place.size, place.layer, label
+            if regions.setdefault(spelling, Mark(key, place, label)).id != key:
+                errors.append(UnusableAnswerError("repeated region"))
         if errors:
             # Whoever drew only what cannot be read has not said "nothing here".
             raise UnusableAnswerError.in_parts(errors, Drawing(regions.values()) or None)
@@ -123,31 +142,32 @@ class Regions(Question[Drawing[Mark], Drawing[Region]]):
         self, items: Sequence[Json], errors: list[UnusableAnswerError]
     ) -> Naming | None:
         """A mark's labels, or ``None`` if one cannot be counted. That adds to ``errors``."""
-        found = set()
+        found: Naming = ()
         for item in items:
             if labeller := self.labellers.get(item["from_name"]):
-                value = item.get("value")
-                raw = value.get(labeller.type) if isinstance(value, dict) else None
                 try:
-                    labels = labeller.options.read_value(raw)
+                    labels = labeller.read(item)
                 except UnusableAnswerError as error:
                     errors.append(error)
                     return None  # The mark still shows that something is there.
-                found |= {(item["from_name"], label) for label in labels or ()}
-        return tuple(sorted(found, key=lambda pair: (pair[0], as_path(pair[1]))))
+                found = _naming(found + labels) if found else labels
+        return found
 
     def too_large(self, poll: Poll[Drawing[Mark]]) -> dict[TaskId, str]:
         from ls_misc.questions.regions.drawings import crowded_tasks
 
         return crowded_tasks(poll, self.shape)
 
-    def decide(
-        self, poll: Poll[Drawing[Mark]], fitter: Fitter, tagged: TaggedTexts | None = None
-    ) -> RegionOutcome:
-        """Merge the drawings. For spans, ``tagged`` helps to choose among those that differ."""
+    def decide(self, poll: Poll[Drawing[Mark]], fitter: Fitter) -> RegionOutcome:
         from ls_misc.questions.regions.drawings import decide_drawings
 
-        return decide_drawings(self.name, poll, fitter, self.shape, show_naming, tagged)
+        return decide_drawings(self.name, poll, fitter, self.shape, show_naming)
+
+    def revise(self, outcome: RegionOutcome, fitter: Fitter, tagged: TaggedTexts) -> RegionOutcome:
+        """Decide spans again, with ``tagged`` to help choose among those that differ."""
+        from ls_misc.questions.regions.drawings import revise_drawings
+
+        return revise_drawings(self.name, outcome, fitter, self.shape, show_naming, tagged)
 
     def scores(self, outcome: Outcome, wanted: BoolArray) -> dict[TaskId, float]:
         """Each task's confidence, times the score of its most suspect span.
@@ -256,30 +276,29 @@ class Regions(Question[Drawing[Mark], Drawing[Region]]):
         """A row for each region, and one without a region where the consensus is "nothing here"."""
         poll, labels = outcome.poll, as_region_outcome(outcome).labels
         places = (
-            {item.part: at for at, item in enumerate(labels.poll.items.names)} if labels else {}
+            {region: at for at, region in enumerate(labels.poll.parts(Region))} if labels else {}
         )
+        confidences, people = outcome.confidence.tolist(), poll.people_per_item.tolist()
+        show = cache(show_naming)
         for index in np.flatnonzero(wanted).tolist():
             task, part = poll.items.names[index]
-            confidence, votes = float(outcome.confidence[index]), int(poll.people_per_item[index])
-            row = ResultRow(task, self.name, "", confidence, votes, outcome.status[index], part, {})
-            drawing = outcome.answers[index]
+            drawing, votes, overall = outcome.answers[index], people[index], outcome.status[index]
             if not drawing:
-                yield row
+                yield ResultRow(task, self.name, "", confidences[index], votes, overall, part, {})
             for region in drawing or ():
-                status, probabilities = row.status, _certainty(region.label)
+                status, label, odds = overall, show(region.label), None
                 if labels and (at := places.get(region)) is not None:
-                    probabilities = labels.probabilities_on(at, _certainty) or probabilities
+                    odds = labels.probabilities_on(at, _certainty)
                     if labels.split[at] and status == "consensus":
                         status = "split"
-                yield row._replace(
-                    status=status,
-                    label=show_naming(region.label),
-                    confidence=region.confidence,
-                    probabilities=probabilities,
-                    region=region.id,
-                    marks=len(region.marks),
-                    place=region.fields["value"],
+                odds = odds or _certainty(region.label)
+                where = region.id, len(region.marks), region.fields["value"]
+                yield ResultRow(
+                    task, self.name, label, region.confidence, votes, status, part, odds, *where
                 )
+
+    def n_rows(self, outcome: Outcome, wanted: BoolArray) -> int:
+        return sum(max(len(drawing), 1) for drawing in compress(drawings_in(outcome), wanted))
 
 
 def drawn_among(questions: Iterable[Question]) -> list[Regions]:
@@ -305,6 +324,10 @@ def by_region(items: Sequence[Json]) -> dict[str, list[Json]]:
 def show_naming(label: Naming) -> str:
     """A region's labels as text."""
     return "; ".join(show_label(name) for _, name in label)
+
+
+def _naming(labels: Iterable[tuple[str, Label]]) -> Naming:
+    return tuple(sorted(set(labels), key=lambda pair: (pair[0], as_path(pair[1]))))
 
 
 def _certainty(label: Naming) -> Mapping[str, float]:

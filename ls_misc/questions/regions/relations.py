@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from ls_misc.engine.data import BoolArray
 from ls_misc.engine.project_wide import section
 from ls_misc.polls.classes import decide_classes
+from ls_misc.polls.columns import Column
 from ls_misc.polls.fitter import Fitter
 from ls_misc.polls.outcome import Outcome, ResultRow
 from ls_misc.polls.poll import Item, Poll
@@ -27,7 +29,6 @@ from ls_misc.questions.similarity import (
 )
 from ls_misc.records import Json
 from ls_misc.records.items import is_relation
-from ls_misc.records.tasks import AnnotatorId, TaskId
 
 _ARROWS = {"right": "->", "left": "<-", "bi": "<->"}
 _TURNED = {"right": "left", "left": "right", "bi": "bi"}
@@ -72,6 +73,8 @@ class Relations(OnRegions[Any, Links]):
     is_detection = True
 
     options: OptionQuestion | None = None
+    # Most relations repeat one of a few links, so each stored one is read once.
+    _known: dict[object, Link] = field(default_factory=dict, init=False, compare=False)
 
     @property
     def label_sets(self) -> Sequence[OptionQuestion]:
@@ -100,24 +103,33 @@ class Relations(OnRegions[Any, Links]):
         direction, raw = str(item.get("direction") or "right"), item.get("labels") or []
         if direction not in _ARROWS:
             raise UnusableAnswerError("malformed relation")
-        labels = self.options.read_value(raw) if self.options else parse_labels(raw, nested=False)
-        return Link(direction, tuple(sorted(set(map(show_label, labels or ())))))
+        if (key := (direction, repr(raw))) not in self._known:
+            options = self.options
+            labels = options.read_value(raw) if options else parse_labels(raw, nested=False)
+            self._known[key] = Link(direction, tuple(sorted(set(map(show_label, labels or ())))))
+        return self._known[key]
 
     def attach(self, poll: Poll[_Relations], decided: Mapping[str, Outcome]) -> Poll | None:
         if not any(poll.answers.names):
             return None
-        merged: dict[tuple[int, str], Region] = {}
-        markers: dict[Region, dict[AnnotatorId, int]] = {}
-        for _, region, marks in self._merged(poll, decided):
-            merged |= {(row, mark.id): region for row, mark in marks.values()}
-            markers[region] = {name: row for name, (row, _) in marks.items()}
-        votes = [
-            (Item(task, pair), row, tuple(sorted(links.get(row, ()))))
-            for (task, pair), links in _links(poll, merged).items()
-            for name, row in markers[pair.first].items()
-            if name in markers[pair.second]
-        ]
-        return poll.on_parts(votes)
+        regions, markers = [], []
+        numbers: dict[tuple[int, str], int] = {}
+        for number, (task, region, marks) in enumerate(self._merged(poll, decided)):
+            regions.append((task, region))
+            markers.append({row for row, _ in marks.values()})
+            for row, mark in marks.values():
+                numbers[row, mark.id] = number
+        items, votes = list[Item](), []
+        keys = [repr(region) for _, region in regions]
+        for (first, second), links in _links(poll, numbers, keys).items():
+            for row in markers[first] & markers[second]:
+                votes.append((len(items), row, tuple(sorted(links.get(row, ())))))
+            (task, one), (_, other) = regions[first], regions[second]
+            items.append(Item(task, Pair(one, other)))
+        if not votes:
+            return None
+        codes, rows, answers = zip(*votes, strict=True)
+        return poll.on_items(Column(items, np.array(codes)), rows, answers)
 
     def decide(self, poll: Poll[Links], fitter: Fitter) -> Outcome[Links]:
         """Decide whether each link exists as for a region, and then vote on its kind."""
@@ -194,19 +206,23 @@ class Relations(OnRegions[Any, Links]):
         for row in super().rows(outcome, wanted & np.array(list(map(bool, outcome.answers)))):
             yield row._replace(item=None, region=str(row.item))
 
+    def n_rows(self, outcome: Outcome, wanted: BoolArray) -> int:
+        return sum(map(bool, compress(outcome.answers, wanted)))
+
 
 def _links(
-    poll: Poll[_Relations], merged: Mapping[tuple[int, str], Region]
-) -> dict[tuple[TaskId, Pair], dict[int, set[Link]]]:
-    """For each pair of merged regions that somebody linked, the links in each row of the poll."""
-    found: dict[tuple[TaskId, Pair], dict[int, set[Link]]] = defaultdict(lambda: defaultdict(set))
-    answers = poll.answers.names
-    for row, code in enumerate(poll.answers.codes.tolist()):
-        for from_id, to_id, link in answers[code]:
-            first, second = merged.get((row, from_id)), merged.get((row, to_id))
-            if first and second and first is not second:
-                if repr(second) < repr(first):
+    poll: Poll[_Relations], numbers: Mapping[tuple[int, str], int], keys: Sequence[str]
+) -> dict[tuple[int, int], dict[int, set[Link]]]:
+    """For each pair of merged regions that somebody linked, the links in each row of the poll.
+
+    ``numbers`` has the region of each row's marks, by their ids. A pair is sorted by the ``keys``.
+    """
+    found: dict[tuple[int, int], dict[int, set[Link]]] = defaultdict(lambda: defaultdict(set))
+    for row, relations in enumerate(poll.votes()):
+        for from_id, to_id, link in relations:
+            first, second = numbers.get((row, from_id)), numbers.get((row, to_id))
+            if first is not None and second is not None and first != second:
+                if keys[second] < keys[first]:
                     first, second, link = second, first, Link(_TURNED[link.direction], link.labels)
-                task = poll.items.names[poll.items.codes[row]].task
-                found[task, Pair(first, second)][row].add(link)
+                found[first, second][row].add(link)
     return found

@@ -132,4 +132,4 @@ def check_visible(x: float, y: float, reach_x: float, reach_y: float, size: Size
 
 
 def rounded(*numbers: float) -> tuple[float, ...]:
-    return tuple(round(float(value), DECIMALS) + 0.0 for value in numbers)
+    return tuple([round(float(value), DECIMALS) + 0.0 for value in numbers])

@@ -8,10 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from typing import TYPE_CHECKING, Any
 
 from ls_misc.questions.base import UnusableAnswerError
-from ls_misc.questions.regions.shapes.base import EMPTY, Place, Size, brief, number, value_of
+from ls_misc.questions.regions.shapes.base import EMPTY, Place, Size, brief, numbers, value_of
 from ls_misc.questions.regions.shapes.image import (
     THINNEST,
     RotatableShape,
@@ -46,8 +47,7 @@ class Rectangle(RotatableShape):
 
     def read(self, item: Json, source: object) -> Place:
         value, size = value_of(item), size_of(item)
-        x, y = number(value.get("x")), number(value.get("y"))
-        width, height = number(value.get("width")), number(value.get("height"))
+        x, y, width, height = numbers(list(map(value.get, ("x", "y", "width", "height"))))
         rotation = rotation_of(value)
         place = self._place((x, y, width, height, rotation), size)
         if not (x <= 100 and y <= 100 and 0 <= width <= 100 and 0 <= height <= 100):
@@ -80,14 +80,15 @@ class Rectangle(RotatableShape):
             return rounded(*corner, width / across, height / down, rotation)
 
         options = quarter_turns(width, height, rotation, near)
-        candidates = [from_corner(*option) for option in options]
-        left, top, wide, high, turn = candidates[0]
-        if turn % 360 == 0 and max(left, top, wide, high) > 100:
+        left, top, wide, high, turn = nearest = from_corner(*options[0])
+        if max(left, top, wide, high) <= 100:
+            return nearest
+        if turn % 360 == 0:
             # An upright box stays upright, and loses only what is off the image.
             right, bottom = min(left + wide, 100), min(top + high, 100)
             left, top = min(max(left, 0), 100), min(max(top, 0), 100)
             return rounded(left, top, max(right - left, 0), max(bottom - top, 0), 0)
-        for candidate in candidates:
+        for candidate in starmap(from_corner, options[1:]):
             if max(candidate[:4]) <= 100:
                 return candidate
         width, height, rotation = options[0]
