@@ -219,8 +219,9 @@ def with_gold(polls: Polls, gold: GoldAnswers) -> Polls:
             ledger.warn(*_contradictions(question, poll, answers))
             found[question.name] = poll.with_gold(answers)
             ledger.gold_answers[question.name] = len(answers)
-            for item in answers:
-                ledger.shares.get(question.name, {}).pop(item.task, None)
+            settled = {item.task for item in answers}
+            lost = [vote for vote in ledger.lost.get(question.name, ()) if vote.task not in settled]
+            ledger.note_lost_votes(question, found[question.name], lost)
     return replace(polls, by_question=found, gold_tasks=gold.tasks)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections import defaultdict
 from collections.abc import Set
 from dataclasses import replace
@@ -11,6 +12,7 @@ import numpy as np
 from ls_misc.collect.polls import Polls
 from ls_misc.collect.votes_needed import VotesNeeded
 from ls_misc.engine.data import BoolArray
+from ls_misc.engine.project_wide import project_wide
 from ls_misc.errors import InputError
 from ls_misc.polls.poll import Poll
 from ls_misc.records.tasks import AnnotatorId, TaskId
@@ -29,25 +31,47 @@ def after_guideline_change(polls: Polls, changed_at: float | None) -> Polls:
     for poll in polls.by_question.values():
         _check_times(poll)
         redone |= _tasks_of(poll, (poll.saved_at >= changed_at) & ~poll.is_ground_truth)
+    _warn_of_a_date_outside_the_votes(polls, changed_at)
 
-    ledger, counted, superseded = polls.ledger, {}, {}
-    on_regions = {question.name for question in polls.questions if question.drawn_by}
-    for name, poll in polls.by_question.items():
-        is_earlier = poll.saved_at < changed_at
-        tasks = redone | _tasks_of(poll, ~is_earlier)
-        is_superseded = is_earlier & poll.on_tasks(tasks)[poll.items.codes]
-        if not is_superseded.all():
-            counted[name] = poll.take(np.flatnonzero(~is_superseded))
-        if is_superseded.any() and name not in on_regions:
-            superseded[name] = poll.take(np.flatnonzero(is_superseded))
-            ledger.leave_out("superseded since the guideline changed", len(superseded[name]))
-            ledger.votes -= len(superseded[name])
-        # A label that the new guideline has dropped is no loss on a task that was redone.
-        for task in tasks & ledger.shares.get(name, {}).keys():
-            del ledger.shares[name][task]
+    ledger, counted, superseded = polls.ledger, dict(polls.by_question), {}
+    for question in polls.questions:
+        name, tasks = question.name, redone
+        if name in counted:
+            poll = counted.pop(name)
+            is_earlier = poll.saved_at < changed_at
+            tasks = redone | _tasks_of(poll, ~is_earlier)
+            is_superseded = is_earlier & poll.on_tasks(tasks)[poll.items.codes]
+            if not is_superseded.all():
+                counted[name] = poll.take(np.flatnonzero(~is_superseded))
+            if is_superseded.any() and not question.drawn_by:
+                superseded[name] = poll.take(np.flatnonzero(is_superseded))
+                ledger.leave_out("superseded since the guideline changed", len(superseded[name]))
+                ledger.votes -= len(superseded[name])
+        # A vote that would be superseded anyway is no loss.
+        lost = ledger.lost.get(name, ())
+        lost = [vote for vote in lost if vote.saved_at >= changed_at or vote.task not in tasks]
+        ledger.note_lost_votes(question, counted.get(name), lost)
     return replace(
         polls, by_question=counted, guideline_changed_at=changed_at, superseded=superseded
     )
+
+
+def _warn_of_a_date_outside_the_votes(polls: Polls, changed_at: float) -> None:
+    """Warn of a date that is most likely wrong, as it is yet to come or no vote is older."""
+    first_saved = [np.fmin(poll.cast_at, poll.saved_at) for poll in polls.by_question.values()]
+    has_earlier = any((times < changed_at).any() for times in first_saved)
+    if changed_at > time.time():
+        polls.ledger.warn(
+            "The date of --guideline-changed is in the future, so every vote and review until then "
+            "is outdated. A date without a time zone is in UTC.",
+            names_people=False,
+        )
+    elif first_saved and not project_wide("earlier votes", has_earlier):
+        polls.ledger.warn(
+            "No vote is from before the date of --guideline-changed, so it changes nothing. An "
+            "imported annotation has the date of its import.",
+            names_people=False,
+        )
 
 
 def votes_needed(

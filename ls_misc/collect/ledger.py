@@ -18,6 +18,7 @@ from ls_misc.wording import listing
 class Ledger:
     """What was read, what was left out and why, and what the admin should know.
 
+    ``lost`` has each question's votes for labels that it does not offer.
     ``shares`` has, for each question and each task that lost votes on it, the share that counted.
     ``gold_answers`` has how many gold answers each question was given.
     """
@@ -30,9 +31,11 @@ class Ledger:
     left_out: Counter[str] = field(default_factory=Counter)
     not_aggregated: dict[str, str] = field(default_factory=dict)
     notices: list[Notice] = field(default_factory=list)
+    lost: dict[str, Sequence[LostVote]] = field(default_factory=dict)
     losses: list[Loss] = field(default_factory=list)
     shares: dict[str, dict[TaskId, float]] = field(default_factory=dict)
     gold_answers: dict[str, int] = field(default_factory=dict)
+    _loss_notices: dict[str, Notice] = field(default_factory=dict)
 
     @property
     def warnings(self) -> Sequence[str]:
@@ -54,12 +57,22 @@ class Ledger:
     def note_lost_votes(
         self, question: Question, poll: Poll | None, lost: Sequence[LostVote]
     ) -> None:
-        """Note the votes for labels that a question does not offer. Their warnings come first."""
+        """Note the votes for labels that a question does not offer, in place of any noted before.
+
+        Their warnings come first.
+        """
+        name = question.name
+        if name in self.lost:
+            del self.lost[name], self.shares[name]
+            self.notices.remove(self._loss_notices.pop(name))
+            self.losses = [loss for loss in self.losses if loss.question != name]
         if lost:
-            shares = self.shares[question.name] = counted_shares(poll, lost)
+            self.lost[name] = lost
+            shares = self.shares[name] = counted_shares(poll, lost)
             loss = Loss.of(question, poll, lost, len(shares))
             kind: Kind = "lost-votes" if shares else "warning"
-            self.notices.insert(len(self.losses), Notice(str(loss), kind=kind))
+            self._loss_notices[name] = Notice(str(loss), kind=kind)
+            self.notices.insert(len(self.losses), self._loss_notices[name])
             if shares:
                 self.losses.append(loss)
 

@@ -27,13 +27,14 @@ _LABELS_SHOWN = 10
 
 
 class LostVote(NamedTuple):
-    """A vote that was lost, in whole or in part. ``cast_at`` is 0 if it is unknown."""
+    """A vote that was lost, in whole or in part. Its times are 0 where they are unknown."""
 
     task: TaskId
     annotator: AnnotatorId
     labels: Sequence[str]
     is_ground_truth: bool
     cast_at: float = 0.0
+    saved_at: float = 0.0
 
 
 @dataclass(frozen=True)

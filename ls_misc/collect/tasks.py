@@ -186,10 +186,10 @@ def _lost_votes(question: Question, table: AnnotationTable, readings: Readings) 
     rows, settling = table.rows.copy(), table.rows[table.rows["ground_truth"]]
     rows["ground_truth"][table.rows["ground_truth"]] = latest(settling, settling["task"])
     rows = rows[np.isin(rows["reading"], list(unknown))]
-    columns = rows[["task", "annotator", "reading", "ground_truth", "created_at"]].tolist()
+    columns = ["task", "annotator", "reading", "ground_truth", "created_at", "updated_at"]
     return [
-        LostVote(table.tasks[task], table.annotators[annotator], unknown[reading], settles, cast_at)
-        for task, annotator, reading, settles, cast_at in columns
+        LostVote(table.tasks[task], table.annotators[annotator], unknown[reading], settles, *times)
+        for task, annotator, reading, settles, *times in rows[columns].tolist()
     ]
 
 

@@ -35,14 +35,26 @@ def with_times(polls: Polls, tables: Sequence[Table], changed_at: float | None) 
                     option="--guideline-changed",
                 )
             times[cell] = time
+
+    def time_of(task: str, annotator: str, question: str) -> float:
+        return times.get((task, annotator, question)) or times.get((task, annotator, ""), 0.0)
+
     timed = dict(polls.by_question)
     for name, poll in timed.items() if times else ():
         tasks = [comparable(str(task)) for task in poll.tasks]
         people, saved_at = list(map(str, poll.annotators.names)), poll.saved_at.copy()
         for row in np.flatnonzero(np.isnan(saved_at)).tolist():
             task, who = tasks[poll.items.codes[row]], people[poll.annotators.codes[row]]
-            saved_at[row] = times.get((task, who, name)) or times.get((task, who, "")) or np.nan
+            saved_at[row] = time_of(task, who, name) or np.nan
         timed[name] = replace(poll, saved_at=saved_at)
+    for name, lost in polls.ledger.lost.items() if times else ():
+        polls.ledger.lost[name] = [
+            vote._replace(
+                saved_at=vote.saved_at
+                or time_of(comparable(str(vote.task)), str(vote.annotator), name)
+            )
+            for vote in lost
+        ]
     return replace(polls, by_question=timed)
 
 
