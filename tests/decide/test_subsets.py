@@ -8,6 +8,7 @@ from benchmarks.common import simulate_spans
 from benchmarks.common.simulate_prelabels import Person, simulate_team
 from benchmarks.common.simulate_texts import simulate_texts
 from ls_misc.collect.content import origins_in, with_content
+from ls_misc.collect.guideline import after_guideline_change
 from ls_misc.collect.tasks import collect
 from ls_misc.decide.audit import Sample
 from ls_misc.decide.pipeline import decide
@@ -19,7 +20,7 @@ from ls_misc.records.parse import parse_task
 from ls_misc.settings import Rules
 from tests.decide import prelabelled
 from tests.questions import drawn, every_kind, written
-from tests.questions.helpers import PETS, annotation, choices, item, task, ticks, view
+from tests.questions.helpers import PETS, annotation, choices, item, moment, task, ticks, view
 from tests.questions.shapes.samples import SAMPLES
 
 N_TASKS = 150
@@ -41,6 +42,7 @@ class Project:
         polls = collect(tasks, self.config, self.rules)
         origins = origins_in(self.config, polls.questions, self.rules)
         polls = with_content(polls, origins, lambda: ((t.id, t.data) for t in tasks), "on")
+        polls = after_guideline_change(polls, self.rules.guideline_changed_at)
         return decide(polls, fitter, self.sample)
 
     def proposals_for(self, *tasks):
@@ -233,6 +235,18 @@ def test_habits(kind, habit, person, model):
     project = Project(prelabelled.config_of(kind), tasks)
     assert project.decision.outcomes["q"].habits.set_aside[habit]
     project.check(n_tasks=20)
+
+
+@pytest.mark.parametrize("kind", ["choice with content", "lone spans", "boxes"])
+def test_outdated_answers(kind):
+    config, *how = KINDS[kind]
+    tasks = simulated(*how)
+    for at in range(0, N_TASKS, 3):
+        later = [one._replace(updated_at=one.updated_at + 200) for one in tasks[at].annotations]
+        tasks[at] = tasks[at]._replace(annotations=tuple(later))
+    project = Project(config, tasks, guideline_changed=moment(100))
+    assert all(outcome.outdated for _, outcome in project.decision)
+    project.check(n_tasks=12)
 
 
 def test_a_flag_from_an_import_stays_an_ordinary_vote():
