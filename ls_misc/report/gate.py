@@ -1,7 +1,7 @@
 """Limits on agreement and errors, which every question of a report must meet."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ls_misc.quality.figures import figure
 from ls_misc.report.figures import QuestionReport, Report
@@ -11,7 +11,8 @@ from ls_misc.report.figures import QuestionReport, Report
 class Failure:
     """A ``figure`` that is past the ``limit`` of an ``option``, or undefined if it has no value.
 
-    There is no ``question`` if nothing at all was answered.
+    There is no ``question`` if nothing at all was answered. ``lost_votes`` says whether those are
+    why the figure is undefined.
     """
 
     question: str | None
@@ -19,10 +20,13 @@ class Failure:
     limit: float
     figure: str
     value: float | None
+    lost_votes: bool = False
 
     def __str__(self) -> str:
         where = "" if self.question is None else f" on {self.question}"
         value = "undefined" if self.value is None else f"{self.value:g}"
+        if self.lost_votes:
+            value += " while votes are lost to a label that is no longer offered"
         return f"Failed{where}: {self.figure} is {value}, against {self.option} {self.limit:g}"
 
 
@@ -35,12 +39,21 @@ class Gate:
     questions: Sequence[str] = ()
 
     def failures(self, report: Report) -> list[Failure]:
-        """Hold each answered or named question to the limits. An undefined figure fails."""
+        """Hold each answered or named question to the limits. An undefined figure fails.
+
+        A question that lost votes has no figures, since the remaining votes lack a whole class.
+        """
         answered = {question.name: question for question in report.questions}
-        names = [*(name for name in self.questions if name not in answered), *answered]
-        if not names:
-            return list(self._failures(None, None))
-        return [one for name in names for one in self._failures(name, answered.get(name))]
+        lost = [loss.question for loss in report.summary.lost_votes]
+        unanswered = [name for name in (*self.questions, *lost) if name not in answered]
+        failures: list[Failure] = []
+        for name in dict.fromkeys([*unanswered, *answered]):
+            if name in lost:
+                undefined = self._failures(name, None)
+                failures += [replace(one, lost_votes=True) for one in undefined]
+            else:
+                failures += self._failures(name, answered.get(name))
+        return failures if answered or unanswered else list(self._failures(None, None))
 
     def _failures(self, name: str | None, question: QuestionReport | None) -> Iterator[Failure]:
         if self.min_agreement is not None:

@@ -7,6 +7,7 @@ import pytest
 
 from tests.live import run
 from tests.questions.drawn import TEXT, on_text, span
+from tests.questions.helpers import choices, view
 
 
 def table(path, errors, n_annotators=3):
@@ -65,6 +66,15 @@ def test_an_undefined_figure_fails(tmp_path, n_annotators, options):
     votes = table(tmp_path / "votes.csv", {"topic": 0.05}, n_annotators)
     (failure,) = failures(votes, *options)
     assert (failure["question"], failure["value"]) == ("topic", None)
+
+
+def test_a_question_that_lost_a_class_fails_until_it_is_mapped(tmp_path):
+    votes = table(tmp_path / "votes.csv", {"topic": 0.05})
+    (tmp_path / "config.xml").write_text(view(choices("topic", "a", "b", "renamed")))
+    options = votes, "--label-config", "config.xml", "--min-agreement", 0.7
+    (failure,) = failures(*options)
+    assert (failure["question"], failure["lost_votes"]) == ("topic", True)
+    assert run("report", *options, "--map-label", "c=renamed").exit_code == 0
 
 
 def test_regions_are_held_to_f1_and_to_both_kinds_of_error(tmp_path):
