@@ -84,6 +84,15 @@ class Selection:
         return set().union(*(compress(o.poll.tasks, kept.tolist()) for _, o, kept in self))
 
     @property
+    def outdated_tasks(self) -> set[TaskId]:
+        """The tasks that keep an answer from before a change of guideline."""
+        found: set[TaskId] = set()
+        for _, outcome, kept in self:
+            if outcome.outdated:
+                found.update(compress(outcome.poll.tasks, kept & outcome.outdated.items))
+        return found
+
+    @property
     def n_answers(self) -> int:
         return sum(_n_answers(*entry) for entry in self)
 

@@ -46,6 +46,8 @@ class OutputSummary(Summary):
         The same for the people whose lone votes it left out.
     too_few_votes, min_votes
         The tasks that were left out for having fewer votes than that.
+    outdated
+        How many of the file's tasks have an answer from before the guideline changed.
     exported_wrong
         ``expected_wrong`` for the file.
     """
@@ -64,6 +66,7 @@ class OutputSummary(Summary):
     exported_wrong: ExpectedWrong | None
     too_few_votes: int
     min_votes: int
+    outdated: int
 
     def lines(self) -> Iterable[str]:
         yield from super().lines()
@@ -97,6 +100,8 @@ class OutputSummary(Summary):
                 f"Lone votes dropped: {listing(losses, _ANNOTATORS_SHOWN)}. A lone vote's "
                 "confidence depends on who cast it, so more votes can change whose work is kept."
             )
+        if self.outdated:
+            yield describe_outdated(self.outdated, "file")
         regions = f" ({plural(self.exported_regions, 'region')})" if self.exported_regions else ""
         yield (
             f"Exported {plural(self.exported_answers, 'answer')}{regions} on "
@@ -138,6 +143,7 @@ def write_output(output: Output, run: Run, *, unlimited: bool = False) -> Output
         exported_wrong=ExpectedWrong.of(decision, decision.method, written.kept),
         too_few_votes=too_few,
         min_votes=min_votes,
+        outdated=len(written.outdated_tasks),
     )
 
 
@@ -170,6 +176,14 @@ def _thinned_annotators(selection: Selection, names: Names) -> list[ThinnedAnnot
         for annotator, left_out in (selection.lone_before - selection.lone_after).items()
     )
     return sorted(thinned, key=lambda one: (-one.left_out / one.total, -one.total, one.name))
+
+
+def describe_outdated(n_tasks: int, place: str) -> str:
+    return (
+        f"Warning: On {plural(n_tasks, 'task')}, the {place} has answers from before the guideline "
+        "changed. Have them reviewed or redone. --min-confidence leaves out the likeliest to be "
+        "wrong."
+    )
 
 
 def describe_left_out(counts: Mapping[str, int]) -> str:

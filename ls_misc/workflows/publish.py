@@ -4,7 +4,7 @@ The source is only read, and all that a later run needs is in the copy. The copy
 confidence, since every new vote would then rewrite every task.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +13,7 @@ from ls_misc.collect.too_large import describe_too_large
 from ls_misc.decide.summary import Summary
 from ls_misc.errors import InputError, ServerError, TooFewVotesError
 from ls_misc.output.selection import Selection
+from ls_misc.questions.config.parse import parse_config
 from ls_misc.records import Json
 from ls_misc.records.parse import parse_own_predictions
 from ls_misc.records.published import CopiedTask, FinalTask, content_digest
@@ -26,7 +27,7 @@ from ls_misc.studio.copy_project import Copy
 from ls_misc.studio.copy_tasks import CopyPlan, CopyWriter, plan_copy, read_copy
 from ls_misc.wording import listing, plural
 from ls_misc.workflows.analyse import analyse_project
-from ls_misc.workflows.output import describe_left_out
+from ls_misc.workflows.output import describe_left_out, describe_outdated
 from ls_misc.workflows.sync.steady import steadied
 from ls_misc.workflows.sync.summary import describe_refusals
 from ls_misc.workflows.withholding import is_open
@@ -47,6 +48,10 @@ class PublishSummary(Summary):
         The ids of the copy's tasks that were left alone, because a person changed or added them.
     waiting
         How many tasks have an answer, and are unfinished or honeypots.
+    held
+        The ids of the source's finished tasks that lost votes. Nothing was written for them.
+    outdated
+        How many of the tasks that qualify have an answer from before the guideline changed.
     not_published
         How many answers the limits left out, by reason.
     config_changed, config_problem
@@ -65,6 +70,8 @@ class PublishSummary(Summary):
     unchanged: int
     edited: Sequence[int]
     waiting: int
+    held: Sequence[int]
+    outdated: int
     not_published: Mapping[str, int]
     config_changed: bool = False
     config_problem: str | None = None
@@ -81,13 +88,22 @@ class PublishSummary(Summary):
                 f"Left as people edited them: {plural(len(self.edited), 'task')} of the copy "
                 f"({listing(self.edited)}). Delete one there to get its consensus back."
             )
+        if self.outdated:
+            yield describe_outdated(self.outdated, "copy")
         yield from self.problems
         yield self.outcome
 
     @property
     def problems(self) -> list[str]:
-        refusals = describe_refusals(self.refused) if self.refused else None
-        return [problem for problem in (self.config_problem, refusals) if problem]
+        problems = [self.config_problem] if self.config_problem else []
+        if self.held:
+            problems.append(
+                f"Not written: {plural(len(self.held), 'task')} that lost votes to a label that is "
+                f"no longer offered ({listing(self.held)}). Pass --map-label, or review them."
+            )
+        if self.refused:
+            problems.append(describe_refusals(self.refused))
+        return problems
 
     @property
     def outcome(self) -> str:
@@ -133,14 +149,16 @@ def publish_run(
         copies = copy_project.find_copies(studio, source)
         copy = copies[0] if copies else None
         data = _finished_data(studio, run, copy)
-        proposals = _proposals(run, selection)
-        final = {task: proposals[task] for task in data if task in proposals}
+        proposals = run.decision.proposals(among=_with_duplicates(run, selection.tasks))
+        # Without a renamed label's votes, a task would get a wrong answer or leave the copy.
+        held = _with_duplicates(run, run.decision.polls.shares().keys()) & data.keys()
+        final = {task: proposals[task] for task in data if task in proposals and task not in held}
         # The copy is emptied only if every task is known to be open again, never for lack of votes.
         if not final and (data or not copy or not run.decision.outcomes):
-            raise TooFewVotesError(_why_nothing(run, selection))
+            raise TooFewVotesError(_why_nothing(run, selection, held))
         if not dry_run:
             copy = _only_copy(studio, run, copies or copy_project.create_copy(studio, source))
-        publisher = _Publisher(studio, run, copy, data, final)
+        publisher = _Publisher(studio, run, copy, data, final, held)
         plan = publisher.plan()
         if copy and not dry_run:
             plan = publisher.write(copy, plan)
@@ -155,7 +173,9 @@ def publish_run(
         removed=len(plan.remove),
         unchanged=len(plan.unchanged),
         edited=sorted(task.id for task in plan.edited),
-        waiting=len(proposals) - len(final),
+        waiting=len(proposals.keys() - data.keys()),
+        held=[task for task in data if task in held],
+        outdated=len(_with_duplicates(run, selection.outdated_tasks) & final.keys()),
         not_published=dict(selection.left_out),
         config_changed=publisher.changes_config,
         config_problem=publisher.config_problem,
@@ -163,10 +183,10 @@ def publish_run(
     )
 
 
-def _proposals(run: ProjectRun, selection: Selection) -> dict[TaskId, Proposal]:
+def _with_duplicates(run: ProjectRun, tasks: Set[TaskId]) -> set[TaskId]:
+    """Return these tasks, and the duplicates that share their answers."""
     duplicates = run.decision.polls.duplicates
-    sharing = (task for first in selection.tasks for task in duplicates.get(first, ()))
-    return run.decision.proposals(among=selection.tasks.union(sharing))
+    return {*tasks, *(task for first in tasks for task in duplicates.get(first, ()))}
 
 
 def _finished_data(studio: Studio, run: ProjectRun, copy: Copy | None) -> dict[int, Json]:
@@ -185,16 +205,15 @@ def _finished_data(studio: Studio, run: ProjectRun, copy: Copy | None) -> dict[i
         if task.id in listed
         and not is_open(task._replace(overlap=listed[task.id]["overlap"]), run.project)
     }
-    for first, rest in run.decision.polls.duplicates.items():
-        if first in finished:
-            finished.update(rest)
-    shown = finished - run.withheld
+    shown = _with_duplicates(run, finished) - run.withheld
     return {task: raw["data"] for task, raw in listed.items() if task in shown}
 
 
-def _why_nothing(run: ProjectRun, selection: Selection) -> str:
+def _why_nothing(run: ProjectRun, selection: Selection, held: Set[TaskId]) -> str:
     polls = run.decision.polls
-    if selection.tasks:
+    if held:
+        reason = " ".join(map(str, polls.ledger.losses))
+    elif selection.tasks:
         reason = "The tasks that have an answer are unfinished, or are honeypots."
     elif selection.left_out:
         reason = (
@@ -226,7 +245,10 @@ def _only_copy(studio: Studio, run: ProjectRun, copies: Sequence[Copy]) -> Copy:
 
 
 class _Publisher:
-    """Plans and writes until a copy has the source's config, and a task for each of ``final``."""
+    """Plans and writes until a copy has the source's config, and a task for each of ``final``.
+
+    What the copy has for the ``held`` tasks stays as it is.
+    """
 
     def __init__(
         self,
@@ -235,9 +257,10 @@ class _Publisher:
         copy: Copy | None,
         data: Mapping[int, Json],
         final: Mapping[int, Proposal],
+        held: Set[TaskId],
     ) -> None:
         self._studio, self._run, self._copy = studio, run, copy
-        self._data, self._final = data, final
+        self._data, self._final, self._held = data, final, held
         self.refused: dict[int, str] = {}
         self.changes_config = False
         self.config_problem: str | None = None
@@ -246,8 +269,10 @@ class _Publisher:
 
     def _compare_configs(self, copy: Copy) -> None:
         wanted = content_digest(self._run.label_config)
-        stored = content_digest(self._studio.project(copy.id).label_config)
-        if stored in (wanted, copy.mark.config):
+        stored = self._studio.project(copy.id).label_config
+        if copy.mark.config != wanted:
+            _check_no_control_is_renamed(self._run, copy, stored)
+        if content_digest(stored) in (wanted, copy.mark.config):
             self.changes_config = copy.mark.config != wanted
         elif copy.mark.config != wanted:
             self.config_problem = (
@@ -260,7 +285,8 @@ class _Publisher:
         stored = read_copy(self._studio, self._copy.id) if self._copy else []
         results = self._results(stored)
         wanted = {task: FinalTask(task, self._data[task], results[task]) for task in results}
-        return plan_copy(wanted, stored, {*self._run.decision.polls.too_large, *self.refused})
+        left_alone = {*self._held, *self._run.decision.polls.too_large, *self.refused}
+        return plan_copy(wanted, stored, left_alone)
 
     def _results(self, stored: Sequence[CopiedTask]) -> dict[int, Sequence[Json]]:
         """Return each task's result. One whose regions have barely moved stays, as in a sync."""
@@ -306,8 +332,29 @@ class _Publisher:
             self.changes_config = False
             self.config_problem = (
                 f"Project {copy.id} keeps its old labeling config. {error} Correct or delete the "
-                "tasks that people edited there, and run this again."
+                "tasks there that still use it, and run this again."
             )
+
+
+def _check_no_control_is_renamed(run: ProjectRun, copy: Copy, old_config: str) -> None:
+    """Refuse a config in which a control that has votes is gone, and another control is new.
+
+    The votes keep the old name and no longer count, so the copy would lose all their answers.
+    """
+    old, new = (
+        {question.name for question in parse_config(config).questions}
+        for config in (old_config, run.label_config)
+    )
+    results = (annotation.result for task in run.tasks for annotation in task.annotations)
+    gone = (old - new) & {item.get("from_name") for result in results for item in result}
+    if gone and (added := new - old):
+        raise InputError(
+            f"Project {run.project.id} has the control {listing(sorted(added))} in place of "
+            f"{listing(sorted(gone))}, whose answers the copy would lose, so nothing was changed. "
+            "If a control was renamed, give it its old name back. If its answers are no longer "
+            f"wanted, remove the ls-misc line from the description of project {copy.id} to get a "
+            "new copy."
+        )
 
 
 def _without_score(item: Json) -> Json:

@@ -87,6 +87,50 @@ def test_a_later_review_leaves_what_it_passes_over_and_gold_blames_nobody(tmp_pa
     assert decision.outcomes["pet"].poll.is_ground_truth.all()
 
 
+def test_only_a_superseded_vote_for_a_dropped_label_is_no_loss():
+    redone = [*old("fish", "fish"), annotation(3, "dog", at=LATER)]
+    summary = Summary.of(decided(export(redone, old("cat", "cat")), PETS, guideline_changed=CHANGE))
+    assert (summary.lost_votes, summary.warnings) == ([], [])
+
+    lost_since = [*old("cat"), annotation(2, "fish", at=LATER), annotation(3, "dog", at=LATER)]
+    decision = decided(
+        export(redone, lost_since, old("fish", "cat")), PETS, guideline_changed=CHANGE
+    )
+    assert rows(decision) == [("dog", "single-vote"), ("dog", "lost-votes"), ("cat", "lost-votes")]
+    assert decision.polls.shares() == {2: 0.5, 3: 0.5}
+    assert [loss.tasks for loss in Summary.of(decision).lost_votes] == [2]
+
+
+def test_a_tables_later_vote_for_a_dropped_label_is_a_loss(tmp_path):
+    table, config = tmp_path / "votes.csv", tmp_path / "config.xml"
+    config.write_text(PETS)
+    table.write_text(
+        "task,annotator,label,date\n1,ana,fish,2026-02-01\n1,bo,dog,2026-03-02\n"
+        "2,ana,fish,2026-03-02\n2,bo,dog,2026-03-02\n"
+    )
+    result = run("aggregate", table, "--label-config", config, "--guideline-changed", "2026-03-01")
+    statuses = [row["status"] for row in csv.DictReader(result.stdout.splitlines())]
+    assert statuses == ["single-vote", "lost-votes"]
+
+
+@pytest.mark.parametrize(
+    ("day", "warning"), [("2001-01-01", "changes nothing"), ("2999-01-01", "in the future")]
+)
+def test_a_date_outside_the_votes_gets_a_warning(day, warning):
+    decision = decided(export(old("cat", "cat")), PETS, guideline_changed=day)
+    (text,) = Summary.of(decision).warnings
+    assert warning in text
+
+
+def test_a_file_says_how_many_of_its_tasks_are_outdated(tmp_path):
+    votes = tmp_path / "votes.json"
+    redone = [annotation(who, "dog", at=LATER) for who in (1, 2, 3)]
+    votes.write_text(json.dumps(export(old("cat", "cat", "cat"), redone)))
+    command = "aggregate", votes, "--guideline-changed", CHANGE, "--output", tmp_path / "out.csv"
+    assert "On 1 task, the file has answers from before" in run(*command).output
+    assert json.loads(run(*command, "--min-confidence", 0.8, "--json").stdout)["outdated"] == 0
+
+
 def test_every_kind_of_question():
     def votes(at):
         return [annotation(who, result, at=at) for who, result in enumerate(every_kind.RESULTS, 1)]

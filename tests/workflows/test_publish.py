@@ -256,6 +256,39 @@ def test_the_labeling_config_is_followed_unless_that_loses_somebodys_work(live):
     assert config() == theirs
 
 
+def test_a_renamed_label_takes_nothing_from_the_copy(live):
+    project, tasks = live.pets("cat cat", "cat cat dog", "dog dog", "")
+    copy = publish(live, project)["copy"]
+    live.api("PATCH", f"projects/{project}/", {"label_config": PETS.replace("cat", "kitten")})
+    live.annotate(tasks[3], 1, "cat")
+    live.annotate(tasks[3], 2, "dog")
+    live.annotate(tasks[2], 3, "bird", ground_truth=True)
+    summary = publish(live, project, "--ground-truth", "trust", ok=False)
+    assert (counts(summary), summary["held"]) == ((0, 1, 0, 2), [*tasks[:2], tasks[3]])
+    assert labels(live, copy) == ["cat", "cat", "bird"]
+
+    live.api("DELETE", f"tasks/{tasks[3]}/")
+    assert publish(live, project, "--map-label", "cat=kitten")["held"] == []
+    assert labels(live, copy)[:2] == ["kitten", "kitten"]
+
+
+def test_a_renamed_control_is_refused(live):
+    project, tasks = live.pets("cat cat", "dog dog", "")
+    copy = publish(live, project)["copy"]
+    live.api("PATCH", f"projects/{project}/", {"label_config": PETS.replace('"pet"', '"kind"')})
+    live.annotate(tasks[2], 1, choice("bird", "kind"))
+    error = live.run("publish", "--project", project, ok=False).stderr
+    assert "the control kind in place of pet" in error
+    assert labels(live, copy) == ["cat", "dog"]
+
+
+def test_outdated_answers_are_counted(live):
+    project, tasks = live.pets("cat cat", "dog dog", "dog dog")
+    changed_at = live.annotate(tasks[0], 3, "bird")["created_at"]
+    printed = live.run("publish", "--project", project, "--guideline-changed", changed_at).stdout
+    assert "On 2 tasks, the copy has answers from before the guideline changed" in printed
+
+
 def test_a_task_that_the_server_refuses_holds_up_no_other(live):
     project = live.project()
     data = [{"text": "a", "note": "x"}, {"text": "b"}, {"text": "c", "note": "y"}]
