@@ -7,7 +7,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import chain
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +21,6 @@ from ls_misc.questions.regions.shapes.base import (
     Place,
     Shape,
     brief,
-    index,
     number,
     value_of,
 )
@@ -29,6 +30,7 @@ from ls_misc.records.parse import parse_number
 from ls_misc.records.places import SHAPE_KEYS, key_frames
 
 if TYPE_CHECKING:
+    from ls_misc.engine.data import FloatArray
     from ls_misc.engine.regions.geometry.tracks import Tracks
     from ls_misc.engine.regions.geometry.tracks.playback import Track
 
@@ -81,10 +83,10 @@ class VideoRectangle(Shape):
             raise UnusableAnswerError(MALFORMED)
         if len(drawn) > MAX_KEY_FRAMES:
             raise UnusableAnswerError(f"track of more than {MAX_KEY_FRAMES:,} key frames")
-        keys = sorted({key.frame: key for key in map(_key_frame, drawn)}.values())
+        keys = _key_frames(drawn)
         if not any(min(key.width, key.height) > THINNEST for key in keys):
             raise UnusableAnswerError(EMPTY)
-        video = _video(value, max(drawn, key=lambda entry: entry["frame"]))
+        video = _video(value, max(drawn, key=itemgetter("frame")))
         if max(video.n_frames, keys[-1].frame) > MAX_FRAMES:
             raise UnusableAnswerError(f"track in a video of more than {MAX_FRAMES:,} frames")
         return self._place(video, keys)
@@ -115,24 +117,38 @@ class VideoRectangle(Shape):
 
         is_open = keys[-1].enabled and keys[-1].frame < video.n_frames
         ending = [keys[-1]._replace(frame=video.n_frames)] if is_open else []
-        return Place(self, Track.of(np.array([*keys, *ending]), is_open=is_open), (video, *keys))
+        rows = np.fromiter(chain(*keys, *ending), float).reshape(-1, len(KeyFrame._fields))
+        return Place(self, Track.of(rows, is_open=is_open), (video, *keys))
 
     def _fields(self, place: Place) -> Json:
         return _item(place.stored[0], place.stored[1:])
 
 
-def _key_frame(entry: Json) -> KeyFrame:
-    """Read a key frame, within the limits that Label Studio sets to a prediction."""
-    x, y = number(entry.get("x")), number(entry.get("y"))
-    width, height = number(entry.get("width")), number(entry.get("height"))
-    rotation = number(entry.get("rotation") or 0)
-    if width < 0 or height < 0:
-        if rotation:
-            raise UnusableAnswerError(MALFORMED)
-        x, y, width, height = min(x, x + width), min(y, y + height), abs(width), abs(height)
-    sides = min(max(width, THINNEST), 100.0), min(max(height, THINNEST), 100.0)
-    frame, enabled = index(entry.get("frame")), bool(entry.get("enabled"))
-    return KeyFrame(frame, enabled, min(x, 100.0), min(y, 100.0), *sides, rotation)
+def _key_frames(drawn: Sequence[Json]) -> list[KeyFrame]:
+    """Read key frames into order, within the limits that Label Studio sets to a prediction."""
+    frames, x, y, width, height = (
+        _numbers([entry.get(key) for entry in drawn])
+        for key in ("frame", "x", "y", "width", "height")
+    )
+    rotation = _numbers([entry.get("rotation") or 0 for entry in drawn])
+    is_no_frame = (frames < 0) | (frames % 1 != 0)
+    if is_no_frame.any() or rotation[(width < 0) | (height < 0)].any():
+        raise UnusableAnswerError(MALFORMED)
+    corners = np.minimum([x, y], [x + width, y + height]).clip(max=100)
+    sides = np.abs([width, height]).clip(THINNEST, 100)
+    enabled = [bool(entry.get("enabled")) for entry in drawn]
+    columns = (
+        map(int, frames.tolist()),
+        enabled,
+        *corners.tolist(),
+        *sides.tolist(),
+        rotation.tolist(),
+    )
+    return sorted({key.frame: key for key in map(KeyFrame, *columns)}.values())
+
+
+def _numbers(raw: list[Any]) -> FloatArray:
+    return np.fromiter(map(number, raw), float, len(raw))
 
 
 def _video(value: Json, last: Json) -> Video:
