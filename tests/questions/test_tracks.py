@@ -132,6 +132,32 @@ def test_objects_that_most_see_turn_back_do_turn_back(merge):
     assert keys_of(merge(*votes))["Cat"] == [(1, True, 0.4), (100, True, 40), (200, False, 0)]
 
 
+def unequal_pair(*frames, bounces, swapped):
+    """A small cat and a tall dog that meet on frame 100. A swap gives each the other's rest."""
+    turns = bounces != swapped
+    cat, dog = (one["value"]["sequence"] for one in crossing(*frames, swapped=turns))
+    for own, heights in ((cat, (20, 30)), (dog, (30, 20))):
+        for key in own:
+            key["height"] = heights[swapped and key["frame"] > 100]
+    return TRACK.items(track_fields(*cat), "Cat", "cat") + TRACK.items(
+        track_fields(*dog), "Dog", "dog"
+    )
+
+
+@pytest.mark.parametrize(("bounces", "swaps"), [(False, "ss-"), (True, "s--"), (True, "s-")])
+def test_size_and_direction_together_outvote_one_person(merge, bounces, swaps):
+    votes = [
+        unequal_pair(1, 30 + n, 100, 104, 200, bounces=bounces, swapped=s == "s")
+        for n, s in enumerate(swaps)
+    ]
+    assert keys_of(merge(*votes))["Cat"][-1] == (200, False, 0 if bounces else 80)
+
+
+def test_an_object_in_many_pieces_is_one_track(merge):
+    pieces = [one for at in range(1, 200, 5) for one in track(at, at + 4)]
+    assert keys_of(merge(pieces, track(1, 200))) == {"Cat": STRAIGHT}
+
+
 def test_a_track_that_was_left_running_ends_with_the_others(merge):
     assert keys_of(merge(track(1, 200, is_open=True), track(1, 70, 200))) == {"Cat": STRAIGHT}
     both = merge(track(1, 200, is_open=True), track(1, 70, 200, is_open=True))

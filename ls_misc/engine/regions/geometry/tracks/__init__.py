@@ -16,12 +16,14 @@ import numpy as np
 from ls_misc.engine.data import FloatArray, IntArray
 from ls_misc.engine.regions.geometry.base import Geometry
 from ls_misc.engine.regions.geometry.tracks.fusion import fuse_tracks
-from ls_misc.engine.regions.geometry.tracks.playback import Playback, bounds_of
+from ls_misc.engine.regions.geometry.tracks.playback import Playback, among_closest, bounds_of
 from ls_misc.engine.regions.geometry.tracks.relinking import relink
 from ls_misc.engine.regions.marks import Groups, Marks, Shapes
 
-# Every pair of tracks is compared on a few frames, and on many if it is at least this similar.
-_FEW_FRAMES, _MANY_FRAMES, _WORTH_MANY = 16, 256, 0.05
+# Every pair of tracks is compared on a few frames. It is compared on many if it is at least this
+# similar, and among the closest pairs of one of its tracks.
+_FEW_FRAMES, _MANY_FRAMES = 16, 256
+_WORTH_MANY, _CLOSEST = 0.05, 24
 
 
 class Tracks(Geometry):
@@ -52,7 +54,10 @@ class Tracks(Geometry):
             return np.zeros(0)
         playback = Playback(shapes)
         similarity = playback.overlap(first, second, _FEW_FRAMES).mean
-        alike = similarity >= _WORTH_MANY
+        alike = np.flatnonzero(similarity >= _WORTH_MANY)
+        alike = alike[
+            among_closest(np.array([first, second])[:, alike], similarity[alike], _CLOSEST)
+        ]
         similarity[alike] = playback.overlap(first[alike], second[alike], _MANY_FRAMES).mean
         return similarity
 
@@ -62,7 +67,7 @@ class Tracks(Geometry):
         for has_gold, (start, stop) in zip(marks.has_gold, pairwise(edges.tolist()), strict=True):
             views = marks.views[start:stop]
             if not has_gold and len(set(views.tolist())) > 1:
-                relinked = relink(marks.shapes[start:stop], views)
+                relinked = relink(marks.shapes[start:stop], views.tolist())
                 changes |= {start + mark: track for mark, track in relinked.items()}
         return changes
 

@@ -53,12 +53,13 @@ def fuse_tracks(tracks: Shapes, weights: FloatArray) -> Track | None:
     offsets = _offsets(boxes, central)
     # Every vote in the project shifts the weights. Key frames are chosen without them, to stay put.
     plain, fused = (
-        central + np.einsum("tf,tfc->fc", each / each.sum(axis=0), offsets)
-        for each in (shares, shares * weights[:, None])
+        _mean(central, offsets, shares),
+        _mean(central, offsets, shares * weights[:, None]),
     )
     tolerance = np.clip(np.median(_distances(boxes, plain)[shows]), *_TOLERANCE)
     plain[:, ANGLE] = np.unwrap(plain[:, ANGLE], period=360)
-    needed = _needed(frames, plain, tolerance, ends=~enabled | ~np.roll(enabled, 1))
+    is_last, is_first = ~enabled, ~np.roll(enabled, 1)
+    needed = _needed(frames, plain, tolerance, ends=is_first | is_last)
     return Track.of(np.column_stack([frames, enabled, fused])[needed])
 
 
@@ -85,6 +86,12 @@ def _central_boxes(
     # Whoever set too few key frames is far off between them, and counts little there.
     outlying = misfits / (_OUTLYING * np.median(usual)) if len(usual) else 0
     return central, is_near / (1 + outlying**4)
+
+
+def _mean(central: FloatArray, offsets: FloatArray, shares: FloatArray) -> FloatArray:
+    """On each frame, the central box moved by the weighted mean of the tracks' offsets from it."""
+    moves: FloatArray = np.einsum("tf,tfc->fc", shares / shares.sum(axis=0), offsets)
+    return central + moves
 
 
 def _offsets(boxes: FloatArray, others: FloatArray) -> FloatArray:

@@ -15,7 +15,7 @@ import numpy as np
 
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray
 from ls_misc.engine.regions.geometry.base import overlap_share
-from ls_misc.engine.regions.runs import batches, ranges
+from ls_misc.engine.regions.runs import batches, is_first, places, ranges
 
 # The columns of an array of key frames. Every key frame shows, and if it is enabled, so do the
 # frames up to the next.
@@ -27,7 +27,7 @@ USUAL_PICTURE = (16, 9)
 _N_COLUMNS = 7
 # Above any frame, so that a track and a frame make one sortable number.
 _STRIDE = 2**32
-_BOXES_AT_ONCE = 50_000
+_BOXES_AT_ONCE = 10_000
 # What two equal squares lose of their common area when one is turned by 45 degrees.
 _LOST_CORNERS = 3 - 2 * 2**0.5
 
@@ -123,8 +123,10 @@ class Playback:
         # How many frames show from each key frame on, before the next.
         self._lengths = np.where(keys[:, ENABLED] > 0, np.diff(self._codes, append=0), 1)
         self._boxes = np.ascontiguousarray(keys[:, BOX])
+        # How far the box moves with each of those frames.
         self._steps = np.diff(self._boxes, axis=0, append=0) * keys[:, [ENABLED]]
         self._steps /= self._lengths[:, None]
+        # How many frames show before each key frame, in its own track and the earlier ones.
         self._earlier = np.cumsum(self._lengths) - self._lengths
         self._starts = np.cumsum(sizes) - sizes
         self.n_frames: IntArray = np.add.reduceat(self._lengths, self._starts)
@@ -134,38 +136,65 @@ class Playback:
         codes = tracks * _STRIDE + frames
         keys = self._codes.searchsorted(codes, side="right") - 1
         since = codes - self._codes[keys]
-        boxes = self._boxes.take(keys, axis=0) + self._steps.take(keys, axis=0) * since[:, None]
+        boxes = self._steps.take(keys, axis=0)
+        boxes *= since[:, None]
+        boxes += self._boxes.take(keys, axis=0)
         return boxes, (keys >= 0) & (since < self._lengths[keys])
 
     def sample(self, tracks: IntArray, most: int) -> tuple[IntArray, IntArray]:
         """At most so many evenly spread frames on which each track shows, each with its row."""
         counts = np.minimum(self.n_frames[tracks], most)
         rows, numbers = ranges(np.zeros_like(counts), counts)
+        # The middle of each of so many equal parts, counted among the frames that show.
         ranks = (2 * numbers + 1) * self.n_frames[tracks][rows] // (2 * counts[rows])
         ranks += self._earlier[self._starts[tracks]][rows]
         keys = self._earlier.searchsorted(ranks, side="right") - 1
         return rows, self._frames[keys] + ranks - self._earlier[keys]
-
-    def iou(self, first: IntArray, second: IntArray, frames: IntArray) -> FloatArray:
-        """Row by row, the IoU of two tracks on a frame, or NaN unless both show."""
-        (one, one_shows), (other, other_shows) = self.at(first, frames), self.at(second, frames)
-        return np.where(one_shows & other_shows, box_iou(one, other), np.nan)
 
     def overlap(self, first: IntArray, second: IntArray, most: int) -> Overlap:
         """Compare pairs of tracks, on at most so many frames of the shorter one."""
         in_order = self.n_frames[first] <= self.n_frames[second]
         shorter, longer = np.where(in_order, [first, second], [second, first])
         found = Overlap(np.zeros(len(first)), np.zeros(len(first)))
-        for part in batches(np.minimum(self.n_frames[shorter], most), _BOXES_AT_ONCE):
-            rows, frames = self.sample(shorter[part], most)
-            ious = self.iou(shorter[part][rows], longer[part][rows], frames)
-            frames_per_sample = self.n_frames[shorter[part]] / np.bincount(rows)
-            alone = np.bincount(rows, np.isnan(ious)) * frames_per_sample
-            ious = np.nan_to_num(ious)
-            summed = np.bincount(rows, ious) * frames_per_sample
-            found.mean[part] = np.minimum(summed / (self.n_frames[longer[part]] + alone), 1)
-            np.maximum.at(found.highest[part], rows, ious)
+        # The pairs of one track share its samples, so they go into the same batch.
+        order = np.lexsort((longer, shorter))
+        for part in batches(np.minimum(self.n_frames[shorter[order]], most), _BOXES_AT_ONCE):
+            pairs = order[part]
+            found.mean[pairs], found.highest[pairs] = self._overlap(
+                shorter[pairs], longer[pairs], most
+            )
         return found
+
+    def _overlap(self, shorter: IntArray, longer: IntArray, most: int) -> Overlap:
+        sampled, which = np.unique(shorter, return_inverse=True)
+        owners, frames = self.sample(sampled, most)
+        boxes, _ = self.at(sampled[owners], frames)
+        n_samples = np.bincount(owners)[which]
+        pairs, samples = ranges(owners.searchsorted(which), n_samples)
+        others, shows = self.at(longer[pairs], frames[samples])
+        ious = box_iou(boxes.take(samples, axis=0), others) * shows
+
+        starts, frames_per_sample = (
+            np.cumsum(n_samples) - n_samples,
+            self.n_frames[shorter] / n_samples,
+        )
+        summed = np.add.reduceat(ious, starts) * frames_per_sample
+        either = (
+            self.n_frames[longer] + np.add.reduceat(~shows, starts, dtype=int) * frames_per_sample
+        )
+        return Overlap(np.minimum(summed / either, 1), np.maximum.reduceat(ious, starts))
+
+
+def among_closest(ends: IntArray, similarity: FloatArray, most: int) -> BoolArray:
+    """Which pairs are among the ``most`` closest of either of their two ``ends``.
+
+    ``ends`` has the shape ``(2, n_pairs)``. This keeps the work on a pile of tracks in proportion
+    to their number.
+    """
+    order = np.lexsort((-np.tile(similarity, 2), ends.ravel()))
+    is_close = np.zeros(len(similarity), bool)
+    is_close[order[places(is_first(ends.ravel()[order])) < most] % len(similarity)] = True
+    return is_close
 
 
 def bounds_of(tracks: Collection[Track]) -> tuple[FloatArray, FloatArray]:
@@ -177,6 +206,7 @@ def bounds_of(tracks: Collection[Track]) -> tuple[FloatArray, FloatArray]:
 def corners_of(boxes: FloatArray, picture: tuple[int, int] = USUAL_PICTURE) -> FloatArray:
     """Each box's corners in percent, clockwise, shape ``(n_boxes, 4, 2)``."""
     width, height = (boxes[:, SIDES] * picture).T
+    # A point is the complex number x + iy, which a product turns.
     upright = np.column_stack([0 * width, width, width + 1j * height, 1j * height])
     turned = upright * np.exp(1j * np.radians(boxes[:, [ANGLE]]))
     corners: FloatArray = np.stack([turned.real, turned.imag], axis=-1) / picture
@@ -201,9 +231,11 @@ def _turned_intersection(first: FloatArray, second: FloatArray) -> FloatArray:
     """
     sides, others = first[:, SIDES] * USUAL_PICTURE, second[:, SIDES] * USUAL_PICTURE
     shift = (corners_of(second) - corners_of(first)).mean(axis=1) * USUAL_PICTURE
+    # The angle between the boxes, as whole quarter turns and a tilt of at most 45 degrees.
     quarters = np.round((second[:, ANGLE] - first[:, ANGLE]) / 90)
     tilt = np.radians(second[:, ANGLE] - first[:, ANGLE] - 90 * quarters)
     others = np.where(quarters[:, None] % 2 == 1, others[:, ::-1], others)
+    # The shift from centre to centre, along the sides of a box that is tilted halfway.
     along = (shift[:, 0] + 1j * shift[:, 1]) / np.exp(1j * (np.radians(first[:, ANGLE]) + tilt / 2))
     reach = (sides + others) / 2 - np.abs(np.column_stack([along.real, along.imag]))
     parallel = np.clip(reach, 0, np.minimum(sides, others)).prod(axis=1)

@@ -3,25 +3,28 @@
 1. Each track is followed through the tracks of each other annotator, which gives its partners.
 2. Where its partner changes from one track to another, it proposes to link those two.
 3. The annotators vote on each link. Whoever drew the two tracks is against it, but by only half a
-   vote if one merely ends where the other begins.
+   vote if one merely ends where the other begins. The motion of the two boxes has a say too.
 4. The two tracks of an accepted link exchange all that comes after it.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby, pairwise
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
 
-from ls_misc.engine.data import FloatArray, IntArray
+from ls_misc.engine.data import FloatArray
 from ls_misc.engine.regions.geometry.tracks.playback import (
     FRAME,
+    SIDES,
     Playback,
     Track,
+    among_closest,
     bounds_of,
+    box_iou,
     corners_of,
 )
 from ls_misc.engine.regions.marks import Shapes
@@ -29,12 +32,19 @@ from ls_misc.engine.regions.neighbours import meeting
 
 # Two tracks may be partners if they have this IoU on one of so many frames.
 _LEAST_IOU, _FRAMES_TRIED = 0.4, 32
+# They must also be among this many closest pairs that one of them has with the other's annotator.
+_CLOSEST = 12
 # A track is followed on its key frames and on this many more.
 _FRAMES_FOLLOWED = 64
 # A change of partner must gain this many frames of full overlap, and this share of the track's.
 _CHANGE_FRAMES, _CHANGE_SHARE = 2.0, 0.01
-# The direction of a track is taken over this many frames.
-_HEADING_FRAMES = 24
+# Boxes are compared on these frames around a crossing, near which people place them badly.
+_AROUND_CROSSING = np.array([-24, -12, 12, 24])
+# What direction and size each count for, in votes. Either breaks a tie, and only both outvote a
+# person: objects that bounce off each other change direction as swapped tracks do, but keep size.
+_DIRECTION_VOTE, _SIZE_VOTE = 0.6, 0.7
+# Sizes tell two objects apart if their sides differ by about this share.
+_DISTINCT_SIZES = 0.2
 
 
 class _Stretch(NamedTuple):
@@ -62,27 +72,44 @@ class _Link(NamedTuple):
 _Partners = Sequence[Mapping[int, Sequence[_Stretch]]]
 
 
-def relink(tracks: Shapes, views: IntArray) -> dict[int, Track | None]:
+class _Part(NamedTuple):
+    """From its ``first`` frame on, a relinked track follows the track ``drawn``."""
+
+    first: int
+    drawn: int
+
+
+def relink(tracks: Shapes, views: Sequence[int]) -> dict[int, Track | None]:
     """The tracks that change, by index. One that has become part of another is ``None``."""
     playback = Playback(tracks)
-    partners = _partners(tracks, views.tolist(), playback)
-    ended = {}
-    for number, track in enumerate(tracks):
-        # Whoever forgets to end a track leaves its last box standing until the video ends.
-        if track.is_open and (stretches := _all_stretches(partners, number)):
-            last = max(int(track.key_frames[-2, FRAME]), *(one.last for one in stretches))
-            if last < track.last:
-                ended[number] = Track.of(track.between(track.first, last))
+    partners = _partners(tracks, views, playback)
+    links = [
+        link
+        for alike in _proposed_links(partners, views)
+        for link in alike
+        if _annotator_votes(link, alike, tracks, partners) + _motion_votes(link, playback) > 0
+    ]
+    ended = dict(_ended(tracks, partners))
     changes: dict[int, Track | None] = dict(ended)
     end = max(track.last for track in tracks) + 1
-    for number, route in _routes(_accepted_links(tracks, partners, playback)).items():
+    for number, route in _routes(links).items():
         keys = []
-        for (first, source), (stop, _) in pairwise([*route, (end, number)]):
+        for (first, drawn), (stop, _) in pairwise([*route, _Part(end, number)]):
             # What is left over where two tracks overlap has no partner of its own.
-            if any(first <= one.middle < stop for one in _all_stretches(partners, source)):
-                keys += list(ended.get(source, tracks[source]).between(first, stop - 1))
+            if any(first <= one.middle < stop for one in _all_stretches(partners, drawn)):
+                keys += list(ended.get(drawn, tracks[drawn]).between(first, stop - 1))
         changes[number] = Track.of(np.array(keys)) if keys else None
     return changes
+
+
+def _ended(tracks: Shapes, partners: _Partners) -> Iterator[tuple[int, Track]]:
+    """Each track that was left running after its partners, by index, cut off where they end."""
+    for number, track in enumerate(tracks):
+        if track.is_open and (stretches := _all_stretches(partners, number)):
+            last_drawn = int(track.key_frames[-2, FRAME])
+            last = max(last_drawn, *(one.last for one in stretches))
+            if last < track.last:
+                yield number, Track.of(track.between(track.first, last))
 
 
 def _all_stretches(partners: _Partners, track: int) -> list[_Stretch]:
@@ -91,28 +118,39 @@ def _all_stretches(partners: _Partners, track: int) -> list[_Stretch]:
 
 def _partners(tracks: Shapes, views: Sequence[int], playback: Playback) -> _Partners:
     """The stretches on which two tracks follow each other, and not only one the other."""
-    first, second = meeting(np.zeros(len(tracks), int), *bounds_of(tracks))
-    apart = np.take(views, first) != np.take(views, second)
-    first, second = first[apart], second[apart]
-    near = playback.overlap(first, second, _FRAMES_TRIED).highest >= _LEAST_IOU
-    pairs = np.column_stack([first[near], second[near]]).tolist()
-    ordered = sorted([*pairs, *(pair[::-1] for pair in pairs)])
     followed: dict[tuple[int, int], list[_Stretch]] = defaultdict(list)
-    for (track, _), group in groupby(ordered, lambda pair: (pair[0], views[pair[1]])):
-        for stretch in _follow(track, [other for _, other in group], tracks, playback):
+    for (track, _), others in _candidates(tracks, views, playback).items():
+        for stretch in _follow(track, others, tracks, playback):
             followed[track, stretch.partner].append(stretch)
 
     partners: list[dict[int, list[_Stretch]]] = [{} for _ in tracks]
     for (track, other), stretches in followed.items():
-        for own in stretches:
-            for theirs in followed.get((other, track), ()):
-                both = _Stretch(other, max(own.first, theirs.first), min(own.last, theirs.last))
-                if both.first <= both.last:
-                    partners[track].setdefault(views[other], []).append(both)
+        for own, theirs in product(stretches, followed.get((other, track), ())):
+            both = _Stretch(other, max(own.first, theirs.first), min(own.last, theirs.last))
+            if both.first <= both.last:
+                partners[track].setdefault(views[other], []).append(both)
     return [
         {view: sorted(stretches, key=lambda one: one.first) for view, stretches in own.items()}
         for own in partners
     ]
+
+
+def _candidates(
+    tracks: Shapes, views: Sequence[int], playback: Playback
+) -> Mapping[tuple[int, int], list[int]]:
+    """For a track and another view, the tracks of that view which come close enough to follow."""
+    # Each column is a pair of tracks.
+    pairs = np.array(meeting(np.zeros(len(tracks), int), *bounds_of(tracks)))
+    pairs = pairs[:, np.not_equal(*np.take(views, pairs))]
+    overlap = playback.overlap(pairs[0], pairs[1], _FRAMES_TRIED)
+    is_near = overlap.highest >= _LEAST_IOU
+    pairs, similarity = pairs[:, is_near], overlap.mean[is_near]
+    track_and_other_view = pairs * (max(views) + 1) + np.take(views, pairs[::-1])
+    pairs = pairs[:, among_closest(track_and_other_view, similarity, _CLOSEST)]
+    found = defaultdict(list)
+    for track, other in sorted(np.hstack([pairs, pairs[::-1]]).T.tolist()):
+        found[track, views[other]].append(other)
+    return found
 
 
 def _follow(track: int, others: list[int], tracks: Shapes, playback: Playback) -> list[_Stretch]:
@@ -126,9 +164,11 @@ def _follow(track: int, others: list[int], tracks: Shapes, playback: Playback) -
         ends = [end for other in others for end in (tracks[other].first, tracks[other].last + 1)]
         frames = np.unique(np.clip([own.first, *spread, *ends, *more], own.first, own.last))
         edges = np.append(frames, own.last + 1)
-        rows, columns = np.repeat(others, len(frames)), np.tile(frames, len(others))
-        ious = np.nan_to_num(playback.iou(np.full(len(rows), track), rows, columns))
-        gains = ious.reshape(len(others), -1) * np.diff(edges)
+        # Each of these frames stands for those up to the next.
+        boxes, shows = playback.at(np.full(len(frames), track), frames)
+        theirs, both = playback.at(np.repeat(others, len(frames)), np.tile(frames, len(others)))
+        ious = box_iou(np.tile(boxes, (len(others), 1)), theirs) * both
+        gains = ious.reshape(len(others), -1) * shows * np.diff(edges)
         cost = _CHANGE_FRAMES + _CHANGE_SHARE * float(gains.max(axis=0).sum())
         stretches = [
             _Stretch(others[row], int(edges[start]), int(edges[stop]) - 1)
@@ -161,59 +201,74 @@ def _best_path(gains: FloatArray, cost: float) -> Iterator[tuple[int, int, int]]
         stop = start
 
 
-def _accepted_links(tracks: Shapes, partners: _Partners, playback: Playback) -> list[_Link]:
-    """The links that have more votes for them than against, in order of time."""
+def _proposed_links(partners: _Partners, views: Sequence[int]) -> Iterable[Sequence[_Link]]:
+    """A link for each change of partner, grouped by the two tracks that it joins."""
     proposed: dict[tuple[int, int], list[_Link]] = defaultdict(list)
-    views = {s.partner: view for own in partners for view, found in own.items() for s in found}
-    for track, own in enumerate(partners):
+    for view, own in zip(views, partners, strict=True):
         for stretches in own.values():
             for before, after in pairwise(stretches):
                 if before.partner != after.partner:
-                    link = _Link(before.last + 1, before, after, views[track])
+                    link = _Link(before.last + 1, before, after, view)
                     proposed[before.partner, after.partner].append(link)
+    return proposed.values()
+
+
+def _annotator_votes(
+    link: _Link, alike: Sequence[_Link], tracks: Shapes, partners: _Partners
+) -> float:
+    """The votes for a link less those against it. ``alike`` are the links of the same tracks."""
 
     def witnesses(track: int, frame: int) -> set[int]:
         """The views that have a partner for the track on this frame."""
         found = partners[track].items()
         return {view for view, own in found if any(s.first <= frame <= s.last for s in own)}
 
-    accepted = []
-    for (old, new), links in proposed.items():
-        for link in links:
-            early, late = link.before.middle, link.after.middle
-            backers = {
-                one.view for one in links if link.before.first < one.frame <= link.after.last
-            }
-            saw_both = witnesses(old, early) & witnesses(new, late)
-            against = (saw_both | witnesses(old, late) | witnesses(new, early)) - backers
-            is_break = tracks[old].last < late and tracks[new].first > early
-            lead = len(backers) - len(against) - (0.5 if is_break else 1)
-            if lead > 0 or (lead == 0 and _is_smoother(playback, old, new, link.frame)):
-                accepted.append(link)
-    return sorted(accepted)
+    old, new = link.before.partner, link.after.partner
+    early, late = link.before.middle, link.after.middle
+    backers = {one.view for one in alike if link.before.first < one.frame <= link.after.last}
+    saw_both = witnesses(old, early) & witnesses(new, late)
+    against = (saw_both | witnesses(old, late) | witnesses(new, early)) - backers
+    is_break = tracks[old].last < late and tracks[new].first > early
+    own_vote = 0.5 if is_break else 1
+    return len(backers) - len(against) - own_vote
 
 
-def _is_smoother(playback: Playback, old: int, new: int, frame: int) -> bool:
-    """Whether two tracks that cross on this frame would keep their directions better if swapped."""
-    frames = frame + _HEADING_FRAMES * np.arange(-2, 3) // 2
+def _motion_votes(link: _Link, playback: Playback) -> float:
+    """The votes of direction and size for swapping the link's two tracks, or against it."""
+    old, new, frames = link.before.partner, link.after.partner, link.frame + _AROUND_CROSSING
     boxes, shows = playback.at(np.repeat([old, new], len(frames)), np.tile(frames, 2))
-    centres = corners_of(boxes).mean(axis=1).reshape(2, len(frames), 2)
-    before, after = centres[:, 1] - centres[:, 0], centres[:, -1] - centres[:, -2]
-    return bool(shows.all() and np.sum((before - after[::-1]) ** 2) < np.sum((before - after) ** 2))
+    if not shows.all():
+        return 0.0
+    # The axes are the track, before or after, the earlier or the later frame, and x or y.
+    centres = corners_of(boxes).mean(axis=1).reshape(2, 2, 2, 2)
+    log_sides = np.log(boxes[:, SIDES]).reshape(2, 2, 2, 2)
+    straighter = _gain_of_swap(centres[:, :, 1] - centres[:, :, 0])
+    steadier = _gain_of_swap(log_sides.mean(axis=2))
+    size_votes = _SIZE_VOTE * np.sign(steadier) if abs(steadier) > 2 * _DISTINCT_SIZES**2 else 0
+    return float(_DIRECTION_VOTE * np.sign(straighter) + size_votes)
 
 
-def _routes(links: Sequence[_Link]) -> dict[int, list[tuple[int, int]]]:
-    """For each track that is relinked, its parts as ``(first frame, track that was drawn)``."""
+def _gain_of_swap(values: FloatArray) -> float:
+    """How much a swap lessens the squared change in two tracks' values, from before to after."""
+    before, after = values[:, 0], values[:, 1]
+    return round(float(np.sum((before - after) ** 2) - np.sum((before - after[::-1]) ** 2)), 9)
+
+
+def _routes(links: Iterable[_Link]) -> dict[int, list[_Part]]:
+    """The parts of each track that is relinked, in order of time."""
+    links = sorted(links)
     linked = {stretch.partner for link in links for stretch in (link.before, link.after)}
-    routes = {track: [(0, track)] for track in linked}
-    # For each drawn track, the route that it is part of from each frame on.
-    carriers = {track: [(0, track)] for track in linked}
+    routes = {track: [_Part(0, track)] for track in linked}
+    # For each drawn track, each frame on which it goes over to a route, with that route.
+    moves = {track: [(0, track)] for track in linked}
     for frame, before, after, _ in links:
-        one = [route for since, route in carriers[before.partner] if since <= before.middle][-1]
-        _, other = carriers[after.partner][-1]
+        one = [route for since, route in moves[before.partner] if since <= before.middle][-1]
+        _, other = moves[after.partner][-1]
         # Each backer proposes the link, and a swap is proposed for both of its tracks.
-        if one != other:
-            for route, source in ((one, routes[other][-1][1]), (other, routes[one][-1][1])):
-                routes[route].append((frame, source))
-                carriers[source].append((frame, route))
+        if one == other:
+            continue
+        exchanged = {one: routes[other][-1].drawn, other: routes[one][-1].drawn}
+        for route, drawn in exchanged.items():
+            routes[route].append(_Part(frame, drawn))
+            moves[drawn].append((frame, route))
     return routes
