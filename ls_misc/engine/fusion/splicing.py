@@ -41,7 +41,7 @@ class Columns:
         self, texts: Sequence[Sequence[Words]], positions: Sequence[IntArray], weights: FloatArray
     ) -> None:
         self.tasks = np.repeat(np.arange(len(texts)), [own.shape[1] for own in positions])
-        self._positions, self._weights = np.hstack(positions), weights
+        self._positions, self._weights = np.hstack(positions, dtype=np.int64), weights
         every_text = list(chain.from_iterable(texts))
         self._pieces, self._first_pieces, self._last_pieces = _end_to_end(
             [text.pieces for text in every_text], len(texts)

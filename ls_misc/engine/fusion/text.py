@@ -20,7 +20,7 @@ from ls_misc.engine.data import FloatArray, IntArray
 from ls_misc.engine.fusion.method import Fused, WeightedAnswers, fused_from
 from ls_misc.engine.fusion.splicing import Columns
 from ls_misc.engine.fusion.tally import hazards, within_tolerance
-from ls_misc.engine.fusion.words import Words, align, letter_distance, with_compounds
+from ls_misc.engine.fusion.words import NOTHING, Words, align, letter_distance, with_compounds
 
 # Copies of one original usually differ in a smaller share of their letters than this.
 _NEARLY_EQUAL = 0.3
@@ -71,7 +71,10 @@ class Texts:
             return _Lineup(answers, (), np.empty(0, np.int32), may_splice=False)
         voters = with_compounds(answers[:_MOST_VOTERS])
         may_splice = self.are_copies and _are_related(voters)
-        return _Lineup(answers, voters, np.array(align(voters), np.int32), may_splice)
+        rows = align(voters)
+        # Every task's line-up is kept for the second pass, so it should be small.
+        positions = np.array(rows, np.min_scalar_type(NOTHING - len(rows[0])))
+        return _Lineup(answers, answers if voters == answers else voters, positions, may_splice)
 
     def size(self, lineup: _Lineup) -> int:
         return lineup.positions.shape[-1]
@@ -99,13 +102,16 @@ class Texts:
         hazard = np.bincount(tasks, hazards(chances), n_tasks).astype(float)
         confidence = within_tolerance(hazard, columns.n_words)
         tied = np.bincount(tasks, tally.tied(winners), n_tasks) > 0
-        answers = list(map(Words, columns.spell()))
-        for task, lineup in enumerate(lineups):
-            if lineup.may_splice and answers[task].text:
+        answers = []
+        for task, (lineup, spliced) in enumerate(zip(lineups, columns.spell(), strict=True)):
+            if lineup.may_splice and spliced:
+                # A vote with the same text has been cut into words already.
+                same = [answer for answer in lineup.answers if answer.text == spliced]
+                answers.append(same[0] if same else Words(spliced))
                 continue
             keys = columns.keys_on(task)
             edits = [Levenshtein.distance(voter.keys, keys) for voter in lineup.voters]
-            answers[task] = nearest = lineup.answers[edits.index(min(edits))]
+            answers.append(nearest := lineup.answers[edits.index(min(edits))])
             if not self.are_copies:
                 confidence[task] = self._similarity(nearest, lineup.answers, votes.weights[:, task])
                 tied[task] &= len(lineup.answers) == 2

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import unicodedata
 from collections.abc import Iterator, Sequence, Set
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from operator import add
 
 import regex
@@ -24,22 +24,30 @@ _MOST_CELLS = 100
 _PAIRING = 0.3
 NOTHING = -1
 
+_Strings = tuple[str, ...]
+
 
 class Words:
     """A text, cut on first use so that nothing of it is lost."""
 
-    def __init__(self, text: str) -> None:
-        self.text = text
+    __slots__ = ("_keys", "_pieces", "text")
 
-    @cached_property
-    def pieces(self) -> tuple[str, ...]:
+    def __init__(self, text: str, keys: _Strings | None = None, pieces: _Strings = ()) -> None:
+        self.text, self._keys, self._pieces = text, keys, pieces
+
+    @property
+    def pieces(self) -> _Strings:
         """What stands before the first word, that word as written, what follows it, and so on."""
-        return tuple(map(sys.intern, _WORD.split(self.text)))
+        if not self._pieces:
+            self._pieces = tuple(map(sys.intern, _WORD.split(self.text)))
+        return self._pieces
 
-    @cached_property
-    def keys(self) -> tuple[str, ...]:
+    @property
+    def keys(self) -> _Strings:
         """The words, without regard to case or to the way in which a character was typed."""
-        return tuple(map(_key, self.pieces[1::2]))
+        if self._keys is None:
+            self._keys = tuple(map(_key, self.pieces[1::2]))
+        return self._keys
 
 
 @lru_cache(maxsize=1 << 16)
@@ -77,9 +85,7 @@ def _joined(text: Words, known: Set[str]) -> Words:
         if (compound := keys[at] + keys[at + 1]) in known:
             keys[at : at + 2] = [compound]
             pieces[2 * at + 1 : 2 * at + 4] = ["".join(pieces[2 * at + 1 : 2 * at + 4])]
-    joined = Words(text.text)
-    joined.keys, joined.pieces = tuple(keys), tuple(pieces)
-    return joined
+    return Words(text.text, tuple(keys), tuple(pieces))
 
 
 def align(texts: Sequence[Words]) -> list[list[int]]:
