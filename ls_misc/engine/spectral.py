@@ -51,15 +51,13 @@ def improved_vectors(matrix: FloatArray, rank: int, start: FloatArray) -> FloatA
 def leading_annotators(tensor: VoteTensor, rank: int) -> FloatArray:
     """The top left singular vectors of the annotator unfolding: ``(n_annotators + 1, rank)``."""
     n_slices = tensor.shape[0]
-    # The last row of the slices' Gram matrix. The rest is the same in every round of MiSC.
-    border = tensor.match(tensor.consensus[:, :, None])[:, 0]
     if n_slices <= max(_EXACT_SLICES, 4 * rank):
-        gram = np.pad(tensor.votes.agreements.toarray(), (0, 1))
-        gram[-1] = gram[:, -1] = border
-        return leading_eigenpairs(gram, rank)[1]
+        return leading_eigenpairs(tensor.gram, rank)[1]
 
     from scipy.sparse.linalg import LinearOperator, eigsh
 
+    # The last row of the slices' Gram matrix. The rest is the same in every round of MiSC.
+    border = tensor.match(tensor.consensus[:, :, None])[:, 0]
     times_agreements = _agreement_product(tensor.votes)
 
     def times_gram(vector: FloatArray) -> FloatArray:

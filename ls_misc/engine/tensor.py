@@ -59,6 +59,13 @@ class VoteTensor:
         """The sum of the squares of all entries."""
         return len(self.votes) + float(np.vdot(self.consensus, self.consensus))
 
+    @cached_property
+    def gram(self) -> FloatArray:
+        """The inner products of the slices: ``(n_annotators + 1, n_annotators + 1)``."""
+        gram: FloatArray = np.pad(self.votes.agreements.toarray(), (0, 1))
+        gram[-1] = gram[:, -1] = self.match(self.consensus[:, :, None])[:, 0]
+        return gram
+
     def mix(self, weights: FloatArray, tasks: slice = slice(None)) -> FloatArray:
         """Weighted sums of the slices: ``(n_annotators + 1, n) -> (n_tasks, n_classes, n)``."""
         start, stop, _ = tasks.indices(self.votes.n_tasks)

@@ -13,7 +13,7 @@ import numpy as np
 from ls_misc.engine.auto.tuning import Tuning
 from ls_misc.engine.auto.weighted_vote import WeightedVote
 from ls_misc.engine.data import TIE_TOLERANCE, BoolArray, FloatArray, Votes
-from ls_misc.engine.spectral import leading_annotators
+from ls_misc.engine.spectral import leading_eigenpairs
 from ls_misc.engine.tensor import VoteTensor
 
 
@@ -59,13 +59,18 @@ def _panel_votes(votes: Votes, in_panel: BoolArray) -> Votes:
 
 
 def loop_weights(tensor: VoteTensor, rank: int, rounds: int) -> FloatArray:
-    """Each annotator's weight in the consensus slice after ``rounds`` of completion."""
+    """Each annotator's weight in the consensus slice after ``rounds`` of completion.
+
+    Each consensus slice is a mixture of the slices before, so their inner products are enough.
+    """
     weights: FloatArray = np.zeros(tensor.votes.n_annotators)
+    gram = tensor.gram.copy()
     for _ in range(rounds):
-        factor = leading_annotators(tensor, rank)
+        _, factor = leading_eigenpairs(gram, rank)
         mixture = factor @ factor[-1]
         weights = mixture[:-1] + mixture[-1] * weights
-        tensor = VoteTensor(tensor.votes, tensor.mix(mixture[:, None])[:, :, 0])
+        with_slices = gram @ mixture
+        gram[-1] = gram[:, -1] = np.append(with_slices[:-1], mixture @ with_slices)
     return weights
 
 
