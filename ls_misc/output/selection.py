@@ -94,7 +94,7 @@ class Selection:
 
     @property
     def n_answers(self) -> int:
-        return sum(_n_answers(*entry) for entry in self)
+        return sum(question.n_rows(outcome, kept) for question, outcome, kept in self)
 
     @property
     def n_regions(self) -> int:
@@ -150,7 +150,7 @@ class Selection:
         for question, outcome, before in self:
             out = before & is_out(question, outcome)
             kept[question.name] = before & ~out
-            left_out[reason] += _n_answers(question, outcome, out)
+            left_out[reason] += question.n_rows(outcome, out)
         return replace(self, kept=kept, left_out=+left_out)
 
     def _doubtful(self, min_confidence: float) -> set[TaskId]:
@@ -176,12 +176,6 @@ def _is_below(confidence: float, limit: float) -> bool:
 
 def _is_on(tasks: Set[TaskId], outcome: Outcome) -> BoolArray:
     return np.fromiter(map(tasks.__contains__, outcome.poll.tasks), bool)
-
-
-def _n_answers(question: Question, outcome: Outcome, items: BoolArray) -> int:
-    if question.is_detection:
-        return sum(1 for _ in question.rows(outcome, items))
-    return int(items.sum())
 
 
 def _lone_tasks(selection: Selection, without: Set[TaskId] = frozenset()) -> Counter[AnnotatorId]:
