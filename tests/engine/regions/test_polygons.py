@@ -118,3 +118,12 @@ def test_marks_without_a_majority_or_an_area_give_the_most_central():
     apart = [circle(5, 8 + n, x=20 * n) for n in range(3)]
     assert iou(fuse(*apart), apart[0]) > 0.8
     assert iou(fuse(apart[0], [(0, 0), (1, 1), (2, 2)]), apart[0]) == 1
+
+
+@pytest.mark.parametrize("n_marks", [2, 3, 4, 5])
+def test_outlines_that_touch_along_sides_and_at_corners_fuse_into_valid_ones(n_marks):
+    rng = np.random.default_rng(n_marks)
+    for _ in range(60):
+        fused = fuse(*(rng.integers(0, 5, (n, 2)) for n in rng.integers(4, 7, n_marks)))
+        assert fused.is_valid
+        assert not fused.interiors
