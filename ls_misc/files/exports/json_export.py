@@ -58,10 +58,6 @@ class JsonExport:
         """Each task's id, and the id and annotator of its annotations, without parsing the rest."""
         return ((raw.get("id"), parse_authors(raw)) for raw in self._raw_tasks())
 
-    def task_ids(self) -> Iterator[object]:
-        """The id of each record, without parsing the rest."""
-        return (raw.get("id") for raw in self._raw_tasks())
-
     def data(self) -> Iterator[tuple[TaskId, Json]]:
         for task, data in self.raw_data():
             if isinstance(task, int | str) and isinstance(data, dict):

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import islice
 
 from ls_misc.collect.ledger import Ledger
-from ls_misc.collect.matching import TaskIndex
+from ls_misc.collect.matching import TaskIndex, comparable
 from ls_misc.errors import InputError
 from ls_misc.files.exports.json_export import JsonExport
 from ls_misc.files.pooling.export_index import Export, ExportIndex, Overlaps
@@ -28,7 +28,7 @@ def is_ordinary(export: Export) -> bool:
     """Whether an export needs no pairing if it is read alone, which saves a slow pass over it.
 
     Its first annotated tasks tell, if each comes once and some have two annotators. Without such
-    overlap, it may hold each person's copy of the tasks, and all the ids have to be read.
+    overlap, it may hold each person's copy of the tasks, and all of it has to be read.
     """
     tasks = list(islice(((task, own) for task, own in export.authors() if own), _SAMPLE_TASKS))
     annotations = [(str(task), number) for task, own in tasks for number, _ in own if number]
@@ -37,8 +37,31 @@ def is_ordinary(export: Export) -> bool:
     authors = [{annotator for _, annotator in own} for _, own in tasks]
     if any(len(own) > 1 for own in authors):
         return True
+    if {None} in authors:
+        return False
+    if isinstance(export, JsonExport):
+        return not _may_hold_copies(export)
     ids = list(map(str, export.task_ids()))
-    return len(ids) > _SEARCHED_TASKS and not _has_repeats(ids) and {None} not in authors
+    return len(ids) > _SEARCHED_TASKS and not _has_repeats(ids)
+
+
+def _may_hold_copies(export: JsonExport) -> bool:
+    """Whether a task comes twice, or most tasks of a small export share their longest field."""
+    ids, sizes = [], Counter[str]()
+    hashes: dict[str, list[int]] = defaultdict(list)
+    for task, data in export.raw_data():
+        ids.append(str(task))
+        if len(ids) <= _SEARCHED_TASKS and isinstance(data, dict):
+            for field, value in data.items():
+                text = comparable(value)
+                sizes[field] += len(text)
+                hashes[field].append(hash(text))
+    if _has_repeats(ids):
+        return True
+    if len(ids) > _SEARCHED_TASKS or not sizes:
+        return False
+    counts = Counter(hashes[max(sizes, key=sizes.__getitem__)]).values()
+    return 2 * sum(count for count in counts if count > 1) > len(ids)
 
 
 def _has_repeats(values: Sequence[object]) -> bool:
