@@ -440,12 +440,12 @@ def _poll(rows: VoteRows, reviewers: BoolArray, ledger: Ledger) -> Poll | None:
     rows = rows.select(~rows.labels.holds([None]))
     if not len(rows.tasks.codes):
         return None
+    tasks = rows.tasks.sorted()
     # Calling Item itself would run Python code for each task.
-    names = map(partial(tuple.__new__, Item), zip(rows.tasks.names, repeat(None)))
-    items: Column[Item] = Column(list(names), rows.tasks.codes)
-    poll = Poll.build(
-        items, rows.annotators, rows.labels, is_ground_truth=reviewers[rows.annotators.codes]
-    )
+    names = map(partial(tuple.__new__, Item), zip(tasks.names, repeat(None)))
+    items: Column[Item] = Column(list(names), tasks.codes)
+    is_review = reviewers[rows.annotators.codes]
+    poll = Poll.build(items, rows.annotators, rows.labels, is_ground_truth=is_review, in_order=True)
     ledger.leave_out("replaced by the annotator's later row", len(items.codes) - len(poll))
     return poll
 
