@@ -11,6 +11,7 @@ import argparse
 import json
 import tempfile
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -134,10 +135,16 @@ def accuracy(name: str, team: tuple[Person, ...], n_videos: int) -> list[str]:
     return [name, *scores, f"{n_key_frames(merged) / (drawn / len(team)):.2f}"]
 
 
+def an_hour(person: Person, length: int) -> list[dict]:
+    return simulate(1, (person,) * 3, n_objects=200, n_frames=HOUR, usual_length=length)[0]
+
+
 def speed(name: str, length: int, frames_between_keys: int) -> list[str]:
     # Long tracks cross hundreds of others, so they are swapped at fewer of their crossings.
     person = Person(frames_between_keys, swaps=min(250 / length, Person.swaps))
-    tasks, _ = simulate(1, (person,) * 3, n_objects=200, n_frames=HOUR, usual_length=length)
+    # A child's peak memory starts at its parent's, so the true boxes stay in another process.
+    with ProcessPoolExecutor(1) as pool:
+        tasks = pool.submit(an_hour, person, length).result()
     drawn = n_key_frames([one["result"] for one in tasks[0]["annotations"]])
     (merged,), seconds, mib = aggregate(tasks)
     return [name, f"{drawn:,}", str(len(merged)), f"{seconds:.1f} s", f"{mib:.0f} MiB"]
@@ -148,11 +155,11 @@ def main() -> None:
     parser.add_argument("--videos", type=int, default=20)
     parser.add_argument("--only", choices=["accuracy", "speed"])
     options = parser.parse_args()
-    if options.only != "speed":
-        header = ["Simulated people", "ls-misc", "Best person", "Fusion", "Fusion, stricter"]
-        header += ["Fusion, given the true identities", "Key frames, relative"]
-        print_table(header, (accuracy(*team, options.videos) for team in TEAMS.items()))
     if options.only != "accuracy":
         cases = [("30 seconds", 750, 15), ("An hour", HOUR, 250)]
         header = ["Each of 200 objects stays", "Key frames", "Merged tracks", "Time", "Memory"]
         print_table(header, (speed(*case) for case in cases))
+    if options.only != "speed":
+        header = ["Simulated people", "ls-misc", "Best person", "Fusion", "Fusion, stricter"]
+        header += ["Fusion, given the true identities", "Key frames, relative"]
+        print_table(header, (accuracy(*team, options.videos) for team in TEAMS.items()))

@@ -72,15 +72,16 @@ class RegionQuality(DetectionQuality):
 
     @cached_property
     def _matched(self) -> MatchedMarks:
-        marks = self.outcome.marks
+        """The marks without pieces: whoever broke a track in two has not invented an object."""
+        marks, whole = self.outcome.marks, ~self.outcome.merged.is_piece
         return MatchedMarks(
             scenes=marks.scenes,
             annotators=marks.annotators,
             is_ground_truth=marks.is_ground_truth,
             tasks=self._tasks[self.outcome.view_rows],
-            views=marks.views,
-            objects=self.outcome.merged.objects,
-            labels=self._labels.codes,
+            views=marks.views[whole],
+            objects=self.outcome.merged.objects[whole],
+            labels=self._labels.codes[whole],
         )
 
     @cached_property
@@ -95,7 +96,8 @@ class RegionQuality(DetectionQuality):
         return self._drawings.matches(first, second)
 
     def _trials(self) -> dict[Fault, Trials]:
-        loose = self._matched.looseness(self.outcome.geometry, self.outcome.marks.shapes)
+        shapes = self.outcome.merged.whole_shapes
+        loose = self._matched.looseness(self.outcome.geometry, shapes)
         return {**super()._trials(), "loose": loose}
 
     @cached_property
@@ -125,7 +127,8 @@ class RegionQuality(DetectionQuality):
         outcome = self.outcome
         kept = np.bincount(outcome.merged.scenes, outcome.merged.kept, len(outcome.marks.n_views))
         due = np.bincount(outcome.view_rows, kept[outcome.marks.scenes])
-        counts[:, _MISSED] = due - counts[:, :_EXTRA].sum(axis=1)
+        is_found = (self._standings != _EXTRA) & ~outcome.merged.is_piece
+        counts[:, _MISSED] = due - np.bincount(self._rows[is_found], minlength=len(due))
         return counts
 
     @cached_property
@@ -255,7 +258,7 @@ class RegionQuality(DetectionQuality):
         on_item = np.zeros(len(kept), np.int64)
         on_item[objects] = self.poll.items.codes[rows]
 
-        is_other = ~is_own & ~is_truth
+        is_other = ~is_own & ~is_truth & ~self.outcome.merged.is_piece
         n_others = self.poll.votes_per_item[on_item] - 2  # The person and the ground truth.
         n_marked = np.bincount(objects[is_other], minlength=len(kept))
         agrees = is_other & (self._standings == _AGREED)

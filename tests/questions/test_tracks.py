@@ -164,6 +164,13 @@ def test_a_track_that_was_left_running_ends_with_the_others(merge):
     assert keys_of(both)["Cat"][-1] in [(200, True, 80), (2_000, False, 80)]
 
 
+def test_tracks_run_on_in_a_video_whose_length_nobody_stored(merge):
+    votes = track(1, 200, is_open=True), track(1, 198, is_open=True, y=21)
+    for (one,) in votes:
+        one["value"] |= {"framesCount": 1, "duration": 0}
+    assert keys_of(merge(*votes))["Cat"][-1] == (200, True, 80)
+
+
 def test_angles_are_averaged_the_shorter_way_and_not_across_corners(merge):
     def angles(*votes):
         (found,) = merge(*(track(1, 200, **{"x": lambda _: 40, **vote}) for vote in votes))
@@ -228,6 +235,35 @@ def test_the_report_shows_a_swap_as_it_was_drawn(command, tmp_path):
     text = page.read_text("utf-8")
     assert "2 placed differently" in text
     assert "from frame 1 to 200" in text
+
+
+def test_the_report_shows_the_pieces_of_a_track_as_one_object(command, tmp_path):
+    votes = track(1, 40) + track(41, 200), track(1, 200), track(1, 90, 200)
+    command("report", video(*votes), "--output", page := tmp_path / "report.html")
+    text = page.read_text("utf-8")
+    assert "2 placed differently" in text
+    assert "1 extra" not in text
+
+
+@pytest.mark.parametrize("reviewer", [(), ("--reviewer", "2")], ids=["votes", "ground truth"])
+def test_whoever_breaks_or_swaps_tracks_neither_invents_nor_misses(command, tmp_path, reviewer):
+    def low(*frames):
+        return track(*frames, label="Bird", y=70, height=10)
+
+    swapped = crossing(1, 100, 200, swapped=True)
+    votes = [swapped + low(1, 40) + low(41, 200)]
+    votes += [crossing(1, 30 + n, 100, 200) + low(1, 90 + n, 200) for n in (0, 1)]
+    tasks = [{**video(*votes)[0], "id": number} for number in range(1, 13)]
+    command("report", tasks, "--output", figures := tmp_path / "report.json", *reviewer)
+    (question,) = json.loads(figures.read_text("utf-8"))["questions"]
+    rates = [one for who in question["annotators"] for one in who["faults"].values() if one]
+    assert max(rate["value"] for rate in rates) < 0.01
+
+
+def test_a_ground_truth_stays_as_it_was_drawn(command):
+    votes = [track(1, 90) + track(91, 200, label="Dog", is_open=True), track(1, 200), track(2, 200)]
+    printed = command("aggregate", video(*votes), "--format", "predictions", "--reviewer", "1")
+    assert keys_of(json.loads(printed.stdout)[0]["result"]) == keys_of(votes[0])
 
 
 def test_simulated_people_are_beaten_with_fewer_key_frames(command):

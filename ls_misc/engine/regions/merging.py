@@ -38,39 +38,48 @@ class Merged(Existence):
         The index of the most central mark. If a mark has the fused shape, it is such a mark.
     is_mended : array, shape (n_marks,)
         Whether the mark was merged in another shape than it was drawn in.
+    is_piece : array, shape (n_marks,)
+        Whether the mark has become part of another. Pieces aside, an object has at most one mark
+        from each view.
+    whole_shapes : array
+        The shapes that were merged, one for each mark that is no piece.
     """
 
     objects: IntArray
     shapes: Shapes
     anchors: IntArray
     is_mended: BoolArray
+    is_piece: BoolArray
+    whole_shapes: Shapes
 
 
 def merge(geometry: Geometry, marks: Marks, memo: Memo | None = None) -> Merged:
     """Infer the true regions. For ``memo``, see ``match``."""
     geometry = project_wide_call("geometry", geometry.fitted, marks)
-    if not (mended := geometry.mended(marks)):
+    mended, hosts = geometry.mended(marks)
+    if not mended:
         return merge_objects(geometry, marks, match(geometry, marks, memo))
-    shapes, is_mended = marks.shapes.copy(), np.zeros(len(marks.views), bool)
-    shapes[list(mended)], is_mended[list(mended)] = list(mended.values()), True
-    gone = np.array([mark for mark, shape in mended.items() if shape is None], int)
-    left = np.setdiff1d(np.arange(len(shapes)), gone)
-    rest = replace(marks, views=marks.views[left], labels=marks.labels[left], shapes=shapes[left])
+    shapes, numbers = marks.shapes.copy(), np.arange(len(marks.views))
+    shapes[list(mended)] = list(mended.values())
+    is_mended, is_piece = np.isin(numbers, [*mended, *hosts]), np.isin(numbers, list(hosts))
+    whole = numbers[~is_piece]
+    rest = replace(
+        marks, views=marks.views[whole], labels=marks.labels[whole], shapes=shapes[whole]
+    )
     merged = merge_objects(geometry, rest, match(geometry, rest, memo))
-    # A mark that has become part of another is an object of its own, which is never kept.
+
     objects = np.empty(len(shapes), int)
-    objects[left], objects[gone] = merged.objects, len(merged.kept) + np.arange(len(gone))
-    mended_share = np.bincount(merged.objects, is_mended[left]) / np.bincount(merged.objects)
-    probability = merged.probability * (1 - _MENDING_DOUBT * mended_share)
+    objects[whole] = merged.objects
+    objects[list(hosts)] = objects[list(hosts.values())]
+    mended_share = np.bincount(merged.objects, is_mended[whole]) / np.bincount(merged.objects)
+    doubt = np.where(marks.has_gold[merged.scenes], 0, _MENDING_DOUBT * mended_share)
     return replace(
         merged,
         objects=objects,
+        probability=merged.probability * (1 - doubt),
+        anchors=whole[merged.anchors],
         is_mended=is_mended,
-        scenes=np.append(merged.scenes, marks.scenes[marks.views[gone]]),
-        probability=np.append(probability, np.zeros(len(gone))),
-        kept=np.append(merged.kept, np.zeros(len(gone), bool)),
-        shapes=np.concatenate([merged.shapes, marks.shapes[gone]]),
-        anchors=np.append(left[merged.anchors], gone),
+        is_piece=is_piece,
     )
 
 
@@ -127,9 +136,15 @@ def merge_objects(geometry: Geometry, marks: Marks, objects: IntArray) -> Merged
         exact = order[is_new & (keys[order] == geometry.keys(shapes)[owners]).all(axis=1)]
         exact = exact[(varied & free)[objects[exact]]]
         anchors[objects[exact]] = exact
-    is_mended = np.zeros(len(objects), bool)
+    is_mended, is_piece = np.zeros((2, len(objects)), bool)
     return Merged(
-        **vars(verdict), objects=objects, shapes=shapes, anchors=anchors, is_mended=is_mended
+        **vars(verdict),
+        objects=objects,
+        shapes=shapes,
+        anchors=anchors,
+        is_mended=is_mended,
+        is_piece=is_piece,
+        whole_shapes=marks.shapes,
     )
 
 

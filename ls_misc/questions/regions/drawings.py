@@ -209,7 +209,9 @@ def _fused(
     """Yield a region, as yet without a label, for each object that the merge has kept."""
     members: dict[int, dict[int, Mark]] = {o: {} for o in np.flatnonzero(merged.kept).tolist()}
     rows = scenes.rows[scenes.marks.views].tolist()
-    for found, row, mark in zip(merged.objects.tolist(), rows, scenes.sources, strict=True):
+    # An annotator's label and answers are those of the host, and not of its pieces.
+    objects = np.where(merged.is_piece, -1, merged.objects).tolist()
+    for found, row, mark in zip(objects, rows, scenes.sources, strict=True):
         if found in members:
             members[found][row] = mark
     support = np.where(poll.gold == NO_GOLD, poll.n_cast, np.inf)[items].tolist()

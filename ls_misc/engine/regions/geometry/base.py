@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,16 @@ from ls_misc.engine.regions.marks import Groups, Marks, Shapes
 from ls_misc.engine.regions.neighbours import MAX_OVERLAPS
 
 _PAIRS_AT_ONCE = 10_000
+
+
+class Mending(NamedTuple):
+    """By mark, the ``shapes`` to merge in place of those drawn, and the ``hosts`` of pieces.
+
+    A piece is a mark that has become part of another mark of its view, which is its host.
+    """
+
+    shapes: dict[int, Any]
+    hosts: dict[int, int]
 
 
 @dataclass(frozen=True)
@@ -61,12 +71,9 @@ class Geometry(ABC):
         """This geometry, with any scale that it must learn from the project."""
         return self
 
-    def mended(self, marks: Marks) -> dict[int, Any]:
-        """By mark, the shapes to merge in place of those that mix up objects or hold part of one.
-
-        A mark that has become part of another gets ``None``.
-        """
-        return {}
+    def mended(self, marks: Marks) -> Mending:
+        """What to make of the marks that mix up two objects, or hold only part of one."""
+        return Mending({}, {})
 
     def compare(self, shapes: Shapes, first: IntArray, second: IntArray) -> FloatArray:
         """The similarity of pairs of rows, a few at a time to bound the memory."""

@@ -103,6 +103,9 @@ class VideoRectangle(Shape):
             return like.fields
         video, rows = like.stored[0], shape.key_frames.round(DECIMALS).tolist()
         keys = [KeyFrame(int(frame), bool(enabled), *box) for frame, enabled, *box in rows]
+        # Without the video's length, a track that runs on to the end has no key frame there.
+        if video.n_frames < shape.last and like.stored[-1].enabled:
+            keys[-1] = keys[-1]._replace(enabled=True)
         return self._cleaned(_item(video, keys), like)
 
     def show(self, place: Place) -> str:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ls_misc.engine.data import FloatArray, IntArray
-from ls_misc.engine.regions.geometry.base import Geometry
+from ls_misc.engine.regions.geometry.base import Geometry, Mending
 from ls_misc.engine.regions.geometry.tracks.fusion import fuse_tracks
 from ls_misc.engine.regions.geometry.tracks.playback import Playback, among_closest, bounds_of
 from ls_misc.engine.regions.geometry.tracks.relinking import relink
@@ -61,15 +61,17 @@ class Tracks(Geometry):
         similarity[alike] = playback.overlap(first[alike], second[alike], _MANY_FRAMES).mean
         return similarity
 
-    def mended(self, marks: Marks) -> dict[int, Any]:
+    def mended(self, marks: Marks) -> Mending:
         edges = marks.scenes[marks.views].searchsorted(np.arange(len(marks.n_views) + 1))
-        changes: dict[int, Any] = {}
-        for has_gold, (start, stop) in zip(marks.has_gold, pairwise(edges.tolist()), strict=True):
-            views = marks.views[start:stop]
-            if not has_gold and len(set(views.tolist())) > 1:
-                relinked = relink(marks.shapes[start:stop], views.tolist())
-                changes |= {start + mark: track for mark, track in relinked.items()}
-        return changes
+        found = Mending({}, {})
+        for start, stop in pairwise(edges.tolist()):
+            views = marks.views[start:stop].tolist()
+            if len(set(views)) > 1:
+                gold = next((view for view in views if marks.is_ground_truth[view]), None)
+                tracks, hosts = relink(marks.shapes[start:stop], views, gold)
+                found.shapes.update({start + mark: track for mark, track in tracks.items()})
+                found.hosts.update({start + mark: start + host for mark, host in hosts.items()})
+        return found
 
     def fuse(self, groups: Groups) -> Shapes:
         fused = groups.shapes[groups.anchors]

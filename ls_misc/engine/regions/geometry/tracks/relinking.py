@@ -4,6 +4,7 @@
 2. Where its partner changes from one track to another, it proposes to link those two.
 3. The annotators vote on each link. Whoever drew the two tracks is against it, but by only half a
    vote if one merely ends where the other begins. The motion of the two boxes has a say too.
+   A ground truth decides alone, and is never changed.
 4. The two tracks of an accepted link exchange all that comes after it.
 """
 
@@ -17,6 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ls_misc.engine.data import FloatArray
+from ls_misc.engine.regions.geometry.base import Mending
 from ls_misc.engine.regions.geometry.tracks.playback import (
     FRAME,
     SIDES,
@@ -79,27 +81,34 @@ class _Part(NamedTuple):
     drawn: int
 
 
-def relink(tracks: Shapes, views: Sequence[int]) -> dict[int, Track | None]:
-    """The tracks that change, by index. One that has become part of another is ``None``."""
+def relink(tracks: Shapes, views: Sequence[int], gold: int | None) -> Mending:
+    """Mend the tracks of these views, of which ``gold`` is the ground truth."""
     playback = Playback(tracks)
     partners = _partners(tracks, views, playback)
-    links = [
-        link
-        for alike in _proposed_links(partners, views)
-        for link in alike
-        if _annotator_votes(link, alike, tracks, partners) + _motion_votes(link, playback) > 0
-    ]
-    ended = dict(_ended(tracks, partners))
-    changes: dict[int, Track | None] = dict(ended)
+
+    def is_accepted(link: _Link, alike: Sequence[_Link]) -> bool:
+        if gold is not None:
+            return link.view == gold
+        return _annotator_votes(link, alike, tracks, partners) + _motion_votes(link, playback) > 0
+
+    proposed = _proposed_links(partners, views)
+    routes = _routes(link for alike in proposed for link in alike if is_accepted(link, alike))
+    ended = {number: track for number, track in _ended(tracks, partners) if views[number] != gold}
+    relinked, hosts = {}, {}
     end = max(track.last for track in tracks) + 1
-    for number, route in _routes(links).items():
+    for number, route in routes.items():
         keys = []
         for (first, drawn), (stop, _) in pairwise([*route, _Part(end, number)]):
             # What is left over where two tracks overlap has no partner of its own.
             if any(first <= one.middle < stop for one in _all_stretches(partners, drawn)):
                 keys += list(ended.get(drawn, tracks[drawn]).between(first, stop - 1))
-        changes[number] = Track.of(np.array(keys)) if keys else None
-    return changes
+                hosts[drawn] = number
+        if keys:
+            relinked[number] = Track.of(np.array(keys))
+    pieces = {
+        drawn: host for drawn, host in hosts.items() if drawn not in relinked and host in relinked
+    }
+    return Mending(ended | relinked, pieces)
 
 
 def _ended(tracks: Shapes, partners: _Partners) -> Iterator[tuple[int, Track]]:
