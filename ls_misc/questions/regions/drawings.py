@@ -245,6 +245,7 @@ def _decide_labels(
         return None
     codes, rows, answers = zip(*votes, strict=True)
     asked = poll.on_items(Column(items, np.array(codes)), rows, answers)
+    asked = asked.with_known_annotators().with_known_answers()
     if len(asked.answers.names) == 1:  # With one label in the whole project, nothing is in doubt.
         n_items = len(asked.items.names)
         sure, tied = np.ones(n_items), np.zeros(n_items, bool)
