@@ -114,6 +114,14 @@ def test_an_object_that_was_broken_in_two_is_one_track(merge, breaks):
     assert keys_of(merge(*votes)) == {"Cat": STRAIGHT}
 
 
+@pytest.mark.parametrize(
+    ("ends", "end"), [((200, 30), 200), ((200, 30, 30), 30), ((30, 200, 200), 200)]
+)
+def test_a_track_that_was_given_up_early_is_no_second_object(merge, ends, end):
+    (keys,) = keys_of(merge(*(track(1, last) for last in ends))).values()
+    assert [frame for frame, *_ in keys] == [1, end]
+
+
 def test_two_objects_stay_two_if_most_keep_them_apart(merge):
     apart = [track(1, 100 + n) + track(101 + n, 200, label="Dog") for n in (0, 1)]
     found = keys_of(merge(*apart, track(1, 200)))

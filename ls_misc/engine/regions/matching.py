@@ -114,7 +114,7 @@ def _cluster(
     first, second = meeting(scenes, *geometry.bounds(shapes))
     apart = ~(present[first] & present[second]).any(axis=1)
     first, second = first[apart], second[apart]
-    similarity = geometry.compare(shapes, first, second)
+    similarity = geometry.affinity(shapes, first, second)
     similarity *= np.where(labels[first] == labels[second], 1.0, _OTHER_LABEL)
     # Whole numbers add up alike in any order, so the rest of the batch cannot tip a choice. Ties
     # are scrambled, as a row of evenly staggered marks would otherwise be joined one at a time.

@@ -75,6 +75,10 @@ class Geometry(ABC):
         """What to make of the marks that mix up two objects, or hold only part of one."""
         return Mending({}, {})
 
+    def affinity(self, shapes: Shapes, first: IntArray, second: IntArray) -> FloatArray:
+        """How strongly pairs of rows seem to mean the same object, on the scale of similarity."""
+        return self.compare(shapes, first, second)
+
     def compare(self, shapes: Shapes, first: IntArray, second: IntArray) -> FloatArray:
         """The similarity of pairs of rows, a few at a time to bound the memory."""
         similarity = np.empty(len(first))

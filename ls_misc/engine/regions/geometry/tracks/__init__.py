@@ -16,7 +16,12 @@ import numpy as np
 from ls_misc.engine.data import FloatArray, IntArray
 from ls_misc.engine.regions.geometry.base import Geometry, Mending
 from ls_misc.engine.regions.geometry.tracks.fusion import fuse_tracks
-from ls_misc.engine.regions.geometry.tracks.playback import Playback, among_closest, bounds_of
+from ls_misc.engine.regions.geometry.tracks.playback import (
+    Overlap,
+    Playback,
+    among_closest,
+    bounds_of,
+)
 from ls_misc.engine.regions.geometry.tracks.relinking import relink
 from ls_misc.engine.regions.marks import Groups, Marks, Shapes
 
@@ -24,6 +29,8 @@ from ls_misc.engine.regions.marks import Groups, Marks, Shapes
 # similar, and among the closest pairs of one of its tracks.
 _FEW_FRAMES, _MANY_FRAMES = 16, 256
 _WORTH_MANY, _CLOSEST = 0.05, 24
+# A track that covers only part of another has this share of their IoU on that part as affinity.
+_PART = 0.5
 
 
 class Tracks(Geometry):
@@ -50,16 +57,13 @@ class Tracks(Geometry):
         return self.compare(np.concatenate([first, second]), rows, len(first) + rows)
 
     def compare(self, shapes: Shapes, first: IntArray, second: IntArray) -> FloatArray:
-        if not len(first):
-            return np.zeros(0)
-        playback = Playback(shapes)
-        similarity = playback.overlap(first, second, _FEW_FRAMES).mean
-        alike = np.flatnonzero(similarity >= _WORTH_MANY)
-        alike = alike[
-            among_closest(np.array([first, second])[:, alike], similarity[alike], _CLOSEST)
-        ]
-        similarity[alike] = playback.overlap(first[alike], second[alike], _MANY_FRAMES).mean
-        return similarity
+        return _overlap(shapes, first, second).mean
+
+    def affinity(self, shapes: Shapes, first: IntArray, second: IntArray) -> FloatArray:
+        """Whoever gives up on an object early has still found that object, and no other."""
+        overlap = _overlap(shapes, first, second)
+        affinity: FloatArray = np.maximum(overlap.mean, _PART * overlap.of_shorter)
+        return affinity
 
     def mended(self, marks: Marks) -> Mending:
         edges = marks.scenes[marks.views].searchsorted(np.arange(len(marks.n_views) + 1))
@@ -80,3 +84,16 @@ class Tracks(Geometry):
             own = start + np.argsort(groups.annotators[start : start + size], kind="stable")
             fused[row] = fuse_tracks(groups.shapes[own], groups.weights[own]) or fused[row]
         return fused
+
+
+def _overlap(tracks: Shapes, first: IntArray, second: IntArray) -> Overlap:
+    if not len(first):
+        return Overlap(*np.zeros((len(Overlap._fields), 0)))
+    playback = Playback(tracks)
+    found = playback.overlap(first, second, _FEW_FRAMES)
+    alike = np.flatnonzero(found.mean >= _WORTH_MANY)
+    alike = alike[among_closest(np.array([first, second])[:, alike], found.mean[alike], _CLOSEST)]
+    finer = playback.overlap(first[alike], second[alike], _MANY_FRAMES)
+    for column, values in zip(found, finer, strict=True):
+        column[alike] = values
+    return found

@@ -100,9 +100,14 @@ class Track:
 
 
 class Overlap(NamedTuple):
-    """For pairs of tracks, the ``mean`` IoU where either shows, and the ``highest`` on a frame."""
+    """The IoU of pairs of tracks.
+
+    ``mean`` is over the frames on which either shows, and ``of_shorter`` over those of the shorter
+    track. ``highest`` is on a single frame.
+    """
 
     mean: FloatArray
+    of_shorter: FloatArray
     highest: FloatArray
 
 
@@ -155,15 +160,13 @@ class Playback:
         """Compare pairs of tracks, on at most so many frames of the shorter one."""
         in_order = self.n_frames[first] <= self.n_frames[second]
         shorter, longer = np.where(in_order, [first, second], [second, first])
-        found = Overlap(np.zeros(len(first)), np.zeros(len(first)))
+        found = np.zeros((len(Overlap._fields), len(first)))
         # The pairs of one track share its samples, so they go into the same batch.
         order = np.lexsort((longer, shorter))
         for part in batches(np.minimum(self.n_frames[shorter[order]], most), _BOXES_AT_ONCE):
             pairs = order[part]
-            found.mean[pairs], found.highest[pairs] = self._overlap(
-                shorter[pairs], longer[pairs], most
-            )
-        return found
+            found[:, pairs] = self._overlap(shorter[pairs], longer[pairs], most)
+        return Overlap(*found)
 
     def _overlap(self, shorter: IntArray, longer: IntArray, most: int) -> Overlap:
         sampled, which = np.unique(shorter, return_inverse=True)
@@ -174,15 +177,12 @@ class Playback:
         others, shows = self.at(longer[pairs], frames[samples])
         ious = box_iou(boxes.take(samples, axis=0), others) * shows
 
-        starts, frames_per_sample = (
-            np.cumsum(n_samples) - n_samples,
-            self.n_frames[shorter] / n_samples,
-        )
-        summed = np.add.reduceat(ious, starts) * frames_per_sample
-        either = (
-            self.n_frames[longer] + np.add.reduceat(~shows, starts, dtype=int) * frames_per_sample
-        )
-        return Overlap(np.minimum(summed / either, 1), np.maximum.reduceat(ious, starts))
+        starts = np.cumsum(n_samples) - n_samples
+        of_shorter = np.add.reduceat(ious, starts) / n_samples
+        share_alone = np.add.reduceat(~shows, starts, dtype=int) / n_samples
+        n_either = self.n_frames[longer] + share_alone * self.n_frames[shorter]
+        mean = np.minimum(of_shorter * self.n_frames[shorter] / n_either, 1)
+        return Overlap(mean, of_shorter, np.maximum.reduceat(ious, starts))
 
 
 def among_closest(ends: IntArray, similarity: FloatArray, most: int) -> BoolArray:
