@@ -306,3 +306,21 @@ def test_a_video_with_a_pile_of_tracks_is_left_out(command):
     tasks = [*video(pile), {**video(track(1, 9))[0], "id": 2}]
     said = command("aggregate", tasks, ok=False).output
     assert "task 1 has more than 500,000 pairs of regions that overlap" in said
+
+
+def test_relinked_tracks_are_written_once_and_their_acceptance_is_no_vote(live, tmp_path):
+    project = live.project(CONFIG)
+    votes = [crossing(1, 30 + n, 100, 200, swapped=n == 0) for n in range(3)]
+    annotations = [live.annotation(who, result) for who, result in enumerate(votes, 1)]
+    (task,) = live.add_tasks(project, [{"data": {"thing": "/a.mp4"}, "annotations": annotations}])
+    live.run("sync", "--project", project)
+    (written,) = live.predictions(project)
+    assert keys_of(written["result"]) == CROSSED
+
+    live.annotate(task, 4, written["result"], parent_prediction=written["id"])
+    live.run("sync", "--project", project)
+    assert live.predictions(project) == [written]
+
+    options = "--format", "mot", "--video-size", "640x360", "--output", tmp_path / "mot"
+    live.run("export", "--project", project, *options)
+    assert len((tmp_path / "mot/0001-a/gt/gt.txt").read_text().splitlines()) == 400
