@@ -104,14 +104,9 @@ class CheckedJob:
     @classmethod
     def read(cls, studio: Studio, job: Job, folder: StateFolder | None = None) -> CheckedJob:
         """Read all but the tasks. Raises ``InputError`` for a bad config, rule or gold file."""
-        project = studio.project(job.project)
-        if mark := CopyMark.of(project.id, project.description):
-            raise InputError(
-                f"Project {project.id} is the published copy of project {mark.source}, so it holds "
-                f"the consensus and no votes. Use --project {mark.source}."
-            )
+        project = project_with_votes(studio, job.project)
         config = parse_config(project.label_config)
-        sources = list(map(studio.project, job.merge_projects))
+        sources = [project_with_votes(studio, key) for key in job.merge_projects]
         known = load_members((folder or StateFolder()).members_of(studio.url))
         members = identify(studio, job.rules.users, job.projects_read, known)
         rules = job.rules.with_ids({user: email for email, user in members.items()})
@@ -231,6 +226,17 @@ class CheckedJob:
             project=self.project,
             tasks=tasks,
         )
+
+
+def project_with_votes(studio: Studio, key: int) -> Project:
+    """Read a project. Refuse a published copy, in which the consensus would vote for itself."""
+    project = studio.project(key)
+    if mark := CopyMark.of(project.id, project.description):
+        raise InputError(
+            f"Project {project.id} is the published copy of project {mark.source}, so it holds "
+            f"the consensus and no votes. The votes are in project {mark.source}."
+        )
+    return project
 
 
 def no_overlap_advice(project: Project) -> str:

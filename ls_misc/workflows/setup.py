@@ -15,7 +15,7 @@ from ls_misc.studio.client import Studio
 from ls_misc.studio.overlap import OverlapChange, plan_overlap
 from ls_misc.studio.webhooks import webhook_url
 from ls_misc.wording import plural
-from ls_misc.workflows.analyse import CheckedJob
+from ls_misc.workflows.analyse import CheckedJob, project_with_votes
 from ls_misc.workflows.checks import (
     SQLITE_ADVICE,
     Level,
@@ -94,7 +94,7 @@ def setup(
         )
     hook_url = None if public_url is None else webhook_url(public_url, job.project)
     job.method.build()
-    project = studio.project(job.project)
+    project = project_with_votes(studio, job.project)
     planned = replace(
         project,
         overlap=overlap or project.overlap,

@@ -150,9 +150,13 @@ def test_only_our_own_copy_is_touched(live):
     outvote(live, tasks[0], "bird")
     assert publish(live, project)["copy"] == copy
     assert labels(live, copy) == ["bird", "dog"]
-    for command in ("publish", "sync"):
-        error = live.run(command, "--project", copy, ok=False).stderr
-        assert f"published copy of project {project}" in error
+    for command in (
+        ("publish", "--project", copy),
+        ("sync", "--project", copy),
+        ("setup", "--project", copy, "--overlap", 2),
+        ("sync", "--project", project, "--merge-project", copy, "--match-on", "text"),
+    ):
+        assert f"published copy of project {project}" in live.run(*command, ok=False).stderr
 
     live.api("PATCH", f"projects/{copy}/", {"description": "A snapshot"})
     outvote(live, tasks[1], "cat")
