@@ -42,6 +42,7 @@ class CaseReader:
         poll, content = outcome.cast, polls.content.get(question.name)
         if superseded := polls.superseded.get(question.name):
             poll = superseded.followed_by(poll)
+        # Shapes on a picture do not lie on the words of a caption.
         if any("text" not in drawn.shape.objects for drawn in drawn_among([question])):
             content = None
         values = map((content.values if content else {}).get, poll.tasks)
@@ -81,8 +82,8 @@ class CaseReader:
 
     def overall(self, rows: IntArray) -> Cases:
         """A case for each label of these votes, all in one context."""
-        at, entries = join(self.poll.answers.codes[rows], self._label_answers)
-        return self._cases(rows[at], np.zeros(len(at), np.int64), self.labels.codes[entries])
+        votes, entries = join(self.poll.answers.codes[rows], self._label_answers)
+        return self._cases(rows[votes], np.zeros(len(votes), np.int64), self.labels.codes[entries])
 
     def by_word(self, rows: IntArray) -> Cases:
         """A case for each word of these votes' texts, with its span's label or else the vote's."""
@@ -90,17 +91,17 @@ class CaseReader:
         tokens, words = self._words(items)
         if not self.question.is_drawn:
             labelled = self.overall(rows)
-            text_of_case = items.searchsorted(labelled.items)
-            at, token = join(text_of_case, tokens.texts)
-            return labelled.select(at)._replace(contexts=words[token])
-        at, token = join(text_of_vote, tokens.texts)
-        labels = np.zeros(len(at), np.int64)
-        if len(at):
+            case, token = join(items.searchsorted(labelled.items), tokens.texts)
+            return labelled.select(case)._replace(contexts=words[token])
+        # Each vote gets its own copy of its text's tokens, to lay its spans over.
+        vote, token = join(text_of_vote, tokens.texts)
+        labels = np.zeros(len(vote), np.int64)
+        if len(vote):
             spans = self._spans(rows)
-            first, stop = Tokens(at, tokens.starts[token], tokens.ends[token]).within(spans)
-            owners, inside = ranges(first, stop - first)
-            labels[inside] = spans.labels[owners]
-        return self._cases(rows[at], words[token], labels)
+            first, stop = Tokens(vote, tokens.starts[token], tokens.ends[token]).within(spans)
+            span, inside = ranges(first, stop - first)
+            labels[inside] = spans.labels[span]
+        return self._cases(rows[vote], words[token], labels)
 
     def spelled(self, contexts: IntArray, rows: IntArray) -> list[str]:
         """The word that each of these contexts stands for in the texts of these votes."""
@@ -122,7 +123,7 @@ class CaseReader:
         return tokens, words
 
     def _spans(self, rows: IntArray) -> TextSpans:
-        """The marks of these votes, each vote standing for the text of its number."""
+        """The marks of these votes. A span's text is the position of its vote in ``rows``."""
         answers, codes = self.poll.answers, {name: at for at, name in enumerate(self.labels.names)}
         spans = []
         for number, answer in enumerate(answers.codes[rows].tolist()):

@@ -17,16 +17,16 @@ import numpy as np
 from ls_misc.collect.polls import Polls
 from ls_misc.decide.cases import NO_LABEL, CaseReader
 from ls_misc.decide.content_scores import FEWEST_TASKS
-from ls_misc.engine.content.features import Features, key_of
+from ls_misc.engine.content.features import Features, Value, key_of
 from ls_misc.engine.content.scores import out_of_fold_scores
-from ls_misc.engine.data import BoolArray, FloatArray
+from ls_misc.engine.data import BoolArray, FloatArray, IntArray
 from ls_misc.engine.quality.steps import Cases, Step, find_step
 from ls_misc.polls.content import Content
 from ls_misc.polls.outcome import Outcome
 from ls_misc.quality.figures import Annotator, Flag
 from ls_misc.quality.names import Names
 from ls_misc.questions.base import Question
-from ls_misc.records.tasks import AnnotatorId
+from ls_misc.records.tasks import AnnotatorId, TaskId
 from ls_misc.report.figures import Finding, QuestionReport
 from ls_misc.wording import percent, quoted
 
@@ -37,7 +37,7 @@ _TASKS_A_SIDE, _CHARACTERS = 400, 1000
 _STANDARD_ERRORS = 3.0
 # The sides are different batches once their content is this many standard deviations apart.
 _FAR_APART = 1.0
-# Whoever keeps to the old rule gets these flags too, and they would mislead.
+# Keeping to the old rule explains these flags, so its own flag replaces them.
 _EXPLAINED = ("below-team", "declining", "at-odds", "guessing")
 
 
@@ -109,36 +109,46 @@ def guideline_changes(
     if np.isnan(outcome.cast.saved_at).all():
         return
     reader, declared = CaseReader.of(question, outcome, polls), polls.guideline_changed_at
-    poll = reader.poll
+    poll, content = reader.poll, polls.content.get(question.name)
     votes = np.isfinite(poll.saved_at) & ~poll.is_ground_truth
     searches = [(votes, declared)]
     if declared is not None:
         searches.append((votes & (poll.saved_at >= declared), None))
     for among, changed_at in searches:
-        rows = reader.sample(among)
-        overall = reader.overall(rows)
-        by_word = find_step(reader.by_word(rows), changed_at)
-        steps = filter(None, [find_step(overall, changed_at), by_word])
-        if not (step := max(steps, key=lambda one: one.evidence, default=None)):
-            continue
-        tasks: _Tasks = "alike"
-        if changed_at is None:
-            content = polls.content.get(question.name)
-            tasks = _compare_tasks(reader, step, overall, content, is_by_word=step is by_word)
-        if tasks == "different":
-            continue
-        words = reader.spelled(step.contexts[: _WORDS_SHOWN + 1], rows) if step is by_word else []
-        people = poll.annotators.names
-        keepers = {names.person_id(people[code]): share for code, share in step.keepers.items()}
-        yield GuidelineChange(
-            since=datetime.fromtimestamp(int(step.since), timezone.utc),
-            what=_describe(reader, step, words, names),
-            before=step.before,
-            after=step.after,
-            is_sure=tasks == "alike",
-            is_declared=changed_at is not None,
-            keepers=keepers if tasks == "alike" else {},
-        )
+        if change := _find_change(reader, reader.sample(among), changed_at, content, names):
+            yield change
+
+
+def _find_change(
+    reader: CaseReader,
+    rows: IntArray,
+    changed_at: float | None,
+    content: Content | None,
+    names: Names,
+) -> GuidelineChange | None:
+    """Return the clearest step in these votes, overall or by word, unless new tasks explain it."""
+    overall = reader.overall(rows)
+    by_word = find_step(reader.by_word(rows), changed_at)
+    steps = filter(None, [find_step(overall, changed_at), by_word])
+    if not (step := max(steps, key=lambda one: one.evidence, default=None)):
+        return None
+    tasks: _Tasks = "alike"
+    if changed_at is None:
+        tasks = _compare_tasks(reader, step, overall, content, is_by_word=step is by_word)
+    if tasks == "different":
+        return None
+    words = reader.spelled(step.contexts[: _WORDS_SHOWN + 1], rows) if step is by_word else []
+    people = reader.poll.annotators.names
+    keepers = {names.person_id(people[code]): share for code, share in step.keepers.items()}
+    return GuidelineChange(
+        since=datetime.fromtimestamp(int(step.since), timezone.utc),
+        what=_describe(reader, step, words, names),
+        before=step.before,
+        after=step.after,
+        is_sure=tasks == "alike",
+        is_declared=changed_at is not None,
+        keepers=keepers if tasks == "alike" else {},
+    )
 
 
 def _describe(reader: CaseReader, step: Step, words: list[str], names: Names) -> str:
@@ -167,36 +177,47 @@ def _compare_tasks(
         return "alike" if step.on_same_items else "different"
     if content is None:
         return "unknown"
-    items, n = overall.items, np.bincount(overall.items).clip(1)
-    times, shares = (
-        np.bincount(items, x) / n for x in (overall.times, overall.labels == step.label)
-    )
-    if step.after < step.before:
-        shares = 1 - shares
-    tasks = reader.poll.tasks
-    known = np.array([item for item in np.unique(items) if tasks[item] in content.values], int)
-    known = known[np.argsort(times[known], kind="stable")]
-    first_later = int(times[known].searchsorted(step.since))
-    near = known[max(first_later - _TASKS_A_SIDE, 0) : first_later + _TASKS_A_SIDE]
-    is_later, share = times[near] >= step.since, shares[near]
-    if len(near) < FEWEST_TASKS or is_later.all() or not is_later.any():
+    values, is_later, share = _tasks_near(step, overall, reader.poll.tasks, content)
+    if len(values) < FEWEST_TASKS or is_later.all() or not is_later.any():
         return "unknown"
 
+    # From its content alone, predict each task's side of the step, and its share of the label.
+    keys, targets = np.array(list(map(key_of, values))), np.c_[is_later, share]
+    scores = out_of_fold_scores(Features.of(values), keys, targets, np.ones(len(values), bool))
+    side_scores, label_scores = scores.T
+    margin = _STANDARD_ERRORS * np.sqrt(1 / is_later.sum() + 1 / (~is_later).sum())
+    is_new_batch = _gap(side_scores, is_later) > max(_FAR_APART, margin)
+    if is_by_word and reader.question.is_drawn:  # Few words change their meaning with the batch.
+        return "unknown" if is_new_batch else "alike"
+    # How much more the later tasks' content speaks for the label, and how much more it would if
+    # those tasks had brought the label with them.
+    found = _gap(label_scores, is_later)
+    expected = (share[is_later].mean() - share[~is_later].mean()) * _gap(label_scores, share > 0.5)
+    if is_new_batch or found > margin:
+        return "different"
+    return "alike" if is_by_word or expected - found > margin else "unknown"
+
+
+def _tasks_near(
+    step: Step, cases: Cases, tasks: Sequence[TaskId], content: Content
+) -> tuple[list[Value], BoolArray, FloatArray]:
+    """For the tasks nearest to a step: the content, whether it is later, and the label's share.
+
+    For a label that became rarer, the share is that of the other labels, so that it always rises.
+    """
+    n_cases = np.bincount(cases.items).clip(1)
+    times = np.bincount(cases.items, cases.times) / n_cases
+    shares = np.bincount(cases.items, cases.labels == step.label) / n_cases
+    if step.after < step.before:
+        shares = 1 - shares
+    items = np.array([at for at in np.unique(cases.items) if tasks[at] in content.values], int)
+    items = items[np.argsort(times[items], kind="stable")]
+    first_later = int(times[items].searchsorted(step.since))
+    near = items[max(first_later - _TASKS_A_SIDE, 0) : first_later + _TASKS_A_SIDE]
     # Numbers are left out, since a date or a serial number would tell the sides apart.
     values = [content.values[tasks[item]] for item in near]
     values = [re.sub(r"\d", "", v[:_CHARACTERS]) if isinstance(v, str) else v for v in values]
-    keys, targets = np.array(list(map(key_of, values))), np.c_[is_later, share]
-    side, label = out_of_fold_scores(Features.of(values), keys, targets, np.ones(len(near), bool)).T
-    error = np.sqrt(1 / is_later.sum() + 1 / (~is_later).sum())
-    is_new_batch = _gap(side, is_later) > max(_FAR_APART, _STANDARD_ERRORS * error)
-    if is_by_word and reader.question.is_drawn:  # Few words change their meaning with the batch.
-        return "unknown" if is_new_batch else "alike"
-    if is_new_batch or _gap(label, is_later) > _STANDARD_ERRORS * error:
-        return "different"
-    # Had the tasks brought the label, the content would speak for it this much more often.
-    expected = (share[is_later].mean() - share[~is_later].mean()) * _gap(label, share > 0.5)
-    is_ruled_out = expected - _gap(label, is_later) > _STANDARD_ERRORS * error
-    return "alike" if is_by_word or is_ruled_out else "unknown"
+    return values, times[near] >= step.since, shares[near]
 
 
 def _gap(scores: FloatArray, group: BoolArray) -> float:

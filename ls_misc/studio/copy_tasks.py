@@ -168,6 +168,7 @@ class CopyWriter:
         arrived: set[int | None] = set()
 
         def any_arrived(batch: Sequence[FinalTask]) -> bool:
+            """Whether this run or another has imported some of these tasks by now."""
             nonlocal last_id
             newer = [condition("id", "greater", last_id)]
             for raw in self._studio.list_tasks(self._copy, ["id", "meta"], {}, newer):
@@ -175,17 +176,19 @@ class CopyWriter:
                 arrived.add(source_of(raw))
             return any(task.source in arrived for task in batch)
 
-        starts = range(0, len(tasks), IMPORT_SIZE)
-        batches = [tasks[start : start + IMPORT_SIZE] for start in reversed(starts)]
+        batches = [
+            tasks[start : start + IMPORT_SIZE] for start in range(0, len(tasks), IMPORT_SIZE)
+        ]
         while batches:
-            batch = batches.pop()
+            batch = batches.pop(0)
             body = [_importable(task, annotated) for task in batch]
             try:
                 self._import(body, partial(any_arrived, batch))
             except ServerError as error:
                 if len(batch) > 1 and error.status in _REFUSED_CONTENT:
                     # Halving isolates a bad task, and gets under a limit on a request's size.
-                    batches += batch[len(batch) // 2 :], batch[: len(batch) // 2]
+                    half = len(batch) // 2
+                    batches = [batch[:half], batch[half:], *batches]
                 else:
                     self._note_refusal(batch[0], error)
             if len(batch) == IMPORT_SIZE:
