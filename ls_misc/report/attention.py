@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime, timezone
 from functools import partial
 
 from ls_misc.decide.summary import Summary
@@ -112,16 +113,21 @@ def findings(
     n_doubtful: int,
     limit: float,
     default_limit: float,
+    guideline_changed_at: float | None,
 ) -> list[Finding]:
     """Return all findings: lost votes first, then what needs action, and then the notes.
 
     ``n_doubtful`` tasks are under ``limit``, and ``review`` would choose ``default_limit``.
     """
+    review = "review {project}"
+    if guideline_changed_at is not None:  # Without the option, a review has no outdated tasks.
+        changed_at = datetime.fromtimestamp(guideline_changed_at, timezone.utc)
+        review += f" --guideline-changed {changed_at.isoformat()}"
     found = [
         replace(finding, question=question.name)
         for question in questions
         for finding in (
-            *_on_outdated(question, project),
+            *_on_outdated(question, _command(project, review)),
             *_on_agreement(question, project),
             *_on_content(question, project),
             *_on_annotators(question, project, shows_ids=not names.is_anonymous),
@@ -130,7 +136,7 @@ def findings(
     ]
     if n_doubtful:
         option = "" if limit == default_limit else f" --max-confidence {limit:g}"
-        command = _command(project, "review {project}" + option)
+        command = _command(project, review + option)
         found.append(_on_tasks(n_doubtful, summary, limit, command))
     if not questions:
         advice = "Report again once work has begun."
@@ -149,14 +155,14 @@ def _command(project: int | None, text: str) -> str | None:
     return None if project is None else "ls-misc " + text.format(project=f"--project {project}")
 
 
-def _on_outdated(question: QuestionReport, project: int | None) -> Iterator[Finding]:
+def _on_outdated(question: QuestionReport, command: str | None) -> Iterator[Finding]:
     if n_outdated := question.statuses.get("outdated", 0):
         yield Finding(
             "act",
             f"{plural(n_outdated, question.unit)} {'has' if n_outdated == 1 else 'have'} no vote "
             "since the guideline changed",
             "Have them reviewed or redone. Those that the change most likely touches come first.",
-            _command(project, "review {project}"),
+            command,
             section="doubtful",
             kind="outdated",
         )
@@ -296,10 +302,13 @@ def _on_annotators(
 
 def _on_tasks(count: int, summary: Summary, limit: float, command: str | None) -> Finding:
     share = percent(count / (summary.tasks - summary.unlabelled_tasks))
+    doubt = f"less than {percent(limit)} sure"
+    if "outdated" in summary.statuses:
+        doubt = f"outdated, or {doubt}"
     return Finding(
         "note",
         f"{plural(count, 'task')} could do with a second look",
-        f"{'It' if count == 1 else 'Each'} has an answer that is less than {percent(limit)} sure. "
+        f"{'It' if count == 1 else 'Each'} has an answer that is {doubt}. "
         f"That is {share} of those with votes.",
         command,
         section="doubtful",

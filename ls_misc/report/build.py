@@ -112,7 +112,10 @@ def build_report(
     else:
         project, work = None, Work.from_polls(decision.polls)
     now = datetime.now(timezone.utc)
-    attention = findings(questions, summary, names, project, len(unsure), limit, default_limit)
+    changed_at = decision.polls.guideline_changed_at
+    attention = findings(
+        questions, summary, names, project, len(unsure), limit, default_limit, changed_at
+    )
     attention = with_changes(attention, changes)
     suspect_spans = list_suspect_spans(run, names, _TASK_ROWS)
     return Report(

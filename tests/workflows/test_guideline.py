@@ -282,13 +282,16 @@ def test_without_content_only_tasks_seen_on_both_sides_tell(is_new_batch, lag, i
     assert (change and change.is_sure) is is_sure
 
 
-def test_on_a_project_a_redo_keeps_its_prediction_and_the_rest_is_reviewed(live):
+def test_on_a_project_a_redo_keeps_its_prediction_and_the_rest_is_reviewed(live, tmp_path):
     project, tasks = live.pets(*["cat cat cat", "dog dog dog"] * 15)
     option = "--guideline-changed", datetime.now(timezone.utc).isoformat()
     live.annotate(tasks[0], 4, choice("bird"))
     on_project = "--project", project, "--min-votes", 3, "--reviewer", "admin@example.com", *option
     live.run("sync", *on_project)
     assert live.labels(project)[tasks[0]] == "bird"
+    live.run("report", *on_project, "--output", page := tmp_path / "report.html")
+    assert f"review --project {project} {' '.join(option)}" in page.read_text()
+    assert page.read_text().count("that is outdated, or less than") == 2
     listed = live.json("review", *on_project, "--audit", 30)["tasks"]
     assert set(tasks[1:]) <= {doubt["task"] for doubt in listed}
 
