@@ -13,7 +13,6 @@ import warnings
 
 import numpy as np
 import scipy
-import sklearn.feature_extraction.text  # noqa: F401  Imported before the clock starts.
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_predict

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import unicodedata
-from collections.abc import Iterator, Sequence
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, count
 from typing import Any, cast
 
+import mmh3
 import numpy as np
 import scipy
 
@@ -24,6 +27,7 @@ LETTER = rf"[^\W{_UNSPACED}]"
 WORD = rf"{LETTER}+|\S"
 # Two words are a pair if they are at most this far apart, as "not" and "good" in "not very good".
 _PAIR_DISTANCE = 3
+_NGRAM_LENGTHS = (3, 4, 5)
 _HASHES = 2**22
 # Texts are cut to the same length, so that all of them have about this many characters.
 _ALL_CHARACTERS, _SHORTEST_CUT, _LONGEST_CUT = 30_000_000, 150, 4000
@@ -80,10 +84,7 @@ def _folded(text: str) -> str:
 
 def _of_texts(texts: Sequence[str]) -> Features:
     """Give a third of the weight each to words and punctuation, pairs of words, and n-grams."""
-    # Slow to import.
-    import regex
-    from sklearn.feature_extraction import FeatureHasher
-    from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
+    import regex  # Slow to import.
 
     cut = int(np.clip(_ALL_CHARACTERS // len(texts), _SHORTEST_CUT, _LONGEST_CUT))
     pattern = regex.compile(WORD)
@@ -98,19 +99,10 @@ def _of_texts(texts: Sequence[str]) -> Features:
         pairs = (zip(words, words[gap:], strict=False) for gap in range(1, _PAIR_DISTANCE + 1))
         return map(" ".join, chain.from_iterable(pairs))
 
-    vectorizer = CountVectorizer(analyzer=words_in, binary=True, dtype=np.float32)
-    words = scipy.sparse.csr_array(vectorizer.fit_transform(texts))
-    hasher = FeatureHasher(_HASHES, input_type="string", dtype=np.float32, alternate_sign=False)
-    pairs = scipy.sparse.csr_array(hasher.transform(map(pairs_in, texts)))
-    speller = HashingVectorizer(
-        analyzer="char_wb",
-        ngram_range=(3, 5),
-        n_features=_HASHES,
-        norm=None,
-        alternate_sign=False,
-        dtype=np.float32,
-    )
-    spelling = scipy.sparse.csr_array(speller.transform(vectorizer.get_feature_names_out()))
+    vocabulary: dict[str, int] = defaultdict(count().__next__)
+    words = _counts(*_coded(map(words_in, texts), vocabulary.__getitem__)).sign()
+    pairs = _hashed_counts(map(pairs_in, texts))
+    spelling = _hashed_counts(map(_ngrams_in, vocabulary))
     spelling, shared = _weighted(spelling, spelling.T @ words.sum(axis=0), len(texts))
     lengths = [
         _lengths(words[block] @ spelling) for block in blocks(len(texts), 1, size=_BLOCK_ROWS)
@@ -120,6 +112,44 @@ def _of_texts(texts: Sequence[str]) -> Features:
     rows.data /= np.sqrt(3)
     same = scipy.sparse.eye_array(rows.shape[1] - spelt.shape[1], dtype=np.float32)
     return Features(rows, scipy.sparse.block_diag([same, spelling[:, shared]], format="csr"))
+
+
+def _ngrams_in(word: str) -> list[str]:
+    padded = f" {word} "
+    return [padded[at : at + n] for n in _NGRAM_LENGTHS for at in range(len(padded) - n + 1)]
+
+
+def _coded(rows: Iterable[Iterable[str]], code: Callable[[str], int]) -> tuple[IntArray, IntArray]:
+    """Return the codes of all the rows' terms, and the bounds of the rows among them."""
+    codes, bounds = array("i"), [0]
+    for terms in rows:
+        codes.extend(map(code, terms))
+        bounds.append(len(codes))
+    return np.frombuffer(codes, np.int32), np.array(bounds, np.int32)
+
+
+def _counts(columns: IntArray, bounds: IntArray) -> Any:
+    """Count how often each row has each column. scikit-learn would take a second to import."""
+    shape = len(bounds) - 1, columns.max(initial=0) + 1
+    counts = scipy.sparse.csr_array((np.ones(len(columns), np.float32), columns, bounds), shape)
+    counts.sum_duplicates()
+    return counts
+
+
+def _hashed_counts(rows: Iterable[Iterable[str]]) -> Any:
+    """Count each row's terms, with a column for each hash that occurs."""
+    hashes, bounds = _coded(rows, mmh3.hash)
+    return _counts(without_gaps(np.abs(hashes) % _HASHES)[1], bounds)
+
+
+def without_gaps(hashes: IntArray) -> tuple[IntArray, IntArray]:
+    """Return the distinct hashes in order, and each hash's position among them, without sorting."""
+    occurs = np.zeros(hashes.max(initial=0) + 1, bool)
+    occurs[hashes] = True
+    distinct = np.flatnonzero(occurs)
+    positions = np.empty(len(occurs), np.int32)
+    positions[distinct] = np.arange(len(distinct))
+    return distinct, positions[hashes]
 
 
 def _weighted(present: Any, frequency: FloatArray | IntArray, n_texts: int) -> tuple[Any, IntArray]:

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from ls_misc.engine.content.features import key_of
+from ls_misc.engine.content.features import key_of, without_gaps
 from ls_misc.engine.content.tokens import (
     N_HASHES,
     TextSpans,
@@ -129,10 +129,12 @@ class Tagger:
         inside = targets[:, _INSIDE]
         if inside.all() or not inside.any():
             return None
-        weights, intercepts = _fit_folds(features, targets, folds)
-        cells = np.flatnonzero(np.abs(weights) >= _LEAST_WEIGHT)
+        hashes, columns = without_gaps(features)
+        weights, intercepts = _fit_folds(columns, len(hashes), targets, folds)
+        fold, column, regression = kept = np.nonzero(np.abs(weights) >= _LEAST_WEIGHT)
+        cells = (fold * N_HASHES + hashes[column]) * targets.shape[1] + regression
         unset = np.empty(0)
-        tagger = cls(cells.astype(np.int32), weights.ravel()[cells], intercepts, unset, unset)
+        tagger = cls(cells.astype(np.int32), weights[kept], intercepts, unset, unset)
 
         scores = tagger._scores(features, folds)
         nearby = _with_neighbours(tokens, scores[:, _INSIDE])
@@ -235,33 +237,34 @@ def _targets(tokens: Tokens, spans: TextSpans, n_labels: int) -> BoolArray:
 
 
 def _fit_folds(
-    features: IntArray, targets: BoolArray, folds: IntArray
+    features: IntArray, width: int, targets: BoolArray, folds: IntArray
 ) -> tuple[FloatArray, FloatArray]:
-    """Return the weights by fold, hash and regression, and the intercepts by fold."""
-    weights = np.zeros((_N_FOLDS, N_HASHES, targets.shape[1]), np.float16)
+    """Return the weights by fold, feature and regression, and the intercepts by fold."""
+    weights = np.zeros((_N_FOLDS, width, targets.shape[1]), np.float16)
     intercepts = np.zeros((_N_FOLDS, targets.shape[1]))
     for fold in range(_N_FOLDS):
         others = folds != fold
         for column, target in enumerate(targets.T):
             rows = others if column == _INSIDE else others & targets[:, _INSIDE]
-            weights[fold, :, column], intercepts[fold, column] = _fit(features[rows], target[rows])
+            matrix = _as_matrix(features[rows], width)
+            weights[fold, :, column], intercepts[fold, column] = _fit(matrix, target[rows])
     return weights, intercepts
 
 
-def _fit(features: IntArray, target: BoolArray) -> tuple[FloatArray, float]:
+def _fit(matrix: Any, target: BoolArray) -> tuple[FloatArray, float]:
     """Return the weights and the intercept of one regression."""
     # Slow to import.
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
 
     if target.all() or not target.any():
-        return np.zeros(N_HASHES), np.log((target.sum() + 0.5) / ((~target).sum() + 0.5))
+        return np.zeros(matrix.shape[1]), np.log((target.sum() + 0.5) / ((~target).sum() + 0.5))
     model = LogisticRegression(
         C=_INVERSE_PENALTY, solver="liblinear", dual=True, max_iter=_PASSES, random_state=0
     )
     with warnings.catch_warnings():  # More passes would change the scores very little.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        model.fit(_as_matrix(features, N_HASHES), target)
+        model.fit(matrix, target)
     return model.coef_[0], model.intercept_[0]
 
 
