@@ -10,7 +10,7 @@ from tests.files.samples import TASKS
 from tests.live import PETS
 
 LIST_MODULES = "import atexit, sys; atexit.register(lambda: print(*sys.modules))"
-NOT_FOR_CHOICES = {"chardet", "httpx", "pandas", "pyarrow", "scipy.optimize", "sklearn"}
+NOT_FOR_CHOICES = {"httpx", "pandas", "pyarrow", "scipy.optimize", "sklearn"}
 NOT_FOR_LABELS = {
     "jinja2",
     "ls_misc.files.gold",

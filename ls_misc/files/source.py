@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Literal, TextIO
 
+import chardet
+
 from ls_misc.errors import InputError, TooLargeError
 from ls_misc.files.limits import MAX_DETECTED_BYTES, MAX_FILE_BYTES, MB
 from ls_misc.settings import STANDARD_STREAM
@@ -91,31 +93,19 @@ def open_source(given: str | Path, encoding: str | None, cleanup: ExitStack) -> 
     if start.startswith(_PARQUET):
         return Source(name, path, "parquet")
 
-    encoding = _codec(encoding or _encoding_of(start, is_whole=len(start) == size))
+    found = (
+        encoding
+        or chardet.detect(
+            start, max_bytes=MAX_DETECTED_BYTES, include_encodings=_ENCODINGS, compat_names=False
+        )["encoding"]
+    )
+    encoding = _codec(found or "utf-8")
     with Source(name, path, "delimited", encoding).text() as text:
         opening = text.read(4096)
     if len(opening) < 4096 and not opening.strip():
         raise InputError(f"{name} is empty. Export or save it again.")
     is_json = _JSON_START.match(opening) or path.suffix.lower() == ".json"
     return Source(name, path, "json" if is_json else "delimited", encoding)
-
-
-def _encoding_of(start: bytes, *, is_whole: bool) -> str:
-    """The encoding of a file that starts with these bytes.
-
-    Only a file that is not UTF-8 needs the detector, whose models take 25 MiB.
-    """
-    # In UTF-16 and UTF-32, Latin letters have zero bytes and are otherwise valid UTF-8.
-    if b"\0" not in start:
-        with suppress(UnicodeError):
-            codecs.getincrementaldecoder("utf-8")().decode(start, final=is_whole)
-            return "utf-8"
-    import chardet
-
-    found = chardet.detect(
-        start, max_bytes=MAX_DETECTED_BYTES, include_encodings=_ENCODINGS, compat_names=False
-    )
-    return found["encoding"] or "utf-8"
 
 
 def _codec(encoding: str) -> str:
