@@ -71,15 +71,10 @@ class Shape(ABC):
 
     1. Write its ``Geometry`` in ``engine/regions/geometry/``, unless one there fits. If one
        mark can mix up two objects, or hold only part of one, give it ``mended``.
-    2. Write a subclass in this folder, with its keys in ``records/places.py``. If its labels
-       are not stored under its type, tell ``answer_key`` in ``records/items.py``.
+    2. Write a subclass in this folder, and a row of ``STORAGE`` in ``records/places.py``.
     3. Register it in ``SHAPES``, in this folder's ``__init__.py``.
     4. Give it a sketch in ``report/sketches/``, unless it is a span, a segment or on an image.
     5. Add a sample to ``tests/questions/shapes/samples.py``.
-
-    A shape with keys of its own also needs two things in ``records/``. ``signature.py`` must hash
-    those keys where they occur. And its types go into ``ADDED_TYPES``, so that cached tasks, which
-    lack such regions, are read again.
 
     Attributes
     ----------
