@@ -6,7 +6,7 @@ import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, Protocol, runtime_checkable
+from typing import Any, Literal, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 import scipy  # Its submodules load on first use, so a run that fits nothing never loads them.
@@ -19,6 +19,7 @@ FloatArray = NDArray[np.floating[Any]]
 IntArray = NDArray[np.integer[Any]]
 BoolArray = NDArray[np.bool_]
 Scale = Literal["nominal", "ordinal", "interval"]
+_Number = TypeVar("_Number", bound=np.number[Any])
 
 NO_GOLD = -1
 # Probabilities this close count as equal, so that rounding error never decides a label.
@@ -175,6 +176,11 @@ class Votes:
         )
 
 
+def row_maxima(table: NDArray[_Number]) -> NDArray[_Number]:
+    """Each row's largest value. On short rows, ``max(axis=1)`` takes several times as long."""
+    return np.take_along_axis(table, table.argmax(axis=1)[:, None], axis=1)[:, 0]
+
+
 def _indicator_matrix(per_row: IntArray, columns: IntArray, width: int) -> scipy.sparse.csr_array:
     """A sparse matrix of ones, with the next ``per_row[i]`` of ``columns`` in row ``i``."""
     index = np.int32 if max(width, len(per_row), len(columns)) < 2**31 else np.int64
@@ -254,8 +260,7 @@ class Consensus:
     @cached_property
     def confidence(self) -> FloatArray:
         """The probability of each task's label."""
-        top: FloatArray = self.probabilities.max(axis=1)
-        return top
+        return row_maxima(self.probabilities)
 
     @cached_property
     def leaders(self) -> BoolArray:

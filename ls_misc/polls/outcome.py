@@ -9,7 +9,7 @@ from typing import Any, Generic, Literal, NamedTuple, cast
 
 import numpy as np
 
-from ls_misc.engine.data import NO_GOLD, BoolArray, FloatArray, IntArray
+from ls_misc.engine.data import NO_GOLD, BoolArray, FloatArray, IntArray, row_maxima
 from ls_misc.engine.uncertainty import Uncertainty
 from ls_misc.polls.columns import Column
 from ls_misc.polls.evidence import ContentCheck, ContentEffect, ModelEffect
@@ -198,7 +198,7 @@ class Outcome(Generic[A_co]):
         found = np.zeros(len(self.answers), bool)
         for fit in self.fits:
             counts = fit.problem.votes.counts
-            most = counts.max(axis=1, keepdims=True, initial=1)
+            most = np.maximum(row_maxima(counts), 1)[:, None]
             found[fit.problem.item_codes[(counts == most).sum(axis=1) > 1]] = True
         return found
 

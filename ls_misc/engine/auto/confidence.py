@@ -17,7 +17,7 @@ import numpy as np
 
 from ls_misc.engine.auto.tuning import Tuning
 from ls_misc.engine.auto.vote import checked, tallies
-from ls_misc.engine.data import Consensus, FloatArray, IntArray, Votes
+from ls_misc.engine.data import Consensus, FloatArray, IntArray, Votes, row_maxima
 from ls_misc.engine.posterior import clamp
 from ls_misc.engine.project_wide import project_wide, project_wide_call
 from ls_misc.engine.uncertainty import HARD_SHARES, MISLED_SHARES, Uncertainty
@@ -115,6 +115,6 @@ class _Line:
         """How far each task can move before its label is left with the least lead."""
         leads = self.blend.confidence[:, None] - self.blend.probabilities
         losses = self.direction - self.of_labels(self.direction)[:, None]
-        fastest = (losses / np.maximum(leads, _TINY)).max(axis=1)
+        fastest = row_maxima(losses / np.maximum(leads, _TINY))
         steps: FloatArray = (1 - _LEAST_LEAD) / np.maximum(fastest, _TINY)
         return steps

@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 
 from ls_misc.engine.auto.tuning import Tuning
-from ls_misc.engine.data import NO_GOLD, BoolArray, FloatArray, Votes
+from ls_misc.engine.data import NO_GOLD, BoolArray, FloatArray, Votes, row_maxima
 from ls_misc.engine.posterior import clamp, softmax
 
 
@@ -39,7 +39,7 @@ def dissent(votes: Votes) -> float:
 
 def accuracy_by_majority(votes: Votes, tuning: Tuning) -> FloatArray:
     """How often each annotator sides with the majority. A tie is shared."""
-    leads = votes.counts == votes.counts.max(axis=1, keepdims=True)
+    leads = votes.counts == row_maxima(votes.counts)[:, None]
     majority = clamp(votes, leads / leads.sum(axis=1, keepdims=True))
     is_checked = checked(votes)[votes.tasks]
     right, total = (

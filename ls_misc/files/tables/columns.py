@@ -71,6 +71,7 @@ def _with_arrow(table: Table, positions: Sequence[int]) -> list[Column[str]] | N
             delimiter=table.delimiter, newlines_in_values=True, ignore_empty_lines=False
         ),
         arrow.ConvertOptions(column_types=types, include_columns=list(types)),
+        pa.system_memory_pool(),  # Arrow's own pool would keep what it frees from NumPy.
     )
     try:
         parts = [arrow.read_csv(pa.py_buffer(text), *options) for text in table.standard_text()]

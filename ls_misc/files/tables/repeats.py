@@ -25,7 +25,8 @@ def key_of(*columns: Column[str]) -> IntArray:
 def n_distinct(*columns: Column[str]) -> int:
     """How many different rows these columns make up."""
     keys = key_of(*columns)
-    keys = keys.astype(np.min_scalar_type(keys.max(initial=0)))  # Narrow numbers sort faster.
+    # NumPy sorts numbers of 32 bits the fastest.
+    keys = keys.astype(np.int32 if keys.max(initial=0) < 2**31 else np.int64)
     keys.sort()
     return int(np.count_nonzero(keys[1:] != keys[:-1])) + bool(len(keys))
 
