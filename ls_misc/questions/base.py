@@ -60,7 +60,8 @@ class UnusableAnswerError(Exception):
     ) -> UnusableAnswerError:
         """One error for several unusable parts, such as some of a drawing's marks."""
         error = cls(parts[0].reason, remainder=remainder)
-        error.parts = parts
+        # A traceback would hold the frame that holds the parts, which makes a cycle.
+        error.parts = [part.with_traceback(None) for part in parts]
         return error
 
     @classmethod

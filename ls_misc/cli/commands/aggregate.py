@@ -1,6 +1,5 @@
 import gc
 import sys
-from functools import partial
 
 import click
 
@@ -46,10 +45,10 @@ def command(
     if not files and sys.stdin.isatty():
         raise click.UsageError("Name a file of votes, or pipe one in.")
 
-    # A large run makes millions of small objects and next to no cycles. Looking for cycles at the
-    # usual rate would take a tenth of its time.
-    click.get_current_context().call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
-    gc.set_threshold(1_000_000)
+    # A large run makes millions of small objects and next to no cycles. To look for cycles even
+    # once would take a twentieth of its time.
+    click.get_current_context().call_on_close(gc.enable)
+    gc.disable()
 
     from ls_misc.workflows.aggregate import aggregate_files
 
