@@ -36,7 +36,7 @@ def corrected_drawings(
     """
     found = project_wide_call("correction", _correction, blind, outcome, rows, judged, hits)
     drawings = [
-        Drawing(replace(region, confidence=region.confidence**found.power) for region in drawing)
+        Drawing(region.with_confidence(region.confidence**found.power) for region in drawing)
         for drawing in drawings_in(outcome)
     ]
     n_true = expected_right(drawings) + outcome.missing * found.missing_factor

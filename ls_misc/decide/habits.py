@@ -11,6 +11,7 @@ here from ``Habits`` to ``Habits``, call that in ``pipeline.py``, and word its f
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -234,13 +235,16 @@ def discount_rushed_guesses(habits: Habits, question: Question, outcome: Outcome
 
 def _is_freehand(poll: Poll) -> bool:
     """Whether marks lie between whole numbers, as a dragged box does and a span of text cannot."""
-    return any(_has_fraction(mark.place.stored) for vote in drawn_votes(poll) for mark in vote)
+    return _has_fraction(mark.place.stored for vote in drawn_votes(poll) for mark in vote)
 
 
-def _has_fraction(stored: object) -> bool:
-    if isinstance(stored, tuple):
-        return any(map(_has_fraction, stored))
-    return isinstance(stored, float) and not stored.is_integer()
+def _has_fraction(parts: Iterable[object]) -> bool:
+    for part in parts:
+        if isinstance(part, float) and not part.is_integer():
+            return True
+        if isinstance(part, tuple) and _has_fraction(part):
+            return True
+    return False
 
 
 def _answer_codes(question: Question, poll: Poll) -> IntArray:

@@ -131,7 +131,7 @@ def _with_suspects(outcome: RegionOutcome, tagged: TaggedTexts, content: Content
         if region is None:
             n_true[item] += 1 - score
         else:
-            lowered = replace(region, confidence=region.confidence * score)
+            lowered = region.with_confidence(region.confidence * score)
             drawings[item] = _replacing(drawings[item], lowered)
             if kind == "stray":
                 n_true[item] -= region.confidence - lowered.confidence

@@ -18,6 +18,8 @@ from ls_misc.records.tasks import Result
 
 # A place for one answer: a question's name, and the item's index under ``perItem``.
 Slot = tuple[str, Any]
+# The indices of a question that is not ``perItem``.
+_WHOLE_TASK = (None,)
 
 
 class Fault(NamedTuple):
@@ -74,7 +76,7 @@ class Form:
         given, faults = self._by_slot(result)
         answers: dict[Slot, Answer | None] = {}
         for name, question in self.questions.items():
-            for index in self.items.get(name, [None]):
+            for index in self.items.get(name, _WHOLE_TASK):
                 try:
                     answers[name, index] = question.read(given.get((name, index), ()))
                 except UnusableAnswerError as error:
@@ -100,8 +102,11 @@ class Form:
         given, faults = defaultdict(list), []
         for item in result:
             control, index = item.get("from_name"), item.get("item_index")
-            for name in self._readers.get(control, ()) if isinstance(control, str | None) else ():
-                if isinstance(index, int | None) and index in self.items.get(name, [None]):
+            if control is not None and not isinstance(control, str):
+                continue
+            is_index = index is None or isinstance(index, int)
+            for name in self._readers.get(control, ()):
+                if is_index and index in self.items.get(name, _WHOLE_TASK):
                     given[name, index].append(item)
                 else:
                     faults.append(Fault(name, "answer for an item that the task does not have"))

@@ -110,6 +110,9 @@ def parse_annotation(raw: Json) -> Annotation:
         unedited = all(map(is_text, compress(items, added)))
         # Only the labeling config can tell whether these are answers.
         kept = tuple({**i, ADDED: True} if new else i for i, new in zip(kept, added, strict=True))
+    letters = origins(items)
+    # Only regions keep their ids. These are random, unless they come from a prediction.
+    is_unique = bool(kept) and "id" in kept[0] and not letters
     annotator, verdict = _annotator(raw.get("completed_by")), raw.get("last_action")
     created_at, updated_at = parse_time(raw.get("created_at")), parse_time(raw.get("updated_at"))
     # Whoever imports or posts an annotation for another is named as having updated it.
@@ -118,7 +121,7 @@ def parse_annotation(raw: Json) -> Annotation:
     return Annotation(
         _integer(raw.get("id")) or 0,
         annotator,
-        _shared(kept),
+        kept if is_unique else _shared(kept),
         bool(raw.get("was_cancelled")),
         bool(raw.get("ground_truth")),
         created_at,
@@ -133,7 +136,7 @@ def parse_annotation(raw: Json) -> Annotation:
         verdict if verdict in _VERDICTS else "",
         0,  # project
         had_regions,
-        origins(items),
+        letters,
         item_ids(items),
         omitted,
     )

@@ -1,15 +1,18 @@
 """Regions as votes, and as a consensus.
 
 An annotator's vote on a task is their whole drawing, so whoever marked nothing has voted too.
+Places, marks and regions are structs, which take a fraction of the time of a dataclass to make.
 """
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import TYPE_CHECKING, cast
 
+import msgspec
 import numpy as np
+from msgspec import Struct, structs
 from typing_extensions import TypeVar
 
 from ls_misc.engine.data import NO_GOLD, FloatArray, IntArray
@@ -30,7 +33,7 @@ if TYPE_CHECKING:
 Naming = tuple[tuple[str, str | tuple[str, ...]], ...]
 
 
-class Mark(NamedTuple):
+class Mark(Struct, frozen=True):
     """One annotator's mark. ``label`` is ``None`` if they gave one that cannot be counted."""
 
     id: str
@@ -38,11 +41,10 @@ class Mark(NamedTuple):
     label: Naming | None
 
 
-@dataclass(frozen=True, repr=False, slots=True)
-class Region:
+class Region(Struct, frozen=True):
     """A region of the consensus. It is also the part of a task that a per-region answer is about.
 
-    Regions are compared by their ``identity``, which ``dataclasses.replace`` keeps. So a region
+    Regions are compared by their ``identity``, which ``structs.replace`` keeps. So a region
     with a revised confidence still finds the answers that are about it.
 
     Attributes
@@ -61,15 +63,21 @@ class Region:
         The marks of it by the models that were used, by version.
     """
 
-    question: str = field(compare=False)
-    number: int = field(compare=False)
-    fields: Json = field(compare=False)
-    marks: Mapping[int, Mark] = field(compare=False)
-    support: float = field(compare=False)
-    confidence: float = field(compare=False)
-    label: Naming = field(default=(), compare=False)
-    by_models: Mapping[AnnotatorId, Mark] = field(default_factory=dict, compare=False)
-    identity: object = field(default_factory=object)
+    question: str
+    number: int
+    fields: Json
+    marks: Mapping[int, Mark]
+    support: float
+    confidence: float
+    label: Naming = ()
+    by_models: Mapping[AnnotatorId, Mark] = msgspec.field(default_factory=dict)
+    identity: object = msgspec.field(default_factory=object)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Region) and self.identity is other.identity
+
+    def __hash__(self) -> int:
+        return hash(self.identity)
 
     @property
     def id(self) -> str:
@@ -81,8 +89,10 @@ class Region:
 
     def with_label(self, label: Naming, chance: float) -> Region:
         """The region with a label that is right with this chance."""
-        drawn = self.question, self.number, self.fields, self.marks, self.support
-        return Region(*drawn, self.confidence * chance, label, self.by_models, self.identity)
+        return structs.replace(self, label=label, confidence=self.confidence * chance)
+
+    def with_confidence(self, confidence: float) -> Region:
+        return structs.replace(self, confidence=confidence)
 
     def item(self, control: str, to_name: str, kind: str, answer: Json) -> Json:
         """A result item in which a control draws, labels or answers for this region."""
@@ -164,7 +174,7 @@ class RegionOutcome(Outcome[Drawing[Region]]):
         for item, task in enumerate(self.poll.tasks):
             if task in shares and (drawing := drawings[item]):
                 drawings[item] = Drawing(
-                    replace(region, confidence=min(region.confidence, shares[task]))
+                    region.with_confidence(min(region.confidence, shares[task]))
                     for region in drawing
                 )
         return replace(super().capped_for_lost_votes(shares), answers=drawings)
@@ -217,5 +227,5 @@ def drawn_votes(poll: Poll) -> list[Drawing[Mark]]:
 def _rescaled(region: Region, old: float, new: float) -> Region:
     """The region, once the confidence of its drawing has gone from ``old`` to ``new``."""
     if new < old:
-        return replace(region, confidence=region.confidence * (new / old))
-    return replace(region, confidence=1 - (1 - region.confidence) * (1 - new) / (1 - old))
+        return region.with_confidence(region.confidence * (new / old))
+    return region.with_confidence(1 - (1 - region.confidence) * (1 - new) / (1 - old))

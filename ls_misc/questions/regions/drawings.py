@@ -187,7 +187,7 @@ def _scenes(poll: Poll[Drawing[Mark]], shape: Shape) -> _Scenes:
             places = shape.common_frame([one.place for one in found])
             views += [len(rows) + seat for seat in compress(seats, is_on)]
             for one, place in zip(found, places, strict=True):
-                sources.append(one if place is one.place else one._replace(place=place))
+                sources.append(one if place is one.place else Mark(one.id, place, one.label))
             rows += range(first, end)
             sizes.append(end - first)
     words = Column.of([mark.place.words for mark in sources]).sorted().with_known_names("words")

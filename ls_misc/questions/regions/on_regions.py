@@ -5,24 +5,21 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import compress
 from statistics import fmean
-from typing import NamedTuple
+
+from msgspec import structs
 
 from ls_misc.engine.data import BoolArray
 from ls_misc.polls.outcome import Outcome
-from ls_misc.polls.poll import Poll
+from ls_misc.polls.poll import Item, Poll
 from ls_misc.questions.base import A, Question, V
 from ls_misc.questions.regions.answers import Mark, Region, drawings_in
 from ls_misc.records.tasks import AnnotatorId, TaskId
 
-
-class CastMark(NamedTuple):
-    """An annotator's mark of a merged region, and the ``row`` of their vote in a poll."""
-
-    row: int
-    mark: Mark
+# The row of an annotator's vote in a poll, and their mark of a merged region.
+CastMark = tuple[int, Mark]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,33 +55,33 @@ class OnRegions(Question[V, A]):
             if first is region:
                 continue
             for name, (row, mark) in marks.items():
-                own = known.setdefault(name, CastMark(row, mark)).mark
+                _, own = known.setdefault(name, (row, mark))
                 if own is not mark and own.id == mark.id:
                     label = (*(own.label or ()), *(mark.label or ()))
-                    known[name] = CastMark(row, own._replace(label=label))
-            joined[task, region.id] = replace(first, label=first.label + region.label), known
+                    known[name] = row, structs.replace(own, label=label)
+            labelled = structs.replace(first, label=first.label + region.label)
+            joined[task, region.id] = labelled, known
         return ((task, region, marks) for (task, _), (region, marks) in joined.items())
 
     def _regions(
         self, poll: Poll, decided: Mapping[str, Outcome]
     ) -> Iterator[tuple[TaskId, Region, dict[AnnotatorId, CastMark]]]:
         """The regions of each question that draws some, with their marks."""
-        voters = zip(poll.items.codes.tolist(), poll.annotators.codes.tolist(), strict=True)
-        rows = {
-            (*poll.items.names[item], poll.annotators.names[code]): row
-            for row, (item, code) in enumerate(voters)
-        }
+        rows: dict[Item, dict[AnnotatorId, int]] = defaultdict(dict)
+        votes = zip(poll.items.codes.tolist(), _voters(poll), strict=True)
+        for row, (item, name) in enumerate(votes):
+            rows[poll.items.names[item]][name] = row
         for outcome in (decided[name] for name in self.drawn_by if name in decided):
-            drawings = drawings_in(outcome)
-            who = list(
-                map(outcome.poll.annotators.names.__getitem__, outcome.poll.annotators.codes)
-            )
+            drawings, who = drawings_in(outcome), _voters(outcome.poll)
             for (task, index), drawing in zip(outcome.poll.items.names, drawings, strict=True):
-                where = task, index if self.per_item else None
+                row_of = rows[Item(task, index if self.per_item else None)]
                 for region in drawing:
                     found = [(who[at], mark) for at, mark in region.marks.items()]
                     found += region.by_models.items()
-                    marks = {
-                        n: CastMark(rows[(*where, n)], m) for n, m in found if (*where, n) in rows
-                    }
+                    marks = {name: (row_of[name], mark) for name, mark in found if name in row_of}
                     yield task, region, marks
+
+
+def _voters(poll: Poll) -> list[AnnotatorId]:
+    """The annotator of each vote."""
+    return [poll.annotators.names[code] for code in poll.annotators.codes.tolist()]

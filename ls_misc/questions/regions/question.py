@@ -275,9 +275,8 @@ class Regions(Question[Drawing[Mark], Drawing[Region]]):
     def rows(self, outcome: Outcome, wanted: BoolArray) -> Iterator[ResultRow]:
         """A row for each region, and one without a region where the consensus is "nothing here"."""
         poll, labels = outcome.poll, as_region_outcome(outcome).labels
-        places = (
-            {region: at for at, region in enumerate(labels.poll.parts(Region))} if labels else {}
-        )
+        labelled = labels.poll.parts(Region) if labels else []
+        places = {region.identity: at for at, region in enumerate(labelled)}
         confidences, people = outcome.confidence.tolist(), poll.people_per_item.tolist()
         show = cache(show_naming)
         for index in np.flatnonzero(wanted).tolist():
@@ -287,7 +286,7 @@ class Regions(Question[Drawing[Mark], Drawing[Region]]):
                 yield ResultRow(task, self.name, "", confidences[index], votes, overall, part, {})
             for region in drawing or ():
                 status, label, odds = overall, show(region.label), None
-                if labels and (at := places.get(region)) is not None:
+                if labels and (at := places.get(region.identity)) is not None:
                     odds = labels.probabilities_on(at, _certainty)
                     if labels.split[at] and status == "consensus":
                         status = "split"

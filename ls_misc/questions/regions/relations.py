@@ -29,6 +29,7 @@ from ls_misc.questions.similarity import (
 )
 from ls_misc.records import Json
 from ls_misc.records.items import is_relation
+from ls_misc.wording import plural
 
 _ARROWS = {"right": "->", "left": "<-", "bi": "<->"}
 _TURNED = {"right": "left", "left": "right", "bi": "bi"}
@@ -45,8 +46,14 @@ class Link(NamedTuple):
     pair: str = ""
 
 
-# A vote as it is read: the ids of the marks at each relation's ends, and its link.
-_Relations = tuple[tuple[str, str, Link], ...]
+class _Relations(tuple[tuple[str, str, Link], ...]):
+    """A vote as it is read: the ids of the marks at each relation's ends, and its link."""
+
+    __slots__ = ()
+
+    def __str__(self) -> str:
+        """A poll sorts its answers by this text, which is quicker to make than a tuple's."""
+        return plural(len(self), "relation")
 
 
 Links = tuple[Link, ...]
@@ -95,8 +102,8 @@ class Relations(OnRegions[Any, Links]):
             except UnusableAnswerError as error:
                 errors.append(error)
         if errors:
-            raise UnusableAnswerError.in_parts(errors, tuple(relations))
-        return tuple(relations)
+            raise UnusableAnswerError.in_parts(errors, _Relations(relations))
+        return _Relations(relations)
 
     def _link(self, item: Json) -> Link:
         """The link in a relation's result item."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
 import numpy as np
+from msgspec import structs
 
 from ls_misc.decide.decision import Decision
 from ls_misc.polls.columns import Column, positions
@@ -78,7 +79,8 @@ def _as_marked_by(models: Poll, question: Regions, outcome: Outcome) -> Outcome:
         for mark, region in pairs:
             marks[region][row] = mark
     drawings = [
-        Drawing(replace(region, marks=marks[region]) for region in drawing) for drawing in agreed
+        Drawing(structs.replace(region, marks=marks[region]) for region in drawing)
+        for drawing in agreed
     ]
     return Outcome(models, drawings, np.ones(len(drawings)), np.zeros(len(drawings), bool))
 

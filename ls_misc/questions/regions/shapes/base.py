@@ -13,7 +13,9 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from msgspec import Struct
 
 from ls_misc.questions.base import UnusableAnswerError
 from ls_misc.records import Json
@@ -30,7 +32,7 @@ _LARGEST = 1e20
 Size = tuple[int, int]
 
 
-class Place(NamedTuple):
+class Place(Struct, frozen=True, cache_hash=True):
     """Where one annotator's mark lies.
 
     Attributes

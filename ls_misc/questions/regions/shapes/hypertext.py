@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
+from msgspec import structs
+
 from ls_misc.questions.base import UnusableAnswerError
 from ls_misc.questions.regions.shapes.base import MALFORMED, Place, check_order, index, value_of
 from ls_misc.questions.regions.shapes.span import (
@@ -90,7 +92,7 @@ class HyperTextSpan(Span):
             # Read again, so that a place which is already in a frame is not moved twice.
             low, high = self.read(place.fields, None).shape
             origin = origins[mark.first]
-            return place._replace(shape=twins.get(mark[:4], (origin + low, origin + high)))
+            return structs.replace(place, shape=twins.get(mark[:4], (origin + low, origin + high)))
 
         return [
             place if mark.overall else placed(place, mark)

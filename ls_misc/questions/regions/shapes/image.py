@@ -7,6 +7,7 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from ls_misc.questions.base import UnusableAnswerError
@@ -117,11 +118,17 @@ def quarter_turns(
     width: float, height: float, rotation: float, near: float
 ) -> list[tuple[float, float, float]]:
     """A figure's width, height and rotation at each quarter turn, the nearest to ``near`` first."""
-    turned = [
-        (*((height, width) if turns % 2 else (width, height)), (rotation + 90 * turns) % 360)
-        for turns in range(4)
+    return [
+        (height, width, turned) if is_sideways else (width, height, turned)
+        for turned, is_sideways in _nearest_first(rotation, near)
     ]
-    return sorted(turned, key=lambda one: (abs((one[2] - near + 180) % 360 - 180), one[2]))
+
+
+@lru_cache(maxsize=1)  # Most figures are upright.
+def _nearest_first(rotation: float, near: float) -> Sequence[tuple[float, bool]]:
+    """The rotation at each quarter turn, and whether that swaps the width and the height."""
+    turned = [((rotation + 90 * turns) % 360, turns % 2 == 1) for turns in range(4)]
+    return sorted(turned, key=lambda one: (abs((one[0] - near + 180) % 360 - 180), one[0]))
 
 
 def check_visible(x: float, y: float, reach_x: float, reach_y: float, size: Size | None) -> None:
