@@ -6,6 +6,7 @@ Times are CPU seconds on one thread, which stay comparable on a machine that is 
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from threadpoolctl import threadpool_limits
 from ls_misc.engine.data import Votes
 
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+_LAUNCH = Path(__file__).with_name("launch.py")
 
 
 @dataclass(frozen=True)
@@ -41,17 +43,11 @@ def run_python(*arguments: object, cwd: Path | None = None) -> Run:
 
     The process imports ls-misc from ``cwd``, if that is a checkout.
     """
-    command = [sys.executable, *map(str, arguments)]
-    environment = os.environ | ONE_THREAD
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, text=True, env=environment, cwd=cwd
-    ) as process:
-        printed = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
-    peak_mib = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return Run(printed, usage.ru_utime + usage.ru_stime, peak_mib)
+    with tempfile.NamedTemporaryFile("r") as cost:
+        command = [sys.executable, "-I", _LAUNCH, cost.name, sys.executable, *map(str, arguments)]
+        printed = subprocess.check_output(command, text=True, env=os.environ | ONE_THREAD, cwd=cwd)
+        seconds, peak_mib = map(float, cost.read().split())
+    return Run(printed, seconds, peak_mib)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

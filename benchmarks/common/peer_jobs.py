@@ -37,6 +37,11 @@ def choice(tasks: list[Task]) -> Any:
     return _dawid_skene(rows).to_dict()
 
 
+def one_path(tasks: list[Task]) -> Any:
+    rows = [(task, who, " > ".join(value["taxonomy"][0])) for task, who, value in _items(tasks)]
+    return _dawid_skene(rows).to_dict()
+
+
 def ticks(tasks: list[Task]) -> Any:
     """Fit Dawid-Skene for each option or leaf."""
     votes = [
@@ -158,6 +163,7 @@ def masks(tasks: list[Task]) -> Any:
 PEERS = {
     "choice": ("crowd-kit's Dawid-Skene", choice),
     "multiple-choice": ("crowd-kit's Dawid-Skene", ticks),
+    "one-path": ("crowd-kit's Dawid-Skene", one_path),
     "taxonomy": ("crowd-kit's Dawid-Skene", ticks),
     "ranking": ("a Borda count in pandas", ranking),
     "transcript": ("crowd-kit's ROVER", transcript),

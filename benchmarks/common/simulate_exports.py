@@ -6,6 +6,7 @@ import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -64,7 +65,7 @@ class Kind:
             yield {"id": task, "annotations": annotations, "predictions": [], "data": data, **times}
 
     def write(self, path: Path, n_tasks: int, seed: int = 0) -> None:
-        """Write an export task by task, so that this process stays smaller than its children."""
+        """Write an export task by task, since all of it may not fit in memory."""
         with path.open("w", encoding="utf-8") as export:
             for task in self.tasks(n_tasks, seed):
                 export.write("[" if task["id"] == 1 else ",")
@@ -108,8 +109,8 @@ def _multiple_choice(draw: random.Random) -> tuple[str, Annotate]:
     return " ".join(_sentence(draw)), annotate
 
 
-def _taxonomy(draw: random.Random) -> tuple[str, Annotate]:
-    truth = draw.sample(LEAVES, draw.choice([1, 1, 2]))
+def _taxonomy(n_paths: list[int], draw: random.Random) -> tuple[str, Annotate]:
+    truth = draw.sample(LEAVES, draw.choice(n_paths))
 
     def annotate(error: float) -> list[Item]:
         paths = dict.fromkeys(tuple(_slip(draw, error, leaf, LEAVES)) for leaf in truth)
@@ -241,7 +242,8 @@ KINDS = {
         _TEXT + _control("Choices", _options("Choice", OPTIONS), 'choice="multiple"'),
         _multiple_choice,
     ),
-    "taxonomy": Kind(_TEXT + _control("Taxonomy", _tree()), _taxonomy),
+    "one-path": Kind(_TEXT + _control("Taxonomy", _tree()), partial(_taxonomy, [1])),
+    "taxonomy": Kind(_TEXT + _control("Taxonomy", _tree()), partial(_taxonomy, [1, 1, 2])),
     "ranking": Kind('<List name="thing" value="$thing"/>' + _control("Ranker"), _ranking),
     "transcript": Kind('<Audio name="thing" value="$thing"/>' + _control("TextArea"), _transcript),
     "spans": Kind(_TEXT + _control("Labels", _LABELS) + _RELATIONS, _spans),

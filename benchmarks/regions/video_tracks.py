@@ -11,7 +11,6 @@ import argparse
 import json
 import tempfile
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -142,9 +141,7 @@ def an_hour(person: Person, length: int) -> list[dict]:
 def speed(name: str, length: int, frames_between_keys: int) -> list[str]:
     # Long tracks cross hundreds of others, so they are swapped at fewer of their crossings.
     person = Person(frames_between_keys, swaps=min(250 / length, Person.swaps))
-    # A child's peak memory starts at its parent's, so the true boxes stay in another process.
-    with ProcessPoolExecutor(1) as pool:
-        tasks = pool.submit(an_hour, person, length).result()
+    tasks = an_hour(person, length)
     drawn = n_key_frames([one["result"] for one in tasks[0]["annotations"]])
     (merged,), seconds, mib = aggregate(tasks)
     return [name, f"{drawn:,}", str(len(merged)), f"{seconds:.1f} s", f"{mib:.0f} MiB"]

@@ -12,8 +12,7 @@ import compileall
 import json
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -96,14 +95,14 @@ def _served(export: Export) -> tuple[MockServer, list[dict]]:
     return server, spare
 
 
-def _first_sync(export: Export, checkout: Path) -> float:
+def first_sync(export: Export, scratch: Path, checkout: Path) -> Run:
     server, _ = _served(export)
     with serving(server.app()) as url, tempfile.TemporaryDirectory() as state:
         job = ("--project", PROJECT, "--url", url, "--api-key", TOKEN, "--state-dir", state)
-        return command(checkout, "sync", *job).seconds
+        return command(checkout, "sync", *job)
 
 
-def _one_event(export: Export, checkout: Path) -> float:
+def one_event(export: Export, scratch: Path, checkout: Path) -> Run:
     from benchmarks.common.live_project import Listener
 
     server, spare = _served(export)
@@ -121,15 +120,7 @@ def _one_event(export: Export, checkout: Path) -> float:
                 return listener.cpu_seconds() - before
 
             listener.wait_until_up_to_date()
-            return median(cost_of_next() for _ in range(N_EVENTS))
-
-
-def with_server(
-    work: Callable[[Export, Path], float], export: Export, scratch: Path, checkout: Path
-) -> Run:
-    """Hold the server in a process of its own, as a child's peak memory includes its parent's."""
-    with ProcessPoolExecutor(1) as process:
-        return Run(None, process.submit(work, export, checkout).result())
+            return Run(None, median(cost_of_next() for _ in range(N_EVENTS)))
 
 
 WAYS = {
@@ -137,8 +128,8 @@ WAYS = {
     "no-config": aggregate_without_config,
     "report": report,
     "read": read,
-    "sync": partial(with_server, _first_sync),
-    "event": partial(with_server, _one_event),
+    "sync": first_sync,
+    "event": one_event,
 }
 
 

@@ -78,7 +78,6 @@ def speed(folder: Path) -> None:
 
 
 def length(_: Path) -> None:
-    """This comes first, since a child's peak memory is never less than its parent's was."""
     print_table(
         ["Five simulated transcripts of", "Whole command, s", "Peak, MiB", "Word error rate"],
         (_long_transcripts(hours) for hours in (1, 3)),

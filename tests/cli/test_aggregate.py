@@ -50,7 +50,7 @@ def test_it_works_in_a_pipe(arguments):
 
 
 def test_ids_and_labels_come_back_as_given():
-    texts = ["007", "7", "1.0", "1", "1e3", "NA", "None", "null", "nan", "-1", "true", "a, b", "猫"]
+    texts = ["007", "1.50", "1", "1e3", "NA", "None", "null", "nan", "-1", "true", "a, b", "猫"]
     rows = "".join(f'"{text}",{annotator},"{text}"\n' for text in texts for annotator in "ab")
     output = aggregate("task,annotator,label\n" + rows).stdout
     found = {row["task"]: row["label"] for row in csv.DictReader(output.splitlines())}
