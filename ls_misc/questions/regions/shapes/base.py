@@ -28,6 +28,8 @@ MALFORMED = "malformed region"
 DECIMALS = 4
 # Above any time in nanoseconds, and far from overflow when squared.
 _LARGEST = 1e20
+# The types of a number in JSON. ``True`` is none, though it is an instance of ``int``.
+NUMBERS = (float, int)
 
 Size = tuple[int, int]
 
@@ -173,14 +175,14 @@ def value_of(item: Json) -> Json:
 def number(raw: Any) -> float:
     """A coordinate as a float. Anything that is not a finite number is refused."""
     # The comparison is false for NaN, and adding zero turns -0.0 into 0.0.
-    if type(raw) in (float, int) and -_LARGEST < raw < _LARGEST:
+    if type(raw) in NUMBERS and -_LARGEST < raw < _LARGEST:
         return float(raw) + 0.0
     raise UnusableAnswerError(MALFORMED)
 
 
 def numbers(raw: Sequence[Any]) -> list[float]:
     """Many coordinates, each as ``number`` has it."""
-    found = [x + 0.0 for x in raw if type(x) in (float, int) and -_LARGEST < x < _LARGEST]
+    found = [x + 0.0 for x in raw if type(x) in NUMBERS and -_LARGEST < x < _LARGEST]
     if len(found) < len(raw):
         raise UnusableAnswerError(MALFORMED)
     return found
@@ -188,7 +190,7 @@ def numbers(raw: Sequence[Any]) -> list[float]:
 
 def index(raw: Any) -> int:
     """An offset or a frame: a whole number from zero, which a table may have made a float."""
-    if type(raw) in (int, float) and 0 <= raw < 2**40 and raw == int(raw):
+    if type(raw) in NUMBERS and 0 <= raw < 2**40 and raw == int(raw):
         return int(raw)
     raise UnusableAnswerError(MALFORMED)
 
@@ -201,9 +203,11 @@ def check_order(start: float, end: float) -> None:
 
 def same(shape: Sequence[float], other: Sequence[float]) -> bool:
     """Whether two shapes are equal but for rounding, which a mean of equal numbers has."""
-    return all(
-        math.isclose(a, b, rel_tol=1e-14, abs_tol=1e-12) for a, b in zip(shape, other, strict=True)
-    )
+    return all(map(_is_close, shape, other))
+
+
+def _is_close(one: float, other: float) -> bool:
+    return math.isclose(one, other, rel_tol=1e-14, abs_tol=1e-12)
 
 
 def brief(value: float, decimals: int = 1) -> str:

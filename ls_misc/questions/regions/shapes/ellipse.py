@@ -49,11 +49,14 @@ class Ellipse(RotatableShape):
         return Ellipses()
 
     def read(self, item: Json, source: object) -> Place:
-        value, size = value_of(item), size_of(item)
+        value = value_of(item)
         x, y = number(value.get("x")), number(value.get("y"))
         radii = abs(number(value.get("radiusX"))), abs(number(value.get("radiusY")))
-        rotation = rotation_of(value)
-        place = self._place((x, y, *radii, rotation), size)
+        return self._storable((x, y, *radii, rotation_of(value)), size_of(item))
+
+    def _storable(self, stored: tuple[float, ...], size: Size | None) -> Place:
+        x, y, *radii, rotation = stored
+        place = self._place(stored, size)
         if x > 100 or y > 100 or max(radii) > _LARGEST_RADIUS:
             _check(place)
             place = self._place(self._as_stored(place.shape, size, near=rotation), size)

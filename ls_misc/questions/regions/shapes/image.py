@@ -11,7 +11,15 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from ls_misc.questions.base import UnusableAnswerError
-from ls_misc.questions.regions.shapes.base import DECIMALS, Place, Shape, Size, number, same
+from ls_misc.questions.regions.shapes.base import (
+    DECIMALS,
+    NUMBERS,
+    Place,
+    Shape,
+    Size,
+    number,
+    same,
+)
 from ls_misc.records import Json
 
 if TYPE_CHECKING:
@@ -76,8 +84,15 @@ class RotatableShape(ImageShape):
     def write(self, shape: Sequence[float], like: Place) -> Json:
         if same(shape, like.shape):
             return like.fields
-        stored = self._as_stored(shape, like.size, near=like.stored[-1])
-        return self._cleaned(self._item(stored, like.size), like)
+        *extent, rotation = self._as_stored(shape, like.size, near=like.stored[-1])
+        try:
+            return self._storable((*extent, rotation % 360), like.size).fields
+        except UnusableAnswerError:
+            return like.fields
+
+    @abstractmethod
+    def _storable(self, stored: tuple[float, ...], size: Size | None) -> Place:
+        """The figure's place, respelt if Label Studio would refuse it. It must be visible."""
 
     @abstractmethod
     def _as_stored(
@@ -89,7 +104,7 @@ class RotatableShape(ImageShape):
 def size_of(item: Json) -> Size | None:
     width: Any = item.get("original_width")
     height: Any = item.get("original_height")
-    if type(width) not in (int, float) or type(height) not in (int, float):
+    if type(width) not in NUMBERS or type(height) not in NUMBERS:
         return None
     # The editor stores 1 by 1 for an image that has not loaded.
     if 1 <= width <= _LONGEST_SIDE and 1 <= height <= _LONGEST_SIDE and width * height > 1:

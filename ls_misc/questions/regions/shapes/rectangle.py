@@ -46,10 +46,13 @@ class Rectangle(RotatableShape):
         return Boxes()
 
     def read(self, item: Json, source: object) -> Place:
-        value, size = value_of(item), size_of(item)
-        x, y, width, height = numbers(list(map(value.get, ("x", "y", "width", "height"))))
-        rotation = rotation_of(value)
-        place = self._place((x, y, width, height, rotation), size)
+        value = value_of(item)
+        extent = numbers([value.get("x"), value.get("y"), value.get("width"), value.get("height")])
+        return self._storable((*extent, rotation_of(value)), size_of(item))
+
+    def _storable(self, stored: tuple[float, ...], size: Size | None) -> Place:
+        x, y, width, height, rotation = stored
+        place = self._place(stored, size)
         if not (x <= 100 and y <= 100 and 0 <= width <= 100 and 0 <= height <= 100):
             _check(place)
             place = self._place(self._as_stored(place.shape, size, near=rotation), size)

@@ -105,8 +105,8 @@ def trim(words: str) -> tuple[int, str, int]:
 
 def copy_of(words: str, text: str | None) -> str | None:
     """The ``text`` to store. A project that keeps its text out of results gets none from us."""
-    if text is None:
-        return None
+    if text is None or text == words:
+        return text
     return text if text == words.replace("\r", "\\n").replace("\n", "\\n") else words
 
 
