@@ -10,6 +10,8 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 
+from msgspec import structs
+
 from ls_misc.engine.data import NO_GOLD
 from ls_misc.polls.outcome import Outcome
 from ls_misc.questions.base import Question
@@ -94,6 +96,6 @@ def _as_part_of(first: Region, region: Region) -> Region:
     """The region with the id and the place of the ``first``, less the labels that it repeats."""
     controls = {control for control, _ in first.label}
     label = tuple(pair for pair in region.label if pair[0] not in controls)
-    return replace(
+    return structs.replace(
         region, question=first.question, number=first.number, fields=first.fields, label=label
     )
