@@ -13,6 +13,7 @@ from dataclasses import replace
 from itertools import chain
 
 import numpy as np
+from msgspec import structs
 
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray
 from ls_misc.engine.project_wide import section
@@ -123,7 +124,7 @@ def _without_model_marks(found: RegionOutcome) -> RegionOutcome:
     regions: dict[Region, Region] = {}
     for region in chain.from_iterable(drawings):
         marks = region.marks.items()
-        regions[region] = replace(
+        regions[region] = structs.replace(
             region,
             marks={rows[row]: mark for row, mark in marks if rows[row] >= 0},
             by_models={voters.names[voters.codes[r]]: mark for r, mark in marks if rows[r] < 0},
