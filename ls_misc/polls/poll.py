@@ -177,7 +177,7 @@ class Poll(Generic[A_co]):
 
     def take(self, rows: IntArray) -> Poll[A_co]:
         """The poll that only these votes would make."""
-        return Poll.build(**self._at(rows), offered=self.offered)
+        return Poll.build(**self._at(rows), offered=self.offered, in_order=True)
 
     def with_known_annotators(self) -> Poll[A_co]:
         """The same poll. In a subset its annotators have their codes in the whole project."""
