@@ -119,19 +119,18 @@ class Relations(OnRegions[Any, Links]):
     def attach(self, poll: Poll[_Relations], decided: Mapping[str, Outcome]) -> Poll | None:
         if not any(poll.answers.names):
             return None
-        regions, markers = [], []
-        numbers: dict[tuple[int, str], int] = {}
-        for number, (task, region, marks) in enumerate(self._merged(poll, decided)):
-            regions.append((task, region))
-            markers.append({row for row, _ in marks.values()})
+        regions = list(self._merged(poll, decided))
+        numbers: list[dict[str, int]] = [{} for _ in range(len(poll))]
+        for number, (_, _, marks) in enumerate(regions):
             for row, mark in marks.values():
-                numbers[row, mark.id] = number
+                numbers[row][mark.id] = number
         items, votes = list[Item](), []
-        keys = [repr(region) for _, region in regions]
+        keys = [repr(region) for _, region, _ in regions]
         for (first, second), links in _links(poll, numbers, keys).items():
-            for row in markers[first] & markers[second]:
-                votes.append((len(items), row, tuple(sorted(links.get(row, ())))))
-            (task, one), (_, other) = regions[first], regions[second]
+            (task, one, marks), (_, other, other_marks) = regions[first], regions[second]
+            for name, (row, _) in marks.items():
+                if name in other_marks and other_marks[name][0] == row:
+                    votes.append((len(items), row, tuple(sorted(links.get(row, ())))))
             items.append(Item(task, Pair(one, other)))
         if not votes:
             return None
@@ -218,7 +217,7 @@ class Relations(OnRegions[Any, Links]):
 
 
 def _links(
-    poll: Poll[_Relations], numbers: Mapping[tuple[int, str], int], keys: Sequence[str]
+    poll: Poll[_Relations], numbers: Sequence[Mapping[str, int]], keys: Sequence[str]
 ) -> dict[tuple[int, int], dict[int, set[Link]]]:
     """For each pair of merged regions that somebody linked, the links in each row of the poll.
 
@@ -227,7 +226,7 @@ def _links(
     found: dict[tuple[int, int], dict[int, set[Link]]] = defaultdict(lambda: defaultdict(set))
     for row, relations in enumerate(poll.votes()):
         for from_id, to_id, link in relations:
-            first, second = numbers.get((row, from_id)), numbers.get((row, to_id))
+            first, second = numbers[row].get(from_id), numbers[row].get(to_id)
             if first is not None and second is not None and first != second:
                 if keys[second] < keys[first]:
                     first, second, link = second, first, Link(_TURNED[link.direction], link.labels)

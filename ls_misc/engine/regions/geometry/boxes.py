@@ -6,6 +6,7 @@ A quarter turn with the sides swapped gives the same shape, so each has four equ
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ class Boxes(Geometry):
     _outline = np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j]) / 2
 
     def pack(self, shapes: Sequence[Any]) -> Shapes:
-        return np.array(shapes, dtype=float).reshape(-1, 5)
+        return np.fromiter(chain.from_iterable(shapes), float).reshape(-1, 5)
 
     def bounds(self, shapes: Shapes) -> tuple[FloatArray, FloatArray]:
         turn, sides = _turn(shapes[:, [_ANGLE]]), shapes[:, _SIDES]

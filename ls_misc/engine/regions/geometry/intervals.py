@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any, ClassVar
 
 import numpy as np
@@ -20,7 +21,7 @@ class Intervals(Geometry):
     size_hides = False
 
     def pack(self, shapes: Sequence[Any]) -> Shapes:
-        return np.array(shapes, dtype=float).reshape(-1, 2)
+        return np.fromiter(chain.from_iterable(shapes), float).reshape(-1, 2)
 
     def bounds(self, shapes: Shapes) -> tuple[FloatArray, FloatArray]:
         return shapes[:, :1], shapes[:, 1:]
