@@ -34,7 +34,7 @@ class DistanceQuality(Quality):
     question: FusedQuestion
 
     @cached_property
-    def _placed(self) -> tuple[Space[Any], Sequence[Any]]:
+    def _placed(self) -> tuple[Space[Any, Any], Sequence[Any]]:
         return self.question.placed(self.poll)
 
     @cached_property

@@ -8,10 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, Protocol
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
-from typing_extensions import TypeVar
 
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray
 from ls_misc.engine.fusion.comparison import Comparison
@@ -20,7 +19,7 @@ from ls_misc.engine.regions.runs import batches
 
 T = TypeVar("T")
 # What a space makes of one task's answers before it knows their weights.
-L = TypeVar("L", default=Any)
+L = TypeVar("L")
 
 # Each annotator starts as an average one, with the weight of this many tasks.
 _PRIOR_TASKS = 2.0

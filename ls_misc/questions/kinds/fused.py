@@ -33,7 +33,7 @@ class FusedQuestion(ValueQuestion[V]):
         """The answer as a point in the space."""
 
     @abstractmethod
-    def space(self, poll: Poll, points: Sequence[Any]) -> Space[Any]:
+    def space(self, poll: Poll, points: Sequence[Any]) -> Space[Any, Any]:
         """The space that suits these votes."""
 
     @abstractmethod
@@ -44,7 +44,7 @@ class FusedQuestion(ValueQuestion[V]):
         """The weight of each vote, if some votes may not have been meant."""
         return None
 
-    def placed(self, poll: Poll[V]) -> tuple[Space[Any], list[Any]]:
+    def placed(self, poll: Poll[V]) -> tuple[Space[Any, Any], list[Any]]:
         """The space, and the point of each vote."""
         distinct = list(map(self.point, poll.answers.names))
         points = [distinct[code] for code in poll.answers.codes.tolist()]
