@@ -11,7 +11,8 @@ import numpy as np
 from ls_misc.collect.content import Origin, takes_content, with_content
 from ls_misc.collect.ledger import Ledger
 from ls_misc.collect.polls import Polls
-from ls_misc.collect.rows import DEFAULT_QUESTION, VoteRows, collect_rows, with_whole_ids
+from ls_misc.collect.rows.polls import collect_rows
+from ls_misc.collect.rows.table import DEFAULT_QUESTION, VoteRows, with_whole_ids
 from ls_misc.errors import InputError
 from ls_misc.polls.columns import Column
 from ls_misc.polls.poll import GOLD

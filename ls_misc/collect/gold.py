@@ -12,7 +12,7 @@ import numpy as np
 from ls_misc.collect.matching import TaskIndex, comparable, find_named, fingerprint
 from ls_misc.collect.polls import Polls
 from ls_misc.collect.readings import item_indices
-from ls_misc.collect.rows import parse_label, respelled_labels
+from ls_misc.collect.rows.cells import parse_label, respelled_labels
 from ls_misc.errors import InputError
 from ls_misc.polls.poll import Answer, Item, Poll
 from ls_misc.questions.base import Question, UnusableAnswerError

@@ -18,7 +18,8 @@ from ls_misc.collect.model_polls import model_polls
 from ls_misc.collect.polls import Polls
 from ls_misc.collect.readings import Readings
 from ls_misc.collect.reviews import Reviewers, has_cleared
-from ls_misc.collect.rows import SortedRows, add_rows
+from ls_misc.collect.rows.polls import add_rows
+from ls_misc.collect.rows.sorting import SortedRows
 from ls_misc.collect.scope import choose_annotators, choose_questions
 from ls_misc.collect.tabulation import Tabulation
 from ls_misc.collect.too_large import noting_too_many_controls, unfold_within_limits

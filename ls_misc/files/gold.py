@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from ls_misc.collect.gold import Gold, GoldRow
-from ls_misc.collect.rows import likely_questions
+from ls_misc.collect.rows.config import likely_questions
 from ls_misc.errors import InputError
 from ls_misc.files.exports.flat_export import ProjectHints
 from ls_misc.files.exports.json_export import is_task_record

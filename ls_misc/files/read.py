@@ -24,14 +24,10 @@ from ls_misc.collect.ledger import Ledger
 from ls_misc.collect.lookalikes import lookalike_warnings
 from ls_misc.collect.polls import Polls
 from ls_misc.collect.respelling import has_spellings, respelled_config
-from ls_misc.collect.rows import (
-    DEFAULT_QUESTION,
-    SortedRows,
-    VoteRows,
-    collect_rows,
-    sort_rows,
-    with_labels_of,
-)
+from ls_misc.collect.rows.config import with_labels_of
+from ls_misc.collect.rows.polls import collect_rows
+from ls_misc.collect.rows.sorting import SortedRows, sort_rows
+from ls_misc.collect.rows.table import DEFAULT_QUESTION, VoteRows
 from ls_misc.collect.scope import is_named, undated
 from ls_misc.collect.tasks import collect
 from ls_misc.errors import InputError
@@ -251,7 +247,7 @@ class VoteFiles:
             rules = rules.with_ids(self.emails)
             if tables:
                 rows = self._rows_for(self._pool, tables, config, rules, ledger)
-                config = with_labels_of(config, rows) if config.inferred else config
+                config = with_labels_of(config, rows.by_question) if config.inferred else config
             tasks = partial(self._pool.tasks, config.data_fields)
         polls = polls or collect(tasks(), config, rules, ordinal=ordinal, rows=rows)
         # Counting the spellings takes another pass, which few exports need.

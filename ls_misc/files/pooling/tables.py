@@ -9,7 +9,7 @@ import numpy as np
 
 from ls_misc.collect.ledger import Ledger
 from ls_misc.collect.matching import TaskIndex, comparable, shared_logins
-from ls_misc.collect.rows import VoteRows, with_whole_ids
+from ls_misc.collect.rows.table import VoteRows, with_whole_ids
 from ls_misc.errors import InputError
 from ls_misc.files.pooling.lost_ids import check_ids, check_no_errors, lost_ids
 from ls_misc.files.pooling.people import check_one_person, one_person_each

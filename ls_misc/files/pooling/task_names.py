@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from ls_misc.collect.ledger import Ledger
 from ls_misc.collect.matching import find_named
-from ls_misc.collect.rows import VoteRows
+from ls_misc.collect.rows.table import VoteRows
 from ls_misc.errors import InputError
 from ls_misc.files.pooling.exports import PooledExports
 from ls_misc.files.tables.table import Table

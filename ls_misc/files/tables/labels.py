@@ -13,7 +13,7 @@ from unicodedata import normalize
 import numpy as np
 
 from ls_misc.collect.ledger import Ledger
-from ls_misc.collect.rows import VoteRows
+from ls_misc.collect.rows.table import VoteRows
 from ls_misc.errors import InputError
 from ls_misc.files.tables.headings import option
 from ls_misc.files.tables.nested import RESHAPE, is_nested

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from ls_misc.collect.ledger import Ledger
-from ls_misc.collect.rows import VoteRows
+from ls_misc.collect.rows.table import VoteRows
 from ls_misc.engine.data import BoolArray
 from ls_misc.errors import InputError
 from ls_misc.files.tables import repeats, role_checks, ticks

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ls_misc.collect.rows import MAX_QUESTIONS, VoteRows
+from ls_misc.collect.rows.table import MAX_QUESTIONS, VoteRows
 from ls_misc.engine.data import IntArray
 from ls_misc.files.tables.headings import option
 from ls_misc.polls.columns import Column

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from contextlib import closing
 
-from ls_misc.collect.rows import VoteRows
+from ls_misc.collect.rows.table import VoteRows
 from ls_misc.errors import InputError
 from ls_misc.files.tables.annotator_checks import are_numbers
 from ls_misc.files.tables.header import columns_for

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from ls_misc.collect.ledger import Ledger
-from ls_misc.collect.rows import DEFAULT_QUESTION, VoteRows
+from ls_misc.collect.rows.table import DEFAULT_QUESTION, VoteRows
 from ls_misc.errors import InputError
 from ls_misc.files.tables import repeats, role_checks, ticks
 from ls_misc.files.tables.annotator_checks import to_number
