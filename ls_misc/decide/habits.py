@@ -235,7 +235,8 @@ def discount_rushed_guesses(habits: Habits, question: Question, outcome: Outcome
 
 def _is_freehand(poll: Poll) -> bool:
     """Whether marks lie between whole numbers, as a dragged box does and a span of text cannot."""
-    return _has_fraction(mark.place.stored for vote in drawn_votes(poll) for mark in vote)
+    places = (mark.place for vote in drawn_votes(poll) for mark in vote)
+    return _has_fraction(place.stored for place in places if place.words is None)
 
 
 def _has_fraction(parts: Iterable[object]) -> bool:

@@ -99,13 +99,13 @@ class Form:
 
     def _by_slot(self, result: Result) -> tuple[dict[Slot, list[Json]], list[Fault]]:
         """Group the items of a result by slot, and list those that fit no slot."""
-        given, faults = defaultdict(list), []
+        given, faults, readers = defaultdict(list), [], self._readers
         for item in result:
             control, index = item.get("from_name"), item.get("item_index")
             if control is not None and not isinstance(control, str):
                 continue
             is_index = index is None or isinstance(index, int)
-            for name in self._readers.get(control, ()):
+            for name in readers.get(control, ()):
                 if is_index and index in self.items.get(name, _WHOLE_TASK):
                     given[name, index].append(item)
                 else:

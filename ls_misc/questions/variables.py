@@ -2,7 +2,8 @@
 
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,13 @@ def variables_in(text: str) -> list[str]:
 
 def field_of(variable: str) -> str:
     """The top-level field of task data that a variable reads."""
-    return next(iter(_STEP.findall(variable)), "")
+    return _steps(variable)[0]
+
+
+@lru_cache
+def _steps(variable: str) -> Sequence[str]:
+    """The keys and indices by which a variable leads into task data."""
+    return _STEP.findall(variable) or [""]
 
 
 def is_fetched(attributes: Mapping[str, str]) -> bool:
@@ -30,7 +37,7 @@ def is_fetched(attributes: Mapping[str, str]) -> bool:
 def look_up(variable: str, data: Json) -> Any:
     """A variable's value, or ``None`` if the task has none."""
     value: Any = data
-    for step in _STEP.findall(variable) or [""]:
+    for step in _steps(variable):
         if isinstance(value, list):
             value = {str(index): entry for index, entry in enumerate(value)}
         value = value.get(step) if isinstance(value, dict) else None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -209,8 +210,15 @@ class Relations(OnRegions[Any, Links]):
         return {"from_id": part.first.id, "to_id": part.second.id}
 
     def rows(self, outcome: Outcome, wanted: BoolArray) -> Iterator[ResultRow]:
-        for row in super().rows(outcome, wanted & np.array(list(map(bool, outcome.answers)))):
-            yield row._replace(item=None, region=str(row.item))
+        """A row for each pair of regions that is linked."""
+        poll, show = outcome.poll, cache(self.show)
+        confidences, people = outcome.confidence.tolist(), poll.people_per_item.tolist()
+        for index in np.flatnonzero(wanted).tolist():
+            if links := outcome.answers[index]:
+                (task, pair), status = poll.items.names[index], outcome.status[index]
+                verdict = show(links), confidences[index], people[index], status
+                odds = outcome.probabilities_on(index, self.certainty)
+                yield ResultRow(task, self.name, *verdict, None, odds, str(pair))
 
     def n_rows(self, outcome: Outcome, wanted: BoolArray) -> int:
         return sum(map(bool, compress(outcome.answers, wanted)))

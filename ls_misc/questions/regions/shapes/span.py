@@ -99,6 +99,8 @@ def trim(words: str) -> tuple[int, str, int]:
     core = words.strip()
     if not core:
         raise UnusableAnswerError(EMPTY)
+    if core == words:
+        return 0, words, 0
     before = len(words) - len(words.lstrip())
     return before, core, len(words) - len(core) - before
 
