@@ -24,6 +24,7 @@ from tests.questions.helpers import choices, view
 
 EXPORT = json.dumps(TASKS)
 TAGS = PETS.replace('toName="text"', 'toName="text" choice="multiple"').replace("bird", "café, x")
+FLOAT_ROWS = [{**row, "annotator": float(row["annotator"])} for row in ROWS]
 FORMS = {
     "JSON": EXPORT,
     "indented, with a BOM": json.dumps(TASKS, indent=2).encode("utf-8-sig"),
@@ -35,7 +36,8 @@ FORMS = {
     "CSV": as_csv(ROWS),
     "TSV": as_csv(ROWS).replace(",", "\t"),
     "CSV sorted by annotator": as_csv(sorted(ROWS, key=lambda row: row["annotator"])),
-    "CSV saved by pandas": as_csv([{**row, "annotator": float(row["annotator"])} for row in ROWS]),
+    "CSV saved by pandas": as_csv(FLOAT_ROWS),
+    "JSON-MIN saved by pandas": json.dumps(FLOAT_ROWS),
     "CSV with retyped headings": as_csv(ROWS).replace("annotation_id", "Annotation ID"),
     "CSV saved as xlsx": workbook(Export=as_csv(ROWS)),
 }

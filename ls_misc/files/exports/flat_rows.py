@@ -98,5 +98,5 @@ def _flat_row(where: str, cells: dict[str, Any], padded: Json) -> FlatRow:
 
 
 def _id(value: Any) -> Any:
-    whole = isinstance(value, str) and _WHOLE_NUMBER.fullmatch(value)
+    whole = isinstance(value, str | float) and _WHOLE_NUMBER.fullmatch(str(value))
     return int(whole[1]) if whole else value
