@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -63,7 +64,7 @@ class Geometry(ABC):
         """A row of numbers for each shape, the same in every run, and equal for equal shapes only.
 
         They put marks in an order of their own, and tell whether a scene has changed. Shapes that
-        are objects can give a digest of up to 52 bits.
+        are objects can give a ``digest``.
         """
         return np.asarray(shapes, dtype=float)
 
@@ -86,6 +87,11 @@ class Geometry(ABC):
             part = slice(start, start + _PAIRS_AT_ONCE)
             similarity[part] = self.similarity(shapes[first[part]], shapes[second[part]])
         return similarity
+
+
+def digest(content: bytes) -> int:
+    """A hash for ``Geometry.keys``, short enough for a float to hold exactly."""
+    return int.from_bytes(hashlib.blake2b(content, digest_size=6).digest(), "big")
 
 
 def overlap_share(shared: FloatArray, first: FloatArray, second: FloatArray) -> FloatArray:

@@ -6,7 +6,6 @@ follow the length of its outline and not the size of the image.
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray
-from ls_misc.engine.regions.geometry.base import Geometry, overlap_share
+from ls_misc.engine.regions.geometry.base import Geometry, digest, overlap_share
 from ls_misc.engine.regions.marks import Groups, Shapes
 from ls_misc.engine.regions.runs import ranges
 
@@ -109,8 +108,7 @@ class Masks(Geometry):
         return fused
 
     def keys(self, shapes: Shapes) -> FloatArray:
-        digests = [hashlib.blake2b(mask.runs, digest_size=6).digest() for mask in shapes]
-        rows = [(m.width, int.from_bytes(d, "big")) for m, d in zip(shapes, digests, strict=True)]
+        rows = [(mask.width, digest(mask.runs)) for mask in shapes]
         return np.array(rows, dtype=float).reshape(-1, 2)
 
 

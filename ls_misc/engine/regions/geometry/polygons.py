@@ -10,7 +10,6 @@ instead.
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,7 +17,7 @@ import numpy as np
 import shapely
 
 from ls_misc.engine.data import BoolArray, FloatArray, IntArray
-from ls_misc.engine.regions.geometry.base import Geometry, overlap_share
+from ls_misc.engine.regions.geometry.base import Geometry, digest, overlap_share
 from ls_misc.engine.regions.geometry.outlines import Outlines, Points, shared_areas
 from ls_misc.engine.regions.geometry.rings import enclosed, one_ring
 from ls_misc.engine.regions.marks import Groups, Shapes
@@ -73,8 +72,7 @@ class Polygons(Geometry):
 
     def keys(self, shapes: Shapes) -> FloatArray:
         spelled = shapely.to_wkb(shapes, byte_order=1)
-        digests = [hashlib.blake2b(wkb, digest_size=6).digest() for wkb in spelled]
-        return np.array([int.from_bytes(d, "big") for d in digests], dtype=float).reshape(-1, 1)
+        return np.array(list(map(digest, spelled)), dtype=float).reshape(-1, 1)
 
 
 def _mean_corners(groups: Groups) -> tuple[BoolArray, Shapes]:

@@ -6,7 +6,6 @@ annotator broke or swapped, and ``fusion`` makes one track of several. No step v
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -14,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ls_misc.engine.data import FloatArray, IntArray
-from ls_misc.engine.regions.geometry.base import Geometry, Mending
+from ls_misc.engine.regions.geometry.base import Geometry, Mending, digest
 from ls_misc.engine.regions.geometry.tracks.fusion import fuse_tracks
 from ls_misc.engine.regions.geometry.tracks.playback import (
     Overlap,
@@ -48,8 +47,7 @@ class Tracks(Geometry):
 
     def keys(self, shapes: Shapes) -> FloatArray:
         """The first frame, so that merged tracks come in order of appearance, and a digest."""
-        digests = (hashlib.blake2b(track.data, digest_size=6).digest() for track in shapes)
-        rows = [(t.first, int.from_bytes(d, "big")) for t, d in zip(shapes, digests, strict=True)]
+        rows = [(track.first, digest(track.data)) for track in shapes]
         return np.array(rows, dtype=float).reshape(-1, 2)
 
     def similarity(self, first: Shapes, second: Shapes) -> FloatArray:
