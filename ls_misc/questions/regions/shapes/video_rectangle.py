@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from ls_misc.questions.regions.shapes.base import (
     Place,
     Shape,
     brief,
-    number,
+    numbers,
     value_of,
 )
 from ls_misc.questions.regions.shapes.image import THINNEST
@@ -30,7 +30,6 @@ from ls_misc.records.parse import parse_number
 from ls_misc.records.places import SHAPE_KEYS, key_frames
 
 if TYPE_CHECKING:
-    from ls_misc.engine.data import FloatArray
     from ls_misc.engine.regions.geometry.tracks import Tracks
     from ls_misc.engine.regions.geometry.tracks.playback import Track
 
@@ -130,10 +129,10 @@ class VideoRectangle(Shape):
 def _key_frames(drawn: Sequence[Json]) -> list[KeyFrame]:
     """Read key frames into order, within the limits that Label Studio sets to a prediction."""
     frames, x, y, width, height = (
-        _numbers([entry.get(key) for entry in drawn])
+        np.array(numbers([entry.get(key) for entry in drawn]))
         for key in ("frame", "x", "y", "width", "height")
     )
-    rotation = _numbers([entry.get("rotation") or 0 for entry in drawn])
+    rotation = np.array(numbers([entry.get("rotation") or 0 for entry in drawn]))
     is_no_frame = (frames < 0) | (frames % 1 != 0)
     if is_no_frame.any() or rotation[(width < 0) | (height < 0)].any():
         raise UnusableAnswerError(MALFORMED)
@@ -148,10 +147,6 @@ def _key_frames(drawn: Sequence[Json]) -> list[KeyFrame]:
         rotation.tolist(),
     )
     return sorted({key.frame: key for key in map(KeyFrame, *columns)}.values())
-
-
-def _numbers(raw: list[Any]) -> FloatArray:
-    return np.fromiter(map(number, raw), float, len(raw))
 
 
 def _video(value: Json, last: Json) -> Video:

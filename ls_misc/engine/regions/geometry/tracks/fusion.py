@@ -52,10 +52,8 @@ def fuse_tracks(tracks: Shapes, weights: FloatArray) -> Track | None:
     central, shares = _central_boxes(boxes, shows, weights)
     offsets = _offsets(boxes, central)
     # Every vote in the project shifts the weights. Key frames are chosen without them, to stay put.
-    plain, fused = (
-        _mean(central, offsets, shares),
-        _mean(central, offsets, shares * weights[:, None]),
-    )
+    plain = _mean(central, offsets, shares)
+    fused = _mean(central, offsets, shares * weights[:, None])
     tolerance = np.clip(np.median(_distances(boxes, plain)[shows]), *_TOLERANCE)
     plain[:, ANGLE] = np.unwrap(plain[:, ANGLE], period=360)
     is_last, is_first = ~enabled, ~np.roll(enabled, 1)
